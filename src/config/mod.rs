@@ -1,0 +1,156 @@
+//! Settings, typed: a flag, else `PAIRTTY_NAME`, else cotty's variable, else `config.toml`, else the
+//! default. One table gives the flags, the variables and the file's keys.
+
+mod file;
+mod values;
+
+use std::collections::HashMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Error, Key, Mode, Result};
+
+/// One setting.
+pub struct Setting {
+    /// The flag, without its dashes.
+    pub name: &'static str,
+    /// What the help calls its value; None for a switch.
+    pub value: Option<&'static str>,
+    pub default: &'static str,
+    /// Whether cotty has it, and so a `COTTY_` variable.
+    pub cotty: bool,
+    pub help: &'static str,
+}
+
+const fn setting(name: &'static str, value: &'static str, default: &'static str, help: &'static str) -> Setting {
+    Setting { name, value: Some(value), default, cotty: false, help }
+}
+
+const fn from_cotty(setting: Setting) -> Setting {
+    Setting { cotty: true, ..setting }
+}
+
+const HOME: &str = "home";
+
+/// Every setting.
+pub const SETTINGS: &[Setting] = &[
+    from_cotty(setting(HOME, "FOLDER", "~/.pairtty", "Holds the sessions' sockets and logs, and config.toml")),
+    from_cotty(setting("buffer-size", "SIZE", "1MiB", "wrap: recent text that the session keeps in memory")),
+    setting("mode", "MODE", "allow", "wrap: whether agents may type at the start, allow or deny"),
+    setting("prefix", "KEY", "ctrl-]", "wrap: the person's command key"),
+    Setting { value: None, ..setting("no-log", "", "false", "wrap: write no log") },
+    setting("log-max", "SIZE", "1GiB", "wrap: the size at which the session's log stops"),
+    from_cotty(setting("read-max", "SIZE", "32KiB", "mcp: most text that one result holds")),
+    from_cotty(setting("tail-lines", "COUNT", "50", "mcp: lines that a first read returns")),
+    from_cotty(setting("timeout", "DURATION", "30s", "mcp: how long a wait lasts unless the call says")),
+    from_cotty(setting("max-timeout", "DURATION", "10m", "mcp: the longest that a wait may last")),
+];
+
+/// The settings that shape a session.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct SessionSettings {
+    pub buffer_size: usize,
+    pub mode: Mode,
+    pub prefix: Key,
+    /// None for no log.
+    pub log_max: Option<u64>,
+}
+
+/// The settings that shape an agent's results.
+#[derive(Clone, Debug)]
+pub struct ReaderSettings {
+    pub read_max: usize,
+    pub tail_lines: u64,
+    pub timeout: Duration,
+    pub max_timeout: Duration,
+}
+
+/// All settings, checked.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// Absolute.
+    pub home: PathBuf,
+    pub session: SessionSettings,
+    pub reader: ReaderSettings,
+}
+
+/// A value as the user wrote it, and where.
+struct Given {
+    text: OsString,
+    source: String,
+}
+
+/// Where values come from, in their order.
+struct Sources<'a> {
+    flags: &'a HashMap<&'static str, OsString>,
+    environment: &'a dyn Fn(&str) -> Option<OsString>,
+    file: HashMap<&'static str, Given>,
+}
+
+impl Sources<'_> {
+    fn given(&self, name: &str) -> Result<Given> {
+        let setting = SETTINGS.iter().find(|setting| setting.name == name);
+        let setting = setting.ok_or_else(|| Error::failed("find the setting", name))?;
+        let given = |text: &OsString, source: &str| Given { text: text.clone(), source: source.into() };
+        let variable = |prefix: &str| {
+            let variable = format!("{prefix}_{}", name.to_uppercase().replace('-', "_"));
+            (self.environment)(&variable).filter(|text| !text.is_empty()).map(|text| given(&text, &variable))
+        };
+        Ok((self.flags.get(name).map(|text| given(text, &format!("--{name}"))))
+            .or_else(|| variable("PAIRTTY"))
+            .or_else(|| variable("COTTY").filter(|_| setting.cotty))
+            .or_else(|| self.file.get(name).map(|found| given(&found.text, &found.source)))
+            .unwrap_or_else(|| given(&setting.default.into(), &format!("the default --{name}"))))
+    }
+
+    fn get<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<T> {
+        let Given { text, source } = self.given(name)?;
+        let text = text.to_string_lossy();
+        parse(text.trim()).map_err(|expected| Error::bad_argument(format!("{source}: {text:?} is not {expected}")))
+    }
+
+    fn home(&self) -> Result<PathBuf> {
+        let Given { text, source } = self.given(HOME)?;
+        let mut path = PathBuf::from(text);
+        // An MCP client's settings are not a shell, and pass a tilde on as it is.
+        if let Ok(rest) = path.strip_prefix("~") {
+            let user = (self.environment)("HOME").filter(|home| !home.is_empty()).map(PathBuf::from);
+            let unknown = || Error::bad_argument("your home folder is unknown; set HOME, or give --home");
+            path = user.or_else(std::env::home_dir).ok_or_else(unknown)?.join(rest);
+        }
+        std::path::absolute(&path)
+            .map_err(|error| Error::bad_argument(format!("{source}: {path:?} is not a folder: {error}")))
+    }
+}
+
+impl Settings {
+    /// Gathers and checks the settings. `flags` holds those given on the command line, by name.
+    pub fn load(
+        flags: &HashMap<&'static str, OsString>,
+        environment: &dyn Fn(&str) -> Option<OsString>,
+    ) -> Result<Self> {
+        let mut sources = Sources { flags, environment, file: HashMap::new() };
+        let home = sources.home()?;
+        sources.file = file::read(&home.join("config.toml"))?;
+        let log_max = sources.get("log-max", |text| values::size(text, 1..=u64::MAX))?;
+        let session = SessionSettings {
+            buffer_size: sources.get("buffer-size", |text| values::size(text, 1..=1 << 30))? as usize,
+            mode: sources.get("mode", values::mode)?,
+            prefix: sources.get("prefix", values::prefix)?,
+            log_max: (!sources.get("no-log", values::switch)?).then_some(log_max),
+        };
+        let reader = ReaderSettings {
+            read_max: sources.get("read-max", |text| values::size(text, 1..=2 << 20))? as usize,
+            tail_lines: sources.get("tail-lines", values::count)?,
+            timeout: sources.get("timeout", values::duration)?,
+            max_timeout: sources.get("max-timeout", values::duration)?,
+        };
+        Ok(Self { home, session, reader })
+    }
+}
+
+#[cfg(test)]
+mod tests;

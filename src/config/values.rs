@@ -1,0 +1,85 @@
+//! How each kind of value is written. An error completes the sentence "… is not".
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use crate::model::{Key, Mode, Modifiers};
+
+/// Splits the number off the start of `text`.
+fn number(text: &str) -> Option<(f64, &str)> {
+    let (digits, rest) = text.split_at(text.find(|c: char| !c.is_ascii_digit() && c != '.').unwrap_or(text.len()));
+    Some((digits.parse().ok()?, rest.trim_start()))
+}
+
+pub fn size(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
+    let bytes = number(text).and_then(|(count, unit)| {
+        let shift = match unit.to_ascii_lowercase().as_str() {
+            "" | "b" if count.fract() == 0.0 => 0,
+            "k" | "kb" | "kib" => 10,
+            "m" | "mb" | "mib" => 20,
+            "g" | "gb" | "gib" => 30,
+            _ => return None,
+        };
+        Some((count * f64::from(1 << shift)) as u64)
+    });
+    match bytes {
+        None => Err("a size; write one like 4096, 64KiB, 10MiB or 1GiB".into()),
+        Some(bytes) if bytes < *range.start() => Err("a size above 0".into()),
+        Some(bytes) if bytes > *range.end() => Err(format!("a size of at most {}MiB", range.end() >> 20)),
+        Some(bytes) => Ok(bytes),
+    }
+}
+
+pub fn duration(text: &str) -> Result<Duration, String> {
+    const YEAR: f64 = 365.0 * 24.0 * 3600.0;
+    let expected = || "a duration above 0; write one like 500ms, 30s or 1m30s".to_owned();
+    let (mut rest, mut seconds) = (text, 0.0);
+    while !rest.is_empty() {
+        let (count, after) = number(rest).ok_or_else(expected)?;
+        let (unit, after) = after.split_at(after.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(after.len()));
+        seconds += match unit {
+            "ms" => count / 1000.0,
+            "s" => count,
+            "m" => count * 60.0,
+            "h" => count * 3600.0,
+            _ => return Err(expected()),
+        };
+        rest = after.trim_start();
+    }
+    match seconds {
+        ..0.001 => Err(expected()),
+        YEAR.. => Err("a duration of less than a year".into()),
+        _ => Ok(Duration::from_secs_f64(seconds)),
+    }
+}
+
+pub fn count(text: &str) -> Result<u64, String> {
+    text.parse().ok().filter(|&count| count > 0).ok_or_else(|| "a whole number above 0".into())
+}
+
+pub fn switch(text: &str) -> Result<bool, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "true" | "1" | "yes" | "on" => Ok(true),
+        "false" | "0" | "no" | "off" => Ok(false),
+        _ => Err("true or false".into()),
+    }
+}
+
+pub fn mode(text: &str) -> Result<Mode, String> {
+    match text.to_ascii_lowercase().as_str() {
+        "allow" => Ok(Mode::Allow),
+        "deny" => Ok(Mode::Deny),
+        _ => Err("a mode; use allow or deny".into()),
+    }
+}
+
+pub fn prefix(text: &str) -> Result<Key, String> {
+    // The bytes of Backspace, Tab, the two Enters and Escape can't be told from those keys.
+    let usable = |key: &Key| {
+        key.modifiers == Modifiers { ctrl: true, ..Modifiers::default() }
+            && key.control_byte().is_some_and(|byte| !b"\x08\x7f\t\n\r\x1b".contains(&byte))
+    };
+    text.parse().ok().filter(usable).ok_or_else(|| {
+        "a key that can be the prefix; use Ctrl with a letter or sign, like ctrl-] or ctrl-g (but not h, i, j, m or [)".into()
+    })
+}

@@ -1,0 +1,132 @@
+//! The threads that listen to stdin, to the host and to signals, and the one queue that they fill.
+
+use std::io::{self, BufReader};
+use std::net::Shutdown;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crate::sys::signals::{self, Signal};
+use crate::sys::socket::Line;
+use crate::sys::tty;
+use crate::wire::frames::{self, Frame, ToHost, ToTerminal};
+
+const READ_BYTES: usize = 16 << 10;
+
+/// Events that may wait. Beyond that the host's side stops sending its updates.
+const QUEUED: usize = 64;
+
+pub enum Event {
+    Host(ToTerminal),
+    HostGone,
+    Signal(Signal),
+}
+
+/// Whether stdin may be read. While it is the shell's, a read would take the person's keys.
+#[derive(Default)]
+pub struct Input {
+    open: Mutex<bool>,
+    opened: Condvar,
+}
+
+impl Input {
+    /// No read is under way once this has returned.
+    pub fn set_open(&self, open: bool) {
+        *lock(&self.open) = open;
+        self.opened.notify_one();
+    }
+
+    /// Waits for input, and for the right to read it. None at its end.
+    fn read(&self, buffer: &mut [u8]) -> Option<usize> {
+        tty::input_ready(None);
+        let _open = self.opened.wait_while(lock(&self.open), |open| !*open);
+        if tty::input_ready(Some(Duration::ZERO)) { tty::read(buffer) } else { Some(0) }
+    }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> io::Result<()> {
+    std::thread::Builder::new().name(name.into()).spawn(work).map(drop)
+}
+
+/// The main thread's view of the others. Nothing here but [`Self::next`] blocks, so a signal is
+/// acted on even while the host takes no input.
+pub struct Events {
+    events: Receiver<Event>,
+    messages: Sender<ToHost>,
+    input: Arc<Input>,
+    line: Line,
+    host_gone: bool,
+}
+
+impl Events {
+    /// `has_keys` says that stdin is a terminal, whose end is a hang-up.
+    pub fn start(line: Line, has_keys: bool) -> io::Result<Self> {
+        let (event, events) = mpsc::sync_channel(QUEUED);
+        let (messages, to_send) = mpsc::channel();
+        let input = Arc::new(Input::default());
+        let writer = Arc::new(Mutex::new(line.try_clone()?));
+
+        let signalled = event.clone();
+        signals::watch(move |signal| drop(signalled.send(Event::Signal(signal))))?;
+
+        let (heard, mut reader) = (event.clone(), BufReader::new(line.try_clone()?));
+        spawn("host", move || {
+            while let Ok(Frame::Message(message)) = frames::read(&mut reader) {
+                heard.send(Event::Host(message))?;
+            }
+            heard.send(Event::HostGone)
+        })?;
+
+        let sender = Arc::clone(&writer);
+        spawn("messages", move || {
+            to_send.iter().try_for_each(|message| frames::write_message(&*lock(&sender), &message))
+        })?;
+
+        let stdin = Arc::clone(&input);
+        spawn("stdin", move || {
+            let mut buffer = vec![0; READ_BYTES];
+            while let Some(count) = stdin.read(&mut buffer) {
+                frames::write_bytes(&*lock(&writer), &buffer[..count])?;
+            }
+            if has_keys {
+                return event.send(Event::Signal(Signal::Quit(signals::HUNG_UP))).map_err(io::Error::other);
+            }
+            frames::write_message(&*lock(&writer), &ToHost::EndOfInput)
+        })?;
+        Ok(Self { events, messages, input, line, host_gone: false })
+    }
+
+    pub fn input(&self) -> Arc<Input> {
+        Arc::clone(&self.input)
+    }
+
+    /// The next event; None if `deadline` passes first.
+    pub fn next(&mut self, deadline: Option<Instant>) -> Option<Event> {
+        if self.host_gone {
+            return Some(Event::HostGone);
+        }
+        let patience = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        self.events.recv_timeout(patience).ok().inspect(|event| self.host_gone = matches!(event, Event::HostGone))
+    }
+
+    /// Waits for the host to exit. False if `patience` ran out first, or we were told to quit.
+    pub fn host_leaves(&mut self, patience: Duration) -> bool {
+        let deadline = Instant::now() + patience;
+        while !matches!(self.next(Some(deadline)), None | Some(Event::HostGone | Event::Signal(Signal::Quit(_)))) {}
+        self.host_gone
+    }
+
+    pub fn send(&self, message: ToHost) {
+        // If the host has gone, an event says so.
+        let _ = self.messages.send(message);
+    }
+
+    /// Tells the host that the terminal has closed. Its last messages still arrive.
+    pub fn hang_up(&self) {
+        let _ = self.line.shutdown(Shutdown::Write);
+    }
+}

@@ -1,0 +1,154 @@
+//! Picks the person's commands out of their keys. Everything else is passed on as it came.
+
+use crate::model::{Key, KeyCode, Modifiers};
+use crate::term::{Action, Unit};
+
+/// More keys than can be held down at once.
+const HELD_KEYS: usize = 8;
+
+/// What the person can ask for after the prefix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    ToggleDeny,
+    Help,
+}
+
+/// Follows the prefix key.
+#[derive(Debug)]
+pub struct Prefix {
+    byte: Option<u8>,
+    /// The prefix as the terminal sent it, while the key after it is awaited.
+    pending: Option<Vec<u8>>,
+    /// Keys whose press the program didn't get, so that it must not get their release.
+    swallowed: Vec<u32>,
+}
+
+impl Prefix {
+    pub fn new(key: Key) -> Self {
+        Self { byte: key.control_byte(), pending: None, swallowed: Vec::new() }
+    }
+
+    /// Takes one unit of input, and adds to `out` what the program should get.
+    pub fn take(&mut self, unit: Unit, bytes: &[u8], out: &mut Vec<u8>) -> Option<Command> {
+        let Unit::Key { key, base, action, id } = unit else {
+            if unit == Unit::Paste {
+                out.extend(self.pending.take().unwrap_or_default());
+            }
+            out.extend(bytes);
+            return None;
+        };
+        let swallowed = self.swallowed.contains(&id);
+        if action != Action::Repeat {
+            self.swallowed.retain(|&other| other != id);
+        }
+        if action != Action::Press {
+            if !swallowed {
+                out.extend(bytes);
+            }
+            return None;
+        }
+
+        let keys = [key, base].into_iter().flatten();
+        let is_prefix = keys.clone().any(|key| !key.modifiers.alt && key.control_byte() == self.byte);
+        let command = keys.into_iter().find_map(command);
+        match (self.pending.take(), command) {
+            (None, _) if is_prefix => self.pending = Some(bytes.into()),
+            (Some(_), Some(_)) => {}
+            (pending, _) => {
+                // With a key that is no command, the program gets both: vim jumps to a tag.
+                out.extend(pending.filter(|_| !is_prefix).unwrap_or_default());
+                out.extend(bytes);
+                return None;
+            }
+        }
+        if self.swallowed.len() == HELD_KEYS {
+            self.swallowed.remove(0);
+        }
+        self.swallowed.push(id);
+        command
+    }
+}
+
+fn command(key: Key) -> Option<Command> {
+    let Modifiers { shift, alt: false, ctrl: false } = key.modifiers else { return None };
+    match key.code {
+        // Caps Lock must not keep the person from stopping an agent.
+        KeyCode::Char('a' | 'A') => Some(Command::ToggleDeny),
+        KeyCode::Char('?') => Some(Command::Help),
+        // Unless asked for more, kitty reports only the unshifted key.
+        KeyCode::Char('/') if shift => Some(Command::Help),
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::term::Decoder;
+
+    /// The commands in `input` and what is left of it, which must not depend on how it is split.
+    fn sort(input: &str) -> (Vec<Command>, String) {
+        let by = |size: usize| {
+            let (mut decoder, mut prefix) = (Decoder::default(), Prefix::new("ctrl-]".parse().unwrap()));
+            let (mut commands, mut out) = (Vec::new(), Vec::new());
+            for piece in input.as_bytes().chunks(size) {
+                decoder.feed(piece, |unit, bytes| commands.extend(prefix.take(unit, bytes, &mut out)));
+            }
+            (commands, String::from_utf8(out).unwrap())
+        };
+        assert_eq!(by(1), by(usize::MAX));
+        by(1)
+    }
+
+    const PREFIXES: &[&str] = &[
+        "\x1d",
+        "\x1b[93;5u",
+        "\x1b[93;5:1u\x1b[93;5:2u\x1b[93;5:3u",
+        "\x1b[93;69u",
+        "\x1b[93;133:1u",
+        "\x1b[1098::93;5u",
+        "\x1b[27;5;93~",
+        "\x1b[221;27;29;1;8;1_\x1b[221;27;29;0;8;1_",
+    ];
+
+    #[test]
+    fn commands_work_in_every_encoding_and_reach_no_program() {
+        for prefix in PREFIXES {
+            for a in ["a", "A", "\x1b[97u", "\x1b[97;1:1;97u\x1b[97;1:3u", "\x1b[1092::97u", "\x1b[65;30;97;1;0;1_"] {
+                assert_eq!(
+                    sort(&format!("x{prefix}{a}y")),
+                    (vec![Command::ToggleDeny], "xy".into()),
+                    "{prefix:?}{a:?}"
+                );
+            }
+            for help in ["?", "\x1b[47;2u", "\x1b[47:63;2u", "\x1b[223;2;63u", "\x1b[27;2;63~"] {
+                assert_eq!(sort(&format!("{prefix}{help}")), (vec![Command::Help], String::new()));
+            }
+            assert_eq!(sort(&prefix.repeat(2)), (vec![], (*prefix).into()));
+        }
+    }
+
+    #[test]
+    fn reports_and_modifiers_between_the_two_keys_do_not_count() {
+        for between in
+            ["\x1b[57442;1:3u", "\x1b[I", "\x1b[<35;1;1M", "\x1b[Mabc", "\x1b[3;1R", "\x1b]11;rgb:a/a/a\x1b\\"]
+        {
+            assert_eq!(sort(&format!("\x1d{between}a")), (vec![Command::ToggleDeny], between.into()));
+        }
+    }
+
+    #[test]
+    fn everything_else_passes_untouched() {
+        for input in ["\x1b[200~\x1da\x1b[93;5ua\x1b\x1b[201~", "\x1dx", "\x1d漢", "\x1b[93;7ua", "\x1bOA\x1b[1;5Ca?"]
+        {
+            assert_eq!(sort(input), (vec![], input.into()));
+        }
+    }
+
+    #[test]
+    fn the_prefix_works_after_escape_and_after_a_key_that_looks_like_a_string() {
+        for before in ["\x1b", "\x1b]", "\x1bP", "\x1b["] {
+            assert_eq!(sort(&format!("{before}\x1da")), (vec![Command::ToggleDeny], before.into()));
+        }
+    }
+}

@@ -1,0 +1,245 @@
+//! The queue from the pump to the emulator, and the thread that draws what is in it.
+
+use std::collections::VecDeque;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Condvar, Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+
+use super::lock;
+use super::session::Session;
+use crate::model::Size;
+use crate::term::Emulator;
+
+/// Output that may wait to be drawn.
+const QUEUE_BYTES: usize = 512 << 10;
+
+/// Output that is drawn under one hold of the record's lock.
+const SLICE_BYTES: usize = 32 << 10;
+
+/// Other events that may wait. Only a terminal that has run amok could send more.
+const QUEUE_EVENTS: usize = 1024;
+
+/// How long a full queue may hold the pump up before output is left out of the transcript.
+const STALL: Duration = Duration::from_millis(100);
+
+/// After a slice of this size a flood is likely, and a short pause saves a wake-up for each read.
+const FLOOD_BYTES: usize = 1 << 10;
+const FLOOD_PAUSE: Duration = Duration::from_millis(1);
+
+/// Something that the emulator must learn, in its place in the output.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Event {
+    Output(Vec<u8>),
+    Typed(Vec<u8>),
+    Resize(Size),
+    CursorReport(u32),
+    /// Others have written to the person's terminal.
+    Displaced,
+    /// So many bytes of output were left out.
+    Gap {
+        bytes: u64,
+        full_screen: bool,
+    },
+}
+
+#[derive(Default)]
+struct Queue {
+    events: VecDeque<Event>,
+    bytes: usize,
+    /// A gap that is still growing: output is dropped until the emulator has caught up.
+    gap: Option<Event>,
+    /// Counts what was pushed, and what of that has been drawn.
+    pushed: u64,
+    drawn: u64,
+    /// Whether the drawing thread needs waking, and whether anyone waits for it.
+    asleep: bool,
+    awaited: bool,
+    closed: bool,
+}
+
+/// The queue.
+#[derive(Default)]
+pub struct Feed {
+    queue: Mutex<Queue>,
+    filled: Condvar,
+    drained: Condvar,
+    drawn: watch::Sender<u64>,
+}
+
+impl Feed {
+    /// Queues output, waiting at most [`STALL`] for room. `full_screen` is the state after it.
+    pub fn output(&self, bytes: &[u8], full_screen: bool) {
+        let full = |queue: &mut Queue| {
+            let full = queue.gap.is_none() && queue.bytes >= QUEUE_BYTES;
+            queue.awaited |= full;
+            full
+        };
+        let waited = self.drained.wait_timeout_while(lock(&self.queue), STALL, full);
+        let (mut queue, waited) = waited.unwrap_or_else(PoisonError::into_inner);
+        if waited.timed_out() || queue.gap.is_some() {
+            let before = if let Some(Event::Gap { bytes, .. }) = queue.gap { bytes } else { 0 };
+            queue.gap = Some(Event::Gap { bytes: before + bytes.len() as u64, full_screen });
+        } else {
+            queue.bytes += bytes.len();
+            match queue.events.back_mut() {
+                Some(Event::Output(last)) if last.len() + bytes.len() <= SLICE_BYTES => last.extend(bytes),
+                _ => queue.events.extend(bytes.chunks(SLICE_BYTES).map(|slice| Event::Output(slice.into()))),
+            }
+        }
+        self.pushed(&mut queue);
+    }
+
+    /// Queues input that is about to be written. It is looked at only when output follows.
+    pub fn typed(&self, bytes: &[u8]) {
+        let mut queue = lock(&self.queue);
+        let room = queue.events.len() < QUEUE_EVENTS && queue.bytes + bytes.len() < QUEUE_BYTES / 2;
+        if room && bytes.len() <= SLICE_BYTES {
+            queue.bytes += bytes.len();
+            match queue.events.back_mut() {
+                Some(Event::Typed(last)) => last.extend(bytes),
+                _ => queue.events.push_back(Event::Typed(bytes.into())),
+            }
+        }
+    }
+
+    /// Queues any other event.
+    pub fn push(&self, event: Event) {
+        let mut queue = lock(&self.queue);
+        if matches!((&event, queue.events.back()), (Event::Resize(_), Some(Event::Resize(_)))) {
+            queue.events.pop_back();
+        }
+        if queue.events.len() < QUEUE_EVENTS || matches!(event, Event::Resize(_)) {
+            queue.events.push_back(event);
+        }
+        self.pushed(&mut queue);
+    }
+
+    fn pushed(&self, queue: &mut Queue) {
+        queue.pushed += 1;
+        if std::mem::take(&mut queue.asleep) {
+            self.filled.notify_one();
+        }
+    }
+
+    /// Lets the drawing thread finish once it has drawn everything.
+    pub fn close(&self) {
+        let mut queue = lock(&self.queue);
+        queue.closed = true;
+        self.pushed(&mut queue);
+    }
+
+    /// Waits until everything is drawn. False if that takes longer than `patience`.
+    pub fn wait_drawn(&self, patience: Duration) -> bool {
+        let behind = |queue: &mut Queue| {
+            queue.awaited = true;
+            queue.drawn < queue.pushed
+        };
+        let waited = self.drained.wait_timeout_while(lock(&self.queue), patience, behind);
+        !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
+    }
+
+    /// Waits until what has been passed on so far is drawn, so that an agent isn't shown less than
+    /// the person. In a flood there is no such moment, and it gives up after [`STALL`].
+    pub async fn caught_up(&self) {
+        let pushed = lock(&self.queue).pushed;
+        let _ = tokio::time::timeout(STALL, self.drawn.subscribe().wait_for(|&drawn| drawn >= pushed)).await;
+    }
+
+    /// The next event, the last one having been drawn. None once the queue is closed and empty.
+    fn next(&self, mut flood: bool) -> Option<Event> {
+        let mut queue = lock(&self.queue);
+        loop {
+            let event = queue.events.pop_front().or_else(|| queue.gap.take());
+            match &event {
+                Some(Event::Output(bytes) | Event::Typed(bytes)) => queue.bytes -= bytes.len(),
+                Some(_) => {}
+                None => queue.drawn = queue.pushed,
+            }
+            if std::mem::take(&mut queue.awaited) {
+                self.drained.notify_all();
+            }
+            if event.is_some() || queue.closed {
+                return event;
+            }
+            self.drawn.send_replace(queue.drawn);
+            queue.asleep = !flood;
+            queue = match std::mem::take(&mut flood) {
+                true => self.filled.wait_timeout(queue, FLOOD_PAUSE).unwrap_or_else(PoisonError::into_inner).0,
+                false => self.filled.wait(queue).unwrap_or_else(PoisonError::into_inner),
+            };
+        }
+    }
+}
+
+/// Draws the feed's events until it is closed.
+pub fn draw(session: &Session) {
+    let mut flood = false;
+    while let Some(event) = session.feed.next(flood) {
+        flood = matches!(&event, Event::Output(bytes) if bytes.len() >= FLOOD_BYTES);
+        let mut answers = String::new();
+        session.record.update(|contents| {
+            if matches!(event, Event::Output(_) | Event::Gap { .. }) {
+                contents.last_output = Instant::now();
+            }
+            survive(&mut contents.emulator, || session.modes().full_screen(), |emulator| apply(emulator, &event));
+            answers = contents.emulator.take_answers();
+        });
+        if !answers.is_empty() && !session.attached() {
+            session.keyboard.write_if_clear(&*session.link, answers.as_bytes());
+        }
+    }
+}
+
+fn apply(emulator: &mut Emulator, event: &Event) {
+    match event {
+        Event::Output(bytes) => emulator.feed(bytes),
+        Event::Typed(bytes) => emulator.typed(bytes),
+        Event::Resize(size) => emulator.resize(*size),
+        Event::CursorReport(row) => emulator.cursor_reported(*row),
+        Event::Displaced => emulator.displaced(),
+        Event::Gap { bytes, full_screen } => {
+            emulator.gap(&format!("{bytes} bytes of output came too fast to be recorded"), *full_screen);
+        }
+    }
+}
+
+/// Runs `act`. If it panics, the transcript says so and the emulator starts afresh.
+fn survive(emulator: &mut Emulator, full_screen: impl Fn() -> bool, act: impl FnOnce(&mut Emulator)) {
+    const REASON: &str = "the emulator failed here, and some output was not recorded";
+    if catch_unwind(AssertUnwindSafe(|| act(emulator))).is_err()
+        && catch_unwind(AssertUnwindSafe(|| emulator.gap(REASON, full_screen()))).is_err()
+    {
+        emulator.restart(REASON, full_screen());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn output_that_nobody_draws_becomes_one_gap_and_no_more_memory() {
+        let feed = Feed::default();
+        for _ in 0..1000 {
+            feed.output(&[b'x'; SLICE_BYTES], true);
+        }
+        feed.close();
+        let events: Vec<Event> = std::iter::from_fn(|| feed.next(false)).collect();
+        assert_eq!(events.len(), QUEUE_BYTES / SLICE_BYTES + 1);
+        let bytes = (1000 * SLICE_BYTES - QUEUE_BYTES) as u64;
+        assert_eq!(events.last(), Some(&Event::Gap { bytes, full_screen: true }));
+    }
+
+    #[test]
+    fn a_panic_in_the_emulator_leaves_a_marked_gap_and_a_working_emulator() {
+        let mut emulator = Emulator::new(Size::FALLBACK);
+        emulator.feed(b"before\r\n");
+        survive(&mut emulator, || false, |_| panic!("on purpose"));
+        emulator.feed(b"after");
+        let committed = emulator.take_committed().unwrap().text;
+        assert!(committed.starts_with("before\n[pairtty: the emulator failed"), "{committed}");
+        assert_eq!(emulator.live().lines, ["after"]);
+    }
+}

@@ -1,0 +1,211 @@
+//! The emulator and the transcript's latest lines, under one lock that is held only briefly.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+
+use super::lock;
+use crate::model::{End, LineNo, Size};
+use crate::store::{LogView, Recent, Snapshot};
+use crate::term::{Chunk, Emulator, Live};
+
+/// The log's last lines are brought up to date this long after they change.
+const LOG_LAG: Duration = Duration::from_millis(250);
+
+/// Committed lines are written sooner once there are so many bytes of them.
+const LOG_BATCH: usize = 256 << 10;
+
+/// With the log so far behind, drawing waits for it, but for less time than the pump will wait for
+/// drawing. After that the log gets a hole, and the person notices nothing.
+const LOG_BEHIND: usize = 2 << 20;
+const LOG_PATIENCE: Duration = Duration::from_millis(80);
+
+/// How much an ended session keeps of the lines that came after its log had stopped.
+const REMAINS_BYTES: usize = 64 << 10;
+
+/// What the lock guards.
+pub struct Contents {
+    pub emulator: Emulator,
+    pub last_output: Instant,
+    pub end: Option<End>,
+    recent: Recent,
+    pins: Vec<Weak<AtomicU64>>,
+    log: Option<LogView>,
+    /// None when no log is being written.
+    backlog: Option<Backlog>,
+}
+
+/// What the log lacks.
+#[derive(Default)]
+struct Backlog {
+    /// When the transcript first changed since the log last showed all of it.
+    since: Option<Instant>,
+    bytes: usize,
+    /// Whether drawing has given up waiting for the write that is under way.
+    stuck: bool,
+    closing: bool,
+}
+
+/// One turn's work for the scribe.
+pub struct ToLog {
+    pub chunks: Vec<Arc<Chunk>>,
+    pub live: Option<Live>,
+    pub last: bool,
+    bytes: usize,
+}
+
+/// Asks that the lines from a certain one on stay in memory, for as long as it lives.
+pub struct Pin(Arc<AtomicU64>);
+
+impl Pin {
+    pub fn set(&self, line: LineNo) {
+        self.0.store(line.0, Ordering::Relaxed);
+    }
+}
+
+/// A session's screen and transcript.
+pub struct Record {
+    contents: Mutex<Contents>,
+    /// Wakes the scribe, and the drawing that waits for it.
+    log_changed: Condvar,
+    changed: watch::Sender<()>,
+}
+
+impl Record {
+    pub fn new(size: Size, buffer_size: usize, log: Option<LogView>) -> Self {
+        let contents = Contents {
+            emulator: Emulator::new(size),
+            last_output: Instant::now(),
+            end: None,
+            recent: Recent::new(buffer_size),
+            pins: Vec::new(),
+            backlog: log.as_ref().map(|_| Backlog::default()),
+            log,
+        };
+        Self { contents: Mutex::new(contents), log_changed: Condvar::new(), changed: watch::Sender::new(()) }
+    }
+
+    pub fn lock(&self) -> MutexGuard<'_, Contents> {
+        lock(&self.contents)
+    }
+
+    /// Signals each change of the screen or the transcript, and the end.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.changed.subscribe()
+    }
+
+    /// Lets `draw` change the screen, and passes on the lines that this commits.
+    pub fn update(&self, draw: impl FnOnce(&mut Contents)) {
+        let mut contents = self.lock();
+        draw(&mut contents);
+        let committed = contents.emulator.take_committed();
+        let bytes = committed.as_ref().map_or(0, |chunk| chunk.text.len());
+        if let Some(chunk) = committed {
+            contents.recent.push(chunk);
+            contents.trim();
+        }
+        if let Some(backlog) = &mut contents.backlog {
+            if backlog.since.is_none() || (backlog.bytes..=backlog.bytes + bytes).contains(&LOG_BATCH) {
+                self.log_changed.notify_all();
+            }
+            backlog.since.get_or_insert_with(Instant::now);
+            backlog.bytes += bytes;
+        }
+        let behind =
+            |contents: &mut Contents| contents.backlog.as_ref().is_some_and(|log| log.bytes > LOG_BEHIND && !log.stuck);
+        let waited = self.log_changed.wait_timeout_while(contents, LOG_PATIENCE, behind);
+        let (mut contents, waited) = waited.unwrap_or_else(PoisonError::into_inner);
+        if let Some(backlog) = &mut contents.backlog {
+            backlog.stuck |= waited.timed_out();
+        }
+        drop(contents);
+        self.changed.send_replace(());
+    }
+
+    /// The transcript as it is now, with the lines from `from` on, as far as memory has them.
+    pub fn snapshot(&self, from: Option<LineNo>) -> Snapshot {
+        let contents = self.lock();
+        Snapshot {
+            end: contents.end,
+            screen: contents.emulator.screen(),
+            log: contents.log.clone(),
+            recent: from.map_or(Vec::new(), |from| contents.recent.from(from)),
+            live: contents.emulator.live(),
+        }
+    }
+
+    /// What is stored of the session once it has ended. Without a log, that is only its screen.
+    pub fn remains(&self) -> Snapshot {
+        let unlogged = self.lock().log.as_ref().map(|log| log.end);
+        let mut snapshot = self.snapshot(unlogged);
+        let end = snapshot.live.offset;
+        snapshot.recent.retain(|chunk| chunk.offset + (chunk.text.len() + REMAINS_BYTES) as u64 > end);
+        snapshot
+    }
+
+    pub fn pin(&self, line: LineNo) -> Pin {
+        let pin = Arc::new(AtomicU64::new(line.0));
+        let mut contents = self.lock();
+        contents.pins.retain(|pin| pin.strong_count() > 0);
+        contents.pins.push(Arc::downgrade(&pin));
+        Pin(pin)
+    }
+
+    /// Waits until there is something to write to the log, which has the lines before `from`.
+    pub fn to_log(&self, from: LineNo) -> Option<ToLog> {
+        let mut contents = self.lock();
+        loop {
+            let backlog = contents.backlog.as_mut()?;
+            let left = backlog.since.map(|since| LOG_LAG.saturating_sub(since.elapsed()));
+            let due = backlog.closing || left == Some(Duration::ZERO);
+            if due || backlog.bytes >= LOG_BATCH {
+                backlog.since = backlog.since.filter(|_| !due);
+                let (bytes, last) = (backlog.bytes, backlog.closing);
+                return Some(ToLog {
+                    chunks: contents.recent.from(from),
+                    live: due.then(|| contents.emulator.live()),
+                    last,
+                    bytes,
+                });
+            }
+            contents = match left {
+                Some(left) => self.log_changed.wait_timeout(contents, left).unwrap_or_else(PoisonError::into_inner).0,
+                None => self.log_changed.wait(contents).unwrap_or_else(PoisonError::into_inner),
+            };
+        }
+    }
+
+    /// Notes that `work` is done, and whether the log `goes_on`.
+    pub fn logged(&self, work: ToLog, view: &LogView, goes_on: bool) {
+        let mut contents = self.lock();
+        contents.log = Some(view.clone());
+        let backlog = contents.backlog.take().filter(|_| goes_on);
+        contents.backlog =
+            backlog.map(|backlog| Backlog { bytes: backlog.bytes - work.bytes, stuck: false, ..backlog });
+        contents.trim();
+        self.log_changed.notify_all();
+    }
+
+    /// Has the scribe write everything, and finish.
+    pub fn close(&self) {
+        if let Some(backlog) = &mut self.lock().backlog {
+            backlog.closing = true;
+        }
+        self.log_changed.notify_all();
+    }
+
+    pub fn end(&self, end: End) {
+        self.lock().end = Some(end);
+        self.changed.send_replace(());
+    }
+}
+
+impl Contents {
+    fn trim(&mut self) {
+        let pinned = self.pins.iter().filter_map(Weak::upgrade).map(|pin| LineNo(pin.load(Ordering::Relaxed)));
+        let unlogged = self.log.as_ref().filter(|_| self.backlog.is_some()).map(|log| log.end);
+        self.recent.trim(pinned.chain(unlogged).min());
+    }
+}

@@ -1,0 +1,59 @@
+//! A link moves bytes between a host and whatever its terminal is connected to, and says what else
+//! it can do. Nothing above this module knows which kind it has.
+
+mod pty;
+
+use std::io;
+use std::time::Duration;
+
+pub use pty::spawn;
+
+use crate::model::{Discipline, Size};
+
+/// What became of the program at the far end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Change {
+    Stopped,
+    /// With its status, if that is known.
+    Ended(Option<i32>),
+}
+
+/// One session's connection. Each blocking method is called from one thread of its own.
+pub trait Link: Send + Sync {
+    /// What `list_sessions` calls it.
+    fn kind(&self) -> &'static str;
+
+    /// The process at the far end.
+    fn pid(&self) -> u32;
+
+    /// Waits for output. 0 means that [`Self::wake`] was called or `timeout` passed, and None that
+    /// there will be no more.
+    fn read(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Option<usize>;
+
+    /// Makes the current or the next idle [`Self::read`] return.
+    fn wake(&self);
+
+    /// Writes as much as is taken at once, which may be nothing.
+    fn try_write(&self, bytes: &[u8]) -> io::Result<usize>;
+
+    /// Waits until input is taken again. False if it never will be.
+    fn wait_writable(&self) -> bool;
+
+    /// Waits until the far end stops or ends.
+    fn wait(&self) -> Change;
+
+    /// Tells the far end that its terminal has closed.
+    fn hang_up(&self);
+
+    /// Continues the far end after [`Change::Stopped`].
+    fn resume(&self);
+
+    /// Tells the far end the window's size.
+    fn resize(&self, size: Size);
+
+    /// The far end's tty flags, if they can be seen.
+    fn discipline(&self) -> Option<Discipline>;
+
+    /// The names of the programs that have the keyboard, as far as they can be seen.
+    fn foreground(&self) -> Vec<String>;
+}

@@ -1,0 +1,58 @@
+//! The one error type: a stable code, and a sentence that says what to do next.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// A result whose error can be shown to an agent or a person as it is.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why something was refused or failed. Scripts match on these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Code {
+    NoSession,
+    NameTaken,
+    Ended,
+    Unreachable,
+    Denied,
+    NotReady,
+    Busy,
+    TooLarge,
+    BadArgument,
+    Unsupported,
+    /// The command of a new session could not be started.
+    CannotStart,
+    /// A fault of the system or of pairtty, and any code that only a newer release knows.
+    #[serde(other)]
+    Failed,
+}
+
+impl fmt::Display for Code {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What happened, and what to do next.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{code}: {message}")]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+}
+
+impl Error {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    pub fn bad_argument(message: impl Into<String>) -> Self {
+        Self::new(Code::BadArgument, message)
+    }
+
+    /// A fault of the system met while trying to `act`, as in "open the log".
+    pub fn failed(act: impl fmt::Display, cause: impl fmt::Display) -> Self {
+        Self::new(Code::Failed, format!("cannot {act}: {cause}"))
+    }
+}

@@ -1,0 +1,28 @@
+//! The limits that users and agents are told about.
+
+/// Most text that one call may type.
+pub const INPUT_BYTES: usize = 1 << 20;
+
+/// Longest `wait_for` or `grep` pattern.
+pub const PATTERN_BYTES: usize = 4 << 10;
+
+/// Longest transcript line; the rest continues on the next one.
+pub const LINE_BYTES: usize = 1 << 20;
+
+/// Longest escape sequence that we keep. The person's terminal still gets all of a longer one.
+pub const SEQUENCE_BYTES: usize = 4 << 10;
+
+/// Size of a whole result whose text had to be cut. VS Code moves a larger result to a file.
+pub const FLOOD_BYTES: usize = 8 << 10;
+
+/// Longest session name.
+pub const NAME_CHARS: usize = 32;
+
+/// Fewest columns or rows. At one column the emulator panics or eats all memory.
+pub const MIN_SIDE: u16 = 2;
+
+/// Most columns of a screen.
+pub const MAX_COLS: u16 = 1000;
+
+/// Most rows of a screen.
+pub const MAX_ROWS: u16 = 500;

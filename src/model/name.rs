@@ -1,0 +1,125 @@
+//! Session names, which are also file names.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use super::Error;
+use super::limits::NAME_CHARS;
+
+/// The options of ssh(1) that take a value, which is therefore not the destination.
+const SSH_VALUE_OPTIONS: &str = "BbcDEeFIiJLlmOoPpQRSWw";
+
+/// A valid session name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Name(String);
+
+fn allowed(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '.' | '_' | '-')
+}
+
+impl Name {
+    /// The name for a command that was given none: where ssh goes, or else the program.
+    pub fn for_command(command: &[String]) -> Self {
+        let program = command.first().and_then(|path| path.rsplit('/').next()).unwrap_or_default();
+        let source = match program {
+            "ssh" => ssh_host(&command[1..]).unwrap_or(program),
+            _ => program,
+        };
+        let cleaned: String = source.chars().map(|c| if allowed(c) { c } else { '-' }).collect();
+        let name: String = cleaned.trim_matches(['.', '-']).chars().take(NAME_CHARS).collect();
+        name.parse().unwrap_or_else(|_| Self("session".into()))
+    }
+
+    /// The `n`th choice for a name that may be taken: `web1`, `web1-2`, `web1-3`.
+    pub fn numbered(&self, n: u32) -> Self {
+        if n < 2 {
+            return self.clone();
+        }
+        let suffix = format!("-{n}");
+        let kept = self.0.len().min(NAME_CHARS - suffix.len());
+        Self(format!("{}{suffix}", &self.0[..kept]))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+fn ssh_host(args: &[String]) -> Option<&str> {
+    let mut args = args.iter();
+    while let Some(arg) = args.next() {
+        let Some(options) = arg.strip_prefix('-') else {
+            let address = arg.trim_start_matches("ssh://").rsplit('@').next()?;
+            return if arg.starts_with("ssh://") { address.split(':').next() } else { Some(address) };
+        };
+        if options.find(|c| SSH_VALUE_OPTIONS.contains(c)).is_some_and(|at| at + 1 == options.len()) {
+            args.next();
+        }
+    }
+    None
+}
+
+impl FromStr for Name {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        if (1..=NAME_CHARS).contains(&text.len()) && text.chars().all(allowed) && !text.starts_with(['.', '-']) {
+            return Ok(Self(text.into()));
+        }
+        Err(Error::bad_argument(format!(
+            "{text:?} is not a session name: use 1 to {NAME_CHARS} letters, digits, '.', '_' and '-', \
+             starting with neither '.' nor '-'"
+        )))
+    }
+}
+
+impl TryFrom<String> for Name {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self, Error> {
+        text.parse()
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_name_comes_from_the_destination_or_the_program() {
+        for (command, name) in [
+            ("ssh web1", "web1"),
+            ("/usr/bin/ssh -v -p 22 -tti key -oA=b root@db.example uptime", "db.example"),
+            ("ssh ssh://me@web2:2222", "web2"),
+            ("ssh -V", "ssh"),
+            ("/bin/bash -l", "bash"),
+            ("./.my+script", "my-script"),
+            ("漢", "session"),
+        ] {
+            let command: Vec<String> = command.split(' ').map(String::from).collect();
+            assert_eq!(Name::for_command(&command).as_str(), name);
+        }
+    }
+
+    #[test]
+    fn a_numbered_name_stays_within_the_limit() {
+        let long: Name = "x".repeat(32).parse().unwrap();
+        assert_eq!(long.numbered(12).as_str(), format!("{}-12", "x".repeat(29)));
+    }
+
+    #[test]
+    fn names_that_could_leave_the_folder_or_be_options_are_refused() {
+        for name in ["", "..", "../x", "a/b", "-n", ".x", "a b", "é", &"x".repeat(33)] {
+            assert!(name.parse::<Name>().is_err(), "{name}");
+        }
+    }
+}

@@ -1,0 +1,140 @@
+//! Requests to wait and to read, and their answers.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Echo, End, LineNo, Position, Screen, Span};
+
+/// The text that ends a wait.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Until {
+    /// A line that has this, as a regular expression or as plain text.
+    Pattern(String),
+    AnyText,
+}
+
+/// The text that a wait covers, besides all that is still to come.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    /// What has followed an input, typed at this position.
+    AfterInput(Position),
+    /// What a reader at this position hasn't read.
+    Unread(Position),
+    /// The last lines.
+    Tail(u64),
+    Screen,
+}
+
+/// A request to wait.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Wait {
+    pub scope: Scope,
+    /// The reader's latest inputs, whose echoes don't count.
+    pub echoes: Vec<Echo>,
+    pub until: Option<Until>,
+    pub idle_ms: Option<u64>,
+    pub timeout_ms: u64,
+}
+
+/// The line that ended a wait.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Found {
+    /// None for a row of a full-screen program.
+    pub line: Option<LineNo>,
+    /// The line from a little before the match.
+    pub text: String,
+    /// Whether it was there before the wait began.
+    pub old: bool,
+}
+
+/// Why a wait returned. With no match, no idleness and no end, its time ran out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Waited {
+    pub found: Option<Found>,
+    pub idle: bool,
+    pub end: Option<End>,
+    /// Lines that could not be searched.
+    pub unsearched: Option<Span>,
+}
+
+/// Which lines a read wants.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Select {
+    /// What has changed since this position; the screen, while a full-screen program is up.
+    Since(Position),
+    /// A reader's first read: as `Since`, from the last `tail` lines or from `include` if earlier.
+    First { tail: u64, include: Option<LineNo> },
+    /// The last lines.
+    Tail(u64),
+    /// A page, forward from a byte of a line.
+    Range { from: Resume, to: Option<LineNo> },
+}
+
+/// Where a page starts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Resume {
+    pub line: LineNo,
+    pub byte: usize,
+}
+
+/// Keeps only the lines that match a regular expression, and their neighbours.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Filter {
+    pub pattern: String,
+    pub context: u64,
+}
+
+/// A request to read.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Read {
+    pub select: Select,
+    pub filter: Option<Filter>,
+    /// Text up to this size comes whole.
+    pub whole_bytes: usize,
+    /// Larger text is cut to this size.
+    pub cut_bytes: usize,
+    /// How long a search may take.
+    pub timeout_ms: u64,
+}
+
+/// The middle of a flood.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOut {
+    /// The lines that are not shown whole.
+    pub lines: Span,
+    pub bytes: Option<u64>,
+}
+
+/// The answer to a read: its text, and all that the reader must know to place it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Excerpt {
+    pub text: String,
+    /// The lines that the text covers.
+    pub lines: Option<Span>,
+    /// How many lines the transcript has.
+    pub total: u64,
+    /// The text's first line is only the part that the reader hasn't had.
+    pub continued: bool,
+    /// Lines that the reader had, and that the text replaces.
+    pub rewritten: Option<Span>,
+    /// Lines within `lines` that the reader has, and that the text skips.
+    pub unchanged: Vec<Span>,
+    /// Lines that the reader had, and that are no longer there.
+    pub erased: Option<Span>,
+    pub left_out: Option<LeftOut>,
+    /// Lines that neither memory nor the log holds.
+    pub missing: Option<Span>,
+    /// Where to go on, if a page or a search stopped early.
+    pub next: Option<Resume>,
+    /// How many lines a search found.
+    pub matches: Option<u64>,
+    /// The reader's position once it has this.
+    pub position: Option<Position>,
+    /// Given instead of text while a full-screen program is up.
+    pub screen: Option<Screen>,
+    pub end: Option<End>,
+}

@@ -1,0 +1,115 @@
+//! What is known of a session as a whole.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::Name;
+use super::limits::{MAX_COLS, MAX_ROWS, MIN_SIDE};
+
+/// The size of a window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Size {
+    pub cols: u16,
+    pub rows: u16,
+    /// In pixels, for programs that draw images; 0 if unknown.
+    #[serde(default)]
+    pub width: u16,
+    #[serde(default)]
+    pub height: u16,
+}
+
+impl Size {
+    /// The size that programs assume when there is no window to ask.
+    pub const FALLBACK: Self = Self::new(80, 24);
+
+    pub const fn new(cols: u16, rows: u16) -> Self {
+        Self { cols, rows, width: 0, height: 0 }
+    }
+
+    /// The nearest size that the emulator can have.
+    pub fn clamped(self) -> Self {
+        Self::new(self.cols.clamp(MIN_SIDE, MAX_COLS), self.rows.clamp(MIN_SIDE, MAX_ROWS))
+    }
+}
+
+/// What the person lets agents do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mode {
+    /// Read and type.
+    Allow,
+    /// Read only.
+    Deny,
+    /// A mode that only a newer release knows. It permits no input.
+    #[serde(other)]
+    Unknown,
+}
+
+impl fmt::Display for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+/// What the session's program is doing, as far as can be told.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum State {
+    #[serde(rename = "full-screen")]
+    FullScreen,
+    /// The person has stopped the session's own program.
+    Suspended,
+    Ended,
+    #[serde(other)]
+    Unknown,
+}
+
+/// How a session ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct End {
+    /// The program's status, 128+N for a signal. None if it outlived the hang-up.
+    pub exit_code: Option<i32>,
+}
+
+/// One session, as `list_sessions` shows it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Info {
+    pub name: Name,
+    /// Tells this session from an earlier or later one of the same name.
+    pub id: String,
+    pub command: Vec<String>,
+    pub pid: u32,
+    /// RFC 3339, in UTC.
+    pub started_at: String,
+    pub agent_input: bool,
+    pub mode: Mode,
+    /// The kind of link.
+    pub kind: String,
+    pub state: State,
+    pub attached: bool,
+    pub title: String,
+    pub last_line: String,
+}
+
+/// Text that stands out from its screen, such as a menu's chosen entry.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Highlight {
+    /// Counted from 1.
+    pub row: u16,
+    pub text: String,
+}
+
+/// A screen as text.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Screen {
+    pub size: Size,
+    /// Every row, without its trailing blanks.
+    pub rows: Vec<String>,
+    /// Counted from 1.
+    pub cursor_row: u16,
+    pub cursor_col: u16,
+    pub cursor_hidden: bool,
+    pub highlights: Vec<Highlight>,
+    pub full_screen: bool,
+}

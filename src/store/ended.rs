@@ -1,0 +1,61 @@
+//! `ended/NAME.json`: what a session leaves, so that it can be read until its name is used again.
+
+use std::fs;
+use std::io::{self, ErrorKind, Write};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Home, Snapshot};
+use crate::model::{Error, Info, Name, Result};
+use crate::sys;
+
+/// The version of this file's format. Fields may be added without raising it.
+const FORMAT: u32 = 1;
+
+/// An ended session.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Ended {
+    format: u32,
+    pub info: Info,
+    /// Its status, last screen and log, and the lines that the log lacks.
+    #[serde(flatten)]
+    pub snapshot: Snapshot,
+}
+
+impl Ended {
+    pub fn new(info: Info, snapshot: Snapshot) -> Self {
+        Self { format: FORMAT, info, snapshot }
+    }
+
+    /// Writes the file, whole or not at all.
+    pub fn save(&self, home: &Home) -> io::Result<()> {
+        let path = home.ended(&self.info.name);
+        let draft = path.with_extension("draft");
+        let _ = fs::remove_file(&draft);
+        let written = sys::fs::open_private(&draft, true)?.write_all(&serde_json::to_vec(self)?);
+        written.and_then(|()| fs::rename(&draft, &path)).inspect_err(|_| drop(fs::remove_file(&draft)))
+    }
+
+    pub fn load(home: &Home, name: &Name) -> Result<Option<Self>> {
+        let path = home.ended(name);
+        let loaded = fs::read(&path).and_then(|bytes| Ok(serde_json::from_slice::<Self>(&bytes)?));
+        match loaded {
+            Ok(mut ended) => {
+                if let Some(log) = &mut ended.snapshot.log {
+                    log.folder = home.logs();
+                }
+                Ok(Some(ended))
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(Error::failed(
+                format_args!("read {}", path.display()),
+                format_args!("{error}; the session's log, if it had one, is in {}", home.logs().display()),
+            )),
+        }
+    }
+
+    /// Forgets the last session that had `name`. Its log stays.
+    pub fn forget(home: &Home, name: &Name) {
+        let _ = fs::remove_file(home.ended(name));
+    }
+}

@@ -1,0 +1,216 @@
+//! Answers a read: picks the lines, and fits them into the size allowed.
+
+use std::collections::VecDeque;
+use std::ops::ControlFlow::{Break, Continue};
+
+use super::{Snapshot, grep};
+use crate::model::{Excerpt, LeftOut, LineNo, Position, Read, Result, Resume, Select, Span};
+use crate::term::{Change, change};
+
+/// With more runs of unchanged lines than this, naming them would cost more than giving them.
+const UNCHANGED_RUNS: usize = 3;
+
+/// The line that stands for the middle of a flood.
+pub fn left_out_line(lines: Span) -> String {
+    format!("[… lines {lines} left out …]")
+}
+
+/// Answers `read`. A search stops early once `give_up` says so.
+pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> Result<Excerpt> {
+    let end = snapshot.live.end();
+    let mut out = Excerpt { total: end.since(LineNo::FIRST), end: snapshot.end, ..Excerpt::default() };
+    let rows = snapshot.full_screen().map_or(&[][..], |screen| &screen.rows);
+    let all_seen = snapshot.live.position(rows);
+    let at = |line| Resume { line, byte: 0 };
+
+    let since = match &read.select {
+        Select::Since(position) => Some(position.clone()),
+        Select::First { tail, include } => Some(Position::before(end.back(*tail).min(include.unwrap_or(end)))),
+        Select::Tail(_) | Select::Range { .. } => None,
+    };
+    // An ended session's lines would otherwise stay behind its last screen for ever.
+    if let Some(since) = since.as_ref().filter(|_| snapshot.screen.full_screen && snapshot.end.is_none()) {
+        out.screen = Some(snapshot.screen.clone());
+        out.position = Some(Position { rows: all_seen.rows, ..since.clone() });
+        return Ok(out);
+    }
+    let (from, to) = match (&read.select, &since) {
+        (Select::Range { from, to }, _) => (*from, to.map_or(end, |to| end.min(to + 1))),
+        (Select::Tail(lines), _) => (at(end.back(*lines)), end),
+        (_, since) => (since.as_ref().map_or(at(end), |since| compare(snapshot, since, &mut out)), end),
+    };
+    let paging = matches!(read.select, Select::Range { .. });
+    match &read.filter {
+        Some(filter) => {
+            (out.continued, out.rewritten, out.unchanged) = (false, None, Vec::new());
+            grep::grep(snapshot, from.line..to, filter, read, give_up, &mut out)?;
+        }
+        None if paging => page(snapshot, from, to, read.whole_bytes, &mut out),
+        None => whole_or_ends(snapshot, from, read, &mut out),
+    }
+    out.position = (!paging).then_some(all_seen);
+    Ok(out)
+}
+
+/// Finds where the news for a reader at `position` starts, and notes how it relates to what they have.
+fn compare(snapshot: &Snapshot, position: &Position, out: &mut Excerpt) -> Resume {
+    let end = snapshot.live.end();
+    let mut start = None;
+    let mut same: Option<Span> = None;
+    let missing = snapshot.blocks(position.base, position.end(), |block| {
+        for (line, text) in block.lines() {
+            match (change(position, line, text), start) {
+                (Change::None, None) => {}
+                (Change::None, Some(_)) => Span::extend(&mut same, line),
+                (Change::Grew(byte), None) => start = Some(Resume { line, byte }),
+                _ => {
+                    start.get_or_insert(Resume { line, byte: 0 });
+                    Span::extend(&mut out.rewritten, line);
+                    out.unchanged.extend(same.take());
+                }
+            }
+        }
+        Continue(())
+    });
+    if let Some(missing) = missing {
+        (out.rewritten, out.unchanged) = (None, Vec::new());
+        return Resume { line: start.map_or(missing.first, |start| start.line.min(missing.first)), byte: 0 };
+    }
+    if out.unchanged.len() >= UNCHANGED_RUNS {
+        out.unchanged.clear();
+    }
+    out.unchanged.extend(same);
+    out.erased = Span::between(end, position.end());
+    out.continued = start.is_some_and(|start| start.byte > 0);
+    start.unwrap_or(Resume { line: position.end(), byte: 0 })
+}
+
+/// A line, or part of one, with its place in the transcript.
+struct Piece {
+    line: LineNo,
+    offset: u64,
+    text: String,
+    whole: bool,
+}
+
+fn join<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> String {
+    pieces.into_iter().flat_map(|piece| [piece.text.as_str(), "\n"]).collect()
+}
+
+/// The lines from `from` on that fit in `room` bytes, newlines between them included. A first line
+/// that doesn't fit is cut. It stops at lines that are missing after the first piece.
+fn head(snapshot: &Snapshot, from: Resume, end: LineNo, skip: &[Span], room: usize) -> Head {
+    let mut head = Head { pieces: Vec::new(), next: None, missing: None };
+    let (mut used, mut expected) = (0, from.line);
+    head.missing = snapshot.blocks(from.line, end, |block| {
+        if block.first > expected && !head.pieces.is_empty() {
+            head.next = Some(Resume { line: expected, byte: 0 });
+            return Break(());
+        }
+        expected = block.end();
+        let mut offset = block.offset;
+        for (line, full) in block.lines() {
+            let byte = if line == from.line { full.floor_char_boundary(from.byte) } else { 0 };
+            let (text, start) = (&full[byte..], offset + byte as u64);
+            offset += full.len() as u64 + 1;
+            if skip.iter().any(|span| span.contains(line)) {
+                continue;
+            }
+            if used + text.len() > room {
+                let cut = if used == 0 { text.floor_char_boundary(room).max(text.ceil_char_boundary(1)) } else { 0 };
+                head.pieces.extend((cut > 0).then(|| Piece {
+                    line,
+                    offset: start,
+                    text: text[..cut].into(),
+                    whole: false,
+                }));
+                head.next = Some(Resume { line, byte: byte + cut });
+                return Break(());
+            }
+            used += text.len() + 1;
+            head.pieces.push(Piece { line, offset: start, text: text.into(), whole: true });
+        }
+        Continue(())
+    });
+    head
+}
+
+struct Head {
+    pieces: Vec<Piece>,
+    /// Where it stopped, if before the end.
+    next: Option<Resume>,
+    missing: Option<Span>,
+}
+
+impl Head {
+    fn lines(&self) -> Option<Span> {
+        Some(Span { first: self.pieces.first()?.line, last: self.pieces.last()?.line })
+    }
+}
+
+/// The last lines after `from` that fit in `room` bytes, the earliest of them cut if it is long.
+fn tail(snapshot: &Snapshot, from: LineNo, room: usize) -> VecDeque<Piece> {
+    let (mut pieces, mut used) = (VecDeque::new(), 0);
+    snapshot.blocks(snapshot.line_before_last(room).max(from), snapshot.live.end(), |block| {
+        if pieces.back().is_some_and(|last: &Piece| last.line + 1 < block.first) {
+            (pieces, used) = (VecDeque::new(), 0);
+        }
+        let mut offset = block.offset;
+        for (line, text) in block.lines() {
+            pieces.push_back(Piece { line, offset, text: text.into(), whole: true });
+            offset += text.len() as u64 + 1;
+            used += text.len() + 1;
+            while let Some(first) = pieces.front_mut().filter(|_| used > room) {
+                let cut = first.text.ceil_char_boundary(used - room);
+                // Of a line that could never fit, the end is worth more than nothing.
+                if (first.text.len() >= room || !first.whole) && cut < first.text.len() {
+                    first.text = first.text[cut..].into();
+                    (first.offset, first.whole, used) = (first.offset + cut as u64, false, used - cut);
+                } else {
+                    used -= first.text.len() + 1;
+                    pieces.pop_front();
+                }
+            }
+        }
+        Continue(())
+    });
+    pieces
+}
+
+fn page(snapshot: &Snapshot, from: Resume, end: LineNo, room: usize, out: &mut Excerpt) {
+    let head = head(snapshot, from, end, &[], room);
+    (out.text, out.lines, out.next, out.missing) = (join(&head.pieces), head.lines(), head.next, head.missing);
+    out.continued = from.byte > 0 && out.lines.is_some_and(|lines| lines.first == from.line);
+}
+
+/// All the lines from `from` on if they fit, and otherwise their start and their end.
+fn whole_or_ends(snapshot: &Snapshot, from: Resume, read: &Read, out: &mut Excerpt) {
+    let end = snapshot.live.end();
+    let all = head(snapshot, from, end, &out.unchanged, read.whole_bytes);
+    if all.next.is_none() && all.missing.is_none() {
+        (out.text, out.lines) = (join(&all.pieces), all.lines());
+        out.unchanged.retain(|span| out.lines.is_some_and(|lines| span.last < lines.last));
+        return;
+    }
+    // The end of a flood tends to matter more: it has the errors and the prompt.
+    let room = read.cut_bytes.saturating_sub(left_out_line(Span { first: end, last: end }).len() + 2);
+    let mut start = head(snapshot, from, end, &[], room / 3).pieces;
+    if start.first().is_some_and(|first| first.line > from.line) {
+        start.clear();
+    }
+    let mut text = join(&start);
+    let first = start.last().map_or(from.line, |last| last.line + u64::from(last.whole));
+    let rest = tail(snapshot, first, room.saturating_sub(text.len()));
+    let last = rest.front().map_or(end.back(1), |next| next.line.back(u64::from(next.whole)));
+    if first <= last {
+        let exact = snapshot.log.as_ref().is_none_or(|log| log.holes.is_empty());
+        let gap = start.last().zip(rest.front()).filter(|_| exact);
+        let bytes = gap.map(|(a, b)| b.offset.saturating_sub(a.offset + a.text.len() as u64 + u64::from(a.whole)));
+        out.left_out = Some(LeftOut { lines: Span { first, last }, bytes });
+        text += &(left_out_line(Span { first, last }) + "\n");
+    }
+    out.text = text + &join(&rest);
+    out.lines = Span::between(from.line, end);
+    out.missing = all.missing;
+    out.unchanged.clear();
+}

@@ -1,0 +1,88 @@
+//! Gives the lines that match a regular expression, as `NUMBER: text`, and their neighbours as
+//! `NUMBER- text`.
+
+use std::collections::VecDeque;
+use std::fmt::Write;
+use std::ops::ControlFlow::{Break, Continue};
+use std::ops::Range;
+
+use super::Snapshot;
+use crate::model::{Excerpt, Filter, LineNo, Read, Result, Resume, Span};
+use crate::term::regex;
+
+/// A longer line is shown only around its match.
+const SHOWN_BYTES: usize = 2000;
+
+/// Most lines of context on each side.
+const CONTEXT_LINES: u64 = 1000;
+
+/// One line of the answer, with a mark wherever part of it is left out.
+fn show(line: LineNo, text: &str, found: Option<usize>, room: usize) -> String {
+    let lead = if text.len() > room { found.unwrap_or(0).saturating_sub(room / 4) } else { 0 };
+    let start = text.floor_char_boundary(lead);
+    let end = text.floor_char_boundary(start + room);
+    let mut shown = format!("{line}{} ", if found.is_some() { ':' } else { '-' });
+    for (left_out, then) in [(start, &text[start..end]), (text.len() - end, "\n")] {
+        if left_out > 0 {
+            let _ = write!(shown, "[… {left_out} bytes left out …]");
+        }
+        shown.push_str(then);
+    }
+    shown
+}
+
+/// Searches `lines`. If the matches don't fit, it gives the first ones and says where to go on.
+pub fn grep(
+    snapshot: &Snapshot,
+    lines: Range<LineNo>,
+    filter: &Filter,
+    read: &Read,
+    give_up: &dyn Fn() -> bool,
+    out: &mut Excerpt,
+) -> Result<()> {
+    let regex = regex("grep", &filter.pattern)?;
+    let context = filter.context.min(CONTEXT_LINES) as usize;
+    let room = SHOWN_BYTES.min(read.cut_bytes / 2);
+    // These anchors mean one thing in a line and another in a block of lines.
+    let by_block = context == 0 && !["\\A", "\\z", "-m"].iter().any(|anchor| filter.pattern.contains(anchor));
+
+    let mut before = VecDeque::with_capacity(context);
+    let (mut after, mut matches) = (0, 0);
+    // Where the answer ends if it turns out not to fit: its size, its matches and the next line.
+    let mut cut = None;
+    let mut stopped = None;
+    out.missing = snapshot.blocks(lines.start, lines.end, |block| {
+        for (line, text) in block.lines().take(if by_block && !regex.is_match(block.text) { 0 } else { usize::MAX }) {
+            let found = regex.find(text).map(|found| found.start());
+            if found.is_none() && after == 0 {
+                if context > 0 {
+                    before.truncate(context - 1);
+                    before.push_front(show(line, text, None, room));
+                }
+                continue;
+            }
+            let size = out.text.len();
+            out.text.extend(before.drain(..).rev());
+            out.text.push_str(&show(line, text, found, room));
+            if size == 0 && out.text.len() > read.cut_bytes {
+                // So much context leaves no room for the match, which must be given to get anywhere.
+                out.text = show(line, text, found, room);
+            } else if out.text.len() > read.cut_bytes {
+                cut = cut.or(Some((size, matches, line)));
+            }
+            if let Some((size, kept, line)) = cut.filter(|_| out.text.len() > read.whole_bytes) {
+                out.text.truncate(size);
+                (matches, stopped) = (kept, Some(line));
+                return Break(());
+            }
+            matches += u64::from(found.is_some());
+            after = if found.is_some() { context } else { after - 1 };
+        }
+        stopped = Some(block.end()).filter(|&next| next < lines.end && give_up());
+        if stopped.is_some() { Break(()) } else { Continue(()) }
+    });
+    out.matches = Some(matches);
+    out.lines = Span::between(lines.start, stopped.unwrap_or(lines.end));
+    out.next = stopped.map(|line| Resume { line, byte: 0 });
+    Ok(())
+}

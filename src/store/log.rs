@@ -1,0 +1,163 @@
+//! A session's log: plain text, in which line N is line N of the transcript.
+//!
+//! Committed lines are appended. The live lines follow them, and are rewritten in place.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::ops::ControlFlow;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use jiff::{SignedDuration, ZonedDateTime};
+use serde::{Deserialize, Serialize};
+
+use super::Home;
+use super::snapshot::Block;
+use crate::model::{Error, LineNo, Name, Result, Span};
+use crate::sys;
+use crate::term::{Chunk, Live};
+
+/// The index has a line about every so many bytes, and the log is read in pieces of this size.
+const STRIDE: u64 = 256 << 10;
+
+/// A log with so many holes is given up.
+const HOLES: usize = 64;
+
+/// Where a log's committed lines are.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct LogView {
+    /// Not stored, so that a home folder can be moved.
+    #[serde(skip)]
+    pub(super) folder: PathBuf,
+    file: String,
+    /// The line after its last committed one.
+    pub end: LineNo,
+    /// The size of its committed lines.
+    bytes: u64,
+    /// Some lines, each with its offset in the file.
+    pub(super) index: Arc<Vec<(LineNo, u64)>>,
+    /// Lines that the disk was too slow for. The file has a notice and empty lines in their place.
+    pub(super) holes: Vec<Span>,
+}
+
+impl LogView {
+    /// Gives `visit` the lines from about `from` on. If the file is gone or cut, it gives fewer.
+    pub(super) fn blocks(&self, from: LineNo, mut visit: impl FnMut(Block<'_>) -> ControlFlow<()>) -> ControlFlow<()> {
+        let entry = self.index[..self.index.partition_point(|(line, _)| *line <= from)].last();
+        let (mut first, mut offset) = entry.copied().unwrap_or_default();
+        let opened = File::open(self.folder.join(&self.file));
+        let Ok(mut file) = opened.and_then(|mut file| file.seek(SeekFrom::Start(offset)).map(|_| file)) else {
+            return ControlFlow::Continue(());
+        };
+        let mut left = self.bytes.saturating_sub(offset);
+        let mut buffer = Vec::with_capacity(left.min(2 * STRIDE) as usize);
+        while let Ok(read @ 1..) = (&mut file).take(left.min(STRIDE)).read_to_end(&mut buffer) {
+            left -= read as u64;
+            let Some(whole) = memchr::memrchr(b'\n', &buffer).map(|at| at + 1) else { continue };
+            let lines = &buffer[..whole];
+            let text = std::str::from_utf8(lines).map_or_else(|_| String::from_utf8_lossy(lines), Into::into);
+            let block = Block { first, count: memchr::memchr_iter(b'\n', lines).count() as u64, offset, text: &text };
+            let mut rest = block;
+            for hole in &self.holes {
+                visit(rest.before(hole.first))?;
+                rest = rest.from(hole.last + 1);
+            }
+            visit(rest)?;
+            (first, offset) = (block.end(), offset + whole as u64);
+            buffer.drain(..whole);
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// Writes a log.
+#[derive(Debug)]
+pub struct Log {
+    file: File,
+    view: LogView,
+    max: u64,
+}
+
+impl Log {
+    /// Makes `log/NAME-YYYYMMDD-HHMMSS.log`, which will stop at `max` bytes.
+    pub fn create(home: &Home, name: &Name, max: u64) -> Result<Self> {
+        let mut time = ZonedDateTime::now();
+        loop {
+            let view = LogView {
+                folder: home.logs(),
+                file: format!("{name}-{}.log", time.strftime("%Y%m%d-%H%M%S")),
+                ..LogView::default()
+            };
+            match sys::fs::open_private(&view.folder.join(&view.file), true) {
+                Ok(file) => return Ok(Self { file, view, max }),
+                // An earlier session of this name started within the same second.
+                Err(error) if error.kind() == ErrorKind::AlreadyExists => time += SignedDuration::from_secs(1),
+                Err(error) => {
+                    let act = format_args!("make a log in {}", view.folder.display());
+                    return Err(Error::failed(act, format_args!("{error}; mend that, or start with --no-log")));
+                }
+            }
+        }
+    }
+
+    pub fn view(&self) -> &LogView {
+        &self.view
+    }
+
+    /// Appends the lines of `chunk` that the log lacks. After an error, call only [`Self::stop`].
+    pub fn append(&mut self, chunk: &Chunk) -> io::Result<()> {
+        if let Some(hole) = Span::between(self.view.end, chunk.first) {
+            if self.view.holes.len() == HOLES {
+                return Err(io::Error::other("the disk is too slow"));
+            }
+            self.view.holes.push(hole);
+            self.commit(&format!("[pairtty: lines {hole} were not stored, since the disk was too slow]\n"))?;
+            while self.view.end < chunk.first {
+                self.commit(&"\n".repeat(chunk.first.since(self.view.end).min(STRIDE) as usize))?;
+            }
+        }
+        self.commit(Block::of(chunk).from(self.view.end).text)
+    }
+
+    fn commit(&mut self, text: &str) -> io::Result<()> {
+        let lines = self.write(text)?;
+        let view = &mut self.view;
+        if view.bytes >= view.index.last().map_or(0, |(_, offset)| *offset) + STRIDE {
+            Arc::make_mut(&mut view.index).push((view.end, view.bytes));
+        }
+        view.end += memchr::memchr_iter(b'\n', &text.as_bytes()[..lines]).count() as u64;
+        view.bytes += lines as u64;
+        if lines < text.len() {
+            return Err(io::Error::other(format!("it has reached --log-max ({} bytes)", self.max)));
+        }
+        Ok(())
+    }
+
+    /// Writes as many lines of `text` as fit after the committed ones, and returns their size.
+    fn write(&mut self, text: &str) -> io::Result<usize> {
+        let room = usize::try_from(self.max - self.view.bytes).unwrap_or(usize::MAX).min(text.len());
+        let lines = memchr::memrchr(b'\n', &text.as_bytes()[..room]).map_or(0, |at| at + 1);
+        self.file.seek(SeekFrom::Start(self.view.bytes))?;
+        self.file.write_all(&text.as_bytes()[..lines])?;
+        Ok(lines)
+    }
+
+    /// Makes the file end with `live`, which must follow the last chunk appended.
+    pub fn show(&mut self, live: &Live) -> io::Result<()> {
+        let text: String = live.lines.iter().flat_map(|line| [line.trim_end_matches(' '), "\n"]).collect();
+        let lines = self.write(&text)?;
+        self.file.set_len(self.view.bytes + lines as u64)
+    }
+
+    /// Ends the log with a line that says why, as far as the disk allows.
+    pub fn stop(mut self, cause: &io::Error) {
+        let _ = self.file.set_len(self.view.bytes);
+        let _ = self.file.seek(SeekFrom::End(0));
+        let _ = writeln!(self.file, "[pairtty: the log stops here: {cause}]");
+    }
+
+    /// Removes the log of a session that never started.
+    pub fn discard(self) {
+        let _ = std::fs::remove_file(self.view.folder.join(&self.view.file));
+    }
+}

@@ -1,0 +1,26 @@
+//! The home folder, and reading a transcript wherever its lines are.
+//!
+//! `home` has the folder and its locks, `log` writes a log, `recent` keeps the latest lines in memory
+//! and `ended` what is left of a session. A [`Snapshot`] joins log, memory and screen into one run of
+//! lines, over which `excerpt`, `grep` and `search` answer reads and waits: the same code for a live
+//! session, in its host, and for an ended one, in the client.
+
+mod ended;
+mod excerpt;
+mod grep;
+mod home;
+mod log;
+mod recent;
+mod search;
+mod snapshot;
+
+pub use ended::Ended;
+pub use excerpt::{excerpt, left_out_line};
+pub use home::{Claim, Home};
+pub use log::{Log, LogView};
+pub use recent::Recent;
+pub use search::Search;
+pub use snapshot::Snapshot;
+
+#[cfg(test)]
+mod tests;

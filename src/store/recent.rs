@@ -1,0 +1,62 @@
+//! The latest committed lines, in memory.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use crate::model::LineNo;
+use crate::term::Chunk;
+
+/// Smaller chunks are merged, so that a line at a time doesn't cost a chunk at a time.
+const MERGED_BYTES: usize = 16 << 10;
+
+/// How far memory may grow past its size for the log or a wait that has fallen behind.
+const SLACK_BYTES: usize = 3 << 20;
+
+/// The latest chunks of a transcript.
+#[derive(Debug)]
+pub struct Recent {
+    chunks: VecDeque<Arc<Chunk>>,
+    bytes: usize,
+    size: usize,
+}
+
+impl Recent {
+    /// Keeps about `size` bytes.
+    pub fn new(size: usize) -> Self {
+        Self { chunks: VecDeque::new(), bytes: 0, size }
+    }
+
+    pub fn push(&mut self, mut chunk: Chunk) {
+        self.bytes += chunk.text.len();
+        match self.chunks.back_mut() {
+            Some(last) if last.text.len() + chunk.text.len() <= MERGED_BYTES.min(self.size) => {
+                let last = Arc::make_mut(last);
+                last.text.push_str(&chunk.text);
+                last.count += chunk.count;
+            }
+            _ => {
+                chunk.text.shrink_to_fit();
+                self.chunks.push_back(Arc::new(chunk));
+            }
+        }
+    }
+
+    /// Drops the oldest chunks that are beyond its size. Those from line `needed` on are spared
+    /// while the slack lasts.
+    pub fn trim(&mut self, needed: Option<LineNo>) {
+        while let Some(oldest) = self.chunks.front() {
+            let spared = needed.is_some_and(|needed| oldest.end() > needed);
+            let left = self.bytes - oldest.text.len();
+            if left < if spared { self.size.max(SLACK_BYTES) } else { self.size } {
+                break;
+            }
+            self.bytes = left;
+            self.chunks.pop_front();
+        }
+    }
+
+    /// The chunks that hold lines from `line` on.
+    pub fn from(&self, line: LineNo) -> Vec<Arc<Chunk>> {
+        self.chunks.range(self.chunks.partition_point(|chunk| chunk.end() <= line)..).cloned().collect()
+    }
+}

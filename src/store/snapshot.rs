@@ -1,0 +1,130 @@
+//! A transcript at one moment, read as one run of lines from the log, memory and the screen.
+
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::LogView;
+use crate::model::{End, Excerpt, LineNo, Screen, Span};
+use crate::term::{Chunk, Live};
+
+/// Consecutive lines, each ending with a newline.
+#[derive(Clone, Copy)]
+pub struct Block<'a> {
+    pub first: LineNo,
+    pub count: u64,
+    /// Bytes of the transcript before them.
+    pub offset: u64,
+    pub text: &'a str,
+}
+
+impl<'a> Block<'a> {
+    pub fn of(chunk: &'a Chunk) -> Self {
+        Self { first: chunk.first, count: chunk.count, offset: chunk.offset, text: &chunk.text }
+    }
+
+    pub fn end(self) -> LineNo {
+        self.first + self.count
+    }
+
+    /// How many of its lines, and of its bytes, come before `line`.
+    fn cut(self, line: LineNo) -> (u64, usize) {
+        let count = line.since(self.first).min(self.count);
+        let last = (count > 0 && count < self.count)
+            .then(|| memchr::memchr_iter(b'\n', self.text.as_bytes()).nth(count as usize - 1))
+            .flatten();
+        (count, last.map_or(if count == 0 { 0 } else { self.text.len() }, |at| at + 1))
+    }
+
+    pub fn before(self, line: LineNo) -> Self {
+        let (count, bytes) = self.cut(line);
+        Self { count, text: &self.text[..bytes], ..self }
+    }
+
+    pub fn from(self, line: LineNo) -> Self {
+        let (count, bytes) = self.cut(line);
+        Self {
+            first: self.first + count,
+            count: self.count - count,
+            offset: self.offset + bytes as u64,
+            text: &self.text[bytes..],
+        }
+    }
+
+    pub fn lines(self) -> impl Iterator<Item = (LineNo, &'a str)> {
+        (self.first.0..).map(LineNo).zip(self.text.split_terminator('\n'))
+    }
+}
+
+/// Everything that can be read of a session.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Snapshot {
+    pub end: Option<End>,
+    pub screen: Screen,
+    pub log: Option<LogView>,
+    /// The latest committed lines; they run up to the live ones.
+    pub recent: Vec<Arc<Chunk>>,
+    pub live: Live,
+}
+
+impl Snapshot {
+    /// The screen, if a full-screen program is up.
+    pub fn full_screen(&self) -> Option<&Screen> {
+        Some(&self.screen).filter(|screen| screen.full_screen)
+    }
+
+    /// The answer to a request for the screen.
+    pub fn screen_excerpt(&self) -> Excerpt {
+        Excerpt { screen: Some(self.screen.clone()), end: self.end, ..Excerpt::default() }
+    }
+
+    /// Gives `visit` the lines from `from` up to `end`, in order, until it breaks. Lines that are
+    /// held nowhere are skipped, and returned.
+    pub(super) fn blocks(
+        &self,
+        from: LineNo,
+        end: LineNo,
+        mut visit: impl FnMut(Block<'_>) -> ControlFlow<()>,
+    ) -> Option<Span> {
+        let end = end.min(self.live.end());
+        let (mut next, mut missing) = (from, None);
+        let mut offer = |block: Block<'_>| {
+            let block = block.from(next).before(end);
+            if block.count > 0 {
+                if let Some(gap) = Span::between(next, block.first) {
+                    missing.get_or_insert(gap).last = gap.last;
+                }
+                next = block.end();
+                visit(block)?;
+            }
+            if next >= end { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let in_memory = self.recent.first().map_or(self.live.first, |chunk| chunk.first);
+        let mut offer_all = || {
+            if let Some(log) = self.log.as_ref().filter(|log| from < in_memory.min(log.end)) {
+                log.blocks(from, &mut offer)?;
+            }
+            self.recent.iter().try_for_each(|chunk| offer(Block::of(chunk)))?;
+            let text: String = self.live.lines.iter().flat_map(|line| [line, "\n"]).collect();
+            offer(Block {
+                first: self.live.first,
+                count: self.live.lines.len() as u64,
+                offset: self.live.offset,
+                text: &text,
+            })
+        };
+        if let (ControlFlow::Continue(()), Some(gap)) = (offer_all(), Span::between(next, end)) {
+            missing.get_or_insert(gap).last = gap.last;
+        }
+        missing
+    }
+
+    /// A line from which at least the last `bytes` bytes can be read without reading much more.
+    pub(super) fn line_before_last(&self, bytes: usize) -> LineNo {
+        let wanted = self.live.offset.saturating_sub(bytes as u64);
+        let in_memory = self.recent.iter().rfind(|chunk| chunk.offset <= wanted).map(|chunk| chunk.first);
+        let in_log = || self.log.as_ref()?.index.iter().rfind(|(_, offset)| *offset <= wanted).map(|(line, _)| *line);
+        in_memory.or_else(in_log).unwrap_or(LineNo::FIRST)
+    }
+}

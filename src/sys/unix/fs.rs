@@ -1,0 +1,37 @@
+//! Files and folders that only their owner can reach, whatever the umask.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
+use std::io;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::path::Path;
+
+/// Makes the folder, and its parents, if it isn't there.
+pub fn make_private_folder(path: &Path) -> io::Result<()> {
+    if !path.is_dir() {
+        DirBuilder::new().recursive(true).mode(0o700).create(path)?;
+        fs::set_permissions(path, Permissions::from_mode(0o700))?;
+    }
+    Ok(())
+}
+
+/// Says why another user could tamper with the folder, if one could.
+pub fn exposure(path: &Path) -> io::Result<Option<&'static str>> {
+    let folder = fs::metadata(path)?;
+    Ok(if folder.uid() != rustix::process::geteuid().as_raw() {
+        Some("belongs to another user")
+    } else {
+        (folder.mode() & 0o022 != 0).then_some("can be written by other users")
+    })
+}
+
+/// Opens a file for writing, and makes it if it isn't there. With `new`, it must not be.
+pub fn open_private(path: &Path, new: bool) -> io::Result<File> {
+    let file = OpenOptions::new().write(true).create(true).create_new(new).truncate(false).mode(0o600).open(path)?;
+    file.set_permissions(Permissions::from_mode(0o600))?;
+    Ok(file)
+}
+
+/// Whether `path` still names `file`.
+pub fn is_at(file: &File, path: &Path) -> bool {
+    matches!((file.metadata(), fs::metadata(path)), (Ok(a), Ok(b)) if (a.dev(), a.ino()) == (b.dev(), b.ino()))
+}

@@ -1,0 +1,63 @@
+//! What Linux does its own way, mostly through `/proc`.
+
+use std::fs;
+use std::io;
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::path::{Path, PathBuf};
+
+use rustix::event::PollFlags;
+use rustix::fs::{Mode, OFlags};
+
+/// The most bytes that a tty in line mode keeps of one line (termios(3)).
+pub const LINE_LIMIT: usize = 4095;
+
+/// The poll event for a peer that has closed, even with its data still unread.
+pub const PEER_CLOSED: PollFlags = PollFlags::RDHUP;
+
+/// Calls `use_path` with a name for `path` that fits a socket address, however deep its folder is.
+pub fn with_short_path<T>(path: &Path, use_path: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
+    const SUN_PATH: usize = 107;
+    let (Some(folder), Some(name), true) = (path.parent(), path.file_name(), path.as_os_str().len() > SUN_PATH) else {
+        return use_path(path);
+    };
+    let folder: OwnedFd = rustix::fs::open(folder, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
+    use_path(&PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name))
+}
+
+struct Stat {
+    name: String,
+    parent: u32,
+    group: u32,
+}
+
+fn stat(pid: u32) -> Option<Stat> {
+    let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
+    let mut numbers = rest.split_whitespace().skip(1).map(str::parse);
+    Some(Stat { name: name.into(), parent: numbers.next()?.ok()?, group: numbers.next()?.ok()? })
+}
+
+pub fn parent_of(pid: u32) -> Option<u32> {
+    stat(pid).map(|stat| stat.parent).filter(|&parent| parent != 0)
+}
+
+/// The entries of a folder that are numbers.
+pub fn numbered(folder: &str) -> Vec<u32> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
+}
+
+/// The names of the programs in a process group: as each was called, and as its file is called,
+/// since `sh` may be busybox.
+pub fn programs_in(group: u32) -> Vec<String> {
+    let mut names = Vec::new();
+    for pid in numbered("/proc") {
+        if let Some(stat) = stat(pid).filter(|stat| stat.group == group) {
+            let file = fs::read_link(format!("/proc/{pid}/exe")).ok();
+            names.push(stat.name);
+            names.extend(file.and_then(|file| Some(file.file_name()?.to_str()?.to_owned())));
+        }
+    }
+    names
+}

@@ -1,0 +1,189 @@
+//! Acts on escape sequences. Most go to the crate as they are; here are those that bear on the
+//! transcript, and those in which the crate differs from xterm and tmux.
+
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::Line;
+use alacritty_terminal::term::TermMode;
+use alacritty_terminal::vte::ansi::{Handler, LineClearMode};
+
+use super::{Emulator, Last, cells};
+use crate::term::scan::Csi;
+
+/// How much of a title is kept.
+const TITLE_CHARS: usize = 200;
+
+impl Emulator {
+    fn pass(&mut self, sequence: &[u8]) {
+        self.parser.advance(&mut self.term, sequence);
+    }
+
+    pub(super) fn escape(&mut self, sequence: &[u8]) {
+        self.last = Last::Other;
+        match sequence {
+            b"\x1bD" => self.line_feed(),
+            b"\x1bE" => {
+                self.line_feed();
+                self.term.carriage_return();
+            }
+            b"\x1bc" => {
+                self.commit_screen();
+                self.pass(sequence);
+                (self.main, self.shifted, self.margin) = (None, false, 0);
+                self.region = 0..self.term.screen_lines();
+                self.reach = self.region.end - 1;
+            }
+            _ => self.pass(sequence),
+        }
+    }
+
+    pub(super) fn csi(&mut self, csi: Csi<'_>) {
+        let function = csi.function();
+        if function == (0, 0, b'm') {
+            return self.pass(csi.0);
+        }
+        let last = std::mem::replace(&mut self.last, Last::Other);
+        let (row, column) = (self.row(), self.term.grid().cursor.point.column.0);
+        let (rows, columns) = (self.term.screen_lines(), self.term.columns());
+        match function {
+            // The crate lets these cross the margins, and adds the origin twice.
+            (0, 0, letter @ (b'A' | b'F')) => {
+                let top = if row >= self.region.start { self.region.start } else { 0 };
+                self.place(row.saturating_sub(csi.count()).max(top), if letter == b'A' { column } else { 0 });
+            }
+            (0, 0, letter @ (b'B' | b'e' | b'E')) => {
+                let end = if row < self.region.end { self.region.end } else { rows };
+                self.place((row + csi.count()).min(end - 1), if letter == b'E' { 0 } else { column });
+            }
+            (0, 0, b'G' | b'`') => self.place(row, csi.count().min(columns) - 1),
+            (0, 0, b'H' | b'f' | b'd') => {
+                self.pass(csi.0);
+                self.last = Last::Moved;
+                if !self.full_screen() {
+                    self.reach = rows - 1;
+                    self.margin = self.margin.min(self.row());
+                }
+            }
+            (0, 0, b'J') => self.erase_screen(csi, last),
+            (0, 0, b'K') => {
+                // fish pads output that lacks a newline until it wraps, then erases the new row.
+                if column == 0 && row > 0 && self.cells(row - 1)[columns - 2..].iter().all(|cell| cell.c == ' ') {
+                    cells::set_wraps(self.cells(row - 1), false);
+                }
+                self.pass(csi.0);
+            }
+            (0, 0, b'@') => self.keeping_wrap(|emulator| emulator.pass(csi.0)),
+            // With a count beyond the row's end, the crate erases before the cursor too.
+            (0, 0, b'P') => self.keeping_wrap(|emulator| emulator.term.delete_chars(csi.count().min(columns - column))),
+            (0, 0, b'S') => self.scroll_up(csi.count()),
+            (0, 0, b'b') => {
+                if let Last::Printed(c) = last {
+                    (0..csi.count().min(columns)).for_each(|_| self.print(c));
+                }
+            }
+            (0, 0, b'r') => {
+                let bottom =
+                    Some(csi.param(1) as usize).filter(|&bottom| bottom != 0).map_or(rows, |bottom| bottom.min(rows));
+                if csi.count() < bottom {
+                    self.region = csi.count() - 1..bottom;
+                    self.term.set_scrolling_region(csi.count(), Some(bottom));
+                }
+            }
+            (0, 0, b'n') => {
+                self.asked_at = (csi.param(0) == 6 && !self.full_screen()).then_some(row);
+                self.pass(csi.0);
+            }
+            (b'?', 0, letter @ (b'h' | b'l')) => csi.params().for_each(|mode| self.private_mode(mode, letter)),
+            // The crate would keep 4,096 pushed titles.
+            (0, 0, b't') if csi.param(0) != 18 => {}
+            _ => self.pass(csi.0),
+        }
+    }
+
+    fn private_mode(&mut self, mode: u32, letter: u8) {
+        match mode {
+            47 | 1047 | 1049 => self.switch_screen(letter == b'h'),
+            1048 if letter == b'h' => self.term.save_cursor_position(),
+            1048 => self.term.restore_cursor_position(),
+            // Few terminals obey the switch to 132 columns, and the crate would clear the screen.
+            3 => {}
+            _ => {
+                self.pass(format!("\x1b[?{mode}{}", char::from(letter)).as_bytes());
+                if mode == 6 {
+                    let top = if self.term.mode().contains(TermMode::ORIGIN) { self.region.start } else { 0 };
+                    self.place(top, 0);
+                }
+            }
+        }
+    }
+
+    pub(super) fn switch_screen(&mut self, alternate: bool) {
+        if alternate == self.full_screen() {
+            return;
+        }
+        let main = std::mem::replace(&mut self.main, alternate.then(|| self.term.grid().clone()));
+        self.term.swap_alt();
+        if let Some(main) = main {
+            self.restore(main);
+        }
+    }
+
+    fn erase_screen(&mut self, csi: Csi<'_>, last: Last) {
+        let (row, column) = (self.row(), self.term.grid().cursor.point.column.0);
+        match csi.param(0) {
+            // Home and then "erase below" is how screen, tmux and busybox clear. A line editor that
+            // redraws its prompt in the top row gets there by CR instead.
+            0 if (row, column, last) == (0, 0, Last::Moved) => self.clear(),
+            0 => {
+                // zsh pads output that lacks a newline until it wraps, then erases from there.
+                if column == 0 && row > 0 {
+                    cells::set_wraps(self.cells(row - 1), false);
+                }
+                self.pass(csi.0);
+            }
+            // With the cursor in the second row, the crate leaves the first.
+            1 => {
+                if row > 0 {
+                    self.term.grid_mut().reset_region(..Line(row as i32));
+                }
+                self.term.clear_line(LineClearMode::Left);
+            }
+            2 => self.clear(),
+            _ => {}
+        }
+    }
+
+    fn clear(&mut self) {
+        if !self.full_screen() {
+            self.commit_screen();
+            self.margin = self.row();
+        }
+        self.term.grid_mut().reset_region(..);
+    }
+
+    pub(super) fn osc(&mut self, string: &[u8]) {
+        match string {
+            [b'0' | b'2', b';', title @ ..] => {
+                self.title =
+                    String::from_utf8_lossy(title).chars().filter(|c| !c.is_control()).take(TITLE_CHARS).collect();
+            }
+            // Programs that pick a theme wait for these. With no window, it is white on black.
+            b"10;?" => self.answer.push("\x1b]10;rgb:ffff/ffff/ffff\x1b\\".into()),
+            b"11;?" => self.answer.push("\x1b]11;rgb:0000/0000/0000\x1b\\".into()),
+            _ => {}
+        }
+    }
+
+    /// Learns from the person's terminal that the cursor was in row `row`, counted from 1, when the
+    /// program asked. The program will now address rows by that count, so ours move down to agree.
+    pub fn cursor_reported(&mut self, row: u32) {
+        let Some(asked_at) = self.asked_at.take() else { return };
+        let rows = self.term.screen_lines();
+        let shift = (row as usize).saturating_sub(asked_at + 1).min(rows.saturating_sub(self.live_rows().end));
+        if shift > 0 && !self.full_screen() && self.region == (0..rows) {
+            self.term.scroll_down(shift);
+            self.term.grid_mut().cursor.point.line += shift;
+            self.margin += shift;
+            self.reach = rows - 1;
+        }
+    }
+}

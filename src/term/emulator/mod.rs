@@ -1,0 +1,278 @@
+//! The screen: `alacritty_terminal` behind our own handler. No other module knows that crate.
+//!
+//! `print` draws text and `control` acts on sequences; both commit rows to the transcript just
+//! before they leave the screen, so the crate keeps no history. `cells` reads rows as text,
+//! `reflow` resizes, `capture` gives the screen, and `overlay` paints and erases a notice.
+
+mod capture;
+mod cells;
+mod control;
+mod overlay;
+mod print;
+mod reflow;
+mod typing;
+
+use std::ops::Range;
+use std::sync::mpsc;
+
+use alacritty_terminal::Term;
+use alacritty_terminal::event::{Event, EventListener};
+use alacritty_terminal::grid::{Dimensions, Grid};
+use alacritty_terminal::index::Line;
+use alacritty_terminal::term::Config;
+use alacritty_terminal::term::cell::Cell;
+use alacritty_terminal::vte::ansi::{Processor, Timeout};
+
+pub use overlay::Overlay;
+
+use super::scan::{Scanner, Token};
+use super::transcript::{Chunk, Live, Transcript};
+use crate::model::Size;
+use cells::Tabs;
+
+/// Answers that may wait to be collected. A program that floods us with queries loses the rest.
+const ANSWERS: usize = 64;
+
+/// Collects the emulator's answers to queries.
+struct Answers(mpsc::SyncSender<String>);
+
+impl Answers {
+    fn push(&self, answer: String) {
+        let _ = self.0.try_send(answer);
+    }
+}
+
+impl EventListener for Answers {
+    fn send_event(&self, event: Event) {
+        if let Event::PtyWrite(answer) = event {
+            self.push(answer);
+        }
+    }
+}
+
+/// Turns off the parser's buffering of synchronized updates, which would hide output from waits.
+#[derive(Default)]
+struct Unbuffered;
+
+impl Timeout for Unbuffered {
+    fn set_timeout(&mut self, _: std::time::Duration) {}
+
+    fn clear_timeout(&mut self) {}
+
+    fn pending_timeout(&self) -> bool {
+        false
+    }
+}
+
+impl Dimensions for Size {
+    fn total_lines(&self) -> usize {
+        self.screen_lines()
+    }
+
+    fn screen_lines(&self) -> usize {
+        self.rows.into()
+    }
+
+    fn columns(&self) -> usize {
+        self.cols.into()
+    }
+}
+
+/// The last thing that the program did, where the next one's meaning depends on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Last {
+    Printed(char),
+    Return {
+        /// Whether the row had just been filled to its last column.
+        from_edge: bool,
+    },
+    /// It put the cursor at a row and column.
+    Moved,
+    Other,
+}
+
+/// A terminal that yields a transcript.
+pub struct Emulator {
+    scanner: Scanner,
+    parser: Processor<Unbuffered>,
+    term: Term<Answers>,
+    answer: Answers,
+    answers: mpsc::Receiver<String>,
+    transcript: Transcript,
+    typing: typing::Typing,
+    /// The main screen, while the alternate one is up.
+    main: Option<Grid<Cell>>,
+    /// The scrolling region, which the crate keeps private.
+    region: Range<usize>,
+    /// Whether SO has selected the second character set.
+    shifted: bool,
+    last: Last,
+    /// Rows at the top that are no part of the transcript while they stay blank.
+    margin: usize,
+    /// The lowest row known to exist on the person's terminal. We start at our top row wherever
+    /// their cursor is, so our lower rows may lie beyond their window.
+    reach: usize,
+    /// The cursor's row when the program last asked for it.
+    asked_at: Option<usize>,
+    title: String,
+    /// Spare space for one row's text.
+    row_text: String,
+}
+
+impl Emulator {
+    pub fn new(size: Size) -> Self {
+        let size = size.clamped();
+        let (sender, answers) = mpsc::sync_channel(ANSWERS);
+        let config = Config { scrolling_history: 0, ..Config::default() };
+        Self {
+            scanner: Scanner::default(),
+            parser: Processor::new(),
+            term: Term::new(config, &size, Answers(sender.clone())),
+            answer: Answers(sender),
+            answers,
+            transcript: Transcript::default(),
+            typing: typing::Typing::default(),
+            main: None,
+            region: 0..size.rows.into(),
+            shifted: false,
+            last: Last::Other,
+            margin: 0,
+            reach: 0,
+            asked_at: None,
+            title: String::new(),
+            row_text: String::new(),
+        }
+    }
+
+    /// Draws the program's output.
+    pub fn feed(&mut self, bytes: &[u8]) {
+        let mut scanner = std::mem::take(&mut self.scanner);
+        scanner.feed(bytes, |token| match token {
+            Token::Text(text) => self.text(text),
+            Token::Escape(sequence) => self.escape(sequence),
+            Token::Csi(csi) => self.csi(csi),
+            Token::Osc(string) => self.osc(string),
+        });
+        self.scanner = scanner;
+    }
+
+    /// Tells of input, before its echo is fed.
+    pub fn typed(&mut self, bytes: &[u8]) {
+        self.typing.expect(bytes);
+    }
+
+    /// Records that output was missed, and starts again on an empty screen.
+    pub fn gap(&mut self, reason: &str, full_screen: bool) {
+        self.commit_screen();
+        self.restart(reason, full_screen);
+    }
+
+    /// As [`Self::gap`], for when the screen is too damaged to be read.
+    pub fn restart(&mut self, reason: &str, full_screen: bool) {
+        self.transcript.close();
+        self.transcript.commit(&format!("[pairtty: {reason}]"), false);
+        let transcript = std::mem::take(&mut self.transcript);
+        *self = Self { transcript, title: std::mem::take(&mut self.title), ..Self::new(self.size()) };
+        self.switch_screen(full_screen);
+    }
+
+    /// Starts again at the top, as at the session's start, since the person's shell has written to
+    /// their terminal and our rows are no longer theirs.
+    pub fn displaced(&mut self) {
+        if !self.full_screen() {
+            self.commit_screen();
+            self.term.grid_mut().reset_region(..);
+            self.place(0, 0);
+            (self.margin, self.reach) = (0, 0);
+        }
+    }
+
+    /// The lines committed since the last call.
+    pub fn take_committed(&mut self) -> Option<Chunk> {
+        self.transcript.take()
+    }
+
+    /// The answers to the queries since the last call.
+    pub fn take_answers(&mut self) -> String {
+        self.answers.try_iter().collect()
+    }
+
+    /// The lines of the main screen.
+    pub fn live(&self) -> Live {
+        let grid = self.main_grid();
+        let mut live = self.transcript.live();
+        let mut text = String::new();
+        for row in self.live_rows() {
+            let cells = &grid[Line(row as i32)][..];
+            let cursor = (row == cursor_row(grid)).then(|| cells::byte_of(cells, cursor_offset(grid)));
+            text.clear();
+            cells::append_text(cells, Tabs::Keep, &mut text);
+            live.push(&text, cells::wraps(cells), cursor);
+        }
+        live.finish()
+    }
+
+    pub fn size(&self) -> Size {
+        Size::new(self.term.columns() as u16, self.term.screen_lines() as u16)
+    }
+
+    pub fn full_screen(&self) -> bool {
+        self.main.is_some()
+    }
+
+    pub fn title(&self) -> &str {
+        &self.title
+    }
+
+    fn main_grid(&self) -> &Grid<Cell> {
+        self.main.as_ref().unwrap_or(self.term.grid())
+    }
+
+    /// The rows of the main screen that belong to the transcript, down to the cursor at least.
+    fn live_rows(&self) -> Range<usize> {
+        let grid = self.main_grid();
+        let written = |&row: &usize| !cells::is_empty(&grid[Line(row as i32)][..]);
+        let margin = self.margin.min(cursor_row(grid));
+        let last = (cursor_row(grid)..grid.screen_lines()).rfind(written).unwrap_or(cursor_row(grid));
+        (0..margin).find(written).unwrap_or(margin)..last + 1
+    }
+
+    /// Commits a row of the main screen that is about to leave it.
+    fn commit_row(&mut self, row: usize) {
+        let cells = &self.main.as_ref().unwrap_or(self.term.grid())[Line(row as i32)][..];
+        self.row_text.clear();
+        cells::append_text(cells, Tabs::Keep, &mut self.row_text);
+        self.transcript.commit(&self.row_text, cells::wraps(cells));
+    }
+
+    /// Commits the whole main screen, which is about to be cleared.
+    fn commit_screen(&mut self) {
+        let rows = self.live_rows();
+        let grid = self.main_grid();
+        let last = rows.clone().rfind(|&row| !cells::is_empty(&grid[Line(row as i32)][..]));
+        for row in rows.start..last.map_or(0, |row| row + 1) {
+            self.commit_row(row);
+        }
+        self.transcript.close();
+    }
+
+    fn row(&self) -> usize {
+        cursor_row(self.term.grid())
+    }
+
+    fn cells(&mut self, row: usize) -> &mut [Cell] {
+        &mut self.term.grid_mut()[Line(row as i32)][..]
+    }
+}
+
+fn cursor_row(grid: &Grid<Cell>) -> usize {
+    grid.cursor.point.line.0 as usize
+}
+
+/// How many cells of its row lie before the cursor: all of them when a wrap is pending.
+fn cursor_offset(grid: &Grid<Cell>) -> usize {
+    grid.cursor.point.column.0 + usize::from(grid.cursor.input_needs_wrap)
+}
+
+#[cfg(test)]
+mod tests;

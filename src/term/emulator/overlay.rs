@@ -1,0 +1,143 @@
+//! Paints a notice over one row of the person's terminal, and paints that row back.
+//!
+//! On the main screen our rows may be offset from theirs, so the cursor moves only relative to where
+//! it is. The saved-cursor slot is the program's and is never used. The last column is left alone,
+//! since erasing it makes terminals forget that the row wraps.
+
+use std::fmt::Write;
+
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::Line;
+use alacritty_terminal::term::TermMode;
+use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::vte::ansi::{CharsetIndex, Color, StandardCharset};
+use unicode_width::UnicodeWidthChar;
+
+use super::{Emulator, cells};
+
+/// The bytes that show a notice, and those that take it away if nothing was drawn in between.
+#[derive(Debug)]
+pub struct Overlay {
+    pub draw: String,
+    pub erase: String,
+}
+
+impl Emulator {
+    /// A notice that shows as much of `text` as fits.
+    pub fn overlay(&self, text: &str) -> Overlay {
+        let row = self.notice_row();
+        let under = &self.term.grid()[Line(row as i32)][..];
+        let mut shown = String::from("\x1b[0;7m");
+        let mut width = 0;
+        for (c, more) in format!(" {text} ").chars().filter_map(|c| Some((c, c.width()?))) {
+            if width + more >= under.len() {
+                break;
+            }
+            shown.push(c);
+            width += more;
+        }
+        // A wide character that the notice cuts in half is painted back whole.
+        let covered = &under[..width + usize::from(under[width].flags.contains(Flags::WIDE_CHAR_SPACER))];
+        let mut restored = format!("\x1b[0m\x1b[{width}X");
+        let blank =
+            |cell: &Cell| cells::glyph(cell) == ' ' && style(cell) == style(&Cell::default()) && cell.extra.is_none();
+        paint(&covered[..covered.iter().rposition(|cell| !blank(cell)).map_or(0, |at| at + 1)], &mut restored);
+        Overlay { draw: self.visit(row, &shown), erase: self.visit(row, &restored) }
+    }
+
+    /// The row that is least in the way, of those that are surely on the person's screen.
+    fn notice_row(&self) -> usize {
+        let (row, bottom) = (self.row(), self.term.screen_lines() - 1);
+        if self.full_screen() {
+            return if row == bottom { bottom - 1 } else { bottom };
+        }
+        let inside = |other: usize| self.region.contains(&other) == self.region.contains(&row);
+        if row < self.reach.min(bottom) && inside(row + 1) {
+            row + 1
+        } else if row > self.margin && inside(row - 1) {
+            row - 1
+        } else {
+            row
+        }
+    }
+
+    /// Writes `content` at the start of `row`, and leaves the cursor and the pen as they were.
+    fn visit(&self, row: usize, content: &str) -> String {
+        let grid = self.term.grid();
+        let mode = *self.term.mode();
+        let origin = mode.contains(TermMode::ORIGIN);
+        let (home, mut column) = (self.row(), grid.cursor.point.column.0);
+        let set_aside = [
+            (mode.contains(TermMode::INSERT), "\x1b[4l", "\x1b[4h"),
+            (grid.cursor.charsets[CharsetIndex::G0] != StandardCharset::Ascii, "\x1b(B", "\x1b(0"),
+            (self.shifted, "\x0f", "\x0e"),
+        ];
+        let mut out: String = set_aside.iter().filter(|mode| mode.0).map(|mode| mode.1).collect();
+        let _ = if origin {
+            let back = home.saturating_sub(self.region.start) + 1;
+            write!(out, "\x1b[?6l\x1b[{}H{content}\x1b[?6h\x1b[{back}H", row + 1)
+        } else if self.full_screen() {
+            write!(out, "\x1b[{}H{content}\x1b[{}H", row + 1, home + 1)
+        } else if row == home {
+            write!(out, "\r{content}")
+        } else {
+            let (there, back) = if row > home { ('B', 'A') } else { ('A', 'B') };
+            write!(out, "\r\x1b[{there}{content}\r\x1b[{back}")
+        };
+        // Only printing in the last column leaves a wrap pending.
+        let cells = &grid[Line(home as i32)][..];
+        if grid.cursor.input_needs_wrap && cells[column].flags.contains(Flags::WIDE_CHAR_SPACER) {
+            column -= 1;
+        }
+        let _ = write!(out, "\x1b[{}G", column + 1);
+        if grid.cursor.input_needs_wrap {
+            paint(&cells[column..], &mut out);
+        }
+        out.push_str(&style(&grid.cursor.template));
+        out.extend(set_aside.iter().filter(|mode| mode.0).map(|mode| mode.2));
+        out
+    }
+}
+
+fn paint(cells: &[Cell], out: &mut String) {
+    let mut pen = String::new();
+    for cell in cells.iter().filter(|cell| !cell.flags.contains(Flags::WIDE_CHAR_SPACER)) {
+        let wanted = style(cell);
+        if wanted != pen {
+            out.push_str(&wanted);
+            pen = wanted;
+        }
+        out.push(cells::glyph(cell));
+        out.extend(cells::marks(cell));
+    }
+}
+
+/// The sequence that sets the pen to a cell's look.
+fn style(cell: &Cell) -> String {
+    const CODES: [(Flags, &str); 11] = [
+        (Flags::BOLD, ";1"),
+        (Flags::DIM, ";2"),
+        (Flags::ITALIC, ";3"),
+        (Flags::UNDERLINE, ";4"),
+        (Flags::DOUBLE_UNDERLINE, ";4:2"),
+        (Flags::UNDERCURL, ";4:3"),
+        (Flags::DOTTED_UNDERLINE, ";4:4"),
+        (Flags::DASHED_UNDERLINE, ";4:5"),
+        (Flags::INVERSE, ";7"),
+        (Flags::HIDDEN, ";8"),
+        (Flags::STRIKEOUT, ";9"),
+    ];
+    let mut out = String::from("\x1b[0");
+    out.extend(CODES.iter().filter(|(flag, _)| cell.flags.contains(*flag)).map(|(_, code)| *code));
+    for (base, colour) in [(30, Some(cell.fg)), (40, Some(cell.bg)), (50, cell.underline_color())] {
+        let _ = match colour {
+            Some(Color::Named(name)) if (name as usize) < 8 => write!(out, ";{}", base + name as usize),
+            Some(Color::Named(name)) if (name as usize) < 16 => write!(out, ";{}", base + 52 + name as usize),
+            Some(Color::Indexed(index)) => write!(out, ";{};5;{index}", base + 8),
+            Some(Color::Spec(rgb)) => write!(out, ";{};2;{};{};{}", base + 8, rgb.r, rgb.g, rgb.b),
+            Some(Color::Named(_)) | None => Ok(()),
+        };
+    }
+    out.push('m');
+    out
+}

@@ -1,0 +1,215 @@
+use proptest::prelude::*;
+
+use super::*;
+use crate::term::testing::{config, output, transcript};
+
+fn lines(cols: u16, rows: u16, stream: &[u8]) -> Vec<String> {
+    let mut emulator = Emulator::new(Size::new(cols, rows));
+    emulator.feed(stream);
+    transcript(&mut emulator)
+}
+
+fn text(stream: &str) -> Vec<String> {
+    lines(80, 5, stream.replace('\n', "\r\n").as_bytes())
+}
+
+#[test]
+fn redraws_are_resolved() {
+    let bar: String = (1..=2000).map(|n| format!("\r{n}%")).collect();
+    assert_eq!(text(&format!("{bar}\n")), ["2000%"]);
+    assert_eq!(text("a 0\nb 0\nc 0\n\x1b[3Aa 1\n\x1b[2Kb\n\n"), ["a 1", "b", "c 0"]);
+}
+
+#[test]
+fn soft_wraps_are_joined_and_full_rows_are_not() {
+    let (long, full) = ("x".repeat(3000), "y".repeat(80));
+    assert_eq!(text(&format!("{long}\n{full}\nnext\n")), [&long, &full, "next"]);
+    let spaced = format!("{}   z", "x".repeat(79));
+    assert_eq!(text(&spaced), [spaced]);
+    assert_eq!(lines(5, 2, "abcd漢字漢字漢字".as_bytes()), ["abcd漢字漢字漢字"]);
+}
+
+#[test]
+fn a_full_row_that_overwrites_a_wrapped_one_ends_its_line() {
+    let full = "y".repeat(80);
+    assert_eq!(text(&format!("{}\x1b[A\r{full}\nb", "x".repeat(81))), [&full, "b"]);
+}
+
+#[test]
+fn invalid_bytes_become_replacement_marks() {
+    assert_eq!(lines(80, 5, b"\xd6\xd0 \xff \xe2\x94\x1b[m ok"), ["�� � � ok"]);
+}
+
+#[test]
+fn tabs_stay_tabs_until_they_are_overwritten() {
+    assert_eq!(text("all:\n\tcc\t-o x\n1234567\t\tz\n"), ["all:", "\tcc\t-o x", "1234567\t\tz"]);
+    assert_eq!(text("\tb\r123\n"), ["123     b"]);
+    assert_eq!(text("0123456789\r\tx\n"), ["01234567x9"]);
+    for width in 70..90 {
+        let line = format!("{}\ta\tb", "x".repeat(width));
+        assert_eq!(text(&line), [line]);
+    }
+}
+
+#[test]
+fn no_way_of_clearing_loses_a_line() {
+    for clear in ["\x1b[H\x1b[2J\x1b[3J", "\x1b[2J\x1b[H", "\x1b[H\x1b[J", "\x1bc", "\x1b[2J"] {
+        assert_eq!(text(&format!("a\n\nb\n{clear}c\n")), ["a", "", "b", "c"], "{clear:?}");
+    }
+    assert_eq!(text("$ a\r\x1b[J$ b"), ["$ b"]);
+}
+
+#[test]
+fn full_screen_programs_are_left_out() {
+    for mode in [47, 1047, 1049] {
+        assert_eq!(text(&format!("a\n\x1b[?{mode}h\x1b[2J{}\x1b[?{mode}lb\n", "vim\n".repeat(20))), ["a", "b"]);
+    }
+}
+
+#[test]
+fn lines_that_scroll_inside_a_region_are_kept() {
+    let numbers: String = (1..=9).map(|n| format!("{n}\n")).collect();
+    let lines = text(&format!("\x1b[1;4r\x1b7\x1b[5Hbar\x1b8{numbers}"));
+    assert_eq!(lines[..9].join("\n") + "\n", numbers);
+}
+
+#[test]
+fn a_line_past_the_limit_continues_on_the_next() {
+    let lengths: Vec<usize> = text(&"x".repeat((2 << 20) + 7)).iter().map(String::len).collect();
+    assert_eq!(lengths, [1 << 20, 1 << 20, 7]);
+}
+
+#[test]
+fn the_crates_own_faults_are_mended() {
+    assert_eq!(lines(10, 3, b"0123456789\x1b[1;6H\x1b[9P"), ["01234"]);
+    assert_eq!(lines(10, 3, b"a\r\nbc\x08\x08\x1b[1J"), ["", " c"]);
+    assert_eq!(lines(10, 3, b"-\x1b[4b"), ["-----"]);
+    assert_eq!(text(&format!("e{}", "\u{301}".repeat(9999)))[0].chars().count(), 31);
+}
+
+#[test]
+fn a_resize_through_a_wide_character_or_between_cr_and_lf_damages_nothing() {
+    let mut emulator = Emulator::new(Size::new(10, 3));
+    emulator.feed("12345678漢\r".as_bytes());
+    emulator.resize(Size::new(9, 3));
+    emulator.feed(b"\nnext");
+    assert_eq!(emulator.live().lines, ["12345678漢", "next"]);
+    emulator.feed(b"\x1b[1;9Hx");
+    assert_eq!(transcript(&mut emulator), ["12345678x漢", "next"]);
+}
+
+#[test]
+fn a_resize_behind_a_full_screen_program_is_caught_up_with() {
+    let mut emulator = Emulator::new(Size::new(20, 4));
+    emulator.feed(b"one two three four five\r\n$ vim\r\n\x1b[?1049h~");
+    emulator.resize(Size::new(7, 2));
+    emulator.feed(b"\x1b[?1049l$ x");
+    assert_eq!(transcript(&mut emulator), ["one two three four five", "$ vim", "$ x"]);
+}
+
+#[test]
+fn rows_move_to_where_the_persons_terminal_says_they_are() {
+    let mut emulator = Emulator::new(Size::new(20, 10));
+    emulator.feed(b"hello\r\n\x1b[6n");
+    emulator.cursor_reported(7);
+    emulator.feed(b"\x1b[7;1H> x\r\n\r\n\r\n\r\n\r\ny");
+    assert_eq!(transcript(&mut emulator), ["hello", "> x", "", "", "", "", "y"]);
+}
+
+#[test]
+fn the_chosen_entry_of_a_menu_is_highlighted_and_its_backdrop_is_not() {
+    let mut emulator = Emulator::new(Size::new(20, 4));
+    emulator.feed(b"\x1b[44m\x1b[2Jone\r\n\x1b[41m two \x1b[44m\r\nthree");
+    assert_eq!(emulator.screen().highlights, [crate::model::Highlight { row: 2, text: "two".into() }]);
+}
+
+/// All that the person could see of a terminal, and what the next output would meet.
+fn state(emulator: &Emulator) -> impl PartialEq + std::fmt::Debug + use<> {
+    let grid = emulator.term.grid();
+    let look = |cell: &Cell| {
+        let layout = alacritty_terminal::term::cell::Flags::WRAPLINE | cells::SPACERS;
+        let spacer = cell.flags.intersects(cells::SPACERS);
+        (cells::glyph(cell), (!spacer).then_some((cell.fg, cell.bg, cell.flags - layout)).filter(|_| cell.c > ' '))
+    };
+    let cells: Vec<_> = grid.display_iter().map(|cell| look(&cell)).collect();
+    (cells, grid.cursor.clone(), grid.saved_cursor.clone(), *emulator.term.mode(), emulator.shifted)
+}
+
+proptest! {
+    #![proptest_config(config(1000))]
+
+    #[test]
+    fn any_split_of_a_stream_gives_the_same_transcript(
+        pieces in output(),
+        noise in prop::collection::vec(any::<u8>(), 0..20),
+        steps in prop::collection::vec(1..9usize, 1..6),
+        (cols, rows) in (2..30u16, 2..8u16),
+    ) {
+        let stream = [pieces.concat().as_bytes(), &noise, pieces.concat().as_bytes()].concat();
+        let mut split = Emulator::new(Size::new(cols, rows));
+        let mut rest = &stream[..];
+        for &step in steps.iter().cycle().take(stream.len()) {
+            let (piece, after) = rest.split_at(step.min(rest.len()));
+            split.feed(piece);
+            rest = after;
+        }
+        prop_assert_eq!(transcript(&mut split), lines(cols, rows, &stream));
+    }
+
+    #[test]
+    fn resizing_never_changes_plain_lines(
+        pieces in prop::collection::vec(("[a-c 漢\t]{0,30}[a-c]|\r|e\u{301}", 2..30u16, 2..8u16), 1..12),
+    ) {
+        let mut emulator = Emulator::new(Size::new(10, 4));
+        let mut expected = String::new();
+        for (piece, cols, rows) in pieces {
+            emulator.feed(piece.as_bytes());
+            emulator.resize(Size::new(cols, rows));
+            expected += &piece.replace('\r', "\n");
+            if piece == "\r" {
+                emulator.feed(b"\n");
+            }
+        }
+        prop_assert_eq!(transcript(&mut emulator), expected.lines().collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn no_output_and_no_resize_panics_or_moves_the_cursor_off_the_screen(
+        steps in prop::collection::vec((output(), 0..30u16, 0..8u16, 0..9u32), 1..5),
+    ) {
+        let mut emulator = Emulator::new(Size::new(10, 4));
+        for (pieces, cols, rows, reported) in steps {
+            emulator.feed(pieces.concat().as_bytes());
+            emulator.cursor_reported(reported);
+            emulator.resize(Size::new(cols, rows));
+            let (screen, live) = (emulator.screen(), emulator.live());
+            prop_assert!(screen.cursor_row <= screen.size.rows && screen.cursor_col <= screen.size.cols);
+            prop_assert!(live.cursor_line <= live.end());
+        }
+    }
+
+    #[test]
+    fn the_fast_path_for_ascii_draws_what_the_plain_one_does(pieces in output(), ascii in "[ -~]{1,40}") {
+        let [mut fast, mut plain] = [(); 2].map(|()| Emulator::new(Size::new(12, 4)));
+        fast.feed((pieces.concat() + &ascii).as_bytes());
+        plain.feed(pieces.concat().as_bytes());
+        ascii.chars().for_each(|c| plain.print(c));
+        prop_assert_eq!(state(&fast), state(&plain));
+        prop_assert_eq!(transcript(&mut fast), transcript(&mut plain));
+    }
+
+    #[test]
+    fn a_notice_is_shown_and_leaves_no_trace(pieces in output(), cols in 6..20u16) {
+        // Shifting cells can cut a wide character in half, and no terminal is told to draw that.
+        let stream = pieces.concat();
+        let stream = if stream.contains(['@', 'P', 'X', 'K', 'J']) || stream.contains("4h") { stream.replace('漢', "") } else { stream };
+        let [mut ours, mut theirs] = [(); 2].map(|()| Emulator::new(Size::new(cols, 5)));
+        ours.feed(stream.as_bytes());
+        theirs.feed(stream.as_bytes());
+        let Overlay { draw, erase } = ours.overlay("note\x1b and more");
+        theirs.feed(draw.as_bytes());
+        prop_assert!(theirs.screen().rows.iter().any(|row| row.starts_with(" not")));
+        theirs.feed(erase.as_bytes());
+        prop_assert_eq!(state(&theirs), state(&ours));
+    }
+}

@@ -1,0 +1,229 @@
+//! Cuts a program's output into text and escape sequences, the same way however it was split.
+//!
+//! It follows the DEC parser's states (vt100.net/emu/dec_ansi_parser). What it keeps of a sequence
+//! is bounded, and text comes out in whole characters; the emulator's own parser does neither.
+
+use crate::model::limits::SEQUENCE_BYTES;
+
+const BEL: u8 = 0x07;
+const CAN: u8 = 0x18;
+const SUB: u8 = 0x1a;
+const ESC: u8 = 0x1b;
+
+/// One piece of output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Token<'a> {
+    /// Text and control characters, in whole characters but not always valid UTF-8.
+    Text(&'a [u8]),
+    /// A whole sequence that starts with ESC and is neither of the next two.
+    Escape(&'a [u8]),
+    Csi(Csi<'a>),
+    /// What stands between `ESC ]` and its terminator.
+    Osc(&'a [u8]),
+}
+
+/// A whole control sequence, from `ESC [` to its final byte.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Csi<'a>(pub &'a [u8]);
+
+impl<'a> Csi<'a> {
+    /// What identifies the function: the private marker, the intermediate (0 for none) and the
+    /// final byte.
+    pub fn function(self) -> (u8, u8, u8) {
+        let bytes = self.0;
+        let marker = Some(bytes[2]).filter(|byte| (b'<'..=b'?').contains(byte));
+        let intermediate = Some(bytes[bytes.len() - 2]).filter(|byte| (b' '..=b'/').contains(byte));
+        (marker.unwrap_or(0), intermediate.unwrap_or(0), bytes[bytes.len() - 1])
+    }
+
+    /// The parameters as they are written.
+    pub fn fields(self) -> impl Iterator<Item = &'a [u8]> {
+        let start = 2 + usize::from(self.function().0 != 0);
+        self.0[start..self.0.len() - 1].split(|&byte| byte == b';')
+    }
+
+    /// The parameters; an empty one is 0.
+    pub fn params(self) -> impl Iterator<Item = u32> {
+        self.fields().map(number)
+    }
+
+    pub fn param(self, index: usize) -> u32 {
+        self.part(index, 0)
+    }
+
+    /// One of the colon-separated parts of a parameter; 0 if it is absent.
+    pub fn part(self, index: usize, part: usize) -> u32 {
+        self.fields().nth(index).and_then(|field| field.split(|&byte| byte == b':').nth(part)).map_or(0, number)
+    }
+
+    /// The first parameter as a count, where 0 means 1.
+    pub fn count(self) -> usize {
+        self.param(0).clamp(1, u16::MAX.into()) as usize
+    }
+}
+
+/// The number with which a parameter starts.
+pub fn number(field: &[u8]) -> u32 {
+    let digits = field.iter().take_while(|byte| byte.is_ascii_digit());
+    digits.fold(0, |sum: u32, digit| sum.saturating_mul(10).saturating_add((digit - b'0').into()))
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum State {
+    #[default]
+    Ground,
+    /// Inside a character that the last piece of output cut short.
+    Character,
+    Escape,
+    Csi,
+    Osc,
+    /// DCS, APC, PM, SOS, or the window name that screen and tmux take: nothing that we keep.
+    OtherString,
+}
+
+/// The tokenizer.
+#[derive(Debug, Default)]
+pub struct Scanner {
+    state: State,
+    /// The unfinished character or sequence.
+    held: Vec<u8>,
+}
+
+impl Scanner {
+    /// Whether the stream is between tokens, so that bytes of ours could go here.
+    pub fn at_rest(&self) -> bool {
+        self.state == State::Ground
+    }
+
+    /// Gives `sink` each token that `bytes` completes.
+    pub fn feed(&mut self, mut bytes: &[u8], mut sink: impl FnMut(Token<'_>)) {
+        while !bytes.is_empty() {
+            let used = match self.state {
+                State::Ground => self.text(bytes, &mut sink),
+                State::Character => self.character(bytes[0], &mut sink),
+                State::Escape | State::Csi => self.sequence(bytes, &mut sink),
+                State::Osc | State::OtherString => self.string(bytes, &mut sink),
+            };
+            bytes = &bytes[used..];
+        }
+    }
+
+    fn enter(&mut self, state: State, held: &[u8]) {
+        self.state = state;
+        self.held.clear();
+        self.held.extend_from_slice(held);
+    }
+
+    fn text(&mut self, bytes: &[u8], sink: &mut impl FnMut(Token<'_>)) -> usize {
+        let escape = memchr::memchr(ESC, bytes);
+        let whole = escape.unwrap_or_else(|| bytes.len() - unfinished(bytes));
+        if whole > 0 {
+            sink(Token::Text(&bytes[..whole]));
+        }
+        if escape.is_some() {
+            self.enter(State::Escape, &[ESC]);
+            return whole + 1;
+        }
+        if whole < bytes.len() {
+            self.enter(State::Character, &bytes[whole..]);
+        }
+        bytes.len()
+    }
+
+    fn character(&mut self, byte: u8, sink: &mut impl FnMut(Token<'_>)) -> usize {
+        let continues = byte & 0xc0 == 0x80;
+        if continues {
+            self.held.push(byte);
+        }
+        if !continues || unfinished(&self.held) == 0 {
+            sink(Token::Text(&self.held));
+            self.state = State::Ground;
+        }
+        usize::from(continues)
+    }
+
+    fn sequence(&mut self, bytes: &[u8], sink: &mut impl FnMut(Token<'_>)) -> usize {
+        for (at, &byte) in bytes.iter().enumerate() {
+            let first = self.held.len() == 1;
+            match byte {
+                ESC => self.enter(State::Escape, &[ESC]),
+                CAN | SUB => self.state = State::Ground,
+                // A control character acts at once, even in the middle of a sequence.
+                0..0x20 => sink(Token::Text(&[byte])),
+                0x7f.. => {}
+                b'[' if first => self.enter(State::Csi, b"\x1b["),
+                b']' if first => self.enter(State::Osc, b""),
+                b'P' | b'X' | b'^' | b'_' | b'k' if first => self.state = State::OtherString,
+                _ => {
+                    let fits = self.held.len() < SEQUENCE_BYTES;
+                    if fits {
+                        self.held.push(byte);
+                    }
+                    let csi = self.state == State::Csi;
+                    if byte >= if csi { b'@' } else { b'0' } {
+                        self.state = State::Ground;
+                        if fits {
+                            sink(if csi { Token::Csi(Csi(&self.held)) } else { Token::Escape(&self.held) });
+                        }
+                    }
+                }
+            }
+            if !matches!(self.state, State::Escape | State::Csi) {
+                return at + 1;
+            }
+        }
+        bytes.len()
+    }
+
+    fn string(&mut self, bytes: &[u8], sink: &mut impl FnMut(Token<'_>)) -> usize {
+        let osc = self.state == State::Osc;
+        let end = bytes.iter().position(|&byte| matches!(byte, ESC | CAN | SUB) || (osc && byte == BEL));
+        if osc {
+            let room = (SEQUENCE_BYTES + 1).saturating_sub(self.held.len());
+            self.held.extend_from_slice(&bytes[..end.unwrap_or(bytes.len()).min(room)]);
+        }
+        let Some(end) = end else { return bytes.len() };
+        if osc && self.held.len() <= SEQUENCE_BYTES && matches!(bytes[end], ESC | BEL) {
+            sink(Token::Osc(&self.held));
+        }
+        self.enter(if bytes[end] == ESC { State::Escape } else { State::Ground }, &[ESC]);
+        end + 1
+    }
+}
+
+/// How many bytes at the end are the start of a character that more bytes could complete.
+fn unfinished(bytes: &[u8]) -> usize {
+    let cut_short = |len: &usize| {
+        std::str::from_utf8(&bytes[bytes.len() - len..])
+            .is_err_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
+    };
+    (1..=bytes.len().min(3)).find(cut_short).unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_endless_sequence_is_dropped_and_takes_no_memory() {
+        for (start, end) in [("\x1b]0;", "\x07"), ("\x1b[", "m"), ("\x1bP", "\x18")] {
+            let mut scanner = Scanner::default();
+            let mut tokens = Vec::new();
+            let stream = format!("{start}{}{end}ok", "1".repeat(1 << 20));
+            scanner.feed(stream.as_bytes(), |token| tokens.push(format!("{token:?}")));
+            assert_eq!(tokens, [format!("{:?}", Token::Text(b"ok"))]);
+            assert!(scanner.held.capacity() <= 4 * SEQUENCE_BYTES);
+        }
+    }
+
+    #[test]
+    fn the_stream_is_not_at_rest_inside_a_character_or_a_sequence() {
+        for token in ["─", "\x1b[1;2m", "\x1b]0;title\x1b\\", "\x1b(B", "\x1bPq#0\x1b\\"] {
+            let mut scanner = Scanner::default();
+            for (at, byte) in token.bytes().enumerate() {
+                scanner.feed(&[byte], |_| {});
+                assert_eq!(scanner.at_rest(), at + 1 == token.len(), "{token:?} at {at}");
+            }
+        }
+    }
+}

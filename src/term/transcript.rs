@@ -1,0 +1,167 @@
+//! Rows in, numbered logical lines out. It knows text only, not cells or escape sequences.
+
+use serde::{Deserialize, Serialize};
+
+use super::seen;
+use crate::model::limits::LINE_BYTES;
+use crate::model::{LineNo, Position};
+
+/// Committed lines, which never change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Chunk {
+    pub first: LineNo,
+    /// Bytes of the transcript before `first`.
+    pub offset: u64,
+    pub count: u64,
+    /// Each line ends with a newline.
+    pub text: String,
+}
+
+impl Chunk {
+    /// The line after its last.
+    pub fn end(&self) -> LineNo {
+        self.first + self.count
+    }
+}
+
+/// The lines that are still on the screen, and may yet change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Live {
+    pub first: LineNo,
+    /// Bytes of the transcript before `first`.
+    pub offset: u64,
+    /// Without trailing blanks, but for the last one, which keeps those up to the cursor.
+    pub lines: Vec<String>,
+    /// The cursor's line, which is the one after the last if it is empty.
+    pub cursor_line: LineNo,
+    /// The cursor's place in that line, in bytes.
+    pub cursor_byte: usize,
+}
+
+impl Live {
+    /// The line after the transcript's last.
+    pub fn end(&self) -> LineNo {
+        self.first + self.lines.len() as u64
+    }
+
+    /// The cursor's line up to the cursor.
+    pub fn before_cursor(&self) -> &str {
+        let line = self.lines.get(self.cursor_line.since(self.first) as usize);
+        line.map_or("", |line| &line[..line.floor_char_boundary(self.cursor_byte)])
+    }
+
+    /// The position of a reader that has seen all of this, and the `rows` of a full-screen program.
+    pub fn position(&self, rows: &[String]) -> Position {
+        Position {
+            base: self.first,
+            marks: self.lines.iter().map(|line| seen::mark(line)).collect(),
+            rows: rows.iter().map(|row| seen::mark(row).hash).collect(),
+        }
+    }
+}
+
+/// Joins rows into lines.
+#[derive(Debug, Default)]
+pub struct Transcript {
+    /// Lines committed since the last [`Self::take`].
+    fresh: Chunk,
+    /// The start of a line whose first rows have scrolled off.
+    open: String,
+}
+
+impl Transcript {
+    /// Adds a row that has left the screen. A `wrapped` one is continued by the next.
+    pub fn commit(&mut self, row: &str, wrapped: bool) {
+        if self.open.is_empty() && !wrapped {
+            return push_line(&mut self.fresh, row);
+        }
+        self.open.push_str(row);
+        while self.open.len() > LINE_BYTES {
+            let cut = self.open.floor_char_boundary(LINE_BYTES);
+            push_line(&mut self.fresh, &self.open[..cut]);
+            self.open.drain(..cut);
+        }
+        if !wrapped {
+            self.close();
+        }
+    }
+
+    /// Ends the line that is open, if one is.
+    pub fn close(&mut self) {
+        if !self.open.is_empty() {
+            push_line(&mut self.fresh, &self.open);
+            self.open.clear();
+            self.open.shrink_to(4 << 10);
+        }
+    }
+
+    /// Hands over the lines committed since the last call.
+    pub fn take(&mut self) -> Option<Chunk> {
+        let next = Chunk { first: self.fresh.end(), offset: self.offset(), ..Chunk::default() };
+        (self.fresh.count > 0).then(|| std::mem::replace(&mut self.fresh, next))
+    }
+
+    fn offset(&self) -> u64 {
+        self.fresh.offset + self.fresh.text.len() as u64
+    }
+
+    /// Starts the live lines, to which the screen's rows are then added.
+    pub fn live(&self) -> LiveRows {
+        let first = self.fresh.end();
+        LiveRows {
+            live: Live { first, offset: self.offset(), cursor_line: first, ..Live::default() },
+            open: self.open.clone(),
+        }
+    }
+}
+
+fn push_line(chunk: &mut Chunk, line: &str) {
+    chunk.text.push_str(line.trim_end_matches(' '));
+    chunk.text.push('\n');
+    chunk.count += 1;
+}
+
+/// Builds [`Live`] from a screen's rows, joining them as [`Transcript::commit`] will.
+pub struct LiveRows {
+    live: Live,
+    open: String,
+}
+
+impl LiveRows {
+    /// Adds a row; `cursor` is the cursor's byte in it, if it is there.
+    pub fn push(&mut self, row: &str, wrapped: bool, cursor: Option<usize>) {
+        if let Some(byte) = cursor {
+            (self.live.cursor_line, self.live.cursor_byte) = (self.live.end(), self.open.len() + byte);
+        }
+        self.open.push_str(row);
+        while self.open.len() > LINE_BYTES {
+            let cut = self.open.floor_char_boundary(LINE_BYTES);
+            if self.live.cursor_line == self.live.end() && self.live.cursor_byte > cut {
+                self.live.cursor_line += 1;
+                self.live.cursor_byte -= cut;
+            }
+            self.live.lines.push(self.open.drain(..cut).collect());
+        }
+        if !wrapped {
+            self.live.lines.push(std::mem::take(&mut self.open));
+        }
+    }
+
+    pub fn finish(mut self) -> Live {
+        if !self.open.is_empty() {
+            self.live.lines.push(self.open);
+        }
+        let mut live = self.live;
+        for line in &mut live.lines {
+            line.truncate(line.trim_end_matches(' ').len());
+        }
+        let cursor = live.cursor_line.since(live.first) as usize;
+        while live.lines.len() > cursor && live.lines.last().is_some_and(String::is_empty) {
+            live.lines.pop();
+        }
+        if let Some([last]) = live.lines.get_mut(cursor..) {
+            last.extend(std::iter::repeat_n(' ', live.cursor_byte.saturating_sub(last.len())));
+        }
+        live
+    }
+}

@@ -1,0 +1,106 @@
+//! `read` and `screen`.
+
+use std::time::Duration;
+
+use super::agent::{Agent, Call, Waits};
+use super::args::Args;
+use super::reply::Reply;
+use super::wording::{self, Sizes};
+use crate::model::{Error, Filter, LineNo, Position, Read, Result, Resume, Scope, Select, Until, Waited};
+use crate::term::regex;
+
+/// A search gets this long even when the wait before it has used up the call's time.
+const SEARCH_TIME: Duration = Duration::from_millis(500);
+
+/// Which text a call wants back. The default is what is new.
+#[derive(Default)]
+pub struct Wanted {
+    select: Option<Select>,
+    filter: Option<Filter>,
+    max_bytes: Option<u64>,
+}
+
+impl Wanted {
+    fn of(args: &Args, waiting: bool) -> Result<Self> {
+        let (from, to, byte) = (args.count("from_line"), args.count("to_line"), args.count("from_byte"));
+        let (tail, context) = (args.count("tail_lines"), args.count("context"));
+        let filter = args.text("grep").map(|pattern| Filter { pattern: pattern.into(), context: context.unwrap_or(0) });
+        filter.as_ref().map(|filter| regex("grep", &filter.pattern)).transpose()?;
+        let clashes = [
+            (tail.is_some() && from.or(to).is_some(), "give tail_lines, or from_line and to_line, not both"),
+            (from.zip(to).is_some_and(|(from, to)| to < from), "to_line is before from_line; swap them"),
+            (byte.is_some() && (from.is_none() || filter.is_some()), "from_byte goes with from_line, and without grep"),
+            (context.is_some() && filter.is_none(), "context goes with grep; add that, or leave it out"),
+        ];
+        if let Some((_, clash)) = clashes.iter().find(|(clashes, _)| *clashes) {
+            return Err(Error::bad_argument(*clash));
+        }
+        let range = from.or(to).is_some() || (filter.is_some() && !waiting);
+        let from = Resume { line: LineNo(from.unwrap_or(1)), byte: byte.unwrap_or(0) as usize };
+        let select = tail.map(Select::Tail).or_else(|| range.then(|| Select::Range { from, to: to.map(LineNo) }));
+        Ok(Self { select, filter, max_bytes: args.count("max_bytes") })
+    }
+}
+
+pub async fn read(agent: &Agent, args: Args) -> Result<Reply> {
+    let mut waits = Waits::of(&args)?;
+    if !waits.any() && args.count("timeout_ms").is_some() {
+        waits.until = Some(Until::AnyText);
+    }
+    let wanted = Wanted::of(&args, waits.any())?;
+    lines(agent.begin(&args).await?, &waits, wanted).await
+}
+
+/// Waits if asked to, and gives the `wanted` lines.
+pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<Reply> {
+    let settings = &call.agent.settings;
+    let (tail, sizes) = (settings.tail_lines, Sizes::new(settings.read_max, wanted.max_bytes));
+    if wanted.max_bytes.is_some_and(|bytes| bytes > settings.read_max as u64) {
+        call.notes.push(format!("max_bytes was cut to {}", settings.read_max));
+    }
+    let mut waited = None;
+    let mut include = None;
+    if waits.any() {
+        let memory = call.memory().await?;
+        let scope = match (&wanted.select, &memory.input, &memory.position) {
+            (_, Some(input), _) => Scope::AfterInput(input.clone()),
+            (Some(Select::Range { from, .. }), ..) => Scope::Unread(Position::before(from.line)),
+            (Some(Select::Tail(lines)), ..) if waits.until != Some(Until::AnyText) => Scope::Tail(*lines),
+            (_, _, Some(position)) => Scope::Unread(position.clone()),
+            _ => Scope::Tail(tail),
+        };
+        let input_line = memory.input_line();
+        let outcome = call.wait(scope, waits).await?;
+        // A first read reaches back as far as it must to show what the wait was about.
+        include = input_line.or(outcome.found.as_ref().and_then(|found| found.line));
+        waited = Some(outcome);
+    }
+
+    // A search of the last lines is still a search, and moves nothing.
+    let searching = wanted.filter.is_some() && wanted.select.is_some();
+    let timeout_ms = call.time_left().max(SEARCH_TIME).as_millis() as u64;
+    let position = call.memory().await?.position.clone();
+    let select = wanted.select.or(position.map(Select::Since)).unwrap_or(Select::First { tail, include });
+    let read = Read { select, filter: wanted.filter, whole_bytes: sizes.whole, cut_bytes: sizes.cut, timeout_ms };
+    let mut excerpt = call.session.read(read.clone()).await?;
+    if let Some(position) = excerpt.position.take().filter(|_| !searching) {
+        let memory = call.memory().await?;
+        (memory.position, memory.input) = (Some(position), None);
+    }
+    Ok(wording::reply(Some(&read), excerpt, waited.as_ref().map(|waited| (waits, waited)), sizes, call.notes))
+}
+
+pub async fn screen(agent: &Agent, args: Args) -> Result<Reply> {
+    let waits = Waits::of(&args)?;
+    let mut call = agent.begin(&args).await?;
+    let mut waited: Option<Waited> = None;
+    if waits.any() {
+        let memory = call.memory().await?;
+        let scope = memory.input.clone().filter(|_| !memory.screen_seen).map_or(Scope::Screen, Scope::AfterInput);
+        waited = Some(call.wait(scope, &waits).await?);
+    }
+    let excerpt = call.session.screen().await?;
+    call.memory().await?.screen_seen = true;
+    let sizes = Sizes::new(agent.settings.read_max, None);
+    Ok(wording::reply(None, excerpt, waited.as_ref().map(|waited| (&waits, waited)), sizes, call.notes))
+}

@@ -1,0 +1,86 @@
+//! The shape of a result: the terminal's text, then one line `[STATUS; note; note]`.
+
+use std::fmt::{self, Write};
+
+use crate::model::End;
+
+/// How much of the terminal's text one note quotes.
+const QUOTED_BYTES: usize = 80;
+
+/// Why a call returned.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Ok,
+    Matched,
+    Idle,
+    Timeout,
+    Ended(End),
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Ok => f.write_str("ok"),
+            Self::Matched => f.write_str("matched"),
+            Self::Idle => f.write_str("idle"),
+            Self::Timeout => f.write_str("timeout"),
+            Self::Ended(End { exit_code: Some(code) }) => write!(f, "ended {code}"),
+            Self::Ended(End { exit_code: None }) => {
+                f.write_str("ended; its terminal closed, and the status is unknown")
+            }
+        }
+    }
+}
+
+/// A verb's result.
+#[derive(Debug)]
+pub enum Reply {
+    Json(serde_json::Value),
+    /// Each line of `text` ends with a newline.
+    Text {
+        text: String,
+        status: Status,
+        notes: Vec<String>,
+    },
+}
+
+impl fmt::Display for Reply {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Json(value) => value.fmt(f),
+            Self::Text { text, status, notes } => {
+                write!(f, "{text}[{status}")?;
+                notes.iter().try_for_each(|note| write!(f, "; {note}"))?;
+                f.write_char(']')
+            }
+        }
+    }
+}
+
+/// Quotes the terminal's text for a note, so that it can end neither the note nor the line.
+pub fn quote(text: &str) -> String {
+    let mut out = String::from('"');
+    for c in text.chars() {
+        if out.len() > QUOTED_BYTES {
+            out.push('…');
+            break;
+        }
+        let _ = match c {
+            '"' | '\\' => write!(out, "\\{c}"),
+            _ if c.is_control() || ";[]\u{2028}\u{2029}".contains(c) => write!(out, "\\u{:04x}", u32::from(c)),
+            _ => out.write_char(c),
+        };
+    }
+    out + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn quoted_text_cannot_end_a_note_and_reads_back_as_json() {
+        let text = "a\"; b]\n[exit 0]\\";
+        let quoted = super::quote(text);
+        assert!(!quoted.contains([';', ']', '\n']), "{quoted}");
+        assert_eq!(serde_json::from_str::<String>(&quoted).unwrap(), text);
+    }
+}

@@ -1,0 +1,159 @@
+//! The one table of verbs. The descriptions are read by models, who pay for each word.
+
+use std::pin::Pin;
+
+use serde_json::{Map, Value, json};
+
+use super::agent::Agent;
+use super::args::Args;
+use super::reply::Reply;
+use super::{listing, look, typing};
+use crate::model::Result;
+
+/// What an argument holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Text,
+    /// Text for which "" means absent.
+    Pattern,
+    /// A whole number for which 0 means absent.
+    Count,
+    Flag,
+}
+
+/// One argument of a verb.
+#[derive(Clone, Copy, Debug)]
+pub struct Param {
+    pub name: &'static str,
+    pub kind: Kind,
+    pub required: bool,
+    pub help: &'static str,
+}
+
+type Outcome<'a> = Pin<Box<dyn Future<Output = Result<Reply>> + Send + 'a>>;
+
+/// One verb.
+pub struct Verb {
+    pub name: &'static str,
+    pub help: &'static str,
+    pub params: &'static [Param],
+    /// Whether it only looks.
+    pub read_only: bool,
+    run: fn(&Agent, Args) -> Outcome<'_>,
+}
+
+const fn optional(name: &'static str, kind: Kind, help: &'static str) -> Param {
+    Param { name, kind, required: false, help }
+}
+
+const fn required(name: &'static str, help: &'static str) -> Param {
+    Param { name, kind: Kind::Text, required: true, help }
+}
+
+const SESSION: Param = required("session", "Session name");
+const WAIT_FOR: Param = optional("wait_for", Kind::Pattern, "Wait for a line with this regex or text");
+const IDLE_MS: Param = optional("idle_ms", Kind::Count, "Wait until output pauses this long");
+const TIMEOUT_MS: Param = optional("timeout_ms", Kind::Count, "Longest wait");
+
+/// Every verb.
+pub const VERBS: &[Verb] = &[
+    Verb {
+        name: "list_sessions",
+        help: "List the terminals that the person shares with you.",
+        params: &[],
+        read_only: true,
+        run: |agent, _| Box::pin(listing::list_sessions(agent)),
+    },
+    Verb {
+        name: "read",
+        help: "Get a terminal's output since your last read (the first time, its last lines), or the screen while a \
+               full-screen program is up. With timeout_ms alone, waits for any new text.",
+        params: &[
+            SESSION,
+            WAIT_FOR,
+            IDLE_MS,
+            TIMEOUT_MS,
+            optional("tail_lines", Kind::Count, "Get the last N lines instead"),
+            optional("from_line", Kind::Count, "Page through the whole log from this line"),
+            optional("to_line", Kind::Count, "Last line of the page"),
+            optional("from_byte", Kind::Count, "Bytes of from_line to skip"),
+            optional(
+                "grep",
+                Kind::Pattern,
+                "Get matching lines (regex) of the whole log; with a wait, of the new text",
+            ),
+            optional("context", Kind::Count, "Lines around each grep match"),
+            optional("max_bytes", Kind::Count, "Size limit of the result"),
+        ],
+        read_only: true,
+        run: |agent, args| Box::pin(look::read(agent, args)),
+    },
+    Verb {
+        name: "screen",
+        help: "Get the screen as the person sees it, with the cursor and highlighted text. For menus and editors.",
+        params: &[SESSION, WAIT_FOR, IDLE_MS, TIMEOUT_MS],
+        read_only: true,
+        run: |agent, args| Box::pin(look::screen(agent, args)),
+    },
+    Verb {
+        name: "send",
+        help: "Type text into a terminal, then Enter. With wait_for or idle_ms, also returns the output as read does. \
+               The echo of your text never matches wait_for.",
+        params: &[
+            SESSION,
+            required("text", "Typed as it is"),
+            optional("enter", Kind::Flag, "Press Enter after it (default true)"),
+            WAIT_FOR,
+            IDLE_MS,
+            TIMEOUT_MS,
+        ],
+        read_only: false,
+        run: |agent, args| Box::pin(typing::send(agent, args)),
+    },
+    Verb {
+        name: "send_key",
+        help: "Press keys in a terminal. With wait_for or idle_ms, also returns the output as read does.",
+        params: &[
+            SESSION,
+            optional("key", Kind::Pattern, "Keys separated by spaces: ctrl-c, down down enter, escape, alt-f, f5, q"),
+            optional("keys", Kind::Pattern, "Same as key"),
+            WAIT_FOR,
+            IDLE_MS,
+            TIMEOUT_MS,
+        ],
+        read_only: false,
+        run: |agent, args| Box::pin(typing::send_key(agent, args)),
+    },
+];
+
+impl Kind {
+    /// Its type in JSON Schema.
+    pub fn json_type(self) -> &'static str {
+        match self {
+            Self::Text | Self::Pattern => "string",
+            Self::Count => "integer",
+            Self::Flag => "boolean",
+        }
+    }
+}
+
+impl Verb {
+    /// Its arguments' JSON Schema, which is flat: some model APIs reject anything more.
+    pub fn schema(&self) -> Map<String, Value> {
+        let property =
+            |param: &Param| (param.name.into(), json!({"type": param.kind.json_type(), "description": param.help}));
+        let required: Vec<&str> = self.params.iter().filter(|param| param.required).map(|param| param.name).collect();
+        let mut schema = Map::new();
+        schema.insert("type".into(), "object".into());
+        schema.insert("properties".into(), self.params.iter().map(property).collect::<Map<_, _>>().into());
+        if !required.is_empty() {
+            schema.insert("required".into(), required.into());
+        }
+        schema
+    }
+
+    /// Checks `arguments`, carries the verb out, and returns the text of its result.
+    pub async fn call(&self, agent: &Agent, arguments: Map<String, Value>) -> Result<String> {
+        Ok((self.run)(agent, Args::check(self, arguments)?).await?.to_string())
+    }
+}

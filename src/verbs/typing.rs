@@ -1,0 +1,53 @@
+//! `send` and `send_key`.
+
+use super::agent::{Agent, Waits};
+use super::args::Args;
+use super::look::{self, Wanted};
+use super::reply::{Reply, Status};
+use crate::model::limits::INPUT_BYTES;
+use crate::model::{Code, Error, Input, Key, Result, Typed};
+
+pub async fn send(agent: &Agent, args: Args) -> Result<Reply> {
+    let text = within_limit("text", args.text("text").unwrap_or_default())?;
+    type_in(agent, &args, Input::Text { text: text.into(), enter: args.flag("enter").unwrap_or(true) }).await
+}
+
+pub async fn send_key(agent: &Agent, args: Args) -> Result<Reply> {
+    let keys = match (args.text("key"), args.text("keys")) {
+        (Some(key), Some(keys)) if key != keys => return Err(Error::bad_argument("give key or keys, not both")),
+        (key, keys) => within_limit("key", key.or(keys).unwrap_or_default())?,
+    };
+    let keys = Key::parse_list(if keys == " " { "space" } else { keys })?;
+    if keys.is_empty() {
+        return Err(Error::bad_argument("key is required, like \"ctrl-c\" or \"down down enter\""));
+    }
+    type_in(agent, &args, Input::Keys(keys)).await
+}
+
+fn within_limit<'a>(argument: &str, text: &'a str) -> Result<&'a str> {
+    if text.len() <= INPUT_BYTES {
+        return Ok(text);
+    }
+    let message = format!("{argument} has {} bytes, and one call may type {INPUT_BYTES}; send it in parts", text.len());
+    Err(Error::new(Code::TooLarge, message))
+}
+
+async fn type_in(agent: &Agent, args: &Args, input: Input) -> Result<Reply> {
+    let waits = Waits::of(args)?;
+    let mut call = agent.begin(args).await?;
+    let Typed { taken, total, stopped, .. } = call.type_in(input).await?;
+    let part = format!("only the first {taken} of {total} bytes were typed");
+    let status = match stopped {
+        Some(error) => return Err(Error::new(error.code, format!("{part}, and then: {}", error.message))),
+        None if taken < total => {
+            call.notes.insert(0, format!("{part}, since the program took no more in time. It may still read those"));
+            Status::Timeout
+        }
+        None if waits.any() => {
+            let typed = |error: Error| Error::new(error.code, format!("the input was typed, but {}", error.message));
+            return look::lines(call, &waits, Wanted::default()).await.map_err(typed);
+        }
+        None => Status::Ok,
+    };
+    Ok(Reply::Text { text: String::new(), status, notes: call.notes })
+}

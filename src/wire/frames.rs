@@ -1,0 +1,95 @@
+//! The line between a terminal and its host. A frame is a kind byte, a length of four bytes (most
+//! significant first), and then either the person's keys or one message in JSON.
+
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::config::SessionSettings;
+use crate::model::{End, Error, Name, Size};
+use crate::sys::tty;
+
+const BYTES: u8 = 0;
+const MESSAGE: u8 = 1;
+
+/// Longest frame: a command line as long as the system allows, in JSON.
+const FRAME_BYTES: usize = 16 << 20;
+
+/// All that a host needs to start a session.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Start {
+    pub home: OsString,
+    /// None for a name made from the command.
+    pub name: Option<Name>,
+    pub command: Vec<OsString>,
+    pub size: Size,
+    /// None if the input is not a terminal, and so is data and not a person's keys.
+    pub tty: Option<tty::Settings>,
+    /// Whether the host's stdout is a terminal.
+    pub screen: bool,
+    pub settings: SessionSettings,
+}
+
+/// What a terminal tells its host.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToHost {
+    Start(Box<Start>),
+    /// The terminal is in raw mode, and the host may write to it.
+    Attach(Size),
+    Resize(Size),
+    /// Asks the host to stop writing, and to answer [`ToTerminal::Released`].
+    Release,
+    /// The input, which was not a terminal, has ended.
+    EndOfInput,
+}
+
+/// What a host tells its terminal.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ToTerminal {
+    Started(Result<Name, Error>),
+    /// The bytes that would now put the terminal at rest. The terminal's side keeps them, so that
+    /// it can restore the terminal even if the host is killed.
+    Undo(String),
+    /// The host writes no more until the next [`ToHost::Attach`]: it was asked not to, or its
+    /// program has stopped.
+    Released {
+        stopped: bool,
+    },
+    Ended(End),
+}
+
+/// One frame.
+pub enum Frame<M> {
+    Bytes(Vec<u8>),
+    Message(M),
+}
+
+fn write(mut line: impl Write, kind: u8, payload: &[u8]) -> io::Result<()> {
+    line.write_all(&[&[kind][..], &(payload.len() as u32).to_be_bytes(), payload].concat())
+}
+
+pub fn write_bytes(line: impl Write, bytes: &[u8]) -> io::Result<()> {
+    write(line, BYTES, bytes)
+}
+
+pub fn write_message(line: impl Write, message: &impl Serialize) -> io::Result<()> {
+    write(line, MESSAGE, &serde_json::to_vec(message)?)
+}
+
+/// Reads the next frame.
+pub fn read<M: DeserializeOwned>(mut line: impl Read) -> io::Result<Frame<M>> {
+    let mut head = [0; 5];
+    line.read_exact(&mut head)?;
+    let [kind, len @ ..] = head;
+    let len = u32::from_be_bytes(len) as usize;
+    if len > FRAME_BYTES {
+        return Err(io::Error::new(io::ErrorKind::InvalidData, "a frame is too long"));
+    }
+    let mut payload = vec![0; len];
+    line.read_exact(&mut payload)?;
+    Ok(if kind == BYTES { Frame::Bytes(payload) } else { Frame::Message(serde_json::from_slice(&payload)?) })
+}
