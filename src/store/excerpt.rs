@@ -48,8 +48,20 @@ pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> 
         None if paging => page(snapshot, from, to, read.whole_bytes, &mut out),
         None => whole_or_ends(snapshot, from, read, &mut out),
     }
-    out.position = (!paging).then_some(all_seen);
+    out.position = (!paging).then(|| keep_given_blanks(all_seen, since.as_ref(), &out));
     Ok(out)
+}
+
+/// Blanks that a line has gained at its end are no news, so the reader doesn't have them yet.
+fn keep_given_blanks(mut now: Position, before: Option<&Position>, out: &Excerpt) -> Position {
+    let Some(before) = before else { return now };
+    for (mark, line) in now.marks.iter_mut().zip((now.base.0..).map(LineNo)) {
+        let given = out.lines.is_some_and(|lines| lines.contains(line))
+            && !out.unchanged.iter().any(|lines| lines.contains(line));
+        let old = before.marks.get(line.since(before.base) as usize).filter(|_| !given && line >= before.base);
+        mark.blanks = old.filter(|old| old.hash == mark.hash).map_or(mark.blanks, |old| old.blanks);
+    }
+    now
 }
 
 /// Finds where the news for a reader at `position` starts, and notes how it relates to what they have.
@@ -97,8 +109,8 @@ fn join<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> String {
     pieces.into_iter().flat_map(|piece| [piece.text.as_str(), "\n"]).collect()
 }
 
-/// The lines from `from` on that fit in `room` bytes, newlines between them included. A first line
-/// that doesn't fit is cut. It stops at lines that are missing after the first piece.
+/// The lines from `from` on that fit in `room` bytes, newlines between them included. A line that
+/// could never fit is cut. It stops at lines that are missing after the first piece.
 fn head(snapshot: &Snapshot, from: Resume, end: LineNo, skip: &[Span], room: usize) -> Head {
     let mut head = Head { pieces: Vec::new(), next: None, missing: None };
     let (mut used, mut expected) = (0, from.line);
@@ -117,7 +129,9 @@ fn head(snapshot: &Snapshot, from: Resume, end: LineNo, skip: &[Span], room: usi
                 continue;
             }
             if used + text.len() > room {
-                let cut = if used == 0 { text.floor_char_boundary(room).max(text.ceil_char_boundary(1)) } else { 0 };
+                let least = if used == 0 { text.ceil_char_boundary(1) } else { 0 };
+                let cut =
+                    if text.len() > room { text.floor_char_boundary(room.saturating_sub(used)).max(least) } else { 0 };
                 head.pieces.extend((cut > 0).then(|| Piece {
                     line,
                     offset: start,

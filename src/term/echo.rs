@@ -100,8 +100,9 @@ impl Progress {
         let text = squeeze(line);
         let wrapping = std::mem::take(&mut self.wrapping);
         // tmux and editors break a long line into rows of their own.
-        if wrapping && !text.is_empty() && echo.lines.iter().take(REPEATS).any(|typed| typed.contains(&text)) {
-            self.wrapping = true;
+        let continued = |typed: &&String| wrapping && !text.is_empty() && typed.contains(&text);
+        if let Some(typed) = echo.lines.iter().take(REPEATS).find(continued) {
+            self.wrapping = !typed.ends_with(&text);
             return line.len();
         }
         let first = self.looks_at(echo, number).then(|| self.first(echo, number, &text, open)).flatten();

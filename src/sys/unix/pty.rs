@@ -121,7 +121,8 @@ impl Pty {
             return Ok(None);
         }
         self.slave().take();
-        let status = changed?.and_then(|(_, status)| status.exit_status().or(Some(128 + status.terminating_signal()?)));
+        let status =
+            changed?.and_then(|(_, status)| status.exit_status().or_else(|| Some(128 + status.terminating_signal()?)));
         status.map(Some).ok_or_else(|| io::Error::other("the program's status is unknown"))
     }
 
