@@ -53,8 +53,14 @@ impl Pty {
         command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave.try_clone()?);
         // SAFETY: the closure runs between fork and exec, and makes only async-signal-safe calls.
         unsafe { command.pre_exec(take_foreground) };
-        let pid = Pid::from_child(&command.spawn()?);
-        Ok(Self { master, slave: Mutex::new(Some(slave)), wake, pid })
+        match command.spawn() {
+            Ok(child) => Ok(Self { master, slave: Mutex::new(Some(slave)), wake, pid: Pid::from_child(&child) }),
+            Err(error) => {
+                // Closing our own terminal would hang us up before we could report the error.
+                std::mem::forget(master);
+                Err(error)
+            }
+        }
     }
 
     pub fn pid(&self) -> u32 {

@@ -1,0 +1,165 @@
+//! An MCP client of a few lines, which lets a test overlap and cancel calls.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{Receiver, channel};
+
+use serde_json::{Value, json};
+
+use super::DEADLINE;
+
+pub struct Agent {
+    pub child: Child,
+    incoming: Receiver<Value>,
+    /// What has arrived and not been asked for yet.
+    pub unclaimed: Vec<Value>,
+    last_id: u64,
+}
+
+/// A tool's result.
+#[derive(Debug)]
+pub struct Reply {
+    pub whole: String,
+    pub is_error: bool,
+}
+
+impl Reply {
+    fn parts(&self) -> (&str, Vec<&str>) {
+        assert!(!self.is_error, "{}", self.whole);
+        let (text, last) = self.whole.rsplit_once('\n').unwrap_or(("", &self.whole));
+        (text, last.strip_prefix('[').and_then(|last| last.strip_suffix(']')).expect(&self.whole).split("; ").collect())
+    }
+
+    pub fn text(&self) -> &str {
+        self.parts().0
+    }
+
+    pub fn lines(&self) -> Vec<&str> {
+        self.text().lines().collect()
+    }
+
+    pub fn status(&self) -> &str {
+        self.parts().1[0]
+    }
+
+    #[track_caller]
+    pub fn expect(self, status: &str) -> Self {
+        assert_eq!(self.status(), status, "{}", self.whole);
+        self
+    }
+
+    pub fn has_note(&self, part: &str) -> bool {
+        self.parts().1[1..].iter().any(|note| note.contains(part))
+    }
+
+    /// The message of an error that must have `code`.
+    #[track_caller]
+    pub fn error(&self, code: &str) -> &str {
+        let message = self.whole.strip_prefix(&format!("{code}: ")).filter(|_| self.is_error);
+        message.unwrap_or_else(|| panic!("not {code}: {}", self.whole))
+    }
+}
+
+impl Agent {
+    pub fn start(mut command: Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+        let (sender, incoming) = channel();
+        let lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
+        std::thread::spawn(move || {
+            lines.map(|line| serde_json::from_str(&line).unwrap()).try_for_each(|line| sender.send(line))
+        });
+        let mut agent = Self { child, incoming, unclaimed: Vec::new(), last_id: 0 };
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        let id = agent.request("initialize", hello);
+        agent.response(id);
+        agent.write(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
+        agent
+    }
+
+    pub fn write(&mut self, message: impl std::fmt::Display) {
+        self.child.stdin.as_ref().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+    }
+
+    pub fn request(&mut self, method: &str, params: Value) -> u64 {
+        self.last_id += 1;
+        self.write(json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}));
+        self.last_id
+    }
+
+    /// Waits for the first message that is `wanted`.
+    #[track_caller]
+    pub fn message(&mut self, wanted: impl Fn(&Value) -> bool) -> Value {
+        loop {
+            if let Some(at) = self.unclaimed.iter().position(&wanted) {
+                return self.unclaimed.remove(at);
+            }
+            self.unclaimed.push(self.incoming.recv_timeout(DEADLINE).expect("the server's answer"));
+        }
+    }
+
+    #[track_caller]
+    pub fn response(&mut self, id: u64) -> Value {
+        self.message(|message| message["id"] == id)
+    }
+
+    /// Starts a call, to the session `s` unless it names another. It asks for progress.
+    pub fn begin(&mut self, tool: &str, mut arguments: Value) -> u64 {
+        if tool != "list_sessions" && arguments.get("session").is_none() {
+            arguments["session"] = "s".into();
+        }
+        self.request(
+            "tools/call",
+            json!({"name": tool, "arguments": arguments, "_meta": {"progressToken": self.last_id + 1}}),
+        )
+    }
+
+    /// Waits for the call's first progress, which shows that it is waiting.
+    #[track_caller]
+    pub fn is_waiting(&mut self, id: u64) {
+        let next = self.message(|message| message["params"]["progressToken"] == id || message["id"] == id);
+        assert_eq!(next["method"], "notifications/progress", "{next}");
+    }
+
+    pub fn cancel(&mut self, id: u64) {
+        self.write(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}}));
+    }
+
+    #[track_caller]
+    pub fn finish(&mut self, id: u64) -> Reply {
+        let result = self.response(id)["result"].take();
+        assert_eq!((result["content"].as_array().map(Vec::len), result.get("structuredContent")), (Some(1), None));
+        Reply { whole: result["content"][0]["text"].as_str().unwrap().into(), is_error: result["isError"] == true }
+    }
+
+    #[track_caller]
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Reply {
+        let id = self.begin(tool, arguments);
+        self.finish(id)
+    }
+
+    pub fn sessions(&mut self) -> Vec<Value> {
+        let listing: Value = serde_json::from_str(&self.call("list_sessions", json!({})).whole).unwrap();
+        listing["sessions"].as_array().unwrap().clone()
+    }
+
+    /// The process id of the only session's host.
+    pub fn host(&mut self) -> u32 {
+        super::parent(self.sessions()[0]["pid"].as_u64().unwrap() as u32)
+    }
+
+    #[track_caller]
+    pub fn read_until(&mut self, pattern: &str) -> Reply {
+        self.call("read", json!({"wait_for": pattern})).expect("matched")
+    }
+
+    #[track_caller]
+    pub fn send_until(&mut self, text: &str, pattern: &str) -> Reply {
+        self.call("send", json!({"text": text, "wait_for": pattern})).expect("matched")
+    }
+
+    /// Types a command at a shell, and waits for the next prompt.
+    #[track_caller]
+    pub fn command(&mut self, text: &str) -> Reply {
+        self.send_until(text, r"[$#] $")
+    }
+}

@@ -1,0 +1,188 @@
+//! Each test's own world: a home folder, and the processes that it starts in it.
+
+mod agent;
+mod sshd;
+mod terminal;
+mod tmux;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus};
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, kill_process};
+
+pub use agent::{Agent, Reply};
+pub use sshd::Sshd;
+pub use terminal::Terminal;
+pub use tmux::Tmux;
+
+pub const PAIRTTY: &str = env!("CARGO_BIN_EXE_pairtty");
+
+/// Only a test that fails waits this long.
+pub const DEADLINE: Duration = Duration::from_secs(60);
+
+pub const BASH: &[&str] = &["bash", "--norc", "--noprofile"];
+
+/// Waits for something that gives no signal, by looking until it is there.
+#[track_caller]
+pub fn until<T>(what: &str, mut look: impl FnMut() -> Result<T, String>) -> T {
+    let deadline = Instant::now() + DEADLINE;
+    loop {
+        match look() {
+            Ok(found) => return found,
+            Err(seen) => assert!(Instant::now() < deadline, "never came: {what}; last seen:\n{seen}"),
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+}
+
+/// `Ok` if `condition` holds, and otherwise what was `seen`.
+pub fn holds(condition: bool, seen: impl std::fmt::Debug) -> Result<(), String> {
+    if condition { Ok(()) } else { Err(format!("{seen:#?}")) }
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
+}
+
+/// A field of a process's `stat` file, counted from its state.
+fn stat(pid: u32, field: usize) -> Option<String> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    Some(stat.rsplit_once(") ")?.1.split(' ').nth(field)?.into())
+}
+
+pub fn stopped(pid: u32) {
+    until("a stop", || holds(stat(pid, 0).is_some_and(|state| state == "T"), stat(pid, 0)));
+}
+
+pub fn parent(pid: u32) -> u32 {
+    stat(pid, 1).unwrap().parse().unwrap()
+}
+
+#[track_caller]
+pub fn exit_of(child: &mut Child) -> ExitStatus {
+    until("an exit", || child.try_wait().unwrap().ok_or_else(|| "it is running".into()))
+}
+
+pub struct World {
+    folder: tempfile::TempDir,
+}
+
+impl World {
+    pub fn new() -> Self {
+        Self { folder: tempfile::Builder::new().prefix("pairtty-").tempdir().unwrap() }
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, contents).unwrap();
+        path
+    }
+
+    /// Waits until a file has `contents`.
+    #[track_caller]
+    pub fn file_has(&self, name: &str, contents: impl AsRef<[u8]>) {
+        until(name, || {
+            let found = fs::read(self.path(name)).unwrap_or_default();
+            holds(found == contents.as_ref(), String::from_utf8_lossy(&found[..found.len().min(2000)]))
+        });
+    }
+
+    /// Lets a program go on that waits in [`Self::GATE`].
+    pub fn open_gate(&self) {
+        self.write("go", "");
+    }
+
+    /// A shell command that waits for [`Self::open_gate`].
+    pub const GATE: &str = "until rm go 2>/dev/null; do sleep 0.01; done";
+
+    /// A command with this world as its home and its folder, and nothing of the tester's own.
+    pub fn command(&self, words: &[&str]) -> Command {
+        let mut command = Command::new(words[0]);
+        let path = format!("{}:{}", Path::new(PAIRTTY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        command.args(&words[1..]).current_dir(self.folder.path()).env_clear().env("HOME", self.folder.path());
+        command.envs([
+            ("PATH", path.as_str()),
+            ("TERM", "xterm-256color"),
+            ("LANG", "C.UTF-8"),
+            ("PS1", "$ "),
+            ("SHELL", "/bin/sh"),
+        ]);
+        command
+    }
+
+    /// Starts `pairtty wrap --quiet -n s WORDS` in a terminal, and waits until the session is there.
+    pub fn wrap(&self, words: &[&str]) -> Terminal {
+        let mut terminal = Terminal::start(self, &[&[PAIRTTY, "wrap", "--quiet", "-n", "s"], words].concat());
+        until("the session", || {
+            holds(terminal.is_raw() || terminal.child.try_wait().unwrap().is_some(), terminal.text())
+        });
+        terminal
+    }
+
+    /// Shares a shell script.
+    pub fn script(&self, script: &str) -> Terminal {
+        self.wrap(&["bash", "-c", script])
+    }
+
+    /// Shares `shell`, with an agent that has read its first prompt.
+    pub fn shell(&self, shell: &[&str]) -> (Terminal, Agent) {
+        let (terminal, mut agent) = (self.wrap(shell), self.agent(&[]));
+        agent.read_until(r"[$#>] $");
+        (terminal, agent)
+    }
+
+    pub fn agent(&self, flags: &[&str]) -> Agent {
+        Agent::start(self.command(&[&[PAIRTTY, "mcp"], flags].concat()))
+    }
+
+    /// The names of the files in a folder of pairtty's home.
+    pub fn files(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.path(".pairtty").join(folder)).into_iter().flatten();
+        entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect()
+    }
+
+    /// The text of the only log.
+    pub fn log(&self) -> String {
+        let [name] = &self.files("log")[..] else { panic!("logs: {:?}", self.files("log")) };
+        fs::read_to_string(self.path(".pairtty/log").join(name)).unwrap()
+    }
+
+    /// The processes that were started in this world, known by their `HOME`.
+    pub fn processes(&self) -> Vec<u32> {
+        let home = format!("HOME={}", self.folder.path().display());
+        let pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        let ours = |pid: &u32| {
+            fs::read(format!("/proc/{pid}/environ"))
+                .is_ok_and(|all| all.split(|&byte| byte == 0).any(|one| one == home.as_bytes()))
+        };
+        pids.filter(ours).collect()
+    }
+
+    /// Waits until no process and no socket is left.
+    #[track_caller]
+    pub fn is_left_empty(&self) {
+        until("an empty world", || {
+            let left = (self.processes(), self.files("sock"), self.files("lock"));
+            holds(left == Default::default(), left)
+        });
+    }
+}
+
+impl Drop for World {
+    fn drop(&mut self) {
+        until("the end of every process", || {
+            let left = self.processes();
+            left.iter()
+                .filter_map(|&pid| Pid::from_raw(pid as i32))
+                .for_each(|pid| _ = kill_process(pid, Signal::KILL));
+            holds(left.is_empty(), left)
+        });
+    }
+}

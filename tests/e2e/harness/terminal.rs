@@ -1,0 +1,113 @@
+//! The person's terminal: a pty whose every byte the test sees.
+
+use std::fs::File;
+use std::io::{Read, Write};
+use std::os::fd::OwnedFd;
+use std::process::Child;
+use std::sync::{Arc, Mutex, Weak};
+
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::fs::{Mode, OFlags};
+use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
+
+use super::{World, exit_of, holds, until};
+
+pub struct Terminal {
+    pub child: Child,
+    /// The only strong reference, so that dropping this closes the terminal.
+    master: Arc<File>,
+    _slave: OwnedFd,
+    output: Arc<Mutex<Vec<u8>>>,
+    settings_before: String,
+}
+
+/// Moves what the terminal has been sent to `output`. False if there was nothing.
+fn collect(mut master: &File, output: &Mutex<Vec<u8>>) -> bool {
+    let mut output = output.lock().unwrap();
+    let mut buffer = [0; 1 << 14];
+    let ready = poll(&mut [PollFd::new(&master, PollFlags::IN)], Some(&Timespec::default())) == Ok(1);
+    let count = if ready { master.read(&mut buffer).unwrap_or(0) } else { 0 };
+    output.extend(&buffer[..count]);
+    count > 0
+}
+
+fn keep_collecting(master: Weak<File>, output: &Mutex<Vec<u8>>) {
+    while let Some(master) = master.upgrade() {
+        let _ = poll(&mut [PollFd::new(&master, PollFlags::IN)], Some(&Timespec { tv_sec: 0, tv_nsec: 20_000_000 }));
+        collect(&master, output);
+    }
+}
+
+impl Terminal {
+    /// Runs `words` as the session leader of a new terminal of 80 by 24.
+    pub fn start(world: &World, words: &[&str]) -> Self {
+        let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
+        grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
+        let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let slave = rustix::fs::open(ptsname(&master, Vec::new()).unwrap(), flags, Mode::empty()).unwrap();
+        tcsetwinsize(&master, Winsize { ws_col: 80, ws_row: 24, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+        let settings_before = format!("{:?}", tcgetattr(&master).unwrap());
+        let mut command = world.command(&[&["setsid", "--ctty"], words].concat());
+        let side = || slave.try_clone().unwrap();
+        let child = command.stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
+
+        let (master, output) = (Arc::new(File::from(master)), Arc::default());
+        let (weak, shared) = (Arc::downgrade(&master), Arc::clone(&output));
+        std::thread::spawn(move || keep_collecting(weak, &shared));
+        Self { child, master, _slave: slave, output, settings_before }
+    }
+
+    pub fn press(&self, keys: impl AsRef<[u8]>) {
+        (&*self.master).write_all(keys.as_ref()).unwrap();
+    }
+
+    pub fn resize(&self, cols: u16, rows: u16) {
+        tcsetwinsize(&self.master, Winsize { ws_col: cols, ws_row: rows, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
+    }
+
+    /// Everything that the terminal has been sent.
+    pub fn bytes(&self) -> Vec<u8> {
+        self.output.lock().unwrap().clone()
+    }
+
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(&self.bytes()).into()
+    }
+
+    /// Waits until `text` has been sent `times` times.
+    #[track_caller]
+    pub fn shows_times(&self, text: &str, times: usize) {
+        until(text, || {
+            let output = self.output.lock().unwrap();
+            let end = String::from_utf8_lossy(&output[output.len().saturating_sub(2000)..]);
+            holds(memchr::memmem::find_iter(&output, text).count() >= times, end)
+        });
+    }
+
+    #[track_caller]
+    pub fn shows(&self, text: &str) {
+        self.shows_times(text, 1);
+    }
+
+    pub fn is_raw(&self) -> bool {
+        !tcgetattr(&self.master).unwrap().local_modes.contains(LocalModes::ISIG)
+    }
+
+    pub fn is_restored(&self) -> bool {
+        format!("{:?}", tcgetattr(&self.master).unwrap()) == self.settings_before
+    }
+
+    /// Waits for the exit, and for all that was written before it.
+    #[track_caller]
+    pub fn exit_code(&mut self) -> Option<i32> {
+        let status = exit_of(&mut self.child);
+        while collect(&self.master, &self.output) {}
+        status.code()
+    }
+
+    /// Closes the window, and returns the process that ran in it.
+    pub fn close(self) -> Child {
+        self.child
+    }
+}

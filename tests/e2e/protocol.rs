@@ -1,0 +1,94 @@
+//! The server's tools and arguments, and what it and a host make of broken messages.
+
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::UnixStream;
+
+use serde_json::{Value, json};
+
+use crate::harness::{BASH, Reply, World};
+
+#[test]
+fn the_tools_have_flat_schemas_and_say_whether_they_only_look() {
+    let world = World::new();
+    let mut agent = world.agent(&[]);
+    let id = agent.request("tools/list", json!({}));
+    let tools = agent.response(id)["result"]["tools"].take();
+    let looks = |tool: &Value| (tool["name"].as_str().unwrap().to_owned(), tool["annotations"]["readOnlyHint"] == true);
+    let expected = [("list_sessions", true), ("read", true), ("screen", true), ("send", false), ("send_key", false)];
+    assert_eq!(
+        tools.as_array().unwrap().iter().map(looks).collect::<Vec<_>>(),
+        expected.map(|(name, looks)| (name.into(), looks))
+    );
+    for word in ["$ref", "anyOf", "\"format\"", "outputSchema", "\"type\":["] {
+        assert!(!tools.to_string().contains(word), "{word}");
+    }
+}
+
+#[test]
+fn a_bad_argument_is_named_and_nothing_is_typed() {
+    let world = World::new();
+    let terminal = world.script("stty raw -echo; echo ready; cat >got");
+    terminal.shows("ready");
+    let mut agent = world.agent(&[]);
+    for (tool, arguments, named) in [
+        ("send", json!({"text": "x", "entr": false}), "\"entr\" is not an argument; send takes session, text, enter"),
+        ("send", json!({}), "text is required"),
+        ("send", json!({"text": "x", "enter": "maybe"}), "enter must be"),
+        ("send", json!({"text": "x", "idle_ms": -1}), "idle_ms must be"),
+        ("send", json!({"text": "x", "timeout_ms": 1.5}), "timeout_ms must be"),
+        ("send", json!({"text": "x", "wait_for": "a\nb"}), "wait_for has a line break"),
+        ("send", json!({"text": ["x"]}), "text must be"),
+        ("send_key", json!({"key": "x ctrl-nope"}), "\"ctrl-nope\" is not a key"),
+        ("send_key", json!({}), "key is required"),
+        ("read", json!({"grep": "("}), "grep is not a valid regular expression"),
+        ("read", json!({"from_line": 5, "to_line": 2}), "to_line is before"),
+        ("read", json!({"from_line": 5, "tail_lines": 2}), "tail_lines"),
+    ] {
+        assert!(agent.call(tool, arguments).error("bad_argument").contains(named), "{named}");
+    }
+    agent.call("send", json!({"text": "x", "wait_for": "x".repeat(5000)})).error("too_large");
+    agent.call("send", json!({"session": "../sock/s", "text": "x"})).error("no_session");
+    let lenient = json!({"text": 5, "enter": "False", "wait_for": "", "idle_ms": 0, "timeout_ms": "5000.0"});
+    assert_eq!(agent.call("send", lenient).whole, "[ok]");
+    agent.call("read", json!({"tail_lines": 1e30, "from_line": null, "max_bytes": "99999999999"})).expect("ok");
+    world.file_has("got", "5");
+}
+
+#[test]
+fn every_broken_request_gets_an_answer_and_the_server_goes_on() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    let call = |id, text: &str| {
+        format!(
+            r#"{{"jsonrpc":"2.0","method":"tools/call","params":{{"name":"send","arguments":{{"session":"s","text":"{text}"}}}},"id":{id}}}"#
+        )
+    };
+    agent.write(call(901, r"\ud83d"));
+    agent.write(call(902, &"x".repeat(17 << 20)));
+    agent.write("{not json");
+    agent.write(r#"{"jsonrpc":"2.0","id":903,"method":"tools/call","params":{"name":"nope"}}"#);
+    let replies: [Reply; 2] = [901, 902].map(|id| agent.finish(id));
+    assert!(replies[0].error("bad_argument").contains("surrogate") && replies[1].error("too_large").contains("bytes"));
+    assert_eq!(agent.message(|message| message.get("id") == Some(&Value::Null))["error"]["code"], -32700);
+    assert!(agent.response(903)["error"]["message"].as_str().unwrap().contains("send_key"));
+    assert_eq!(agent.command("echo fine").lines(), ["echo fine", "fine", "$ "]);
+}
+
+#[test]
+fn a_host_states_its_version_first_and_survives_a_broken_client() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    let mut socket = UnixStream::connect(world.path(".pairtty/sock/s.sock")).unwrap();
+    let mut lines = BufReader::new(socket.try_clone().unwrap()).lines();
+    let mut next = || serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap();
+    assert_eq!(next()["params"]["protocol"], 1);
+    socket
+        .write_all(b"\xff garbage\n{\"id\":2,\"method\":\"newer\"}\n{\"id\":3,\"method\":\"info\"}\n{\"half")
+        .unwrap();
+    assert_eq!(
+        [next()["error"]["code"].take(), next()["error"]["data"]["code"].take()],
+        [json!(-32600), json!("unsupported")]
+    );
+    assert_eq!(next()["result"]["name"], "s");
+    assert_eq!(agent.command("echo fine").lines()[1], "fine");
+}
