@@ -1,0 +1,54 @@
+# shellcheck shell=bash
+# What the scripts share. It is sourced from the project's root.
+
+# Installs the Debian packages whose programs are missing. Each argument is PROGRAM:PACKAGE.
+need_programs() {
+    local pair missing=()
+    for pair in "$@"; do
+        PATH="$PATH:/usr/sbin" command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
+    done
+    if ((${#missing[@]})); then
+        install_packages "${missing[@]}"
+    fi
+}
+
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "Install these with your package manager, and run this again: $*" >&2
+        exit 1
+    fi
+    local as_root=(env DEBIAN_FRONTEND=noninteractive)
+    ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+    "${as_root[@]}" apt-get update -qq
+    "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
+}
+
+need_rust() {
+    PATH="$PATH:${CARGO_HOME:-$HOME/.cargo}/bin"
+    need_programs cc:build-essential
+    if ! command -v cargo >/dev/null; then
+        need_programs curl:curl update-ca-certificates:ca-certificates
+        echo "Installing Rust with rustup." >&2
+        curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y
+    fi
+}
+
+# Makes the virtual environment FOLDER hold what the file REQUIREMENTS lists.
+need_venv() {
+    local folder=$1 requirements=$2
+    cmp -s "$requirements" "$folder/installed.txt" && return
+    need_programs python3:python3
+    python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
+    python3 -m venv --clear "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
+    cp "$requirements" "$folder/installed.txt"
+}
+
+# Installs the locked npm packages of FOLDER.
+need_npm() {
+    local folder=$1
+    cmp -s "$folder/package-lock.json" "$folder/node_modules/installed.json" && return
+    need_programs node:nodejs npm:npm
+    npm ci --prefix "$folder" --no-audit --no-fund --loglevel error
+    cp "$folder/package-lock.json" "$folder/node_modules/installed.json"
+}
