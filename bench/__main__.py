@@ -1,0 +1,24 @@
+"""Runs the parts of the benchmark, and prints their tables as Markdown."""
+
+import argparse
+import sys
+
+from . import passthrough, resources
+from .report import Report
+
+PARTS = {"cat": passthrough.cat, "echo": passthrough.echo, "memory": resources.memory, "exit": resources.leaving}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
+    chosen = parser.parse_args().parts or list(PARTS)
+    for unknown in set(chosen) - set(PARTS):
+        parser.error(f"{unknown!r} is not a part; choose from {', '.join(PARTS)}")
+    report = Report()
+    for part in chosen:
+        PARTS[part](report)
+    return 1 if report.missed else 0
+
+
+sys.exit(main())
