@@ -14,6 +14,7 @@ mod host;
 mod link;
 mod mcp;
 mod model;
+mod shell;
 mod store;
 #[allow(unsafe_code)]
 mod sys;

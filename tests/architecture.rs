@@ -8,7 +8,7 @@ use regex::Regex;
 /// The modules, from the lowest level up.
 const LEVELS: &[&[&str]] = &[
     &["model"],
-    &["term", "sys", "config"],
+    &["term", "shell", "sys", "config"],
     &["gate", "wire", "store"],
     &["link", "client"],
     &["host", "verbs"],

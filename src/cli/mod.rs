@@ -1,5 +1,6 @@
 //! The command line: its arguments, a file for each command, and the exit codes.
 
+mod hook;
 mod mcp;
 mod wrap;
 
@@ -42,7 +43,7 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .args_override_self(true)
         .args(SETTINGS.iter().map(flag))
-        .subcommands([wrap::command(), mcp::command(), Command::new(HOST_COMMAND).hide(true)])
+        .subcommands([wrap::command(), mcp::command(), hook::command(), Command::new(HOST_COMMAND).hide(true)])
 }
 
 fn settings(matches: &ArgMatches) -> Result<Settings> {
@@ -55,6 +56,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
     match matches.subcommand() {
         Some((wrap::NAME, matches)) => wrap::run(matches, settings(matches)?),
         Some((mcp::NAME, matches)) => mcp::run(settings(matches)?).map(|()| 0),
+        Some((hook::NAME, matches)) => hook::run(matches).map(|()| 0),
         _ => host::run().map(|()| 0),
     }
 }

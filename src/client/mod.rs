@@ -9,13 +9,19 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use crate::model::limits::NAME_CHARS;
-use crate::model::{Code, Error, Excerpt, Info, Input, Name, Read, Result, State, Typed, Wait, Waited};
+use crate::model::{
+    Code, Error, Excerpt, Follow, Followed, Info, Input, Name, Read, Result, Run, Started, State, Status, Typed, Wait,
+    Waited,
+};
 use crate::store::{self, Ended, Home, Search};
 use crate::sys;
 use crate::wire::rpc::{Channel, Hello, Request};
 
 /// How long a host may take over what should be immediate, before it counts as not answering.
 const PATIENCE: Duration = Duration::from_secs(2);
+
+/// A host finishes hooking a shell however short the call's time is, and may take this long over it.
+const HOOKING: Duration = Duration::from_secs(15);
 
 /// How many sessions are asked at once when listing.
 const LISTED_AT_ONCE: usize = 64;
@@ -186,10 +192,48 @@ impl Session {
             .map_err(|error| Error::failed("read the log", error))?
     }
 
-    pub async fn input(&mut self, input: Input, time: Duration) -> Result<Typed> {
+    pub async fn input(&mut self, reader: &str, input: Input, time: Duration) -> Result<Typed> {
+        self.call_to_type(&Request::Input { input, timeout_ms: time.as_millis() as u64, reader: reader.into() }, time)
+            .await
+    }
+
+    pub async fn run(&mut self, run: Run) -> Result<Started> {
+        let time = Duration::from_millis(run.timeout_ms) + HOOKING;
+        self.call_to_type(&Request::Run(run), time).await
+    }
+
+    pub async fn follow(&mut self, follow: Follow) -> Result<Followed> {
+        let time = Duration::from_millis(follow.timeout_ms);
+        let ended = self.call(&Request::Follow(follow), time).await?;
+        ended.ok_or_else(|| {
+            Error::new(Code::Ended, format!("session {} has ended; read gives its output and status", self.name))
+        })
+    }
+
+    pub async fn status(&mut self) -> Result<Status> {
+        if let Some(status) = self.call(&Request::Status, Duration::ZERO).await? {
+            return Ok(status);
+        }
+        self.in_files(|Ended { info, commands, snapshot, .. }| {
+            Ok(Status {
+                info: info.clone(),
+                end: snapshot.end,
+                size: snapshot.screen.size,
+                cwd: None,
+                processes: Vec::new(),
+                left_out: 0,
+                relay: None,
+                commands: commands.clone(),
+                untracked: None,
+            })
+        })
+        .await
+    }
+
+    async fn call_to_type<T: DeserializeOwned>(&mut self, request: &Request, time: Duration) -> Result<T> {
         const UNKNOWN: &str = "whether the input was typed is unknown, so read before you send it again";
         let live = matches!(self.source, Source::Host(_));
-        match self.call(&Request::Input { input, timeout_ms: time.as_millis() as u64 }, time).await {
+        match self.call(request, time).await {
             Ok(Some(typed)) => Ok(typed),
             Ok(None) => {
                 let next = if live { UNKNOWN } else { "read still gives its output and status" };
@@ -213,6 +257,7 @@ impl Session {
             let found = search.as_mut().and_then(|search| search.scan(snapshot, &|| Instant::now() > deadline));
             Ok(Waited {
                 found,
+                report: None,
                 idle: false,
                 end: snapshot.end,
                 unsearched: search.and_then(|search| search.unsearched),

@@ -42,6 +42,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("mode", "MODE", "allow", "wrap: whether agents may type at the start, allow or deny"),
     setting("prefix", "KEY", "ctrl-]", "wrap: the person's command key"),
     Setting { value: None, ..setting("no-log", "", "false", "wrap: write no log") },
+    Setting { value: None, ..setting("no-hook", "", "false", "wrap: never probe or hook the session's shells") },
     setting("log-max", "SIZE", "1GiB", "wrap: the size at which the session's log stops"),
     from_cotty(setting("read-max", "SIZE", "32KiB", "mcp: most text that one result holds")),
     from_cotty(setting("tail-lines", "COUNT", "50", "mcp: lines that a first read returns")),
@@ -57,6 +58,7 @@ pub struct SessionSettings {
     pub prefix: Key,
     /// None for no log.
     pub log_max: Option<u64>,
+    pub hook: bool,
 }
 
 /// The settings that shape an agent's results.
@@ -141,6 +143,7 @@ impl Settings {
             mode: sources.get("mode", values::mode)?,
             prefix: sources.get("prefix", values::prefix)?,
             log_max: (!sources.get("no-log", values::switch)?).then_some(log_max),
+            hook: !sources.get("no-hook", values::switch)?,
         };
         let reader = ReaderSettings {
             read_max: sources.get("read-max", |text| values::size(text, 1..=2 << 20))? as usize,

@@ -1,7 +1,7 @@
 //! Refuses input that would not arrive as it was sent. A line that is cut short still runs, and
 //! what is left of `rm -r /a/b` is another command.
 
-use crate::model::{Code, Discipline, Error, Result};
+use crate::model::{Code, Discipline, Error, Foreground, Result};
 
 /// busybox's line editor keeps this much of a line, the least of any shell.
 const BUSYBOX_LINE: usize = 1022;
@@ -9,45 +9,13 @@ const BUSYBOX_LINE: usize = 1022;
 /// What ssh takes as a command after a `~` that starts a line (ssh(1), "Escape characters").
 const SSH_ESCAPES: &[u8] = b".~#&?BCIRVv\x1a";
 
-/// Programs that pass keys on to a terminal that we can't see.
-const RELAYS: &[&str] = &[
-    "ssh",
-    "sshpass",
-    "dbclient",
-    "mosh-client",
-    "telnet",
-    "tsh",
-    "docker",
-    "podman",
-    "kubectl",
-    "oc",
-    "lxc",
-    "incus",
-    "adb",
-    "sudo",
-    "su",
-    "script",
-    "tmux",
-    "screen",
-    "zellij",
-    "pairtty",
-    "picocom",
-    "minicom",
-    "tio",
-    "cu",
-    "socat",
-    "virsh",
-    "ipmitool",
-    "session-manager-plugin",
-];
-
 /// What is known of whatever reads the input.
 pub struct Receiver<'a> {
     pub tty: Option<Discipline>,
     /// Whether it has asked for bracketed paste, as only line editors without a limit do.
     pub line_editor: bool,
-    /// The names of the programs in the foreground. It is slow, so it is asked only if it matters.
-    pub foreground: &'a dyn Fn() -> Vec<String>,
+    /// It is slow, so it is asked only if it matters.
+    pub foreground: &'a dyn Fn() -> Foreground,
 }
 
 /// The line that is being typed.
@@ -85,15 +53,14 @@ impl Line {
             return Ok(());
         }
         let foreground = (receiver.foreground)();
-        let relay = foreground.iter().find(|name| RELAYS.contains(&name.as_str()));
-        match (relay, escape) {
+        match (foreground.relay(), escape) {
             (Some(relay), Some(byte)) => Err(Error::bad_argument(format!(
                 "the text has a line that starts with {:?}, which ssh takes as its own command (~. ends the \
                  connection), and it would go through {relay}; start that line differently, or write it with printf",
                 format!("~{}", char::from(byte))
             ))),
             (Some(relay), None) => fits(longest, BUSYBOX_LINE, &format!("the terminal beyond {relay} may cut a line")),
-            _ if may_be_cut && foreground.iter().any(|name| name == "busybox") => {
+            _ if may_be_cut && foreground.any_of("busybox").is_some() => {
                 fits(longest, BUSYBOX_LINE, "busybox cuts a line")
             }
             _ => Ok(()),
@@ -116,8 +83,12 @@ mod tests {
     fn check(before: &str, text: &str, line_limit: Option<usize>, line_editor: bool, program: &str) -> Option<Code> {
         let mut line = Line::default();
         line.advance(before.as_bytes());
-        let tty = Some(Discipline { line_limit, echo: false, eof: 4 });
-        let receiver = Receiver { tty, line_editor, foreground: &|| vec![program.into()] };
+        let tty = Some(Discipline { line_limit, echo: false, signals: true, eof: 4 });
+        let receiver = Receiver {
+            tty,
+            line_editor,
+            foreground: &|| Foreground { names: vec![program.into()], ..Foreground::default() },
+        };
         line.check(text.as_bytes(), &receiver).err().map(|error| error.code)
     }
 

@@ -1,12 +1,17 @@
 //! Decides whether an agent's input may be written. It is pure: the host asks and writes under one
-//! lock. `intact` says whether the bytes would arrive as they were sent, and `prefix` picks the
-//! person's commands out of their keys.
+//! lock. `intact` says whether the bytes would arrive as they were sent, `turns` whether someone has
+//! an unfinished line, and `moves` whether the terminal is still where a reader left it. `prefix` picks
+//! the person's commands out of their keys.
 
 mod intact;
+mod moves;
 mod prefix;
+mod turns;
 
 pub use intact::Receiver;
+pub use moves::Moves;
 pub use prefix::{Command, Prefix};
+pub use turns::{EmptyPrompt, Turns};
 
 use crate::model::{Code, Error, Mode, Result};
 

@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::session::Session;
-use super::{typing, waiting};
-use crate::model::{Error, LineNo, Result};
+use super::{run, status, typing, waiting};
+use crate::model::{Error, Excerpt, LineNo, Result, Who};
 use crate::store;
 use crate::sys::socket::Stream;
 use crate::wire::rpc::{Channel, Hello, PROTOCOL, Request};
@@ -28,16 +28,26 @@ pub async fn serve(session: Arc<Session>, stream: Stream) -> io::Result<()> {
     }
 }
 
-async fn answer(session: &Session, request: Request) -> Result<Value> {
+async fn answer(session: &Arc<Session>, request: Request) -> Result<Value> {
     session.feed.caught_up().await;
     match request {
         Request::Info => value(session.info()),
-        Request::Input { input, timeout_ms } => value(typing::type_in(session, &input, deadline(timeout_ms)).await?),
+        Request::Status => value(status::status(session).await?),
+        Request::Input { input, timeout_ms, reader } => {
+            value(typing::type_in(session, Who::Agent(reader), &input, deadline(timeout_ms)).await?)
+        }
+        Request::Run(request) => value(run::start(session, request).await?),
+        Request::Follow(request) => value(run::follow(session, request).await?),
         Request::Wait(wait) => value(waiting::wait(session, wait).await?),
-        Request::Screen => value(session.record.snapshot(None).screen_excerpt()),
+        Request::Screen => {
+            value(Excerpt { state: Some(session.state()), ..session.record.snapshot(None).screen_excerpt() })
+        }
         Request::Read(read) => {
+            // Taken before the text, so that all that came before them is in it.
+            let (report, state) = (waiting::own_end(session, read.own.as_ref()), Some(session.state()));
             let snapshot = session.record.snapshot(Some(LineNo::FIRST));
-            value(aside(deadline(read.timeout_ms), move |give_up| store::excerpt(&snapshot, &read, give_up)).await??)
+            let excerpt = aside(deadline(read.timeout_ms), move |give_up| store::excerpt(&snapshot, &read, give_up));
+            value(Excerpt { report, state, ..excerpt.await?? })
         }
     }
 }

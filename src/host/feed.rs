@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+use super::activity::{Activity, Keys};
 use super::lock;
 use super::session::Session;
 use crate::model::Size;
@@ -21,6 +22,9 @@ const SLICE_BYTES: usize = 32 << 10;
 /// Other events that may wait. Only a terminal that has run amok could send more.
 const QUEUE_EVENTS: usize = 1024;
 
+/// With so many events waiting, keys wake the drawing thread though no output has.
+const LAZY_EVENTS: usize = 64;
+
 /// How long a full queue may hold the pump up before output is left out of the transcript.
 const STALL: Duration = Duration::from_millis(100);
 
@@ -33,13 +37,15 @@ const FLOOD_PAUSE: Duration = Duration::from_millis(1);
 pub enum Event {
     Output(Vec<u8>),
     Typed(Vec<u8>),
+    Keys(Box<Keys>),
     Resize(Size),
     CursorReport(u32),
     /// Others have written to the person's terminal.
     Displaced,
-    /// So many bytes of output were left out.
+    /// So many bytes of output were left out, which had these marks.
     Gap {
         bytes: u64,
+        marks: Vec<u8>,
         full_screen: bool,
     },
 }
@@ -69,8 +75,9 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// Queues output, waiting at most [`STALL`] for room. `full_screen` is the state after it.
-    pub fn output(&self, bytes: &[u8], full_screen: bool) {
+    /// Queues output, waiting at most [`STALL`] for room. `marks` are those that end in it, and
+    /// `full_screen` is the state after it.
+    pub fn output(&self, bytes: &[u8], marks: &[u8], full_screen: bool) {
         let full = |queue: &mut Queue| {
             let full = queue.gap.is_none() && queue.bytes >= QUEUE_BYTES;
             queue.awaited |= full;
@@ -79,8 +86,12 @@ impl Feed {
         let waited = self.drained.wait_timeout_while(lock(&self.queue), STALL, full);
         let (mut queue, waited) = waited.unwrap_or_else(PoisonError::into_inner);
         if waited.timed_out() || queue.gap.is_some() {
-            let before = if let Some(Event::Gap { bytes, .. }) = queue.gap { bytes } else { 0 };
-            queue.gap = Some(Event::Gap { bytes: before + bytes.len() as u64, full_screen });
+            let (before, mut kept) = match queue.gap.take() {
+                Some(Event::Gap { bytes, marks, .. }) => (bytes, marks),
+                _ => (0, Vec::new()),
+            };
+            kept.extend(marks.iter().take(SLICE_BYTES.saturating_sub(kept.len())));
+            queue.gap = Some(Event::Gap { bytes: before + bytes.len() as u64, marks: kept, full_screen });
         } else {
             queue.bytes += bytes.len();
             match queue.events.back_mut() {
@@ -91,9 +102,17 @@ impl Feed {
         self.pushed(&mut queue);
     }
 
-    /// Queues input that is about to be written. It is looked at only when output follows.
-    pub fn typed(&self, bytes: &[u8]) {
+    /// Queues input that is about to be written, with its `keys` if it is anyone's own. It is looked at
+    /// when output follows or an agent asks, which keeps a wake-up out of the echo's way.
+    pub fn typed(&self, bytes: &[u8], keys: Option<Keys>) {
         let mut queue = lock(&self.queue);
+        if let Some(keys) = keys.filter(|_| queue.events.len() < QUEUE_EVENTS) {
+            queue.events.push_back(Event::Keys(keys.into()));
+            queue.pushed += 1;
+            if queue.events.len() >= LAZY_EVENTS || bytes.len() >= FLOOD_BYTES {
+                self.wake(&mut queue);
+            }
+        }
         let room = queue.events.len() < QUEUE_EVENTS && queue.bytes + bytes.len() < QUEUE_BYTES / 2;
         if room && bytes.len() <= SLICE_BYTES {
             queue.bytes += bytes.len();
@@ -118,6 +137,10 @@ impl Feed {
 
     fn pushed(&self, queue: &mut Queue) {
         queue.pushed += 1;
+        self.wake(queue);
+    }
+
+    fn wake(&self, queue: &mut Queue) {
         if std::mem::take(&mut queue.asleep) {
             self.filled.notify_one();
         }
@@ -134,6 +157,7 @@ impl Feed {
     pub fn wait_drawn(&self, patience: Duration) -> bool {
         let behind = |queue: &mut Queue| {
             queue.awaited = true;
+            self.wake(queue);
             queue.drawn < queue.pushed
         };
         let waited = self.drained.wait_timeout_while(lock(&self.queue), patience, behind);
@@ -143,7 +167,13 @@ impl Feed {
     /// Waits until what has been passed on so far is drawn, so that an agent isn't shown less than
     /// the person. In a flood there is no such moment, and it gives up after [`STALL`].
     pub async fn caught_up(&self) {
-        let pushed = lock(&self.queue).pushed;
+        let pushed = {
+            let mut queue = lock(&self.queue);
+            if queue.drawn < queue.pushed {
+                self.wake(&mut queue);
+            }
+            queue.pushed
+        };
         let _ = tokio::time::timeout(STALL, self.drawn.subscribe().wait_for(|&drawn| drawn >= pushed)).await;
     }
 
@@ -183,7 +213,12 @@ pub fn draw(session: &Session) {
             if matches!(event, Event::Output(_) | Event::Gap { .. }) {
                 contents.last_output = Instant::now();
             }
-            survive(&mut contents.emulator, || session.modes().full_screen(), |emulator| apply(emulator, &event));
+            let activity = &mut contents.activity;
+            survive(
+                &mut contents.emulator,
+                || session.modes().full_screen(),
+                |emulator| apply(session, emulator, activity, &event),
+            );
             answers = contents.emulator.take_answers();
         });
         if !answers.is_empty() && !session.attached() {
@@ -192,15 +227,21 @@ pub fn draw(session: &Session) {
     }
 }
 
-fn apply(emulator: &mut Emulator, event: &Event) {
+fn apply(session: &Session, emulator: &mut Emulator, activity: &mut Activity, event: &Event) {
+    let mut draw = |emulator: &mut Emulator, bytes: &[u8]| {
+        emulator.draw(bytes, |emulator, string| activity.osc(string, emulator, || session.link.job()));
+        activity.observe(emulator);
+    };
     match event {
-        Event::Output(bytes) => emulator.feed(bytes),
+        Event::Output(bytes) => draw(emulator, bytes),
+        Event::Keys(keys) => activity.keys(keys, emulator),
         Event::Typed(bytes) => emulator.typed(bytes),
         Event::Resize(size) => emulator.resize(*size),
         Event::CursorReport(row) => emulator.cursor_reported(*row),
         Event::Displaced => emulator.displaced(),
-        Event::Gap { bytes, full_screen } => {
+        Event::Gap { bytes, marks, full_screen } => {
             emulator.gap(&format!("{bytes} bytes of output came too fast to be recorded"), *full_screen);
+            draw(emulator, marks);
         }
     }
 }
@@ -222,14 +263,14 @@ mod tests {
     #[test]
     fn output_that_nobody_draws_becomes_one_gap_and_no_more_memory() {
         let feed = Feed::default();
-        for _ in 0..1000 {
-            feed.output(&[b'x'; SLICE_BYTES], true);
+        for count in 1..=1000 {
+            feed.output(&[b'x'; SLICE_BYTES], if count == 999 { b"mark" } else { b"" }, true);
         }
         feed.close();
         let events: Vec<Event> = std::iter::from_fn(|| feed.next(false)).collect();
         assert_eq!(events.len(), QUEUE_BYTES / SLICE_BYTES + 1);
         let bytes = (1000 * SLICE_BYTES - QUEUE_BYTES) as u64;
-        assert_eq!(events.last(), Some(&Event::Gap { bytes, full_screen: true }));
+        assert_eq!(events.last(), Some(&Event::Gap { bytes, marks: b"mark".into(), full_screen: true }));
     }
 
     #[test]

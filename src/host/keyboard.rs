@@ -2,14 +2,16 @@
 
 use std::collections::VecDeque;
 use std::sync::{Condvar, Mutex, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
+use super::activity::Keys;
 use super::lock;
+use super::session::Session;
 use crate::gate::Gate;
 use crate::link::Link;
-use crate::model::{Code, Error, Result};
+use crate::model::{Code, Error, Result, Stroke, Who};
 
 /// The person's input that may wait for a program that isn't reading. Until it is full their keys
 /// are still decoded, so the prefix works.
@@ -18,12 +20,30 @@ const BACKLOG_BYTES: usize = 1 << 20;
 /// An agent's input is written in pieces of this size, and the gate is asked before each.
 const PIECE_BYTES: usize = 1 << 10;
 
+/// The longest that a key of the person's waits for an agent to finish, and the most that may wait.
+const HOLD: Duration = Duration::from_secs(2);
+const HOLD_BYTES: usize = 64 << 10;
+
+/// An agent has the keyboard, and the person's keys wait.
+#[derive(Default)]
+struct Hold {
+    bytes: Vec<u8>,
+    strokes: Vec<Stroke>,
+    /// When the first of those keys was pressed.
+    since: Option<Instant>,
+    /// What must be written first if the agent stops here, lest the person's keys join its input.
+    tidy: Vec<u8>,
+}
+
 struct State {
     gate: Gate,
     /// What must be written, ahead of any agent's input.
     backlog: VecDeque<u8>,
     /// Whether the link has refused a write since it was last seen to take one.
     blocked: bool,
+    hold: Option<Hold>,
+    /// How many times the person has pressed keys.
+    presses: u64,
 }
 
 /// The gate, and the writing behind it.
@@ -36,7 +56,7 @@ pub struct Keyboard {
 
 impl Keyboard {
     pub fn new(gate: Gate) -> Self {
-        let state = State { gate, backlog: VecDeque::new(), blocked: false };
+        let state = State { gate, backlog: VecDeque::new(), blocked: false, hold: None, presses: 0 };
         Self { state: Mutex::new(state), changed: Condvar::new(), writable: Notify::new() }
     }
 
@@ -44,10 +64,40 @@ impl Keyboard {
         act(&mut lock(&self.state).gate)
     }
 
-    /// Writes the person's bytes, now or as soon as the program reads.
-    pub fn write(&self, link: &dyn Link, bytes: &[u8]) {
+    /// Writes the person's input: now, or as soon as an agent's is in and the program reads.
+    pub fn write_for_person(&self, session: &Session, bytes: &[u8], strokes: Vec<Stroke>) {
         let mut state = lock(&self.state);
+        let Some(hold) = &mut state.hold else { return self.pass(session, &mut state, bytes, strokes) };
+        let urgent = strokes.contains(&Stroke::Interrupt) || hold.bytes.len() > HOLD_BYTES;
+        if !strokes.is_empty() && hold.since.is_none() {
+            hold.since = Some(Instant::now());
+            self.changed.notify_all();
+        }
+        hold.bytes.extend(bytes);
+        hold.strokes.extend(strokes);
+        if urgent {
+            self.end_hold(session, &mut state);
+        }
+    }
+
+    fn pass(&self, session: &Session, state: &mut State, bytes: &[u8], strokes: Vec<Stroke>) {
+        if !strokes.is_empty() {
+            state.presses += 1;
+            let (tty, presses) = (session.link.discipline(), state.presses);
+            session.feed.typed(bytes, Some(Keys { by: Who::Person, strokes, tty, at: Instant::now(), presses }));
+        }
+        self.write(&*session.link, state, bytes);
+    }
+
+    fn write(&self, link: &dyn Link, state: &mut State, bytes: &[u8]) {
         state.gate.wrote(bytes);
+        state.backlog.extend(bytes);
+        self.flush(link, state);
+    }
+
+    /// Writes the terminal's answer to a query. It never waits for an agent, whose shell may be waiting for it.
+    pub fn answer(&self, link: &dyn Link, bytes: &[u8]) {
+        let mut state = lock(&self.state);
         state.backlog.extend(bytes);
         self.flush(link, &mut state);
     }
@@ -56,15 +106,49 @@ impl Keyboard {
     pub fn write_if_clear(&self, link: &dyn Link, bytes: &[u8]) -> bool {
         let clear = lock(&self.state).backlog.is_empty();
         if clear {
-            self.write(link, bytes);
+            self.answer(link, bytes);
         }
         clear
     }
 
-    /// Asks the gate and writes, in one step. Returns how much of an agent's `bytes` was taken.
-    pub fn write_for_agent(&self, link: &dyn Link, bytes: &[u8]) -> Result<usize> {
+    /// Gives an agent the keyboard, if the person has pressed keys just `presses` times.
+    pub fn hold(&self, presses: u64) -> bool {
         let mut state = lock(&self.state);
+        state.hold = (state.presses == presses).then(Hold::default);
+        state.hold.is_some()
+    }
+
+    /// Whether the person has pressed a key during the hold, or has ended it.
+    pub fn person_waits(&self) -> bool {
+        lock(&self.state).hold.as_ref().is_none_or(|hold| hold.since.is_some())
+    }
+
+    /// Sets what must be written if the agent stops here.
+    pub fn set_tidy(&self, tidy: &[u8]) {
+        lock(&self.state).hold.iter_mut().for_each(|hold| hold.tidy = tidy.into());
+    }
+
+    /// Takes the keyboard back from the agent, and writes the keys that have waited.
+    pub fn release(&self, session: &Session) {
+        self.end_hold(session, &mut lock(&self.state));
+    }
+
+    fn end_hold(&self, session: &Session, state: &mut State) {
+        if let Some(hold) = state.hold.take() {
+            session.lift_curtain(0, &[]);
+            self.write(&*session.link, state, &hold.tidy);
+            self.pass(session, state, &hold.bytes, hold.strokes);
+            self.writable.notify_one();
+        }
+    }
+
+    /// Asks the gate and writes, in one step. Returns how much of an agent's `bytes` was taken, and
+    /// asks `tidy` what must be written if it stops after that much.
+    pub fn write_for_agent(&self, link: &dyn Link, bytes: &[u8], tidy: impl FnOnce(usize) -> Vec<u8>) -> Result<usize> {
+        let state = &mut *lock(&self.state);
         state.gate.admit()?;
+        let taken_back = || Error::new(Code::PersonTyping, "the person needed the keyboard; read, and try again");
+        let hold = state.hold.as_mut().ok_or_else(taken_back)?;
         let piece = &bytes[..bytes.len().min(PIECE_BYTES)];
         let taken = if state.backlog.is_empty() { link.try_write(piece) } else { Ok(0) };
         let taken =
@@ -73,6 +157,8 @@ impl Keyboard {
         if taken == 0 {
             state.blocked = true;
             self.changed.notify_all();
+        } else {
+            hold.tidy = tidy(taken);
         }
         Ok(taken)
     }
@@ -98,20 +184,35 @@ impl Keyboard {
         state.backlog.shrink_to(PIECE_BYTES);
     }
 
-    /// Writes the backlog whenever the link takes input again. It is a thread's whole job.
-    pub fn drain(&self, link: &dyn Link) {
+    /// Ends a hold that has kept the person waiting, and writes the backlog whenever the link takes
+    /// input again. It is a thread's whole job.
+    pub fn attend(&self, session: &Session) {
+        let mut state = lock(&self.state);
         loop {
-            drop(self.changed.wait_while(lock(&self.state), |state| !state.blocked));
-            let open = link.wait_writable();
-            let mut state = lock(&self.state);
-            state.blocked = false;
-            if !open {
-                state.backlog.clear();
-                state.gate.end();
-            }
-            self.flush(link, &mut state);
-            self.changed.notify_all();
-            self.writable.notify_one();
+            let left =
+                state.hold.as_ref().and_then(|hold| hold.since).map(|since| HOLD.saturating_sub(since.elapsed()));
+            state = match left {
+                Some(Duration::ZERO) => {
+                    self.end_hold(session, &mut state);
+                    state
+                }
+                _ if state.blocked => {
+                    drop(state);
+                    let open = session.link.wait_writable();
+                    let mut state = lock(&self.state);
+                    state.blocked = false;
+                    if !open {
+                        state.backlog.clear();
+                        state.gate.end();
+                    }
+                    self.flush(&*session.link, &mut state);
+                    self.changed.notify_all();
+                    self.writable.notify_one();
+                    state
+                }
+                Some(left) => self.changed.wait_timeout(state, left).unwrap_or_else(PoisonError::into_inner).0,
+                None => self.changed.wait(state).unwrap_or_else(PoisonError::into_inner),
+            };
         }
     }
 }

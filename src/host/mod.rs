@@ -3,24 +3,31 @@
 //! ```text
 //!  terminal ──► keyboard ──► link ──► pump ──► the person's terminal
 //!                  ▲                    └──► feed ──► record ──► scribe ──► log
-//!  calls ──► typing                                     └──► calls, waiting
+//!  calls ──► typing, run ──► turn                       └──► activity, situation ──► waiting, status
 //! ```
 //!
 //! `terminal`, `keyboard`, `pump`, `feed` and `scribe` each have a thread, so that nothing on the
-//! agents' side (`calls`, `typing` and `waiting`, on one runtime) is ever in the person's way.
+//! agents' side (`calls` and what it calls, on one runtime) is ever in the person's way.
 
+mod activity;
 mod calls;
+mod curtain;
 mod feed;
 mod keyboard;
 mod notice;
 mod pump;
 mod record;
+mod run;
 mod scribe;
 mod session;
+mod situation;
+mod status;
 mod terminal;
+mod turn;
 mod typing;
 mod waiting;
 
+use std::hash::{BuildHasher, RandomState};
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -31,6 +38,8 @@ use tokio::time::timeout;
 
 use crate::link::{self, Change};
 use crate::model::{Code, End, Error, Name, Result};
+use crate::shell::startup::{self, Launch, Startup};
+use crate::shell::{Kind, Nonce, Token};
 use crate::store::{Claim, Ended, Home, Log};
 use crate::sys;
 use crate::sys::signals::Signal;
@@ -106,6 +115,14 @@ fn claim(home: &Home, start: &Start) -> Result<Claim> {
     home.claim(name)?.ok_or_else(taken)
 }
 
+/// How to start the command hooked, if it is a shell for which that is possible and allowed.
+fn hooked_launch(home: &Home, start: &Start, token: Token) -> Option<Launch> {
+    let is_shell = start.settings.hook && Kind::interactive(&session::words(&start.command)).is_some();
+    let folder = is_shell.then(|| home.startup_file(startup::FILE, startup::FILE_TEXT).ok())??;
+    let environment = &|name: &str| std::env::var_os(name);
+    Startup { nonce: Nonce { token, serial: 0 }, folder: &folder, environment }.launch(&start.command)
+}
+
 impl Host {
     /// All that can be refused comes before the command starts.
     fn start(start: Start, line: &Line) -> Result<Self> {
@@ -118,7 +135,11 @@ impl Host {
         let copy = || line.try_clone().map_err(|error| Error::failed("start the host", error));
         let (incoming, outgoing) = (copy()?, copy()?);
         let log = start.settings.log_max.map(|max| Log::create(&home, name, max)).transpose()?;
-        let link = match link::spawn(name, &start.command, start.size, start.tty.as_ref()) {
+        let token = Token(RandomState::new().hash_one(std::process::id()) as u32);
+        let hooked = hooked_launch(&home, &start, token);
+        let is_hooked = hooked.is_some();
+        let launch = hooked.unwrap_or_else(|| Launch { words: start.command.clone(), variables: Vec::new() });
+        let link = match link::spawn(name, launch, start.size, start.tty.as_ref()) {
             Ok(link) => link,
             Err(error) => {
                 log.into_iter().for_each(Log::discard);
@@ -127,7 +148,10 @@ impl Host {
         };
         Ended::forget(&home, name);
 
-        let (session, orders) = Session::new(name.clone(), &start, Box::new(link), log.as_ref().map(Log::view));
+        let (session, orders) = Session::new(name.clone(), &start, Box::new(link), log.as_ref().map(Log::view), token);
+        if is_hooked {
+            session.arm_filter();
+        }
         let session = Arc::new(session);
         let with_session = |name, work: Box<dyn FnOnce(&Session) + Send>| {
             let session = Arc::clone(&session);
@@ -141,7 +165,7 @@ impl Host {
         });
         signals.map_err(|error| Error::failed("watch for signals", error))?;
         with_session("program", Box::new(follow_program))?;
-        with_session("keyboard", Box::new(|session| session.keyboard.drain(&*session.link)))?;
+        with_session("keyboard", Box::new(|session| session.keyboard.attend(session)))?;
         with_session("terminal", Box::new(|session| terminal::listen(session, incoming)))?;
         let drawn = with_session("feed", Box::new(feed::draw))?;
         let logged =
@@ -172,7 +196,8 @@ impl Host {
             }
             session.record.end(end);
             // With the disk full there is no record, and agents are told that the session is gone.
-            let _ = Ended::new(session.info(), session.record.remains()).save(&home);
+            let commands = status::status(&session).await.map(|status| status.commands).unwrap_or_default();
+            let _ = Ended::new(session.info(), commands, session.record.remains()).save(&home);
         };
         tokio::pin!(life);
         loop {

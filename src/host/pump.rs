@@ -10,6 +10,7 @@ use super::lock;
 use super::notice::Notice;
 use super::session::Session;
 use crate::model::End;
+use crate::shell::Filter;
 use crate::sys::socket::{self, Line};
 use crate::sys::tty;
 use crate::term::{Modes, Scanner};
@@ -39,6 +40,8 @@ pub enum Order {
     },
     Notice(String),
     Dismiss,
+    /// Pass on what is to be shown from behind the curtain.
+    Lift,
     EndOfInput,
     HangUp,
     End(End),
@@ -57,6 +60,7 @@ struct Pump<'a> {
     line: Line,
     buffer: Vec<u8>,
     scanner: Scanner,
+    filter: Filter,
     modes: Modes,
     /// Whether the terminal's side has yet to be told how to undo `modes`.
     undo_owed: bool,
@@ -77,6 +81,7 @@ pub fn run(session: &Session, orders: Receiver<Order>, line: Line) -> End {
         line,
         buffer: vec![0; READ_BYTES],
         scanner: Scanner::default(),
+        filter: Filter::new(session.token),
         modes: Modes::default(),
         undo_owed: false,
         attached: None,
@@ -107,6 +112,10 @@ pub fn run(session: &Session, orders: Receiver<Order>, line: Line) -> End {
             pump.obey(order);
         }
     };
+    session.curtain.lift(0, &[]);
+    pump.forward(&[]);
+    let rest = pump.filter.finish();
+    pump.write(&rest);
     pump.hand_back(&ToTerminal::Ended(end));
     end
 }
@@ -144,6 +153,7 @@ impl Pump<'_> {
                 self.erase_notice();
                 self.notice = None;
             }
+            Order::Lift => self.forward(&[]),
             Order::EndOfInput => self.eof = Some(Eof { due: Some(Instant::now() + EOF_PAUSE), pause: EOF_PAUSE }),
             Order::HangUp => {
                 self.give_up.get_or_insert(Instant::now() + HANG_UP_GRACE);
@@ -163,16 +173,33 @@ impl Pump<'_> {
         let mut buffer = std::mem::take(&mut self.buffer);
         let count = self.session.link.read(&mut buffer, timeout);
         if let Some(bytes) = count.filter(|&count| count > 0).map(|count| &buffer[..count]) {
-            self.erase_notice();
-            self.follow_modes(bytes);
-            self.write(bytes);
-            self.session.feed.output(bytes, self.modes.full_screen());
+            self.forward(bytes);
             if let Some(eof) = &mut self.eof {
                 eof.due.get_or_insert(Instant::now() + eof.pause);
             }
         }
         self.buffer = buffer;
         count
+    }
+
+    /// Gives output to the terminal, without our marks, and then to the feed, with them.
+    fn forward(&mut self, bytes: &[u8]) {
+        let sifted = self.session.curtain.sift(bytes);
+        let bytes = sifted.as_deref().unwrap_or(bytes);
+        if bytes.is_empty() {
+            return;
+        }
+        self.erase_notice();
+        self.follow_modes(bytes);
+        let mut marks = Vec::new();
+        if !self.session.marked.load(Ordering::Acquire) || self.filter.ignores(bytes) {
+            self.write(bytes);
+        } else {
+            let mut shown = Vec::with_capacity(bytes.len());
+            self.filter.feed(bytes, &mut shown, &mut marks);
+            self.write(&shown);
+        }
+        self.session.feed.output(bytes, &marks, self.modes.full_screen());
     }
 
     fn drain(&mut self, pause: Duration) {

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+use super::activity::Activity;
 use super::lock;
 use crate::model::{End, LineNo, Size};
 use crate::store::{LogView, Recent, Snapshot};
@@ -28,6 +29,7 @@ const REMAINS_BYTES: usize = 64 << 10;
 /// What the lock guards.
 pub struct Contents {
     pub emulator: Emulator,
+    pub activity: Activity,
     pub last_output: Instant,
     pub end: Option<End>,
     recent: Recent,
@@ -74,9 +76,10 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn new(size: Size, buffer_size: usize, log: Option<LogView>) -> Self {
+    pub fn new(size: Size, buffer_size: usize, log: Option<LogView>, activity: Activity) -> Self {
         let contents = Contents {
             emulator: Emulator::new(size),
+            activity,
             last_output: Instant::now(),
             end: None,
             recent: Recent::new(buffer_size),
@@ -94,6 +97,11 @@ impl Record {
     /// Signals each change of the screen or the transcript, and the end.
     pub fn changes(&self) -> watch::Receiver<()> {
         self.changed.subscribe()
+    }
+
+    /// Signals a change that was made through [`Self::lock`].
+    pub fn announce(&self) {
+        self.changed.send_replace(());
     }
 
     /// Lets `draw` change the screen, and passes on the lines that this commits.

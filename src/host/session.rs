@@ -1,27 +1,34 @@
 //! What a host's threads share.
 
 use std::ffi::OsString;
-use std::sync::atomic::AtomicU16;
+use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
 use std::sync::{Mutex, mpsc};
+use std::time::Instant;
 
 use jiff::Timestamp;
 use tokio::sync::Notify;
-use tokio::time::Instant;
 
+use super::activity::Activity;
+use super::curtain::Curtain;
 use super::feed::Feed;
 use super::keyboard::Keyboard;
 use super::lock;
 use super::pump::Order;
 use super::record::Record;
+use super::situation::Situation;
 use crate::gate::Gate;
 use crate::link::Link;
 use crate::model::{Info, Key, Mode, Name, State};
+use crate::shell::Token;
 use crate::store::LogView;
 use crate::term::Modes;
 use crate::wire::frames::Start;
 
 /// How much of the last line a listing shows.
 const LAST_LINE_BYTES: usize = 200;
+
+/// How many lines an error shows of the terminal.
+const LAST_LINES: usize = 8;
 
 /// One session.
 pub struct Session {
@@ -34,6 +41,12 @@ pub struct Session {
     pub has_keys: bool,
     /// Whether the output goes to a terminal.
     pub has_screen: bool,
+    /// Whether its shells may be probed and hooked.
+    pub hooks: bool,
+    pub token: Token,
+    /// Whether the output may have marks of ours in it.
+    pub marked: AtomicBool,
+    pub curtain: Curtain,
     pub link: Box<dyn Link>,
     pub keyboard: Keyboard,
     pub feed: Feed,
@@ -55,7 +68,13 @@ pub fn words(command: &[OsString]) -> Vec<String> {
 
 impl Session {
     /// The session, and the receiving end of its orders to the pump.
-    pub fn new(name: Name, start: &Start, link: Box<dyn Link>, log: Option<&LogView>) -> (Self, mpsc::Receiver<Order>) {
+    pub fn new(
+        name: Name,
+        start: &Start,
+        link: Box<dyn Link>,
+        log: Option<&LogView>,
+        token: Token,
+    ) -> (Self, mpsc::Receiver<Order>) {
         let (orders, received) = mpsc::channel();
         let now = Timestamp::now();
         let session = Self {
@@ -66,10 +85,14 @@ impl Session {
             prefix: start.settings.prefix,
             has_keys: start.tty.is_some(),
             has_screen: start.screen,
+            hooks: start.settings.hook,
+            token,
+            marked: AtomicBool::new(false),
+            curtain: Curtain::default(),
             link,
             keyboard: Keyboard::new(Gate::new(start.settings.mode)),
             feed: Feed::default(),
-            record: Record::new(start.size, start.settings.buffer_size, log.cloned()),
+            record: Record::new(start.size, start.settings.buffer_size, log.cloned(), Activity::new(token)),
             modes: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
             rows: start.size.rows.into(),
@@ -94,6 +117,47 @@ impl Session {
         self.link.wake();
     }
 
+    /// Has the pump take our marks out of the output from now on.
+    pub fn arm_filter(&self) {
+        self.marked.store(true, Ordering::Release);
+    }
+
+    /// Lifts the curtain if it is drawn, with `shown` in place of the first `dropped` bytes behind it.
+    pub fn lift_curtain(&self, dropped: usize, shown: &[u8]) {
+        if self.curtain.lift(dropped, shown) {
+            self.order(Order::Lift);
+        }
+    }
+
+    pub fn state(&self) -> State {
+        if self.record.lock().end.is_some() {
+            State::Ended
+        } else if self.keyboard.with_gate(|gate| gate.suspended()) {
+            State::Suspended
+        } else {
+            Situation::of(self).state()
+        }
+    }
+
+    /// The last lines that aren't empty, oldest first, each cut to its end.
+    fn ends(&self, count: usize) -> Vec<String> {
+        let snapshot = self.record.snapshot(None);
+        let lines = snapshot.full_screen().map_or(&snapshot.live.lines, |screen| &screen.rows);
+        let end = |line: &str| {
+            let cut = line.ceil_char_boundary(line.len().saturating_sub(LAST_LINE_BYTES));
+            format!("{}{}", if cut > 0 { "…" } else { "" }, &line[cut..])
+        };
+        let lines = lines.iter().rev().map(|line| line.trim_end()).filter(|line| !line.is_empty());
+        let mut ends: Vec<String> = lines.take(count).map(end).collect();
+        ends.reverse();
+        ends
+    }
+
+    /// What an error shows of the terminal.
+    pub fn last_lines(&self) -> String {
+        self.ends(LAST_LINES).join("\n")
+    }
+
     /// Acts on the loss of the terminal.
     pub fn hang_up(&self) {
         self.keyboard.with_gate(Gate::end);
@@ -103,17 +167,8 @@ impl Session {
     }
 
     pub fn info(&self) -> Info {
-        let (mode, suspended) = self.keyboard.with_gate(|gate| (gate.mode(), gate.suspended()));
-        let (snapshot, title) = (self.record.snapshot(None), self.record.lock().emulator.title().to_owned());
-        let state = match snapshot.end {
-            Some(_) => State::Ended,
-            None if suspended => State::Suspended,
-            None if snapshot.screen.full_screen => State::FullScreen,
-            None => State::Unknown,
-        };
-        let lines = snapshot.full_screen().map_or(&snapshot.live.lines, |screen| &screen.rows);
-        let last = lines.iter().map(|line| line.trim_end()).rfind(|line| !line.is_empty()).unwrap_or_default();
-        let cut = last.ceil_char_boundary(last.len().saturating_sub(LAST_LINE_BYTES));
+        let (mode, state) = (self.keyboard.with_gate(|gate| gate.mode()), self.state());
+        let title = self.record.lock().emulator.title().to_owned();
         Info {
             name: self.name.clone(),
             id: self.id.clone(),
@@ -126,7 +181,7 @@ impl Session {
             state,
             attached: self.attached() && !matches!(state, State::Ended | State::Suspended),
             title,
-            last_line: format!("{}{}", if cut > 0 { "…" } else { "" }, &last[cut..]),
+            last_line: self.ends(1).concat(),
         }
     }
 }

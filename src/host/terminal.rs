@@ -10,7 +10,7 @@ use super::session::Session;
 use crate::gate::{Command, Gate, Prefix};
 use crate::model::{Mode, Size};
 use crate::sys::socket::{self, Line};
-use crate::term::{Decoder, Unit};
+use crate::term::{Decoder, Unit, add_stroke, strokes};
 use crate::wire::frames::{self, Frame, ToHost};
 
 /// How long the start of a key is held back for its rest. A lone Escape is held only while the
@@ -41,7 +41,7 @@ pub fn listen(session: &Session, line: Line) {
         }
         match frames::read(&mut line) {
             Ok(Frame::Bytes(bytes)) if session.has_keys => keys.take(&bytes),
-            Ok(Frame::Bytes(bytes)) => session.keyboard.write(&*session.link, &bytes),
+            Ok(Frame::Bytes(bytes)) => session.keyboard.write_for_person(session, &bytes, strokes(&bytes)),
             Ok(Frame::Message(message)) => obey(session, message),
             Err(_) => return session.hang_up(),
         }
@@ -119,7 +119,7 @@ impl Keys<'_> {
     /// Runs `decode`, obeys the commands among its units and writes the rest.
     fn sort(&mut self, decode: impl FnOnce(&mut Decoder, &mut dyn FnMut(Unit, &[u8]))) {
         let session = self.session;
-        let mut out = Vec::new();
+        let (mut out, mut strokes, mut only_answers) = (Vec::new(), Vec::new(), true);
         decode(&mut self.decoder, &mut |unit, bytes| {
             let before = out.len();
             match unit {
@@ -131,13 +131,18 @@ impl Keys<'_> {
             if let Some(command) = self.prefix.take(unit, bytes, &mut out) {
                 session.order(Order::Notice(carry_out(session, command)));
                 self.noticed = true;
-            } else if out.len() > before && unit.types() && std::mem::take(&mut self.noticed) {
-                session.order(Order::Dismiss);
+            } else if out.len() > before {
+                add_stroke(&mut strokes, unit, bytes);
+                only_answers &= matches!(unit, Unit::Answer | Unit::CursorReport(_));
+                if unit.types() && std::mem::take(&mut self.noticed) {
+                    session.order(Order::Dismiss);
+                }
             }
         });
-        if !out.is_empty() {
-            session.feed.typed(&out);
-            session.keyboard.write(&*session.link, &out);
+        match only_answers {
+            _ if out.is_empty() => {}
+            true => session.keyboard.answer(&*session.link, &out),
+            false => session.keyboard.write_for_person(session, &out, strokes),
         }
     }
 }

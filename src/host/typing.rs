@@ -1,14 +1,17 @@
-//! Types an agent's input: encodes it for the program's modes, has it checked, and writes it
-//! through the gate. Dropping the call types nothing more.
+//! Types an agent's text or keys: takes a turn, encodes them for the program's modes, has them
+//! checked, and writes them.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tokio::time::{Instant, sleep, sleep_until, timeout_at};
+use tokio::time::{sleep, sleep_until};
 
+use super::activity::Keys;
 use super::session::Session;
+use super::situation::Situation;
+use super::turn::{Purpose, Turn};
 use crate::gate::Receiver;
-use crate::model::{Code, Error, Input, Result, Typed};
-use crate::term::{Keystrokes, PASTE_END, encode, expect_echo};
+use crate::model::{Input, Key, Result, State, Typed, Who};
+use crate::term::{encode, expect_echo, strokes};
 
 /// The pause between writes. Some programs take a CR within 120 ms of a burst as pasted, and a key
 /// within 100 ms of Escape as Alt and that key.
@@ -20,92 +23,91 @@ const HAND_OVER: Duration = Duration::from_millis(60);
 /// Text up to this size, on one line, is typed the same in every mode.
 const PLAIN_BYTES: usize = 200;
 
-/// A program that takes nothing for this long is not reading.
-const NOT_READING: Duration = Duration::from_secs(2);
+struct Send<'a> {
+    who: &'a Who,
+    input: &'a Input,
+}
 
-/// However short its time, a call gets this long to finish input that it has begun.
-const FINISHING: Duration = Duration::from_secs(1);
+impl Purpose for Send<'_> {
+    type Choice = ();
 
-pub async fn type_in(session: &Session, input: &Input, deadline: std::time::Instant) -> Result<Typed> {
-    let deadline = Instant::from_std(deadline);
-    let busy = |_| Error::new(Code::Busy, "another agent's input is still being typed; try again");
-    let mut last_enter = timeout_at(deadline, session.turn.lock()).await.map_err(busy)?;
-    let plain = matches!(input, Input::Text { text, .. } if text.len() <= PLAIN_BYTES && !text.trim_end_matches('\n').contains(['\n', '\r', '\t']));
-    if let Some(last) = last_enter.filter(|last| !plain && last.elapsed() < HAND_OVER) {
-        sleep_until(last + HAND_OVER).await;
-        session.feed.caught_up().await;
+    fn choose(&self, _: &Situation) -> Result<()> {
+        Ok(())
     }
 
+    fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
+        let is_text = matches!(self.input, Input::Text { .. });
+        is_text && situation.stirred == Some(Who::Person) && situation.holder.is_none() && situation.at_shell_prompt()
+    }
+
+    /// An agent can always interrupt its own command, and clear the line of an agent that has gone.
+    fn overrides(&self, situation: &Situation) -> bool {
+        let interrupts =
+            matches!(self.input, Input::Keys(keys) if keys.iter().map(|&key| Key::control_byte(key)).eq([Some(3)]));
+        let own =
+            situation.current.as_ref().is_some_and(|(_, by)| by == self.who) && !situation.scene.caret.full_screen;
+        let at_prompt =
+            matches!(situation.sight(), Some(crate::shell::Sight::Prompt(_) | crate::shell::Sight::Continuation));
+        interrupts && ((own && !at_prompt) || matches!(situation.holder, Some(Who::Agent(_))))
+    }
+}
+
+/// Refuses `bytes` if they would not arrive whole.
+pub fn check_intact(session: &Session, bytes: &str) -> Result<()> {
+    let (tty, line_editor) = (session.link.discipline(), session.modes().bracketed_paste());
     let gate = session.keyboard.with_gate(|gate| gate.clone());
-    gate.admit()?;
-    let (modes, tty) = (session.modes(), session.link.discipline());
-    let strokes = encode(input, &modes)?;
-    let all = strokes.writes.concat();
-    gate.check_intact(
-        &all,
-        &Receiver { tty, line_editor: modes.bracketed_paste(), foreground: &|| session.link.foreground() },
-    )?;
+    gate.check_intact(bytes, &Receiver { tty, line_editor, foreground: &|| session.link.foreground() })
+}
+
+pub async fn type_in(session: &Session, who: Who, input: &Input, deadline: Instant) -> Result<Typed> {
+    let one_line = |text: &str| !text.trim_end_matches('\n').contains(['\n', '\r']);
+    let plain = matches!(input, Input::Text { text, .. } if text.len() <= PLAIN_BYTES && one_line(text) && !text.contains('\t'));
+    let last_enter = session.turn.try_lock().ok().and_then(|last| *last);
+    if let Some(last) = last_enter.filter(|_| !plain) {
+        sleep_until((last + HAND_OVER).into()).await;
+    }
+    let (mut turn, situation, ()) = Turn::take(session, &who, &Send { who: &who, input }, deadline).await?;
+    let (keys, tty) = (encode(input, &session.modes())?, situation.scene.tty);
+    let all = keys.writes.concat();
+    check_intact(session, &all)?;
 
     let now = session.record.snapshot(None);
     let at = now.live.position(now.full_screen().map_or(&[], |screen| &screen.rows));
-    let echo = expect_echo(&strokes.text, strokes.enter, tty, &now.live, now.full_screen());
-    session.feed.typed(all.as_bytes());
-    let mut writing = Writing { session, strokes: &strokes, taken: 0 };
-    let stopped = match writing.write(deadline.max(Instant::now() + FINISHING)).await {
-        Err(error) if writing.taken == 0 => return Err(error),
-        outcome => outcome.err(),
-    };
-    if strokes.enter {
-        *last_enter = Some(Instant::now());
-    }
-    Ok(Typed { at, echo, taken: writing.taken, total: all.len(), stopped })
-}
+    let echo = expect_echo(&keys.text, keys.enter, tty, &now.live, now.full_screen());
+    let earlier = earlier(session, &who, &situation);
+    let (strokes, presses) = (strokes(all.as_bytes()), situation.presses);
+    session.feed.typed(all.as_bytes(), Some(Keys { by: who, strokes, tty, at: Instant::now(), presses }));
 
-/// Input that is under way.
-struct Writing<'a> {
-    session: &'a Session,
-    strokes: &'a Keystrokes,
-    taken: usize,
-}
-
-impl Writing<'_> {
-    /// Writes until all is written, the gate refuses, or the program takes no more in time.
-    async fn write(&mut self, deadline: Instant) -> Result<()> {
-        let keyboard = &self.session.keyboard;
-        for (index, write) in self.strokes.writes.iter().enumerate() {
-            if index > 0 {
-                sleep(BETWEEN_WRITES).await;
-            }
-            let (mut rest, mut progress) = (write.as_bytes(), Instant::now());
-            while !rest.is_empty() {
-                let give_up = deadline.min(progress + NOT_READING);
-                if Instant::now() >= give_up {
-                    return Ok(());
-                }
-                match keyboard.write_for_agent(&*self.session.link, rest)? {
-                    0 => drop(timeout_at(give_up, keyboard.writable.notified()).await),
-                    taken => {
-                        (rest, progress) = (&rest[taken..], Instant::now());
-                        self.taken += taken;
-                        if !rest.is_empty() {
-                            // Other calls get their turn, and a cancellation is noticed.
-                            tokio::task::yield_now().await;
-                        }
-                    }
-                }
-            }
+    // Half a command at a shell's prompt must not wait there for somebody's Enter.
+    let tidy: &[u8] = if situation.at_shell_prompt() && (keys.pasted || one_line(&keys.text)) { b"\x03" } else { b"" };
+    let (mut taken, mut expected, mut stopped) = (0, 0, None);
+    for write in &keys.writes {
+        if expected > 0 {
+            sleep(BETWEEN_WRITES).await;
         }
-        Ok(())
-    }
-}
-
-impl Drop for Writing<'_> {
-    /// Closes a paste that was cut short, or the program would swallow the person's keys.
-    fn drop(&mut self) {
-        let paste = self.strokes.writes.first().filter(|_| self.strokes.pasted && self.taken > 0);
-        if let Some(end) = paste.and_then(|paste| paste.rfind(PASTE_END)) {
-            let rest = PASTE_END.as_bytes().get(self.taken.saturating_sub(end)..).unwrap_or_default();
-            self.session.keyboard.write(&*self.session.link, rest);
+        expected += write.len();
+        stopped = turn.write(write.as_bytes(), tidy, b"", &mut taken).await.err();
+        if taken < expected {
+            break;
         }
     }
+    if keys.enter {
+        *turn.last_enter = Some(Instant::now());
+    }
+    match stopped {
+        Some(error) if taken == 0 => Err(error),
+        _ => {
+            let dropped_draft = situation.holder == Some(Who::Person);
+            Ok(Typed { at, echo, taken, total: all.len(), stopped, earlier, dropped_draft })
+        }
+    }
+}
+
+/// The last command whose end says nothing about what `who` is about to type.
+fn earlier(session: &Session, who: &Who, situation: &Situation) -> u64 {
+    // dash gives no sign of running a line that was typed ahead, so an end could be either's.
+    let unseen = situation.shell.as_ref().is_some_and(|shell| !shell.edits) && situation.state() == State::Running;
+    let contents = session.record.lock();
+    let latest = contents.activity.tracker.commands().rfind(|command| command.by == *who);
+    latest.filter(|command| command.outcome.is_some() || unseen).map_or(0, |command| command.id)
 }

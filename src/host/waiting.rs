@@ -1,59 +1,123 @@
-//! Waits for text, for quiet or for the end. It is woken by changes, and never polls.
+//! Waits for text, for quiet, for the reader's own command or for the end. Text and marks wake it.
 
 use std::time::{Duration, Instant};
 
-use tokio::time::{sleep_until, timeout_at};
+use tokio::time::sleep_until;
 
 use super::calls::{aside, deadline};
+use super::record::Pin;
 use super::session::Session;
-use crate::model::{Result, Wait, Waited};
-use crate::store::Search;
+use super::situation::{Look, Lookout};
+use crate::model::{Found, Outcome, Own, Report, Result, Span, Wait, Waited, Who};
+use crate::shell::Command;
+use crate::store::{Search, Snapshot};
 
 /// After a match, output belongs to the same burst until it pauses for this long, or has gone on
 /// for that long.
 const BURST_PAUSE: Duration = Duration::from_millis(20);
 const BURST_TIME: Duration = Duration::from_millis(250);
 
-pub async fn wait(session: &Session, wait: Wait) -> Result<Waited> {
-    let record = &session.record;
-    let (start, deadline) = (Instant::now(), deadline(wait.timeout_ms));
-    let idle = wait.idle_ms.filter(|&ms| ms <= wait.timeout_ms).map(Duration::from_millis);
-    let mut changes = record.changes();
-    let live = record.lock().emulator.live();
-    let mut search = Search::new(wait, &live)?.map(|search| (record.pin(search.next()), search));
-    let mut waited = Waited::default();
-    loop {
-        changes.mark_unchanged();
-        let now = Instant::now();
-        // These are read before the search, so that all the output before an end has been searched.
-        let last_output = {
-            let contents = record.lock();
-            waited.end = contents.end;
-            contents.last_output
-        };
-        if let Some((pin, mut scanning)) = search.take() {
-            let snapshot = record.snapshot(Some(scanning.next()));
-            (waited.found, scanning) =
-                aside(deadline, move |give_up| (scanning.scan(&snapshot, give_up), scanning)).await?;
-            waited.unsearched = scanning.unsearched;
-            pin.set(scanning.next());
-            search = Some((pin, scanning));
-        }
-        if waited.found.is_some() {
-            drop(search);
-            end_of_burst(session, deadline).await;
-            return Ok(Waited { end: record.lock().end, ..waited });
-        }
-        let idle_at = idle.and_then(|idle| start.max(last_output).checked_add(idle));
-        waited.idle = waited.end.is_none() && idle_at.is_some_and(|time| time <= now);
-        if waited.end.is_some() || waited.idle || now >= deadline {
-            return Ok(waited);
-        }
-        let _ = timeout_at(idle_at.map_or(deadline, |time| time.min(deadline)).into(), changes.changed()).await;
+/// A search, and the lines that it has yet to see.
+pub struct Seeker {
+    search: Option<Search>,
+    pin: Pin,
+    pub unsearched: Option<Span>,
+}
+
+impl Seeker {
+    pub fn new(session: &Session, wait: Wait) -> Result<Option<Self>> {
+        let live = session.record.lock().emulator.live();
+        let seeker =
+            |search: Search| Self { pin: session.record.pin(search.next()), search: Some(search), unsearched: None };
+        Ok(Search::new(wait, &live)?.map(seeker))
+    }
+
+    /// Searches what is new, in a snapshot that `trim` may first cut.
+    pub async fn seek(
+        &mut self,
+        session: &Session,
+        deadline: Instant,
+        trim: impl FnOnce(&mut Snapshot),
+    ) -> Result<Option<Found>> {
+        let Some(mut search) = self.search.take() else { return Ok(None) };
+        let mut snapshot = session.record.snapshot(Some(search.next()));
+        trim(&mut snapshot);
+        let (found, search) = aside(deadline, move |give_up| (search.scan(&snapshot, give_up), search)).await?;
+        self.pin.set(search.next());
+        (self.unsearched, self.search) = (search.unsearched, Some(search));
+        Ok(found)
     }
 }
 
-async fn end_of_burst(session: &Session, deadline: Instant) {
+/// The reader's latest command, unless it has been told how that ended.
+fn own_command(session: &Session, own: &Own) -> Option<Command> {
+    let (who, contents) = (Who::Agent(own.reader.clone()), session.record.lock());
+    let latest = contents.activity.tracker.commands().rfind(|command| command.by == who);
+    latest.filter(|command| command.id > own.ended).cloned()
+}
+
+/// How the reader's latest command ended, if that is news.
+pub fn own_end(session: &Session, own: Option<&Own>) -> Option<Report> {
+    let command = own_command(session, own?)?;
+    Some(Report { id: command.id, outcome: command.outcome? })
+}
+
+/// What the reader's own command needs, if that is news.
+fn own_need(own: &Own, command: &Command, look: &Look) -> Option<Report> {
+    let Look { situation, sure } = look;
+    let is_current = situation.current.as_ref().is_some_and(|(id, _)| *id == command.id);
+    let caret = &situation.scene.caret;
+    let begun = command.started || caret.full_screen || caret.line > command.typed_at.0;
+    let need = situation.need(sure.filter(|_| is_current && begun)?);
+    need.is_news(own.told.as_ref()).then_some(Report { id: command.id, outcome: Outcome::Needs(need) })
+}
+
+pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
+    let (start, deadline) = (Instant::now(), deadline(wait.timeout_ms));
+    let idle = wait.idle_ms.filter(|&ms| ms <= wait.timeout_ms).map(Duration::from_millis);
+    let (mut changes, mut lookout, own) = (session.record.changes(), Lookout::new(session), wait.own.take());
+    let mut seeker = Seeker::new(session, wait)?;
+    let mut waited = Waited::default();
+    loop {
+        changes.mark_unchanged();
+        if own_end(session, own.as_ref()).is_some() {
+            // The prompt belongs to the same burst, and a line that was typed ahead may yet start.
+            end_of_burst(session, deadline).await;
+            waited.report = own_end(session, own.as_ref());
+        }
+        let now = Instant::now();
+        // These are read before the search, so that all the output before an end has been searched.
+        let last_output = {
+            let contents = session.record.lock();
+            waited.end = contents.end;
+            contents.last_output
+        };
+        if let Some(seeker) = &mut seeker {
+            waited.found = seeker.seek(session, deadline, |_| {}).await?;
+            waited.unsearched = seeker.unsearched;
+        }
+        if waited.found.is_some() {
+            drop(seeker);
+            end_of_burst(session, deadline).await;
+            return Ok(Waited { end: session.record.lock().end, ..waited });
+        }
+        let idle_at = idle.and_then(|idle| start.max(last_output).checked_add(idle));
+        waited.idle = waited.end.is_none() && idle_at.is_some_and(|time| time <= now);
+        if waited.end.is_some() || waited.report.is_some() || waited.idle || now >= deadline {
+            return Ok(waited);
+        }
+        let command = own.as_ref().and_then(|own| own_command(session, own));
+        tokio::select! {
+            () = sleep_until(idle_at.map_or(deadline, |time| time.min(deadline)).into()) => {}
+            _ = changes.changed() => {}
+            look = lookout.next(session), if command.is_some() => {
+                waited.report = own.as_ref().zip(command).and_then(|(own, command)| own_need(own, &command, &look));
+            }
+        }
+    }
+}
+
+pub async fn end_of_burst(session: &Session, deadline: Instant) {
     let latest = deadline.min(Instant::now() + BURST_TIME);
     loop {
         let over = latest.min(session.record.lock().last_output + BURST_PAUSE);

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 pub use pty::spawn;
 
-use crate::model::{Discipline, Size};
+use crate::model::{Discipline, Foreground, Process, Size};
 
 /// What became of the program at the far end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +54,18 @@ pub trait Link: Send + Sync {
     /// The far end's tty flags, if they can be seen.
     fn discipline(&self) -> Option<Discipline>;
 
-    /// The names of the programs that have the keyboard, as far as they can be seen.
-    fn foreground(&self) -> Vec<String>;
+    /// The id of the job that has the keyboard, if it can be seen. Unlike what follows, it is quick.
+    fn job(&self) -> Option<u32>;
+
+    /// Whether a job that once had the keyboard is still there.
+    fn has_job(&self, job: u32) -> bool;
+
+    /// The job that has the keyboard, as far as it can be seen.
+    fn foreground(&self) -> Foreground;
+
+    /// That job's current folder.
+    fn folder(&self) -> Option<String>;
+
+    /// The far end's processes.
+    fn processes(&self) -> Vec<Process>;
 }

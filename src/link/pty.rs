@@ -1,20 +1,21 @@
 //! The link to a local program on a pty.
 
-use std::ffi::OsString;
 use std::io::{self, ErrorKind};
 use std::process::Command;
 use std::time::Duration;
 
 use super::{Change, Link};
-use crate::model::{Code, Discipline, Error, Name, Result, Size};
+use crate::model::{Code, Discipline, Error, Foreground, Name, Process, Result, Size};
+use crate::shell::startup::Launch;
 use crate::sys::pty::Pty;
 use crate::sys::tty;
 
-/// Starts `command` as the session `name`, with this process's environment and folder.
-pub fn spawn(name: &Name, command: &[OsString], size: Size, tty: Option<&tty::Settings>) -> Result<impl Link + use<>> {
-    let (program, arguments) = command.split_first().ok_or_else(|| Error::bad_argument("the command is empty"))?;
+/// Starts a command as the session `name`, with this process's environment and folder.
+pub fn spawn(name: &Name, launch: Launch, size: Size, tty: Option<&tty::Settings>) -> Result<impl Link + use<>> {
+    let (program, arguments) = launch.words.split_first().ok_or_else(|| Error::bad_argument("the command is empty"))?;
     let mut command = Command::new(program);
     command.args(arguments).envs(["PAIRTTY_SESSION", "COTTY_SESSION"].map(|variable| (variable, name.as_str())));
+    command.envs(launch.variables);
     Pty::spawn(command, size, tty).map_err(|error| {
         let spaced = program.as_encoded_bytes().contains(&b' ');
         let advice = match error.kind() {
@@ -73,7 +74,23 @@ impl Link for Pty {
         self.discipline()
     }
 
-    fn foreground(&self) -> Vec<String> {
+    fn job(&self) -> Option<u32> {
+        self.job()
+    }
+
+    fn has_job(&self, job: u32) -> bool {
+        self.has_job(job)
+    }
+
+    fn foreground(&self) -> Foreground {
         self.foreground()
+    }
+
+    fn folder(&self) -> Option<String> {
+        self.folder()
+    }
+
+    fn processes(&self) -> Vec<Process> {
+        self.processes()
     }
 }

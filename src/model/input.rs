@@ -19,6 +19,8 @@ pub struct Discipline {
     pub line_limit: Option<usize>,
     /// Whether the kernel echoes.
     pub echo: bool,
+    /// Whether Ctrl-C is a signal. ssh and other relays turn that off.
+    pub signals: bool,
     /// The byte that means end of input.
     pub eof: u8,
 }
@@ -52,4 +54,57 @@ pub struct Typed {
     pub total: usize,
     /// Why the gate stopped it half-way, if it did.
     pub stopped: Option<Error>,
+    /// The reader's commands up to this one say nothing about this input, so their ends end no wait.
+    #[serde(default)]
+    pub earlier: u64,
+    /// Whether it interrupted a command while the person had typed ahead, which the tty then drops.
+    #[serde(default)]
+    pub dropped_draft: bool,
+}
+
+/// Who types.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Who {
+    Person,
+    /// A reader, by the name that it goes by.
+    Agent(String),
+}
+
+/// What a key, or a run of them, does to a line that is being typed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stroke {
+    Text(Vec<u8>),
+    Enter,
+    Interrupt,
+    Suspend,
+    EndOfInput,
+    Erase,
+    EraseWord,
+    EraseAll,
+    /// Anything whose effect only the screen can tell: an arrow, Tab, Escape.
+    Other,
+}
+
+/// The line on which the cursor stands.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Caret {
+    /// In a full-screen program, the row on which that line starts.
+    pub line: LineNo,
+    /// Its text up to the cursor, blanks included, and from there on.
+    pub before: String,
+    pub after: String,
+    /// The cells that are left of the cursor's row.
+    pub room: usize,
+    pub full_screen: bool,
+}
+
+impl Caret {
+    /// Whether nothing follows the cursor but a prompt at the right edge.
+    pub fn ends_line(&self) -> bool {
+        self.after.is_empty() || self.after.starts_with("   ")
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.before.trim().is_empty()
+    }
 }

@@ -107,6 +107,12 @@ impl Position {
         Self { base: line, ..Self::default() }
     }
 
+    /// The same, for a reader that is concerned with nothing before `line`.
+    pub fn starting_at(mut self, line: LineNo) -> Self {
+        self.marks.drain(..self.marks.len().min(line.since(self.base) as usize));
+        Self { base: self.base.max(line), ..self }
+    }
+
     /// The first line that the reader has never seen.
     pub fn end(&self) -> LineNo {
         self.base + self.marks.len() as u64

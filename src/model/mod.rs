@@ -3,19 +3,26 @@
 //! Types that derive `Serialize` cross the socket or are stored, so their fields may be added to
 //! (with a default) but never renamed or removed.
 
+mod command;
 mod error;
 mod input;
 mod key;
 pub mod limits;
 mod line;
 mod name;
+mod process;
 mod reading;
 mod session;
 
+pub use command::{
+    CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Place, Report, Run, Started, Treat, Want,
+    Whereabouts,
+};
 pub use error::{Code, Error, Result};
-pub use input::{Discipline, Echo, Input, Typed};
+pub use input::{Caret, Discipline, Echo, Input, Stroke, Typed, Who};
 pub use key::{Key, KeyCode, Modifiers};
 pub use line::{LineNo, Mark, Position, Span};
 pub use name::Name;
+pub use process::{Foreground, Process, Waiting};
 pub use reading::{Excerpt, Filter, Found, LeftOut, Read, Resume, Scope, Select, Until, Wait, Waited};
-pub use session::{End, Highlight, Info, Mode, Screen, Size, State};
+pub use session::{End, Highlight, Info, Mode, Screen, Size, State, Status};

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Echo, End, LineNo, Position, Screen, Span};
+use super::{Echo, End, LineNo, Own, Position, Report, Screen, Span, State};
 
 /// The text that ends a wait.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,6 +35,8 @@ pub struct Wait {
     pub until: Option<Until>,
     pub idle_ms: Option<u64>,
     pub timeout_ms: u64,
+    #[serde(default)]
+    pub own: Option<Own>,
 }
 
 /// The line that ended a wait.
@@ -48,11 +50,13 @@ pub struct Found {
     pub old: bool,
 }
 
-/// Why a wait returned. With no match, no idleness and no end, its time ran out.
+/// Why a wait returned. With no match, no report, no idleness and no end, its time ran out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Waited {
     pub found: Option<Found>,
+    /// The reader's own command has ended or needs input.
+    pub report: Option<Report>,
     pub idle: bool,
     pub end: Option<End>,
     /// Lines that could not be searched.
@@ -98,6 +102,8 @@ pub struct Read {
     pub cut_bytes: usize,
     /// How long a search may take.
     pub timeout_ms: u64,
+    #[serde(default)]
+    pub own: Option<Own>,
 }
 
 /// The middle of a flood.
@@ -136,5 +142,8 @@ pub struct Excerpt {
     pub position: Option<Position>,
     /// Given instead of text while a full-screen program is up.
     pub screen: Option<Screen>,
+    pub state: Option<State>,
+    /// The reader's own command had ended before this text was taken.
+    pub report: Option<Report>,
     pub end: Option<End>,
 }

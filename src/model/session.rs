@@ -4,8 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Name;
 use super::limits::{MAX_COLS, MAX_ROWS, MIN_SIDE};
+use super::{CommandInfo, Name, Process};
 
 /// The size of a window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,6 +56,13 @@ impl fmt::Display for Mode {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
+    Prompt,
+    /// The person has an unfinished line.
+    PersonTyping,
+    Running,
+    Password,
+    Question,
+    Pager,
     #[serde(rename = "full-screen")]
     FullScreen,
     /// The person has stopped the session's own program.
@@ -90,6 +97,24 @@ pub struct Info {
     pub attached: bool,
     pub title: String,
     pub last_line: String,
+}
+
+/// What `status` adds to a session's [`Info`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Status {
+    pub info: Info,
+    pub end: Option<End>,
+    pub size: Size,
+    pub cwd: Option<String>,
+    pub processes: Vec<Process>,
+    /// How many more there are.
+    pub left_out: usize,
+    /// The program beyond which processes can't be seen.
+    pub relay: Option<String>,
+    /// The latest, oldest first.
+    pub commands: Vec<CommandInfo>,
+    /// Why commands that are typed now would not be among them.
+    pub untracked: Option<String>,
 }
 
 /// Text that stands out from its screen, such as a menu's chosen entry.

@@ -1,12 +1,12 @@
 //! `ended/NAME.json`: what a session leaves, so that it can be read until its name is used again.
 
 use std::fs;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 
 use serde::{Deserialize, Serialize};
 
 use super::{Home, Snapshot};
-use crate::model::{Error, Info, Name, Result};
+use crate::model::{CommandInfo, Error, Info, Name, Result};
 use crate::sys;
 
 /// The version of this file's format. Fields may be added without raising it.
@@ -17,23 +17,21 @@ const FORMAT: u32 = 1;
 pub struct Ended {
     format: u32,
     pub info: Info,
+    #[serde(default)]
+    pub commands: Vec<CommandInfo>,
     /// Its status, last screen and log, and the lines that the log lacks.
     #[serde(flatten)]
     pub snapshot: Snapshot,
 }
 
 impl Ended {
-    pub fn new(info: Info, snapshot: Snapshot) -> Self {
-        Self { format: FORMAT, info, snapshot }
+    pub fn new(info: Info, commands: Vec<CommandInfo>, snapshot: Snapshot) -> Self {
+        Self { format: FORMAT, info, commands, snapshot }
     }
 
     /// Writes the file, whole or not at all.
     pub fn save(&self, home: &Home) -> io::Result<()> {
-        let path = home.ended(&self.info.name);
-        let draft = path.with_extension("draft");
-        let _ = fs::remove_file(&draft);
-        let written = sys::fs::open_private(&draft, true)?.write_all(&serde_json::to_vec(self)?);
-        written.and_then(|()| fs::rename(&draft, &path)).inspect_err(|_| drop(fs::remove_file(&draft)))
+        sys::fs::replace_private(&home.ended(&self.info.name), &serde_json::to_vec(self)?)
     }
 
     pub fn load(home: &Home, name: &Name) -> Result<Option<Self>> {

@@ -92,7 +92,7 @@ fn compare(snapshot: &Snapshot, position: &Position, out: &mut Excerpt) -> Resum
         out.unchanged.clear();
     }
     out.unchanged.extend(same);
-    out.erased = Span::between(end, position.end());
+    out.erased = Span::between(end.max(position.base), position.end());
     out.continued = start.is_some_and(|start| start.byte > 0);
     start.unwrap_or(Resume { line: position.end(), byte: 0 })
 }

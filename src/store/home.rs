@@ -56,6 +56,19 @@ impl Home {
         self.sockets().join(format!("{name}.sock"))
     }
 
+    /// Makes the folder `startup/` hold the file `name` with `text`, and returns that folder.
+    pub fn startup_file(&self, name: &str, text: &str) -> io::Result<PathBuf> {
+        let folder = self.0.join("startup");
+        sys::fs::make_private_folder(&folder)?;
+        if sys::fs::exposure(&folder)?.is_some() {
+            return Err(ErrorKind::PermissionDenied.into());
+        }
+        if !fs::read_to_string(folder.join(name)).is_ok_and(|found| found == text) {
+            sys::fs::replace_private(&folder.join(name), text.as_bytes())?;
+        }
+        Ok(folder)
+    }
+
     pub(super) fn logs(&self) -> PathBuf {
         self.0.join("log")
     }

@@ -63,7 +63,7 @@ pub struct Snapshot {
     pub end: Option<End>,
     pub screen: Screen,
     pub log: Option<LogView>,
-    /// The latest committed lines; they run up to the live ones.
+    /// The latest committed lines. They run up to the live ones, or beyond if those are from earlier.
     pub recent: Vec<Arc<Chunk>>,
     pub live: Live,
 }
@@ -103,9 +103,9 @@ impl Snapshot {
         let in_memory = self.recent.first().map_or(self.live.first, |chunk| chunk.first);
         let mut offer_all = || {
             if let Some(log) = self.log.as_ref().filter(|log| from < in_memory.min(log.end)) {
-                log.blocks(from, &mut offer)?;
+                log.blocks(from, &mut |block: Block<'_>| offer(block.before(self.live.first)))?;
             }
-            self.recent.iter().try_for_each(|chunk| offer(Block::of(chunk)))?;
+            self.recent.iter().try_for_each(|chunk| offer(Block::of(chunk).before(self.live.first)))?;
             let text: String = self.live.lines.iter().flat_map(|line| [line, "\n"]).collect();
             offer(Block {
                 first: self.live.first,

@@ -55,7 +55,7 @@ impl Stored {
             recent: self.recent.from(LineNo::FIRST),
             live: self.emulator.live(),
         };
-        let read = Read { select, filter, whole_bytes, cut_bytes: whole_bytes / 2, timeout_ms: 0 };
+        let read = Read { select, filter, whole_bytes, cut_bytes: whole_bytes / 2, timeout_ms: 0, own: None };
         excerpt(&snapshot, &read, &|| false).unwrap()
     }
 }
@@ -127,9 +127,12 @@ fn lines_that_the_disk_was_too_slow_for_keep_their_numbers_and_are_named() {
         live,
     };
     let filter = Some(Filter { pattern: ".".into(), context: 0 });
-    let found =
-        excerpt(&snapshot, &Read { select: from(1), filter, whole_bytes: 99, cut_bytes: 99, timeout_ms: 0 }, &|| false)
-            .unwrap();
+    let found = excerpt(
+        &snapshot,
+        &Read { select: from(1), filter, whole_bytes: 99, cut_bytes: 99, timeout_ms: 0, own: None },
+        &|| false,
+    )
+    .unwrap();
     assert_eq!((found.text.as_str(), found.missing), ("1: a\n5: e\n", Span::between(LineNo(2), LineNo(5))));
     assert_eq!(stored.log_text().lines().nth(4), Some("e"));
 }

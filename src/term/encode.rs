@@ -4,7 +4,8 @@
 use super::Modes;
 use crate::model::{Error, Input, Key, KeyCode, Modifiers, Result};
 
-const PASTE_START: &str = "\x1b[200~";
+/// Starts a bracketed paste.
+pub const PASTE_START: &str = "\x1b[200~";
 
 /// Ends a bracketed paste.
 pub const PASTE_END: &str = "\x1b[201~";

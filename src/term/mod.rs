@@ -2,7 +2,8 @@
 //!
 //! Output: `scan` cuts the stream into tokens, `modes` follows what the program switches on, and
 //! `emulator` draws it and yields the transcript.
-//! Input: `encode` turns keys and text into bytes, and `decode` the person's bytes into keys.
+//! Input: `encode` turns keys and text into bytes, `decode` the person's bytes into keys, and
+//! `strokes` says what those do to a line.
 //! Reading: `seen` compares lines with what a reader has had, `echo` tells an input's echo from
 //! output, and `watch` decides whether a line ends a wait.
 
@@ -13,6 +14,7 @@ mod encode;
 mod modes;
 mod scan;
 mod seen;
+mod strokes;
 #[cfg(test)]
 pub mod testing;
 mod transcript;
@@ -21,9 +23,10 @@ mod watch;
 pub use decode::{Action, Decoder, Unit};
 pub use echo::expect_echo;
 pub use emulator::{Emulator, Overlay};
-pub use encode::{Keystrokes, PASTE_END, encode};
+pub use encode::{PASTE_END, PASTE_START, encode};
 pub use modes::Modes;
-pub use scan::Scanner;
+pub use scan::{Scanner, Token};
 pub use seen::{Change, change};
+pub use strokes::{add_stroke, strokes};
 pub use transcript::{Chunk, Live};
 pub use watch::{Pattern, Watch, regex};

@@ -101,6 +101,12 @@ impl Transcript {
         (self.fresh.count > 0).then(|| std::mem::replace(&mut self.fresh, next))
     }
 
+    /// The number of the first line that isn't committed, and the end of what has scrolled off of it.
+    pub fn open_line(&self) -> (LineNo, &str) {
+        const SHOWN_BYTES: usize = 4 << 10;
+        (self.fresh.end(), &self.open[self.open.ceil_char_boundary(self.open.len().saturating_sub(SHOWN_BYTES))..])
+    }
+
     fn offset(&self) -> u64 {
         self.fresh.offset + self.fresh.text.len() as u64
     }

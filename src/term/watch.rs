@@ -61,7 +61,7 @@ impl Pattern {
         self.regex.is_some()
     }
 
-    fn find(&self, text: &str) -> Option<usize> {
+    pub fn find(&self, text: &str) -> Option<usize> {
         let by_regex = self.regex.as_ref().and_then(|regex| regex.find(text)).map(|found| found.start());
         by_regex.or_else(|| text.find(&self.plain))
     }

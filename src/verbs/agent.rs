@@ -5,6 +5,7 @@
 //! twice. It doesn't hold it while it waits, so a Ctrl-C can overtake a wait.
 
 use std::collections::HashMap;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -12,9 +13,13 @@ use tokio::sync::{OwnedMutexGuard, watch};
 use tokio::time::{Instant, timeout_at};
 
 use super::args::Args;
+use super::wording::Sizes;
 use crate::client::{Client, Session};
 use crate::config::ReaderSettings;
-use crate::model::{Code, Echo, Error, Input, LineNo, Name, Position, Result, Scope, Typed, Until, Wait, Waited};
+use crate::model::{
+    Code, Echo, Error, Input, LineNo, Name, Need, Outcome, Own, Position, Result, Scope, Typed, Until, Wait, Waited,
+    Whereabouts,
+};
 use crate::term::Pattern;
 
 /// How many of a reader's latest inputs may still have an echo to come.
@@ -24,6 +29,8 @@ const ECHOES: usize = 4;
 pub struct Agent {
     pub(super) client: Client,
     pub(super) settings: ReaderSettings,
+    /// The name by which hosts tell its input from other agents'.
+    pub(super) reader: String,
     seats: Mutex<HashMap<Name, Seat>>,
 }
 
@@ -45,9 +52,41 @@ pub struct Memory {
     /// Whether it has looked at the screen since that input.
     pub screen_seen: bool,
     echoes: Vec<Echo>,
+    /// Where it believes that its next command will run, and the login that it was last told of.
+    pub believed: Option<Whereabouts>,
+    pub login: Option<String>,
+    pub run: Option<LastRun>,
+    /// The last of its commands whose end it knows, and what it knows that a later one needs.
+    ended: u64,
+    pub told: Option<Need>,
+}
+
+/// The run that a reader last started or followed.
+#[derive(Clone, Default)]
+pub struct LastRun {
+    pub id: Option<u64>,
+    pub own: bool,
+    /// What it has had of the output, and whether it knows the end.
+    pub position: Option<Position>,
+    pub finished: bool,
+    /// Whether it had read all that came before, so that this output counts as read too.
+    pub moves_reads: bool,
 }
 
 impl Memory {
+    pub fn own(&self, reader: &str) -> Option<Own> {
+        Some(Own { reader: reader.into(), ended: self.ended, told: self.told.clone() })
+    }
+
+    /// Notes that the reader is told `outcome` of its command `id`.
+    pub fn learn(&mut self, id: u64, outcome: Option<&Outcome>, finished: bool) {
+        if finished {
+            (self.ended, self.told) = (self.ended.max(id), None);
+        } else if let Some(Outcome::Needs(need)) = outcome {
+            self.told = Some(need.clone());
+        }
+    }
+
     /// The line at which its unanswered input was typed.
     pub fn input_line(&self) -> Option<LineNo> {
         self.input.as_ref().map(|at| at.end().back(1).max(at.base))
@@ -86,7 +125,8 @@ pub struct Call<'a> {
 
 impl Agent {
     pub fn new(client: Client, settings: ReaderSettings) -> Self {
-        Self { client, settings, seats: Mutex::default() }
+        let reader = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+        Self { client, settings, reader, seats: Mutex::default() }
     }
 
     /// Takes its place in the session's queue, before it first yields, and connects.
@@ -139,10 +179,27 @@ impl Call<'_> {
         Ok(self.held.insert(memory))
     }
 
+    /// Lets this reader's other calls go on while this one waits.
+    pub fn step_aside(&mut self) {
+        self.held = None;
+    }
+
+    /// How much text the result may hold.
+    pub fn sizes(&mut self, max_bytes: Option<u64>) -> Sizes {
+        let read_max = self.agent.settings.read_max;
+        if max_bytes.is_some_and(|bytes| bytes > read_max as u64) {
+            self.notes.push(format!("max_bytes was cut to {read_max}"));
+        }
+        Sizes::new(read_max, max_bytes)
+    }
+
     pub async fn type_in(&mut self, input: Input) -> Result<Typed> {
         self.seat.typing.send_replace(());
-        let mut typed = self.session.input(input, self.time_left()).await?;
+        let mut typed = self.session.input(&self.agent.reader, input, self.time_left()).await?;
         let memory = self.memory().await?;
+        if typed.earlier > memory.ended {
+            memory.learn(typed.earlier, None, true);
+        }
         // An input that was read, and ended with Enter, has had its echo.
         if memory.input.is_none() {
             memory.echoes.retain(|echo| !echo.enter);
@@ -157,12 +214,20 @@ impl Call<'_> {
     pub async fn wait(&mut self, scope: Scope, waits: &Waits) -> Result<Waited> {
         let mut restarted = false;
         loop {
-            let echoes = self.memory().await?.echoes.clone();
+            let reader = &self.agent.reader;
+            let memory = self.memory().await?;
+            let (echoes, own) = (memory.echoes.clone(), memory.own(reader));
             let mut typing = self.seat.typing.subscribe();
-            self.held = None;
+            self.step_aside();
             let timeout_ms = self.time_left().as_micros().div_ceil(1000) as u64;
-            let wait =
-                Wait { scope: scope.clone(), echoes, until: waits.until.clone(), idle_ms: waits.idle_ms, timeout_ms };
+            let wait = Wait {
+                scope: scope.clone(),
+                echoes,
+                until: waits.until.clone(),
+                idle_ms: waits.idle_ms,
+                timeout_ms,
+                own,
+            };
             tokio::select! {
                 biased;
                 _ = typing.changed() => restarted = true,

@@ -1,11 +1,12 @@
-//! `list_sessions`.
+//! `list_sessions` and `status`.
 
 use serde_json::{Value, json};
 
 use super::agent::Agent;
+use super::args::Args;
 use super::reply::Reply;
 use crate::client::Listed;
-use crate::model::Result;
+use crate::model::{Result, Status};
 
 pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
     let entry = |listed| match listed {
@@ -25,4 +26,30 @@ pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
         .into();
     }
     Ok(Reply::Json(listing))
+}
+
+pub async fn status(agent: &Agent, args: Args) -> Result<Reply> {
+    let mut call = agent.begin(&args).await?;
+    call.step_aside();
+    let Status { info, end, size, cwd, processes, left_out, relay, commands, untracked } =
+        call.session.status().await?;
+    let mut status = json!(info);
+    let (listed, untracked) = match untracked {
+        Some(reason) if commands.is_empty() => (json!(reason), None),
+        untracked => (json!(commands), untracked),
+    };
+    let fields = [
+        ("running", Some(json!(end.is_none()))),
+        ("exit_code", Some(json!(end.and_then(|end| end.exit_code)))),
+        ("cols", Some(json!(size.cols))),
+        ("rows", Some(json!(size.rows))),
+        ("cwd", Some(json!(cwd))),
+        ("processes", Some(json!(processes))),
+        ("processes_left_out", (left_out > 0).then(|| json!(left_out))),
+        ("processes_note", relay.map(|relay| json!(format!("local only: those beyond {relay} can't be seen")))),
+        ("commands", Some(listed)),
+        ("commands_note", untracked.map(Value::from)),
+    ];
+    fields.into_iter().filter_map(|(name, value)| Some((name, value?))).for_each(|(name, value)| status[name] = value);
+    Ok(Reply::Json(status))
 }

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
-use super::agent::{Agent, Call, Waits};
+use super::agent::{Agent, Call, Memory, Waits};
 use super::args::Args;
 use super::reply::Reply;
 use super::wording::{self, Sizes};
-use crate::model::{Error, Filter, LineNo, Position, Read, Result, Resume, Scope, Select, Until, Waited};
+use crate::model::{
+    Error, Excerpt, Filter, LineNo, Outcome, Position, Read, Report, Result, Resume, Scope, Select, Until, Waited,
+};
 use crate::term::regex;
 
 /// A search gets this long even when the wait before it has used up the call's time.
@@ -53,11 +55,8 @@ pub async fn read(agent: &Agent, args: Args) -> Result<Reply> {
 
 /// Waits if asked to, and gives the `wanted` lines.
 pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<Reply> {
-    let settings = &call.agent.settings;
-    let (tail, sizes) = (settings.tail_lines, Sizes::new(settings.read_max, wanted.max_bytes));
-    if wanted.max_bytes.is_some_and(|bytes| bytes > settings.read_max as u64) {
-        call.notes.push(format!("max_bytes was cut to {}", settings.read_max));
-    }
+    let (agent, sizes) = (call.agent, call.sizes(wanted.max_bytes));
+    let tail = agent.settings.tail_lines;
     let mut waited = None;
     let mut include = None;
     if waits.any() {
@@ -79,15 +78,24 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     // A search of the last lines is still a search, and moves nothing.
     let searching = wanted.filter.is_some() && wanted.select.is_some();
     let timeout_ms = call.time_left().max(SEARCH_TIME).as_millis() as u64;
-    let position = call.memory().await?.position.clone();
+    let memory = call.memory().await?;
+    let (position, own) = (memory.position.clone(), memory.own(&agent.reader));
     let select = wanted.select.or(position.map(Select::Since)).unwrap_or(Select::First { tail, include });
-    let read = Read { select, filter: wanted.filter, whole_bytes: sizes.whole, cut_bytes: sizes.cut, timeout_ms };
+    let read = Read { select, filter: wanted.filter, whole_bytes: sizes.whole, cut_bytes: sizes.cut, timeout_ms, own };
     let mut excerpt = call.session.read(read.clone()).await?;
     if let Some(position) = excerpt.position.take().filter(|_| !searching) {
         let memory = call.memory().await?;
         (memory.position, memory.input) = (Some(position), None);
     }
+    learn(call.memory().await?, waited.as_ref(), &excerpt);
     Ok(wording::reply(Some(&read), excerpt, waited.as_ref().map(|waited| (waits, waited)), sizes, call.notes))
+}
+
+/// Notes what the result is about to say of the reader's own command.
+fn learn(memory: &mut Memory, waited: Option<&Waited>, excerpt: &Excerpt) {
+    if let Some(Report { id, outcome }) = wording::report(waited, excerpt) {
+        memory.learn(*id, Some(outcome), excerpt.report.is_some() || !matches!(outcome, Outcome::Needs(_)));
+    }
 }
 
 pub async fn screen(agent: &Agent, args: Args) -> Result<Reply> {
@@ -100,7 +108,9 @@ pub async fn screen(agent: &Agent, args: Args) -> Result<Reply> {
         waited = Some(call.wait(scope, &waits).await?);
     }
     let excerpt = call.session.screen().await?;
-    call.memory().await?.screen_seen = true;
+    let memory = call.memory().await?;
+    memory.screen_seen = true;
+    learn(memory, waited.as_ref(), &excerpt);
     let sizes = Sizes::new(agent.settings.read_max, None);
     Ok(wording::reply(None, excerpt, waited.as_ref().map(|waited| (&waits, waited)), sizes, call.notes))
 }

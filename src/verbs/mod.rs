@@ -6,6 +6,7 @@ mod args;
 mod listing;
 mod look;
 mod reply;
+mod run;
 mod table;
 mod typing;
 mod wording;

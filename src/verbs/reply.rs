@@ -14,6 +14,12 @@ pub enum Status {
     Matched,
     Idle,
     Timeout,
+    Exit(i32),
+    Prompt,
+    Running,
+    NeedsInput,
+    SyntaxError,
+    Suspended,
     Ended(End),
 }
 
@@ -24,6 +30,12 @@ impl fmt::Display for Status {
             Self::Matched => f.write_str("matched"),
             Self::Idle => f.write_str("idle"),
             Self::Timeout => f.write_str("timeout"),
+            Self::Exit(code) => write!(f, "exit {code}"),
+            Self::Prompt => f.write_str("prompt"),
+            Self::Running => f.write_str("running"),
+            Self::NeedsInput => f.write_str("needs_input"),
+            Self::SyntaxError => f.write_str("syntax_error"),
+            Self::Suspended => f.write_str("suspended"),
             Self::Ended(End { exit_code: Some(code) }) => write!(f, "ended {code}"),
             Self::Ended(End { exit_code: None }) => {
                 f.write_str("ended; its terminal closed, and the status is unknown")

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 use super::agent::Agent;
 use super::args::Args;
 use super::reply::Reply;
-use super::{listing, look, typing};
+use super::{listing, look, run, typing};
 use crate::model::Result;
 
 /// What an argument holds.
@@ -54,6 +54,7 @@ const SESSION: Param = required("session", "Session name");
 const WAIT_FOR: Param = optional("wait_for", Kind::Pattern, "Wait for a line with this regex or text");
 const IDLE_MS: Param = optional("idle_ms", Kind::Count, "Wait until output pauses this long");
 const TIMEOUT_MS: Param = optional("timeout_ms", Kind::Count, "Longest wait");
+const MAX_BYTES: Param = optional("max_bytes", Kind::Count, "Size limit of the result");
 
 /// Every verb.
 pub const VERBS: &[Verb] = &[
@@ -83,7 +84,7 @@ pub const VERBS: &[Verb] = &[
                 "Get matching lines (regex) of the whole log; with a wait, of the new text",
             ),
             optional("context", Kind::Count, "Lines around each grep match"),
-            optional("max_bytes", Kind::Count, "Size limit of the result"),
+            MAX_BYTES,
         ],
         read_only: true,
         run: |agent, args| Box::pin(look::read(agent, args)),
@@ -96,8 +97,33 @@ pub const VERBS: &[Verb] = &[
         run: |agent, args| Box::pin(look::screen(agent, args)),
     },
     Verb {
+        name: "status",
+        help: "Get a terminal's state, folder, processes and latest commands (the person's too), with their exit codes \
+               and the lines to read for their output.",
+        params: &[SESSION],
+        read_only: true,
+        run: |agent, args| Box::pin(listing::status(agent, args)),
+    },
+    Verb {
+        name: "run",
+        help: "Run a command at the terminal's prompt (a shell, also over ssh; a REPL; a device) and get its output and \
+               exit code. cd and variables persist. After running, matched or needs_input the command goes on: call \
+               run without command to wait for the rest.",
+        params: &[
+            SESSION,
+            optional("command", Kind::Pattern, "One line or a script"),
+            optional("wait_for", Kind::Pattern, "Return early at a line with this regex or text"),
+            TIMEOUT_MS,
+            MAX_BYTES,
+            optional("as", Kind::Pattern, "What the prompt is, if asked: auto, shell or prompt"),
+            optional("prompt", Kind::Pattern, "Regex for a REPL's or device's prompt"),
+        ],
+        read_only: false,
+        run: |agent, args| Box::pin(run::run(agent, args)),
+    },
+    Verb {
         name: "send",
-        help: "Type text into a terminal, then Enter. With wait_for or idle_ms, also returns the output as read does. \
+        help: "Type text, then Enter: to answer a question or drive a program (for commands, use run). With wait_for or idle_ms, also returns the output as read does. \
                The echo of your text never matches wait_for.",
         params: &[
             SESSION,

@@ -24,7 +24,7 @@ pub async fn send_key(agent: &Agent, args: Args) -> Result<Reply> {
     type_in(agent, &args, Input::Keys(keys)).await
 }
 
-fn within_limit<'a>(argument: &str, text: &'a str) -> Result<&'a str> {
+pub fn within_limit<'a>(argument: &str, text: &'a str) -> Result<&'a str> {
     if text.len() <= INPUT_BYTES {
         return Ok(text);
     }
@@ -35,7 +35,8 @@ fn within_limit<'a>(argument: &str, text: &'a str) -> Result<&'a str> {
 async fn type_in(agent: &Agent, args: &Args, input: Input) -> Result<Reply> {
     let waits = Waits::of(args)?;
     let mut call = agent.begin(args).await?;
-    let Typed { taken, total, stopped, .. } = call.type_in(input).await?;
+    let Typed { taken, total, stopped, dropped_draft, .. } = call.type_in(input).await?;
+    call.notes.extend(dropped_draft.then(|| "the person had typed ahead, and ctrl-c has dropped that".into()));
     let part = format!("only the first {taken} of {total} bytes were typed");
     let status = match stopped {
         Some(error) => return Err(Error::new(error.code, format!("{part}, and then: {}", error.message))),

@@ -3,11 +3,15 @@
 use super::agent::Waits;
 use super::reply::{Reply, Status, quote};
 use crate::model::limits::FLOOD_BYTES;
-use crate::model::{Excerpt, LineNo, Read, Screen, Select, Span, Until, Waited};
+use crate::model::{
+    Excerpt, Found, LineNo, Need, Outcome, Read, Report, Screen, Select, Span, State, Until, Waited, Want,
+};
 use crate::store::left_out_line;
 
 /// What the status line may need of a result whose text was cut.
 const STATUS_BYTES: usize = 512;
+
+pub const PLAIN_PATTERN: &str = "wait_for is not a valid regex, so it was sought as plain text";
 
 /// How much text a result may hold.
 #[derive(Clone, Copy)]
@@ -35,21 +39,28 @@ pub fn reply(
     rest: Vec<String>,
 ) -> Reply {
     let ended = excerpt.end.or(wait.and_then(|(_, waited)| waited.end)).map(Status::Ended);
-    let status = match (wait, ended) {
+    let mut notes = Vec::new();
+    let report = report(wait.map(|(_, waited)| waited), &excerpt);
+    let own = report.map(|report| outcome(&report.outcome, "read with a wait", &mut notes));
+    let status = match (wait, ended.or(own.filter(|_| wait.is_some()))) {
         (Some((_, Waited { found: Some(_), .. })), _) => Status::Matched,
-        (_, Some(ended)) => ended,
+        (_, Some(status)) => status,
         (Some((_, Waited { idle: true, .. })), _) => Status::Idle,
         (Some(_), _) => Status::Timeout,
         (None, _) => Status::Ok,
     };
-    let mut notes: Vec<String> = ended.filter(|&ended| ended != status).iter().map(Status::to_string).collect();
+    notes.splice(
+        ..0,
+        [own, ended].into_iter().flatten().filter(|&other| other != status).map(|other| other.to_string()),
+    );
+    let full_screen = excerpt.screen.as_ref().is_some_and(|screen| screen.full_screen);
+    let state = excerpt.state.and_then(state_note).filter(|_| own.is_none() && !full_screen);
     let text = match (&excerpt.screen, read) {
         (Some(screen), _) => {
-            if screen.full_screen {
+            if screen.full_screen && status != Status::NeedsInput {
                 notes.push(if read.is_some() { "full-screen, so this is the screen" } else { "full-screen" }.into());
             }
-            screen_notes(screen, &mut notes);
-            screen_text(screen, sizes, &mut notes)
+            self::screen(screen, sizes, &mut notes)
         }
         (None, read) => {
             read.into_iter().for_each(|read| line_notes(read, &excerpt, &mut notes));
@@ -59,8 +70,70 @@ pub fn reply(
     if let Some((waits, waited)) = wait {
         wait_notes(waits, waited, &text, &mut notes);
     }
-    notes.extend(rest);
+    notes.extend(state.map(String::from).into_iter().chain(rest));
     Reply::Text { text, status, notes }
+}
+
+/// What a result says of the reader's own command: its end, or else what a wait found that it needs.
+pub fn report<'a>(waited: Option<&'a Waited>, excerpt: &'a Excerpt) -> Option<&'a Report> {
+    let unmatched = |report: &&Report| {
+        !matches!(report.outcome, Outcome::Needs(_)) || waited.is_some_and(|waited| waited.found.is_none())
+    };
+    excerpt.report.as_ref().or(waited.and_then(|waited| waited.report.as_ref()).filter(unmatched))
+}
+
+fn state_note(state: State) -> Option<&'static str> {
+    Some(match state {
+        State::Prompt => "at a prompt",
+        State::PersonTyping => "the person is typing",
+        State::Running => "running",
+        State::Password => "at a password prompt",
+        State::Question => "at a question",
+        State::Pager => "in a pager",
+        State::Suspended => "suspended by the person",
+        State::FullScreen | State::Ended | State::Unknown => return None,
+    })
+}
+
+/// The status for `outcome`, with its notes. `waiter` is the call that goes on waiting.
+pub fn outcome(outcome: &Outcome, waiter: &str, notes: &mut Vec<String>) -> Status {
+    let (status, note) = match outcome {
+        Outcome::Exit(code) => return Status::Exit(*code),
+        Outcome::Left(code) => {
+            (Status::Exit(*code), "that shell or program has ended, and this code is for all of it".into())
+        }
+        Outcome::Prompt(prompt) => (Status::Prompt, quote(prompt)),
+        Outcome::SyntaxError => (Status::SyntaxError, "it was incomplete or refused, and was cancelled".into()),
+        Outcome::Suspended => (Status::Suspended, "run fg or bg to continue it".into()),
+        Outcome::Needs(Need { want, by_text, .. }) => {
+            let (name, next) = match want {
+                Want::Password => ("password", format!("ask the person to type it, then call {waiter}")),
+                Want::Question => ("question", format!("answer with send, then call {waiter}")),
+                Want::Pager => ("pager", format!("send_key space or q, then call {waiter}")),
+                Want::FullScreen => ("full-screen", format!("use send_key and screen, then call {waiter}")),
+                Want::NewPrompt => ("new prompt", "the next run types there".into()),
+            };
+            notes.push(name.into());
+            notes.extend(by_text.then(|| "judged by its text".into()));
+            (Status::NeedsInput, next)
+        }
+    };
+    notes.push(note);
+    status
+}
+
+/// Text from the terminal as it is, if that is safe in a note.
+pub fn bare_or_quoted(text: &str) -> String {
+    let unsafe_in_note = |c: char| c.is_control() || ";[]\"\u{2028}\u{2029}".contains(c);
+    if text.contains(unsafe_in_note) { quote(text) } else { text.into() }
+}
+
+/// Says what matched, if it was cut out of a flood, filtered out, or drawn over since.
+pub fn match_note(found: &Found, text: &str, notes: &mut Vec<String>) {
+    if !text.contains(found.text.trim()) {
+        let place = found.line.map_or(String::new(), |line| format!(" in line {line}"));
+        notes.push(format!("the match{place} was {}", quote(found.text.trim())));
+    }
 }
 
 fn wait_notes(waits: &Waits, waited: &Waited, text: &str, notes: &mut Vec<String>) {
@@ -70,13 +143,9 @@ fn wait_notes(waits: &Waits, waited: &Waited, text: &str, notes: &mut Vec<String
             if found.old {
                 notes.push("the match is old, from before this call".into());
             }
-            // It was cut out of a flood, filtered out, or drawn over since.
-            if !text.contains(found.text.trim()) {
-                let place = found.line.map_or(String::new(), |line| format!(" in line {line}"));
-                notes.push(format!("the match{place} was {}", quote(found.text.trim())));
-            }
+            match_note(found, text, notes);
         }
-        None if waits.plain => notes.push("wait_for is not a valid regex, so it was sought as plain text".into()),
+        None if waits.plain => notes.push(PLAIN_PATTERN.into()),
         None => {}
     }
     notes.extend(waited.unsearched.map(|lines| format!("lines {lines} could not be searched")));
@@ -103,8 +172,13 @@ fn line_notes(read: &Read, excerpt: &Excerpt, notes: &mut Vec<String>) {
         if earlier > 0 && matches!(read.select, Select::First { .. } | Select::Tail(_)) {
             notes.push(format!("{earlier} came before"));
         }
-        notes.extend(excerpt.continued.then(|| format!("{first} continued")));
     }
+    change_notes(excerpt, notes);
+}
+
+/// Says how the text relates to what the reader has, and what it lacks.
+pub fn change_notes(excerpt: &Excerpt, notes: &mut Vec<String>) {
+    notes.extend(excerpt.lines.filter(|_| excerpt.continued).map(|lines| format!("{} continued", lines.first)));
     notes.extend(excerpt.rewritten.map(|lines| format!("{} rewritten", numbers(lines))));
     notes.extend(excerpt.unchanged.iter().map(|&lines| format!("{} unchanged and skipped", numbers(lines))));
     notes.extend(excerpt.erased.map(|lines| format!("{} erased", numbers(lines))));
@@ -119,11 +193,13 @@ fn line_notes(read: &Read, excerpt: &Excerpt, notes: &mut Vec<String>) {
     }));
 }
 
-fn screen_notes(screen: &Screen, notes: &mut Vec<String>) {
+/// The text of `screen`, with its notes.
+pub fn screen(screen: &Screen, sizes: Sizes, notes: &mut Vec<String>) -> String {
     let hidden = if screen.cursor_hidden { " (hidden)" } else { "" };
     notes.push(format!("{}x{}", screen.size.cols, screen.size.rows));
     notes.push(format!("cursor row {} col {}{hidden}", screen.cursor_row, screen.cursor_col));
     notes.extend(screen.highlights.iter().map(|found| format!("highlighted row {} {}", found.row, quote(&found.text))));
+    screen_text(screen, sizes, notes)
 }
 
 /// The rows down to the last that isn't empty. Of too large a screen, its top and its bottom.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use crate::model::{Code, Error, Input, Read, Result, Wait};
+use crate::model::{Code, Error, Follow, Input, Read, Result, Run, Wait};
 use crate::sys::socket::Stream;
 
 /// The version that [`Hello`] states. It rises when the protocol grows.
@@ -37,13 +37,24 @@ pub enum Request {
     /// Gives `Info`.
     Info,
     /// Gives `Typed`.
-    Input { input: Input, timeout_ms: u64 },
+    Input {
+        input: Input,
+        timeout_ms: u64,
+        #[serde(default)]
+        reader: String,
+    },
     /// Gives `Waited`.
     Wait(Wait),
     /// Gives `Excerpt`.
     Read(Read),
-    /// Gives `Excerpt`, with only its `screen` and `end`.
+    /// Gives `Excerpt`, with only its `screen`, `state` and `end`.
     Screen,
+    /// Gives `Status`.
+    Status,
+    /// Gives `Started`.
+    Run(Run),
+    /// Gives `Followed`.
+    Follow(Follow),
 }
 
 /// One end of a connection.

@@ -1,7 +1,7 @@
 //! Files and folders that only their owner can reach, whatever the umask.
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
@@ -29,6 +29,13 @@ pub fn open_private(path: &Path, new: bool) -> io::Result<File> {
     let file = OpenOptions::new().write(true).create(true).create_new(new).truncate(false).mode(0o600).open(path)?;
     file.set_permissions(Permissions::from_mode(0o600))?;
     Ok(file)
+}
+
+/// Writes a file, whole or not at all.
+pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let draft = path.with_extension(format!("draft{}", std::process::id()));
+    let written = open_private(&draft, false).and_then(|mut file| file.set_len(0).and_then(|()| file.write_all(bytes)));
+    written.and_then(|()| fs::rename(&draft, path)).inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
 /// Whether `path` still names `file`.

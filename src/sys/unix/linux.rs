@@ -24,18 +24,24 @@ pub fn with_short_path<T>(path: &Path, use_path: impl FnOnce(&Path) -> io::Resul
     use_path(&PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name))
 }
 
-struct Stat {
-    name: String,
-    parent: u32,
-    group: u32,
+pub struct Stat {
+    pub name: String,
+    pub dead: bool,
+    pub parent: u32,
+    pub group: u32,
 }
 
-fn stat(pid: u32) -> Option<Stat> {
+pub fn stat(pid: u32) -> Option<Stat> {
     let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
     let stat = String::from_utf8_lossy(&stat);
     let (name, rest) = stat.split_once('(')?.1.rsplit_once(')')?;
     let mut numbers = rest.split_whitespace().skip(1).map(str::parse);
-    Some(Stat { name: name.into(), parent: numbers.next()?.ok()?, group: numbers.next()?.ok()? })
+    Some(Stat {
+        name: name.into(),
+        dead: rest.starts_with(" Z"),
+        parent: numbers.next()?.ok()?,
+        group: numbers.next()?.ok()?,
+    })
 }
 
 pub fn parent_of(pid: u32) -> Option<u32> {
@@ -46,18 +52,4 @@ pub fn parent_of(pid: u32) -> Option<u32> {
 pub fn numbered(folder: &str) -> Vec<u32> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
-}
-
-/// The names of the programs in a process group: as each was called, and as its file is called,
-/// since `sh` may be busybox.
-pub fn programs_in(group: u32) -> Vec<String> {
-    let mut names = Vec::new();
-    for pid in numbered("/proc") {
-        if let Some(stat) = stat(pid).filter(|stat| stat.group == group) {
-            let file = fs::read_link(format!("/proc/{pid}/exe")).ok();
-            names.push(stat.name);
-            names.extend(file.and_then(|file| Some(file.file_name()?.to_str()?.to_owned())));
-        }
-    }
-    names
 }

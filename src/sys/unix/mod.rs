@@ -2,6 +2,9 @@
 
 pub mod fs;
 #[cfg(target_os = "linux")]
+#[path = "linux_jobs.rs"]
+mod jobs;
+#[cfg(target_os = "linux")]
 #[path = "linux.rs"]
 mod os;
 pub mod process;

@@ -7,6 +7,7 @@
 use std::io;
 use std::os::fd::OwnedFd;
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::Mutex;
 use std::time::Duration;
@@ -18,8 +19,8 @@ use rustix::process::{Pid, Signal, WaitOptions};
 use rustix::pty::OpenptFlags;
 use rustix::termios::{self, LocalModes, SpecialCodeIndex, Winsize};
 
-use super::{os, tty};
-use crate::model::{Discipline, Size};
+use super::{jobs, os, tty};
+use crate::model::{Discipline, Foreground, Process, Size};
 
 /// The controlling side of a pty, and the program on its other side.
 pub struct Pty {
@@ -29,6 +30,7 @@ pub struct Pty {
     /// A byte written to the second ends a wait on the first.
     wake: (OwnedFd, OwnedFd),
     pid: Pid,
+    path: PathBuf,
 }
 
 impl Pty {
@@ -42,8 +44,8 @@ impl Pty {
         }
         rustix::pty::grantpt(&master)?;
         rustix::pty::unlockpt(&master)?;
-        let path = rustix::pty::ptsname(&master, Vec::new())?;
-        let slave = rustix::fs::open(path, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
+        let path = PathBuf::from(rustix::pty::ptsname(&master, Vec::new())?.to_string_lossy().into_owned());
+        let slave = rustix::fs::open(&path, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
         if let Some(settings) = settings {
             settings.apply(&slave)?;
         }
@@ -54,7 +56,7 @@ impl Pty {
         // SAFETY: the closure runs between fork and exec, and makes only async-signal-safe calls.
         unsafe { command.pre_exec(take_foreground) };
         match command.spawn() {
-            Ok(child) => Ok(Self { master, slave: Mutex::new(Some(slave)), wake, pid: Pid::from_child(&child) }),
+            Ok(child) => Ok(Self { master, slave: Mutex::new(Some(slave)), wake, pid: Pid::from_child(&child), path }),
             Err(error) => {
                 // Closing our own terminal would hang us up before we could report the error.
                 std::mem::forget(master);
@@ -111,13 +113,32 @@ impl Pty {
         Some(Discipline {
             line_limit: settings.local_modes.contains(LocalModes::ICANON).then_some(os::LINE_LIMIT),
             echo: settings.local_modes.contains(LocalModes::ECHO),
+            signals: settings.local_modes.contains(LocalModes::ISIG),
             eof: settings.special_codes[SpecialCodeIndex::VEOF],
         })
     }
 
-    /// The names of the programs in the foreground job.
-    pub fn foreground(&self) -> Vec<String> {
-        termios::tcgetpgrp(&self.master).map_or(Vec::new(), |group| os::programs_in(group.as_raw_pid() as u32))
+    /// The id of the foreground job.
+    pub fn job(&self) -> Option<u32> {
+        termios::tcgetpgrp(&self.master).ok().map(|group| group.as_raw_pid() as u32)
+    }
+
+    pub fn has_job(&self, job: u32) -> bool {
+        let group = i32::try_from(job).ok().filter(|&job| job > 1).and_then(Pid::from_raw);
+        group.is_some_and(|group| rustix::process::test_kill_process_group(group) != Err(Errno::SRCH))
+    }
+
+    pub fn foreground(&self) -> Foreground {
+        self.job().map_or_else(Foreground::default, |job| jobs::foreground(self.pid(), job, &self.path))
+    }
+
+    pub fn processes(&self) -> Vec<Process> {
+        jobs::processes(self.pid(), self.job())
+    }
+
+    /// The current folder of the foreground job.
+    pub fn folder(&self) -> Option<String> {
+        jobs::folder(self.job()?)
     }
 
     /// Waits until the program stops, which gives None, or ends, which gives its status.

@@ -2,9 +2,10 @@
 //!
 //! `print` draws text and `control` acts on sequences; both commit rows to the transcript just
 //! before they leave the screen, so the crate keeps no history. `cells` reads rows as text,
-//! `reflow` resizes, `capture` gives the screen, and `overlay` paints and erases a notice.
+//! `reflow` resizes, `capture` gives the screen, `caret` the cursor's line, and `overlay` paints and erases a notice.
 
 mod capture;
+mod caret;
 mod cells;
 mod control;
 mod overlay;
@@ -144,14 +145,22 @@ impl Emulator {
         }
     }
 
-    /// Draws the program's output.
+    #[cfg(test)]
     pub fn feed(&mut self, bytes: &[u8]) {
+        self.draw(bytes, |_, _| {});
+    }
+
+    /// Draws the program's output. `on_osc` gets each OSC string, with the screen as it was then.
+    pub fn draw(&mut self, bytes: &[u8], mut on_osc: impl FnMut(&Self, &[u8])) {
         let mut scanner = std::mem::take(&mut self.scanner);
         scanner.feed(bytes, |token| match token {
             Token::Text(text) => self.text(text),
             Token::Escape(sequence) => self.escape(sequence),
             Token::Csi(csi) => self.csi(csi),
-            Token::Osc(string) => self.osc(string),
+            Token::Osc(string) => {
+                self.osc(string);
+                on_osc(self, string);
+            }
         });
         self.scanner = scanner;
     }

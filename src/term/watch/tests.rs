@@ -2,8 +2,8 @@ use super::*;
 use crate::model::{Discipline, Size};
 use crate::term::{Emulator, expect_echo};
 
-const RAW: Discipline = Discipline { line_limit: None, echo: false, eof: 4 };
-const COOKED: Discipline = Discipline { line_limit: Some(4095), echo: true, eof: 4 };
+const RAW: Discipline = Discipline { line_limit: None, echo: false, signals: true, eof: 4 };
+const COOKED: Discipline = Discipline { line_limit: Some(4095), echo: true, signals: true, eof: 4 };
 const SILENT: Discipline = Discipline { echo: false, ..COOKED };
 
 /// Types `text` and Enter after `before`, then feeds `after` a byte at a time. Returns the part of
@@ -19,6 +19,7 @@ fn first_match<'a>(before: &str, tty: Discipline, text: &str, after: &'a str, pa
         until: Some(Until::Pattern(pattern.into())),
         idle_ms: None,
         timeout_ms: 0,
+        own: None,
     };
     let mut watch = Watch::new(wait, &live).unwrap().unwrap();
     (0..after.len()).find_map(|at| {

@@ -1,0 +1,30 @@
+//! `pairtty hook`.
+
+use std::io::Write;
+
+use clap::{Arg, ArgMatches, Command};
+
+use crate::model::{Error, Result};
+use crate::shell::{Kind, Nonce, Token, hook};
+
+pub const NAME: &str = "hook";
+
+pub fn command() -> Command {
+    Command::new(NAME)
+        .about("Print the lines that run types to hook a shell")
+        .after_help(
+            "The first line asks which shell it is, and the second is the hook. Only the nonce, 0000001, differs.",
+        )
+        .arg(Arg::new("shell").value_name("SHELL").required(true).value_parser(Kind::NAMES.map(|(name, _)| name)))
+}
+
+pub fn run(matches: &ArgMatches) -> Result<()> {
+    let name = matches.get_one::<String>("shell").map_or("", String::as_str);
+    let kind = Kind::named(name).ok_or_else(|| Error::bad_argument(format!("{name:?} is not a shell")))?;
+    let nonce = Nonce { token: Token(0), serial: 1 };
+    let mut lines = format!("{}\n{}\n", hook::probe(nonce), hook::hook(kind, nonce));
+    if name == "dash" {
+        lines += &format!("{}\n", hook::NO_BRACKETS);
+    }
+    std::io::stdout().write_all(lines.as_bytes()).map_err(|error| Error::failed("print the hook", error))
+}

@@ -1,0 +1,162 @@
+//! What is going on in a session: its shells and commands, who is typing, and its runs. Keys and
+//! marks reach it in their order in the stream, on the thread that draws.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::run::{Memory, Record};
+use crate::gate::{Moves, Turns};
+use crate::model::{Discipline, LineNo, Outcome, Stroke, Who};
+use crate::shell::{Command, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, text};
+use crate::term::{Emulator, Live};
+
+/// How many runs can still be followed.
+const RUNS: usize = 8;
+
+/// 128 plus the signals that stop a job, on any Unix.
+const STOP_CODES: std::ops::RangeInclusive<i32> = 145..=151;
+
+/// Keys that are about to be written.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Keys {
+    pub by: Who,
+    pub strokes: Vec<Stroke>,
+    pub tty: Option<Discipline>,
+    pub at: Instant,
+    /// How many times the person has pressed keys, this time included.
+    pub presses: u64,
+}
+
+pub struct Activity {
+    pub tracker: Tracker,
+    pub turns: Turns,
+    pub moves: Moves,
+    pub runs: VecDeque<Record>,
+    pub memory: Memory,
+    /// The count of the person's presses that all this reflects.
+    pub presses: u64,
+    pub last_input: Instant,
+    /// The local job that had the terminal at the last prompt with a mark.
+    pub prompt_job: Option<u32>,
+    token: Token,
+    serial: u32,
+    epoch: Instant,
+}
+
+impl Activity {
+    /// Serial 0 is for a shell that is hooked from its start.
+    pub fn new(token: Token) -> Self {
+        Self {
+            tracker: Tracker::default(),
+            turns: Turns::default(),
+            moves: Moves::default(),
+            runs: VecDeque::new(),
+            memory: Memory::default(),
+            presses: 0,
+            last_input: Instant::now(),
+            prompt_job: None,
+            token,
+            serial: 0,
+            epoch: Instant::now(),
+        }
+    }
+
+    /// A moment as the pure modules take it.
+    pub fn time(&self, at: Instant) -> Duration {
+        at.saturating_duration_since(self.epoch)
+    }
+
+    pub fn nonce(&mut self) -> Nonce {
+        self.serial += 1;
+        Nonce { token: self.token, serial: self.serial }
+    }
+
+    pub fn run(&mut self, id: u64) -> Option<&mut Record> {
+        self.runs.iter_mut().find(|run| run.id == id)
+    }
+
+    pub fn add_run(&mut self, run: Record) {
+        self.runs.truncate(RUNS - 1);
+        self.runs.push_front(run);
+    }
+
+    pub fn keys(&mut self, keys: &Keys, emulator: &Emulator) {
+        let (caret, now) = (emulator.caret(), self.time(keys.at));
+        (self.presses, self.last_input) = (keys.presses, keys.at);
+        let mut leaving = false;
+        for stroke in &keys.strokes {
+            let at_prompt = self.tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt);
+            self.turns.press(&keys.by, stroke, &caret, keys.tty, at_prompt, now);
+            self.tracker.press(&keys.by, stroke, text::is_pager(&caret.before));
+            match stroke {
+                Stroke::Enter => self.moves.enter(&keys.by, std::mem::take(&mut leaving)),
+                Stroke::EndOfInput => self.moves.enter(&keys.by, true),
+                Stroke::Text(text) => leaving = str::from_utf8(text).is_ok_and(text::leaves),
+                _ => {}
+            }
+        }
+    }
+
+    /// Looks at the screen after output.
+    pub fn observe(&mut self, emulator: &Emulator) {
+        self.turns.observe(|| emulator.caret());
+        self.tracker.observe(|| emulator.caret());
+        if let Some(id) = self.tracker.current().filter(|_| emulator.full_screen()).map(|command| command.id) {
+            self.run(id).into_iter().for_each(|run| run.facts.paged |= run.way.is_in_transcript());
+        }
+    }
+
+    /// Follows an OSC string, if it is a mark. `job` asks which local job has the terminal.
+    pub fn osc(&mut self, string: &[u8], emulator: &Emulator, job: impl Fn() -> Option<u32>) {
+        let Some(mark) = Mark::parse(string, self.token) else { return };
+        if matches!(mark.signal, Signal::Ready(_) | Signal::PromptStart) {
+            self.prompt_job = job();
+        }
+        let open = self.tracker.current().map(|command| command.id);
+        self.tracker.mark(mark, &emulator.caret());
+        for run in self.runs.iter_mut().filter(|run| run.output.is_none() && run.way.is_in_transcript()) {
+            let ended = self.tracker.command(run.id).and_then(|command| Some((command.until?, command.overrun)));
+            run.output = ended.map(|(until, overrun)| output_until(emulator.live(), until, overrun));
+        }
+        open.into_iter().for_each(|id| self.correct(id, emulator));
+    }
+
+    /// Corrects the code of a command that has just ended, where the screen shows that it isn't one.
+    fn correct(&mut self, id: u64, emulator: &Emulator) {
+        let is_fish = self.tracker.shell().is_some_and(|shell| shell.kind == Kind::Fish);
+        let Some(command) = self.tracker.command_mut(id) else { return };
+        let unstarted = command.outcome.is_some() && !command.started && command.text.is_none();
+        if unstarted && (is_fish || is_empty_line(command, &emulator.live())) {
+            return self.tracker.discard(id);
+        }
+        let Some(Outcome::Exit(code)) = command.outcome else { return };
+        // Shells differ in the code that they give a stopped job, but each says that it stopped.
+        if command.suspend_pressed || STOP_CODES.contains(&code) {
+            let live = emulator.live();
+            let last = command.until.unwrap_or(live.first).back(3).max(command.from).since(live.first);
+            let says = |line: &String| ["Stopped", "suspended", "has stopped"].iter().any(|word| line.contains(word));
+            if live.lines.iter().skip(last as usize).any(says) {
+                command.outcome = Some(Outcome::Suspended);
+            }
+        }
+    }
+}
+
+/// Whether the line that was entered has no command, so that the shell has repeated an earlier code.
+fn is_empty_line(command: &Command, live: &Live) -> bool {
+    let (line, byte) = command.typed_at;
+    let typed = live.lines.get(line.since(live.first) as usize).filter(|_| line >= live.first);
+    typed
+        .map(|typed| typed.get(byte..).unwrap_or_default().trim())
+        .is_some_and(|typed| typed.is_empty() || typed.starts_with('#') || typed == "^C")
+}
+
+/// `live` without the lines from `until` on, and without `overrun` characters at the cursor.
+pub fn output_until(mut live: Live, until: LineNo, overrun: usize) -> Live {
+    if let Some(last) = live.lines.last_mut().filter(|_| overrun > 0 && until > live.cursor_line) {
+        last.truncate(last.char_indices().nth_back(overrun - 1).map_or(0, |(at, _)| at));
+    }
+    live.first = live.first.min(until);
+    live.lines.truncate(until.since(live.first) as usize);
+    live
+}

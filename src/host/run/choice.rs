@@ -1,0 +1,188 @@
+//! Picks the way to run a command at whatever is up, or says why there is none.
+
+use regex::Regex;
+
+use super::{Known, Way};
+use crate::host::session::Session;
+use crate::host::situation::{Line, Situation};
+use crate::host::turn::Purpose;
+use crate::model::{Code, Error, Outcome, Result, State, Treat, Who};
+use crate::shell::repl::{self, Learned};
+use crate::shell::{Program, Sight, markers};
+
+/// A prompt that only the agent vouches for must have been there this long.
+const VOUCHED_QUIET: std::time::Duration = std::time::Duration::from_millis(100);
+
+/// What is up.
+#[derive(Clone, Debug)]
+pub enum Target {
+    Hooked,
+    /// A prompt without marks, and its text, which log lines may have followed.
+    Bare(Known, String),
+    /// A shell in a tmux or screen.
+    Within,
+}
+
+pub struct Choose<'a> {
+    pub session: &'a Session,
+    pub who: &'a Who,
+    pub treat: Treat,
+    pub pattern: Option<Regex>,
+}
+
+fn not_ready(message: impl std::fmt::Display) -> Error {
+    Error::new(Code::NotReady, format!("{message}. Its last lines:"))
+}
+
+impl Choose<'_> {
+    fn within(&self, situation: &Situation) -> Result<Target> {
+        let screen = self.session.record.lock().emulator.screen();
+        let has_status = screen.rows.last().is_some_and(|row| markers::is_status_line(row));
+        if !(situation.scene.is_multiplexer()
+            || (situation.scene.is_far() && (has_status || self.treat == Treat::Shell)))
+        {
+            return Err(self.obstacle(situation));
+        }
+        if markers::is_split(&screen.rows, screen.size.cols.into()) {
+            return Err(not_ready(
+                "the tmux or screen in this session is split; ask the person to zoom a pane, or use send",
+            ));
+        }
+        let below = &screen.rows[usize::from(screen.cursor_row).min(screen.rows.len() - 1)..screen.rows.len() - 1];
+        let sighting = situation.within_multiplexer(false).filter(|_| below.iter().all(String::is_empty));
+        let caret = &situation.scene.caret;
+        let known = matches!(self.session.record.lock().activity.memory.of(&caret.before), Some(Known::Shell));
+        let vouched = (self.treat == Treat::Shell || known) && !caret.is_blank() && caret.ends_line();
+        match sighting.map(|sighting| sighting.sight) {
+            _ if self.unfinished_run(situation) => Err(self.obstacle(situation)),
+            Some(Sight::Prompt(Program::Shell)) if situation.quiet >= VOUCHED_QUIET / 4 => Ok(Target::Within),
+            None | Some(Sight::Prompt(_)) if vouched && below.iter().all(String::is_empty) => Ok(Target::Within),
+            _ => Err(not_ready(
+                "the tmux or screen in this session shows no shell's prompt that can be told; if it is one, give as: shell",
+            )),
+        }
+    }
+
+    /// The prompt at which the last run ended, if nothing has happened since. It may stand after output
+    /// that had no last newline.
+    fn same_prompt(&self, situation: &Situation) -> Option<Target> {
+        let activity = &self.session.record.lock().activity;
+        let run = activity.runs.front().filter(|run| run.here.entered == activity.moves.count())?;
+        let (Some(Outcome::Prompt(prompt)), Way::Prompt { learned, shell }) = (&run.outcome, &run.way) else { return None };
+        let caret = &situation.scene.caret;
+        let line = activity.tracker.command(run.id)?.until?.back(1);
+        let same = caret.before.ends_with(prompt) && caret.ends_line() && caret.line.since(line) <= 1;
+        let known = if *shell { Known::Shell } else { Known::Other(learned.pattern().cloned()) };
+        (same && self.treat == Treat::Auto && self.pattern.is_none()).then(|| Target::Bare(known, prompt.clone()))
+    }
+
+    fn bare(&self, situation: &Situation) -> Result<Target> {
+        let (caret, contents) = (&situation.scene.caret, self.session.record.lock());
+        let lines = contents.emulator.live().lines;
+        let behind_logs = repl::before_logs(&lines).map(|(_, prompt)| prompt.to_owned());
+        let prompt = behind_logs.clone().unwrap_or_else(|| caret.before.clone());
+        let sight = match &behind_logs {
+            Some(prompt) => crate::shell::text::is_repl_prompt(prompt).then_some(Sight::Prompt(Program::Other)),
+            None => situation.sight(),
+        };
+        let known = contents.activity.memory.of(&prompt).cloned();
+        let unmarked_run = situation.current.as_ref().is_some_and(|(id, _)| contents.activity.tracker.is_unmarked(*id));
+        drop(contents);
+
+        let shell = if let Some(Known::Unhookable) = known { Known::Unhookable } else { Known::Shell };
+        let fits = |pattern: &Regex| Learned::new(&prompt, Some(pattern.clone())).find(&prompt, false).is_some();
+        let told = match (&self.pattern, self.treat) {
+            (Some(pattern), _) if !fits(pattern) => return Err(not_ready("the cursor's line doesn't end with prompt")),
+            (_, Treat::Shell) => Some(shell.clone()),
+            (Some(_), _) | (_, Treat::Prompt) => Some(Known::Other(self.pattern.clone())),
+            _ => None,
+        };
+        let asks = situation.sighting.is_some_and(|sighting| match sighting.sight {
+            Sight::Question => told.is_none() && known.is_none(),
+            Sight::Continuation => {
+                told.is_none()
+                    && known.is_none()
+                    && situation.holder.as_ref() != Some(self.who)
+                    && situation.current.is_some()
+                    && prompt == "> "
+            }
+            sight => !matches!(sight, Sight::Prompt(_)),
+        });
+        if unmarked_run || asks || prompt.trim().is_empty() || situation.scene.is_busy() || !caret.ends_line() {
+            return Err(self.obstacle(situation));
+        }
+        let settled = behind_logs.is_some() || situation.settled_sight().is_some();
+        let way = match (told.or(known), sight) {
+            (Some(way), _) if settled || situation.quiet >= VOUCHED_QUIET => way,
+            (None, Some(Sight::Prompt(Program::Shell))) if settled => shell,
+            (None, Some(Sight::Prompt(Program::Other))) if settled => Known::Other(None),
+            _ => return Err(self.obstacle(situation)),
+        };
+        Ok(Target::Bare(way, prompt))
+    }
+
+    fn unfinished_run(&self, situation: &Situation) -> bool {
+        let contents = self.session.record.lock();
+        let is_current = |id: u64| situation.current.as_ref().is_some_and(|(current, _)| *current == id);
+        let bare = situation.scene.caret.full_screen || matches!(situation.sight(), Some(Sight::Prompt(_)));
+        contents.activity.runs.iter().any(|run| {
+            run.outcome.is_none() && is_current(run.id) && (!bare || contents.activity.tracker.is_unmarked(run.id))
+        })
+    }
+
+    /// Says what is there instead of a prompt.
+    fn obstacle(&self, situation: &Situation) -> Error {
+        let prompt_like = matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
+        let within_run = situation.scene.is_multiplexer() && self.unfinished_run(situation);
+        match situation.state() {
+            State::FullScreen if !within_run => not_ready("a full-screen program is up; use screen and send_key"),
+            State::Pager => not_ready("a pager is up; leave it with send_key q"),
+            State::Password => not_ready("a password is being asked for, which is the person's to type"),
+            State::Question => not_ready("a program is waiting for an answer; use send"),
+            _ if self.unfinished_run(situation) => {
+                Error::new(Code::Busy, "an earlier run hasn't finished; call run without a command to wait for it")
+            }
+            State::Running if !prompt_like => not_ready("a command is running; wait with read"),
+            _ if situation.scene.caret.is_blank() => not_ready("no prompt is up; wait with read"),
+            _ => not_ready(
+                "it can't be told what this prompt is; give as: shell for a Unix shell, or as: prompt for anything else",
+            ),
+        }
+    }
+}
+
+impl Purpose for Choose<'_> {
+    type Choice = Target;
+
+    fn choose(&self, situation: &Situation) -> Result<Target> {
+        let settling = {
+            let activity = &self.session.record.lock().activity;
+            let ended = |id| activity.tracker.command(id).is_some_and(|command| command.outcome.is_some());
+            activity.runs.iter().any(|run| run.outcome.is_none() && ended(run.id))
+        };
+        if settling || (situation.holder.is_some() && self.unfinished_run(situation)) {
+            return Err(Error::new(
+                Code::Busy,
+                "an earlier run hasn't finished; call run without a command to wait for it",
+            ));
+        }
+        let continues = situation.sight() == Some(Sight::Continuation) && situation.current.is_none();
+        match (situation.hooked(), situation.line) {
+            _ if situation.holder.is_some() && !continues => Err(not_ready(
+                "you have an unfinished line there; finish it with send, or drop it with send_key ctrl-c",
+            )),
+            (Some(_), Some(Line::Occupied)) => {
+                Err(not_ready("there is text after the prompt; send_key ctrl-c drops it"))
+            }
+            (Some(_), Some(Line::Drawing)) => Err(not_ready("the prompt is still being drawn; try again")),
+            (Some(_), _) => Ok(Target::Hooked),
+            _ if situation.scene.caret.full_screen => self.within(situation),
+            _ => self.same_prompt(situation).map_or_else(|| self.bare(situation), Ok),
+        }
+    }
+
+    fn tests_prompt(&self, situation: &Situation, target: &Target) -> bool {
+        let to_be_probed = matches!(target, Target::Bare(Known::Shell, _)) && self.session.hooks;
+        situation.stirred.is_some() || situation.line == Some(Line::Displaced) || to_be_probed
+    }
+}

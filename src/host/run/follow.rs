@@ -1,0 +1,238 @@
+//! Waits for a run to end, to match or to need input, and gives what is new of its output.
+
+use std::time::{Duration, Instant};
+
+use tokio::time::sleep_until;
+
+use super::start::whereabouts;
+use super::steward::{Errand, current, drop_lines};
+use super::{Record, Way};
+use crate::host::calls::{aside, deadline};
+use crate::host::session::Session;
+use crate::host::situation::{Look, Lookout, Situation};
+use crate::host::turn::Turn;
+use crate::host::waiting::{Seeker, end_of_burst};
+use crate::model::{
+    Code, Error, Excerpt, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Result, Scope, Select,
+    Until, Wait, Want, Who,
+};
+use crate::shell::{Command, Sight, markers, text};
+use crate::store::{self, Snapshot};
+use crate::term::{Live, Pattern};
+
+/// Reading the output gets this long even when the wait before it has used up the call's time.
+const READ_TIME: Duration = Duration::from_secs(1);
+
+/// While this lives, the steward may type the run's further lines.
+struct Attendance<'a> {
+    session: &'a Session,
+    id: u64,
+}
+
+impl Drop for Attendance<'_> {
+    fn drop(&mut self) {
+        self.session.record.lock().activity.run(self.id).into_iter().for_each(drop_lines);
+        self.session.record.announce();
+    }
+}
+
+struct Follower<'a> {
+    session: &'a Session,
+    follow: &'a Follow,
+    id: u64,
+    deadline: Instant,
+    seeker: Option<Seeker>,
+}
+
+fn forgotten() -> Error {
+    Error::new(Code::BadArgument, "there is no run to wait for in this session; give command, or use read")
+}
+
+pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
+    let (id, own, feeds) = {
+        let runs = &mut session.record.lock().activity.runs;
+        let by_reader = runs.iter().position(|run| follow.id.map_or(run.reader == follow.reader, |id| run.id == id));
+        let run =
+            by_reader.or(follow.id.is_none().then_some(0)).and_then(|at| runs.get_mut(at)).ok_or_else(forgotten)?;
+        let feeds = follow.id.is_some() && !run.lines.is_empty() && !std::mem::replace(&mut run.attended, true);
+        (run.id, run.reader == follow.reader, feeds)
+    };
+    let attendance = feeds.then(|| Attendance { session, id });
+    if feeds {
+        session.record.announce();
+    }
+    let mut follower = Follower { session, follow: &follow, id, deadline: deadline(follow.timeout_ms), seeker: None };
+    let (found, need) = follower.wait().await?;
+    drop(attendance);
+
+    let (run, command) = current(session, id).ok_or_else(forgotten)?;
+    let need = need.filter(|_| run.outcome.is_none());
+    let here = match &need {
+        Some(Need { want: Want::NewPrompt, text, .. }) => {
+            Some(whereabouts(session, Place::Prompt(text::without_counters(text))))
+        }
+        _ => run.outcome.is_some().then(|| run.here.clone()),
+    };
+    let (excerpt, whole) = follower.excerpt(&run, &command).await?;
+    let mut facts = run.facts;
+    facts.scrolled_off |= !whole;
+    facts.paged |= command.paged;
+    (facts.person_typed, facts.person_interrupted) = (command.person_typed, command.person_interrupted);
+    Ok(Followed {
+        id,
+        command: command.text.unwrap_or_default(),
+        own,
+        finished: run.outcome.is_some(),
+        outcome: run.outcome.or(need.map(Outcome::Needs)),
+        found,
+        excerpt,
+        numbered: run.way.is_in_transcript(),
+        facts,
+        here,
+    })
+}
+
+/// Whether the lines from the command's `from` on are output, and no longer its echo.
+fn has_begun(run: &Record, command: &Command) -> bool {
+    command.started || run.output.is_some() || !matches!(run.way, Way::Hooked { quoted: true, .. })
+}
+
+/// Cuts `snapshot` at the end of the run's output, if that has come.
+fn trim(snapshot: &mut Snapshot, run: &Record) {
+    if let Some(output) = &run.output {
+        (snapshot.live, snapshot.screen.full_screen) = (output.clone(), false);
+    }
+}
+
+impl Follower<'_> {
+    async fn wait(&mut self) -> Result<(Option<Found>, Option<Need>)> {
+        let session = self.session;
+        let (mut changes, mut lookout, mut need) = (session.record.changes(), Lookout::new(session), None);
+        loop {
+            changes.mark_unchanged();
+            let ended = session.record.lock().end.is_some();
+            let (run, command) = current(session, self.id).ok_or_else(forgotten)?;
+            if run.outcome.is_some() {
+                return Ok((None, None));
+            }
+            if let Some(found) = self.seek(&run, &command).await? {
+                end_of_burst(session, self.deadline).await;
+                return Ok((Some(found), None));
+            }
+            if ended || need.is_some() || Instant::now() >= self.deadline {
+                return Ok((None, need));
+            }
+            tokio::select! {
+                () = sleep_until(self.deadline.into()) => {}
+                _ = changes.changed() => {}
+                look = lookout.next(session), if command.outcome.is_none() => need = self.need(&run, &command, look).await,
+            }
+        }
+    }
+
+    /// What the reader has had of the output that starts at `from`.
+    fn position(&self, from: LineNo) -> Position {
+        self.follow.position.clone().map_or_else(|| Position::before(from), |position| position.starting_at(from))
+    }
+
+    async fn seek(&mut self, run: &Record, command: &Command) -> Result<Option<Found>> {
+        let Some(pattern) = self.follow.wait_for.as_ref().filter(|_| has_begun(run, command)) else { return Ok(None) };
+        if let Way::Markers { nonce, before, .. } = &run.way {
+            let (pattern, lines) = (Pattern::new(pattern)?, self.session.record.lock().emulator.lines_above());
+            let between = markers::between(&lines, *nonce);
+            let is_output = between.whole
+                || !(lines.starts_with(before) || lines.iter().any(|line| line.contains(&nonce.to_string())));
+            let found = between.output.into_iter().find(|line| is_output && pattern.find(line).is_some());
+            return Ok(found.map(|text| Found { line: None, text, old: false }));
+        }
+        if self.seeker.is_none() {
+            let (scope, until) = (Scope::Unread(self.position(command.from)), Some(Until::Pattern(pattern.clone())));
+            let wait = Wait { scope, echoes: Vec::new(), until, idle_ms: None, timeout_ms: 0, own: None };
+            self.seeker = Seeker::new(self.session, wait)?;
+        }
+        let Some(seeker) = &mut self.seeker else { return Ok(None) };
+        // The output may end while the snapshot is taken, and the prompt that follows it is no match.
+        let cut = |snapshot: &mut Snapshot| {
+            current(self.session, run.id).into_iter().for_each(|(run, _)| trim(snapshot, &run))
+        };
+        seeker.seek(self.session, self.deadline, cut).await
+    }
+
+    /// What the command needs, if that is news. It pages through a device's `--More--`.
+    async fn need(&self, run: &Record, command: &Command, look: Look) -> Option<Need> {
+        let Look { situation, sure } = look;
+        let caret = &situation.scene.caret;
+        let is_current = situation.current.as_ref().is_some_and(|(id, _)| *id == command.id);
+        let begun = command.started || caret.full_screen || caret.line >= command.from;
+        let sighting = match run.way {
+            Way::Markers { .. } => {
+                situation.within_multiplexer(true).filter(|sighting| situation.quiet >= sighting.quiet)
+            }
+            _ => sure,
+        };
+        // A shell that this command started has been hooked since, and so the command is at a new prompt.
+        if !is_current && situation.hooked().is_some_and(|shell| shell.within == Some(command.id)) {
+            let need = Need { want: Want::NewPrompt, line: caret.line, text: caret.before.clone(), by_text: false };
+            return Some(need).filter(|need| need.is_news(self.follow.told.as_ref()));
+        }
+        let sighting = sighting.filter(|_| is_current && begun && !command.incomplete)?;
+        match (sighting.sight, &run.way) {
+            (Sight::Prompt(_) | Sight::Continuation, Way::Prompt { .. } | Way::Markers { .. }) => return None,
+            (Sight::Question, Way::Prompt { learned, .. }) if learned.find(&caret.before, true).is_some() => {
+                return None;
+            }
+            (Sight::More, _) if !command.person_typed && self.page(&situation).await => return None,
+            (Sight::Pager | Sight::More, _) => {
+                self.session.record.lock().activity.run(self.id).into_iter().for_each(|run| run.facts.paged = true);
+            }
+            _ => {}
+        }
+        Some(situation.need(sighting)).filter(|need| need.is_news(self.follow.told.as_ref()))
+    }
+
+    /// Presses the space bar, once for each `--More--`. False if it may not.
+    async fn page(&self, situation: &Situation) -> bool {
+        let answered = {
+            let contents = self.session.record.lock();
+            contents.activity.last_input > contents.last_output
+        };
+        let (who, errand) =
+            (Who::Agent(self.follow.reader.clone()), Errand(|now: &Situation| now.last_event == situation.last_event));
+        answered
+            || match Turn::take(self.session, &who, &errand, Instant::now()).await {
+                Ok((mut turn, ..)) => turn.write_all(b" ", b"").await.is_ok(),
+                Err(error) => error.code == Code::NotReady,
+            }
+    }
+
+    /// What is new of the output, and whether its start could be seen.
+    async fn excerpt(&self, run: &Record, command: &Command) -> Result<(Excerpt, bool)> {
+        let (mut from, mut whole) = (command.from, true);
+        let mut snapshot = self.session.record.snapshot(Some(from));
+        let run = current(self.session, run.id).map_or_else(|| run.clone(), |(run, _)| run);
+        if let Way::Markers { nonce, .. } = run.way {
+            let contents = self.session.record.lock();
+            let mut lines = contents.emulator.lines_above();
+            lines.extend(Some(contents.emulator.caret().before).filter(|line| !line.is_empty()));
+            let between = markers::between(&lines, nonce);
+            (snapshot.log, snapshot.recent, snapshot.screen.full_screen) = (None, Vec::new(), false);
+            (snapshot.live, from) = (Live { lines: between.output, ..Live::default() }, LineNo::FIRST);
+            whole = between.whole || run.output.is_some();
+        }
+        trim(&mut snapshot, &run);
+        let position =
+            if has_begun(&run, command) { self.position(from) } else { Position::before(snapshot.live.end()) };
+        let Follow { whole_bytes, cut_bytes, .. } = *self.follow;
+        let read =
+            Read { select: Select::Since(position), filter: None, whole_bytes, cut_bytes, timeout_ms: 0, own: None };
+        // What is all on the screen needs no disk, and no other thread.
+        let mut excerpt = match from >= snapshot.live.first {
+            true => store::excerpt(&snapshot, &read, &|| false)?,
+            false => {
+                aside(Instant::now() + READ_TIME, move |give_up| store::excerpt(&snapshot, &read, give_up)).await??
+            }
+        };
+        excerpt.position.take_if(|_| !has_begun(&run, command));
+        Ok((excerpt, whole))
+    }
+}

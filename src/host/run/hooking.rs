@@ -1,0 +1,163 @@
+//! Probes a shell and types its hook, behind the curtain. If all goes well the person sees none of it,
+//! and otherwise all of it.
+
+use std::time::{Duration, Instant};
+
+use memchr::memmem;
+use tokio::time::timeout_at;
+
+use crate::host::turn::Turn;
+use crate::model::{Code, Error, Result};
+use crate::shell::{Filter, Kind, Nonce, Phase, hook, text};
+use crate::term::{Scanner, Token};
+
+/// How long each step may take.
+const STEP: Duration = Duration::from_secs(5);
+
+/// A prompt that has stood this long without what we wait for means that it won't come.
+const GIVE_UP: Duration = Duration::from_millis(400);
+
+/// fish draws its prompt after its mark, and has done so once it has paused this long.
+const DRAWN: Duration = Duration::from_millis(40);
+
+/// What came of it.
+pub enum Hooking {
+    Hooked,
+    /// It is a shell, but its marks don't arrive.
+    NoMarks,
+}
+
+/// The text in `bytes`, without escape sequences.
+fn plain(bytes: &[u8]) -> String {
+    let mut plain = Vec::new();
+    Scanner::default().feed(bytes, |token| {
+        if let Token::Text(text) = token {
+            plain.extend(text);
+        }
+    });
+    String::from_utf8_lossy(&plain).into()
+}
+
+fn last_row(bytes: &[u8]) -> Option<&[u8]> {
+    memchr::memrchr(b'\n', bytes).map(|at| &bytes[at + 1..])
+}
+
+struct Hooker<'a, 'b> {
+    turn: &'a mut Turn<'b>,
+    nonce: Nonce,
+    /// The prompt that is on the person's screen.
+    prompt: &'a str,
+}
+
+/// Hooks the shell whose empty `prompt` is up.
+pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
+    let session = turn.session;
+    let nonce = session.record.lock().activity.nonce();
+    session.arm_filter();
+    if !session.curtain.draw() {
+        return Err(Error::new(Code::Busy, "another run is hooking this shell; try again"));
+    }
+    let mut hooker = Hooker { turn, nonce, prompt };
+    let outcome = hooker.steps().await;
+    session.lift_curtain(0, &[]);
+    let Some(edits) = outcome? else { return Ok(Hooking::NoMarks) };
+    let at_prompt = |contents: &crate::host::record::Contents| {
+        let shell = contents.activity.tracker.shell();
+        shell.is_some_and(|shell| shell.serial == Some(nonce.serial) && shell.phase == Phase::Prompt)
+    };
+    if !hooker.turn.wait_for_echo(at_prompt).await {
+        return Ok(Hooking::NoMarks);
+    }
+    session.feed.caught_up().await;
+    if !edits {
+        session.record.lock().activity.tracker.lacks_editor();
+    }
+    Ok(Hooking::Hooked)
+}
+
+impl Hooker<'_, '_> {
+    /// Says whether the shell has a line editor, or None if no mark came.
+    async fn steps(&mut self) -> Result<Option<bool>> {
+        let nonce = self.nonce;
+        // A shell that answers too late gets an empty line in place of the hook.
+        self.type_line(&hook::probe(nonce), b"\r").await?;
+        let Some((kind, _)) = self.wait(|held, _| hook::answer(&plain(held), nonce)).await? else {
+            return Err(Error::new(
+                Code::NotReady,
+                "a line was typed to ask which shell this is, and none answered; read, and give as: prompt if it isn't one",
+            ));
+        };
+        self.type_line(&hook::hook(kind, nonce), b"").await?;
+        let Some((mut end, mut held)) = self.wait_for_prompt(kind, 0).await? else { return Ok(None) };
+        let bracket = format!("{}\x1b]7770;{nonce};", hook::PRINTED_BRACKET);
+        let edits = memmem::find(&held, bracket.as_bytes()).is_none();
+        if !edits {
+            self.type_line(hook::NO_BRACKETS, b"").await?;
+            let Some(second) = self.wait_for_prompt(kind, end).await? else { return Ok(None) };
+            (end, held) = second;
+        }
+        self.turn.session.lift_curtain(end, &self.in_place_of(&held[..end]));
+        Ok(Some(edits))
+    }
+
+    async fn type_line(&mut self, line: &str, then: &[u8]) -> Result<()> {
+        self.turn.write_all(format!("{line}\r").as_bytes(), then).await
+    }
+
+    /// Waits for the first prompt after the byte `from` of what is withheld, and gives its end.
+    async fn wait_for_prompt(&mut self, kind: Kind, from: usize) -> Result<Option<(usize, Vec<u8>)>> {
+        let (mark, session) = (format!("{};B", self.nonce), self.turn.session);
+        self.wait(|held, quiet| {
+            let start = from + memmem::find(&held[from..], mark.as_bytes())?;
+            let end = start + memchr::memchr(0x07, &held[start..])? + 1;
+            let drawn = || {
+                let shown = plain(&held[end..]).contains(|c: char| c.is_ascii_graphic());
+                quiet >= if shown && session.modes().bracketed_paste() { DRAWN } else { GIVE_UP }
+            };
+            if kind == Kind::Fish { drawn().then_some(held.len()) } else { Some(end) }
+        })
+        .await
+    }
+
+    /// Waits until `find` finds something in what is withheld, given how long that has been the same.
+    async fn wait<T>(&mut self, find: impl Fn(&[u8], Duration) -> Option<T>) -> Result<Option<(T, Vec<u8>)>> {
+        let (session, start) = (self.turn.session, Instant::now());
+        let (mut size, mut changed) = (0, start);
+        loop {
+            let shown = || {
+                Error::new(
+                    Code::PersonTyping,
+                    "the person needed the keyboard while the shell was being hooked; read, and try again",
+                )
+            };
+            let held = session.curtain.withheld().ok_or_else(shown)?;
+            if std::mem::replace(&mut size, held.len()) != held.len() {
+                changed = Instant::now();
+            }
+            if let Some(found) = find(&held, changed.elapsed()) {
+                return Ok(Some((found, held)));
+            }
+            let back = |row: String| row.ends_with(self.prompt) || text::ends_like_a_prompt(&row);
+            if changed.elapsed() > GIVE_UP && last_row(&held).map(plain).is_some_and(back) {
+                session.keyboard.set_tidy(b"");
+                return Ok(None);
+            }
+            if start.elapsed() > STEP {
+                return Ok(None);
+            }
+            let _ = timeout_at((Instant::now() + DRAWN / 2).into(), session.curtain.changed.notified()).await;
+        }
+    }
+
+    /// What is shown of `dropped`: the new shell's marks, and its prompt if that differs from the old
+    /// one, as it may by a clock or an exit code. The shell moves the cursor by the new one's width.
+    fn in_place_of(&self, dropped: &[u8]) -> Vec<u8> {
+        let (mut filter, mut text, mut marks) = (Filter::new(self.nonce.token), Vec::new(), Vec::new());
+        filter.feed(dropped, &mut text, &mut marks);
+        let row = last_row(&text).filter(|&row| !plain(row).contains(self.prompt));
+        let ours = format!("{};", self.nonce);
+        let marks =
+            marks.split_inclusive(|&byte| byte == 0x07).filter(|mark| memmem::find(mark, ours.as_bytes()).is_some());
+        row.into_iter().flat_map(|row| [b"\r\x1b[K", row]).chain(marks).flatten().copied().collect()
+    }
+}

@@ -1,0 +1,98 @@
+//! `run`: types a command, and finds its output and its end.
+//!
+//! `choice` picks the way for the prompt that is up, `hooking` puts the hook in, and `start` types the
+//! command. From then on the run belongs to the session: its `steward` sees it to its end whether or
+//! not a call is waiting, and any number of calls can `follow` it.
+
+mod choice;
+mod follow;
+mod hooking;
+mod start;
+mod steward;
+
+use std::collections::VecDeque;
+
+pub use follow::follow;
+pub use start::start;
+
+use crate::model::{Facts, Login, Outcome, Whereabouts};
+use crate::shell::repl::Learned;
+use crate::shell::{Kind, Nonce, text};
+use crate::term::Live;
+
+/// How many prompts' ways are remembered.
+const PROMPTS: usize = 16;
+
+/// How a run's end is known.
+#[derive(Clone, Debug)]
+pub enum Way {
+    /// By the marks of a shell that had these options.
+    Hooked { quoted: bool, options: String },
+    /// By visible lines, on a screen that had `before` above the cursor.
+    Markers { nonce: Nonce, kind: Kind, before: Vec<String> },
+    /// By the prompt, which is a `shell`'s if hooks are forbidden.
+    Prompt { learned: Learned, shell: bool },
+}
+
+impl Way {
+    /// Whether the output is read from the transcript, and not off the screen.
+    pub fn is_in_transcript(&self) -> bool {
+        !matches!(self, Self::Markers { .. })
+    }
+}
+
+/// One run.
+#[derive(Clone, Debug)]
+pub struct Record {
+    /// Its command's id.
+    pub id: u64,
+    pub reader: String,
+    pub way: Way,
+    pub facts: Facts,
+    /// The lines that are yet to be typed, each with its number. They are typed only while the call that
+    /// gave them is waiting.
+    pub lines: VecDeque<(u64, String)>,
+    pub attended: bool,
+    /// The screen's part of the output, as it was when that ended.
+    pub output: Option<Live>,
+    /// Set by the steward once there is nothing left to do.
+    pub outcome: Option<Outcome>,
+    /// Where it ran, and once it has ended, where the next will.
+    pub here: Whereabouts,
+}
+
+/// What a prompt without marks has turned out to be.
+#[derive(Clone, Debug)]
+pub enum Known {
+    Shell,
+    /// A shell whose marks don't get through.
+    Unhookable,
+    /// Not a shell. The agent may have given a pattern for its prompts.
+    Other(Option<regex::Regex>),
+}
+
+/// What runs have learned about this session.
+#[derive(Debug, Default)]
+pub struct Memory {
+    prompts: VecDeque<(String, Known)>,
+    /// The shell that last answered a visible probe. It holds while the count of entered lines is this.
+    visible: Option<(u64, Kind, Login)>,
+}
+
+impl Memory {
+    fn of(&self, prompt: &str) -> Option<&Known> {
+        let key = text::without_counters(prompt);
+        let fits = |(known, way): &&(String, Known)| {
+            *known == key
+                || matches!(way, Known::Other(Some(pattern)) if Learned::new(known, Some(pattern.clone())).find(prompt, false).is_some() && !text::is_shell_prompt(prompt))
+        };
+        self.prompts.iter().find(fits).map(|(_, known)| known)
+    }
+
+    fn learn(&mut self, prompt: &str, known: Known) {
+        let key = text::without_counters(prompt);
+        self.prompts.retain(|(other, _)| *other != key);
+        self.prompts.truncate(PROMPTS - 1);
+        self.prompts.push_front((key, known));
+    }
+}

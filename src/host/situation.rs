@@ -1,0 +1,268 @@
+//! Puts the screen, the marks, the keys, the tty and the processes together into what a session is doing.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+use tokio::time::sleep_until;
+
+use super::session::Session;
+use crate::gate::EmptyPrompt;
+use crate::model::{Caret, Need, State, Want, Who};
+use crate::shell::{Kind, Phase, Program, Scene, Shell, Sight, Sighting, text};
+
+/// fish prints its mark before its prompt. If it shows no sign of being ready, it is after this long.
+const PROMPT_DRAWN: Duration = Duration::from_millis(200);
+
+/// The first look after output, and the longest pause between looks. A process gives no sign when it
+/// begins to read, so a call that waits for a local one must look again.
+const FIRST_LOOK: Duration = Duration::from_millis(12);
+const LONGEST_PAUSE: Duration = Duration::from_millis(400);
+
+/// A full-screen program that never pauses counts after this long.
+const RESTLESS: Duration = Duration::from_millis(500);
+
+/// A prompt without marks counts only after this long while a hooked shell is about to draw its own.
+const MARK_LAG: Duration = Duration::from_millis(300);
+
+/// Where the cursor is, at the prompt of a shell with marks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Line {
+    Empty,
+    /// There is text after the prompt.
+    Occupied,
+    /// A background job's output has moved the cursor to a fresh line.
+    Displaced,
+    /// fish has yet to draw its prompt.
+    Drawing,
+}
+
+/// A session at one moment.
+pub struct Situation {
+    pub scene: Scene,
+    /// The innermost shell with marks, and its line if it is at its prompt.
+    pub shell: Option<Shell>,
+    pub line: Option<Line>,
+    /// What the program is waiting for, where marks don't say.
+    pub sighting: Option<Sighting>,
+    /// Who has an unfinished line.
+    pub holder: Option<Who>,
+    /// Who has pressed keys since a prompt was last seen to answer, and how long ago the person did.
+    pub stirred: Option<Who>,
+    pub since_person: Option<Duration>,
+    pub presses: u64,
+    /// The innermost command that hasn't ended, and whose it is.
+    pub current: Option<(u64, Who)>,
+    pub last_event: Instant,
+    pub quiet: Duration,
+}
+
+fn line_at(shell: &Shell, caret: &Caret, drawn: bool) -> Option<Line> {
+    if shell.phase != Phase::Prompt || caret.full_screen {
+        None
+    } else if !shell.prompt_ends_there {
+        Some(match (drawn, caret.is_blank()) {
+            (false, _) => Line::Drawing,
+            (true, true) => Line::Displaced,
+            (true, false) => Line::Empty,
+        })
+    } else if caret.line == shell.prompt.line {
+        Some(if caret.before == shell.prompt.before && caret.ends_line() { Line::Empty } else { Line::Occupied })
+    } else {
+        (caret.before.is_empty() && caret.after.is_empty()).then_some(Line::Displaced)
+    }
+}
+
+impl Situation {
+    pub fn of(session: &Session) -> Self {
+        let (pastes, tty, job) = (session.modes().bracketed_paste(), session.link.discipline(), session.link.job());
+        let contents = session.record.lock();
+        let (activity, caret, now) = (&contents.activity, contents.emulator.caret(), Instant::now());
+        let last_event = contents.last_output.max(activity.last_input);
+        let quiet = now.saturating_duration_since(last_event);
+        let shell = activity.tracker.shell().cloned();
+        let drawn = quiet
+            >= if caret.is_blank() {
+                PROMPT_DRAWN
+            } else if pastes {
+                Duration::ZERO
+            } else {
+                FIRST_LOOK
+            };
+        // If another job has the terminal, the prompt that we know of has gone, with its ssh.
+        let line =
+            shell.as_ref().filter(|_| job == activity.prompt_job).and_then(|shell| line_at(shell, &caret, drawn));
+        let enclosing = activity.tracker.enclosing().filter(|command| command.outcome.is_none());
+        let typed = |(line, byte): (crate::model::LineNo, usize)| {
+            let live = contents.emulator.live();
+            Some(live.lines.get(line.0.checked_sub(live.first.0)? as usize)?.get(byte..)?.to_owned())
+        };
+        let launched_by = enclosing.and_then(|command| command.text.clone().or_else(|| typed(command.typed_at)));
+        let mut situation = Self {
+            scene: Scene { caret, pastes, tty, running: enclosing.is_some(), launched_by, ..Scene::default() },
+            shell,
+            line,
+            sighting: None,
+            holder: None,
+            stirred: activity.turns.stirred.clone(),
+            since_person: activity.turns.person_at.map(|at| activity.time(now).saturating_sub(at)),
+            presses: activity.presses,
+            current: activity.tracker.current().map(|command| (command.id, command.by.clone())),
+            last_event,
+            quiet,
+        };
+        drop(contents);
+        if situation.hooked().is_none() {
+            situation.scene.foreground = session.link.foreground();
+            let ending = situation.shell.as_ref().is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)));
+            let lag = if ending { MARK_LAG } else { Duration::ZERO };
+            situation.sighting = situation.scene.sighting().map(|seen| Sighting { quiet: seen.quiet.max(lag), ..seen });
+        }
+        situation.holder = situation.find_holder(session);
+        situation
+    }
+
+    /// The shell that we have hooked, if it is at its prompt.
+    pub fn hooked(&self) -> Option<&Shell> {
+        self.shell.as_ref().filter(|shell| shell.serial.is_some() && self.line.is_some())
+    }
+
+    pub fn sight(&self) -> Option<Sight> {
+        self.sighting.map(|sighting| sighting.sight)
+    }
+
+    /// The sight, if the terminal has been quiet for long enough to trust it.
+    pub fn settled_sight(&self) -> Option<Sight> {
+        self.sighting.filter(|sighting| self.quiet >= sighting.quiet).map(|sighting| sighting.sight)
+    }
+
+    fn find_holder(&self, session: &Session) -> Option<Who> {
+        let scene = &self.scene;
+        let marked = self.shell.as_ref().filter(|shell| self.line == Some(Line::Empty) && shell.prompt_ends_there);
+        let seen = self.line == Some(Line::Empty) || matches!(self.sight(), Some(Sight::Prompt(_)));
+        let prompt = match marked {
+            Some(shell) => Some(EmptyPrompt { marked: true, edits: shell.edits }),
+            None => (seen && scene.caret.ends_line() && text::ends_like_a_prompt(&scene.caret.before))
+                .then(|| EmptyPrompt { marked: false, edits: scene.pastes || !(scene.is_far() || scene.line_mode()) }),
+        };
+        let contents = session.record.lock();
+        let activity = &contents.activity;
+        let by_keys = activity.turns.holder(&scene.caret, prompt, scene.pastes, activity.time(Instant::now()));
+        let reading =
+            self.shell.as_ref().filter(|shell| shell.serial.is_some() && !scene.caret.full_screen).is_some_and(
+                |shell| shell.phase == Phase::More || (shell.phase == Phase::Entered && shell.kind != Kind::Sh),
+            );
+        let by_marks = match self.line {
+            Some(Line::Occupied) => self.stirred.as_ref(),
+            _ => self.current.as_ref().filter(|_| reading).map(|(_, by)| by),
+        };
+        [by_keys, by_marks].into_iter().flatten().min_by_key(|&who| *who != Who::Person).cloned()
+    }
+
+    pub fn state(&self) -> State {
+        let waits = self.sighting.filter(|sighting| !sighting.by_text || self.quiet >= sighting.quiet);
+        match waits.map(|sighting| sighting.sight) {
+            Some(Sight::Password) => State::Password,
+            Some(Sight::FullScreen) => State::FullScreen,
+            Some(Sight::Pager | Sight::More) => State::Pager,
+            _ if self.holder == Some(Who::Person) => State::PersonTyping,
+            _ if self.line.is_some() => State::Prompt,
+            Some(Sight::Prompt(_) | Sight::Continuation) => State::Prompt,
+            Some(Sight::Question) => State::Question,
+            None if self.current.is_some() || self.scene.is_busy() => State::Running,
+            None => State::Unknown,
+        }
+    }
+
+    /// What the program needs, taking `sighting` as true.
+    pub fn need(&self, sighting: Sighting) -> Need {
+        let want = match sighting.sight {
+            Sight::Prompt(_) | Sight::Continuation => Want::NewPrompt,
+            Sight::Password => Want::Password,
+            Sight::Question => Want::Question,
+            Sight::Pager | Sight::More => Want::Pager,
+            Sight::FullScreen => Want::FullScreen,
+        };
+        let Caret { line, before, .. } = &self.scene.caret;
+        let text = before[before.ceil_char_boundary(before.len().saturating_sub(200))..].into();
+        Need { want, line: *line, text, by_text: sighting.by_text }
+    }
+
+    /// The same terminal, as the shell in a tmux or screen within it has it.
+    pub fn within_multiplexer(&self, running: bool) -> Option<Sighting> {
+        let caret = Caret { full_screen: false, ..self.scene.caret.clone() };
+        Scene { caret, running, ..Scene::default() }.sighting()
+    }
+
+    pub fn at_shell_prompt(&self) -> bool {
+        self.hooked().is_some() || self.settled_sight() == Some(Sight::Prompt(Program::Shell))
+    }
+}
+
+/// Looks at a session whenever it has gone quiet, and again for as long as that could show more.
+pub struct Lookout {
+    changes: watch::Receiver<()>,
+    /// The event that the last look followed, and when to look next unless there is another.
+    after: Option<Instant>,
+    due: Option<Instant>,
+    /// The sight that every look since that event has had, and since when.
+    seen: Option<(Sight, Instant)>,
+    full_screen_since: Option<Instant>,
+}
+
+/// One look.
+pub struct Look {
+    pub situation: Situation,
+    /// The sighting, once it has lasted. Processes are ahead of the screen, so one look proves nothing.
+    pub sure: Option<Sighting>,
+}
+
+impl Lookout {
+    pub fn new(session: &Session) -> Self {
+        Self { changes: session.record.changes(), after: None, due: None, seen: None, full_screen_since: None }
+    }
+
+    /// Waits for the next look. It can be dropped and called again.
+    pub async fn next(&mut self, session: &Session) -> Look {
+        loop {
+            self.changes.mark_unchanged();
+            let (last_event, full_screen) = {
+                let contents = session.record.lock();
+                (contents.last_output.max(contents.activity.last_input), contents.emulator.full_screen())
+            };
+            self.full_screen_since = full_screen.then(|| self.full_screen_since.unwrap_or_else(Instant::now));
+            if self.after != Some(last_event) {
+                (self.after, self.due, self.seen) = (Some(last_event), Some(last_event + FIRST_LOOK), None);
+            }
+            let restless = self.full_screen_since.map(|since| since + RESTLESS).filter(|_| self.due.is_some());
+            match self.due.into_iter().chain(restless).min() {
+                Some(due) if due <= Instant::now() => return self.look(session, restless == Some(due)),
+                Some(due) => tokio::select! {
+                    () = sleep_until(due.into()) => {}
+                    _ = self.changes.changed() => {}
+                },
+                None => drop(self.changes.changed().await),
+            }
+        }
+    }
+
+    fn look(&mut self, session: &Session, restless: bool) -> Look {
+        let (situation, now) = (Situation::of(session), Instant::now());
+        self.seen = situation.sight().map(|sight| self.seen.filter(|(seen, _)| *seen == sight).unwrap_or((sight, now)));
+        let lasts = situation.sighting.zip(self.seen).map(|(sighting, (_, since))| since + sighting.quiet);
+        let unchanged = self.after == Some(situation.last_event);
+        let is_sure =
+            (unchanged && lasts.is_some_and(|time| time <= now)) || (restless && situation.scene.caret.full_screen);
+        let pause = situation.quiet.clamp(FIRST_LOOK, LONGEST_PAUSE);
+        // What is far away changes only with output, but its text may count later.
+        let watching = !situation.scene.is_far() || situation.quiet < 5 * LONGEST_PAUSE;
+        self.due = match lasts {
+            Some(time) if !is_sure => Some(time.min(now + pause)),
+            _ if situation.scene.caret.full_screen => {
+                watching.then_some(now + pause).filter(|_| situation.quiet < 5 * LONGEST_PAUSE)
+            }
+            _ => (watching && situation.line.is_none() && !is_sure).then_some(now + pause),
+        };
+        self.full_screen_since.take_if(|_| restless);
+        Look { sure: situation.sighting.filter(|_| is_sure), situation }
+    }
+}

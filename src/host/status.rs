@@ -1,0 +1,92 @@
+//! Answers `status`: the session's processes, its folder and its latest commands.
+
+use super::calls::{aside, deadline};
+use super::session::Session;
+use super::situation::Situation;
+use crate::model::{CommandInfo, LineNo, Outcome, Read, Result, Resume, Select, Span, Status, Who};
+use crate::shell::{Command, Sight};
+use crate::store::{self, Snapshot};
+
+/// How many commands and processes are shown, and how much of each one's text.
+const COMMANDS: usize = 10;
+const PROCESSES: usize = 40;
+const COMMAND_BYTES: usize = 500;
+const PROCESS_BYTES: usize = 160;
+
+/// How long reading the commands' lines from the log may take.
+const READ_MS: u64 = 1000;
+
+/// What was typed, read from the lines between the prompt and the output.
+fn typed(command: &Command, snapshot: &Snapshot) -> Option<String> {
+    let (line, byte) = command.typed_at;
+    let select = Select::Range { from: Resume { line, byte }, to: Some(command.from.back(1).max(line)) };
+    let read = Read { select, filter: None, whole_bytes: COMMAND_BYTES, cut_bytes: 0, timeout_ms: 0, own: None };
+    let excerpt = store::excerpt(snapshot, &read, &|| false).ok().filter(|excerpt| excerpt.missing.is_none())?;
+    Some(format!("{}{}", excerpt.text.trim(), if excerpt.next.is_some() { "…" } else { "" }))
+}
+
+fn describe(command: &Command, snapshot: &Snapshot) -> Option<CommandInfo> {
+    let text = command.text.clone().or_else(|| typed(command, snapshot));
+    let end = command.until.unwrap_or(snapshot.live.end());
+    let lines = Span::between(command.from, end).filter(|_| !command.full_screen);
+    text.as_ref().is_none_or(|text| !text.is_empty()).then(|| CommandInfo {
+        command: text,
+        by: if command.by == Who::Person { "person" } else { "agent" }.into(),
+        exit_code: if let Some(Outcome::Exit(code) | Outcome::Left(code)) = command.outcome {
+            Some(code)
+        } else {
+            None
+        },
+        running: command.outcome.is_none() && snapshot.end.is_none(),
+        from_line: lines.map(|lines| lines.first),
+        to_line: lines.map(|lines| lines.last),
+    })
+}
+
+fn untracked(session: &Session, situation: &Situation) -> Option<String> {
+    let unmarked = matches!(situation.sight(), Some(Sight::Prompt(_))) && situation.line.is_none();
+    let reason = match session.hooks {
+        _ if situation.shell.is_some() && !unmarked => return None,
+        true => "this prompt has no marks, so the person's commands aren't tracked; if it is a shell, run hooks it",
+        false => "the session was started with --no-hook, so the person's commands aren't tracked",
+    };
+    Some(reason.into())
+}
+
+pub async fn status(session: &Session) -> Result<Status> {
+    let (situation, snapshot) = (Situation::of(session), session.record.snapshot(Some(LineNo::FIRST)));
+    let (end, size) = (snapshot.end, snapshot.screen.size);
+    let latest: Vec<Command> =
+        session.record.lock().activity.tracker.commands().rev().take(2 * COMMANDS).cloned().collect();
+    let describe_all = move |_: &dyn Fn() -> bool| {
+        latest.iter().filter_map(|command| describe(command, &snapshot)).take(COMMANDS).collect::<Vec<_>>()
+    };
+    let mut commands = aside(deadline(READ_MS), describe_all).await?;
+    commands.reverse();
+    let mut status = Status {
+        info: session.info(),
+        end,
+        size,
+        cwd: None,
+        processes: Vec::new(),
+        left_out: 0,
+        relay: None,
+        commands,
+        untracked: untracked(session, &situation),
+    };
+    if end.is_none() {
+        status.relay = session.link.foreground().relay().map(String::from);
+        let marked = situation.hooked().map(|shell| shell.login.folder.clone());
+        status.cwd = marked.or_else(|| session.link.folder().filter(|_| status.relay.is_none()));
+        status.processes = session.link.processes();
+        status.processes.sort_by_key(|process| !process.foreground);
+        status.left_out = status.processes.len().saturating_sub(PROCESSES);
+        status.processes.truncate(PROCESSES);
+        for command in status.processes.iter_mut().map(|process| &mut process.command) {
+            if command.len() > PROCESS_BYTES {
+                command.replace_range(command.floor_char_boundary(PROCESS_BYTES).., "…");
+            }
+        }
+    }
+    Ok(status)
+}

@@ -1,0 +1,237 @@
+//! An agent's turn at the keyboard: waiting for it, and writing during it. Every route by which an
+//! agent types takes one. Dropping it types nothing more but what tidies up a line that was cut short.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::MutexGuard;
+use tokio::time::{sleep_until, timeout_at};
+
+use super::record::Contents;
+use super::session::Session;
+use super::situation::{Line, Situation};
+use crate::model::{Code, Error, Result, Who};
+use crate::term::PASTE_END;
+
+/// How long an agent waits for the person to finish their line, and for anything else to be ready.
+const PERSON_WAIT: Duration = Duration::from_secs(5);
+const READY_WAIT: Duration = Duration::from_secs(1);
+
+/// What the person's last key does, and what a prompt finds typed ahead, shows within this time.
+const SETTLE: Duration = Duration::from_millis(80);
+
+/// While it waits, how often it looks at what gives no signal: the clock, the tty and the processes.
+const LOOK: Duration = Duration::from_millis(25);
+
+/// How long an echo may take; much less if the person is waiting.
+const ECHO_WAIT: Duration = Duration::from_secs(1);
+const ECHO_HURRY: Duration = Duration::from_millis(150);
+
+/// A program that takes nothing for this long is not reading.
+const NOT_READING: Duration = Duration::from_secs(2);
+
+/// However short its time, a call gets this long to finish input that it has begun.
+const FINISHING: Duration = Duration::from_secs(1);
+
+/// What a caller needs of the situation.
+pub trait Purpose {
+    type Choice;
+
+    /// What to do in `situation`, or why not yet.
+    fn choose(&self, situation: &Situation) -> Result<Self::Choice>;
+
+    /// Whether the prompt must first be seen to answer.
+    fn tests_prompt(&self, situation: &Situation, choice: &Self::Choice) -> bool;
+
+    /// Whether it goes ahead though someone has an unfinished line.
+    fn overrides(&self, _: &Situation) -> bool {
+        false
+    }
+}
+
+pub struct Turn<'a> {
+    pub session: &'a Session,
+    /// The time of the last Enter that an agent pressed.
+    pub last_enter: MutexGuard<'a, Option<Instant>>,
+    pub deadline: Instant,
+}
+
+fn refusal(holder: &Who, situation: &Situation) -> Error {
+    match holder {
+        Who::Person if situation.scene.caret.full_screen => {
+            Error::new(Code::PersonTyping, "the person is typing; wait, or ask them to pause")
+        }
+        Who::Person => Error::new(
+            Code::PersonTyping,
+            "the person has an unfinished line; wait, or ask them to finish it or to press ctrl-c",
+        ),
+        Who::Agent(_) => Error::new(Code::Busy, "another agent has an unfinished line; wait, and try again"),
+    }
+}
+
+impl<'a> Turn<'a> {
+    /// Waits until `who` may type for `purpose`, and holds the person's keys from then on.
+    pub async fn take<P: Purpose>(
+        session: &'a Session,
+        who: &Who,
+        purpose: &P,
+        deadline: Instant,
+    ) -> Result<(Self, Situation, P::Choice)> {
+        let (start, mut changes, mut may_cure) = (Instant::now(), session.record.changes(), true);
+        let mut ready_by = start + READY_WAIT;
+        loop {
+            let busy = |_| Error::new(Code::Busy, "another agent's input is still being typed; try again");
+            let last_enter = timeout_at(deadline.into(), session.turn.lock()).await.map_err(busy)?;
+            let mut turn = Self { session, last_enter, deadline };
+            session.feed.caught_up().await;
+            changes.mark_unchanged();
+            session.keyboard.with_gate(|gate| gate.admit())?;
+            let (situation, now) = (Situation::of(session), Instant::now());
+            let blocker = situation.holder.as_ref().filter(|&holder| holder != who && !purpose.overrides(&situation));
+            let settling = situation.stirred == Some(Who::Person)
+                && (situation.since_person.is_some_and(|since| since < SETTLE)
+                    || (situation.quiet < SETTLE && now < start + 3 * SETTLE))
+                && !purpose.overrides(&situation);
+            let mut refused =
+                match blocker.map_or_else(|| purpose.choose(&situation), |holder| Err(refusal(holder, &situation))) {
+                    Ok(choice) if !settling && session.keyboard.hold(situation.presses) => {
+                        if !purpose.tests_prompt(&situation, &choice) {
+                            return Ok((turn, situation, choice));
+                        }
+                        match turn.test_prompt(&situation, &mut may_cure).await? {
+                            Ok(()) => return Ok((turn, situation, choice)),
+                            Err(error) => error,
+                        }
+                    }
+                    Ok(_) => refusal(&Who::Person, &situation),
+                    Err(error) => error,
+                };
+            drop(turn);
+            let now = Instant::now();
+            let limit = match refused.code {
+                Code::PersonTyping => {
+                    ready_by = now + READY_WAIT;
+                    start + PERSON_WAIT
+                }
+                Code::NotReady | Code::Busy => ready_by,
+                _ => now,
+            };
+            if now >= limit.min(deadline.max(start + 4 * SETTLE)) {
+                if refused.code == Code::NotReady {
+                    refused.message += &format!("\n{}", session.last_lines());
+                }
+                return Err(refused);
+            }
+            // In a flood there is always a change, and no reason to look at each.
+            sleep_until((now + LOOK / 25).into()).await;
+            let _ = timeout_at((now + LOOK).into(), changes.changed()).await;
+        }
+    }
+
+    /// Types a space, sees that it is echoed and that nothing else is, and erases it. That shows the
+    /// line to be empty, nothing typed earlier to be on its way, and the editor not to be in a mode
+    /// in which letters are commands.
+    async fn test_prompt(&mut self, situation: &Situation, may_cure: &mut bool) -> Result<Result<()>> {
+        let (session, before) = (self.session, &situation.scene.caret);
+        let shows = |added: &'static str| {
+            move |contents: &Contents| {
+                let caret = contents.emulator.caret();
+                caret.before.strip_suffix(added) == Some(&before.before) && caret.ends_line()
+            }
+        };
+        let moved = |contents: &Contents| {
+            let caret = contents.emulator.caret();
+            caret.line != before.line || (caret.before.len() > before.before.len() && caret.before.ends_with(' '))
+        };
+        self.write_all(b" ", b"\x7f").await?;
+        let moved = self.wait_for_echo(moved).await;
+        let echoed = moved && shows(" ")(&session.record.lock());
+        self.write_all(b"\x7f", b"").await?;
+        if echoed && self.wait_for_echo(shows("")).await {
+            let activity = &mut session.record.lock().activity;
+            activity.turns.confirm_idle();
+            if situation.shell.as_ref().is_none_or(|shell| shell.edits) {
+                activity.tracker.confirm_idle();
+            }
+            return Ok(Ok(()));
+        }
+        // Ctrl-C could kill what the person has just entered, so the shell must have stayed at its prompt.
+        let now = Situation::of(session);
+        let stuck =
+            !moved && now.hooked().is_some() && now.line == Some(Line::Empty) && !session.keyboard.person_waits();
+        if stuck && std::mem::take(may_cure) {
+            self.write_all(b"\x03", b"").await?;
+            self.wait_for_echo(|contents| contents.emulator.caret().line != before.line).await;
+        }
+        Ok(Err(match situation.stirred {
+            Some(Who::Person) => refusal(&Who::Person, situation),
+            _ => Error::new(Code::NotReady, "the prompt doesn't echo what is typed; look, and use send if you must"),
+        }))
+    }
+
+    /// Waits until the screen or the marks are as `wanted`, for as long as an echo may take.
+    pub async fn wait_for_echo(&self, wanted: impl Fn(&Contents) -> bool) -> bool {
+        let (start, mut changes) = (Instant::now(), self.session.record.changes());
+        loop {
+            changes.mark_unchanged();
+            if wanted(&self.session.record.lock()) {
+                return true;
+            }
+            let patience = if self.session.keyboard.person_waits() { ECHO_HURRY } else { ECHO_WAIT };
+            if start.elapsed() >= patience {
+                return false;
+            }
+            let _ = timeout_at((Instant::now() + LOOK).into(), changes.changed()).await;
+        }
+    }
+
+    /// Writes `bytes` until all are written, the gate refuses, or the program takes no more in time,
+    /// and adds what it took to `taken`. `tidy` is written if the turn ends midway, and `then` if it
+    /// ends after this.
+    pub async fn write(&mut self, bytes: &[u8], tidy: &[u8], then: &[u8], taken: &mut usize) -> Result<()> {
+        let (keyboard, deadline) = (&self.session.keyboard, self.deadline.max(Instant::now() + FINISHING));
+        // A paste that stays open would swallow the person's keys.
+        let paste_end = memchr::memmem::rfind(bytes, PASTE_END.as_bytes());
+        let (mut done, mut progress) = (0, Instant::now());
+        self.session.record.lock().activity.last_input = progress;
+        while done < bytes.len() {
+            let give_up = deadline.min(progress + NOT_READING);
+            if Instant::now() >= give_up {
+                return Ok(());
+            }
+            let unfinished = |more: usize| {
+                let closing = paste_end.and_then(|end| PASTE_END.as_bytes().get((done + more).saturating_sub(end)..));
+                if done + more == bytes.len() { then.into() } else { [closing.unwrap_or_default(), tidy].concat() }
+            };
+            match keyboard.write_for_agent(&*self.session.link, &bytes[done..], unfinished)? {
+                0 => drop(timeout_at(give_up.into(), keyboard.writable.notified()).await),
+                more => {
+                    (done, progress, *taken) = (done + more, Instant::now(), *taken + more);
+                    if done < bytes.len() {
+                        // Other calls get their turn, and a cancellation is noticed.
+                        tokio::task::yield_now().await;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes all of `bytes`, to a prompt. `then` is written if the turn ends after this.
+    pub async fn write_all(&mut self, bytes: &[u8], then: &[u8]) -> Result<()> {
+        let mut taken = 0;
+        self.session.feed.typed(bytes, None);
+        self.write(bytes, b"\x03", then, &mut taken).await?;
+        match taken == bytes.len() {
+            true => Ok(()),
+            false => {
+                Err(Error::new(Code::NotReady, "the prompt stopped taking input, so the line was cancelled; read"))
+            }
+        }
+    }
+}
+
+impl Drop for Turn<'_> {
+    fn drop(&mut self) {
+        self.session.keyboard.release(self.session);
+    }
+}

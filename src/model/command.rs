@@ -1,0 +1,211 @@
+//! Commands: the requests to run and to follow one, and what comes of it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Excerpt, Found, LineNo, Position, Span};
+
+/// How `run` is told to treat the prompt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Treat {
+    #[default]
+    Auto,
+    Shell,
+    Prompt,
+}
+
+/// A shell's process, and where it is.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Login {
+    pub user: String,
+    pub host: String,
+    /// On its own machine; 0 if unknown.
+    pub pid: u32,
+    pub folder: String,
+}
+
+impl std::fmt::Display for Login {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}@{}:{}", self.user, self.host, self.folder)
+    }
+}
+
+/// What a command is typed to.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Place {
+    Shell(Login),
+    /// A program that is known only by its prompt, with any counter in it taken out.
+    Prompt(String),
+}
+
+/// Where a reader believes that its next command will run. The reader keeps it, as it does its position.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Whereabouts {
+    pub place: Place,
+    /// The command that leads there, such as an `ssh`.
+    pub within: Option<u64>,
+    /// The local job that had the terminal.
+    pub job: Option<u32>,
+    /// How many lines had been entered in the session, and its latest command.
+    pub entered: u64,
+    pub command: u64,
+    /// Whether the reader's command was still running, and so could yet move it.
+    pub running: bool,
+}
+
+/// A request to type a command.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Run {
+    pub reader: String,
+    pub command: String,
+    pub treat: Treat,
+    /// A regular expression for the prompt.
+    pub prompt: Option<String>,
+    pub believed: Option<Whereabouts>,
+    pub timeout_ms: u64,
+}
+
+/// The answer to [`Run`].
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Started {
+    Typed {
+        id: u64,
+        here: Whereabouts,
+        /// The line of the prompt, unless that is in a full-screen program.
+        line: Option<LineNo>,
+        /// How many commands the person has run since the reader's last.
+        person_ran: usize,
+    },
+    /// Nothing was typed, since the place is not the one believed.
+    Moved { here: Whereabouts, last_lines: String },
+}
+
+/// What a program is waiting for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Want {
+    Password,
+    Question,
+    Pager,
+    FullScreen,
+    NewPrompt,
+}
+
+/// One occasion on which a program waits for input.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Need {
+    pub want: Want,
+    /// The cursor's line, and its text up to the cursor.
+    pub line: LineNo,
+    pub text: String,
+    /// Whether it is judged by that text alone.
+    pub by_text: bool,
+}
+
+impl Need {
+    /// Whether `self` is news to a reader that was `told` of another. A pager, an editor or a REPL
+    /// stays the same one however many keys it gets.
+    pub fn is_news(&self, told: Option<&Self>) -> bool {
+        let asks = matches!(self.want, Want::Password | Want::Question);
+        told.is_none_or(|told| told.want != self.want || (asks && (told.line, &told.text) != (self.line, &self.text)))
+    }
+}
+
+/// How a command ended, or why it can't go on.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    /// The shell reported this code.
+    Exit(i32),
+    /// The program that it was typed to has gone, and the shell outside reported this code for that.
+    Left(i32),
+    /// This prompt is back, and no code is known.
+    Prompt(String),
+    SyntaxError,
+    Suspended,
+    Needs(Need),
+}
+
+/// What else the agent should know of a run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    /// It ran in a subshell, to spare the login.
+    pub subshell: bool,
+    /// The shell options that it turned on, of `e` and `u`, and whether they are off again.
+    pub turned_on: String,
+    pub turned_off: bool,
+    pub person_typed: bool,
+    pub person_interrupted: bool,
+    /// A pager or a full-screen program showed some of the output.
+    pub paged: bool,
+    /// The output was read off a screen that no longer had its start.
+    pub scrolled_off: bool,
+    /// The lines of the command, counted from 1, that were never typed, and the first of them.
+    pub unsent: Option<(Span, String)>,
+}
+
+/// A request to wait for a run, and to read its output.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Follow {
+    pub reader: String,
+    /// None for the reader's last run, or else the session's.
+    pub id: Option<u64>,
+    /// What the reader has had of the output.
+    pub position: Option<Position>,
+    pub told: Option<Need>,
+    pub wait_for: Option<String>,
+    pub whole_bytes: usize,
+    pub cut_bytes: usize,
+    pub timeout_ms: u64,
+}
+
+/// The answer to [`Follow`]. With no outcome, no match and no end, its time ran out.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Followed {
+    pub id: u64,
+    pub command: String,
+    /// Whether this reader started it.
+    pub own: bool,
+    pub outcome: Option<Outcome>,
+    pub finished: bool,
+    pub found: Option<Found>,
+    pub excerpt: Excerpt,
+    /// Whether the excerpt's lines are the transcript's, and not a screen's.
+    pub numbered: bool,
+    pub facts: Facts,
+    /// Where the next command would run, once that is known.
+    pub here: Option<Whereabouts>,
+}
+
+/// Which of a reader's own commands bear on a wait or a read.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Own {
+    pub reader: String,
+    /// It has been told how this one ended, and all before it.
+    pub ended: u64,
+    pub told: Option<Need>,
+}
+
+/// What became of a reader's own command.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Report {
+    pub id: u64,
+    pub outcome: Outcome,
+}
+
+/// One command, as `status` shows it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommandInfo {
+    /// None if its line is no longer kept.
+    pub command: Option<String>,
+    /// `person` or `agent`.
+    pub by: String,
+    pub exit_code: Option<i32>,
+    pub running: bool,
+    /// Its output, if it has any in the transcript.
+    pub from_line: Option<LineNo>,
+    pub to_line: Option<LineNo>,
+}

@@ -1,0 +1,49 @@
+//! What can be seen of a session's local processes.
+
+use serde::{Deserialize, Serialize};
+
+/// Programs that pass keys on to a terminal that we can't see.
+const RELAYS: &str = "ssh sshpass dbclient mosh-client telnet tsh docker podman kubectl oc lxc incus adb sudo su script \
+                      tmux screen zellij pairtty picocom minicom tio cu socat virsh ipmitool session-manager-plugin";
+
+/// One process of a session.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Process {
+    pub pid: u32,
+    pub ppid: u32,
+    pub command: String,
+    pub foreground: bool,
+}
+
+/// What the foreground job is doing about its terminal.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Waiting {
+    /// It does nothing but wait in a read of the terminal.
+    Reading,
+    /// It may be waiting for the terminal, among other things, or can't be looked into.
+    #[default]
+    Perhaps,
+    /// It computes, sleeps or waits for something else.
+    Busy,
+}
+
+/// The job that has the keyboard.
+#[derive(Clone, Debug, Default)]
+pub struct Foreground {
+    /// Its programs, as each was called and as its file is called, since `sh` may be busybox.
+    pub names: Vec<String>,
+    /// The command line of its process, if it has only one.
+    pub words: Vec<String>,
+    pub waiting: Waiting,
+}
+
+impl Foreground {
+    /// The first of its programs that is among `names`, which are separated by spaces.
+    pub fn any_of(&self, names: &str) -> Option<&str> {
+        self.names.iter().map(String::as_str).find(|name| names.split(' ').any(|known| known == *name))
+    }
+
+    pub fn relay(&self) -> Option<&str> {
+        self.any_of(RELAYS)
+    }
+}

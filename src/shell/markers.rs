@@ -1,0 +1,84 @@
+//! Runs a command between two visible lines, where marks don't get through: in a tmux or a screen
+//! inside the session. The output is what stands between them on the screen.
+
+use super::quote::{lines, quote};
+use super::split::split;
+use super::{Kind, Nonce, Plan};
+use crate::model::Login;
+
+/// The characters with which tmux draws the borders of its panes.
+const BORDERS: std::ops::RangeInclusive<char> = '\u{2500}'..='\u{257f}';
+
+/// Asks which shell it is, and where. Only fish reads `\x41` as `A`.
+pub fn probe(nonce: Nonce) -> String {
+    format!(r" echo {nonce}\x41; id -un; uname -n; pwd")
+}
+
+/// The answer to [`probe`], if the lines before the prompt have it.
+pub fn answer(lines: &[String], nonce: Nonce) -> Option<(Kind, Login)> {
+    lines.windows(4).find_map(|lines| {
+        let kind = match lines[0].strip_prefix(&nonce.to_string())? {
+            "A" => Kind::Fish,
+            "x41" => Kind::Sh,
+            _ => return None,
+        };
+        let login = Login { user: lines[1].clone(), host: lines[2].clone(), pid: 0, folder: lines[3].clone() };
+        login.folder.starts_with('/').then_some((kind, login))
+    })
+}
+
+/// Each marker is typed in two parts, so that its echo isn't one.
+pub fn plan(command: &str, kind: Kind, nonce: Nonce) -> Plan {
+    let (word, subshell) = (quote(command, kind, false), split(command, kind).endangers(kind));
+    let (run, code) = match (kind, subshell) {
+        (Kind::Fish, true) => (format!("source (printf %s {word} | psub)"), "$status"),
+        (Kind::Fish, false) => (format!("eval {word}"), "$status"),
+        (_, true) => (format!("(eval {word})"), "$?"),
+        (_, false) => (format!("eval {word}"), "$?"),
+    };
+    let text = format!(r#" echo '['{nonce}']'; {run}; printf '[%s %s %s]\n' {nonce} {code} "$PWD""#);
+    Plan { lines: lines(text, false), quoted: true, subshell }
+}
+
+/// What a screen has of one command.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Between {
+    pub output: Vec<String>,
+    /// Whether the first marker is there.
+    pub whole: bool,
+    /// The exit code and the folder, if the last marker is there.
+    pub end: Option<(i32, String)>,
+}
+
+pub fn between(lines: &[String], nonce: Nonce) -> Between {
+    let (first, last) = (format!("[{nonce}]"), format!("[{nonce} "));
+    let start = lines.iter().rposition(|line| line.ends_with(&first));
+    let mut between = Between { output: Vec::new(), whole: start.is_some(), end: None };
+    for line in &lines[start.map_or(0, |at| at + 1)..] {
+        let Some((output, marker)) = line.split_once(&last) else {
+            between.output.push(line.clone());
+            continue;
+        };
+        between.output.extend((!output.is_empty()).then(|| output.to_owned()));
+        let fields = marker.strip_suffix(']').and_then(|fields| fields.split_once(' '));
+        between.end = fields.and_then(|(code, folder)| Some((code.parse().ok()?, folder.into())));
+        break;
+    }
+    between
+}
+
+/// Whether the screen's `rows` show several panes, whose lines would be mixed.
+pub fn is_split(rows: &[String], cols: usize) -> bool {
+    let borders = |row: &String| row.chars().filter(|c| BORDERS.contains(c)).count();
+    // All rows but the status line have a vertical border. A horizontal one may hold a pane's title.
+    rows.iter().filter(|row| borders(row) > 0).count() + 1 >= rows.len()
+        || rows.iter().any(|row| {
+            row.starts_with(|c| BORDERS.contains(&c)) && row.chars().count() == cols && borders(row) * 2 > cols
+        })
+}
+
+/// Whether `row` is tmux's status line, as it is by default: `[0] 0:bash*`.
+pub fn is_status_line(row: &str) -> bool {
+    let windows = row.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map(|(_, windows)| windows);
+    windows.and_then(|windows| windows.split_once(':')).is_some_and(|(index, _)| index.parse::<u32>().is_ok())
+}

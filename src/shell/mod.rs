@@ -1,0 +1,68 @@
+//! Everything that understands shells and prompts. It is pure: no OS, runtime or clock.
+//!
+//! `hook` has the lines that make a shell print marks, and `startup` gets them into a shell that we
+//! start. `mark` reads the marks, and `tracker` follows shells and commands by them. `split` finds the
+//! commands in a line, and `quote` decides how to type it. Without marks, `text` says what a line looks
+//! like, `sight` what the program is waiting for, `repl` when a prompt is back, and `markers` what a
+//! command printed between two visible lines.
+
+pub mod hook;
+mod mark;
+pub mod markers;
+mod quote;
+pub mod repl;
+mod sight;
+mod split;
+pub mod startup;
+pub mod text;
+mod tracker;
+
+pub use mark::{Filter, Mark, Nonce, Signal, Token};
+pub use quote::{Editor, Plan, plan};
+pub use sight::{Program, Scene, Sight, Sighting};
+pub use tracker::{Command, Phase, Shell, Tracker};
+
+/// The shells that differ in how they are hooked and quoted for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Bash,
+    Zsh,
+    Fish,
+    /// dash, busybox ash, mksh and any other POSIX shell.
+    Sh,
+}
+
+impl Kind {
+    pub const NAMES: [(&str, Self); 8] = [
+        ("bash", Self::Bash),
+        ("zsh", Self::Zsh),
+        ("fish", Self::Fish),
+        ("sh", Self::Sh),
+        ("dash", Self::Sh),
+        ("ash", Self::Sh),
+        ("mksh", Self::Sh),
+        ("ksh", Self::Sh),
+    ];
+
+    /// The shell that is called as `program`, which may be a path, or have a login shell's dash.
+    pub fn named(program: &str) -> Option<Self> {
+        let name = program.rsplit('/').next()?.trim_start_matches('-');
+        Self::NAMES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind)
+    }
+
+    /// The shell that `words` start, if it will read commands from its terminal.
+    pub fn interactive(words: &[String]) -> Option<Self> {
+        let words = if words.first()?.ends_with("busybox") { &words[1..] } else { words };
+        let (kind, mut rest) = (Self::named(words.first()?)?, words[1..].iter());
+        while let Some(word) = rest.next() {
+            match word.as_str() {
+                "--rcfile" | "--init-file" | "--init-command" | "-o" | "+o" | "-O" => drop(rest.next()),
+                "-C" if kind == Self::Fish => drop(rest.next()),
+                "--command" => return None,
+                _ if word.starts_with("--") || (word.starts_with(['-', '+']) && !word.contains('c')) => {}
+                _ => return None,
+            }
+        }
+        Some(kind)
+    }
+}

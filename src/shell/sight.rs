@@ -1,0 +1,185 @@
+//! Says what a program without marks is waiting for, from all that can be seen of it.
+
+use std::time::Duration;
+
+use super::split::split;
+use super::{Kind, text};
+use crate::model::{Caret, Discipline, Foreground, Waiting};
+
+const PAGERS: &str = "less more most pager";
+const REPLS: &str = "node nodejs deno python python3 lua irb sqlite3 psql mysql gdb lldb R ghci";
+const MULTIPLEXERS: &str = "tmux screen";
+
+/// What a prompt belongs to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Program {
+    Shell,
+    /// A REPL or a device.
+    Other,
+    Unknown,
+}
+
+/// What a program is waiting for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sight {
+    Prompt(Program),
+    /// The rest of a command.
+    Continuation,
+    Password,
+    Question,
+    Pager,
+    /// A device's `--More--`, which a space pages through.
+    More,
+    FullScreen,
+}
+
+/// A sight, and how far it can be trusted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sighting {
+    pub sight: Sight,
+    /// How long the terminal must have been quiet for it to count.
+    pub quiet: Duration,
+    pub by_text: bool,
+}
+
+impl Sight {
+    /// The tty's flags, the processes or the program's modes bear it out.
+    fn shown(self) -> Option<Sighting> {
+        Some(Sighting { sight: self, quiet: Duration::from_millis(25), by_text: false })
+    }
+
+    /// The text leaves little doubt.
+    fn read(self) -> Option<Sighting> {
+        Some(Sighting { sight: self, quiet: Duration::from_millis(100), by_text: true })
+    }
+
+    /// The text could as well be output that has paused.
+    fn suspected(self) -> Option<Sighting> {
+        Some(Sighting { sight: self, quiet: Duration::from_millis(1500), by_text: true })
+    }
+}
+
+/// All that can be seen of a terminal.
+#[derive(Clone, Debug, Default)]
+pub struct Scene {
+    pub caret: Caret,
+    /// Whether bracketed paste is on.
+    pub pastes: bool,
+    pub tty: Option<Discipline>,
+    pub foreground: Foreground,
+    /// Whether a hooked shell is running a command, and the line that started it, if that is known.
+    pub running: bool,
+    pub launched_by: Option<String>,
+}
+
+impl Scene {
+    pub fn line_mode(&self) -> bool {
+        self.tty.is_some_and(|tty| tty.line_limit.is_some())
+    }
+
+    /// Whether the program is beyond a relay, where neither its tty nor its process can be seen.
+    pub fn is_far(&self) -> bool {
+        self.tty.is_none() || (!self.line_mode() && self.foreground.relay().is_some())
+    }
+
+    /// Whether a local program is certainly not waiting for input.
+    pub fn is_busy(&self) -> bool {
+        !self.is_far() && self.foreground.waiting == Waiting::Busy
+    }
+
+    /// The programs that the last command named: `docker exec -it x sh` starts a shell.
+    fn launched(&self, wanted: impl Fn(&[String]) -> bool) -> bool {
+        let parts = split(self.launched_by.as_deref().unwrap_or_default(), Kind::Sh);
+        parts.commands.last().is_some_and(|command| (0..command.words.len()).any(|at| wanted(&command.words[at..])))
+    }
+
+    fn launched_a_shell(&self) -> bool {
+        self.launched(|words| {
+            let login = |flag: &String| ["-i", "-s"].contains(&flag.as_str());
+            let elevates = (words[0] == "su" && !words.contains(&"-c".into()))
+                || (words[0] == "sudo" && words.last().is_some_and(login));
+            elevates || Kind::interactive(words).is_some()
+        })
+    }
+
+    fn launched_one_of(&self, names: &str) -> bool {
+        self.launched(|words| names.split(' ').any(|name| name == words[0]))
+    }
+
+    /// Whether tmux or screen is known to be what fills the screen.
+    pub fn is_multiplexer(&self) -> bool {
+        self.foreground.any_of(MULTIPLEXERS).is_some() || (self.is_far() && self.launched_one_of(MULTIPLEXERS))
+    }
+
+    pub fn sighting(&self) -> Option<Sighting> {
+        let line = self.caret.before.as_str();
+        let local_pager = !self.line_mode() && self.foreground.any_of(PAGERS).is_some();
+        if self.caret.full_screen {
+            // vim's command line is a `:` too.
+            let pager = local_pager || (self.is_far() && text::is_pager(line) && line != ":");
+            let sight = if pager { Sight::Pager } else { Sight::FullScreen };
+            return sight.read().map(|sighting| Sighting { by_text: false, ..sighting });
+        }
+        if local_pager && !self.caret.is_blank() && (text::is_pager(line) || !self.is_busy()) {
+            return Sight::Pager.shown();
+        }
+        if self.is_busy() {
+            return None;
+        }
+        let reading = !self.is_far() && self.foreground.waiting == Waiting::Reading;
+        if text::is_more(line) {
+            return Sight::More.shown().map(|sighting| Sighting { by_text: !reading, ..sighting });
+        }
+        let local_shell = Kind::interactive(&self.foreground.words).filter(|_| !self.is_far());
+        let prompt = if self.caret.ends_line() { self.prompt(local_shell) } else { None };
+        let hidden = self.tty.is_some_and(|tty| self.line_mode() && !tty.echo);
+        match prompt {
+            Some(sight) if reading || self.pastes || local_shell.is_some() => sight.shown(),
+            Some(sight) => sight.read(),
+            None if hidden && (reading || !self.caret.is_blank()) => Sight::Password.shown(),
+            None if !self.line_mode() && text::is_password(line) => Sight::Password.read(),
+            None if !self.line_mode() && text::is_pager(line) => Sight::Pager.read(),
+            None if reading && self.caret.is_blank() => {
+                Sight::Question.read().map(|seen| Sighting { by_text: false, ..seen })
+            }
+            None if reading => Sight::Question.shown(),
+            None if text::is_question(line) => Sight::Question.read(),
+            None if text::ends_like_a_question(line) => Sight::Question.suspected(),
+            // Only a line editor asks for bracketed paste.
+            None if self.pastes && !self.caret.is_blank() && self.caret.ends_line() => {
+                Sight::Prompt(Program::Unknown).read()
+            }
+            None if text::ends_like_a_prompt(line) && !line.trim_end().contains(' ') => {
+                Sight::Prompt(Program::Unknown).suspected()
+            }
+            None => None,
+        }
+    }
+
+    /// Whose prompt the line is, if it is one for sure.
+    fn prompt(&self, local_shell: Option<Kind>) -> Option<Sight> {
+        let line = self.caret.before.as_str();
+        let ends_well = text::ends_like_a_prompt(line);
+        let is_repl = self.foreground.any_of(REPLS).is_some() || (self.is_far() && self.launched_one_of(REPLS));
+        if text::is_continuation(line) && !(is_repl && line == "> ") {
+            return Some(Sight::Continuation);
+        }
+        if let Some(kind) = local_shell {
+            // The other shells edit their lines in raw mode, so in line mode this is `read` asking.
+            let edits = !self.line_mode() || kind == Kind::Sh || text::is_shell_prompt(line);
+            let asks = text::is_question(line) || text::ends_like_a_question(line) || self.caret.is_blank();
+            return ((ends_well && edits) || (self.pastes && !asks)).then_some(Sight::Prompt(Program::Shell));
+        }
+        if text::is_repl_prompt(line) || (is_repl && ends_well && !text::is_shell_prompt(line)) {
+            return Some(Sight::Prompt(Program::Other));
+        }
+        // A local program that has turned even Ctrl-C off may be a relay that we don't know by name.
+        let may_be_far = self.is_far() || self.tty.is_some_and(|tty| !tty.signals);
+        let plainly = text::is_shell_prompt(line) || (line.ends_with("$ ") && (self.pastes || !self.running));
+        if may_be_far && (plainly || (ends_well && self.launched_a_shell())) {
+            return Some(Sight::Prompt(Program::Shell));
+        }
+        let waits = self.foreground.waiting == Waiting::Reading || !self.line_mode();
+        (ends_well && !may_be_far && waits).then_some(Sight::Prompt(Program::Other))
+    }
+}

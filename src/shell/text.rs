@@ -1,0 +1,166 @@
+//! What a line, up to the cursor, looks like. Looks are all that there is beyond ssh.
+
+use std::sync::LazyLock;
+
+use regex::bytes::{Regex, RegexBuilder};
+
+/// No prompt is longer, and only so much of a line is looked at.
+const PROMPT_BYTES: usize = 300;
+
+const PROMPT_ENDS: &[char] = &['$', '#', '%', '>', '❯', '➜', '»', 'λ', '›', '→'];
+
+/// Defines a test by a pattern. The patterns are ASCII, which keeps them small and quick to compile.
+macro_rules! looks {
+    ($(#[$doc:meta])* $name:ident: $($part:literal)+) => {
+        $(#[$doc])*
+        pub fn $name(line: &str) -> bool {
+            static PATTERN: LazyLock<Option<Regex>> =
+                LazyLock::new(|| RegexBuilder::new(&[$($part),+].join("|")).unicode(false).build().ok());
+            line.len() <= PROMPT_BYTES && PATTERN.as_ref().is_some_and(|pattern| pattern.is_match(line.as_bytes()))
+        }
+    };
+}
+
+looks! {
+    /// Plainly a Unix shell's prompt. Junos has `user@host> `, so a folder must be there too.
+    is_shell_prompt:
+    r"[\w.-]+@[\w.-]+:? ?[~/].*[$#%>] ?$"
+    r"\[[\w.-]+@[\w.-]+ [^\]]+\][$#%] $"
+    r"^-?(ba|z|k|mk|da|a)?sh-[\d.]+[$#] $"
+    r"^([\w.-]+:)?[~/]\S* ?[$#] $"
+    r"^(\(\S+\) )?\S*\$ $"
+}
+
+looks! {
+    /// The prompt of a known REPL, debugger, boot loader or network device.
+    is_repl_prompt:
+    r"^(>>>|sqlite>|mysql>|MariaDB \[.*\]>|\((gdb|lldb|Pdb)\)|ipdb>|In \[\d+\]:|irb\(.*>|=>|U-Boot>|grub>|s?ftp>) $"
+    r"^[\w.-]+=[*!]?[#>] $"
+    r"^[\w.-]+:\d+(\[\d+\])?> $"
+    r"^[A-Za-z][\w./:-]*(\([\w./-]+\))?[#>]$"
+    r"^[A-Za-z][\w.-]*\(config[\w./-]*\)# $"
+}
+
+looks! {
+    /// A prompt for the rest of a command. `> ` is node's own prompt too.
+    is_continuation:
+    r"^(>|\.\.\.+|\|| +\.\.\.[>:]| +[-'`\x22]>)( +)?$"
+    r"^[\w.-]+[-('$\x22][*!]?[#>] $"
+    r"^([a-z]+ )*(d?quote|bquote|heredocd?|cmdsubst|cmdand|cmdor|pipe|for|while|if|then|else|case|function|subsh|cursh)> $"
+}
+
+looks! {
+    is_password:
+    r"(?i)(pass(word|phrase|code)|\bpin\b|verification code|one-time|\botp\b|passwort|mot de passe).{0,120}[:?] ?$"
+}
+
+looks! {
+    /// Unmistakably a question.
+    is_question:
+    r"(?i)\? ?$"
+    r"(?i)[\[(]y(es)?[/,|]n(o)?\b.*[\])][ :?]*$"
+    r"(?i)\[confirm\] ?$"
+    r"(?i)\? *[\[(].*[\])][ :]*$"
+    r"(?i)\b(press|hit) (any key|\W?(enter|return))"
+}
+
+looks! {
+    /// A line that a device or a kernel logs by itself.
+    is_log:
+    r"^\s*\[ *\d+\.\d+\] "
+    r"^\s*(\d+: )?([*.]?\w{3} +\d+ [\d:. A-Z]+|[\d:.wdh]+: )?%[A-Z0-9_]+-\d-[A-Z0-9_]+:"
+}
+
+/// A device's complaint about a command, as in `% Invalid input`.
+pub fn is_device_error(line: &str) -> bool {
+    let line = line.trim_start();
+    line.starts_with("% ") || (line.starts_with('%') && line[1..].starts_with(char::is_alphabetic) && !is_log(line))
+}
+
+/// Whether it ends as prompts do.
+pub fn ends_like_a_prompt(line: &str) -> bool {
+    let bare = line.strip_suffix(' ').unwrap_or(line);
+    // "45%" and "=====>" are progress.
+    let progress = bare.strip_suffix('%').is_some_and(|rest| rest.trim().parse::<f32>().is_ok())
+        || ["==>", "###"].iter().any(|end| bare.ends_with(end));
+    line.len() <= PROMPT_BYTES && bare.ends_with(PROMPT_ENDS) && !progress
+}
+
+/// Whether it ends as many questions do, and many lines of progress too.
+pub fn ends_like_a_question(line: &str) -> bool {
+    line.len() <= PROMPT_BYTES && line.trim_end().ends_with(':') && line.contains(char::is_alphabetic)
+}
+
+/// A device's `--More--`, in its makers' spellings.
+pub fn is_more(line: &str) -> bool {
+    let line = line.trim().trim_start_matches('<');
+    line.starts_with("--")
+        && line.trim_start_matches(['-', ' ', '(']).get(..4).is_some_and(|word| word.eq_ignore_ascii_case("more"))
+}
+
+/// The prompt of less, more, man, systemctl's or gdb's pager.
+pub fn is_pager(line: &str) -> bool {
+    let line = line.trim();
+    let numbered = line.strip_prefix("lines ").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    let ends = ["(END)", "(press RETURN)", "or q to quit)", "without paging--"].iter().any(|end| line.ends_with(end));
+    line == ":" || numbered || ends || is_more(line)
+}
+
+/// A prompt without its counters, as in `In [3]: ` and `irb(main):003> `. The digit in `sw1#` stays.
+pub fn without_counters(prompt: &str) -> String {
+    let mut counting = false;
+    let kept = |&c: &char| {
+        let counter = counting && c.is_ascii_digit();
+        counting = counter || matches!(c, '[' | ':');
+        !counter
+    };
+    prompt.chars().filter(kept).collect()
+}
+
+/// Whether `line` is a word by which one leaves a shell or a REPL.
+pub fn leaves(line: &str) -> bool {
+    let word = line.trim().split([' ', '(', ';']).next().unwrap_or_default();
+    ["exit", "logout", "quit", "q", "bye", "\\q", ".exit", ".quit", ".q"].contains(&word)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(test: fn(&str) -> bool, yes: &[&str], no: &[&str]) {
+        assert_eq!(yes.iter().filter(|line| !test(line)).collect::<Vec<_>>(), [&""; 0]);
+        assert_eq!(no.iter().filter(|line| test(line)).collect::<Vec<_>>(), [&""; 0]);
+    }
+
+    #[test]
+    fn shells_are_told_from_devices_and_repls() {
+        let shells = ["me@web1:~$ ", "[root@db ~]# ", "bash-5.2# ", "/ # ", "box:~# ", "$ ", "me@h ~/src (main)> "];
+        let others = ["sw1#", "sw1(config-if)#", "r2>", "db=# ", "db=*> ", ">>> ", "(gdb) ", "In [12]: ", "=> "];
+        let unknown = ["# ", "me@mx1> ", "me@mx1# ", "cost in $ ", "host% ", "> ", "50%"];
+        check(is_shell_prompt, &shells, &[&others[..], &unknown].concat());
+        check(is_repl_prompt, &others, &[&shells[..], &unknown].concat());
+        check(is_continuation, &["> ", "... ", "...     ", "   ...> ", "db-# ", "db'# ", "for dquote> "], &others);
+        check(ends_like_a_prompt, &["host% ", "❯ ", "web1% "], &[" 45%", "[====>", "a: ", "$  "]);
+    }
+
+    #[test]
+    fn questions_are_told_from_output() {
+        check(is_password, &["[sudo] password for me: ", "Enter passphrase for key 'k':"], &["bad password", "Spin: "]);
+        let questions =
+            ["Go on? ", "Proceed [Y/n] ", "Reload? [confirm]", "Sure (yes/no/[fingerprint])? ", "Press ENTER"];
+        check(is_question, &questions, &["Building: ", "what? no", "[####  ]"]);
+        check(
+            is_pager,
+            &[":", "(END)", " --More-- ", "---(more 45%)---", "<--- More --->", "lines 1-23"],
+            &["-- a", ""],
+        );
+        check(
+            is_log,
+            &["[  12.5] usb 1-1: new", "*Mar  1 00:01:02.003: %LINK-3-UPDOWN: x", "%SYS-5-CONFIG_I: x"],
+            &["a"],
+        );
+        check(is_device_error, &["% Invalid input", "%Error opening"], &["%SYS-5-CONFIG_I: x", "50% done"]);
+        assert_eq!(["In [12]: ", "sw1#"].map(without_counters), ["In []: ", "sw1#"]);
+    }
+}

@@ -1,0 +1,457 @@
+//! Follows a session's shells and their commands, by their marks and by who pressed Enter.
+
+use std::collections::VecDeque;
+
+use super::mark::Done;
+use super::{Kind, Mark, Signal};
+use crate::model::{Caret, LineNo, Login, Outcome, Stroke, Who};
+
+/// How many commands are remembered, and how many shells, nested or left.
+const COMMANDS: usize = 64;
+const SHELLS: usize = 64;
+
+/// How much of a command's text is kept.
+const TEXT_BYTES: usize = 500;
+
+/// What a shell is doing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// Its command has ended with this code, and its prompt is yet to come.
+    Ending(Option<i32>),
+    Prompt,
+    /// Enter was pressed, and no mark has followed. For sh, that is as good as running.
+    Entered,
+    /// It wants the rest of a command.
+    More,
+    Running,
+}
+
+/// One shell that prints marks.
+#[derive(Clone, Debug)]
+pub struct Shell {
+    /// None for one whose marks are its own OSC 133. Its kind and login are then unknown.
+    pub serial: Option<u32>,
+    pub kind: Kind,
+    pub login: Login,
+    /// `$-` at its last prompt.
+    pub options: String,
+    pub phase: Phase,
+    /// The cursor at the last `B`, and whether that is where the prompt ends.
+    pub prompt: Caret,
+    pub prompt_ends_there: bool,
+    /// Whether it shows what was typed ahead when it gets to it. dash leaves that unseen in the tty.
+    pub edits: bool,
+    /// How many prompts and continuation prompts it has shown.
+    pub prompts: u64,
+    pub continuations: u64,
+    /// The command that it is reading or running.
+    pub command: Option<u64>,
+    /// The command that started it.
+    pub within: Option<u64>,
+}
+
+/// One command.
+#[derive(Clone, Debug)]
+pub struct Command {
+    pub id: u64,
+    pub by: Who,
+    /// None where it must be read from the transcript: the lines from `typed_at` up to `from`.
+    pub text: Option<String>,
+    /// A line, and the bytes of prompt on it.
+    pub typed_at: (LineNo, usize),
+    /// The first line of its output, and once that has ended, the line after its last.
+    pub from: LineNo,
+    pub until: Option<LineNo>,
+    /// Characters at the end of that output which belong to the prompt.
+    pub overrun: usize,
+    /// Whether a mark has shown its start, and whether it can't have run without one.
+    pub started: bool,
+    pub must_start: bool,
+    /// Whether the shell has asked for more of it, or refused it, instead of starting it.
+    pub incomplete: bool,
+    pub outcome: Option<Outcome>,
+    /// The shell in which it left the session, if that is known.
+    pub left_in: Option<Box<Shell>>,
+    pub person_typed: bool,
+    pub person_interrupted: bool,
+    pub interrupted: bool,
+    pub suspend_pressed: bool,
+    /// Whether a pager took keys while it ran.
+    pub paged: bool,
+    /// Whether it was typed within a full-screen program, so that the transcript has none of it.
+    pub full_screen: bool,
+}
+
+/// The shells, from the outermost in, and the latest commands.
+#[derive(Debug, Default)]
+pub struct Tracker {
+    shells: Vec<Shell>,
+    /// Shells that were left and may come back, as a suspended one does.
+    left: VecDeque<Shell>,
+    commands: VecDeque<Command>,
+    last_id: u64,
+    /// The command that was typed to a program without our marks.
+    unmarked: Option<u64>,
+    /// Who pressed Enter while no prompt was up, so that the line may still be waiting.
+    ahead: Option<Who>,
+    /// The commands of shells that have just been left. They end at the next prompt.
+    orphans: Vec<u64>,
+}
+
+impl Tracker {
+    /// The innermost shell.
+    pub fn shell(&self) -> Option<&Shell> {
+        self.shells.last()
+    }
+
+    pub fn commands(&self) -> impl DoubleEndedIterator<Item = &Command> {
+        self.commands.iter()
+    }
+
+    pub fn command(&self, id: u64) -> Option<&Command> {
+        self.commands.iter().rfind(|command| command.id == id)
+    }
+
+    pub fn command_mut(&mut self, id: u64) -> Option<&mut Command> {
+        self.commands.iter_mut().rfind(|command| command.id == id)
+    }
+
+    pub fn last_id(&self) -> u64 {
+        self.last_id
+    }
+
+    /// The innermost command that hasn't ended.
+    pub fn current(&self) -> Option<&Command> {
+        self.command(self.unmarked.or(self.shell()?.command)?)
+    }
+
+    /// The command of a hooked shell within which an unhooked program would be running.
+    pub fn enclosing(&self) -> Option<&Command> {
+        let shell = self.shell()?;
+        self.command(if shell.serial.is_some() { shell.command } else { shell.within }?)
+    }
+
+    pub fn is_unmarked(&self, id: u64) -> bool {
+        self.unmarked == Some(id)
+    }
+
+    /// Whether the shell with this login is one of those that are running.
+    pub fn has(&self, login: &Login) -> bool {
+        self.shells.iter().any(|shell| same_process(&shell.login, login))
+    }
+
+    /// Whether an entered line may be waiting to be read.
+    pub fn has_ahead(&self) -> bool {
+        self.ahead.is_some()
+    }
+
+    /// Learns that the prompt has been seen to answer, with nothing waiting.
+    pub fn confirm_idle(&mut self) {
+        self.ahead = None;
+    }
+
+    /// Learns that the innermost shell has no line editor.
+    pub fn lacks_editor(&mut self) {
+        self.shells.last_mut().into_iter().for_each(|shell| shell.edits = false);
+    }
+
+    /// Records a command that is about to be typed to the innermost shell.
+    pub fn begin(&mut self, by: Who, text: &str, caret: &Caret, must_start: bool) -> u64 {
+        let id = self.open(by, Some(text), caret);
+        self.commands.back_mut().into_iter().for_each(|command| command.must_start = must_start);
+        if let Some(shell) = self.shells.last_mut() {
+            (shell.command, shell.phase) = (Some(id), Phase::Entered);
+        }
+        id
+    }
+
+    /// Records a command that is about to be typed to a program without our marks.
+    pub fn begin_unmarked(&mut self, by: Who, text: &str, caret: &Caret) -> u64 {
+        let id = self.open(by, Some(text), caret);
+        self.unmarked = Some(id);
+        id
+    }
+
+    fn open(&mut self, by: Who, text: Option<&str>, caret: &Caret) -> u64 {
+        if self.commands.len() == COMMANDS {
+            // An `ssh` outlasts any number of the commands within it.
+            let oldest = self.commands.iter().position(|command| command.outcome.is_some());
+            self.commands.remove(oldest.unwrap_or(0));
+        }
+        self.last_id += 1;
+        self.commands.push_back(Command {
+            id: self.last_id,
+            by,
+            text: text.map(shortened),
+            typed_at: (caret.line, caret.before.len()),
+            from: caret.line + 1,
+            until: None,
+            overrun: 0,
+            started: false,
+            must_start: false,
+            incomplete: false,
+            outcome: None,
+            left_in: None,
+            person_typed: false,
+            person_interrupted: false,
+            interrupted: false,
+            suspend_pressed: false,
+            paged: false,
+            full_screen: caret.full_screen,
+        });
+        self.last_id
+    }
+
+    /// Opens a command at the innermost shell's prompt, unless one is open.
+    fn open_at_prompt(&mut self, by: Option<Who>) -> Option<&mut Command> {
+        let shell = self.shells.last()?;
+        let id = shell.command.or(self.unmarked.filter(|_| shell.serial.is_none()));
+        let prompt = shell.prompt.clone();
+        let id = id.unwrap_or_else(|| self.open(by.unwrap_or(Who::Person), None, &prompt));
+        self.shells.last_mut()?.command = Some(id);
+        self.command_mut(id)
+    }
+
+    /// Ends a command, whose output ends before the line `until` if it hasn't ended yet.
+    pub fn finish(&mut self, id: u64, outcome: Outcome, until: LineNo) {
+        self.unmarked.take_if(|unmarked| *unmarked == id);
+        self.shells.iter_mut().filter(|shell| shell.command == Some(id)).for_each(|shell| shell.command = None);
+        let left_in = self.shell().filter(|shell| shell.serial.is_some() && shell.phase == Phase::Prompt).cloned();
+        if let Some(command) = self.command_mut(id).filter(|command| command.outcome.is_none()) {
+            command.until.get_or_insert(until);
+            (command.outcome, command.left_in) = (Some(outcome), left_in.map(Box::new));
+        }
+    }
+
+    /// Forgets a command that was never entered.
+    pub fn discard(&mut self, id: u64) {
+        self.finish(id, Outcome::SyntaxError, LineNo::FIRST);
+        self.commands.retain(|command| command.id != id);
+    }
+
+    /// Forgets a command that was begun, but whose line was cancelled or never typed.
+    pub fn withdraw(&mut self, id: u64) {
+        if self.shell().is_some_and(|shell| shell.command == Some(id) && shell.phase == Phase::Entered) {
+            self.set_phase(Phase::Prompt);
+        }
+        self.discard(id);
+    }
+
+    /// Follows a key, just before it is written.
+    pub fn press(&mut self, by: &Who, stroke: &Stroke, in_pager: bool) {
+        let phase = self.shell().map(|shell| shell.phase);
+        if let Some(command) = self.current().map(|command| command.id).and_then(|id| self.command_mut(id)) {
+            let by_person = *by == Who::Person;
+            command.person_interrupted |= by_person && *stroke == Stroke::Interrupt;
+            command.person_typed |= by_person && !matches!(stroke, Stroke::Interrupt | Stroke::Suspend);
+            command.interrupted |= *stroke == Stroke::Interrupt;
+            command.paged |= in_pager;
+            command.suspend_pressed |= *stroke == Stroke::Suspend;
+            // Ctrl-C empties the tty of what was typed ahead.
+            command.must_start &= *stroke != Stroke::Interrupt;
+        }
+        match (stroke, phase) {
+            (Stroke::Enter, Some(Phase::Prompt | Phase::More)) => {
+                self.open_at_prompt(Some(by.clone()));
+                self.set_phase(Phase::Entered);
+                self.ahead = None;
+            }
+            (Stroke::Enter, _) => self.ahead = Some(by.clone()),
+            _ => {}
+        }
+    }
+
+    /// Looks at the cursor after output. sh has no mark for the start of a line that was typed ahead.
+    pub fn observe(&mut self, caret: impl FnOnce() -> Caret) {
+        let waiting = |shell: &&Shell| shell.kind == Kind::Sh && shell.phase == Phase::Prompt && self.ahead.is_some();
+        if self.shell().filter(waiting).is_some_and(|shell| shell.serial.is_some() && caret().line > shell.prompt.line)
+        {
+            self.open_at_prompt(self.ahead.clone());
+            self.set_phase(Phase::Entered);
+        }
+    }
+
+    fn set_phase(&mut self, phase: Phase) {
+        self.shells.last_mut().into_iter().for_each(|shell| shell.phase = phase);
+    }
+
+    /// Follows a mark, which came with the cursor at `caret`.
+    pub fn mark(&mut self, mark: Mark, caret: &Caret) {
+        let on_top = self.shell().is_some_and(|shell| shell.serial == mark.serial);
+        let phase = self.shell().map(|shell| shell.phase);
+        match mark.signal {
+            Signal::Hello(kind, login) => self.hello(mark.serial, kind, login, caret),
+            Signal::Done(done) if on_top || mark.serial.is_some() => self.done(mark.serial, done, caret),
+            Signal::PromptStart => self.foreign_prompt(caret),
+            // zsh prints it before its `D`, so this may be the first sign that an inner shell has gone.
+            Signal::OutputEnd => {
+                if let Some(at) = self.shells.iter().position(|shell| shell.serial == mark.serial) {
+                    self.end_output(at, caret, 0);
+                }
+            }
+            _ if !on_top => {}
+            Signal::Ready(code) => self.ready(code, caret),
+            Signal::Start(text) if matches!(phase, Some(Phase::Prompt | Phase::Entered | Phase::More)) => {
+                if let Some(command) = self.open_at_prompt(self.ahead.clone()) {
+                    (command.started, command.incomplete) = (true, false);
+                    command.from = if caret.before.is_empty() { caret.line } else { caret.line + 1 };
+                    command.text = command.text.take().or(text.as_deref().map(shortened));
+                }
+                self.set_phase(Phase::Running);
+            }
+            Signal::More | Signal::Refused if phase != Some(Phase::Running) => {
+                // After an `eval` that was left open, bash 5.2 goes from `D` straight to this.
+                let by = self.current().map(|command| command.by.clone()).or(self.ahead.clone());
+                if let Some(Phase::Ending(_)) = phase {
+                    self.ready(None, caret);
+                }
+                if let Some(command) = self.open_at_prompt(by) {
+                    command.incomplete = true;
+                    command.from = if mark.signal == Signal::More { caret.line + 1 } else { command.from };
+                }
+                self.set_phase(Phase::More);
+                self.shells.last_mut().into_iter().for_each(|shell| shell.continuations += 1);
+            }
+            _ => {}
+        }
+    }
+
+    fn push(&mut self, serial: Option<u32>, kind: Kind, login: Login) {
+        if self.shells.len() == SHELLS {
+            self.shells.remove(0);
+        }
+        self.shells.push(Shell {
+            serial,
+            kind,
+            login,
+            options: String::new(),
+            phase: Phase::Ending(None),
+            prompt: Caret::default(),
+            prompt_ends_there: false,
+            edits: true,
+            prompts: 0,
+            continuations: 0,
+            command: None,
+            within: self.shell().and_then(|shell| shell.command),
+        });
+    }
+
+    fn hello(&mut self, serial: Option<u32>, kind: Kind, login: Login, caret: &Caret) {
+        if self.shells.iter().chain(&self.left).any(|shell| shell.serial == serial) {
+            return;
+        }
+        // It replaces the same process, after `exec` or a lost hook, and any shell that can't be its parent.
+        let same = self.shells.iter().position(|shell| same_process(&shell.login, &login));
+        let is_parent = |shell: &Shell| shell.serial.is_some() && shell.command.is_some();
+        let kept = same.unwrap_or_else(|| self.shells.iter().rposition(is_parent).map_or(0, |at| at + 1));
+        self.leave(kept, &Outcome::Prompt(caret.before.clone()), caret.line);
+        self.push(serial, kind, login);
+    }
+
+    /// Leaves the shells from the one at `kept` on, and ends what was running in them.
+    fn leave(&mut self, kept: usize, outcome: &Outcome, until: LineNo) {
+        for shell in self.shells.split_off(kept) {
+            shell.command.into_iter().for_each(|id| self.finish(id, outcome.clone(), until));
+            self.left.truncate(SHELLS - 1);
+            self.left.push_front(Shell { command: None, ..shell });
+        }
+    }
+
+    fn foreign_prompt(&mut self, caret: &Caret) {
+        match self.shell().map(|shell| (shell.serial, shell.phase)) {
+            // A shell that we have hooked may print its own marks too.
+            Some((Some(_), Phase::Ending(_) | Phase::Prompt | Phase::Entered | Phase::More)) => return,
+            Some((None, Phase::Ending(_))) => {}
+            Some((None, Phase::Running)) => self.set_phase(Phase::Ending(None)),
+            Some((None, _)) => {
+                let entered = self.shell().and_then(|shell| shell.command).filter(|&id| Some(id) != self.unmarked);
+                entered.into_iter().for_each(|id| self.discard(id));
+                self.set_phase(Phase::Ending(None));
+            }
+            _ => self.push(None, Kind::Sh, Login::default()),
+        }
+        self.ready(None, caret);
+        self.shells.last_mut().into_iter().for_each(|shell| shell.prompt_ends_there = false);
+    }
+
+    /// Ends the output of the commands of the shell at `at`, and of all within it.
+    fn end_output(&mut self, at: usize, caret: &Caret, overrun: usize) {
+        let open: Vec<u64> = self.shells[at..].iter().filter_map(|shell| shell.command).chain(self.unmarked).collect();
+        let on_line = caret.before.chars().count() > overrun || !caret.after.is_empty();
+        for command in self.commands.iter_mut().filter(|command| open.contains(&command.id)) {
+            if command.until.is_none() && (command.started || !command.must_start) {
+                (command.until, command.overrun) = (Some(caret.line + u64::from(on_line)), overrun);
+            }
+        }
+    }
+
+    fn done(&mut self, serial: Option<u32>, done: Done, caret: &Caret) {
+        let is_news = |shell: &Shell| shell.serial == serial && (serial.is_none() || done.count > shell.prompts);
+        if let Some(back) = self.left.iter().position(|shell| serial.is_some() && is_news(shell)) {
+            let within = self.shell().and_then(|shell| shell.command);
+            self.shells.extend(self.left.remove(back).map(|shell| Shell { within, ..shell }));
+        }
+        let Some(at) = self.shells.iter().position(is_news) else { return };
+        if serial.is_none() && self.shells[at].phase != Phase::Running {
+            return;
+        }
+        if self.shells[at].phase == Phase::Prompt && self.ahead.is_some() && self.shells[at].kind == Kind::Sh {
+            self.open_at_prompt(self.ahead.clone());
+        }
+        self.end_output(at, caret, done.grown);
+        let shell = &mut self.shells[at];
+        (shell.prompts, shell.phase) = (done.count, Phase::Ending(done.code));
+        (shell.options, shell.login.folder) = (done.options, done.folder);
+        // What was running within it ends at its prompt, where the code is sure.
+        let inner: Vec<Shell> = self.shells.split_off(at + 1);
+        self.orphans.extend(inner.iter().filter_map(|shell| shell.command));
+        for shell in inner {
+            self.left.truncate(SHELLS - 1);
+            self.left.push_front(Shell { command: None, ..shell });
+        }
+    }
+
+    fn ready(&mut self, code: Option<i32>, caret: &Caret) {
+        let Some(shell) = self.shells.last_mut().filter(|shell| shell.phase != Phase::Running) else { return };
+        let Phase::Ending(reported) = shell.phase else {
+            // A redraw, or OSC 133's `B` after its `A`.
+            if shell.phase != Phase::More {
+                (shell.prompt, shell.prompt_ends_there) = (caret.clone(), shell.kind != Kind::Fish);
+            }
+            return;
+        };
+        (shell.prompt, shell.prompt_ends_there) = (caret.clone(), shell.kind != Kind::Fish);
+        let (code, own, kind, hooked) = (code.or(reported), shell.command, shell.kind, shell.serial.is_some());
+        shell.phase = Phase::Prompt;
+        let unknown = || Outcome::Prompt(caret.before.clone());
+        for id in std::mem::take(&mut self.orphans).into_iter().chain(self.unmarked.filter(|_| hooked)) {
+            self.finish(id, code.map_or_else(unknown, Outcome::Left), caret.line);
+        }
+        let Some(command) = own.and_then(|id| self.command(id)) else { return };
+        let id = command.id;
+        match (command.started, command.incomplete) {
+            (false, _) if command.must_start => self.set_phase(Phase::Entered),
+            // sh starts no command with a mark, so its continued line may have run.
+            (false, true) if kind != Kind::Sh || command.text.is_some() => {
+                self.finish(id, Outcome::SyntaxError, caret.line)
+            }
+            // For a line that it didn't start, a shell may repeat the code of the one before.
+            (false, _) if kind == Kind::Fish || (kind != Kind::Sh && command.text.is_none()) => {
+                self.finish(id, unknown(), caret.line)
+            }
+            (false, _) if kind == Kind::Zsh && !command.interrupted => {
+                self.finish(id, Outcome::SyntaxError, caret.line)
+            }
+            _ => self.finish(id, code.map_or_else(unknown, Outcome::Exit), caret.line),
+        }
+    }
+}
+
+fn same_process(a: &Login, b: &Login) -> bool {
+    a.pid != 0 && (a.pid, &a.host, &a.user) == (b.pid, &b.host, &b.user)
+}
+
+fn shortened(text: &str) -> String {
+    let cut = text.floor_char_boundary(TEXT_BYTES);
+    format!("{}{}", &text[..cut], if cut < text.len() { "…" } else { "" })
+}

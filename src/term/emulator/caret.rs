@@ -1,0 +1,44 @@
+//! Gives the cursor's line, and the lines of whichever screen is up.
+
+use alacritty_terminal::grid::Dimensions;
+use alacritty_terminal::index::Line;
+
+use super::cells::{self, Tabs};
+use super::{Emulator, cursor_offset};
+use crate::model::{Caret, LineNo};
+
+impl Emulator {
+    /// The cursor's line. It costs a look at each row's last cell, and the text of that one line.
+    pub fn caret(&self) -> Caret {
+        let grid = self.term.grid();
+        let row_of = |row: usize| &grid[Line(row as i32)][..];
+        let (row, offset) = (self.row(), cursor_offset(grid));
+        let top = if self.full_screen() { 0 } else { self.live_rows().start };
+        let first = (top..row).rfind(|&row| !cells::wraps(row_of(row))).map_or(top, |row| row + 1);
+        let (base, open) = self.transcript.open_line();
+        let (line, open) = match self.full_screen() {
+            true => (LineNo(first as u64 + 1), ""),
+            false => (base + (top..first).filter(|&row| !cells::wraps(row_of(row))).count() as u64, open),
+        };
+        let mut before = String::from(if first == top { open } else { "" });
+        (first..row).for_each(|row| cells::append_text(row_of(row), Tabs::Keep, &mut before));
+        cells::append(&row_of(row)[..offset], Tabs::Keep, &mut before);
+        let mut after = String::new();
+        cells::append(&row_of(row)[offset..cells::used(row_of(row)).max(offset)], Tabs::Keep, &mut after);
+        after.truncate(after.trim_end_matches(' ').len());
+        Caret { line, before, after, room: grid.columns() - offset, full_screen: self.full_screen() }
+    }
+
+    /// The lines on the screen above the cursor's, with soft wraps joined.
+    pub fn lines_above(&self) -> Vec<String> {
+        let (mut lines, mut line) = (Vec::new(), String::new());
+        for row in 0..self.row() {
+            let cells = &self.term.grid()[Line(row as i32)][..];
+            cells::append_text(cells, Tabs::Keep, &mut line);
+            if !cells::wraps(cells) {
+                lines.push(std::mem::take(&mut line).trim_end_matches(' ').to_owned());
+            }
+        }
+        lines
+    }
+}

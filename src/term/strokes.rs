@@ -1,0 +1,58 @@
+//! Says what decoded input does to a line that is being typed.
+
+use super::decode::{Decoder, Unit};
+use super::encode::{PASTE_END, PASTE_START};
+use crate::model::{KeyCode, Stroke};
+
+/// Adds the stroke of one unit of input to `strokes`, if it types.
+pub fn add_stroke(strokes: &mut Vec<Stroke>, unit: Unit, bytes: &[u8]) {
+    let stroke = match unit {
+        _ if !unit.types() => return,
+        Unit::Paste => {
+            let text = bytes.strip_prefix(PASTE_START.as_bytes()).unwrap_or(bytes);
+            Stroke::Text(text.strip_suffix(PASTE_END.as_bytes()).unwrap_or(text).into())
+        }
+        Unit::Key { key: Some(key), .. } if !key.modifiers.alt => match (key.code, key.control_byte()) {
+            (KeyCode::Enter, _) if !key.modifiers.shift => Stroke::Enter,
+            (_, Some(b'\r' | b'\n')) => Stroke::Enter,
+            (KeyCode::Backspace, _) | (_, Some(0x08)) => Stroke::Erase,
+            (_, Some(0x03)) => Stroke::Interrupt,
+            (_, Some(0x04)) => Stroke::EndOfInput,
+            (_, Some(0x15)) => Stroke::EraseAll,
+            (_, Some(0x17)) => Stroke::EraseWord,
+            (_, Some(0x1a)) => Stroke::Suspend,
+            (KeyCode::Char(c), _) if !key.modifiers.ctrl && !('\u{e000}'..='\u{f8ff}').contains(&c) => {
+                Stroke::Text(if key.modifiers.shift { c.to_uppercase().to_string() } else { c.to_string() }.into())
+            }
+            _ => Stroke::Other,
+        },
+        _ if bytes.first().is_some_and(|byte| !byte.is_ascii()) => Stroke::Text(bytes.into()),
+        _ => Stroke::Other,
+    };
+    match (strokes.last_mut(), stroke) {
+        (Some(Stroke::Text(text)), Stroke::Text(more)) => text.extend(more),
+        (_, Stroke::Text(text)) if text.is_empty() => {}
+        (_, stroke) => strokes.push(stroke),
+    }
+}
+
+/// The strokes of input that is whole.
+pub fn strokes(bytes: &[u8]) -> Vec<Stroke> {
+    let (mut decoder, mut strokes) = (Decoder::default(), Vec::new());
+    decoder.feed(bytes, |unit, bytes| add_stroke(&mut strokes, unit, bytes));
+    decoder.reset(|unit, bytes| add_stroke(&mut strokes, unit, bytes));
+    strokes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reports_type_nothing_and_a_pasted_newline_is_no_enter() {
+        assert_eq!(strokes(b"\x1b[I\x1b[<0;1;1M\x1b[3;1R\x1b[?62c\x1b[97;1:3u"), []);
+        assert_eq!(strokes("é\x1b[200~a\nb\x1b[201~".as_bytes()), [Stroke::Text("éa\nb".into())]);
+        let keys = [Stroke::Enter, Stroke::Enter, Stroke::Interrupt, Stroke::Erase, Stroke::Other, Stroke::Other];
+        assert_eq!(strokes(b"\r\x1b[13u\x1b[99;5u\x7f\x1b[A\x1b"), keys);
+    }
+}

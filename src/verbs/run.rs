@@ -1,0 +1,192 @@
+//! `run`.
+
+use super::agent::{Agent, Call, LastRun};
+use super::args::Args;
+use super::reply::{Reply, Status, quote};
+use super::typing::within_limit;
+use super::wording::{self, Sizes};
+use crate::model::{Code, Error, Facts, Follow, Followed, Outcome, Place, Result, Run, Started, Treat};
+use crate::term::{Pattern, regex};
+
+fn treat(args: &Args) -> Result<Treat> {
+    match args.text("as").map(|word| word.trim().to_ascii_lowercase()).as_deref() {
+        None | Some("auto") => Ok(Treat::Auto),
+        Some("shell") if args.text("prompt").is_some() => {
+            Err(Error::bad_argument("prompt is for what isn't a shell; leave it out, or give as: prompt"))
+        }
+        Some("shell") => Ok(Treat::Shell),
+        Some("prompt") => Ok(Treat::Prompt),
+        Some(other) => Err(Error::bad_argument(format!("as must be auto, shell or prompt, not {}", quote(other)))),
+    }
+}
+
+/// The command, with the line ends of a script, and None if there is none.
+fn command(args: &Args) -> Result<Option<String>> {
+    let command = within_limit("command", args.text("command").unwrap_or_default())?.replace("\r\n", "\n");
+    if command.contains('\0') {
+        return Err(Error::bad_argument("command has a NUL character, which no shell takes; write it with printf"));
+    }
+    Ok(Some(command.trim_matches('\n').to_owned()).filter(|command| !command.trim().is_empty()))
+}
+
+pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
+    let (command, treat) = (command(&args)?, treat(&args)?);
+    let plain = args.text("wait_for").map(Pattern::new).transpose()?.is_some_and(|pattern| !pattern.is_regex());
+    args.text("prompt").map(|pattern| regex("prompt", pattern)).transpose()?;
+    let mut call = agent.begin(&args).await?;
+    let sizes = call.sizes(args.count("max_bytes"));
+    let typed = command.is_some();
+    if let Some(command) = command {
+        start(&mut call, command, treat, args.text("prompt")).await?;
+    }
+    let timeout_ms = call.time_left().as_micros().div_ceil(1000) as u64;
+    let memory = call.memory().await?;
+    let last = memory.run.clone().unwrap_or_default();
+    let follow = Follow {
+        reader: agent.reader.clone(),
+        id: last.id.filter(|_| typed || last.own),
+        position: last.position.clone().filter(|_| !last.finished && last.own),
+        told: memory.told.clone(),
+        wait_for: args.text("wait_for").map(String::from),
+        whole_bytes: sizes.whole,
+        cut_bytes: sizes.cut,
+        timeout_ms,
+    };
+    call.step_aside();
+    let typed_but = |error: Error| Error::new(error.code, format!("the command was typed, but {}", error.message));
+    let mut followed =
+        call.session.follow(follow).await.map_err(|error| if typed { typed_but(error) } else { error })?;
+    remember(&mut call, &mut followed, &last).await?;
+    if plain && followed.found.is_none() && !followed.finished {
+        call.notes.push(wording::PLAIN_PATTERN.into());
+    }
+    if !followed.own || (last.finished && !typed) {
+        call.notes.insert(0, format!("of the earlier run {}", quote(&followed.command)));
+    }
+    Ok(reply(followed, sizes, call.notes))
+}
+
+async fn start(call: &mut Call<'_>, command: String, treat: Treat, prompt: Option<&str>) -> Result<()> {
+    let (reader, timeout_ms) = (call.agent.reader.clone(), call.time_left().as_millis() as u64);
+    let believed = call.memory().await?.believed.clone();
+    let run = Run { reader, command, treat, prompt: prompt.map(String::from), believed, timeout_ms };
+    let started = call.session.run(run).await?;
+    let memory = call.memory().await?;
+    match started {
+        Started::Typed { id, here, line, person_ran } => {
+            // A read would give this output again, unless it has earlier lines to give as well.
+            let moves_reads = line.zip(memory.position.as_ref()).is_some_and(|(line, position)| position.end() >= line);
+            memory.run = Some(LastRun { id: Some(id), own: true, moves_reads, ..LastRun::default() });
+            (memory.believed, memory.told) = (Some(here), None);
+            let plural = if person_ran == 1 { "" } else { "s" };
+            call.notes.extend(
+                (person_ran > 0)
+                    .then(|| format!("the person ran {person_ran} command{plural} since your last, see status")),
+            );
+            Ok(())
+        }
+        Started::Moved { here, last_lines } => {
+            let now = match &here.place {
+                Place::Shell(login) => format!("in {}", quote(&login.to_string())),
+                Place::Prompt(prompt) => format!("at the prompt {}", quote(prompt)),
+            };
+            memory.believed = Some(here);
+            let message = format!(
+                "the terminal is no longer where you last ran a command: it is now {now}. The same call again runs it \
+                 there. Its last lines:\n{last_lines}"
+            );
+            Err(Error::new(Code::Changed, message))
+        }
+    }
+}
+
+/// Notes what the reader is about to be told.
+async fn remember(call: &mut Call<'_>, followed: &mut Followed, last: &LastRun) -> Result<()> {
+    let memory = call.memory().await?;
+    let position = followed.excerpt.position.take();
+    let is_latest = memory.run.as_ref().is_none_or(|run| !run.own || run.id == Some(followed.id));
+    let is_news = is_latest && !(last.finished && last.id == Some(followed.id));
+    let whole = followed.numbered && followed.excerpt.screen.is_none();
+    if let Some(position) = position.clone().filter(|_| is_news && last.moves_reads && whole) {
+        if memory.position.as_ref().is_some_and(|read| read.end() <= position.end()) {
+            (memory.position, memory.input) = (Some(position), None);
+        }
+    }
+    if is_latest {
+        let position = position.or(last.position.clone());
+        memory.run = Some(LastRun {
+            id: Some(followed.id),
+            own: followed.own,
+            position,
+            finished: followed.finished,
+            moves_reads: last.moves_reads,
+        });
+    }
+    if is_news && followed.own {
+        memory.learn(followed.id, followed.outcome.as_ref(), followed.finished);
+        memory.believed = followed.here.clone().or(memory.believed.take());
+    }
+    let login = match memory.believed.as_ref().map(|here| &here.place) {
+        Some(Place::Shell(login)) => Some(login.to_string()),
+        _ => None,
+    };
+    if is_news && std::mem::replace(&mut memory.login, login.clone()) != login {
+        call.notes.extend(login.map(|login| format!("now {}", wording::bare_or_quoted(&login))));
+    }
+    Ok(())
+}
+
+fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
+    let Followed { outcome, found, mut excerpt, facts, numbered, .. } = followed;
+    // A pager's prompt or a spinner that has gone is no news.
+    excerpt.erased = None;
+    let mut notes = Vec::new();
+    let status = match (&outcome, excerpt.end, &found) {
+        (Some(outcome), ..) => wording::outcome(outcome, "run", &mut notes),
+        (None, _, Some(_)) => Status::Matched,
+        (None, Some(end), _) => Status::Ended(end),
+        (None, None, None) => {
+            notes.push("call run without command to go on waiting".into());
+            Status::Running
+        }
+    };
+    let text = match &excerpt.screen {
+        Some(screen) => {
+            notes.extend(outcome.is_none().then(|| "full-screen, so this is the screen".into()));
+            wording::screen(screen, sizes, &mut notes)
+        }
+        None => {
+            let placed = excerpt.left_out.is_some() || excerpt.rewritten.is_some() || excerpt.continued;
+            notes.extend(excerpt.lines.filter(|_| placed && numbered).map(|lines| format!("lines {lines}")));
+            if numbered {
+                wording::change_notes(&excerpt, &mut notes);
+            }
+            excerpt.text
+        }
+    };
+    found.iter().filter(|_| outcome.is_none()).for_each(|found| wording::match_note(found, &text, &mut notes));
+    fact_notes(&facts, matches!(outcome, Some(Outcome::Needs(_)) | None), &mut notes);
+    notes.extend(rest);
+    Reply::Text { text, status, notes }
+}
+
+fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<String>) {
+    let options = &facts.turned_on;
+    let said = [
+        (facts.person_interrupted, "the person pressed ctrl-c".to_owned()),
+        (facts.person_typed, "the person typed meanwhile, and their echo may be in the output".into()),
+        (facts.subshell, "ran in a subshell to spare the login, so cd and variables didn't last".into()),
+        (facts.paged && !going_on, "a pager or full-screen program was up, so the output isn't whole".into()),
+        (facts.scrolled_off, "the output isn't whole, its start has left the screen of the tmux".into()),
+        (facts.turned_off, format!("it turned on set -{options}, which is off again")),
+        (
+            !facts.turned_off && !options.is_empty(),
+            format!("it turned on set -{options}, which can end the login: run set +{options}"),
+        ),
+    ];
+    notes.extend(said.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note));
+    notes.extend(facts.unsent.as_ref().map(|(lines, first)| match lines.last.since(lines.first) {
+        0 => format!("line {} of the command, {}, was not sent", lines.first, quote(first)),
+        _ => format!("lines {lines} of the command, from {} on, were not sent", quote(first)),
+    }));
+}
