@@ -52,3 +52,17 @@ need_npm() {
     npm ci --prefix "$folder" --no-audit --no-fund --loglevel error
     cp "$folder/package-lock.json" "$folder/node_modules/installed.json"
 }
+
+# Makes FOLDER hold the conda-forge packages that follow it: programs that Debian lacks, or has too old.
+need_conda() {
+    local folder=$1
+    shift
+    [[ $(cat "$folder/installed.txt" 2>/dev/null) == "$*" ]] && return
+    if ! command -v micromamba >/dev/null; then
+        echo "Without micromamba, what needs these is left out: $*" >&2
+        [[ -z ${CI-} ]]
+        return
+    fi
+    micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$PWD/$folder" "$@" >/dev/null
+    echo "$*" >"$folder/installed.txt"
+}

@@ -202,7 +202,9 @@ impl Turns {
                 (_, true, true) => {
                     now < self.last_key + PAUSE || (draft.kept && draft.len > 0 && prompt.is_none() && !grown)
                 }
+                _ if prompt.is_some_and(|prompt| prompt.marked && prompt.edits) => false,
                 (_, true, false) if grown || prompt.is_none() => true,
+                (_, false, false) if grown && draft.kept => true,
                 // An arrow that was typed ahead may have fetched a line from the history.
                 _ if shows || (editing && !draft.exact && prompt.is_none() && !draft.at_anchor(caret)) => true,
                 _ if !draft.kept || draft.is_erased() => false,

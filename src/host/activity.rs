@@ -83,9 +83,13 @@ impl Activity {
     pub fn keys(&mut self, keys: &Keys, emulator: &Emulator) {
         let (caret, now) = (emulator.caret(), self.time(keys.at));
         (self.presses, self.last_input) = (keys.presses, keys.at);
+        if caret.full_screen {
+            // In a tmux, any key may switch to another shell.
+            self.moves.enter(&keys.by, false);
+        }
         let mut leaving = false;
         for stroke in &keys.strokes {
-            let at_prompt = self.tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt);
+            let at_prompt = emulator.pastes() || self.tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt);
             self.turns.press(&keys.by, stroke, &caret, keys.tty, at_prompt, now);
             self.tracker.press(&keys.by, stroke, text::is_pager(&caret.before));
             match stroke {

@@ -8,7 +8,7 @@ use tokio::time::sleep_until;
 use super::session::Session;
 use crate::gate::EmptyPrompt;
 use crate::model::{Caret, Need, State, Want, Who};
-use crate::shell::{Kind, Phase, Program, Scene, Shell, Sight, Sighting, text};
+use crate::shell::{Kind, Phase, Program, Scene, Shell, Sight, Sighting, repl, text};
 
 /// fish prints its mark before its prompt. If it shows no sign of being ready, it is after this long.
 const PROMPT_DRAWN: Duration = Duration::from_millis(200);
@@ -44,6 +44,8 @@ pub struct Situation {
     pub line: Option<Line>,
     /// What the program is waiting for, where marks don't say.
     pub sighting: Option<Sighting>,
+    /// The cursor's line up to the cursor, or else a prompt that only log lines have followed.
+    pub prompt: String,
     /// Who has an unfinished line.
     pub holder: Option<Who>,
     /// Who has pressed keys since a prompt was last seen to answer, and how long ago the person did.
@@ -91,6 +93,11 @@ impl Situation {
         // If another job has the terminal, the prompt that we know of has gone, with its ssh.
         let line =
             shell.as_ref().filter(|_| job == activity.prompt_job).and_then(|shell| line_at(shell, &caret, drawn));
+        // A program that was killed, as when ssh drops, leaves bracketed paste on for one that doesn't know it.
+        let knows_no_paste = tty.is_some_and(|tty| tty.line_limit.is_some())
+            || (line.is_some() && shell.as_ref().is_some_and(|shell| shell.serial.is_some() && shell.kind == Kind::Sh));
+        let pastes = pastes && !knows_no_paste;
+        let lines = if line.is_none() && !caret.full_screen { contents.emulator.live().lines } else { Vec::new() };
         let enclosing = activity.tracker.enclosing().filter(|command| command.outcome.is_none());
         let typed = |(line, byte): (crate::model::LineNo, usize)| {
             let live = contents.emulator.live();
@@ -102,6 +109,7 @@ impl Situation {
             shell,
             line,
             sighting: None,
+            prompt: String::new(),
             holder: None,
             stirred: activity.turns.stirred.clone(),
             since_person: activity.turns.person_at.map(|at| activity.time(now).saturating_sub(at)),
@@ -117,8 +125,26 @@ impl Situation {
             let lag = if ending { MARK_LAG } else { Duration::ZERO };
             situation.sighting = situation.scene.sighting().map(|seen| Sighting { quiet: seen.quiet.max(lag), ..seen });
         }
+        situation.prompt.clone_from(&situation.scene.caret.before);
+        situation.look_behind_logs(&lines);
         situation.holder = situation.find_holder(session);
         situation
+    }
+
+    fn look_behind_logs(&mut self, lines: &[String]) {
+        let Some((_, prompt)) = repl::before_logs(lines).filter(|_| !self.scene.is_busy()) else { return };
+        // A line that the cursor has left has lost its last blank.
+        for before in [format!("{prompt} "), prompt.into()] {
+            let sighting = Scene {
+                caret: Caret { before: before.clone(), ..Caret::default() },
+                running: true,
+                ..Scene::default()
+            }
+            .sighting();
+            if let Some(Sighting { sight: Sight::Prompt(Program::Shell | Program::Other), .. }) = sighting {
+                (self.sighting, self.prompt) = (sighting, before);
+            }
+        }
     }
 
     /// The shell that we have hooked, if it is at its prompt.
@@ -184,7 +210,7 @@ impl Situation {
         };
         let Caret { line, before, .. } = &self.scene.caret;
         let text = before[before.ceil_char_boundary(before.len().saturating_sub(200))..].into();
-        Need { want, line: *line, text, by_text: sighting.by_text }
+        Need { want, line: *line, text, by_text: sighting.by_text, continues: sighting.sight == Sight::Continuation }
     }
 
     /// The same terminal, as the shell in a tmux or screen within it has it.

@@ -53,8 +53,8 @@ impl Purpose for Send<'_> {
 }
 
 /// Refuses `bytes` if they would not arrive whole.
-pub fn check_intact(session: &Session, bytes: &str) -> Result<()> {
-    let (tty, line_editor) = (session.link.discipline(), session.modes().bracketed_paste());
+pub fn check_intact(session: &Session, bytes: &str, line_editor: bool) -> Result<()> {
+    let tty = session.link.discipline();
     let gate = session.keyboard.with_gate(|gate| gate.clone());
     gate.check_intact(bytes, &Receiver { tty, line_editor, foreground: &|| session.link.foreground() })
 }
@@ -67,9 +67,9 @@ pub async fn type_in(session: &Session, who: Who, input: &Input, deadline: Insta
         sleep_until((last + HAND_OVER).into()).await;
     }
     let (mut turn, situation, ()) = Turn::take(session, &who, &Send { who: &who, input }, deadline).await?;
-    let (keys, tty) = (encode(input, &session.modes())?, situation.scene.tty);
+    let (keys, tty) = (encode(input, &session.modes(), situation.scene.pastes)?, situation.scene.tty);
     let all = keys.writes.concat();
-    check_intact(session, &all)?;
+    check_intact(session, &all, situation.scene.pastes)?;
 
     let now = session.record.snapshot(None);
     let at = now.live.position(now.full_screen().map_or(&[], |screen| &screen.rows));

@@ -102,6 +102,8 @@ pub struct Need {
     pub text: String,
     /// Whether it is judged by that text alone.
     pub by_text: bool,
+    /// Whether a new prompt is one for the rest of a statement.
+    pub continues: bool,
 }
 
 impl Need {

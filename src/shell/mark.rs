@@ -50,6 +50,8 @@ pub enum Signal {
     OutputEnd,
     /// `D`: it has ended.
     Done(Done),
+    /// `W`: a key has changed the folder, without a new prompt.
+    Moved(String),
     /// `X`: fish has refused the line.
     Refused,
     /// OSC 133's `A`: a prompt is about to be drawn.
@@ -92,6 +94,7 @@ impl Mark {
             "C" => Signal::Start(Some(rest.trim().to_owned()).filter(|text| !text.is_empty())),
             "E" => Signal::OutputEnd,
             "D" => Signal::Done(done(rest)?),
+            "W" => Signal::Moved(rest.into()),
             "X" => Signal::Refused,
             _ => return None,
         };

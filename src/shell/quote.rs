@@ -90,7 +90,8 @@ pub(super) fn quote(text: &str, kind: Kind, pastes: bool) -> String {
                 line_start = word.len();
             }
             ('\'', _) => word.push_str(r"'\''"),
-            (_, Kind::Fish) if c.is_control() && !typeable(c) => word += &format!(r"'\u{:04x}'", u32::from(c)),
+            // It drops a tab even from a paste.
+            (_, Kind::Fish) if c.is_control() => word += &format!(r"'\u{:04x}'", u32::from(c)),
             // At the start of a line, even in quotes, ssh takes `~` as its escape and bash rewrites `^`.
             ('~' | '^', _) if word.ends_with('\n') => word.extend(['\'', '\'', c]),
             (_, Kind::Fish) => word.push(c),

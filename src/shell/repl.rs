@@ -67,6 +67,23 @@ pub fn indents(prompt: &str, pastes: bool) -> bool {
     pastes && (prompt == ">>> " || prompt.starts_with("In ["))
 }
 
+/// How many of the first lines of `shown` are the echo of `typed`. Such a REPL puts `...` before each
+/// further line, and Python breaks a long one with a backslash.
+pub fn echo_lines(typed: &str, shown: &str) -> usize {
+    let squeeze = |text: &str| text.split_whitespace().collect::<String>();
+    let typed = squeeze(typed);
+    let mut rest = typed.as_str();
+    let is_echo = |line: &&str| {
+        let line = line.trim_start();
+        let piece = squeeze(line.strip_prefix("...:").or(line.strip_prefix("...")).unwrap_or(line));
+        let after = [piece.as_str(), piece.strip_suffix('\\').unwrap_or(&piece)]
+            .into_iter()
+            .find_map(|piece| rest.split_once(piece));
+        after.filter(|_| !rest.is_empty()).map(|(_, after)| rest = after).is_some()
+    };
+    shown.lines().take_while(is_echo).count()
+}
+
 /// Whether an empty line ends a block at this REPL, as in Python.
 pub fn ends_blocks_by_blank(prompt: &str) -> bool {
     prompt == ">>> " || prompt.starts_with("In [")
@@ -92,6 +109,12 @@ mod tests {
             assert_eq!(find(prompt, line), None, "{line}");
         }
         assert_eq!(find(">>> ", "abc>>> "), Some(3));
+    }
+
+    #[test]
+    fn an_echo_ends_with_the_command_even_if_the_output_repeats_it() {
+        assert_eq!(echo_lines("if a:\n\n  print('abc')", "if a:\n...\n...   print('a\\\nbc')\nabc\n>>> "), 4);
+        assert_eq!(echo_lines("1", "1\n1\n>>> "), 1);
     }
 
     #[test]

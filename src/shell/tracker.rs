@@ -290,6 +290,9 @@ impl Tracker {
                 }
             }
             _ if !on_top => {}
+            Signal::Moved(folder) if phase == Some(Phase::Prompt) => {
+                self.shells.last_mut().into_iter().for_each(|shell| shell.login.folder.clone_from(&folder));
+            }
             Signal::Ready(code) => self.ready(code, caret),
             Signal::Start(text) if matches!(phase, Some(Phase::Prompt | Phase::Entered | Phase::More)) => {
                 if let Some(command) = self.open_at_prompt(self.ahead.clone()) {

@@ -23,22 +23,22 @@ pub struct Keystrokes {
     pub enter: bool,
 }
 
-/// Encodes `input` for a program that has set `modes`.
-pub fn encode(input: &Input, modes: &Modes) -> Result<Keystrokes> {
+/// Encodes `input` for a program that has set `modes`, and that `pastes` says takes a bracketed paste.
+pub fn encode(input: &Input, modes: &Modes, pastes: bool) -> Result<Keystrokes> {
     match input {
-        Input::Text { text, enter } => encode_text(text, *enter, modes),
+        Input::Text { text, enter } => encode_text(text, *enter, modes, pastes),
         Input::Keys(keys) => encode_keys(keys, modes),
     }
 }
 
-fn encode_text(text: &str, enter: bool, modes: &Modes) -> Result<Keystrokes> {
+fn encode_text(text: &str, enter: bool, modes: &Modes, pastes: bool) -> Result<Keystrokes> {
     let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
     let ends_line = text.ends_with('\n');
     if ends_line {
         text.pop();
     }
     let enter = enter || ends_line;
-    let pasted = modes.bracketed_paste() && text.contains(['\n', '\t']);
+    let pasted = pastes && text.contains(['\n', '\t']);
     let mut body = if pasted {
         // ESC could end the paste, and Ctrl-C makes the tty drop its start. The rest would then run.
         if let Some(control) = text.chars().find(|c| c.is_control() && !matches!(c, '\n' | '\t')) {
@@ -143,11 +143,16 @@ mod tests {
     use super::*;
 
     fn text(text: &str, enter: bool, modes: &str) -> Result<Vec<String>> {
-        Ok(encode(&Input::Text { text: text.into(), enter }, &Modes::after(modes))?.writes)
+        Ok(encode(
+            &Input::Text { text: text.into(), enter },
+            &Modes::after(modes),
+            Modes::after(modes).bracketed_paste(),
+        )?
+        .writes)
     }
 
     fn keys(keys: &str, modes: &str) -> Result<Vec<String>> {
-        Ok(encode(&Input::Keys(Key::parse_list(keys)?), &Modes::after(modes))?.writes)
+        Ok(encode(&Input::Keys(Key::parse_list(keys)?), &Modes::after(modes), false)?.writes)
     }
 
     #[test]

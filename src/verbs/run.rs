@@ -177,7 +177,7 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<String>) {
         (facts.person_typed, "the person typed meanwhile, and their echo may be in the output".into()),
         (facts.subshell, "ran in a subshell to spare the login, so cd and variables didn't last".into()),
         (facts.paged && !going_on, "a pager or full-screen program was up, so the output isn't whole".into()),
-        (facts.scrolled_off, "the output isn't whole, its start has left the screen of the tmux".into()),
+        (facts.scrolled_off, "the output isn't whole, only what was still on the screen".into()),
         (facts.turned_off, format!("it turned on set -{options}, which is off again")),
         (
             !facts.turned_off && !options.is_empty(),

@@ -54,7 +54,8 @@ pub fn reply(
         [own, ended].into_iter().flatten().filter(|&other| other != status).map(|other| other.to_string()),
     );
     let full_screen = excerpt.screen.as_ref().is_some_and(|screen| screen.full_screen);
-    let state = excerpt.state.and_then(state_note).filter(|_| own.is_none() && !full_screen);
+    let looks_back = read.is_some_and(|read| matches!(read.select, Select::Range { .. }));
+    let state = excerpt.state.and_then(state_note).filter(|_| own.is_none() && !full_screen && !looks_back);
     let text = match (&excerpt.screen, read) {
         (Some(screen), _) => {
             if screen.full_screen && status != Status::NeedsInput {
@@ -105,12 +106,15 @@ pub fn outcome(outcome: &Outcome, waiter: &str, notes: &mut Vec<String>) -> Stat
         Outcome::Prompt(prompt) => (Status::Prompt, quote(prompt)),
         Outcome::SyntaxError => (Status::SyntaxError, "it was incomplete or refused, and was cancelled".into()),
         Outcome::Suspended => (Status::Suspended, "run fg or bg to continue it".into()),
-        Outcome::Needs(Need { want, by_text, .. }) => {
+        Outcome::Needs(Need { want, by_text, continues, .. }) => {
             let (name, next) = match want {
                 Want::Password => ("password", format!("ask the person to type it, then call {waiter}")),
                 Want::Question => ("question", format!("answer with send, then call {waiter}")),
                 Want::Pager => ("pager", format!("send_key space or q, then call {waiter}")),
                 Want::FullScreen => ("full-screen", format!("use send_key and screen, then call {waiter}")),
+                Want::NewPrompt if *continues => {
+                    ("new prompt", "it wants the rest of the statement, so run that".into())
+                }
                 Want::NewPrompt => ("new prompt", "the next run types there".into()),
             };
             notes.push(name.into());

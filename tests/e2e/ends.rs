@@ -140,6 +140,7 @@ fn a_server_with_only_home_set_finds_the_session_with_cottys_fields() {
     let terminal = world.script(script);
     terminal.shows("\n");
     let pid = agent.read_until(r"\d").text().to_owned();
+    agent.sees("question");
     let mut session = agent.sessions().remove(0);
     assert!(
         session["started_at"].take().as_str().unwrap().parse::<jiff::Timestamp>().is_ok()
@@ -147,7 +148,7 @@ fn a_server_with_only_home_set_finds_the_session_with_cottys_fields() {
     );
     let expected = json!({
         "name": "s", "id": null, "command": ["bash", "-c", script], "pid": pid.parse::<u32>().unwrap(), "started_at": null,
-        "agent_input": true, "mode": "allow", "kind": "pty", "state": "unknown", "attached": true, "title": "a title", "last_line": pid,
+        "agent_input": true, "mode": "allow", "kind": "pty", "state": "question", "attached": true, "title": "a title", "last_line": pid,
     });
     assert_eq!(session, expected);
 }

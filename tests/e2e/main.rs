@@ -2,13 +2,20 @@
 
 mod ends;
 mod harness;
+mod hooks;
 mod keys;
+mod places;
+mod prompts;
 mod protocol;
 mod reading;
+mod run;
 mod sdks;
 mod settings;
+mod shells;
 mod ssh;
+mod status;
 mod transparency;
+mod turns;
 mod typing;
 mod waits;
 mod wrap;

@@ -14,7 +14,15 @@ fn the_tools_have_flat_schemas_and_say_whether_they_only_look() {
     let id = agent.request("tools/list", json!({}));
     let tools = agent.response(id)["result"]["tools"].take();
     let looks = |tool: &Value| (tool["name"].as_str().unwrap().to_owned(), tool["annotations"]["readOnlyHint"] == true);
-    let expected = [("list_sessions", true), ("read", true), ("screen", true), ("send", false), ("send_key", false)];
+    let expected = [
+        ("list_sessions", true),
+        ("read", true),
+        ("screen", true),
+        ("status", true),
+        ("run", false),
+        ("send", false),
+        ("send_key", false),
+    ];
     assert_eq!(
         tools.as_array().unwrap().iter().map(looks).collect::<Vec<_>>(),
         expected.map(|(name, looks)| (name.into(), looks))

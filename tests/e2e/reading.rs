@@ -97,11 +97,11 @@ fn each_reader_has_its_own_position_and_starts_with_the_last_lines() {
         first.lines().len() == 50 && first.has_note("lines 151-200") && first.has_note("150 came before"),
         "{first:?}"
     );
-    assert_eq!(one.call("read", json!({})).whole, "[ok; nothing new]");
+    assert_eq!(one.call("read", json!({})).notes("nothing new").text(), "");
     assert_eq!(two.call("read", json!({})).lines(), ["198", "199", "200"]);
     world.open_gate();
     assert_eq!(one.read_until("more").text(), "more");
-    assert_eq!(two.call("read", json!({})).whole, "more\n[ok; lines 201-201]");
+    assert_eq!(two.call("read", json!({})).notes("lines 201-201").text(), "more");
 }
 
 #[test]

@@ -3,9 +3,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{BASH, PAIRTTY, World};
-
-const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+use crate::harness::{BASH, PAIRTTY, ROOT, World};
 
 fn drive(interpreter: &str, client: &str) {
     for (mode, version) in [("legacy", "2025-11-25"), ("2026-07-28", "2026-07-28")] {
@@ -17,20 +15,21 @@ fn drive(interpreter: &str, client: &str) {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(report["version"], version);
-        assert_eq!(report["tools"], json!(["list_sessions", "read", "screen", "send", "send_key"]));
+        assert_eq!(report["tools"], json!(["list_sessions", "read", "screen", "status", "run", "send", "send_key"]));
         assert_eq!(report["progress"], true);
         let texts: Vec<&str> = report["texts"].as_array().unwrap().iter().map(|text| text.as_str().unwrap()).collect();
         let starts = [
             "{\"sessions\":[{\"name\":\"s\"",
             "$ \n[matched",
-            "echo $((6*7))\n42\n",
+            "echo $((6*7)); sleep 99\n42\n",
             "^C\n$ \n[matched",
             "$ echo",
+            "hi\n[exit 0",
             "no_session: ",
         ];
         assert_eq!(texts.len(), starts.len());
         assert!(texts.iter().zip(starts).all(|(text, start)| text.starts_with(start)), "{texts:#?}");
-        assert_eq!(report["errors"], json!([false, false, false, false, false, true]));
+        assert_eq!(report["errors"], json!([false, false, false, false, false, false, true]));
     }
 }
 

@@ -2,9 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{PAIRTTY, Sshd, Terminal, World};
-
-const SSH: &[&str] = &["ssh", "-F", "ssh_config", "web1"];
+use crate::harness::{PAIRTTY, SSH, Sshd, Terminal, World};
 
 #[test]
 fn a_person_and_an_agent_share_an_ssh_login() {

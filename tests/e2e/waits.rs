@@ -52,7 +52,7 @@ fn output_between_send_and_read_is_matched_and_older_output_is_not() {
 
     terminal.press("echo $((7*7))\r");
     terminal.shows("49\r\n");
-    let after = agent.call("send", json!({"text": "true", "wait_for": "49", "timeout_ms": 300})).expect("timeout");
+    let after = agent.call("send", json!({"text": "true", "wait_for": "49"})).expect("exit 0");
     assert!(after.lines().contains(&"49"));
 
     terminal.press("echo $((8*8))\r");
@@ -147,10 +147,9 @@ fn calls_run_side_by_side_and_a_cancelled_one_moves_nothing() {
     agent.cancel(cancelled);
     assert_eq!(agent.call("read", json!({})).lines(), ["echo $((6*7)); sleep 99", "42"]);
 
-    let waiting = agent.begin("read", json!({"wait_for": "status 130"}));
+    let waiting = agent.begin("read", json!({"wait_for": "never"}));
     agent.is_waiting(waiting);
-    agent.call("send_key", json!({"key": "C-c", "wait_for": r"\$ $"})).expect("matched");
-    agent.call("send", json!({"text": "echo status $?"}));
-    agent.finish(waiting).expect("matched");
+    agent.press("C-c");
+    agent.finish(waiting).expect("exit 130");
     assert!(!agent.unclaimed.iter().any(|message| message["id"] == cancelled));
 }

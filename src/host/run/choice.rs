@@ -1,17 +1,19 @@
 //! Picks the way to run a command at whatever is up, or says why there is none.
 
+use std::time::Duration;
+
 use regex::Regex;
 
 use super::{Known, Way};
 use crate::host::session::Session;
 use crate::host::situation::{Line, Situation};
 use crate::host::turn::Purpose;
-use crate::model::{Code, Error, Outcome, Result, State, Treat, Who};
-use crate::shell::repl::{self, Learned};
-use crate::shell::{Program, Sight, markers};
+use crate::model::{Code, Error, Outcome, Result, State, Treat};
+use crate::shell::repl::Learned;
+use crate::shell::{Phase, Program, Sight, markers};
 
 /// A prompt that only the agent vouches for must have been there this long.
-const VOUCHED_QUIET: std::time::Duration = std::time::Duration::from_millis(100);
+const VOUCHED_QUIET: Duration = Duration::from_millis(100);
 
 /// What is up.
 #[derive(Clone, Debug)]
@@ -25,9 +27,12 @@ pub enum Target {
 
 pub struct Choose<'a> {
     pub session: &'a Session,
-    pub who: &'a Who,
     pub treat: Treat,
     pub pattern: Option<Regex>,
+}
+
+fn busy() -> Error {
+    Error::new(Code::Busy, "an earlier run hasn't finished; call run without command to wait for it")
 }
 
 fn not_ready(message: impl std::fmt::Display) -> Error {
@@ -68,23 +73,22 @@ impl Choose<'_> {
     fn same_prompt(&self, situation: &Situation) -> Option<Target> {
         let activity = &self.session.record.lock().activity;
         let run = activity.runs.front().filter(|run| run.here.entered == activity.moves.count())?;
-        let (Some(Outcome::Prompt(prompt)), Way::Prompt { learned, shell }) = (&run.outcome, &run.way) else { return None };
+        let Way::Prompt { learned, shell, .. } = &run.way else { return None };
+        let (shown, prompt) = match run.outcome.as_ref()? {
+            Outcome::Prompt(prompt) => (prompt, prompt.as_str()),
+            Outcome::Needs(need) if need.continues => (&need.text, learned.text()),
+            _ => return None,
+        };
         let caret = &situation.scene.caret;
         let line = activity.tracker.command(run.id)?.until?.back(1);
-        let same = caret.before.ends_with(prompt) && caret.ends_line() && caret.line.since(line) <= 1;
+        let same = caret.before.ends_with(shown) && caret.ends_line() && caret.line.since(line) <= 1;
         let known = if *shell { Known::Shell } else { Known::Other(learned.pattern().cloned()) };
-        (same && self.treat == Treat::Auto && self.pattern.is_none()).then(|| Target::Bare(known, prompt.clone()))
+        (same && self.treat == Treat::Auto && self.pattern.is_none()).then(|| Target::Bare(known, prompt.into()))
     }
 
     fn bare(&self, situation: &Situation) -> Result<Target> {
         let (caret, contents) = (&situation.scene.caret, self.session.record.lock());
-        let lines = contents.emulator.live().lines;
-        let behind_logs = repl::before_logs(&lines).map(|(_, prompt)| prompt.to_owned());
-        let prompt = behind_logs.clone().unwrap_or_else(|| caret.before.clone());
-        let sight = match &behind_logs {
-            Some(prompt) => crate::shell::text::is_repl_prompt(prompt).then_some(Sight::Prompt(Program::Other)),
-            None => situation.sight(),
-        };
+        let (prompt, sight) = (situation.prompt.clone(), situation.sight());
         let known = contents.activity.memory.of(&prompt).cloned();
         let unmarked_run = situation.current.as_ref().is_some_and(|(id, _)| contents.activity.tracker.is_unmarked(*id));
         drop(contents);
@@ -98,20 +102,13 @@ impl Choose<'_> {
             _ => None,
         };
         let asks = situation.sighting.is_some_and(|sighting| match sighting.sight {
-            Sight::Question => told.is_none() && known.is_none(),
-            Sight::Continuation => {
-                told.is_none()
-                    && known.is_none()
-                    && situation.holder.as_ref() != Some(self.who)
-                    && situation.current.is_some()
-                    && prompt == "> "
-            }
+            Sight::Question | Sight::Continuation => told.is_none() && known.is_none(),
             sight => !matches!(sight, Sight::Prompt(_)),
         });
         if unmarked_run || asks || prompt.trim().is_empty() || situation.scene.is_busy() || !caret.ends_line() {
             return Err(self.obstacle(situation));
         }
-        let settled = behind_logs.is_some() || situation.settled_sight().is_some();
+        let settled = situation.settled_sight().is_some();
         let way = match (told.or(known), sight) {
             (Some(way), _) if settled || situation.quiet >= VOUCHED_QUIET => way,
             (None, Some(Sight::Prompt(Program::Shell))) if settled => shell,
@@ -122,26 +119,32 @@ impl Choose<'_> {
     }
 
     fn unfinished_run(&self, situation: &Situation) -> bool {
-        let contents = self.session.record.lock();
-        let is_current = |id: u64| situation.current.as_ref().is_some_and(|(current, _)| *current == id);
-        let bare = situation.scene.caret.full_screen || matches!(situation.sight(), Some(Sight::Prompt(_)));
-        contents.activity.runs.iter().any(|run| {
-            run.outcome.is_none() && is_current(run.id) && (!bare || contents.activity.tracker.is_unmarked(run.id))
-        })
+        let Some((id, _)) = situation.current else { return false };
+        let activity = &self.session.record.lock().activity;
+        let is_run = activity.runs.iter().any(|run| run.id == id && run.outcome.is_none());
+        // A command that has led to another prompt is no longer something to wait for.
+        let led_on = id < activity.tracker.last_id()
+            || situation.scene.caret.full_screen
+            || matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
+        is_run && (activity.tracker.is_unmarked(id) || !led_on)
     }
 
     /// Says what is there instead of a prompt.
     fn obstacle(&self, situation: &Situation) -> Error {
         let prompt_like = matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
         let within_run = situation.scene.is_multiplexer() && self.unfinished_run(situation);
+        let caret = &situation.scene.caret;
+        let stranded =
+            situation.shell.as_ref().is_some_and(|shell| shell.phase == Phase::Prompt && shell.prompt == *caret);
         match situation.state() {
+            State::FullScreen if stranded => {
+                not_ready("a program has left the shell on its full screen, where output isn't kept; send tput rmcup")
+            }
             State::FullScreen if !within_run => not_ready("a full-screen program is up; use screen and send_key"),
             State::Pager => not_ready("a pager is up; leave it with send_key q"),
             State::Password => not_ready("a password is being asked for, which is the person's to type"),
             State::Question => not_ready("a program is waiting for an answer; use send"),
-            _ if self.unfinished_run(situation) => {
-                Error::new(Code::Busy, "an earlier run hasn't finished; call run without a command to wait for it")
-            }
+            _ if self.unfinished_run(situation) => busy(),
             State::Running if !prompt_like => not_ready("a command is running; wait with read"),
             _ if situation.scene.caret.is_blank() => not_ready("no prompt is up; wait with read"),
             _ => not_ready(
@@ -161,14 +164,10 @@ impl Purpose for Choose<'_> {
             activity.runs.iter().any(|run| run.outcome.is_none() && ended(run.id))
         };
         if settling || (situation.holder.is_some() && self.unfinished_run(situation)) {
-            return Err(Error::new(
-                Code::Busy,
-                "an earlier run hasn't finished; call run without a command to wait for it",
-            ));
+            return Err(busy());
         }
-        let continues = situation.sight() == Some(Sight::Continuation) && situation.current.is_none();
         match (situation.hooked(), situation.line) {
-            _ if situation.holder.is_some() && !continues => Err(not_ready(
+            _ if situation.holder.is_some() => Err(not_ready(
                 "you have an unfinished line there; finish it with send, or drop it with send_key ctrl-c",
             )),
             (Some(_), Some(Line::Occupied)) => {

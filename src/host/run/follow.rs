@@ -172,7 +172,13 @@ impl Follower<'_> {
         };
         // A shell that this command started has been hooked since, and so the command is at a new prompt.
         if !is_current && situation.hooked().is_some_and(|shell| shell.within == Some(command.id)) {
-            let need = Need { want: Want::NewPrompt, line: caret.line, text: caret.before.clone(), by_text: false };
+            let need = Need {
+                want: Want::NewPrompt,
+                line: caret.line,
+                text: caret.before.clone(),
+                by_text: false,
+                continues: false,
+            };
             return Some(need).filter(|need| need.is_news(self.follow.told.as_ref()));
         }
         let sighting = sighting.filter(|_| is_current && begun && !command.incomplete)?;

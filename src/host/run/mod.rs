@@ -11,6 +11,7 @@ mod start;
 mod steward;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 pub use follow::follow;
 pub use start::start;
@@ -30,8 +31,9 @@ pub enum Way {
     Hooked { quoted: bool, options: String },
     /// By visible lines, on a screen that had `before` above the cursor.
     Markers { nonce: Nonce, kind: Kind, before: Vec<String> },
-    /// By the prompt, which is a `shell`'s if hooks are forbidden.
-    Prompt { learned: Learned, shell: bool },
+    /// By the prompt, which is a `shell`'s if hooks are forbidden. `echo` is the command, where the
+    /// program breaks that into lines of its own.
+    Prompt { learned: Learned, shell: bool, echo: Option<Arc<str>> },
 }
 
 impl Way {
@@ -75,8 +77,17 @@ pub enum Known {
 #[derive(Debug, Default)]
 pub struct Memory {
     prompts: VecDeque<(String, Known)>,
-    /// The shell that last answered a visible probe. It holds while the count of entered lines is this.
-    visible: Option<(u64, Kind, Login)>,
+    visible: Option<Visible>,
+}
+
+/// The shell in which a run with visible markers has ended. It needs no new probe while the count of
+/// entered lines and the screen stay as they were then.
+#[derive(Debug)]
+struct Visible {
+    kind: Kind,
+    login: Login,
+    entered: u64,
+    screen: Vec<String>,
 }
 
 impl Memory {

@@ -46,7 +46,7 @@ struct Starter<'a> {
 pub async fn start(session: &Arc<Session>, run: Run) -> Result<Started> {
     let who = Who::Agent(run.reader.clone());
     let pattern = run.prompt.as_deref().map(|pattern| regex("prompt", pattern)).transpose()?;
-    let choose = Choose { session, who: &who, treat: run.treat, pattern };
+    let choose = Choose { session, treat: run.treat, pattern };
     let (turn, situation, target) = Turn::take(session, &who, &choose, deadline(run.timeout_ms)).await?;
     let person_ran = run.believed.as_ref().map_or(0, |believed| {
         let contents = session.record.lock();
@@ -103,8 +103,7 @@ impl Starter<'_> {
                 }
                 Hooking::NoMarks => {
                     learn(Known::Unhookable);
-                    let message = "the shell's hook was typed, but its marks don't arrive; the same call again uses visible markers";
-                    Err(Error::new(Code::NotReady, message))
+                    self.with_markers().await
                 }
             },
         }
@@ -158,7 +157,8 @@ impl Starter<'_> {
             &self.run.command,
             Editor { kind, hooked: false, pastes: scene.pastes, room: None, crowded: false },
         );
-        self.type_plan(plan, Way::Prompt { learned: Learned::new(prompt, None), shell: true }, here, false).await
+        self.type_plan(plan, Way::Prompt { learned: Learned::new(prompt, None), shell: true, echo: None }, here, false)
+            .await
     }
 
     async fn with_markers(&mut self) -> Result<Started> {
@@ -192,9 +192,12 @@ impl Starter<'_> {
     async fn visible_probe(&mut self) -> Result<(Kind, Login)> {
         let session = self.turn.session;
         let nonce = {
-            let activity = &mut session.record.lock().activity;
-            match activity.memory.visible.clone() {
-                Some((entered, kind, login)) if entered == activity.moves.count() => return Ok((kind, login)),
+            let Contents { activity, emulator, .. } = &mut *session.record.lock();
+            // Another client of that tmux can switch its window without a key passing through here.
+            match &activity.memory.visible {
+                Some(known) if known.entered == activity.moves.count() && known.screen == emulator.lines_above() => {
+                    return Ok((known.kind, known.login.clone()));
+                }
                 _ => activity.nonce(),
             }
         };
@@ -209,10 +212,7 @@ impl Starter<'_> {
         }
         let silent =
             || Error::new(Code::NotReady, "a line was typed to ask which shell this is, and none answered; use screen");
-        let mut contents = session.record.lock();
-        let (kind, login) = answer(&contents).ok_or_else(silent)?;
-        contents.activity.memory.visible = Some((contents.activity.moves.count(), kind, login.clone()));
-        Ok((kind, login))
+        answer(&session.record.lock()).ok_or_else(silent)
     }
 
     async fn at_prompt(&mut self, learned: Learned, here: Whereabouts) -> Result<Started> {
@@ -226,15 +226,30 @@ impl Starter<'_> {
         }
         let whole = repl::indents(learned.text(), scene.pastes);
         let lines: Vec<&str> = if whole { vec![command] } else { command.split('\n').collect() };
-        check_intact(self.turn.session, &lines.iter().map(|line| keys_for(line, scene.pastes)).collect::<String>())?;
+        check_intact(
+            self.turn.session,
+            &lines.iter().map(|line| keys_for(line, scene.pastes)).collect::<String>(),
+            scene.pastes,
+        )?;
         let rest = (2..).zip(lines[1..].iter().map(|&line| line.to_owned())).collect();
         let plan = Plan { lines: vec![lines[0].into()], quoted: false, subshell: false };
-        self.type_lines(plan, rest, Way::Prompt { learned, shell: false }, here, false).await
+        self.type_lines(
+            plan,
+            rest,
+            Way::Prompt { learned, shell: false, echo: whole.then(|| command.as_str().into()) },
+            here,
+            false,
+        )
+        .await
     }
 
     async fn type_plan(&mut self, plan: Plan, way: Way, here: Whereabouts, must_start: bool) -> Result<Started> {
         let pastes = self.situation.scene.pastes;
-        check_intact(self.turn.session, &plan.lines.iter().map(|line| keys_for(line, pastes)).collect::<String>())?;
+        check_intact(
+            self.turn.session,
+            &plan.lines.iter().map(|line| keys_for(line, pastes)).collect::<String>(),
+            pastes,
+        )?;
         self.type_lines(plan, VecDeque::new(), way, here, must_start).await
     }
 
@@ -257,7 +272,8 @@ impl Starter<'_> {
                 true => activity.tracker.begin(who, command, &caret, must_start),
                 false => activity.tracker.begin_unmarked(who, command, &caret),
             };
-            if let Some(command) = activity.tracker.command_mut(id) {
+            let is_counted = !matches!(way, Way::Prompt { echo: Some(_), .. });
+            if let Some(command) = activity.tracker.command_mut(id).filter(|_| is_counted) {
                 command.from += plan.lines.iter().map(|line| line.matches('\n').count() as u64 + 1).sum::<u64>() - 1;
             }
             activity.moves.enter(&self.who, text::leaves(command));

@@ -5,15 +5,16 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::start::{keys_for, whereabouts};
-use super::{Record, Way};
+use super::{Record, Visible, Way};
 use crate::host::activity::output_until;
 use crate::host::record::Contents;
 use crate::host::session::Session;
 use crate::host::situation::{Line, Look, Lookout, Situation};
 use crate::host::turn::{Purpose, Turn};
-use crate::model::{Code, Error, LineNo, Outcome, Place, Result, Span, Whereabouts, Who};
+use crate::model::{Code, Error, LineNo, Outcome, Place, Read, Result, Resume, Select, Span, Whereabouts, Who};
 use crate::shell::repl::{self, Learned};
 use crate::shell::{Command, Kind, Nonce, Phase, Program, Sight, Sighting, markers, text};
+use crate::store;
 use crate::term::Live;
 
 /// How long its own typing may wait for a turn, and then for its effect.
@@ -24,6 +25,9 @@ const PROMPT_QUIET: Duration = Duration::from_millis(45);
 
 /// A shell reads keys this long after its last output. Sooner, Ctrl-C may only interrupt its prompt.
 const READS_KEYS: Duration = Duration::from_millis(30);
+
+/// What the prompts within an echo may add to its size.
+const ECHO_SLACK: usize = 4 << 10;
 
 /// The options that end a shell at its next mistake.
 const FATAL_OPTIONS: [char; 2] = ['e', 'u'];
@@ -64,13 +68,21 @@ pub async fn see_to(session: Arc<Session>, id: u64) {
         changes.mark_unchanged();
         let Some((_, command)) = current(&session, id) else { return };
         match &run.way {
-            _ if command.outcome.is_some() => return steward.settle(&run.way, command).await,
+            way if command.outcome.is_some() => {
+                if let Way::Prompt { echo: Some(echo), .. } = way {
+                    steward.skip_echo(echo, &command);
+                }
+                return steward.settle(way, command).await;
+            }
             Way::Hooked { quoted: false, .. } if command.incomplete && !steward.cancelled => steward.cancel().await,
             Way::Hooked { .. } => drop(changes.changed().await),
             way => tokio::select! {
                 _ = changes.changed() => {}
                 look = lookout.next(&session) => match way {
-                    Way::Prompt { learned, shell } => steward.watch_prompt(learned, *shell, &command, &look).await,
+                    Way::Prompt { learned, shell, echo } => {
+                        echo.iter().for_each(|echo| steward.skip_echo(echo, &command));
+                        steward.watch_prompt(learned, *shell, &command, &look).await;
+                    }
                     Way::Markers { nonce, kind, before } => steward.watch_markers(*nonce, *kind, before, &look),
                     Way::Hooked { .. } => {}
                 },
@@ -157,7 +169,7 @@ impl Steward {
         }
         let job = self.session.link.job();
         self.change(|contents| {
-            let live = contents.emulator.live();
+            let (live, prompt) = (contents.emulator.live(), contents.emulator.caret().before);
             let Some(run) = contents.activity.run(self.id) else { return };
             if let Some(shell) = command
                 .left_in
@@ -168,7 +180,11 @@ impl Steward {
             }
             let until = if way.is_in_transcript() { command.until.unwrap_or(live.cursor_line) } else { LineNo::FIRST };
             run.output.get_or_insert_with(|| output_until(live, until, 0));
-            (run.outcome, run.here.running) = (command.outcome, false);
+            // What has ended is the tmux around the command, whose code says nothing of it.
+            let lost = !way.is_in_transcript() && matches!(command.outcome, Some(Outcome::Left(_)));
+            run.facts.scrolled_off |= lost;
+            (run.outcome, run.here.running) =
+                (if lost { Some(Outcome::Prompt(prompt)) } else { command.outcome }, false);
             drop_lines(run);
         });
     }
@@ -194,6 +210,25 @@ impl Steward {
             );
         };
         self.errand(&format!(" {line}\r"), at_prompt, begin).await && self.forget(id).await
+    }
+
+    /// Moves the start of the output past the lines that are the echo of `typed`.
+    fn skip_echo(&self, typed: &str, command: &Command) {
+        let (line, byte) = command.typed_at;
+        let select = Select::Range { from: Resume { line, byte }, to: None };
+        let read = Read {
+            select,
+            filter: None,
+            whole_bytes: 2 * typed.len() + ECHO_SLACK,
+            cut_bytes: 0,
+            timeout_ms: 0,
+            own: None,
+        };
+        let Ok(excerpt) = store::excerpt(&self.session.record.snapshot(Some(line)), &read, &|| false) else { return };
+        let from = line + repl::echo_lines(typed, &excerpt.text) as u64;
+        if let Some(command) = self.session.record.lock().activity.tracker.command_mut(self.id) {
+            command.from = command.from.max(from);
+        }
     }
 
     /// Ends the run at a prompt that starts at the byte `at` of line `line`.
@@ -274,7 +309,8 @@ impl Steward {
                 self.finish_at(caret.line, 0, Outcome::Prompt(caret.before.clone()), &caret.before);
             }
             (None, Some(sighting @ Sighting { sight: Sight::Prompt(_) | Sight::Continuation, .. })) => {
-                self.finish_at(caret.line + 1, 0, Outcome::Needs(situation.need(sighting)), &caret.before);
+                let prompt = if continues { learned.text() } else { &caret.before };
+                self.finish_at(caret.line + 1, 0, Outcome::Needs(situation.need(sighting)), prompt);
             }
             _ => {}
         }
@@ -344,7 +380,8 @@ impl Steward {
             match (between.end, &mut run.here.place) {
                 (Some((_, folder)), Place::Shell(login)) => {
                     login.folder = folder;
-                    activity.memory.visible = Some((run.here.entered, kind, login.clone()));
+                    activity.memory.visible =
+                        Some(Visible { kind, login: login.clone(), entered: run.here.entered, screen: lines });
                 }
                 (_, place) => *place = Place::Prompt(text::without_counters(&caret.before)),
             }

@@ -16,6 +16,11 @@ function __pairtty_x -e fish_posterror
     __pairtty_mark X
 end
 
+# Alt-Left changes the folder without a command.
+function __pairtty_where -v PWD
+    __pairtty_mark W $PWD
+end
+
 # The prompt is drawn after this: to mark its end we would have to replace the person's function.
 function __pairtty_done -e fish_prompt -e fish_cancel
     set -l r $status

@@ -22,8 +22,14 @@ __pairtty_command() {
     printf '%sC;%.500s\a' $__pairtty_mark "${1//[[:cntrl:]]/ }" >&2
 }
 
+# A widget can change the folder without a command.
+__pairtty_where() {
+    ! zle || ((ZSH_SUBSHELL)) || printf '%sW;%s\a' $__pairtty_mark "${PWD//[[:cntrl:]]/?}" >&2
+}
+
 # zsh prints this before it runs any function of ours. The default is from zshparam(1).
 PROMPT_EOL_MARK="%{${__pairtty_mark}E"$'\a%}'${PROMPT_EOL_MARK-%B%S%#%s%b}
 precmd_functions=(__pairtty_done ${precmd_functions:+${precmd_functions[@]:#__pt?}} __pairtty_prompts)
 preexec_functions=(${preexec_functions:+${preexec_functions[@]:#__pt?}} __pairtty_command)
+chpwd_functions+=(__pairtty_where)
 printf '%sH;zsh;%s;%s;%s\a' $__pairtty_mark $$ "$USERNAME" "$HOST" >&2

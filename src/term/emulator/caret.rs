@@ -2,6 +2,7 @@
 
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Line;
+use alacritty_terminal::term::TermMode;
 
 use super::cells::{self, Tabs};
 use super::{Emulator, cursor_offset};
@@ -27,6 +28,11 @@ impl Emulator {
         cells::append(&row_of(row)[offset..cells::used(row_of(row)).max(offset)], Tabs::Keep, &mut after);
         after.truncate(after.trim_end_matches(' ').len());
         Caret { line, before, after, room: grid.columns() - offset, full_screen: self.full_screen() }
+    }
+
+    /// Whether bracketed paste is on.
+    pub fn pastes(&self) -> bool {
+        self.term.mode().contains(TermMode::BRACKETED_PASTE)
     }
 
     /// The lines on the screen above the cursor's, with soft wraps joined.

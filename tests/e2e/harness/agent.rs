@@ -48,6 +48,19 @@ impl Reply {
         self
     }
 
+    /// Asserts that input is needed, and of what kind.
+    #[track_caller]
+    pub fn needs(self, kind: &str) -> Self {
+        assert_eq!(self.parts().1.get(..2), Some(&["needs_input", kind][..]), "{}", self.whole);
+        self
+    }
+
+    #[track_caller]
+    pub fn notes(self, part: &str) -> Self {
+        assert!(self.has_note(part), "no {part:?} in {}", self.whole);
+        self
+    }
+
     pub fn has_note(&self, part: &str) -> bool {
         self.parts().1[1..].iter().any(|note| note.contains(part))
     }
@@ -155,6 +168,53 @@ impl Agent {
     #[track_caller]
     pub fn send_until(&mut self, text: &str, pattern: &str) -> Reply {
         self.call("send", json!({"text": text, "wait_for": pattern})).expect("matched")
+    }
+
+    #[track_caller]
+    pub fn run(&mut self, command: &str) -> Reply {
+        self.call("run", json!({"command": command}))
+    }
+
+    /// Runs a command that must end with `status`, and returns its output.
+    #[track_caller]
+    pub fn output(&mut self, command: &str, status: &str) -> String {
+        self.run(command).expect(status).text().into()
+    }
+
+    /// Goes on waiting for the last run.
+    #[track_caller]
+    pub fn go_on(&mut self) -> Reply {
+        self.call("run", json!({}))
+    }
+
+    /// Runs a command that leads to a prompt without marks.
+    #[track_caller]
+    pub fn enter(&mut self, command: &str) {
+        self.run(command).needs("new prompt");
+    }
+
+    /// Starts a command that prints `started`, and leaves it running.
+    #[track_caller]
+    pub fn leave_running(&mut self, command: &str) {
+        self.call("run", json!({"command": command, "wait_for": "^started"})).expect("matched");
+    }
+
+    #[track_caller]
+    pub fn press(&mut self, keys: &str) {
+        self.call("send_key", json!({"key": keys})).expect("ok");
+    }
+
+    pub fn status(&mut self) -> Value {
+        serde_json::from_str(&self.call("status", json!({})).whole).unwrap()
+    }
+
+    /// Waits until the only session is in `state`.
+    #[track_caller]
+    pub fn sees(&mut self, state: &str) {
+        super::until(state, || {
+            let sessions = self.sessions();
+            super::holds(sessions.first().is_some_and(|session| session["state"] == state), sessions)
+        });
     }
 
     /// Types a command at a shell, and waits for the next prompt.

@@ -20,9 +20,24 @@ pub use tmux::Tmux;
 pub const PAIRTTY: &str = env!("CARGO_BIN_EXE_pairtty");
 
 /// Only a test that fails waits this long.
-pub const DEADLINE: Duration = Duration::from_secs(60);
+pub const DEADLINE: Duration = Duration::from_secs(45);
 
 pub const BASH: &[&str] = &["bash", "--norc", "--noprofile"];
+
+pub const SSH: &[&str] = &["ssh", "-F", "ssh_config", "web1"];
+
+pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// A program from conda-forge. Only outside CI may it be missing, where there is no micromamba.
+pub fn conda(program: &str) -> Option<String> {
+    let path = format!("{ROOT}/target/conda/bin/{program}");
+    let found = Path::new(&path).exists();
+    assert!(found || std::env::var_os("CI").is_none(), "{path} is missing; scripts/test installs it");
+    if !found {
+        eprintln!("not run: it needs {program}, which scripts/test installs if it finds micromamba");
+    }
+    found.then_some(path)
+}
 
 /// Waits for something that gives no signal, by looking until it is there.
 #[track_caller]

@@ -8,9 +8,14 @@ pub struct Tmux<'a> {
 }
 
 impl<'a> Tmux<'a> {
+    /// The server at the socket `name`, which the test starts in some other way.
+    pub fn at(world: &'a World, name: &str) -> Self {
+        Self { world, socket: world.path(name).display().to_string() }
+    }
+
     /// Starts a server whose one pane, of 80 by 24, runs bash.
     pub fn start(world: &'a World, name: &str) -> Self {
-        let tmux = Self { world, socket: world.path(name).display().to_string() };
+        let tmux = Self::at(world, name);
         world.write("tmux.conf", "set -g status off\nset -g escape-time 0\n");
         tmux.run(&["-f", "tmux.conf", "new-session", "-d", "-x", "80", "-y", "24", "env", "PS1=$ ", "bash", "--norc"]);
         tmux.shows("$");

@@ -1,0 +1,132 @@
+//! Nested shells, and that a command runs where the agent thinks it does.
+
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::harness::{Agent, BASH, SSH, Sshd, Tmux, World, signal};
+
+fn kill_ssh(agent: &mut Agent) {
+    let status = agent.status();
+    let is_ssh = |process: &&serde_json::Value| process["command"].as_str().unwrap().starts_with("ssh ");
+    let ssh = status["processes"].as_array().unwrap().iter().find(is_ssh).unwrap();
+    signal(ssh["pid"].as_u64().unwrap() as u32, Signal::TERM);
+}
+
+#[test]
+fn each_level_of_nesting_reports_its_own_codes() {
+    let world = World::new();
+    let _sshd = Sshd::start(&world);
+    let (_terminal, mut agent) = world.shell(BASH);
+    let levels = ["bash --norc", &SSH.join(" "), "dash", "mksh", "PS1='z%# ' zsh -f"];
+    for level in levels {
+        agent.enter(level);
+        agent.run("false").expect("exit 1");
+    }
+    for code in 4..4 + levels.len() {
+        agent.run(&format!("exit {code}")).expect(&format!("exit {code}")).notes("has ended");
+        agent.run("(exit 2)").expect("exit 2");
+    }
+    assert_eq!(agent.output("echo $SHLVL$SSH_TTY", "exit 0"), "1");
+}
+
+#[test]
+fn nothing_runs_here_that_was_meant_for_a_host_whose_ssh_has_dropped() {
+    for (outer, busy) in [(BASH, false), (BASH, true), (&["dash"], false), (&["dash"], true)] {
+        let world = World::new();
+        let _sshd = Sshd::start(&world);
+        let (terminal, mut agent) = world.shell(outer);
+        terminal.press(SSH.join(" ") + "\r");
+        agent.read_until(r"^far\$ $");
+        agent.run("true").expect("exit 0");
+        if busy {
+            agent.send_until("echo started; sleep 99", "^started");
+        }
+        kill_ssh(&mut agent);
+        agent.read_until(r"(^|[^r])\$ $");
+        agent.run("echo ${SSH_TTY-local} >>ran").error("changed");
+        agent.run("echo ${SSH_TTY-local} >>ran").expect("exit 0");
+        world.file_has("ran", "local\n");
+    }
+}
+
+#[test]
+fn the_persons_moves_are_a_change_and_the_agents_own_are_not() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(BASH);
+    agent.run("true");
+    for own in ["cd /usr", "dash", "exit"] {
+        agent.command(own);
+        agent.run("true").expect("exit 0");
+    }
+    for (keys, shown) in [("PS1='in$ ' dash\r", r"^in\$ $"), ("exit\r", r"^\$ $")] {
+        agent.call("read", json!({}));
+        terminal.press(keys);
+        agent.read_until(shown);
+        agent.run("true").error("changed");
+        agent.run("true").expect("exit 0");
+    }
+    let mut other = world.agent(&[]);
+    other.run("cd /").expect("exit 0");
+    agent.run("true").error("changed");
+}
+
+#[test]
+fn a_folder_that_a_key_changes_is_a_change() {
+    let zsh = (".zshrc", "PS1='$ '; up() { cd /usr; touch ~/moved }; zle -N up; bindkey '^G' up");
+    let fish =
+        (".config/fish/config.fish", "function fish_prompt; printf '$ '; end; bind \\cg 'cd /usr; touch ~/moved'");
+    for (shell, (name, text)) in [("zsh", zsh), ("fish", fish)] {
+        let world = World::new();
+        world.write(name, text);
+        world.write(".local/share/fish/generated_completions/none", "");
+        let (terminal, mut agent) = world.shell(&[shell]);
+        agent.run("true").expect("exit 0");
+        terminal.press("\x07");
+        world.file_has("moved", "");
+        assert!(agent.run("true").error("changed").contains(":/usr"), "{shell}");
+    }
+}
+
+#[test]
+fn a_folders_name_stays_text() {
+    for shell in [BASH, &["zsh", "-f"], &["dash"], &["busybox", "ash"]] {
+        let world = World::new();
+        world.write("a;]\x07\x1b[31mb/file", "");
+        let (terminal, mut agent) = world.shell(shell);
+        let moved = agent.run("cd a*").expect("exit 0").notes(r"a\u003b\u005d");
+        assert!(!moved.whole.contains(['\x07', '\x1b']) && !terminal.text().contains("31mb"), "{moved:?}");
+    }
+}
+
+#[test]
+fn a_shell_in_a_tmux_inside_the_session_runs_between_visible_markers() {
+    for (outer, inner) in [(BASH, "bash --norc"), (SSH, "bash --norc"), (BASH, "dash"), (BASH, "fish --no-config")] {
+        let world = World::new();
+        let _sshd = Sshd::start(&world);
+        let (terminal, mut agent) = world.shell(outer);
+        let tmux = Tmux::at(&world, "inner");
+        agent
+            .run(&format!("tmux -S {} -f /dev/null new '{inner}'", world.path("inner").display()))
+            .needs("full-screen");
+        agent.call("screen", json!({"wait_for": "[$#>] $"})).expect("matched");
+        assert_eq!(agent.output("echo 'a!b'\nsh -c 'printf c; exit 3'", "exit 3"), "a!b\nc");
+        agent.run("cd /usr").expect("exit 0").notes(":/usr");
+        assert!(agent.run("seq 100").expect("exit 0").notes("isn't whole").text().ends_with("99\n100"));
+        agent.run("false || exit 4").expect("exit 4");
+
+        agent.run("sh -c 'printf \"Sure? \"; read x; exit $x'").needs("question");
+        agent.call("send", json!({"text": "6"}));
+        agent.go_on().expect("exit 6");
+        agent.leave_running("sh -c 'echo started; exec sleep 99'");
+        terminal.press("\x03");
+        // dash goes on to the last marker, and the others skip it.
+        agent.go_on().expect(if inner == "dash" { "exit 130" } else { "prompt" });
+
+        tmux.run(&["new-window", "-c", "/", "PS1='$ ' dash"]);
+        agent.call("screen", json!({"wait_for": "1:(da)?sh"})).expect("matched");
+        agent.run("true").error("changed");
+        tmux.run(&["split-window", "-h", "dash"]);
+        agent.call("screen", json!({"wait_for": "│"})).expect("matched");
+        assert!(agent.run("true").error("not_ready").contains("split"));
+    }
+}

@@ -1,0 +1,244 @@
+//! Taking turns: an agent's input is never joined with the person's, or with another agent's.
+
+use proptest::prelude::*;
+use proptest::test_runner::{RngSeed, TestRunner};
+use serde_json::json;
+
+use crate::harness::{BASH, SSH, Sshd, World, holds, until};
+
+#[test]
+fn time_alone_never_ends_a_draft_and_its_end_lets_a_waiting_agent_in() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(BASH);
+    terminal.press("touch HALF ");
+    terminal.shows("HALF ");
+    agent.run("echo agent").error("person_typing");
+    agent.call("send", json!({"text": "echo agent"})).error("person_typing");
+    agent.call("send_key", json!({"key": "ctrl-c", "timeout_ms": 1})).error("person_typing");
+    let waiting = agent.begin("run", json!({"command": "echo agent"}));
+    agent.is_waiting(waiting);
+    terminal.press("WHOLE\r");
+    assert_eq!(agent.finish(waiting).expect("exit 0").text(), "agent");
+    assert!(world.path("HALF").exists() && world.path("WHOLE").exists() && !world.path("agent").exists());
+}
+
+#[test]
+fn a_draft_is_known_without_marks_however_it_got_there() {
+    let drafts = [
+        "touch HALF ",
+        "touch HALF\x01",
+        "\x1b[A",
+        "\x12tru",
+        "echo $ ",
+        "touch HALF \x0c",
+        "\x1b[200~a\nb\n\x1b[201~",
+        "for i in 1; do\r",
+        "sleep 0.1; seq 40\rtouch HALF ",
+        "ls /usr/\t\t",
+    ];
+    for shell in [&[&["--no-hook"], BASH].concat(), SSH] {
+        let world = World::new();
+        let _sshd = Sshd::start(&world);
+        let (terminal, mut agent) = world.shell(shell);
+        agent.command("true");
+        for draft in drafts {
+            terminal.press(draft);
+            agent.sees("person_typing");
+            agent.call("screen", json!({"idle_ms": 300}));
+            let refused = agent.call("send", json!({"text": "echo agent", "timeout_ms": 1}));
+            assert!(refused.whole.starts_with("person_typing"), "{shell:?}, {draft:?}: {refused:?}");
+            terminal.press("\x03");
+            agent.sees("prompt");
+        }
+    }
+}
+
+#[test]
+fn keys_that_leave_no_draft_let_the_agent_go_ahead() {
+    for shell in [BASH, SSH] {
+        let world = World::new();
+        let _sshd = Sshd::start(&world);
+        let (terminal, mut agent) = world.shell(shell);
+        let steps: [&[(&str, &str)]; 5] = [
+            &[("\x1b[I\x1b[O\x1b[D\x0c", "prompt")],
+            &[("seq 99 | less -X\r", "pager"), (" j", "pager"), ("q", "prompt")],
+            &[("seq 99 | less\r", "less"), ("q", "prompt")],
+            &[("read -n1 -p 'Go? '; echo\r", "question"), ("y", "prompt")],
+            &[("abc", "person_typing"), ("\x01\x0b", "prompt")],
+        ];
+        for steps in steps {
+            for &(keys, state) in steps {
+                terminal.press(keys);
+                if state == "less" { terminal.shows("\x1b[?1049h") } else { agent.sees(state) }
+            }
+            // Beyond ssh this is before the hook, since `send` puts none in.
+            assert!(agent.send_until("echo $((6*7))", "^42").lines().contains(&"42"), "{shell:?}, {steps:?}");
+            agent.sees("prompt");
+        }
+    }
+}
+
+#[test]
+fn an_editor_in_command_mode_is_not_given_the_command_as_keys() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(BASH);
+    agent.run("set -o vi; bind 'set enable-bracketed-paste off'").expect("exit 0");
+    terminal.press("x");
+    agent.sees("person_typing");
+    terminal.press("\x1bx");
+    agent.sees("prompt");
+    assert_eq!(agent.output("echo agent", "exit 0"), "agent");
+}
+
+#[test]
+fn a_password_that_is_half_typed_is_a_draft() {
+    for shell in [BASH, SSH] {
+        let world = World::new();
+        let _sshd = Sshd::start(&world);
+        let (terminal, mut agent) = world.shell(shell);
+        agent.run("read -s -p Password: x; echo $x >got").needs("password");
+        terminal.press("hun");
+        // The prefix and `?` come after those keys, and their notice can be waited for.
+        terminal.press("\x1d?");
+        terminal.shows("pairtty s:");
+        agent.call("send", json!({"text": "x", "timeout_ms": 1})).error("person_typing");
+        terminal.press("ter2\r");
+        world.file_has("got", "hunter2\n");
+    }
+}
+
+#[test]
+fn in_a_full_screen_program_the_agent_waits_for_a_pause() {
+    let world = World::new();
+    let terminal = world.wrap(&["vim", "-u", "NONE", "-n", "-i", "NONE", "file"]);
+    let mut agent = world.agent(&[]);
+    agent.sees("full-screen");
+    terminal.press("iperson");
+    terminal.shows("person");
+    let refused = until("a refusal", || {
+        terminal.press(" \x7f");
+        let reply = agent.call("send_key", json!({"key": "ctrl-g u", "timeout_ms": 1}));
+        holds(reply.is_error, &reply).map(|()| reply)
+    });
+    refused.error("person_typing");
+    agent.call("send", json!({"text": " agent", "enter": false})).expect("ok");
+    agent.press("escape Z Z");
+    world.file_has("file", "person agent\n");
+}
+
+#[test]
+fn the_persons_keys_wait_for_an_input_and_their_ctrl_c_does_not() {
+    let world = World::new();
+    let terminal = world.script(r"stty raw -echo; printf '\e[?1049hready'; tee got");
+    terminal.shows("ready");
+    let mut agent = world.agent(&[]);
+    // Each Escape is followed by a pause, which makes this input take far longer than a key may wait.
+    let slow = "escape a ".repeat(100);
+    for (key, round) in [("P", 1), ("\x03", 2)] {
+        let call = agent.begin("send_key", json!({"key": format!("0 {slow}")}));
+        terminal.shows_times("0\x1b", round);
+        terminal.press(key);
+        assert!(agent.finish(call).error("person_typing").contains("only the first"));
+        until("the key, with nothing after it", || {
+            let got = std::fs::read_to_string(world.path("got")).unwrap();
+            holds(got.ends_with(key), got)
+        });
+    }
+    let got = std::fs::read_to_string(world.path("got")).unwrap();
+    assert!(got.split_once('P').unwrap().0.matches('a').count() > 1, "{got:?}");
+}
+
+#[test]
+fn another_agents_unfinished_line_is_its_own() {
+    let world = World::new();
+    let (_terminal, mut first) = world.shell(BASH);
+    let mut second = world.agent(&[]);
+    first.call("send", json!({"text": "echo ha", "enter": false})).expect("ok");
+    second.run("echo other").error("busy");
+    second.call("send", json!({"text": "echo other"})).error("busy");
+    first.run("echo again").error("not_ready");
+    assert!(first.command("lf").lines().contains(&"half"));
+
+    first.call("send", json!({"text": "echo abandoned", "enter": false})).expect("ok");
+    second.press("ctrl-c");
+    assert_eq!(second.output("echo other", "exit 0"), "other");
+}
+
+#[test]
+fn an_agent_can_interrupt_its_own_command_and_is_told_what_that_dropped() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(BASH);
+    agent.leave_running("sh -c 'echo started; exec sleep 99'");
+    terminal.press("ahead");
+    agent.sees("person_typing");
+    agent.call("send_key", json!({"key": "ctrl-c"})).notes("typed ahead");
+    agent.go_on().expect("exit 130");
+}
+
+#[derive(Clone, Debug)]
+enum Step {
+    /// The person presses so many more keys.
+    Keys(usize),
+    /// The person erases their line and starts it again.
+    Erase,
+    /// The agent starts a run, which may be slow; its last one must have come back first.
+    Run(bool),
+    /// The host is asked something, which takes about as long as an echo.
+    Breath,
+}
+
+#[test]
+fn no_line_that_runs_is_a_mix_of_the_persons_keys_and_an_agents_run() {
+    let step = prop_oneof![
+        6 => (1..30usize).prop_map(Step::Keys),
+        1 => Just(Step::Erase),
+        3 => any::<bool>().prop_map(Step::Run),
+        3 => Just(Step::Breath),
+    ];
+    let shells = prop::sample::select(vec![BASH, &["zsh", "-f"], &["dash"], &["busybox", "ash"], SSH]);
+    let seeded = ProptestConfig { rng_seed: RngSeed::Fixed(7770), failure_persistence: None, ..Default::default() };
+    let mut runner = TestRunner::new(ProptestConfig { cases: 10, max_shrink_iters: 0, ..seeded });
+    let outcome = runner.run(&(shells, prop::collection::vec(step, 30..50)), |(shell, steps)| {
+        let world = World::new();
+        let _sshd = Sshd::start(&world);
+        let (terminal, mut agent) = world.shell(shell);
+        // A whole line is two words and a redirection. Any mix has more, or fails and says so.
+        let line = |name: &str| format!("echo {name} >>ran");
+        let (mut expected, mut typed, mut people, mut call) = (Vec::new(), 0, 0, None);
+        let last = [Step::Keys(usize::MAX), Step::Run(false)];
+        for (index, step) in steps.iter().chain(&last).enumerate() {
+            match *step {
+                Step::Keys(count) => {
+                    let keys = line(&format!("P{people}")) + "\r";
+                    let end = keys.len().min(count.saturating_add(typed));
+                    terminal.press(&keys[typed..end]);
+                    typed = end % keys.len();
+                    if typed == 0 {
+                        expected.push(format!("P{people}"));
+                        people += 1;
+                    }
+                }
+                Step::Erase => terminal.press("\x7f".repeat(std::mem::take(&mut typed))),
+                Step::Breath => drop(agent.sessions()),
+                Step::Run(slow) => {
+                    if let Some((name, _)) = call.take().filter(|&(_, id)| !agent.finish(id).is_error) {
+                        expected.push(name);
+                    }
+                    let command = format!("{}{}", if slow { "sleep 0.05; " } else { "" }, line(&format!("A{index}")));
+                    let run = || agent.begin("run", json!({"command": command, "timeout_ms": 300}));
+                    call = (index < steps.len()).then(run).map(|id| (format!("A{index}"), id));
+                }
+            }
+        }
+        expected.sort();
+        until("each line, once and whole", || {
+            let ran = std::fs::read_to_string(world.path("ran")).unwrap_or_default();
+            let mut ran: Vec<&str> = ran.lines().collect();
+            ran.sort_unstable();
+            holds(ran == expected, (ran, &expected, terminal.text()))
+        });
+        prop_assert!(!terminal.text().contains("not found"), "{}", terminal.text());
+        Ok(())
+    });
+    outcome.unwrap();
+}
