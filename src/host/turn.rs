@@ -10,6 +10,7 @@ use super::record::Contents;
 use super::session::Session;
 use super::situation::{Line, Situation};
 use crate::model::{Code, Error, Result, Who};
+use crate::shell::Sight;
 use crate::term::PASTE_END;
 
 /// How long an agent waits for the person to finish their line, and for anything else to be ready.
@@ -87,9 +88,11 @@ impl<'a> Turn<'a> {
             session.keyboard.with_gate(|gate| gate.admit())?;
             let (situation, now) = (Situation::of(session), Instant::now());
             let blocker = situation.holder.as_ref().filter(|&holder| holder != who && !purpose.overrides(&situation));
+            let at_prompt =
+                situation.line.is_some() || matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
             let settling = situation.stirred == Some(Who::Person)
                 && (situation.since_person.is_some_and(|since| since < SETTLE)
-                    || (situation.quiet < SETTLE && now < start + 3 * SETTLE))
+                    || (at_prompt && situation.quiet < SETTLE && now < start + 3 * SETTLE))
                 && !purpose.overrides(&situation);
             let mut refused =
                 match blocker.map_or_else(|| purpose.choose(&situation), |holder| Err(refusal(holder, &situation))) {

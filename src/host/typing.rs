@@ -11,6 +11,7 @@ use super::situation::Situation;
 use super::turn::{Purpose, Turn};
 use crate::gate::Receiver;
 use crate::model::{Input, Key, Result, State, Typed, Who};
+use crate::shell::Sight;
 use crate::term::{encode, expect_echo, strokes};
 
 /// The pause between writes. Some programs take a CR within 120 ms of a burst as pasted, and a key
@@ -46,8 +47,7 @@ impl Purpose for Send<'_> {
             matches!(self.input, Input::Keys(keys) if keys.iter().map(|&key| Key::control_byte(key)).eq([Some(3)]));
         let own =
             situation.current.as_ref().is_some_and(|(_, by)| by == self.who) && !situation.scene.caret.full_screen;
-        let at_prompt =
-            matches!(situation.sight(), Some(crate::shell::Sight::Prompt(_) | crate::shell::Sight::Continuation));
+        let at_prompt = matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
         interrupts && ((own && !at_prompt) || matches!(situation.holder, Some(Who::Agent(_))))
     }
 }

@@ -155,8 +155,8 @@ pub struct Follow {
     pub reader: String,
     /// None for the reader's last run, or else the session's.
     pub id: Option<u64>,
-    /// What the reader has had of the output.
-    pub position: Option<Position>,
+    /// A run, and what the reader has had of its output.
+    pub had: Option<(u64, Position)>,
     pub told: Option<Need>,
     pub wait_for: Option<String>,
     pub whole_bytes: usize,

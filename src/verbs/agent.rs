@@ -64,8 +64,7 @@ pub struct Memory {
 /// The run that a reader last started or followed.
 #[derive(Clone, Default)]
 pub struct LastRun {
-    pub id: Option<u64>,
-    pub own: bool,
+    pub id: u64,
     /// What it has had of the output, and whether it knows the end.
     pub position: Option<Position>,
     pub finished: bool,

@@ -5,7 +5,7 @@ use super::args::Args;
 use super::reply::{Reply, Status, quote};
 use super::typing::within_limit;
 use super::wording::{self, Sizes};
-use crate::model::{Code, Error, Facts, Follow, Followed, Outcome, Place, Result, Run, Started, Treat};
+use crate::model::{Code, Error, Facts, Follow, Followed, Outcome, Place, Result, Run, Started, State, Treat};
 use crate::term::{Pattern, regex};
 
 fn treat(args: &Args) -> Result<Treat> {
@@ -44,8 +44,8 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
     let last = memory.run.clone().unwrap_or_default();
     let follow = Follow {
         reader: agent.reader.clone(),
-        id: last.id.filter(|_| typed || last.own),
-        position: last.position.clone().filter(|_| !last.finished && last.own),
+        id: typed.then_some(last.id),
+        had: last.position.clone().filter(|_| !last.finished).map(|position| (last.id, position)),
         told: memory.told.clone(),
         wait_for: args.text("wait_for").map(String::from),
         whole_bytes: sizes.whole,
@@ -60,7 +60,7 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
     if plain && followed.found.is_none() && !followed.finished {
         call.notes.push(wording::PLAIN_PATTERN.into());
     }
-    if !followed.own || (last.finished && !typed) {
+    if !followed.own || (last.finished && last.id == followed.id) {
         call.notes.insert(0, format!("of the earlier run {}", quote(&followed.command)));
     }
     Ok(reply(followed, sizes, call.notes))
@@ -76,7 +76,7 @@ async fn start(call: &mut Call<'_>, command: String, treat: Treat, prompt: Optio
         Started::Typed { id, here, line, person_ran } => {
             // A read would give this output again, unless it has earlier lines to give as well.
             let moves_reads = line.zip(memory.position.as_ref()).is_some_and(|(line, position)| position.end() >= line);
-            memory.run = Some(LastRun { id: Some(id), own: true, moves_reads, ..LastRun::default() });
+            memory.run = Some(LastRun { id, moves_reads, ..LastRun::default() });
             (memory.believed, memory.told) = (Some(here), None);
             let plural = if person_ran == 1 { "" } else { "s" };
             call.notes.extend(
@@ -104,23 +104,19 @@ async fn start(call: &mut Call<'_>, command: String, treat: Treat, prompt: Optio
 async fn remember(call: &mut Call<'_>, followed: &mut Followed, last: &LastRun) -> Result<()> {
     let memory = call.memory().await?;
     let position = followed.excerpt.position.take();
-    let is_latest = memory.run.as_ref().is_none_or(|run| !run.own || run.id == Some(followed.id));
-    let is_news = is_latest && !(last.finished && last.id == Some(followed.id));
-    let whole = followed.numbered && followed.excerpt.screen.is_none();
-    if let Some(position) = position.clone().filter(|_| is_news && last.moves_reads && whole) {
-        if memory.position.as_ref().is_some_and(|read| read.end() <= position.end()) {
-            (memory.position, memory.input) = (Some(position), None);
-        }
+    // Another call may have started a later run while this one waited.
+    let is_latest = memory.run.as_ref().is_none_or(|run| run.id <= followed.id);
+    let last = Some(last).filter(|last| last.id == followed.id).cloned().unwrap_or_default();
+    let is_news = is_latest && !last.finished;
+    let counts_as_read = is_news && last.moves_reads && followed.numbered && followed.excerpt.screen.is_none();
+    if let Some(position) = position.as_ref().filter(|_| counts_as_read)
+        && memory.position.as_ref().is_some_and(|read| read.end() <= position.end())
+    {
+        (memory.position, memory.input) = (Some(position.clone()), None);
     }
     if is_latest {
-        let position = position.or(last.position.clone());
-        memory.run = Some(LastRun {
-            id: Some(followed.id),
-            own: followed.own,
-            position,
-            finished: followed.finished,
-            moves_reads: last.moves_reads,
-        });
+        let position = position.or(last.position);
+        memory.run = Some(LastRun { id: followed.id, position, finished: followed.finished, ..last });
     }
     if is_news && followed.own {
         memory.learn(followed.id, followed.outcome.as_ref(), followed.finished);
@@ -164,6 +160,8 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
             excerpt.text
         }
     };
+    notes
+        .extend(excerpt.state.filter(|&state| state != State::Running).and_then(wording::state_note).map(String::from));
     found.iter().filter(|_| outcome.is_none()).for_each(|found| wording::match_note(found, &text, &mut notes));
     fact_notes(&facts, matches!(outcome, Some(Outcome::Needs(_)) | None), &mut notes);
     notes.extend(rest);

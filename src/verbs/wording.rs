@@ -83,7 +83,7 @@ pub fn report<'a>(waited: Option<&'a Waited>, excerpt: &'a Excerpt) -> Option<&'
     excerpt.report.as_ref().or(waited.and_then(|waited| waited.report.as_ref()).filter(unmatched))
 }
 
-fn state_note(state: State) -> Option<&'static str> {
+pub fn state_note(state: State) -> Option<&'static str> {
     Some(match state {
         State::Prompt => "at a prompt",
         State::PersonTyping => "the person is typing",

@@ -119,8 +119,8 @@ fn a_shell_in_a_tmux_inside_the_session_runs_between_visible_markers() {
         agent.go_on().expect("exit 6");
         agent.leave_running("sh -c 'echo started; exec sleep 99'");
         terminal.press("\x03");
-        // dash goes on to the last marker, and the others skip it.
-        agent.go_on().expect(if inner == "dash" { "exit 130" } else { "prompt" });
+        // fish goes on to the last marker, and the others skip it.
+        agent.go_on().expect(if inner.starts_with("fish") { "exit 130" } else { "prompt" });
 
         tmux.run(&["new-window", "-c", "/", "PS1='$ ' dash"]);
         agent.call("screen", json!({"wait_for": "1:(da)?sh"})).expect("matched");

@@ -73,7 +73,8 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
         }
         _ => run.outcome.is_some().then(|| run.here.clone()),
     };
-    let (excerpt, whole) = follower.excerpt(&run, &command).await?;
+    let (mut excerpt, whole) = follower.excerpt(&run, &command).await?;
+    excerpt.state = (run.outcome.is_none() && need.is_none()).then(|| session.state());
     let mut facts = run.facts;
     facts.scrolled_off |= !whole;
     facts.paged |= command.paged;
@@ -132,7 +133,8 @@ impl Follower<'_> {
 
     /// What the reader has had of the output that starts at `from`.
     fn position(&self, from: LineNo) -> Position {
-        self.follow.position.clone().map_or_else(|| Position::before(from), |position| position.starting_at(from))
+        let had = self.follow.had.clone().filter(|(id, _)| *id == self.id);
+        had.map_or_else(|| Position::before(from), |(_, position)| position.starting_at(from))
     }
 
     async fn seek(&mut self, run: &Record, command: &Command) -> Result<Option<Found>> {
