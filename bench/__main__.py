@@ -3,10 +3,16 @@
 import argparse
 import sys
 
-from . import passthrough, resources
+from . import jobs, passthrough, resources
 from .report import Report
 
-PARTS = {"cat": passthrough.cat, "echo": passthrough.echo, "memory": resources.memory, "exit": resources.leaving}
+PARTS = {
+    "cat": passthrough.cat,
+    "echo": passthrough.echo,
+    "memory": resources.memory,
+    "exit": resources.leaving,
+    "jobs": jobs.jobs,
+}
 
 
 def main() -> int:
