@@ -59,6 +59,9 @@ pub struct Events {
     messages: Sender<ToHost>,
     input: Arc<Input>,
     line: Line,
+    /// What puts the terminal's modes at rest, as the host last said. It changes at every prompt, so it
+    /// wakes nobody.
+    undo: Arc<Mutex<String>>,
     host_gone: bool,
 }
 
@@ -74,9 +77,14 @@ impl Events {
         signals::watch(move |signal| drop(signalled.send(Event::Signal(signal))))?;
 
         let (heard, mut reader) = (event.clone(), BufReader::new(line.try_clone()?));
+        let undo = Arc::new(Mutex::default());
+        let latest = Arc::clone(&undo);
         spawn("host", move || {
             while let Ok(Frame::Message(message)) = frames::read(&mut reader) {
-                heard.send(Event::Host(message))?;
+                match message {
+                    ToTerminal::Undo(undo) => *lock(&latest) = undo,
+                    message => heard.send(Event::Host(message))?,
+                }
             }
             heard.send(Event::HostGone)
         })?;
@@ -97,11 +105,15 @@ impl Events {
             }
             frames::write_message(&*lock(&writer), &ToHost::EndOfInput)
         })?;
-        Ok(Self { events, messages, input, line, host_gone: false })
+        Ok(Self { events, messages, input, line, undo, host_gone: false })
     }
 
     pub fn input(&self) -> Arc<Input> {
         Arc::clone(&self.input)
+    }
+
+    pub fn undo(&self) -> String {
+        lock(&self.undo).clone()
     }
 
     /// The next event; None if `deadline` passes first.

@@ -69,7 +69,7 @@ pub fn wrap(wrap: Wrap, settings: Settings) -> Result<i32> {
     }
 
     let events = Events::start(line, has_keys).map_err(failed)?;
-    let mut console = Console { events, has_keys, hold: None, undo: String::new(), quit: None };
+    let mut console = Console { events, has_keys, hold: None, quit: None };
     let status = console.run();
     // Whoever started us may count on the log being whole, and the name free, once we exit.
     let patience = console.quit.map_or(LEAVING, |(_, deadline)| deadline.saturating_duration_since(Instant::now()));
@@ -93,8 +93,6 @@ struct Console {
     has_keys: bool,
     /// Some while the session has the terminal.
     hold: Option<Hold>,
-    /// What puts the terminal's modes at rest, as the host last said.
-    undo: String,
     /// Once we have hung up: our exit status, and when to stop waiting for the host.
     quit: Option<(i32, Instant)>,
 }
@@ -108,7 +106,6 @@ impl Console {
                 None | Some(Event::HostGone) => break None,
                 Some(Event::Host(ToTerminal::Ended(end))) => break Some(end.exit_code.unwrap_or(signals::HUNG_UP)),
                 Some(Event::Host(ToTerminal::Released { stopped })) if self.quit.is_none() => self.suspend(stopped),
-                Some(Event::Host(ToTerminal::Undo(undo))) => self.undo = undo,
                 Some(Event::Host(_)) => {}
                 Some(Event::Signal(Signal::Quit(status))) => self.hang_up(status),
                 Some(Event::Signal(Signal::Suspend)) => self.events.send(ToHost::Release),
@@ -136,7 +133,7 @@ impl Console {
 
     fn release(&mut self) {
         if let Some(hold) = self.hold.take() {
-            hold.release(self.undo.clone(), self.quit.is_some());
+            hold.release(self.events.undo(), self.quit.is_some());
         }
     }
 

@@ -38,6 +38,8 @@ pub struct Activity {
     pub last_input: Instant,
     /// The local job that had the terminal at the last prompt with a mark.
     pub prompt_job: Option<u32>,
+    /// Whether a mark may have ended a command since this was last cleared.
+    pub prompted: bool,
     token: Token,
     serial: u32,
     epoch: Instant,
@@ -55,6 +57,7 @@ impl Activity {
             presses: 0,
             last_input: Instant::now(),
             prompt_job: None,
+            prompted: false,
             token,
             serial: 0,
             epoch: Instant::now(),
@@ -116,6 +119,7 @@ impl Activity {
         if matches!(mark.signal, Signal::Ready(_) | Signal::PromptStart) {
             self.prompt_job = job();
         }
+        self.prompted |= !matches!(mark.signal, Signal::Start(_) | Signal::OutputEnd | Signal::Done(_));
         let open = self.tracker.current().map(|command| command.id);
         self.tracker.mark(mark, &emulator.caret());
         for run in self.runs.iter_mut().filter(|run| run.output.is_none() && run.way.is_in_transcript()) {

@@ -14,6 +14,7 @@ mod calls;
 mod curtain;
 mod feed;
 mod keyboard;
+mod lookout;
 mod notice;
 mod pump;
 mod record;

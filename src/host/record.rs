@@ -73,6 +73,7 @@ pub struct Record {
     /// Wakes the scribe, and the drawing that waits for it.
     log_changed: Condvar,
     changed: watch::Sender<()>,
+    reached: watch::Sender<()>,
 }
 
 impl Record {
@@ -87,7 +88,12 @@ impl Record {
             backlog: log.as_ref().map(|_| Backlog::default()),
             log,
         };
-        Self { contents: Mutex::new(contents), log_changed: Condvar::new(), changed: watch::Sender::new(()) }
+        Self {
+            contents: Mutex::new(contents),
+            log_changed: Condvar::new(),
+            changed: watch::Sender::new(()),
+            reached: watch::Sender::new(()),
+        }
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Contents> {
@@ -99,8 +105,14 @@ impl Record {
         self.changed.subscribe()
     }
 
+    /// Signals only what bears on a command's end: a prompt's mark, an announced change, and the end.
+    pub fn milestones(&self) -> watch::Receiver<()> {
+        self.reached.subscribe()
+    }
+
     /// Signals a change that was made through [`Self::lock`].
     pub fn announce(&self) {
+        self.reached.send_replace(());
         self.changed.send_replace(());
     }
 
@@ -128,7 +140,11 @@ impl Record {
         if let Some(backlog) = &mut contents.backlog {
             backlog.stuck |= waited.timed_out();
         }
+        let prompted = std::mem::take(&mut contents.activity.prompted);
         drop(contents);
+        if prompted {
+            self.reached.send_replace(());
+        }
         self.changed.send_replace(());
     }
 
@@ -206,7 +222,7 @@ impl Record {
 
     pub fn end(&self, end: End) {
         self.lock().end = Some(end);
-        self.changed.send_replace(());
+        self.announce();
     }
 }
 

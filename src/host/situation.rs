@@ -2,24 +2,15 @@
 
 use std::time::{Duration, Instant};
 
-use tokio::sync::watch;
-use tokio::time::sleep_until;
-
 use super::session::Session;
 use crate::gate::EmptyPrompt;
 use crate::model::{Caret, Need, State, Want, Who};
 use crate::shell::{Kind, Phase, Program, Scene, Shell, Sight, Sighting, repl, text};
 
-/// fish prints its mark before its prompt. If it shows no sign of being ready, it is after this long.
+/// fish prints its mark before its prompt. Without bracketed paste as a sign, it is ready once it has
+/// shown something and paused, or has shown nothing for longer.
+const PROMPT_SHOWN: Duration = Duration::from_millis(12);
 const PROMPT_DRAWN: Duration = Duration::from_millis(200);
-
-/// The first look after output, and the longest pause between looks. A process gives no sign when it
-/// begins to read, so a call that waits for a local one must look again.
-const FIRST_LOOK: Duration = Duration::from_millis(12);
-const LONGEST_PAUSE: Duration = Duration::from_millis(400);
-
-/// A full-screen program that never pauses counts after this long.
-const RESTLESS: Duration = Duration::from_millis(500);
 
 /// A prompt without marks counts only after this long while a hooked shell is about to draw its own.
 const MARK_LAG: Duration = Duration::from_millis(300);
@@ -88,7 +79,7 @@ impl Situation {
             } else if pastes {
                 Duration::ZERO
             } else {
-                FIRST_LOOK
+                PROMPT_SHOWN
             };
         // If another job has the terminal, the prompt that we know of has gone, with its ssh.
         let line =
@@ -221,74 +212,5 @@ impl Situation {
 
     pub fn at_shell_prompt(&self) -> bool {
         self.hooked().is_some() || self.settled_sight() == Some(Sight::Prompt(Program::Shell))
-    }
-}
-
-/// Looks at a session whenever it has gone quiet, and again for as long as that could show more.
-pub struct Lookout {
-    changes: watch::Receiver<()>,
-    /// The event that the last look followed, and when to look next unless there is another.
-    after: Option<Instant>,
-    due: Option<Instant>,
-    /// The sight that every look since that event has had, and since when.
-    seen: Option<(Sight, Instant)>,
-    full_screen_since: Option<Instant>,
-}
-
-/// One look.
-pub struct Look {
-    pub situation: Situation,
-    /// The sighting, once it has lasted. Processes are ahead of the screen, so one look proves nothing.
-    pub sure: Option<Sighting>,
-}
-
-impl Lookout {
-    pub fn new(session: &Session) -> Self {
-        Self { changes: session.record.changes(), after: None, due: None, seen: None, full_screen_since: None }
-    }
-
-    /// Waits for the next look. It can be dropped and called again.
-    pub async fn next(&mut self, session: &Session) -> Look {
-        loop {
-            self.changes.mark_unchanged();
-            let (last_event, full_screen) = {
-                let contents = session.record.lock();
-                (contents.last_output.max(contents.activity.last_input), contents.emulator.full_screen())
-            };
-            self.full_screen_since = full_screen.then(|| self.full_screen_since.unwrap_or_else(Instant::now));
-            if self.after != Some(last_event) {
-                (self.after, self.due, self.seen) = (Some(last_event), Some(last_event + FIRST_LOOK), None);
-            }
-            let restless = self.full_screen_since.map(|since| since + RESTLESS).filter(|_| self.due.is_some());
-            match self.due.into_iter().chain(restless).min() {
-                Some(due) if due <= Instant::now() => return self.look(session, restless == Some(due)),
-                Some(due) => tokio::select! {
-                    () = sleep_until(due.into()) => {}
-                    _ = self.changes.changed() => {}
-                },
-                None => drop(self.changes.changed().await),
-            }
-        }
-    }
-
-    fn look(&mut self, session: &Session, restless: bool) -> Look {
-        let (situation, now) = (Situation::of(session), Instant::now());
-        self.seen = situation.sight().map(|sight| self.seen.filter(|(seen, _)| *seen == sight).unwrap_or((sight, now)));
-        let lasts = situation.sighting.zip(self.seen).map(|(sighting, (_, since))| since + sighting.quiet);
-        let unchanged = self.after == Some(situation.last_event);
-        let is_sure =
-            (unchanged && lasts.is_some_and(|time| time <= now)) || (restless && situation.scene.caret.full_screen);
-        let pause = situation.quiet.clamp(FIRST_LOOK, LONGEST_PAUSE);
-        // What is far away changes only with output, but its text may count later.
-        let watching = !situation.scene.is_far() || situation.quiet < 5 * LONGEST_PAUSE;
-        self.due = match lasts {
-            Some(time) if !is_sure => Some(time.min(now + pause)),
-            _ if situation.scene.caret.full_screen => {
-                watching.then_some(now + pause).filter(|_| situation.quiet < 5 * LONGEST_PAUSE)
-            }
-            _ => (watching && situation.line.is_none() && !is_sure).then_some(now + pause),
-        };
-        self.full_screen_since.take_if(|_| restless);
-        Look { sure: situation.sighting.filter(|_| is_sure), situation }
     }
 }

@@ -3,7 +3,7 @@
 use super::calls::{aside, deadline};
 use super::session::Session;
 use super::situation::Situation;
-use crate::model::{CommandInfo, LineNo, Outcome, Read, Result, Resume, Select, Span, Status, Who};
+use crate::model::{CommandInfo, LineNo, Outcome, Result, Resume, Span, Status, Who};
 use crate::shell::{Command, Sight};
 use crate::store::{self, Snapshot};
 
@@ -19,10 +19,11 @@ const READ_MS: u64 = 1000;
 /// What was typed, read from the lines between the prompt and the output.
 fn typed(command: &Command, snapshot: &Snapshot) -> Option<String> {
     let (line, byte) = command.typed_at;
-    let select = Select::Range { from: Resume { line, byte }, to: Some(command.from.back(1).max(line)) };
-    let read = Read { select, filter: None, whole_bytes: COMMAND_BYTES, cut_bytes: 0, timeout_ms: 0, own: None };
-    let excerpt = store::excerpt(snapshot, &read, &|| false).ok().filter(|excerpt| excerpt.missing.is_none())?;
-    Some(format!("{}{}", excerpt.text.trim(), if excerpt.next.is_some() { "…" } else { "" }))
+    let excerpt = store::page(snapshot, Resume { line, byte }, command.from.max(line + 1), COMMAND_BYTES);
+    excerpt
+        .missing
+        .is_none()
+        .then(|| format!("{}{}", excerpt.text.trim(), if excerpt.next.is_some() { "…" } else { "" }))
 }
 
 fn describe(command: &Command, snapshot: &Snapshot) -> Option<CommandInfo> {

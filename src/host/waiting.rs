@@ -5,9 +5,9 @@ use std::time::{Duration, Instant};
 use tokio::time::sleep_until;
 
 use super::calls::{aside, deadline};
+use super::lookout::{Look, Lookout};
 use super::record::Pin;
 use super::session::Session;
-use super::situation::{Look, Lookout};
 use crate::model::{Found, Outcome, Own, Report, Result, Span, Wait, Waited, Who};
 use crate::shell::Command;
 use crate::store::{Search, Snapshot};

@@ -45,7 +45,9 @@ pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> 
             (out.continued, out.rewritten, out.unchanged) = (false, None, Vec::new());
             grep::grep(snapshot, from.line..to, filter, read, give_up, &mut out)?;
         }
-        None if paging => page(snapshot, from, to, read.whole_bytes, &mut out),
+        None if paging => {
+            out = Excerpt { total: out.total, end: out.end, ..page(snapshot, from, to, read.whole_bytes) }
+        }
         None => whole_or_ends(snapshot, from, read, &mut out),
     }
     out.position = (!paging).then(|| keep_given_blanks(all_seen, since.as_ref(), &out));
@@ -191,10 +193,12 @@ fn tail(snapshot: &Snapshot, from: LineNo, room: usize) -> VecDeque<Piece> {
     pieces
 }
 
-fn page(snapshot: &Snapshot, from: Resume, end: LineNo, room: usize, out: &mut Excerpt) {
+/// The lines from `from` up to `end`, as far as they fit in `room` bytes.
+pub fn page(snapshot: &Snapshot, from: Resume, end: LineNo, room: usize) -> Excerpt {
     let head = head(snapshot, from, end, &[], room);
-    (out.text, out.lines, out.next, out.missing) = (join(&head.pieces), head.lines(), head.next, head.missing);
-    out.continued = from.byte > 0 && out.lines.is_some_and(|lines| lines.first == from.line);
+    let (text, lines) = (join(&head.pieces), head.lines());
+    let continued = from.byte > 0 && lines.is_some_and(|lines| lines.first == from.line);
+    Excerpt { text, lines, continued, next: head.next, missing: head.missing, ..Excerpt::default() }
 }
 
 /// All the lines from `from` on if they fit, and otherwise their start and their end.

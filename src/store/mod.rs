@@ -15,7 +15,7 @@ mod search;
 mod snapshot;
 
 pub use ended::Ended;
-pub use excerpt::{excerpt, left_out_line};
+pub use excerpt::{excerpt, left_out_line, page};
 pub use home::{Claim, Home};
 pub use log::{Log, LogView};
 pub use recent::Recent;

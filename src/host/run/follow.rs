@@ -8,8 +8,9 @@ use super::start::whereabouts;
 use super::steward::{Errand, current, drop_lines};
 use super::{Record, Way};
 use crate::host::calls::{aside, deadline};
+use crate::host::lookout::{Look, Lookout};
 use crate::host::session::Session;
-use crate::host::situation::{Look, Lookout, Situation};
+use crate::host::situation::Situation;
 use crate::host::turn::Turn;
 use crate::host::waiting::{Seeker, end_of_burst};
 use crate::model::{
@@ -108,7 +109,9 @@ fn trim(snapshot: &mut Snapshot, run: &Record) {
 impl Follower<'_> {
     async fn wait(&mut self) -> Result<(Option<Found>, Option<Need>)> {
         let session = self.session;
-        let (mut changes, mut lookout, mut need) = (session.record.changes(), Lookout::new(session), None);
+        let mut changes =
+            if self.follow.wait_for.is_some() { session.record.changes() } else { session.record.milestones() };
+        let (mut lookout, mut need) = (Lookout::new(session), None);
         loop {
             changes.mark_unchanged();
             let ended = session.record.lock().end.is_some();

@@ -1,0 +1,89 @@
+//! Decides when to look at a session for a program that wants input, and when to believe what it sees.
+
+use std::time::{Duration, Instant};
+
+use tokio::sync::watch;
+use tokio::time::sleep_until;
+
+use super::session::Session;
+use super::situation::Situation;
+use crate::shell::{Sight, Sighting};
+
+/// The first look after output, and the longest pause between looks. A process gives no sign when it
+/// begins to read, so a call that waits for a local one must look again.
+const FIRST_LOOK: Duration = Duration::from_millis(12);
+const LONGEST_PAUSE: Duration = Duration::from_millis(400);
+
+/// A full-screen program that never pauses counts after this long.
+const RESTLESS: Duration = Duration::from_millis(500);
+
+/// Where only text can be seen, quiet this long has shown all that quiet can.
+const TEXT_SETTLED: Duration = Duration::from_secs(2);
+
+/// Looks at a session whenever it has gone quiet, and again for as long as that could show more.
+pub struct Lookout {
+    changes: watch::Receiver<()>,
+    /// The event that the last look followed, and when to look next unless there is another.
+    after: Option<Instant>,
+    due: Option<Instant>,
+    /// The sight that every look since that event has had, and since when.
+    seen: Option<(Sight, Instant)>,
+    full_screen_since: Option<Instant>,
+}
+
+/// One look.
+pub struct Look {
+    pub situation: Situation,
+    /// The sighting, once it has lasted. Processes are ahead of the screen, so one look proves nothing.
+    pub sure: Option<Sighting>,
+}
+
+impl Lookout {
+    pub fn new(session: &Session) -> Self {
+        Self { changes: session.record.changes(), after: None, due: None, seen: None, full_screen_since: None }
+    }
+
+    /// Waits for the next look. It can be dropped and called again.
+    pub async fn next(&mut self, session: &Session) -> Look {
+        loop {
+            self.changes.mark_unchanged();
+            let (last_event, full_screen) = {
+                let contents = session.record.lock();
+                (contents.last_output.max(contents.activity.last_input), contents.emulator.full_screen())
+            };
+            self.full_screen_since = full_screen.then(|| self.full_screen_since.unwrap_or_else(Instant::now));
+            if self.after != Some(last_event) {
+                (self.after, self.due, self.seen) = (Some(last_event), Some(last_event + FIRST_LOOK), None);
+            }
+            let restless = self.full_screen_since.map(|since| since + RESTLESS).filter(|_| self.due.is_some());
+            match self.due.into_iter().chain(restless).min() {
+                Some(due) if due <= Instant::now() => return self.look(session, restless == Some(due)),
+                // Output would only put this look off, so there is no need to wake for it.
+                Some(due) if due <= Instant::now() + FIRST_LOOK => sleep_until(due.into()).await,
+                Some(due) => tokio::select! {
+                    () = sleep_until(due.into()) => {}
+                    _ = self.changes.changed() => {}
+                },
+                None => drop(self.changes.changed().await),
+            }
+        }
+    }
+
+    fn look(&mut self, session: &Session, restless: bool) -> Look {
+        let (situation, now) = (Situation::of(session), Instant::now());
+        self.seen = situation.sight().map(|sight| self.seen.filter(|(seen, _)| *seen == sight).unwrap_or((sight, now)));
+        let lasts = situation.sighting.zip(self.seen).map(|(sighting, (_, since))| since + sighting.quiet);
+        let unchanged = self.after == Some(situation.last_event);
+        let is_sure =
+            (unchanged && lasts.is_some_and(|time| time <= now)) || (restless && situation.scene.caret.full_screen);
+        let pause = situation.quiet.clamp(FIRST_LOOK, LONGEST_PAUSE);
+        let is_visible = !situation.scene.is_far() && !situation.scene.caret.full_screen;
+        let may_change = is_visible || situation.quiet < TEXT_SETTLED;
+        self.due = match lasts {
+            Some(time) if !is_sure => Some(time.min(now + pause)),
+            _ => (may_change && situation.line.is_none() && !(is_sure && is_visible)).then_some(now + pause),
+        };
+        self.full_screen_since.take_if(|_| restless);
+        Look { sure: situation.sighting.filter(|_| is_sure), situation }
+    }
+}

@@ -1,0 +1,203 @@
+//! Sees one run to its end: cancels a line that was left open, and turns off options that would end
+//! the person's login. Where no mark gives the end, `prompt` or `markers` finds it.
+
+mod markers;
+mod prompt;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::{Record, Way};
+use crate::host::activity::output_until;
+use crate::host::lookout::Lookout;
+use crate::host::record::Contents;
+use crate::host::session::Session;
+use crate::host::situation::{Line, Situation};
+use crate::host::turn::{Purpose, Turn};
+use crate::model::{Code, Error, LineNo, Outcome, Place, Result, Span, Whereabouts, Who};
+use crate::shell::{Command, Phase};
+
+/// How long its own typing may wait for a turn, and then for its effect.
+const PATIENCE: Duration = Duration::from_secs(6);
+
+/// A shell reads keys this long after its last output. Sooner, Ctrl-C may only interrupt its prompt.
+const READS_KEYS: Duration = Duration::from_millis(30);
+
+/// The options that end a shell at its next mistake.
+const FATAL_OPTIONS: [char; 2] = ['e', 'u'];
+
+/// Typing that belongs to a run. It goes ahead in any situation that the function accepts.
+pub struct Errand<F>(pub F);
+
+impl<F: Fn(&Situation) -> bool> Purpose for Errand<F> {
+    type Choice = ();
+
+    fn choose(&self, situation: &Situation) -> Result<()> {
+        self.0(situation).then_some(()).ok_or_else(|| Error::new(Code::NotReady, "the terminal has moved on"))
+    }
+
+    fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
+        situation.hooked().is_some() && situation.stirred.is_some()
+    }
+}
+
+struct Steward {
+    session: Arc<Session>,
+    id: u64,
+    who: Who,
+    /// Where the last line was typed.
+    typed_at: LineNo,
+    /// What has been done about an unfinished statement.
+    blank_sent: bool,
+    cancelled: bool,
+}
+
+pub async fn see_to(session: Arc<Session>, id: u64) {
+    let Some((run, command)) = current(&session, id) else { return };
+    let (mut changes, mut lookout) = (session.record.milestones(), Lookout::new(&session));
+    let typed_at = command.from.back(1);
+    let who = Who::Agent(run.reader);
+    let mut steward = Steward { session: Arc::clone(&session), id, who, typed_at, blank_sent: false, cancelled: false };
+    loop {
+        changes.mark_unchanged();
+        let Some((_, command)) = current(&session, id) else { return };
+        match &run.way {
+            way if command.outcome.is_some() => {
+                if let Way::Prompt { echo: Some(echo), .. } = way {
+                    steward.skip_echo(echo, &command);
+                }
+                return steward.settle(way, command).await;
+            }
+            Way::Hooked { quoted: false, .. } if command.incomplete && !steward.cancelled => steward.cancel().await,
+            Way::Hooked { .. } => drop(changes.changed().await),
+            way => tokio::select! {
+                _ = changes.changed() => {}
+                look = lookout.next(&session) => match way {
+                    Way::Prompt { learned, shell, echo } => {
+                        echo.iter().for_each(|echo| steward.skip_echo(echo, &command));
+                        steward.watch_prompt(learned, *shell, &command, &look).await;
+                    }
+                    Way::Markers { nonce, kind, before } => steward.watch_markers(*nonce, *kind, before, &look),
+                    Way::Hooked { .. } => {}
+                },
+            },
+        }
+    }
+}
+
+/// The run and its command, while both are remembered.
+pub fn current(session: &Session, id: u64) -> Option<(Record, Command)> {
+    let activity = &mut session.record.lock().activity;
+    Some((activity.run(id)?.clone(), activity.tracker.command(id)?.clone()))
+}
+
+/// Gives up the lines that are yet to be typed, and notes which they are.
+pub fn drop_lines(run: &mut Record) {
+    if let Some(((first, text), (last, _))) = run.lines.front().zip(run.lines.back()) {
+        run.facts.unsent = Some((Span { first: LineNo(*first), last: LineNo(*last) }, text.clone()));
+    }
+    run.lines.clear();
+}
+
+impl Steward {
+    fn change<T>(&self, act: impl FnOnce(&mut Contents) -> T) -> T {
+        let done = act(&mut self.session.record.lock());
+        self.session.record.announce();
+        done
+    }
+
+    /// Types `keys` in a situation that is `wanted`, and says whether it could.
+    async fn errand(&self, keys: &str, wanted: impl Fn(&Situation) -> bool, first: impl FnOnce(&Situation)) -> bool {
+        let taken = Turn::take(&self.session, &self.who, &Errand(wanted), Instant::now() + PATIENCE).await;
+        let Ok((mut turn, situation, ())) = taken else { return false };
+        first(&situation);
+        turn.write_all(keys.as_bytes(), b"").await.is_ok()
+    }
+
+    /// Waits until `wanted` holds, and says whether it came to.
+    async fn until(&self, wanted: impl Fn(&Contents) -> bool) -> bool {
+        let mut changes = self.session.record.milestones();
+        let waited = changes.wait_for(|()| wanted(&self.session.record.lock()));
+        tokio::time::timeout(PATIENCE, waited).await.is_ok()
+    }
+
+    /// Ends the output before the cursor's line.
+    fn cut_output(&self) {
+        self.change(|contents| {
+            let (until, live) = (contents.emulator.caret().line, contents.emulator.live());
+            if let Some(run) = contents.activity.run(self.id) {
+                run.output.get_or_insert(output_until(live, until, 0));
+            }
+        });
+    }
+
+    /// Presses Ctrl-C at a hooked shell that wants more.
+    async fn cancel(&mut self) {
+        self.cancelled = true;
+        let wants_more = |situation: &Situation| {
+            situation.quiet >= READS_KEYS && situation.shell.as_ref().is_some_and(|shell| shell.phase == Phase::More)
+        };
+        self.errand("\x03", wants_more, |_| self.cut_output()).await;
+    }
+
+    /// Tidies up after the command, and lets the calls that follow it return.
+    async fn settle(&mut self, way: &Way, command: Command) {
+        let after = self.session.record.lock().activity.tracker.shell().cloned();
+        if let (Way::Hooked { options, .. }, Some(after)) = (way, after) {
+            let left_open = after.command.filter(|_| after.phase == Phase::More && !command.person_typed);
+            if let Some(id) = left_open {
+                self.cancel().await;
+                self.forget(id).await;
+            }
+            let is_new = |option: &char| after.options.contains(*option) && !options.contains(*option);
+            let turned_on: String = FATAL_OPTIONS.iter().filter(|option| is_new(option)).collect();
+            if !turned_on.is_empty() && matches!(command.outcome, Some(Outcome::Exit(_))) {
+                let turned_off = self.turn_off(&turned_on).await;
+                if let Some(run) = self.session.record.lock().activity.run(self.id) {
+                    (run.facts.turned_on, run.facts.turned_off) = (turned_on, turned_off);
+                }
+            }
+        }
+        let job = self.session.link.job();
+        self.change(|contents| {
+            let (live, prompt) = (contents.emulator.live(), contents.emulator.caret().before);
+            let Some(run) = contents.activity.run(self.id) else { return };
+            let has_left = matches!(command.outcome, Some(Outcome::Left(_)));
+            if let Some(shell) = command.left_in.filter(|_| has_left || matches!(way, Way::Hooked { .. })) {
+                run.here =
+                    Whereabouts { place: Place::Shell(shell.login), within: shell.within, job, ..run.here.clone() };
+            }
+            let until = if way.is_in_transcript() { command.until.unwrap_or(live.cursor_line) } else { LineNo::FIRST };
+            run.output.get_or_insert_with(|| output_until(live, until, 0));
+            // What has ended is the tmux around the command, whose code says nothing of it.
+            let lost = has_left && !way.is_in_transcript();
+            run.facts.scrolled_off |= lost;
+            (run.outcome, run.here.running) =
+                (if lost { Some(Outcome::Prompt(prompt)) } else { command.outcome }, false);
+            drop_lines(run);
+        });
+    }
+
+    /// Waits for the end of a command of our own, and leaves it out of the list.
+    async fn forget(&self, id: u64) -> bool {
+        let ended =
+            |contents: &Contents| contents.activity.tracker.command(id).is_none_or(|command| command.outcome.is_some());
+        let ended = self.until(ended).await;
+        self.change(|contents| contents.activity.tracker.discard(id));
+        ended
+    }
+
+    async fn turn_off(&self, options: &str) -> bool {
+        let (line, mut id) = (format!("set +{options}"), 0);
+        let at_prompt = |situation: &Situation| situation.hooked().is_some() && situation.line != Some(Line::Occupied);
+        let begin = |situation: &Situation| {
+            id = self.session.record.lock().activity.tracker.begin(
+                self.who.clone(),
+                &line,
+                &situation.scene.caret,
+                false,
+            );
+        };
+        self.errand(&format!(" {line}\r"), at_prompt, begin).await && self.forget(id).await
+    }
+}

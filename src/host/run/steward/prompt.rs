@@ -1,0 +1,154 @@
+//! A run that ends when its prompt is back. Its further lines are typed one at each prompt.
+
+use std::time::{Duration, Instant};
+
+use super::{Steward, drop_lines};
+use crate::host::activity::output_until;
+use crate::host::lookout::Look;
+use crate::host::record::Contents;
+use crate::host::run::start::{keys_for, whereabouts};
+use crate::host::situation::Situation;
+use crate::model::{LineNo, Outcome, Place, Resume, Whereabouts};
+use crate::shell::repl::{self, Learned};
+use crate::shell::{Command, Program, Sight, Sighting, text};
+use crate::store;
+use crate::term::Live;
+
+/// A prompt that only its text vouches for must have stood this long.
+const PROMPT_QUIET: Duration = Duration::from_millis(45);
+
+/// What the prompts within an echo may add to its size.
+const ECHO_SLACK: usize = 4 << 10;
+
+impl Steward {
+    /// Moves the start of the output past the lines that are the echo of `typed`.
+    pub(super) fn skip_echo(&self, typed: &str, command: &Command) {
+        let (line, byte) = command.typed_at;
+        let snapshot = self.session.record.snapshot(Some(line));
+        let excerpt = store::page(&snapshot, Resume { line, byte }, snapshot.live.end(), 2 * typed.len() + ECHO_SLACK);
+        let from = line + repl::echo_lines(typed, &excerpt.text) as u64;
+        if let Some(command) = self.session.record.lock().activity.tracker.command_mut(self.id) {
+            command.from = command.from.max(from);
+        }
+    }
+
+    /// Ends the run at a prompt that starts at the byte `at` of line `line`.
+    fn finish_at(&self, line: LineNo, at: usize, outcome: Outcome, prompt: &str) {
+        let here = whereabouts(&self.session, Place::Prompt(text::without_counters(prompt)));
+        self.change(|contents| {
+            let until = line + u64::from(at > 0);
+            let mut output = output_until(contents.emulator.live(), until, 0);
+            if let Some(last) = output.lines.last_mut().filter(|_| at > 0) {
+                last.truncate(last.floor_char_boundary(at));
+            }
+            contents.activity.tracker.finish(self.id, outcome, until);
+            if let Some(run) = contents.activity.run(self.id) {
+                run.output.get_or_insert(output);
+                run.here = Whereabouts { entered: run.here.entered, ..here };
+            }
+        });
+    }
+
+    /// Where the learned prompt has come back: its line, the byte at which it starts, and its text.
+    fn find_prompt(
+        &self,
+        learned: &Learned,
+        command: &Command,
+        live: &Live,
+        situation: &Situation,
+    ) -> Option<(LineNo, usize, String)> {
+        let (scene, caret) = (&situation.scene, &situation.scene.caret);
+        let waits = scene.pastes || (!scene.is_far() && (!scene.line_mode() || situation.sighting.is_some()));
+        if scene.is_busy() || caret.full_screen || (!waits && situation.quiet < PROMPT_QUIET) {
+            return None;
+        }
+        let at_cursor = learned.find(&caret.before, waits).map(|at| (caret.line, at, caret.before[at..].to_owned()));
+        let behind_logs = || {
+            let (index, text) = repl::before_logs(&live.lines)?;
+            let at = learned.find(text, false).or_else(|| learned.find(&format!("{text} "), false))?;
+            Some((live.first + index as u64, at, text[at.min(text.len())..].to_owned()))
+        };
+        // The person has typed at it already.
+        let taken = || {
+            let mut lines = (live.first.0..).map(LineNo).zip(&live.lines).filter(|_| command.person_typed);
+            let (line, _) = lines.find(|(line, text)| *line > self.typed_at && text.starts_with(learned.text()))?;
+            Some((line, 0, learned.text().to_owned()))
+        };
+        taken().or(at_cursor).or_else(behind_logs).filter(|(line, ..)| *line > self.typed_at)
+    }
+
+    /// Acts on one look. The prompt is a `shell`'s if hooks are forbidden.
+    pub(super) async fn watch_prompt(&mut self, learned: &Learned, shell: bool, command: &Command, look: &Look) {
+        let (situation, live) = (&look.situation, self.session.record.lock().emulator.live());
+        let caret = &situation.scene.caret;
+        let found = self.find_prompt(learned, command, &live, situation);
+        let sure = look.sure.filter(|_| caret.line > self.typed_at && !caret.full_screen);
+        let continues = situation.sight() == Some(Sight::Continuation) && caret.line > self.typed_at;
+        let complained =
+            (live.first.0..).zip(&live.lines).any(|(line, text)| line > self.typed_at.0 && text::is_device_error(text));
+        let has_lines = self.session.record.lock().activity.run(self.id).is_some_and(|run| !run.lines.is_empty());
+        match (found, sure) {
+            (Some(_), _) if has_lines && !complained => self.type_next(situation).await,
+            (Some((line, at, prompt)), _) => {
+                let outcome = if self.cancelled { Outcome::SyntaxError } else { Outcome::Prompt(prompt.clone()) };
+                self.finish_at(line, at, outcome, &prompt);
+            }
+            (None, _) if continues && has_lines => self.type_next(situation).await,
+            (None, Some(_)) if continues && !self.blank_sent && repl::ends_blocks_by_blank(learned.text()) => {
+                self.blank_sent = true;
+                self.type_line("", situation).await;
+            }
+            (None, Some(_)) if continues && !self.cancelled && (shell || repl::cancels(learned.text())) => {
+                self.cancelled = true;
+                self.cut_output();
+                self.errand("\x03", |now| now.scene.caret.line == caret.line, |_| {}).await;
+            }
+            // A shell's prompt changes with its folder.
+            (None, Some(Sighting { sight: Sight::Prompt(Program::Shell), .. })) if shell => {
+                self.finish_at(caret.line, 0, Outcome::Prompt(caret.before.clone()), &caret.before);
+            }
+            (None, Some(sighting @ Sighting { sight: Sight::Prompt(_) | Sight::Continuation, .. })) => {
+                let prompt = if continues { learned.text() } else { &caret.before };
+                self.finish_at(caret.line + 1, 0, Outcome::Needs(situation.need(sighting)), prompt);
+            }
+            _ => {}
+        }
+    }
+
+    async fn type_next(&mut self, situation: &Situation) {
+        let id = self.id;
+        let attended = |contents: &Contents| {
+            contents.activity.runs.iter().any(|run| run.id == id && (run.attended || run.lines.is_empty()))
+        };
+        let next = match self.until(attended).await {
+            true => self.session.record.lock().activity.run(id).and_then(|run| run.lines.front().cloned()),
+            false => None,
+        };
+        let typed = match &next {
+            Some((_, line)) => self.type_line(line, situation).await,
+            None => false,
+        };
+        self.change(|contents| {
+            contents.activity.run(id).map(|run| if typed { drop(run.lines.pop_front()) } else { drop_lines(run) })
+        });
+        if !typed {
+            // The prompt is still there, and must be looked at again.
+            self.change(|contents| contents.activity.last_input = Instant::now());
+        }
+    }
+
+    /// Types one more line at the prompt of `situation`.
+    async fn type_line(&mut self, line: &str, situation: &Situation) -> bool {
+        let at = situation.scene.caret.line;
+        let keys = keys_for(line, situation.scene.pastes);
+        let same = |now: &Situation| now.presses == situation.presses && now.scene.caret.line >= at;
+        let typed = self.errand(&keys, same, |_| {}).await;
+        if typed {
+            self.typed_at = at;
+            // Until there is output, the echoes of the lines are left out.
+            let skip = |command: &mut Command| command.from += u64::from(command.from == at);
+            self.change(|contents| contents.activity.tracker.command_mut(self.id).map(skip));
+        }
+        typed
+    }
+}

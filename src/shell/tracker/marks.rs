@@ -1,0 +1,183 @@
+//! What each mark does to the shells and their commands.
+
+use super::{Phase, SHELLS, Shell, Tracker, same_process, shortened};
+use crate::model::{Caret, LineNo, Login, Outcome};
+use crate::shell::mark::Done;
+use crate::shell::{Kind, Mark, Signal};
+
+impl Tracker {
+    /// Follows a mark, which came with the cursor at `caret`.
+    pub fn mark(&mut self, mark: Mark, caret: &Caret) {
+        let on_top = self.shell().is_some_and(|shell| shell.serial == mark.serial);
+        let phase = self.shell().map(|shell| shell.phase);
+        match mark.signal {
+            Signal::Hello(kind, login) => self.hello(mark.serial, kind, login, caret),
+            Signal::Done(done) if on_top || mark.serial.is_some() => self.done(mark.serial, done, caret),
+            Signal::PromptStart => self.foreign_prompt(caret),
+            // zsh prints it before its `D`, so this may be the first sign that an inner shell has gone.
+            Signal::OutputEnd => {
+                if let Some(at) = self.shells.iter().position(|shell| shell.serial == mark.serial) {
+                    self.end_output(at, caret, 0);
+                }
+            }
+            _ if !on_top => {}
+            Signal::Moved(folder) if phase == Some(Phase::Prompt) => {
+                self.shells.last_mut().into_iter().for_each(|shell| shell.login.folder.clone_from(&folder));
+            }
+            Signal::Ready(code) => self.ready(code, caret),
+            Signal::Start(text) if matches!(phase, Some(Phase::Prompt | Phase::Entered | Phase::More)) => {
+                if let Some(command) = self.open_at_prompt(self.ahead.clone()) {
+                    (command.started, command.incomplete) = (true, false);
+                    command.from = if caret.before.is_empty() { caret.line } else { caret.line + 1 };
+                    command.text = command.text.take().or(text.as_deref().map(shortened));
+                }
+                self.set_phase(Phase::Running);
+            }
+            Signal::More | Signal::Refused if phase != Some(Phase::Running) => {
+                // After an `eval` that was left open, bash 5.2 goes from `D` straight to this.
+                let by = self.current().map(|command| command.by.clone()).or(self.ahead.clone());
+                if let Some(Phase::Ending(_)) = phase {
+                    self.ready(None, caret);
+                }
+                if let Some(command) = self.open_at_prompt(by) {
+                    command.incomplete = true;
+                    command.from = if mark.signal == Signal::More { caret.line + 1 } else { command.from };
+                }
+                self.set_phase(Phase::More);
+                self.shells.last_mut().into_iter().for_each(|shell| shell.continuations += 1);
+            }
+            _ => {}
+        }
+    }
+
+    fn push(&mut self, serial: Option<u32>, kind: Kind, login: Login) {
+        if self.shells.len() == SHELLS {
+            self.shells.remove(0);
+        }
+        self.shells.push(Shell {
+            serial,
+            kind,
+            login,
+            options: String::new(),
+            phase: Phase::Ending(None),
+            prompt: Caret::default(),
+            prompt_ends_there: false,
+            edits: true,
+            prompts: 0,
+            continuations: 0,
+            command: None,
+            within: self.shell().and_then(|shell| shell.command),
+        });
+    }
+
+    fn hello(&mut self, serial: Option<u32>, kind: Kind, login: Login, caret: &Caret) {
+        if self.shells.iter().chain(&self.left).any(|shell| shell.serial == serial) {
+            return;
+        }
+        // It replaces the same process, after `exec` or a lost hook, and any shell that can't be its parent.
+        let same = self.shells.iter().position(|shell| same_process(&shell.login, &login));
+        let is_parent = |shell: &Shell| shell.serial.is_some() && shell.command.is_some();
+        let kept = same.unwrap_or_else(|| self.shells.iter().rposition(is_parent).map_or(0, |at| at + 1));
+        self.leave(kept, &Outcome::Prompt(caret.before.clone()), caret.line);
+        self.push(serial, kind, login);
+    }
+
+    /// Leaves the shells from the one at `kept` on, and ends what was running in them.
+    fn leave(&mut self, kept: usize, outcome: &Outcome, until: LineNo) {
+        for shell in self.shells.split_off(kept) {
+            shell.command.into_iter().for_each(|id| self.finish(id, outcome.clone(), until));
+            self.remember(shell);
+        }
+    }
+
+    fn remember(&mut self, shell: Shell) {
+        self.left.truncate(SHELLS - 1);
+        self.left.push_front(Shell { command: None, ..shell });
+    }
+
+    fn foreign_prompt(&mut self, caret: &Caret) {
+        match self.shell().map(|shell| (shell.serial, shell.phase)) {
+            // A shell that we have hooked may print its own marks too.
+            Some((Some(_), Phase::Ending(_) | Phase::Prompt | Phase::Entered | Phase::More)) => return,
+            Some((None, Phase::Ending(_))) => {}
+            Some((None, Phase::Running)) => self.set_phase(Phase::Ending(None)),
+            Some((None, _)) => {
+                let entered = self.shell().and_then(|shell| shell.command).filter(|&id| Some(id) != self.unmarked);
+                entered.into_iter().for_each(|id| self.discard(id));
+                self.set_phase(Phase::Ending(None));
+            }
+            _ => self.push(None, Kind::Sh, Login::default()),
+        }
+        self.ready(None, caret);
+        self.shells.last_mut().into_iter().for_each(|shell| shell.prompt_ends_there = false);
+    }
+
+    /// Ends the output of the commands of the shell at `at`, and of all within it.
+    fn end_output(&mut self, at: usize, caret: &Caret, overrun: usize) {
+        let open: Vec<u64> = self.shells[at..].iter().filter_map(|shell| shell.command).chain(self.unmarked).collect();
+        let on_line = caret.before.chars().count() > overrun || !caret.after.is_empty();
+        for command in self.commands.iter_mut().filter(|command| open.contains(&command.id)) {
+            if command.until.is_none() && (command.started || !command.must_start) {
+                (command.until, command.overrun) = (Some(caret.line + u64::from(on_line)), overrun);
+            }
+        }
+    }
+
+    fn done(&mut self, serial: Option<u32>, done: Done, caret: &Caret) {
+        let is_news = |shell: &Shell| shell.serial == serial && (serial.is_none() || done.count > shell.prompts);
+        if let Some(back) = self.left.iter().position(|shell| serial.is_some() && is_news(shell)) {
+            let within = self.shell().and_then(|shell| shell.command);
+            self.shells.extend(self.left.remove(back).map(|shell| Shell { within, ..shell }));
+        }
+        let Some(at) = self.shells.iter().position(is_news) else { return };
+        if serial.is_none() && self.shells[at].phase != Phase::Running {
+            return;
+        }
+        if self.shells[at].phase == Phase::Prompt && self.ahead.is_some() && self.shells[at].kind == Kind::Sh {
+            self.open_at_prompt(self.ahead.clone());
+        }
+        self.end_output(at, caret, done.grown);
+        let shell = &mut self.shells[at];
+        (shell.prompts, shell.phase) = (done.count, Phase::Ending(done.code));
+        (shell.options, shell.login.folder) = (done.options, done.folder);
+        // What was running within it ends at its prompt, where the code is sure.
+        let inner: Vec<Shell> = self.shells.split_off(at + 1);
+        self.orphans.extend(inner.iter().filter_map(|shell| shell.command));
+        inner.into_iter().for_each(|shell| self.remember(shell));
+    }
+
+    fn ready(&mut self, code: Option<i32>, caret: &Caret) {
+        let Some(shell) = self.shells.last_mut().filter(|shell| shell.phase != Phase::Running) else { return };
+        let Phase::Ending(reported) = shell.phase else {
+            // A redraw, or OSC 133's `B` after its `A`.
+            if shell.phase != Phase::More {
+                (shell.prompt, shell.prompt_ends_there) = (caret.clone(), shell.kind != Kind::Fish);
+            }
+            return;
+        };
+        (shell.prompt, shell.prompt_ends_there) = (caret.clone(), shell.kind != Kind::Fish);
+        let (code, own, kind, hooked) = (code.or(reported), shell.command, shell.kind, shell.serial.is_some());
+        shell.phase = Phase::Prompt;
+        let unknown = || Outcome::Prompt(caret.before.clone());
+        for id in std::mem::take(&mut self.orphans).into_iter().chain(self.unmarked.filter(|_| hooked)) {
+            self.finish(id, code.map_or_else(unknown, Outcome::Left), caret.line);
+        }
+        let Some(command) = own.and_then(|id| self.command(id)) else { return };
+        let id = command.id;
+        match (command.started, command.incomplete) {
+            (false, _) if command.must_start => self.set_phase(Phase::Entered),
+            // sh starts no command with a mark, so its continued line may have run.
+            (false, true) if kind != Kind::Sh || command.text.is_some() => {
+                self.finish(id, Outcome::SyntaxError, caret.line)
+            }
+            // For a line that it didn't start, a shell may repeat the code of the one before.
+            (false, _) if kind == Kind::Fish || (kind != Kind::Sh && command.text.is_none()) => {
+                self.finish(id, unknown(), caret.line)
+            }
+            (false, _) if kind == Kind::Zsh && !command.interrupted => {
+                self.finish(id, Outcome::SyntaxError, caret.line)
+            }
+            _ => self.finish(id, code.map_or_else(unknown, Outcome::Exit), caret.line),
+        }
+    }
+}
