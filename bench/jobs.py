@@ -11,6 +11,9 @@ from .world import new_world
 
 SETTLE_S = 0.5
 
+# Before each measurement, so that no tool pays for what the one before it left running.
+PAUSE_S = 0.1
+
 
 @dataclass(frozen=True)
 class Job:
@@ -42,6 +45,7 @@ class Tally:
     times_ms: list[float] = field(default_factory=list)
 
     def measure(self, tool: Tool, job: Job) -> None:
+        time.sleep(PAUSE_S)
         calls, size, start = tool.calls, tool.bytes, time.perf_counter()
         answer = tool.run(job.command)
         self.times_ms.append((time.perf_counter() - start) * 1000)

@@ -135,8 +135,14 @@ class TmuxRs(Tool):
 
     def run(self, command: str) -> Answer:
         started = self.call_json("execute-command", paneId="%0", command=command)
-        result = self.call_json("get-command-result", commandId=started.get("commandId"), waitMs=TIMEOUT_S * 1000)
-        return Answer(result.get("output", ""), result.get("exitCode"))
+        # It has the code first and the output a moment later, unless that has scrolled out of reach.
+        for _ in range(3):
+            result = self.call_json("get-command-result", commandId=started.get("commandId"), waitMs=TIMEOUT_S * 1000)
+            if "output" in result:
+                return Answer(result["output"], result.get("exitCode"))
+            time.sleep(POLL_S / 2)
+        output = self.call("capture-pane", paneId="%0")
+        return Answer(output, result.get("exitCode"))
 
     def enter(self, shell: str) -> None:
         self.call("execute-command", paneId="%0", command=shell, rawMode=True)
