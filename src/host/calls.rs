@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::session::Session;
 use super::{run, status, typing, waiting};
@@ -17,7 +17,7 @@ use crate::wire::rpc::{Channel, Hello, PROTOCOL, Request};
 /// Serves `stream` until the client closes it, which drops the call that is under way.
 pub async fn serve(session: Arc<Session>, stream: Stream) -> io::Result<()> {
     let mut channel = Channel::new(stream);
-    channel.greet(&Hello { protocol: PROTOCOL, id: session.id.clone(), pid: std::process::id() }).await?;
+    channel.greet(Hello { protocol: PROTOCOL, id: session.id.clone(), pid: std::process::id() }).await?;
     loop {
         let (id, request) = channel.next_call().await?;
         tokio::select! {
@@ -28,7 +28,7 @@ pub async fn serve(session: Arc<Session>, stream: Stream) -> io::Result<()> {
     }
 }
 
-async fn answer(session: &Arc<Session>, request: Request) -> Result<Value> {
+async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>> {
     session.feed.caught_up().await;
     match request {
         Request::Info => value(session.info()),
@@ -52,8 +52,8 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Value> {
     }
 }
 
-fn value(result: impl Serialize) -> Result<Value> {
-    serde_json::to_value(result).map_err(|error| Error::failed("encode the answer", error))
+fn value(result: impl Serialize) -> Result<Box<RawValue>> {
+    to_raw_value(&result).map_err(|error| Error::failed("encode the answer", error))
 }
 
 /// The moment `ms` from now, or a year from now if that is sooner.

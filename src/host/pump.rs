@@ -31,6 +31,10 @@ const HANG_UP_GRACE: Duration = Duration::from_millis(500);
 const EOF_PAUSE: Duration = Duration::from_millis(100);
 const EOF_PAUSE_MAX: Duration = Duration::from_secs(5);
 
+/// Shells switch bracketed paste at every prompt. Turning it off once more does no harm, so the
+/// terminal's side isn't woken each time to be told.
+const PASTE_OFF: &str = "\x1b[?2004l";
+
 /// What the other threads ask of the pump.
 pub enum Order {
     Attach,
@@ -64,6 +68,7 @@ struct Pump<'a> {
     modes: Modes,
     /// Whether the terminal's side has yet to be told how to undo `modes`.
     undo_owed: bool,
+    undo_sent: String,
     /// Whether the terminal is ours to write to; None before it first is.
     attached: Option<bool>,
     /// Whether it has gone for good.
@@ -84,6 +89,7 @@ pub fn run(session: &Session, orders: Receiver<Order>, line: Line) -> End {
         filter: Filter::new(session.token),
         modes: Modes::default(),
         undo_owed: false,
+        undo_sent: String::new(),
         attached: None,
         lost: false,
         notice: None,
@@ -158,7 +164,7 @@ impl Pump<'_> {
             Order::HangUp => {
                 self.give_up.get_or_insert(Instant::now() + HANG_UP_GRACE);
                 // A terminal's side that was killed can't undo the modes, so that is done for it.
-                if frames::write_message(&self.line, &ToTerminal::Undo(self.undo())).is_err() {
+                if !self.send_undo(self.undo()) {
                     self.erase_notice();
                     self.write(self.undo().as_bytes());
                     self.lost = true;
@@ -231,10 +237,20 @@ impl Pump<'_> {
         }
         drop(shared);
         // It is sent before the modes take effect, but never waited for.
-        if self.undo_owed && socket::has_room(&self.line) {
-            self.undo_owed = false;
-            let _ = frames::write_message(&self.line, &ToTerminal::Undo(self.undo()));
+        if self.undo_owed {
+            let undo = self.undo();
+            let known = undo == self.undo_sent || (undo.is_empty() && self.undo_sent == PASTE_OFF);
+            self.undo_owed = !known && !socket::has_room(&self.line);
+            if !known && !self.undo_owed {
+                self.send_undo(undo);
+            }
         }
+    }
+
+    /// False if the terminal's side has gone.
+    fn send_undo(&mut self, undo: String) -> bool {
+        self.undo_sent.clone_from(&undo);
+        frames::write_message(&self.line, &ToTerminal::Undo(undo)).is_ok()
     }
 
     fn undo(&self) -> String {
@@ -254,7 +270,7 @@ impl Pump<'_> {
     fn hand_back(&mut self, message: &ToTerminal) {
         self.erase_notice();
         (self.notice, self.attached) = (None, Some(false));
-        let _ = frames::write_message(&self.line, &ToTerminal::Undo(self.undo()));
+        self.send_undo(self.undo());
         let _ = frames::write_message(&self.line, message);
     }
 

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::activity::Activity;
 use super::lock;
-use crate::model::{End, LineNo, Size};
+use crate::model::{End, LineNo, Screen, Size};
 use crate::store::{LogView, Recent, Snapshot};
 use crate::term::{Chunk, Emulator, Live};
 
@@ -158,6 +158,13 @@ impl Record {
             recent: from.map_or(Vec::new(), |from| contents.recent.from(from)),
             live: contents.emulator.live(),
         }
+    }
+
+    /// As [`Self::snapshot`], but ending with `live`, which is from earlier, and without the screen.
+    pub fn snapshot_until(&self, from: LineNo, live: Live) -> Snapshot {
+        let contents = self.lock();
+        let screen = Screen::blank(contents.emulator.size());
+        Snapshot { end: contents.end, screen, log: contents.log.clone(), recent: contents.recent.from(from), live }
     }
 
     /// What is stored of the session once it has ended. Without a log, that is only its screen.

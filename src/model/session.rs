@@ -138,3 +138,17 @@ pub struct Screen {
     pub highlights: Vec<Highlight>,
     pub full_screen: bool,
 }
+
+impl Screen {
+    pub fn blank(size: Size) -> Self {
+        Self {
+            size,
+            rows: Vec::new(),
+            cursor_row: 1,
+            cursor_col: 1,
+            cursor_hidden: false,
+            highlights: Vec::new(),
+            full_screen: false,
+        }
+    }
+}

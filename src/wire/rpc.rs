@@ -5,7 +5,8 @@ use std::io;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use crate::model::{Code, Error, Follow, Input, Read, Result, Run, Wait};
@@ -57,6 +58,43 @@ pub enum Request {
     Follow(Follow),
 }
 
+#[derive(Serialize)]
+struct Envelope<T> {
+    jsonrpc: &'static str,
+    #[serde(flatten)]
+    message: T,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "method", content = "params", rename_all = "snake_case")]
+enum Greeting {
+    Hello(Hello),
+}
+
+#[derive(Serialize, Deserialize)]
+struct Call<R> {
+    #[serde(default)]
+    id: Value,
+    #[serde(flatten)]
+    request: R,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Reply<T> {
+    id: Value,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<T>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<Failure>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Failure {
+    code: i32,
+    message: String,
+    data: Error,
+}
+
 /// One end of a connection.
 pub struct Channel(BufReader<Stream>);
 
@@ -65,57 +103,54 @@ impl Channel {
         Self(BufReader::new(stream))
     }
 
-    async fn send(&mut self, mut message: Value) -> io::Result<()> {
-        message["jsonrpc"] = "2.0".into();
-        let mut line = serde_json::to_vec(&message)?;
+    async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
+        let mut line = serde_json::to_vec(&Envelope { jsonrpc: "2.0", message })?;
         line.push(b'\n');
         self.0.get_mut().write_all(&line).await
     }
 
-    /// The next message; null if it isn't JSON.
-    async fn receive(&mut self) -> io::Result<Value> {
+    async fn receive(&mut self) -> io::Result<Vec<u8>> {
         let mut line = Vec::new();
         (&mut self.0).take(MESSAGE_BYTES).read_until(b'\n', &mut line).await?;
         if line.last() != Some(&b'\n') {
             return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the connection ended"));
         }
-        Ok(serde_json::from_slice(&line).ok().filter(Value::is_object).unwrap_or_default())
+        Ok(line)
     }
 
     /// The client's side: the host's first message.
     pub async fn greeting(&mut self) -> io::Result<Hello> {
-        Ok(serde_json::from_value(self.receive().await?["params"].take())?)
+        let Greeting::Hello(hello) = serde_json::from_slice(&self.receive().await?)?;
+        Ok(hello)
     }
 
     /// The client's side: one call. The outer error is the connection's, the inner the host's.
     pub async fn call<T: DeserializeOwned>(&mut self, request: &Request) -> io::Result<Result<T>> {
-        let mut message = serde_json::to_value(request)?;
-        message["id"] = 1.into();
-        self.send(message).await?;
-        let mut reply = self.receive().await?;
-        Ok(match reply.get_mut("error") {
-            Some(error) => Err(serde_json::from_value(error["data"].take())?),
-            None => Ok(serde_json::from_value(reply["result"].take())?),
-        })
+        self.send(&Call { id: 1.into(), request }).await?;
+        match serde_json::from_slice(&self.receive().await?)? {
+            Reply { error: Some(failure), .. } => Ok(Err(failure.data)),
+            Reply { result: Some(result), .. } => Ok(Ok(result)),
+            _ => Err(io::Error::new(io::ErrorKind::InvalidData, "the answer has no result")),
+        }
     }
 
     /// The host's side: its first message.
-    pub async fn greet(&mut self, hello: &Hello) -> io::Result<()> {
-        self.send(json!({"method": "hello", "params": hello})).await
+    pub async fn greet(&mut self, hello: Hello) -> io::Result<()> {
+        self.send(&Greeting::Hello(hello)).await
     }
 
     /// The host's side: the next call that it understands, with its id. It answers the others.
     pub async fn next_call(&mut self) -> io::Result<(Value, Request)> {
         loop {
-            let message = self.receive().await?;
-            let id = message["id"].clone();
-            match serde_json::from_value(message) {
-                Ok(request) => return Ok((id, request)),
+            let line = self.receive().await?;
+            match serde_json::from_slice(&line) {
+                Ok(Call { id, request }) => return Ok((id, request)),
                 Err(error) => {
                     let message = format!(
                         "this session's host (pairtty {}) doesn't understand the call ({error}); start the session again",
                         env!("CARGO_PKG_VERSION")
                     );
+                    let id = serde_json::from_slice::<Value>(&line).unwrap_or_default()["id"].clone();
                     self.fail(id, INVALID_REQUEST, Error::new(Code::Unsupported, message)).await?;
                 }
             }
@@ -123,15 +158,16 @@ impl Channel {
     }
 
     /// The host's side: the outcome of the call `id`.
-    pub async fn answer(&mut self, id: Value, outcome: Result<Value>) -> io::Result<()> {
+    pub async fn answer(&mut self, id: Value, outcome: Result<Box<RawValue>>) -> io::Result<()> {
         match outcome {
-            Ok(result) => self.send(json!({"id": id, "result": result})).await,
+            Ok(result) => self.send(&Reply { id, result: Some(result), error: None }).await,
             Err(error) => self.fail(id, REFUSED, error).await,
         }
     }
 
     async fn fail(&mut self, id: Value, code: i32, error: Error) -> io::Result<()> {
-        self.send(json!({"id": id, "error": {"code": code, "message": error.message, "data": error}})).await
+        let failure = Failure { code, message: error.message.clone(), data: error };
+        self.send(&Reply::<()> { id, result: None, error: Some(failure) }).await
     }
 
     /// Returns when the other end has gone; never, if it sends more first.

@@ -219,7 +219,12 @@ impl Follower<'_> {
     /// What is new of the output, and whether its start could be seen.
     async fn excerpt(&self, run: &Record, command: &Command) -> Result<(Excerpt, bool)> {
         let (mut from, mut whole) = (command.from, true);
-        let mut snapshot = self.session.record.snapshot(Some(from));
+        let record = &self.session.record;
+        let mut snapshot = match run.output.clone() {
+            Some(output) => record.snapshot_until(from, output),
+            None => record.snapshot(Some(from)),
+        };
+        // The output may have ended meanwhile.
         let run = current(self.session, run.id).map_or_else(|| run.clone(), |(run, _)| run);
         if let Way::Markers { nonce, .. } = run.way {
             let contents = self.session.record.lock();

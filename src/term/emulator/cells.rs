@@ -59,8 +59,11 @@ pub fn set_wraps(cells: &mut [Cell], wraps: bool) {
 
 /// How many cells belong to the row's line: all of a wrapped row's, else up to the last written.
 pub fn used(cells: &[Cell]) -> usize {
-    let written =
-        |cell: &Cell| cell.c != ' ' || cell.flags.contains(Flags::WIDE_CHAR_SPACER) || marks(cell).count() > 0;
+    let written = |cell: &Cell| {
+        cell.c != ' '
+            || cell.flags.contains(Flags::WIDE_CHAR_SPACER)
+            || (cell.extra.is_some() && marks(cell).count() > 0)
+    };
     if wraps(cells) { cells.len() } else { cells.iter().rposition(written).map_or(0, |at| at + 1) }
 }
 
