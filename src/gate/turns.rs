@@ -134,7 +134,7 @@ impl Turns {
             len: 0,
             exact: true,
             kept: false,
-            consumed: caret.full_screen || (!line_mode && text::is_pager(&caret.before)),
+            consumed: caret.full_screen || (!line_mode && (caret.in_place || text::is_pager(&caret.before))),
         });
         if *by == Who::Person {
             draft.by = Who::Person;
@@ -184,7 +184,9 @@ impl Turns {
 
     /// Who has an unfinished line, if anyone. `editing` says that a line editor is up.
     pub fn holder(&self, caret: &Caret, prompt: Option<EmptyPrompt>, editing: bool, now: Duration) -> Option<&Who> {
-        if caret.full_screen && self.person_at.is_some_and(|at| now < at + PAUSE) {
+        if (caret.full_screen || (caret.in_place && prompt.is_none()))
+            && self.person_at.is_some_and(|at| now < at + PAUSE)
+        {
             return Some(&Who::Person);
         }
         let unfinished = |draft: &&Draft| {

@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
-use super::run::{Memory, Record};
+use super::run::{Memory, Record, Way};
 use crate::gate::{Moves, Turns};
 use crate::model::{Discipline, LineNo, Outcome, Stroke, Who};
 use crate::shell::{Command, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, text};
@@ -123,8 +123,15 @@ impl Activity {
         let open = self.tracker.current().map(|command| command.id);
         self.tracker.mark(mark, &emulator.caret());
         for run in self.runs.iter_mut().filter(|run| run.output.is_none() && run.way.is_in_transcript()) {
-            let ended = self.tracker.command(run.id).and_then(|command| Some((command.until?, command.overrun)));
-            run.output = ended.map(|(until, overrun)| output_until(emulator.live(), until, overrun));
+            if let Some((until, command)) =
+                self.tracker.command_mut(run.id).and_then(|command| Some((command.until?, command)))
+            {
+                let live = emulator.live();
+                if matches!(run.way, Way::Hooked { quoted: false, .. }) {
+                    allow_for_no_echo(command, &live);
+                }
+                run.output = Some(output_until(live, until, command.overrun));
+            }
         }
         open.into_iter().for_each(|id| self.correct(id, emulator));
     }
@@ -137,7 +144,7 @@ impl Activity {
         if unstarted && (is_fish || is_empty_line(command, &emulator.live())) {
             return self.tracker.discard(id);
         }
-        let Some(Outcome::Exit(code)) = command.outcome else { return };
+        let Some(Outcome::Exit(code) | Outcome::Left(code)) = command.outcome else { return };
         // Shells differ in the code that they give a stopped job, but each says that it stopped.
         if command.suspend_pressed || STOP_CODES.contains(&code) {
             let live = emulator.live();
@@ -150,13 +157,27 @@ impl Activity {
     }
 }
 
+/// The prompt at which `command` was typed and the rest of that line, while it is on the screen.
+pub fn typed_line<'a>(command: &Command, live: &'a Live) -> Option<(&'a str, &'a str)> {
+    let (line, byte) = command.typed_at;
+    let line = live.lines.get(line.0.checked_sub(live.first.0)? as usize)?;
+    Some(line.split_at_checked(byte).unwrap_or((line, "")))
+}
+
 /// Whether the line that was entered has no command, so that the shell has repeated an earlier code.
 fn is_empty_line(command: &Command, live: &Live) -> bool {
-    let (line, byte) = command.typed_at;
-    let typed = live.lines.get(line.since(live.first) as usize).filter(|_| line >= live.first);
-    typed
-        .map(|typed| typed.get(byte..).unwrap_or_default().trim())
-        .is_some_and(|typed| typed.is_empty() || typed.starts_with('#') || typed == "^C")
+    let typed = typed_line(command, live).map(|(_, typed)| typed.trim());
+    typed.is_some_and(|typed| typed.is_empty() || typed.starts_with('#') || typed == "^C")
+}
+
+/// sh's output is taken to start on the line after the echo. With echo off, it follows the prompt.
+fn allow_for_no_echo(command: &mut Command, live: &Live) {
+    let start = command.text.as_deref().and_then(|text| text.split_whitespace().next()).unwrap_or_default();
+    if let Some((prompt, _)) = typed_line(command, live)
+        .filter(|(prompt, rest)| !command.started && !rest.contains(start) && !prompt.contains(start))
+    {
+        (command.from, command.lead) = (command.typed_at.0, prompt.into());
+    }
 }
 
 /// `live` without the lines from `until` on, and without `overrun` characters at the cursor.

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::activity::typed_line;
 use super::session::Session;
 use crate::gate::EmptyPrompt;
 use crate::model::{Caret, Need, State, Want, Who};
@@ -90,11 +91,8 @@ impl Situation {
         let pastes = pastes && !knows_no_paste;
         let lines = if line.is_none() && !caret.full_screen { contents.emulator.live().lines } else { Vec::new() };
         let enclosing = activity.tracker.enclosing().filter(|command| command.outcome.is_none());
-        let typed = |(line, byte): (crate::model::LineNo, usize)| {
-            let live = contents.emulator.live();
-            Some(live.lines.get(line.0.checked_sub(live.first.0)? as usize)?.get(byte..)?.to_owned())
-        };
-        let launched_by = enclosing.and_then(|command| command.text.clone().or_else(|| typed(command.typed_at)));
+        let typed = |command| typed_line(command, &contents.emulator.live()).map(|(_, typed)| typed.to_owned());
+        let launched_by = enclosing.and_then(|command| command.text.clone().or_else(|| typed(command)));
         let mut situation = Self {
             scene: Scene { caret, pastes, tty, running: enclosing.is_some(), launched_by, ..Scene::default() },
             shell,

@@ -10,7 +10,7 @@ use super::record::Contents;
 use super::session::Session;
 use super::situation::{Line, Situation};
 use crate::model::{Code, Error, Result, Who};
-use crate::shell::Sight;
+use crate::shell::{Phase, Sight};
 use crate::term::PASTE_END;
 
 /// How long an agent waits for the person to finish their line, and for anything else to be ready.
@@ -33,6 +33,9 @@ const NOT_READING: Duration = Duration::from_secs(2);
 /// However short its time, a call gets this long to finish input that it has begun.
 const FINISHING: Duration = Duration::from_secs(1);
 
+const MUTE: &str = "the prompt doesn't echo what is typed, so echo is off or its editor is in a command mode; try \
+                    send_key ctrl-c, or ask the person. Its last lines:";
+
 /// What a caller needs of the situation.
 pub trait Purpose {
     type Choice;
@@ -47,6 +50,14 @@ pub trait Purpose {
     fn overrides(&self, _: &Situation) -> bool {
         false
     }
+}
+
+/// What came of testing a prompt.
+enum Tested {
+    Answers,
+    /// It is no longer as it was, and must be looked at again.
+    Changed,
+    Mute,
 }
 
 pub struct Turn<'a> {
@@ -94,20 +105,26 @@ impl<'a> Turn<'a> {
                 && (situation.since_person.is_some_and(|since| since < SETTLE)
                     || (at_prompt && situation.quiet < SETTLE && now < start + 3 * SETTLE))
                 && !purpose.overrides(&situation);
-            let mut refused =
-                match blocker.map_or_else(|| purpose.choose(&situation), |holder| Err(refusal(holder, &situation))) {
-                    Ok(choice) if !settling && session.keyboard.hold(situation.presses) => {
-                        if !purpose.tests_prompt(&situation, &choice) {
-                            return Ok((turn, situation, choice));
-                        }
-                        match turn.test_prompt(&situation, &mut may_cure).await? {
-                            Ok(()) => return Ok((turn, situation, choice)),
-                            Err(error) => error,
-                        }
+            let mut refused = match blocker
+                .map_or_else(|| purpose.choose(&situation), |holder| Err(refusal(holder, &situation)))
+            {
+                Ok(choice) if !settling && session.keyboard.hold(situation.presses) => {
+                    if !purpose.tests_prompt(&situation, &choice) {
+                        return Ok((turn, situation, choice));
                     }
-                    Ok(_) => refusal(&Who::Person, &situation),
-                    Err(error) => error,
-                };
+                    match turn.test_prompt(&situation, &mut may_cure).await? {
+                        Tested::Answers => return Ok((turn, situation, choice)),
+                        Tested::Changed if situation.stirred == Some(Who::Person) => refusal(&Who::Person, &situation),
+                        Tested::Changed => {
+                            ready_by = (Instant::now() + READY_WAIT).min(start + PERSON_WAIT);
+                            Error::new(Code::NotReady, "the prompt keeps changing; wait with read. Its last lines:")
+                        }
+                        Tested::Mute => Error::new(Code::NotReady, MUTE),
+                    }
+                }
+                Ok(_) => refusal(&Who::Person, &situation),
+                Err(error) => error,
+            };
             drop(turn);
             let now = Instant::now();
             let limit = match refused.code {
@@ -133,7 +150,7 @@ impl<'a> Turn<'a> {
     /// Types a space, sees that it is echoed and that nothing else is, and erases it. That shows the
     /// line to be empty, nothing typed earlier to be on its way, and the editor not to be in a mode
     /// in which letters are commands.
-    async fn test_prompt(&mut self, situation: &Situation, may_cure: &mut bool) -> Result<Result<()>> {
+    async fn test_prompt(&mut self, situation: &Situation, may_cure: &mut bool) -> Result<Tested> {
         let (session, before) = (self.session, &situation.scene.caret);
         let shows = |added: &'static str| {
             move |contents: &Contents| {
@@ -150,25 +167,38 @@ impl<'a> Turn<'a> {
         let echoed = moved && shows(" ")(&session.record.lock());
         self.write_all(b"\x7f", b"").await?;
         if echoed && self.wait_for_echo(shows("")).await {
-            let activity = &mut session.record.lock().activity;
-            activity.turns.confirm_idle();
-            if situation.shell.as_ref().is_none_or(|shell| shell.edits) {
-                activity.tracker.confirm_idle();
-            }
-            return Ok(Ok(()));
+            self.confirm_idle(situation);
+            return Ok(Tested::Answers);
+        }
+        if moved || session.keyboard.person_waits() {
+            return Ok(Tested::Changed);
         }
         // Ctrl-C could kill what the person has just entered, so the shell must have stayed at its prompt.
         let now = Situation::of(session);
-        let stuck =
-            !moved && now.hooked().is_some() && now.line == Some(Line::Empty) && !session.keyboard.person_waits();
-        if stuck && std::mem::take(may_cure) {
-            self.write_all(b"\x03", b"").await?;
-            self.wait_for_echo(|contents| contents.emulator.caret().line != before.line).await;
+        let Some(shell) = now.hooked().filter(|_| now.line == Some(Line::Empty) && std::mem::take(may_cure)) else {
+            return Ok(Tested::Mute);
+        };
+        self.write_all(b"\x03", b"").await?;
+        let renewed = |contents: &Contents| {
+            contents
+                .activity
+                .tracker
+                .shell()
+                .is_some_and(|later| later.prompts > shell.prompts && later.phase == Phase::Prompt)
+        };
+        if self.wait_for_echo(renewed).await {
+            self.confirm_idle(situation);
         }
-        Ok(Err(match situation.stirred {
-            Some(Who::Person) => refusal(&Who::Person, situation),
-            _ => Error::new(Code::NotReady, "the prompt doesn't echo what is typed; look, and use send if you must"),
-        }))
+        Ok(Tested::Changed)
+    }
+
+    fn confirm_idle(&self, situation: &Situation) {
+        let activity = &mut self.session.record.lock().activity;
+        activity.turns.confirm_idle();
+        // Without an editor it is the tty that echoes, whoever is reading.
+        if situation.shell.as_ref().is_none_or(|shell| shell.edits) {
+            activity.tracker.confirm_idle();
+        }
     }
 
     /// Waits until the screen or the marks are as `wanted`, for as long as an echo may take.

@@ -96,6 +96,8 @@ pub struct Caret {
     /// The cells that are left of the cursor's row.
     pub room: usize,
     pub full_screen: bool,
+    /// Whether a program draws on the main screen as on a full one, as top does, and vim on a vt100.
+    pub in_place: bool,
 }
 
 impl Caret {

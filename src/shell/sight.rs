@@ -139,6 +139,9 @@ impl Scene {
             None if hidden && (reading || !self.caret.is_blank()) => Sight::Password.shown(),
             None if !self.line_mode() && text::is_password(line) => Sight::Password.read(),
             None if !self.line_mode() && text::is_pager(line) => Sight::Pager.read(),
+            None if self.caret.in_place && !self.line_mode() => {
+                Sight::FullScreen.read().map(|seen| Sighting { by_text: false, ..seen })
+            }
             None if reading && self.caret.is_blank() => {
                 Sight::Question.read().map(|seen| Sighting { by_text: false, ..seen })
             }

@@ -130,3 +130,14 @@ fn a_shell_in_a_tmux_inside_the_session_runs_between_visible_markers() {
         assert!(agent.run("true").error("not_ready").contains("split"));
     }
 }
+
+#[test]
+fn a_shell_that_is_suspended_and_resumed_is_the_same_shell() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    agent.enter("bash --norc");
+    agent.run("cd /usr").expect("exit 0");
+    agent.run("suspend").expect("suspended");
+    agent.run("fg").needs("new prompt").notes(":/usr");
+    assert_eq!(agent.output("pwd", "exit 0"), "/usr");
+}

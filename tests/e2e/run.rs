@@ -139,3 +139,39 @@ fn a_denied_agent_runs_nothing_and_hooks_nothing() {
     agent.run("touch ran").error("denied");
     assert_eq!(terminal.text(), "$ ");
 }
+
+#[test]
+fn with_echo_off_no_output_is_lost_and_no_draft_is_made_up() {
+    for shell in [BASH, &["dash"]] {
+        let world = World::new();
+        let (terminal, mut agent) = world.shell(shell);
+        agent.run("stty -echo").expect("exit 0");
+        assert_eq!(agent.output("seq 2", "exit 0"), "1\n2");
+        assert_eq!(agent.output("seq 2\nseq 1", "exit 0"), "1\n2\n1");
+        terminal.press("x");
+        agent.sees("person_typing");
+        terminal.press("\x15");
+        assert_eq!(agent.output("seq 2", "exit 0"), "1\n2");
+    }
+}
+
+#[test]
+fn a_program_that_draws_in_place_on_the_main_screen_is_full_screen() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(BASH);
+    agent.run("TERM=vt100 vim -u NONE -n -i NONE").needs("full-screen");
+    terminal.press("\x07");
+    terminal.shows("No lines");
+    agent.call("send", json!({"text": ":q"})).expect("ok");
+    agent.go_on().expect("exit 0").notes("isn't whole");
+}
+
+#[test]
+fn output_without_a_last_newline_is_not_spoilt_by_the_next_command() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    agent.run("printf unended").expect("exit 0");
+    assert_eq!(agent.output("echo a command of some length", "exit 0"), "a command of some length");
+    let line = agent.call("read", json!({"from_line": 2, "to_line": 2}));
+    assert_eq!(line.text(), "unended$ echo a command of some length");
+}

@@ -70,7 +70,8 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
     let need = need.filter(|_| run.outcome.is_none());
     let here = match &need {
         Some(Need { want: Want::NewPrompt, text, .. }) => {
-            Some(whereabouts(session, Place::Prompt(text::without_counters(text))))
+            let hooked = Situation::of(session).hooked().map(|shell| Place::Shell(shell.login.clone()));
+            Some(whereabouts(session, hooked.unwrap_or_else(|| Place::Prompt(text::without_counters(text)))))
         }
         _ => run.outcome.is_some().then(|| run.here.clone()),
     };
@@ -134,10 +135,12 @@ impl Follower<'_> {
         }
     }
 
-    /// What the reader has had of the output that starts at `from`.
-    fn position(&self, from: LineNo) -> Position {
+    /// What the reader has had of the output that starts on the line `from`, after `lead`.
+    fn position(&self, from: LineNo, lead: &str) -> Position {
         let had = self.follow.had.clone().filter(|(id, _)| *id == self.id);
-        had.map_or_else(|| Position::before(from), |(_, position)| position.starting_at(from))
+        let lines = Vec::from_iter((!lead.is_empty()).then(|| lead.to_owned()));
+        let start = || Live { first: from, lines, ..Live::default() }.position(&[]);
+        had.map_or_else(start, |(_, position)| position.starting_at(from))
     }
 
     async fn seek(&mut self, run: &Record, command: &Command) -> Result<Option<Found>> {
@@ -151,7 +154,8 @@ impl Follower<'_> {
             return Ok(found.map(|text| Found { line: None, text, old: false }));
         }
         if self.seeker.is_none() {
-            let (scope, until) = (Scope::Unread(self.position(command.from)), Some(Until::Pattern(pattern.clone())));
+            let (scope, until) =
+                (Scope::Unread(self.position(command.from, &command.lead)), Some(Until::Pattern(pattern.clone())));
             let wait = Wait { scope, echoes: Vec::new(), until, idle_ms: None, timeout_ms: 0, own: None };
             self.seeker = Seeker::new(self.session, wait)?;
         }
@@ -193,7 +197,7 @@ impl Follower<'_> {
                 return None;
             }
             (Sight::More, _) if !command.person_typed && self.page(&situation).await => return None,
-            (Sight::Pager | Sight::More, _) => {
+            (Sight::Pager | Sight::More | Sight::FullScreen, _) => {
                 self.session.record.lock().activity.run(self.id).into_iter().for_each(|run| run.facts.paged = true);
             }
             _ => {}
@@ -236,8 +240,11 @@ impl Follower<'_> {
             whole = between.whole || run.output.is_some();
         }
         trim(&mut snapshot, &run);
-        let position =
-            if has_begun(&run, command) { self.position(from) } else { Position::before(snapshot.live.end()) };
+        let position = if has_begun(&run, command) {
+            self.position(from, &command.lead)
+        } else {
+            Position::before(snapshot.live.end())
+        };
         let Follow { whole_bytes, cut_bytes, .. } = *self.follow;
         let read =
             Read { select: Select::Since(position), filter: None, whole_bytes, cut_bytes, timeout_ms: 0, own: None };

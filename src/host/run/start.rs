@@ -124,8 +124,11 @@ impl Starter<'_> {
     }
 
     async fn hooked(&mut self, check: bool) -> Result<Started> {
-        let (session, scene) = (self.turn.session, &self.situation.scene);
+        let (session, scene) = (self.turn.session, &mut self.situation.scene);
         let shell = self.situation.shell.clone().ok_or_else(|| Error::failed("run it", "the hook has gone"))?;
+        // bash redraws a paste as if its prompt began the row, which would spoil output that stands before it.
+        scene.pastes &= shell.kind != Kind::Bash || shell.unended != Some(scene.caret.line);
+        let scene = &self.situation.scene;
         let here = whereabouts(session, Place::Shell(shell.login));
         if let Some(moved) = self.moved(&here).filter(|_| check) {
             return Ok(moved);

@@ -28,7 +28,7 @@ impl Tracker {
             Signal::Start(text) if matches!(phase, Some(Phase::Prompt | Phase::Entered | Phase::More)) => {
                 if let Some(command) = self.open_at_prompt(self.ahead.clone()) {
                     (command.started, command.incomplete) = (true, false);
-                    command.from = if caret.before.is_empty() { caret.line } else { caret.line + 1 };
+                    (command.from, command.lead) = (caret.line, caret.before.clone());
                     command.text = command.text.take().or(text.as_deref().map(shortened));
                 }
                 self.set_phase(Phase::Running);
@@ -62,6 +62,7 @@ impl Tracker {
             phase: Phase::Ending(None),
             prompt: Caret::default(),
             prompt_ends_there: false,
+            unended: None,
             edits: true,
             prompts: 0,
             continuations: 0,
@@ -139,6 +140,7 @@ impl Tracker {
         self.end_output(at, caret, done.grown);
         let shell = &mut self.shells[at];
         (shell.prompts, shell.phase) = (done.count, Phase::Ending(done.code));
+        shell.unended = (!caret.before.is_empty()).then_some(caret.line);
         (shell.options, shell.login.folder) = (done.options, done.folder);
         // What was running within it ends at its prompt, where the code is sure.
         let inner: Vec<Shell> = self.shells.split_off(at + 1);

@@ -41,6 +41,8 @@ pub struct Shell {
     /// The cursor at the last `B`, and whether that is where the prompt ends.
     pub prompt: Caret,
     pub prompt_ends_there: bool,
+    /// The line on which its last command's output ended, if that had no last newline.
+    pub unended: Option<LineNo>,
     /// Whether it shows what was typed ahead when it gets to it. dash leaves that unseen in the tty.
     pub edits: bool,
     /// How many prompts and continuation prompts it has shown.
@@ -64,6 +66,8 @@ pub struct Command {
     /// The first line of its output, and once that has ended, the line after its last.
     pub from: LineNo,
     pub until: Option<LineNo>,
+    /// What stands before the output on its first line: the prompt, if echo is off.
+    pub lead: String,
     /// Characters at the end of that output which belong to the prompt.
     pub overrun: usize,
     /// Whether a mark has shown its start, and whether it can't have run without one.
@@ -188,6 +192,7 @@ impl Tracker {
             typed_at: (caret.line, caret.before.len()),
             from: caret.line + 1,
             until: None,
+            lead: String::new(),
             overrun: 0,
             started: false,
             must_start: false,

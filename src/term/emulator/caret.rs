@@ -27,7 +27,9 @@ impl Emulator {
         let mut after = String::new();
         cells::append(&row_of(row)[offset..cells::used(row_of(row)).max(offset)], Tabs::Keep, &mut after);
         after.truncate(after.trim_end_matches(' ').len());
-        Caret { line, before, after, room: grid.columns() - offset, full_screen: self.full_screen() }
+        // A line editor may ask for the cursor keys and clear the screen too, but then asks for pastes.
+        let in_place = self.addressed && self.term.mode().contains(TermMode::APP_CURSOR) && !self.pastes();
+        Caret { line, before, after, room: grid.columns() - offset, full_screen: self.full_screen(), in_place }
     }
 
     /// Whether bracketed paste is on.

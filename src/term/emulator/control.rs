@@ -59,7 +59,7 @@ impl Emulator {
                 self.pass(csi.0);
                 self.last = Last::Moved;
                 if !self.full_screen() {
-                    self.reach = rows - 1;
+                    (self.reach, self.addressed) = (rows - 1, true);
                     self.margin = self.margin.min(self.row());
                 }
             }
@@ -108,6 +108,7 @@ impl Emulator {
             3 => {}
             _ => {
                 self.pass(format!("\x1b[?{mode}{}", char::from(letter)).as_bytes());
+                self.addressed &= mode != 1;
                 if mode == 6 {
                     let top = if self.term.mode().contains(TermMode::ORIGIN) { self.region.start } else { 0 };
                     self.place(top, 0);

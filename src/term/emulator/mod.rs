@@ -113,6 +113,8 @@ pub struct Emulator {
     /// The lowest row known to exist on the person's terminal. We start at our top row wherever
     /// their cursor is, so our lower rows may lie beyond their window.
     reach: usize,
+    /// Whether the cursor was put at a row of the main screen since the cursor keys' mode last changed.
+    addressed: bool,
     /// The cursor's row when the program last asked for it.
     asked_at: Option<usize>,
     title: String,
@@ -139,6 +141,7 @@ impl Emulator {
             last: Last::Other,
             margin: 0,
             reach: 0,
+            addressed: false,
             asked_at: None,
             title: String::new(),
             row_text: String::new(),

@@ -163,7 +163,9 @@ impl Steward {
             let (live, prompt) = (contents.emulator.live(), contents.emulator.caret().before);
             let Some(run) = contents.activity.run(self.id) else { return };
             let has_left = matches!(command.outcome, Some(Outcome::Left(_)));
-            if let Some(shell) = command.left_in.filter(|_| has_left || matches!(way, Way::Hooked { .. })) {
+            if let Some(shell) = command.left_in.filter(|_| {
+                has_left || command.outcome == Some(Outcome::Suspended) || matches!(way, Way::Hooked { .. })
+            }) {
                 run.here =
                     Whereabouts { place: Place::Shell(shell.login), within: shell.within, job, ..run.here.clone() };
             }
