@@ -120,7 +120,8 @@ impl Activity {
             self.prompt_job = job();
         }
         self.prompted |= !matches!(mark.signal, Signal::Start(_) | Signal::OutputEnd | Signal::Done(_));
-        let open = self.tracker.current().map(|command| command.id);
+        let open: Vec<u64> =
+            self.tracker.commands().filter(|command| command.outcome.is_none()).map(|command| command.id).collect();
         self.tracker.mark(mark, &emulator.caret());
         for run in self.runs.iter_mut().filter(|run| run.output.is_none() && run.way.is_in_transcript()) {
             if let Some((until, command)) =

@@ -4,7 +4,7 @@
 use std::time::{Duration, Instant};
 
 use tokio::sync::MutexGuard;
-use tokio::time::{sleep_until, timeout_at};
+use tokio::time::{sleep, sleep_until, timeout_at};
 
 use super::record::Contents;
 use super::session::Session;
@@ -169,6 +169,10 @@ impl<'a> Turn<'a> {
         if echoed && self.wait_for_echo(shows("")).await {
             self.confirm_idle(situation);
             return Ok(Tested::Answers);
+        }
+        // bash loses a Ctrl-C that comes while it is handling another key.
+        if !moved && !session.keyboard.person_waits() {
+            sleep(2 * SETTLE).await;
         }
         if moved || session.keyboard.person_waits() {
             return Ok(Tested::Changed);

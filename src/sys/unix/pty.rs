@@ -165,7 +165,8 @@ impl Pty {
     /// Signals the program and the foreground job as a terminal that closes does.
     pub fn hang_up(&self) {
         let foreground = termios::tcgetpgrp(&self.master).ok();
-        for group in foreground.filter(|&group| group != self.pid).into_iter().chain([self.pid]) {
+        // The program first: bash can miss the signal while it returns to its prompt.
+        for group in [self.pid].into_iter().chain(foreground.filter(|&group| group != self.pid)) {
             self.signal(group, Signal::HUP);
             self.signal(group, Signal::CONT);
         }
