@@ -4,6 +4,7 @@ mod ends;
 mod harness;
 mod hooks;
 mod keys;
+mod mixing;
 mod places;
 mod prompts;
 mod protocol;

@@ -72,9 +72,9 @@ fn the_persons_moves_are_a_change_and_the_agents_own_are_not() {
 
 #[test]
 fn a_folder_that_a_key_changes_is_a_change() {
-    let zsh = (".zshrc", "PS1='$ '; up() { cd /usr; touch ~/moved }; zle -N up; bindkey '^G' up");
+    let zsh = (".zshrc", "PS1='$ '; up() { cd /usr; echo up >~/moved }; zle -N up; bindkey '^G' up");
     let fish =
-        (".config/fish/config.fish", "function fish_prompt; printf '$ '; end; bind \\cg 'cd /usr; touch ~/moved'");
+        (".config/fish/config.fish", "function fish_prompt; printf '$ '; end; bind \\cg 'cd /usr; echo up >~/moved'");
     for (shell, (name, text)) in [("zsh", zsh), ("fish", fish)] {
         let world = World::new();
         world.write(name, text);
@@ -82,7 +82,7 @@ fn a_folder_that_a_key_changes_is_a_change() {
         let (terminal, mut agent) = world.shell(&[shell]);
         agent.run("true").expect("exit 0");
         terminal.press("\x07");
-        world.file_has("moved", "");
+        world.file_has("moved", "up\n");
         assert!(agent.run("true").error("changed").contains(":/usr"), "{shell}");
     }
 }

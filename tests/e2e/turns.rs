@@ -1,7 +1,5 @@
 //! Taking turns: an agent's input is never joined with the person's, or with another agent's.
 
-use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::json;
 
 use crate::harness::{BASH, SSH, Sshd, World, holds, until};
@@ -173,72 +171,4 @@ fn an_agent_can_interrupt_its_own_command_and_is_told_what_that_dropped() {
     agent.sees("person_typing");
     agent.call("send_key", json!({"key": "ctrl-c"})).notes("typed ahead");
     agent.go_on().expect("exit 130");
-}
-
-#[derive(Clone, Debug)]
-enum Step {
-    /// The person presses so many more keys.
-    Keys(usize),
-    /// The person erases their line and starts it again.
-    Erase,
-    /// The agent starts a run, which may be slow; its last one must have come back first.
-    Run(bool),
-    /// The host is asked something, which takes about as long as an echo.
-    Breath,
-}
-
-#[test]
-fn no_line_that_runs_is_a_mix_of_the_persons_keys_and_an_agents_run() {
-    let step = prop_oneof![
-        6 => (1..30usize).prop_map(Step::Keys),
-        1 => Just(Step::Erase),
-        3 => any::<bool>().prop_map(Step::Run),
-        3 => Just(Step::Breath),
-    ];
-    let shells = prop::sample::select(vec![BASH, &["zsh", "-f"], &["dash"], &["busybox", "ash"], SSH]);
-    let seeded = ProptestConfig { rng_seed: RngSeed::Fixed(7770), failure_persistence: None, ..Default::default() };
-    let mut runner = TestRunner::new(ProptestConfig { cases: 10, max_shrink_iters: 0, ..seeded });
-    let outcome = runner.run(&(shells, prop::collection::vec(step, 30..50)), |(shell, steps)| {
-        let world = World::new();
-        let _sshd = Sshd::start(&world);
-        let (terminal, mut agent) = world.shell(shell);
-        // A whole line is two words and a redirection. Any mix has more, or fails and says so.
-        let line = |name: &str| format!("echo {name} >>ran");
-        let (mut expected, mut typed, mut people, mut call) = (Vec::new(), 0, 0, None);
-        let last = [Step::Keys(usize::MAX), Step::Run(false)];
-        for (index, step) in steps.iter().chain(&last).enumerate() {
-            match *step {
-                Step::Keys(count) => {
-                    let keys = line(&format!("P{people}")) + "\r";
-                    let end = keys.len().min(count.saturating_add(typed));
-                    terminal.press(&keys[typed..end]);
-                    typed = end % keys.len();
-                    if typed == 0 {
-                        expected.push(format!("P{people}"));
-                        people += 1;
-                    }
-                }
-                Step::Erase => terminal.press("\x7f".repeat(std::mem::take(&mut typed))),
-                Step::Breath => drop(agent.sessions()),
-                Step::Run(slow) => {
-                    if let Some((name, _)) = call.take().filter(|&(_, id)| !agent.finish(id).is_error) {
-                        expected.push(name);
-                    }
-                    let command = format!("{}{}", if slow { "sleep 0.05; " } else { "" }, line(&format!("A{index}")));
-                    let run = || agent.begin("run", json!({"command": command, "timeout_ms": 300}));
-                    call = (index < steps.len()).then(run).map(|id| (format!("A{index}"), id));
-                }
-            }
-        }
-        expected.sort();
-        until("each line, once and whole", || {
-            let ran = std::fs::read_to_string(world.path("ran")).unwrap_or_default();
-            let mut ran: Vec<&str> = ran.lines().collect();
-            ran.sort_unstable();
-            holds(ran == expected, (ran, &expected, terminal.text()))
-        });
-        prop_assert!(!terminal.text().contains("not found"), "{}", terminal.text());
-        Ok(())
-    });
-    outcome.unwrap();
 }
