@@ -108,8 +108,10 @@ impl Activity {
     pub fn observe(&mut self, emulator: &Emulator) {
         self.turns.observe(|| emulator.caret());
         self.tracker.observe(|| emulator.caret());
-        if let Some(id) = self.tracker.current().filter(|_| emulator.full_screen()).map(|command| command.id) {
-            self.run(id).into_iter().for_each(|run| run.facts.paged |= run.way.is_in_transcript());
+        if let Some(id) = self.tracker.current().filter(|_| emulator.full_screen()).map(|command| command.id)
+            && let Some(run) = self.run(id)
+        {
+            run.facts.paged |= run.way.is_in_transcript();
         }
     }
 

@@ -119,7 +119,7 @@ fn claim(home: &Home, start: &Start) -> Result<Claim> {
 /// How to start the command hooked, if it is a shell for which that is possible and allowed.
 fn hooked_launch(home: &Home, start: &Start, token: Token) -> Option<Launch> {
     let is_shell = start.settings.hook && Kind::interactive(&session::words(&start.command)).is_some();
-    let folder = is_shell.then(|| home.startup_file(startup::FILE, startup::FILE_TEXT).ok())??;
+    let folder = is_shell.then(|| home.startup_files(&startup::FILES, startup::FILE_TEXT).ok())??;
     let environment = &|name: &str| std::env::var_os(name);
     Startup { nonce: Nonce { token, serial: 0 }, folder: &folder, environment }.launch(&start.command)
 }

@@ -80,6 +80,16 @@ fn refusal(holder: &Who, situation: &Situation) -> Error {
     }
 }
 
+/// Whether the screen can be trusted to show what the person's keys have done. After `waited`, output
+/// that never pauses is no longer waited out.
+fn has_settled(situation: &Situation, waited: Duration) -> bool {
+    let at_prompt =
+        situation.line.is_some() || matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
+    let typing = situation.since_person.is_some_and(|since| since < SETTLE);
+    let drawing = at_prompt && situation.quiet < SETTLE && waited < 3 * SETTLE;
+    situation.stirred != Some(Who::Person) || !(typing || drawing)
+}
+
 impl<'a> Turn<'a> {
     /// Waits until `who` may type for `purpose`, and holds the person's keys from then on.
     pub async fn take<P: Purpose>(
@@ -97,18 +107,15 @@ impl<'a> Turn<'a> {
             session.feed.caught_up().await;
             changes.mark_unchanged();
             session.keyboard.with_gate(|gate| gate.admit())?;
-            let (situation, now) = (Situation::of(session), Instant::now());
-            let blocker = situation.holder.as_ref().filter(|&holder| holder != who && !purpose.overrides(&situation));
-            let at_prompt =
-                situation.line.is_some() || matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
-            let settling = situation.stirred == Some(Who::Person)
-                && (situation.since_person.is_some_and(|since| since < SETTLE)
-                    || (at_prompt && situation.quiet < SETTLE && now < start + 3 * SETTLE))
-                && !purpose.overrides(&situation);
-            let mut refused = match blocker
-                .map_or_else(|| purpose.choose(&situation), |holder| Err(refusal(holder, &situation)))
-            {
-                Ok(choice) if !settling && session.keyboard.hold(situation.presses) => {
+            let situation = Situation::of(session);
+            let overrides = purpose.overrides(&situation);
+            let choice = match &situation.holder {
+                Some(holder) if holder != who && !overrides => Err(refusal(holder, &situation)),
+                _ => purpose.choose(&situation),
+            };
+            let settled = overrides || has_settled(&situation, start.elapsed());
+            let mut refused = match choice {
+                Ok(choice) if settled && session.keyboard.hold(situation.presses) => {
                     if !purpose.tests_prompt(&situation, &choice) {
                         return Ok((turn, situation, choice));
                     }
@@ -155,7 +162,10 @@ impl<'a> Turn<'a> {
         let shows = |added: &'static str| {
             move |contents: &Contents| {
                 let caret = contents.emulator.caret();
-                caret.before.strip_suffix(added) == Some(&before.before) && caret.ends_line()
+                // On another line it is a later prompt, perhaps in another folder.
+                caret.line == before.line
+                    && caret.before.strip_suffix(added) == Some(&before.before)
+                    && caret.ends_line()
             }
         };
         let moved = |contents: &Contents| {

@@ -7,10 +7,10 @@ use std::path::Path;
 use super::hook::hook;
 use super::{Kind, Nonce};
 
-/// The name of the file through which a shell gets to our code. zsh fixes it; bash takes any.
-pub const FILE: &str = ".zshenv";
+/// The files through which bash and zsh get to our code.
+pub const FILES: [&str; 2] = ["bashrc", ".zshenv"];
 
-/// That file. The code comes in a variable, so sessions of any release can share it.
+/// What each of them holds. The code comes in a variable, so sessions of any release can share them.
 pub const FILE_TEXT: &str = "# pairtty starts shells through this file.\neval \"$PAIRTTY_STARTUP\"\n";
 
 const VARIABLE: &str = "PAIRTTY_STARTUP";
@@ -31,7 +31,7 @@ pub struct Launch {
 /// What is needed to start a hooked shell.
 pub struct Startup<'a> {
     pub nonce: Nonce,
-    /// The folder that holds [`FILE`].
+    /// The folder that holds [`FILES`].
     pub folder: &'a Path,
     pub environment: &'a dyn Fn(&str) -> Option<OsString>,
 }
@@ -84,7 +84,7 @@ impl Startup<'_> {
             kept.push(OsString::from(flag));
         }
         // bash expands `$ENV` as it would a word in double quotes.
-        let file = self.folder.join(FILE);
+        let file = self.folder.join(FILES[0]);
         if (self.environment)("POSIXLY_CORRECT").is_some() || file.to_str()?.contains(['$', '`', '\\']) {
             return None;
         }

@@ -24,7 +24,7 @@ macro_rules! looks {
 looks! {
     /// Plainly a Unix shell's prompt. Junos has `user@host> `, so a folder must be there too.
     is_shell_prompt:
-    r"[\w.-]+@[\w.-]+:? ?[~/].*[$#%>] ?$"
+    r"[\w.-]+@[\w.-]+:? ?[~/](.*[$#>] ?|(.*\D)?% )$"
     r"\[[\w.-]+@[\w.-]+ [^\]]+\][$#%] $"
     r"^-?(ba|z|k|mk|da|a)?sh-[\d.]+[$#] $"
     r"^([\w.-]+:)?[~/]\S* ?[$#] $"
@@ -81,7 +81,9 @@ pub fn is_device_error(line: &str) -> bool {
 pub fn ends_like_a_prompt(line: &str) -> bool {
     let bare = line.strip_suffix(' ').unwrap_or(line);
     // "45%" and "=====>" are progress.
-    let progress = bare.strip_suffix('%').is_some_and(|rest| rest.trim().parse::<f32>().is_ok())
+    let progress = bare
+        .strip_suffix('%')
+        .is_some_and(|rest| rest.rsplit(' ').next().is_some_and(|word| word.parse::<f32>().is_ok()))
         || ["==>", "###"].iter().any(|end| bare.ends_with(end));
     line.len() <= PROMPT_BYTES && bare.ends_with(PROMPT_ENDS) && !progress
 }
@@ -135,13 +137,22 @@ mod tests {
 
     #[test]
     fn shells_are_told_from_devices_and_repls() {
-        let shells = ["me@web1:~$ ", "[root@db ~]# ", "bash-5.2# ", "/ # ", "box:~# ", "$ ", "me@h ~/src (main)> "];
+        let shells = [
+            "me@web1:~$ ",
+            "[root@db ~]# ",
+            "bash-5.2# ",
+            "/ # ",
+            "me@mac ~ % ",
+            "box:~# ",
+            "$ ",
+            "me@h ~/src (main)> ",
+        ];
         let others = ["sw1#", "sw1(config-if)#", "r2>", "db=# ", "db=*> ", ">>> ", "(gdb) ", "In [12]: ", "=> "];
-        let unknown = ["# ", "me@mx1> ", "me@mx1# ", "cost in $ ", "host% ", "> ", "50%"];
+        let unknown = ["# ", "me@mx1> ", "me@mx1# ", "cost in $ ", "host% ", "> ", "50%", "to me@web1:/srv 45% "];
         check(is_shell_prompt, &shells, &[&others[..], &unknown].concat());
         check(is_repl_prompt, &others, &[&shells[..], &unknown].concat());
         check(is_continuation, &["> ", "... ", "...     ", "   ...> ", "db-# ", "db'# ", "for dquote> "], &others);
-        check(ends_like_a_prompt, &["host% ", "❯ ", "web1% "], &[" 45%", "[====>", "a: ", "$  "]);
+        check(ends_like_a_prompt, &["host% ", "❯ ", "web1% "], &["copying 45%", "[====>", "a: ", "$  "]);
     }
 
     #[test]

@@ -56,15 +56,17 @@ impl Home {
         self.sockets().join(format!("{name}.sock"))
     }
 
-    /// Makes the folder `startup/` hold the file `name` with `text`, and returns that folder.
-    pub fn startup_file(&self, name: &str, text: &str) -> io::Result<PathBuf> {
+    /// Makes the folder `startup/` hold the files `names`, each with `text`, and returns that folder.
+    pub fn startup_files(&self, names: &[&str], text: &str) -> io::Result<PathBuf> {
         let folder = self.0.join("startup");
         sys::fs::make_private_folder(&folder)?;
         if sys::fs::exposure(&folder)?.is_some() {
             return Err(ErrorKind::PermissionDenied.into());
         }
-        if !fs::read_to_string(folder.join(name)).is_ok_and(|found| found == text) {
-            sys::fs::replace_private(&folder.join(name), text.as_bytes())?;
+        for path in names.iter().map(|name| folder.join(name)) {
+            if !fs::read_to_string(&path).is_ok_and(|found| found == text) {
+                sys::fs::replace_private(&path, text.as_bytes())?;
+            }
         }
         Ok(folder)
     }

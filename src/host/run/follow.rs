@@ -198,7 +198,9 @@ impl Follower<'_> {
             }
             (Sight::More, _) if !command.person_typed && self.page(&situation).await => return None,
             (Sight::Pager | Sight::More | Sight::FullScreen, _) => {
-                self.session.record.lock().activity.run(self.id).into_iter().for_each(|run| run.facts.paged = true);
+                if let Some(run) = self.session.record.lock().activity.run(self.id) {
+                    run.facts.paged = true;
+                }
             }
             _ => {}
         }

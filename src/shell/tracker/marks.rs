@@ -22,7 +22,9 @@ impl Tracker {
             }
             _ if !on_top => {}
             Signal::Moved(folder) if phase == Some(Phase::Prompt) => {
-                self.shells.last_mut().into_iter().for_each(|shell| shell.login.folder.clone_from(&folder));
+                if let Some(shell) = self.shells.last_mut() {
+                    shell.login.folder.clone_from(&folder);
+                }
             }
             Signal::Ready(code) => self.ready(code, caret),
             Signal::Start(text) if matches!(phase, Some(Phase::Prompt | Phase::Entered | Phase::More)) => {
@@ -44,7 +46,9 @@ impl Tracker {
                     command.from = if mark.signal == Signal::More { caret.line + 1 } else { command.from };
                 }
                 self.set_phase(Phase::More);
-                self.shells.last_mut().into_iter().for_each(|shell| shell.continuations += 1);
+                if let Some(shell) = self.shells.last_mut() {
+                    shell.continuations += 1;
+                }
             }
             _ => {}
         }
@@ -86,7 +90,9 @@ impl Tracker {
     /// Leaves the shells from the one at `kept` on, and ends what was running in them.
     fn leave(&mut self, kept: usize, outcome: &Outcome, until: LineNo) {
         for shell in self.shells.split_off(kept) {
-            shell.command.into_iter().for_each(|id| self.finish(id, outcome.clone(), until));
+            if let Some(id) = shell.command {
+                self.finish(id, outcome.clone(), until);
+            }
             self.remember(shell);
         }
     }
@@ -104,13 +110,17 @@ impl Tracker {
             Some((None, Phase::Running)) => self.set_phase(Phase::Ending(None)),
             Some((None, _)) => {
                 let entered = self.shell().and_then(|shell| shell.command).filter(|&id| Some(id) != self.unmarked);
-                entered.into_iter().for_each(|id| self.discard(id));
+                if let Some(id) = entered {
+                    self.discard(id);
+                }
                 self.set_phase(Phase::Ending(None));
             }
             _ => self.push(None, Kind::Sh, Login::default()),
         }
         self.ready(None, caret);
-        self.shells.last_mut().into_iter().for_each(|shell| shell.prompt_ends_there = false);
+        if let Some(shell) = self.shells.last_mut() {
+            shell.prompt_ends_there = false;
+        }
     }
 
     /// Ends the output of the commands of the shell at `at`, and of all within it.

@@ -158,13 +158,17 @@ impl Tracker {
 
     /// Learns that the innermost shell has no line editor.
     pub fn lacks_editor(&mut self) {
-        self.shells.last_mut().into_iter().for_each(|shell| shell.edits = false);
+        if let Some(shell) = self.shells.last_mut() {
+            shell.edits = false;
+        }
     }
 
     /// Records a command that is about to be typed to the innermost shell.
     pub fn begin(&mut self, by: Who, text: &str, caret: &Caret, must_start: bool) -> u64 {
         let id = self.open(by, Some(text), caret);
-        self.commands.back_mut().into_iter().for_each(|command| command.must_start = must_start);
+        if let Some(command) = self.commands.back_mut() {
+            command.must_start = must_start;
+        }
         if let Some(shell) = self.shells.last_mut() {
             (shell.command, shell.phase) = (Some(id), Phase::Entered);
         }
@@ -279,7 +283,9 @@ impl Tracker {
     }
 
     fn set_phase(&mut self, phase: Phase) {
-        self.shells.last_mut().into_iter().for_each(|shell| shell.phase = phase);
+        if let Some(shell) = self.shells.last_mut() {
+            shell.phase = phase;
+        }
     }
 }
 
