@@ -90,11 +90,12 @@ impl Activity {
             // In a tmux, any key may switch to another shell.
             self.moves.enter(&keys.by, false);
         }
+        let at_pager = text::is_pager(&caret.before);
         let mut leaving = false;
         for stroke in &keys.strokes {
             let at_prompt = emulator.pastes() || self.tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt);
             self.turns.press(&keys.by, stroke, &caret, keys.tty, at_prompt, now);
-            self.tracker.press(&keys.by, stroke, text::is_pager(&caret.before));
+            self.tracker.press(&keys.by, stroke, at_pager);
             match stroke {
                 Stroke::Enter => self.moves.enter(&keys.by, std::mem::take(&mut leaving)),
                 Stroke::EndOfInput => self.moves.enter(&keys.by, true),

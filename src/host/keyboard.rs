@@ -123,9 +123,9 @@ impl Keyboard {
         lock(&self.state).hold.as_ref().is_none_or(|hold| hold.since.is_some())
     }
 
-    /// Sets what must be written if the agent stops here.
-    pub fn set_tidy(&self, tidy: &[u8]) {
-        lock(&self.state).hold.iter_mut().for_each(|hold| hold.tidy = tidy.into());
+    /// Nothing needs to be written if the agent stops here.
+    pub fn clear_tidy(&self) {
+        lock(&self.state).hold.iter_mut().for_each(|hold| hold.tidy.clear());
     }
 
     /// Takes the keyboard back from the agent, and writes the keys that have waited.

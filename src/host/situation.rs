@@ -145,6 +145,11 @@ impl Situation {
         self.sighting.map(|sighting| sighting.sight)
     }
 
+    /// Whether the sight is a prompt, be it a first or a continuation prompt.
+    pub fn sees_prompt(&self) -> bool {
+        matches!(self.sight(), Some(Sight::Prompt(_) | Sight::Continuation))
+    }
+
     /// The sight, if the terminal has been quiet for long enough to trust it.
     pub fn settled_sight(&self) -> Option<Sight> {
         self.sighting.filter(|sighting| self.quiet >= sighting.quiet).map(|sighting| sighting.sight)

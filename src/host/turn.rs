@@ -10,7 +10,7 @@ use super::record::Contents;
 use super::session::Session;
 use super::situation::{Line, Situation};
 use crate::model::{Code, Error, Result, Who};
-use crate::shell::{Phase, Sight};
+use crate::shell::Phase;
 use crate::term::PASTE_END;
 
 /// How long an agent waits for the person to finish their line, and for anything else to be ready.
@@ -83,8 +83,7 @@ fn refusal(holder: &Who, situation: &Situation) -> Error {
 /// Whether the screen can be trusted to show what the person's keys have done. After `waited`, output
 /// that never pauses is no longer waited out.
 fn has_settled(situation: &Situation, waited: Duration) -> bool {
-    let at_prompt =
-        situation.line.is_some() || matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
+    let at_prompt = situation.line.is_some() || situation.sees_prompt();
     let typing = situation.since_person.is_some_and(|since| since < SETTLE);
     let drawing = at_prompt && situation.quiet < SETTLE && waited < 3 * SETTLE;
     situation.stirred != Some(Who::Person) || !(typing || drawing)

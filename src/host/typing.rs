@@ -11,7 +11,6 @@ use super::situation::Situation;
 use super::turn::{Purpose, Turn};
 use crate::gate::Receiver;
 use crate::model::{Input, Key, Result, State, Typed, Who};
-use crate::shell::Sight;
 use crate::term::{encode, expect_echo, strokes};
 
 /// The pause between writes. Some programs take a CR within 120 ms of a burst as pasted, and a key
@@ -47,8 +46,7 @@ impl Purpose for Send<'_> {
             matches!(self.input, Input::Keys(keys) if keys.iter().map(|&key| Key::control_byte(key)).eq([Some(3)]));
         let own =
             situation.current.as_ref().is_some_and(|(_, by)| by == self.who) && !situation.scene.caret.full_screen;
-        let at_prompt = matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
-        interrupts && ((own && !at_prompt) || matches!(situation.holder, Some(Who::Agent(_))))
+        interrupts && ((own && !situation.sees_prompt()) || matches!(situation.holder, Some(Who::Agent(_))))
     }
 }
 
@@ -108,6 +106,6 @@ fn earlier(session: &Session, who: &Who, situation: &Situation) -> u64 {
     // dash gives no sign of running a line that was typed ahead, so an end could be either's.
     let unseen = situation.shell.as_ref().is_some_and(|shell| !shell.edits) && situation.state() == State::Running;
     let contents = session.record.lock();
-    let latest = contents.activity.tracker.commands().rfind(|command| command.by == *who);
+    let latest = contents.activity.tracker.latest_by(who);
     latest.filter(|command| command.outcome.is_some() || unseen).map_or(0, |command| command.id)
 }

@@ -52,7 +52,7 @@ impl Seeker {
 /// The reader's latest command, unless it has been told how that ended.
 fn own_command(session: &Session, own: &Own) -> Option<Command> {
     let (who, contents) = (Who::Agent(own.reader.clone()), session.record.lock());
-    let latest = contents.activity.tracker.commands().rfind(|command| command.by == who);
+    let latest = contents.activity.tracker.latest_by(&who);
     latest.filter(|command| command.id > own.ended).cloned()
 }
 

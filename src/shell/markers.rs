@@ -1,7 +1,7 @@
 //! Runs a command between two visible lines, where marks don't get through: in a tmux or a screen
 //! inside the session. The output is what stands between them on the screen.
 
-use super::quote::{lines, quote};
+use super::quote::{evaluate, lines, quote};
 use super::split::split;
 use super::{Kind, Nonce, Plan};
 use crate::model::Login;
@@ -30,12 +30,8 @@ pub fn answer(lines: &[String], nonce: Nonce) -> Option<(Kind, Login)> {
 /// Each marker is typed in two parts, so that its echo isn't one.
 pub fn plan(command: &str, kind: Kind, nonce: Nonce) -> Plan {
     let (word, subshell) = (quote(command, kind, false), split(command, kind).endangers(kind));
-    let (run, code) = match (kind, subshell) {
-        (Kind::Fish, true) => (format!("source (printf %s {word} | psub)"), "$status"),
-        (Kind::Fish, false) => (format!("eval {word}"), "$status"),
-        (_, true) => (format!("(eval {word})"), "$?"),
-        (_, false) => (format!("eval {word}"), "$?"),
-    };
+    let run = evaluate(&word, kind, subshell);
+    let code = if kind == Kind::Fish { "$status" } else { "$?" };
     let text = format!(r#" echo '['{nonce}']'; {run}; printf '[%s %s %s]\n' {nonce} {code} "$PWD""#);
     Plan { lines: lines(text, false), quoted: true, subshell }
 }

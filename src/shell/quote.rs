@@ -54,15 +54,22 @@ pub fn plan(command: &str, editor: Editor) -> Plan {
     }
     let word = quote(command, kind, pastes);
     let text = match (kind, subshell) {
-        // fish has no subshell, but `exit` in a sourced file ends only that file.
-        (Kind::Fish, true) => format!("source (printf %s {word} | psub)"),
         // Without `command`, an error in `eval` would make these shells skip the rest of the line.
         (Kind::Sh, false) if hooked => format!("{START}&&:;command eval {word}"),
-        (Kind::Sh, true) if hooked => format!("{START}&&:;(eval {word})"),
-        (_, true) => format!("(eval {word})"),
-        (_, false) => format!("eval {word}"),
+        (Kind::Sh, true) if hooked => format!("{START}&&:;{}", evaluate(&word, kind, subshell)),
+        _ => evaluate(&word, kind, subshell),
     };
     Plan { lines: lines(text, pastes), quoted: true, subshell }
+}
+
+/// The command that runs the quoted `word`.
+pub(super) fn evaluate(word: &str, kind: Kind, subshell: bool) -> String {
+    match (kind, subshell) {
+        // fish has no subshell, but `exit` in a sourced file ends only that file.
+        (Kind::Fish, true) => format!("source (printf %s {word} | psub)"),
+        (_, true) => format!("(eval {word})"),
+        (_, false) => format!("eval {word}"),
+    }
 }
 
 pub(super) fn lines(text: String, pastes: bool) -> Vec<String> {

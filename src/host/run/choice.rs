@@ -123,15 +123,13 @@ impl Choose<'_> {
         let activity = &self.session.record.lock().activity;
         let is_run = activity.runs.iter().any(|run| run.id == id && run.outcome.is_none());
         // A command that has led to another prompt is no longer something to wait for.
-        let led_on = id < activity.tracker.last_id()
-            || situation.scene.caret.full_screen
-            || matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
+        let led_on = id < activity.tracker.last_id() || situation.scene.caret.full_screen || situation.sees_prompt();
         is_run && (activity.tracker.is_unmarked(id) || !led_on)
     }
 
     /// Says what is there instead of a prompt.
     fn obstacle(&self, situation: &Situation) -> Error {
-        let prompt_like = matches!(situation.sight(), Some(Sight::Prompt(_) | Sight::Continuation));
+        let prompt_like = situation.sees_prompt();
         let within_run = situation.scene.is_multiplexer() && self.unfinished_run(situation);
         let caret = &situation.scene.caret;
         let stranded =

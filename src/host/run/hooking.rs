@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use memchr::memmem;
 use tokio::time::timeout_at;
 
+use super::start::keys_for;
 use crate::host::turn::Turn;
 use crate::model::{Code, Error, Result};
 use crate::shell::{Filter, Kind, Nonce, Phase, hook, text};
@@ -101,7 +102,7 @@ impl Hooker<'_, '_> {
     }
 
     async fn type_line(&mut self, line: &str, then: &[u8]) -> Result<()> {
-        self.turn.write_all(format!("{line}\r").as_bytes(), then).await
+        self.turn.write_all(keys_for(line, false).as_bytes(), then).await
     }
 
     /// Waits for the first prompt after the byte `from` of what is withheld, and gives its end.
@@ -139,7 +140,7 @@ impl Hooker<'_, '_> {
             }
             let back = |row: String| row.ends_with(self.prompt) || text::ends_like_a_prompt(&row);
             if changed.elapsed() > GIVE_UP && last_row(&held).map(plain).is_some_and(back) {
-                session.keyboard.set_tidy(b"");
+                session.keyboard.clear_tidy();
                 return Ok(None);
             }
             if start.elapsed() > STEP {

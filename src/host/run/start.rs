@@ -130,7 +130,7 @@ impl Starter<'_> {
         scene.pastes &= shell.kind != Kind::Bash || shell.unended != Some(scene.caret.line);
         let scene = &self.situation.scene;
         let here = whereabouts(session, Place::Shell(shell.login));
-        if let Some(moved) = self.moved(&here).filter(|_| check) {
+        if check && let Some(moved) = self.moved(&here) {
             return Ok(moved);
         }
         let crowded = {
@@ -146,7 +146,7 @@ impl Starter<'_> {
             Editor { kind: shell.kind, hooked: true, pastes: scene.pastes, room, crowded },
         );
         let way = Way::Hooked { quoted: plan.quoted, options: shell.options };
-        self.type_plan(plan, way, here, crowded).await
+        self.type_lines(plan, VecDeque::new(), way, here, crowded).await
     }
 
     async fn at_unhooked_shell(&mut self, prompt: &str, here: Whereabouts) -> Result<Started> {
@@ -160,8 +160,8 @@ impl Starter<'_> {
             &self.run.command,
             Editor { kind, hooked: false, pastes: scene.pastes, room: None, crowded: false },
         );
-        self.type_plan(plan, Way::Prompt { learned: Learned::new(prompt, None), shell: true, echo: None }, here, false)
-            .await
+        let way = Way::Prompt { learned: Learned::new(prompt, None), shell: true, echo: None };
+        self.type_lines(plan, VecDeque::new(), way, here, false).await
     }
 
     async fn with_markers(&mut self) -> Result<Started> {
@@ -179,7 +179,7 @@ impl Starter<'_> {
                 && believed.entered == here.entered
                 && believed.within == here.within
         });
-        if let Some(moved) = self.moved(&here).filter(|_| !expected) {
+        if !expected && let Some(moved) = self.moved(&here) {
             return Ok(moved);
         }
         let (nonce, before) = {
@@ -188,8 +188,8 @@ impl Starter<'_> {
         };
         // tmux asks for bracketed paste whether or not the shell within it does.
         self.situation.scene.pastes = false;
-        self.type_plan(markers::plan(&self.run.command, kind, nonce), Way::Markers { nonce, kind, before }, here, false)
-            .await
+        let plan = markers::plan(&self.run.command, kind, nonce);
+        self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before }, here, false).await
     }
 
     async fn visible_probe(&mut self) -> Result<(Kind, Login)> {
@@ -229,11 +229,6 @@ impl Starter<'_> {
         }
         let whole = repl::indents(learned.text(), scene.pastes);
         let lines: Vec<&str> = if whole { vec![command] } else { command.split('\n').collect() };
-        check_intact(
-            self.turn.session,
-            &lines.iter().map(|line| keys_for(line, scene.pastes)).collect::<String>(),
-            scene.pastes,
-        )?;
         let rest = (2..).zip(lines[1..].iter().map(|&line| line.to_owned())).collect();
         let plan = Plan { lines: vec![lines[0].into()], quoted: false, subshell: false };
         self.type_lines(
@@ -244,16 +239,6 @@ impl Starter<'_> {
             false,
         )
         .await
-    }
-
-    async fn type_plan(&mut self, plan: Plan, way: Way, here: Whereabouts, must_start: bool) -> Result<Started> {
-        let pastes = self.situation.scene.pastes;
-        check_intact(
-            self.turn.session,
-            &plan.lines.iter().map(|line| keys_for(line, pastes)).collect::<String>(),
-            pastes,
-        )?;
-        self.type_lines(plan, VecDeque::new(), way, here, must_start).await
     }
 
     /// Records the run and types `plan`. The steward types the `rest`.
@@ -267,6 +252,8 @@ impl Starter<'_> {
     ) -> Result<Started> {
         let (session, pastes, hooked) =
             (self.turn.session, self.situation.scene.pastes, matches!(way, Way::Hooked { .. }));
+        let all = plan.lines.iter().chain(rest.iter().map(|(_, line)| line));
+        check_intact(session, &all.map(|line| keys_for(line, pastes)).collect::<String>(), pastes)?;
         let (id, caret, here) = {
             let mut contents = session.record.lock();
             let (caret, activity) = (contents.emulator.caret(), &mut contents.activity);

@@ -114,6 +114,10 @@ impl Tracker {
         self.commands.iter()
     }
 
+    pub fn latest_by(&self, who: &Who) -> Option<&Command> {
+        self.commands().rfind(|command| command.by == *who)
+    }
+
     pub fn command(&self, id: u64) -> Option<&Command> {
         self.commands.iter().rfind(|command| command.id == id)
     }
