@@ -1,8 +1,28 @@
 //! One terminal, shared by a person and an AI agent.
 //!
-//! `docs/architecture.md` has the map. A module imports only from lower levels, and
-//! `tests/architecture.rs` holds it to that.
+//! The library starts, finds and drives the same sessions as the `pairtty` program, and needs no such
+//! program to be installed. Its calls block, and can be made from any thread.
+//!
+//! ```
+//! # fn main() -> Result<(), pairtty::Error> {
+//! # let home = tempfile::tempdir().unwrap();
+//! # let pairtty = pairtty::Pairtty::builder().home(home.path().join("home")).build()?;
+//! # /*
+//! let pairtty = pairtty::Pairtty::new()?;
+//! # */
+//! let session = pairtty.spawn("sh").start()?;
+//! session.read().wait_for("[$#] $").call()?;
+//! let reply = session.run("echo $((6 * 7))").call()?;
+//! assert_eq!((reply.text.as_str(), reply.exit_code), ("42", Some(0)));
+//! session.close().call()?;
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! A [`Pairtty`] counts as one agent: what it types passes the same gate as any other's. It can also
+//! [wrap](Pairtty::wrap) a command in the program's own terminal, and [serve MCP](Pairtty::mcp).
 
+#![warn(missing_docs)]
 #![deny(unsafe_code)]
 
 mod cli;
@@ -11,6 +31,7 @@ mod config;
 mod console;
 mod gate;
 mod host;
+mod library;
 mod link;
 mod mcp;
 mod model;
@@ -21,6 +42,8 @@ mod sys;
 mod term;
 mod verbs;
 mod wire;
+
+pub use library::{Builder, Call, Error, Mcp, Pairtty, Reply, Session, SessionInfo, Spawn, Status, Wrap};
 
 /// Runs the `pairtty` program with this process's arguments.
 pub fn main() -> std::process::ExitCode {

@@ -13,7 +13,7 @@ const LEVELS: &[&[&str]] = &[
     &["link", "client"],
     &["host", "verbs"],
     &["mcp", "console"],
-    &["cli"],
+    &["cli", "library"],
 ];
 
 fn files(folder: &Path) -> Vec<PathBuf> {
@@ -54,7 +54,8 @@ fn a_module_imports_only_from_lower_levels() {
 
 #[test]
 fn each_dependency_and_the_platform_are_known_only_where_they_belong() {
-    let impure = ["sys", "config", "wire", "store", "link", "client", "host", "verbs", "mcp", "console", "cli"];
+    let impure =
+        ["sys", "config", "wire", "store", "link", "client", "host", "verbs", "mcp", "console", "cli", "library"];
     for (pattern, allowed) in [
         (r"\balacritty_terminal\b", &["term"][..]),
         (r"\brmcp\b", &["mcp"]),

@@ -1,7 +1,5 @@
 //! `pairtty hook`.
 
-use std::io::Write;
-
 use clap::{Arg, ArgMatches, Command};
 
 use crate::model::{Error, Result};
@@ -19,12 +17,12 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
-    let name = matches.get_one::<String>("shell").map_or("", String::as_str);
+    let name = super::text(matches, "shell").unwrap_or_default();
     let kind = Kind::named(name).ok_or_else(|| Error::bad_argument(format!("{name:?} is not a shell")))?;
     let nonce = Nonce { token: Token(0), serial: 1 };
     let mut lines = format!("{}\n{}\n", hook::probe(nonce), hook::hook(kind, nonce));
     if name == "dash" {
         lines += &format!("{}\n", hook::NO_BRACKETS);
     }
-    std::io::stdout().write_all(lines.as_bytes()).map_err(|error| Error::failed("print the hook", error))
+    super::print(&lines)
 }

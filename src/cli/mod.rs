@@ -1,7 +1,13 @@
 //! The command line: its arguments, a file for each command, and the exit codes.
 
+mod attach;
+mod completions;
 mod hook;
+mod log;
+mod ls;
 mod mcp;
+mod serve;
+mod verb;
 mod wrap;
 
 use std::collections::HashMap;
@@ -9,14 +15,17 @@ use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::{Arg, ArgMatches, Command, value_parser};
+use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
+use clap_complete::ArgValueCandidates;
 
 use crate::config::{SETTINGS, Setting, Settings};
-use crate::console::HOST_COMMAND;
 use crate::host;
-use crate::model::{Code, Result};
+use crate::model::{Code, Error, Result};
+use crate::verbs::VERBS;
+use crate::wire::start::HOST_COMMAND;
 
 const BAD_USAGE: u8 = 2;
+const NOT_FINISHED: u8 = 124;
 const FAILED: u8 = 125;
 const CANNOT_START: u8 = 127;
 
@@ -32,6 +41,42 @@ fn flag(setting: &Setting) -> Arg {
     }
 }
 
+fn switch(name: &'static str, help: &'static str) -> Arg {
+    Arg::new(name).long(name).action(ArgAction::SetTrue).help(help)
+}
+
+/// The name of a session that exists.
+fn session() -> Arg {
+    let name = Arg::new("session").value_name("NAME").required(true).help("The session");
+    name.add(ArgValueCandidates::new(completions::sessions))
+}
+
+/// The name of one that is to be started.
+fn new_name() -> Arg {
+    let name = Arg::new("name").short('n').long("name").value_name("NAME").allow_hyphen_values(true);
+    name.help("The session's name [default: made from the command]")
+}
+
+/// The command of one that is to be started.
+fn words() -> Arg {
+    let words = Arg::new("command").value_name("CMD").num_args(1..).trailing_var_arg(true);
+    words
+        .value_parser(value_parser!(OsString))
+        .help("The command and its arguments, passed as they are [default: your shell]")
+}
+
+fn text<'a>(matches: &'a ArgMatches, id: &str) -> Option<&'a str> {
+    matches.get_raw(id)?.next_back()?.to_str()
+}
+
+/// Prints to stdout. A reader that has had enough is no failure.
+fn print(text: &str) -> Result<()> {
+    match std::io::stdout().write_all(text.as_bytes()).and_then(|()| std::io::stdout().flush()) {
+        Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => Err(Error::failed("print", error)),
+        _ => Ok(()),
+    }
+}
+
 fn command() -> Command {
     Command::new("pairtty")
         .version(env!("CARGO_PKG_VERSION"))
@@ -43,38 +88,55 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .args_override_self(true)
         .args(SETTINGS.iter().map(flag))
-        .subcommands([wrap::command(), mcp::command(), hook::command(), Command::new(HOST_COMMAND).hide(true)])
+        .subcommands([wrap::command(), attach::command(), mcp::command()])
+        .subcommands(VERBS.iter().map(verb::command))
+        .subcommands([log::command(), serve::command(), hook::command(), completions::command()])
 }
 
 fn settings(matches: &ArgMatches) -> Result<Settings> {
-    let given = |setting: &Setting| Some((setting.name, matches.get_one::<OsString>(setting.name)?.clone()));
+    let given = |setting: &Setting| Some((setting.name, matches.get_raw(setting.name)?.next_back()?.to_owned()));
     let flags: HashMap<_, _> = SETTINGS.iter().filter_map(given).collect();
     Settings::load(&flags, &|name| std::env::var_os(name))
 }
 
 fn run(matches: &ArgMatches) -> Result<u8> {
-    match matches.subcommand() {
-        Some((wrap::NAME, matches)) => wrap::run(matches, settings(matches)?),
-        Some((mcp::NAME, matches)) => mcp::run(settings(matches)?).map(|()| 0),
-        Some((hook::NAME, matches)) => hook::run(matches).map(|()| 0),
-        _ => host::run().map(|()| 0),
+    let Some((name, matches)) = matches.subcommand() else { return Ok(BAD_USAGE) };
+    match name {
+        wrap::NAME => wrap::run(matches, settings(matches)?),
+        attach::NAME => attach::run(matches, &settings(matches)?),
+        mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
+        log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),
+        serve::NAME => serve::run(matches, settings(matches)?),
+        hook::NAME => hook::run(matches).map(|()| 0),
+        completions::NAME => completions::run(matches).map(|()| 0),
+        _ => verb::run(name, matches, settings(matches)),
     }
 }
 
+/// Says what went wrong, and gives the exit code for it.
+fn report(error: &Error) -> u8 {
+    let _ = writeln!(std::io::stderr(), "pairtty: {error}");
+    if error.code == Code::BadArgument { BAD_USAGE } else { FAILED }
+}
+
 pub fn main() -> ExitCode {
-    let code = match command().try_get_matches() {
-        Err(usage) => {
-            let _ = usage.print();
-            if usage.use_stderr() { BAD_USAGE } else { 0 }
-        }
-        Ok(matches) => run(&matches).unwrap_or_else(|error| {
-            let _ = writeln!(std::io::stderr(), "pairtty: {error}");
-            match error.code {
-                Code::BadArgument => BAD_USAGE,
-                Code::CannotStart => CANNOT_START,
-                _ => FAILED,
-            }
-        }),
+    // A host has no use for the parser, which would only cost it time and memory.
+    let outcome = if std::env::args_os().nth(1).is_some_and(|first| first == HOST_COMMAND) {
+        host::run().map(|()| 0)
+    } else if completions::answer(command) {
+        Ok(0)
+    } else {
+        command().try_get_matches().map_or_else(
+            |usage| {
+                let _ = usage.print();
+                Ok(if usage.use_stderr() { BAD_USAGE } else { 0 })
+            },
+            |matches| run(&matches),
+        )
     };
+    let code = outcome.unwrap_or_else(|error| match report(&error) {
+        _ if error.code == Code::CannotStart => CANNOT_START,
+        code => code,
+    });
     code.into()
 }

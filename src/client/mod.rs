@@ -1,39 +1,50 @@
-//! Finds sessions and calls their hosts. An ended session answers the same calls from its files.
+//! Finds sessions. `launch` starts one, `connection` reaches its host, and `session` has its calls.
+
+mod connection;
+mod launch;
+mod session;
 
 use std::io;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
-use serde::de::DeserializeOwned;
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+pub use launch::Launcher;
+pub use session::Session;
+
 use crate::model::limits::NAME_CHARS;
-use crate::model::{
-    Code, Error, Excerpt, Follow, Followed, Info, Input, Name, Read, Result, Run, Started, State, Status, Typed, Wait,
-    Waited,
-};
-use crate::store::{self, Ended, Home, Search};
+use crate::model::{Address, Code, Error, Info, Name, Result, State};
+use crate::store::{Ended, Home, Served};
 use crate::sys;
-use crate::wire::rpc::{Channel, Hello, Request};
+use connection::{Connection, Door, Pool};
 
 /// How long a host may take over what should be immediate, before it counts as not answering.
 const PATIENCE: Duration = Duration::from_secs(2);
-
-/// A host finishes hooking a shell however short the call's time is, and may take this long over it.
-const HOOKING: Duration = Duration::from_secs(15);
 
 /// How many sessions are asked at once when listing.
 const LISTED_AT_ONCE: usize = 64;
 
 /// The sessions of one home folder, as seen from this process.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Client {
     home: Home,
     /// The session that this process runs in is never offered: an agent would type to itself. It is
     /// known by its variable, or, where the environment was stripped, by its host being an ancestor.
     own_name: Option<String>,
     ancestors: Arc<[u32]>,
+    /// If there are any, only the sessions whose names fit one are offered.
+    only: Arc<[glob::Pattern]>,
+    patience: Duration,
+    pool: Arc<Pool>,
+}
+
+/// How a session is asked for.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Target {
+    Name(Name),
+    At(Address),
 }
 
 /// One entry of a listing.
@@ -43,43 +54,67 @@ pub enum Listed {
     Unreachable(Name),
 }
 
-/// One session, for the length of one verb.
-pub struct Session {
-    home: Home,
-    name: Name,
-    id: String,
-    source: Source,
-}
-
-enum Source {
-    Host(Option<Channel>),
-    Files(Arc<Ended>),
-}
-
-fn unreachable(name: &Name, cause: impl std::fmt::Display) -> Error {
+fn unreachable(name: &impl std::fmt::Display, cause: impl std::fmt::Display) -> Error {
     let message =
         format!("session {name} doesn't answer ({cause}); try again, or ask the person to look at its terminal");
     Error::new(Code::Unreachable, message)
 }
 
-async fn greet(home: &Home, name: &Name) -> io::Result<(Channel, Hello)> {
-    let mut channel = Channel::new(sys::socket::connect(&home.socket(name))?);
-    channel.greeting().await.map(|hello| (channel, hello))
+/// Runs `work` to its end, on a runtime of its own.
+pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let runtime = runtime.map_err(|error| Error::failed("start", error))?;
+    let done = runtime.block_on(work);
+    runtime.shutdown_background();
+    done
 }
 
 impl Client {
     pub fn new(home: Home) -> Self {
-        Self { home, own_name: std::env::var("PAIRTTY_SESSION").ok(), ancestors: sys::process::ancestors().into() }
+        let ancestors = sys::process::lineage(std::process::id()).split_off(1).into();
+        Self { own_name: std::env::var("PAIRTTY_SESSION").ok(), ancestors, ..Self::for_person(home) }
+    }
+
+    /// A client that is offered even the session that it runs in.
+    pub fn for_person(home: Home) -> Self {
+        Self { home, own_name: None, ancestors: [].into(), only: [].into(), patience: PATIENCE, pool: Arc::default() }
+    }
+
+    /// Hides the sessions whose names fit none of `globs`, if there are any.
+    pub fn only(self, globs: &[String]) -> Result<Self> {
+        let parse = |text: &String| {
+            let refuse = |error| Error::bad_argument(format!("{text:?} is not a pattern like web* or db[12]: {error}"));
+            glob::Pattern::new(text).map_err(refuse)
+        };
+        Ok(Self { only: globs.iter().map(parse).collect::<Result<_>>()?, ..self })
+    }
+
+    pub fn with_patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
     }
 
     pub fn home(&self) -> &Home {
         &self.home
     }
 
+    pub fn shows(&self, name: &Name) -> bool {
+        self.only.is_empty() || self.only.iter().any(|glob| glob.matches(name.as_str()))
+    }
+
+    /// The patterns that names must fit, as text. None if any name will do.
+    pub fn patterns(&self) -> Option<String> {
+        (!self.only.is_empty()).then(|| self.only.iter().map(glob::Pattern::as_str).collect::<Vec<_>>().join(" or "))
+    }
+
+    /// The names that have a socket, and aren't hidden.
+    pub fn names(&self) -> Vec<Name> {
+        self.home.names().into_iter().filter(|name| self.shows(name)).collect()
+    }
+
     /// Every live session, by name.
     pub async fn list(&self) -> Vec<Listed> {
         let mut listed = Vec::new();
-        for names in self.home.names().chunks(LISTED_AT_ONCE) {
+        for names in self.names().chunks(LISTED_AT_ONCE) {
             let mut asks = JoinSet::new();
             for name in names {
                 let (client, name) = (self.clone(), name.clone());
@@ -94,7 +129,7 @@ impl Client {
 
     async fn describe(&self, name: Name) -> Option<Listed> {
         let info = match self.connect(&name).await.transpose()? {
-            Ok(mut session) => session.call::<Info>(&Request::Info, Duration::ZERO).await.transpose()?,
+            Ok(session) => session.describe().await.transpose()?,
             Err(error) => Err(error),
         };
         match info {
@@ -103,20 +138,57 @@ impl Client {
         }
     }
 
-    /// The session called `name`, live or ended.
-    pub async fn open(&self, name: &Name) -> Result<Session> {
+    /// The session, live or ended.
+    pub async fn open(&self, target: &Target) -> Result<Session> {
+        match target {
+            Target::Name(name) => self.open_named(name).await,
+            Target::At(address) => match self.home.name_at(address) {
+                Some(name) => self.open_named(&name).await,
+                None => self.open_at(address).await,
+            },
+        }
+    }
+
+    async fn open_named(&self, name: &Name) -> Result<Session> {
+        if !self.shows(name) {
+            return Err(self.no_session(name.as_str()));
+        }
         if let Some(session) = self.connect(name).await? {
             return Ok(session);
         }
-        let Some(ended) = Ended::load(&self.home, name)? else { return Err(self.no_session(name.as_str())) };
-        let id = ended.info.id.clone();
-        Ok(Session { home: self.home.clone(), name: name.clone(), id, source: Source::Files(Arc::new(ended)) })
+        Ended::load(&self.home, name)?
+            .map(|ended| Session::ended(self, ended))
+            .ok_or_else(|| self.no_session(name.as_str()))
+    }
+
+    async fn open_at(&self, address: &Address) -> Result<Session> {
+        let nothing = || Error::new(Code::NoSession, format!("no session is at {address}; start one with spawn"));
+        let served = Served::load(&self.home, address);
+        let door = Door { address: address.clone(), token: served.as_ref().and_then(|served| served.token.clone()) };
+        // Once its session has ended, a port may be anyone's.
+        let is_live = served.as_ref().is_some_and(|served| self.home.is_alive(&served.name));
+        let is_port = matches!(address, Address::Tcp(_));
+        if is_live || !is_port {
+            match self.reach(&door).await {
+                Ok(connection)
+                    if !is_port || served.as_ref().is_some_and(|served| served.id == connection.hello.id) =>
+                {
+                    let name = connection.hello.name.clone().filter(|name| self.shows(name)).ok_or_else(nothing)?;
+                    return self.offer(name, door, connection);
+                }
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => return Err(unreachable(address, error)),
+                _ => {}
+            }
+        }
+        let served = served.filter(|served| self.shows(&served.name)).ok_or_else(nothing)?;
+        let ended = Ended::load(&self.home, &served.name)?.filter(|ended| ended.info.id == served.id);
+        Ok(Session::ended(self, ended.ok_or_else(nothing)?))
     }
 
     /// The error for a name that no session has.
     pub fn no_session(&self, name: &str) -> Error {
         let offered = |name: &Name| self.own_name.as_deref() != Some(name.as_str()) && self.home.is_alive(name);
-        let names: Vec<String> = self.home.names().into_iter().filter(offered).map(|name| name.to_string()).collect();
+        let names: Vec<String> = self.names().into_iter().filter(offered).map(|name| name.to_string()).collect();
         let name: String = name.chars().take(2 * NAME_CHARS).collect();
         let others = match names.is_empty() {
             true => "there are none; the person starts one with `pairtty wrap`".into(),
@@ -125,160 +197,29 @@ impl Client {
         Error::new(Code::NoSession, format!("no session is named {name:?}; {others}"))
     }
 
+    async fn reach(&self, door: &Door) -> io::Result<Connection> {
+        match self.pool.take(door) {
+            Some(connection) => Ok(connection),
+            None => timeout(self.patience, door.connect()).await?,
+        }
+    }
+
+    fn offer(&self, name: Name, door: Door, connection: Connection) -> Result<Session> {
+        let root = connection.hello.root.unwrap_or(connection.hello.pid);
+        if self.ancestors.contains(&root) || self.own_name.as_deref() == Some(name.as_str()) {
+            let message = format!("{name} is the session that you are running in, so it isn't offered; use another");
+            return Err(Error::new(Code::NoSession, message));
+        }
+        Ok(Session::live(self, name, door, connection))
+    }
+
     /// Connects to the host of `name`, if there is one.
     async fn connect(&self, name: &Name) -> Result<Option<Session>> {
-        match timeout(PATIENCE, greet(&self.home, name)).await.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into())) {
-            Ok((_, hello))
-                if self.ancestors.contains(&hello.pid) || self.own_name.as_deref() == Some(name.as_str()) =>
-            {
-                let message =
-                    format!("{name} is the session that you are running in, so it isn't offered; use another");
-                Err(Error::new(Code::NoSession, message))
-            }
-            Ok((channel, hello)) => Ok(Some(Session {
-                home: self.home.clone(),
-                name: name.clone(),
-                id: hello.id,
-                source: Source::Host(Some(channel)),
-            })),
+        let door = Door { address: self.home.address(name), token: None };
+        match self.reach(&door).await {
+            Ok(connection) => self.offer(name.clone(), door, connection).map(Some),
             Err(error) if self.home.socket(name).exists() && self.home.is_alive(name) => Err(unreachable(name, error)),
             Err(_) => Ok(None),
         }
-    }
-}
-
-impl Session {
-    /// Tells this session from others that had or will have its name.
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// Calls the host, which may take `time` over it. None if the session has ended, and its files
-    /// must answer instead.
-    async fn call<T: DeserializeOwned>(&mut self, request: &Request, time: Duration) -> Result<Option<T>> {
-        let Source::Host(slot) = &mut self.source else { return Ok(None) };
-        // The call takes the connection with it, so that dropping the call closes it, and cancels.
-        let call = async {
-            let mut channel = match slot.take() {
-                Some(channel) => channel,
-                None => match greet(&self.home, &self.name).await? {
-                    (channel, hello) if hello.id == self.id => channel,
-                    _ => return Err(io::Error::other("it ended, and a new session has its name")),
-                },
-            };
-            let outcome = channel.call(request).await?;
-            *slot = Some(channel);
-            Ok(outcome)
-        };
-        let cause = match timeout(time + PATIENCE, call).await {
-            Ok(Ok(outcome)) => return outcome.map(Some),
-            Ok(Err(error)) => error,
-            Err(_) => io::ErrorKind::TimedOut.into(),
-        };
-        let ended = Ended::load(&self.home, &self.name)?.filter(|ended| ended.info.id == self.id);
-        self.source = Source::Files(Arc::new(ended.ok_or_else(|| unreachable(&self.name, cause))?));
-        Ok(None)
-    }
-
-    /// Answers from an ended session's files, off the runtime's thread.
-    async fn in_files<T: Send + 'static>(
-        &self,
-        answer: impl FnOnce(&Ended) -> Result<T> + Send + 'static,
-    ) -> Result<T> {
-        let Source::Files(ended) = &self.source else { return Err(unreachable(&self.name, "it left no record")) };
-        let ended = Arc::clone(ended);
-        tokio::task::spawn_blocking(move || answer(&ended))
-            .await
-            .map_err(|error| Error::failed("read the log", error))?
-    }
-
-    pub async fn input(&mut self, reader: &str, input: Input, time: Duration) -> Result<Typed> {
-        self.call_to_type(&Request::Input { input, timeout_ms: time.as_millis() as u64, reader: reader.into() }, time)
-            .await
-    }
-
-    pub async fn run(&mut self, run: Run) -> Result<Started> {
-        let time = Duration::from_millis(run.timeout_ms) + HOOKING;
-        self.call_to_type(&Request::Run(run), time).await
-    }
-
-    pub async fn follow(&mut self, follow: Follow) -> Result<Followed> {
-        let time = Duration::from_millis(follow.timeout_ms);
-        let ended = self.call(&Request::Follow(follow), time).await?;
-        ended.ok_or_else(|| {
-            Error::new(Code::Ended, format!("session {} has ended; read gives its output and status", self.name))
-        })
-    }
-
-    pub async fn status(&mut self) -> Result<Status> {
-        if let Some(status) = self.call(&Request::Status, Duration::ZERO).await? {
-            return Ok(status);
-        }
-        self.in_files(|Ended { info, commands, snapshot, .. }| {
-            Ok(Status {
-                info: info.clone(),
-                end: snapshot.end,
-                size: snapshot.screen.size,
-                cwd: None,
-                processes: Vec::new(),
-                left_out: 0,
-                relay: None,
-                commands: commands.clone(),
-                untracked: None,
-            })
-        })
-        .await
-    }
-
-    async fn call_to_type<T: DeserializeOwned>(&mut self, request: &Request, time: Duration) -> Result<T> {
-        const UNKNOWN: &str = "whether the input was typed is unknown, so read before you send it again";
-        let live = matches!(self.source, Source::Host(_));
-        match self.call(request, time).await {
-            Ok(Some(typed)) => Ok(typed),
-            Ok(None) => {
-                let next = if live { UNKNOWN } else { "read still gives its output and status" };
-                Err(Error::new(Code::Ended, format!("session {} has ended; {next}", self.name)))
-            }
-            Err(error) if error.code == Code::Unreachable => {
-                Err(Error::new(error.code, format!("{}; {UNKNOWN}", error.message)))
-            }
-            Err(error) => Err(error),
-        }
-    }
-
-    pub async fn wait(&mut self, wait: Wait) -> Result<Waited> {
-        let time = Duration::from_millis(wait.timeout_ms);
-        if let Some(waited) = self.call(&Request::Wait(wait.clone()), time).await? {
-            return Ok(waited);
-        }
-        let deadline = Instant::now() + time;
-        self.in_files(move |Ended { snapshot, .. }| {
-            let mut search = Search::new(wait, &snapshot.live)?;
-            let found = search.as_mut().and_then(|search| search.scan(snapshot, &|| Instant::now() > deadline));
-            Ok(Waited {
-                found,
-                report: None,
-                idle: false,
-                end: snapshot.end,
-                unsearched: search.and_then(|search| search.unsearched),
-            })
-        })
-        .await
-    }
-
-    pub async fn read(&mut self, read: Read) -> Result<Excerpt> {
-        let time = Duration::from_millis(read.timeout_ms);
-        if let Some(excerpt) = self.call(&Request::Read(read.clone()), time).await? {
-            return Ok(excerpt);
-        }
-        let deadline = Instant::now() + time;
-        self.in_files(move |ended| store::excerpt(&ended.snapshot, &read, &|| Instant::now() > deadline)).await
-    }
-
-    pub async fn screen(&mut self) -> Result<Excerpt> {
-        if let Some(excerpt) = self.call(&Request::Screen, Duration::ZERO).await? {
-            return Ok(excerpt);
-        }
-        self.in_files(|ended| Ok(ended.snapshot.screen_excerpt())).await
     }
 }

@@ -38,16 +38,17 @@ const HOME: &str = "home";
 /// Every setting.
 pub const SETTINGS: &[Setting] = &[
     from_cotty(setting(HOME, "FOLDER", "~/.pairtty", "Holds the sessions' sockets and logs, and config.toml")),
-    from_cotty(setting("buffer-size", "SIZE", "1MiB", "wrap: recent text that the session keeps in memory")),
-    setting("mode", "MODE", "allow", "wrap: whether agents may type at the start, allow or deny"),
-    setting("prefix", "KEY", "ctrl-]", "wrap: the person's command key"),
-    Setting { value: None, ..setting("no-log", "", "false", "wrap: write no log") },
-    Setting { value: None, ..setting("no-hook", "", "false", "wrap: never probe or hook the session's shells") },
-    setting("log-max", "SIZE", "1GiB", "wrap: the size at which the session's log stops"),
-    from_cotty(setting("read-max", "SIZE", "32KiB", "mcp: most text that one result holds")),
-    from_cotty(setting("tail-lines", "COUNT", "50", "mcp: lines that a first read returns")),
-    from_cotty(setting("timeout", "DURATION", "30s", "mcp: how long a wait lasts unless the call says")),
-    from_cotty(setting("max-timeout", "DURATION", "10m", "mcp: the longest that a wait may last")),
+    from_cotty(setting("buffer-size", "SIZE", "1MiB", "Recent text that the session keeps in memory")),
+    setting("mode", "MODE", "allow", "Whether agents may type at the start, allow or deny"),
+    setting("prefix", "KEY", "ctrl-]", "The person's command key"),
+    Setting { value: None, ..setting("no-log", "", "false", "Write no log") },
+    Setting { value: None, ..setting("no-hook", "", "false", "Never probe or hook the session's shells") },
+    setting("log-max", "SIZE", "1GiB", "The size at which the session's log stops"),
+    setting("max-spawned", "COUNT", "64", "How many sessions agents may have spawned at a time"),
+    from_cotty(setting("read-max", "SIZE", "32KiB", "Most text that one result holds")),
+    from_cotty(setting("tail-lines", "COUNT", "50", "Lines that a first read returns")),
+    from_cotty(setting("timeout", "DURATION", "30s", "How long a wait lasts unless the call says")),
+    from_cotty(setting("max-timeout", "DURATION", "10m", "The longest that a wait may last over MCP")),
 ];
 
 /// The settings that shape a session.
@@ -76,6 +77,7 @@ pub struct Settings {
     /// Absolute.
     pub home: PathBuf,
     pub session: SessionSettings,
+    pub max_spawned: u64,
     pub reader: ReaderSettings,
 }
 
@@ -129,6 +131,12 @@ impl Sources<'_> {
 }
 
 impl Settings {
+    /// The ceiling on waits is for MCP, whose clients give up. Elsewhere a wait may last a year.
+    pub fn without_ceiling(mut self) -> Self {
+        self.reader.max_timeout = Duration::from_secs(365 * 24 * 3600);
+        self
+    }
+
     /// Gathers and checks the settings. `flags` holds those given on the command line, by name.
     pub fn load(
         flags: &HashMap<&'static str, OsString>,
@@ -151,7 +159,7 @@ impl Settings {
             timeout: sources.get("timeout", values::duration)?,
             max_timeout: sources.get("max-timeout", values::duration)?,
         };
-        Ok(Self { home, session, reader })
+        Ok(Self { home, session, max_spawned: sources.get("max-spawned", values::count)?, reader })
     }
 }
 

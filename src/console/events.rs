@@ -6,9 +6,10 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::sys::signals::{self, Signal};
+use crate::sys::signals::{self, Signal, Watch};
 use crate::sys::socket::Line;
 use crate::sys::tty;
+use crate::term::{CANCEL, Modes, Scanner};
 use crate::wire::frames::{self, Frame, ToHost, ToTerminal};
 
 const READ_BYTES: usize = 16 << 10;
@@ -23,23 +24,25 @@ pub enum Event {
 }
 
 /// Whether stdin may be read. While it is the shell's, a read would take the person's keys.
-#[derive(Default)]
 pub struct Input {
-    open: Mutex<bool>,
+    /// None once it will never be again.
+    open: Mutex<Option<bool>>,
     opened: Condvar,
 }
 
 impl Input {
     /// No read is under way once this has returned.
     pub fn set_open(&self, open: bool) {
-        *lock(&self.open) = open;
+        lock(&self.open).iter_mut().for_each(|state| *state = open);
         self.opened.notify_one();
     }
 
     /// Waits for input, and for the right to read it. None at its end.
     fn read(&self, buffer: &mut [u8]) -> Option<usize> {
         tty::input_ready(None);
-        let _open = self.opened.wait_while(lock(&self.open), |open| !*open);
+        let open = self.opened.wait_while(lock(&self.open), |open| *open == Some(false));
+        let open = open.unwrap_or_else(PoisonError::into_inner);
+        (*open)?;
         if tty::input_ready(Some(Duration::ZERO)) { tty::read(buffer) } else { Some(0) }
     }
 }
@@ -59,10 +62,29 @@ pub struct Events {
     messages: Sender<ToHost>,
     input: Arc<Input>,
     line: Line,
-    /// What puts the terminal's modes at rest, as the host last said. It changes at every prompt, so it
-    /// wakes nobody.
-    undo: Arc<Mutex<String>>,
+    /// It changes at every prompt, so it wakes nobody.
+    undo: Arc<Mutex<Undo>>,
     host_gone: bool,
+    _signals: Watch,
+}
+
+/// What would put the terminal's modes at rest.
+#[derive(Default)]
+struct Undo {
+    /// As the host last said, where it writes the output itself.
+    told: String,
+    /// Where we do.
+    scanner: Scanner,
+    modes: Modes,
+}
+
+impl Drop for Events {
+    /// Lets the threads end, for a program that goes on.
+    fn drop(&mut self) {
+        *lock(&self.input.open) = None;
+        self.input.opened.notify_one();
+        let _ = self.line.shutdown(Shutdown::Both);
+    }
 }
 
 impl Events {
@@ -70,20 +92,30 @@ impl Events {
     pub fn start(line: Line, has_keys: bool) -> io::Result<Self> {
         let (event, events) = mpsc::sync_channel(QUEUED);
         let (messages, to_send) = mpsc::channel();
-        let input = Arc::new(Input::default());
+        let input = Arc::new(Input { open: Mutex::new(Some(false)), opened: Condvar::new() });
         let writer = Arc::new(Mutex::new(line.try_clone()?));
 
         let signalled = event.clone();
-        signals::watch(move |signal| drop(signalled.send(Event::Signal(signal))))?;
+        let _signals = signals::watch(move |signal| drop(signalled.try_send(Event::Signal(signal))))?;
 
         let (heard, mut reader) = (event.clone(), BufReader::new(line.try_clone()?));
-        let undo = Arc::new(Mutex::default());
+        let undo = Arc::new(Mutex::new(Undo::default()));
         let latest = Arc::clone(&undo);
         spawn("host", move || {
-            while let Ok(Frame::Message(message)) = frames::read(&mut reader) {
-                match message {
-                    ToTerminal::Undo(undo) => *lock(&latest) = undo,
-                    message => heard.send(Event::Host(message))?,
+            while let Ok(frame) = frames::read(&mut reader) {
+                match frame {
+                    Frame::Bytes(bytes) => {
+                        let mut undo = lock(&latest);
+                        let Undo { scanner, modes, .. } = &mut *undo;
+                        scanner.feed(&bytes, |token| modes.apply(token));
+                        drop(undo);
+                        if tty::write(&bytes).is_err() {
+                            heard.send(Event::Signal(Signal::Quit(signals::HUNG_UP)))?;
+                            break;
+                        }
+                    }
+                    Frame::Message(ToTerminal::Undo(undo)) => lock(&latest).told = undo,
+                    Frame::Message(message) => heard.send(Event::Host(message))?,
                 }
             }
             heard.send(Event::HostGone)
@@ -105,15 +137,19 @@ impl Events {
             }
             frames::write_message(&*lock(&writer), &ToHost::EndOfInput)
         })?;
-        Ok(Self { events, messages, input, line, undo, host_gone: false })
+        Ok(Self { events, messages, input, line, undo, host_gone: false, _signals })
     }
 
     pub fn input(&self) -> Arc<Input> {
         Arc::clone(&self.input)
     }
 
-    pub fn undo(&self) -> String {
-        lock(&self.undo).clone()
+    /// The bytes that put the terminal at rest, which it is then taken to be.
+    pub fn take_undo(&self) -> String {
+        let mut undo = lock(&self.undo);
+        let (scanner, mut modes) = (std::mem::take(&mut undo.scanner), std::mem::take(&mut undo.modes));
+        modes.fit(super::size().rows);
+        format!("{}{}{}", if scanner.at_rest() { "" } else { CANCEL }, modes.undo(), undo.told)
     }
 
     /// The next event; None if `deadline` passes first.
@@ -125,11 +161,10 @@ impl Events {
         self.events.recv_timeout(patience).ok().inspect(|event| self.host_gone = matches!(event, Event::HostGone))
     }
 
-    /// Waits for the host to exit. False if `patience` ran out first, or we were told to quit.
-    pub fn host_leaves(&mut self, patience: Duration) -> bool {
+    /// Waits for the host to leave, unless `patience` runs out first or we are told to quit.
+    pub fn wait_for_host(&mut self, patience: Duration) {
         let deadline = Instant::now() + patience;
         while !matches!(self.next(Some(deadline)), None | Some(Event::HostGone | Event::Signal(Signal::Quit(_)))) {}
-        self.host_gone
     }
 
     pub fn send(&self, message: ToHost) {

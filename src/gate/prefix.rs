@@ -10,6 +10,7 @@ const HELD_KEYS: usize = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
     ToggleDeny,
+    Detach,
     Help,
 }
 
@@ -74,6 +75,7 @@ fn command(key: Key) -> Option<Command> {
     match key.code {
         // Caps Lock must not keep the person from stopping an agent.
         KeyCode::Char('a' | 'A') => Some(Command::ToggleDeny),
+        KeyCode::Char('d' | 'D') => Some(Command::Detach),
         KeyCode::Char('?') => Some(Command::Help),
         // Unless asked for more, kitty reports only the unshifted key.
         KeyCode::Char('/') if shift => Some(Command::Help),

@@ -9,6 +9,7 @@ use tokio::sync::watch;
 
 use super::activity::{Activity, Keys};
 use super::lock;
+use super::pump::Order;
 use super::session::Session;
 use crate::model::Size;
 use crate::term::Emulator;
@@ -39,7 +40,8 @@ pub enum Event {
     Typed(Vec<u8>),
     Keys(Box<Keys>),
     Resize(Size),
-    CursorReport(u32),
+    /// The row, and the terminal that says so.
+    CursorReport(u32, u64),
     /// Others have written to the person's terminal.
     Displaced,
     /// So many bytes of output were left out, which had these marks.
@@ -221,7 +223,7 @@ pub fn draw(session: &Session) {
             );
             answers = contents.emulator.take_answers();
         });
-        if !answers.is_empty() && !session.attached() {
+        if !answers.is_empty() && !session.presence.is_answered() {
             session.keyboard.write_if_clear(&*session.link, answers.as_bytes());
         }
     }
@@ -237,7 +239,11 @@ fn apply(session: &Session, emulator: &mut Emulator, activity: &mut Activity, ev
         Event::Keys(keys) => activity.keys(keys, emulator),
         Event::Typed(bytes) => emulator.typed(bytes),
         Event::Resize(size) => emulator.resize(*size),
-        Event::CursorReport(row) => emulator.cursor_reported(*row),
+        Event::CursorReport(row, terminal) => {
+            if emulator.cursor_reported(*row) {
+                session.order(Order::Shifted(*terminal));
+            }
+        }
         Event::Displaced => emulator.displaced(),
         Event::Gap { bytes, marks, full_screen } => {
             emulator.gap(&format!("{bytes} bytes of output came too fast to be recorded"), *full_screen);

@@ -44,6 +44,7 @@ struct State {
     hold: Option<Hold>,
     /// How many times the person has pressed keys.
     presses: u64,
+    closed: bool,
 }
 
 /// The gate, and the writing behind it.
@@ -56,7 +57,7 @@ pub struct Keyboard {
 
 impl Keyboard {
     pub fn new(gate: Gate) -> Self {
-        let state = State { gate, backlog: VecDeque::new(), blocked: false, hold: None, presses: 0 };
+        let state = State { gate, backlog: VecDeque::new(), blocked: false, hold: None, presses: 0, closed: false };
         Self { state: Mutex::new(state), changed: Condvar::new(), writable: Notify::new() }
     }
 
@@ -184,11 +185,19 @@ impl Keyboard {
         state.backlog.shrink_to(PIECE_BYTES);
     }
 
+    /// Lets [`Self::attend`] return.
+    pub fn close(&self) {
+        let mut state = lock(&self.state);
+        state.closed = true;
+        state.backlog.clear();
+        self.changed.notify_all();
+    }
+
     /// Ends a hold that has kept the person waiting, and writes the backlog whenever the link takes
     /// input again. It is a thread's whole job.
     pub fn attend(&self, session: &Session) {
         let mut state = lock(&self.state);
-        loop {
+        while !state.closed {
             let left =
                 state.hold.as_ref().and_then(|hold| hold.since).map(|since| HOLD.saturating_sub(since.elapsed()));
             state = match left {

@@ -1,20 +1,18 @@
-//! Moves the program's output to the person's terminal, byte for byte, and only then to the feed.
-//! It is the only writer to that terminal, which is why notices go through it.
+//! Moves the program's output to the terminals, byte for byte, and only then to the feed.
 
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::Receiver;
+use std::sync::mpsc::{Receiver, SyncSender};
 use std::time::{Duration, Instant};
 
-use super::feed::Event;
+use tokio::sync::oneshot;
+
+use super::audience::{Audience, News, Notice, Seat, Stage};
 use super::lock;
-use super::notice::Notice;
 use super::session::Session;
-use crate::model::End;
+use crate::model::{End, Size};
 use crate::shell::Filter;
-use crate::sys::socket::{self, Line};
-use crate::sys::tty;
 use crate::term::{Modes, Scanner};
-use crate::wire::frames::{self, ToTerminal};
+use crate::wire::frames::ToTerminal;
 
 const READ_BYTES: usize = 32 << 10;
 
@@ -31,18 +29,19 @@ const HANG_UP_GRACE: Duration = Duration::from_millis(500);
 const EOF_PAUSE: Duration = Duration::from_millis(100);
 const EOF_PAUSE_MAX: Duration = Duration::from_secs(5);
 
-/// Shells switch bracketed paste at every prompt. Turning it off once more does no harm, so the
-/// terminal's side isn't woken each time to be told.
-const PASTE_OFF: &str = "\x1b[?2004l";
-
 /// What the other threads ask of the pump.
 pub enum Order {
-    Attach,
-    /// Stop writing to the terminal, perhaps because the program has `stopped`.
-    Release {
-        stopped: bool,
+    /// The sender, if there is one, is dropped once the news has been acted on.
+    Terminal(Seat, News, Option<SyncSender<()>>),
+    /// An agent's. It is answered if no terminal sets the size.
+    Resize(Size, oneshot::Sender<()>),
+    /// The emulator's rows have moved to agree with this terminal's.
+    Shifted(u64),
+    /// The program has stopped.
+    Stopped {
+        by_itself: bool,
     },
-    Notice(String),
+    Notice(Notice),
     Dismiss,
     /// Pass on what is to be shown from behind the curtain.
     Lift,
@@ -59,40 +58,52 @@ struct Eof {
     pause: Duration,
 }
 
+/// What the output has come to.
+struct Progress<'a> {
+    session: &'a Session,
+    scanner: Scanner,
+    modes: Modes,
+}
+
+impl Progress<'_> {
+    fn stage(&self) -> Stage<'_> {
+        Stage { session: self.session, modes: &self.modes, at_rest: self.scanner.at_rest() }
+    }
+
+    /// Says whether `bytes` have changed the modes.
+    fn follow(&mut self, bytes: &[u8]) -> bool {
+        if self.scanner.at_rest() && bytes.is_ascii() && memchr::memchr(0x1b, bytes).is_none() {
+            return false;
+        }
+        self.scanner.feed(bytes, |token| self.modes.apply(token));
+        let mut shared = lock(&self.session.modes);
+        let switched = *shared != self.modes;
+        if switched {
+            shared.clone_from(&self.modes);
+        }
+        switched
+    }
+}
+
 struct Pump<'a> {
     session: &'a Session,
-    line: Line,
+    progress: Progress<'a>,
+    audience: Audience,
     buffer: Vec<u8>,
-    scanner: Scanner,
     filter: Filter,
-    modes: Modes,
-    /// Whether the terminal's side has yet to be told how to undo `modes`.
-    undo_owed: bool,
-    undo_sent: String,
-    /// Whether the terminal is ours to write to; None before it first is.
-    attached: Option<bool>,
-    /// Whether it has gone for good.
-    lost: bool,
-    notice: Option<Notice>,
     eof: Option<Eof>,
     give_up: Option<Instant>,
     end: Option<End>,
 }
 
 /// Pumps until the session ends.
-pub fn run(session: &Session, orders: Receiver<Order>, line: Line) -> End {
+pub fn run(session: &Session, orders: Receiver<Order>) -> End {
     let mut pump = Pump {
         session,
-        line,
+        progress: Progress { session, scanner: Scanner::default(), modes: Modes::default() },
+        audience: Audience::default(),
         buffer: vec![0; READ_BYTES],
-        scanner: Scanner::default(),
         filter: Filter::new(session.token),
-        modes: Modes::default(),
-        undo_owed: false,
-        undo_sent: String::new(),
-        attached: None,
-        lost: false,
-        notice: None,
         eof: None,
         give_up: None,
         end: None,
@@ -100,8 +111,8 @@ pub fn run(session: &Session, orders: Receiver<Order>, line: Line) -> End {
     let mut open = true;
     let end = loop {
         orders.try_iter().for_each(|order| pump.obey(order));
-        // Output that can't be shown yet is left in the pty, so that none of it is lost.
-        let flowing = pump.attached == Some(true) || pump.give_up.is_some();
+        pump.tick();
+        let flowing = pump.audience.takes_output() || pump.give_up.is_some();
         if let Some(end) = pump.end.filter(|_| flowing) {
             pump.drain(DRAIN_PAUSE);
             break end;
@@ -112,65 +123,62 @@ pub fn run(session: &Session, orders: Receiver<Order>, line: Line) -> End {
         let timeout = pump.next_timer().map(|time| time.saturating_duration_since(Instant::now()));
         if flowing && open {
             open = pump.pass(timeout).is_some();
-            pump.tick();
-        } else if let Ok(order) = orders.recv_timeout(pump.give_up.map_or(Duration::MAX, |time| time - Instant::now()))
-        {
+        } else if let Ok(order) = orders.recv_timeout(timeout.unwrap_or(Duration::MAX)) {
             pump.obey(order);
         }
     };
     session.curtain.lift(0, &[]);
     pump.forward(&[]);
-    let rest = pump.filter.finish();
-    pump.write(&rest);
-    pump.hand_back(&ToTerminal::Ended(end));
+    pump.audience.show(&pump.filter.finish(), false, pump.progress.stage());
+    pump.audience.finish(end, pump.progress.stage());
     end
 }
 
 impl Pump<'_> {
     fn obey(&mut self, order: Order) {
-        let session = self.session;
+        let (session, stage) = (self.session, self.progress.stage());
         match order {
-            Order::Attach => {
-                if self.attached.replace(true) == Some(false) {
-                    if session.has_screen {
-                        self.write(self.modes.redo().as_bytes());
-                        session.feed.push(Event::Displaced);
-                    }
+            Order::Terminal(seat, News::Released, _) if seat.is_own() => self.suspend(false),
+            Order::Terminal(seat, news, _done) => {
+                let was_released = self.audience.own_is_released() == Some(true);
+                self.audience.take_news(seat, news, stage);
+                if was_released && self.audience.own_is_released() != Some(true) {
                     session.keyboard.with_gate(|gate| gate.set_suspended(false));
                     session.link.resume();
                 }
             }
-            Order::Release { stopped } if self.give_up.is_none() => {
-                session.keyboard.with_gate(|gate| gate.set_suspended(true));
-                if self.attached == Some(true) {
-                    self.drain(Duration::ZERO);
-                }
-                // A stop that comes while the terminal is away needs no answer: coming back ends it.
-                if self.attached != Some(false) {
-                    self.hand_back(&ToTerminal::Released { stopped });
-                }
+            Order::Resize(size, done) if !session.presence.has_sizer() => {
+                self.audience.make_way(size, stage);
+                let _ = done.send(());
             }
-            Order::Release { .. } => {}
-            Order::Notice(text) => {
-                self.erase_notice();
-                self.notice = session.has_screen.then(|| Notice::new(text));
-            }
-            Order::Dismiss => {
-                self.erase_notice();
-                self.notice = None;
-            }
+            Order::Resize(..) => {}
+            Order::Shifted(id) => self.audience.repaint_all_but(id, stage),
+            Order::Stopped { .. } if self.audience.own_is_released().is_some() => self.suspend(true),
+            // Without `wrap` there is no shell in which to type `fg`.
+            Order::Stopped { by_itself: true } => session.link.resume(),
+            Order::Stopped { by_itself: false } => {}
+            Order::Notice(notice) => self.audience.post(notice, stage),
+            Order::Dismiss => self.audience.dismiss(stage),
             Order::Lift => self.forward(&[]),
             Order::EndOfInput => self.eof = Some(Eof { due: Some(Instant::now() + EOF_PAUSE), pause: EOF_PAUSE }),
             Order::HangUp => {
                 self.give_up.get_or_insert(Instant::now() + HANG_UP_GRACE);
-                // A terminal's side that was killed can't undo the modes, so that is done for it.
-                if !self.send_undo(self.undo()) {
-                    self.erase_notice();
-                    self.write(self.undo().as_bytes());
-                    self.lost = true;
-                }
+                self.audience.settle_undo(stage);
             }
             Order::End(end) => self.end = Some(end),
+        }
+    }
+
+    /// Gives `wrap` its terminal back, perhaps because the program has `stopped`.
+    fn suspend(&mut self, stopped: bool) {
+        // A stop that comes while the terminal is away needs no answer: coming back ends it.
+        if self.give_up.is_none() && self.audience.own_is_released() == Some(false) {
+            self.session.keyboard.with_gate(|gate| gate.set_suspended(true));
+            if self.audience.takes_output() {
+                self.drain(Duration::ZERO);
+            }
+            self.audience.release(Seat::OWN, &ToTerminal::Released { stopped }, self.progress.stage());
+            self.audience.arrange(self.progress.stage());
         }
     }
 
@@ -188,24 +196,24 @@ impl Pump<'_> {
         count
     }
 
-    /// Gives output to the terminal, without our marks, and then to the feed, with them.
+    /// Gives output to the terminals, without our marks, and then to the feed, with them.
     fn forward(&mut self, bytes: &[u8]) {
         let sifted = self.session.curtain.sift(bytes);
         let bytes = sifted.as_deref().unwrap_or(bytes);
         if bytes.is_empty() {
             return;
         }
-        self.erase_notice();
-        self.follow_modes(bytes);
+        self.audience.prepare(self.progress.stage());
+        let switched = self.progress.follow(bytes);
         let mut marks = Vec::new();
         if !self.session.marked.load(Ordering::Acquire) || self.filter.ignores(bytes) {
-            self.write(bytes);
+            self.audience.show(bytes, switched, self.progress.stage());
         } else {
             let mut shown = Vec::with_capacity(bytes.len());
             self.filter.feed(bytes, &mut shown, &mut marks);
-            self.write(&shown);
+            self.audience.show(&shown, switched, self.progress.stage());
         }
-        self.session.feed.output(bytes, &marks, self.modes.full_screen());
+        self.session.feed.output(bytes, &marks, self.progress.modes.full_screen());
     }
 
     fn drain(&mut self, pause: Duration) {
@@ -225,81 +233,27 @@ impl Pump<'_> {
         }
     }
 
-    fn follow_modes(&mut self, bytes: &[u8]) {
-        if self.scanner.at_rest() && bytes.is_ascii() && memchr::memchr(0x1b, bytes).is_none() {
-            return;
-        }
-        self.scanner.feed(bytes, |token| self.modes.apply(token));
-        let mut shared = lock(&self.session.modes);
-        if *shared != self.modes {
-            shared.clone_from(&self.modes);
-            self.undo_owed = self.session.has_screen;
-        }
-        drop(shared);
-        // It is sent before the modes take effect, but never waited for.
-        if self.undo_owed {
-            let undo = self.undo();
-            let known = undo == self.undo_sent || (undo.is_empty() && self.undo_sent == PASTE_OFF);
-            self.undo_owed = !known && !socket::has_room(&self.line);
-            if !known && !self.undo_owed {
-                self.send_undo(undo);
-            }
-        }
-    }
-
-    /// False if the terminal's side has gone.
-    fn send_undo(&mut self, undo: String) -> bool {
-        self.undo_sent.clone_from(&undo);
-        frames::write_message(&self.line, &ToTerminal::Undo(undo)).is_ok()
-    }
-
-    fn undo(&self) -> String {
-        let mut modes = self.modes.clone();
-        modes.fit(self.session.rows.load(Ordering::Relaxed));
-        if self.session.has_screen { modes.undo() } else { String::new() }
-    }
-
-    fn write(&mut self, bytes: &[u8]) {
-        if self.attached == Some(true) && !self.lost && tty::write(bytes).is_err() {
-            self.lost = true;
-            self.session.hang_up();
-        }
-    }
-
-    /// Stops writing to the terminal, and tells its side so with `message`.
-    fn hand_back(&mut self, message: &ToTerminal) {
-        self.erase_notice();
-        (self.notice, self.attached) = (None, Some(false));
-        self.send_undo(self.undo());
-        let _ = frames::write_message(&self.line, message);
-    }
-
-    fn erase_notice(&mut self) {
-        if let Some(erase) = self.notice.as_mut().and_then(Notice::erase) {
-            self.write(erase.as_bytes());
-        }
-    }
-
     fn next_timer(&self) -> Option<Instant> {
         let eof = self.eof.as_ref().and_then(|eof| eof.due);
-        [self.notice.as_ref().map(Notice::due), eof, self.give_up].into_iter().flatten().min()
+        [self.audience.due(), eof, self.give_up].into_iter().flatten().min()
     }
 
     /// Does what has become due.
     fn tick(&mut self) {
+        let session = self.session;
+        while let Some(seat) = self.audience.broken() {
+            if seat.is_own() && !session.outlives_wrap() && self.give_up.is_none() {
+                session.hang_up();
+            }
+            self.obey(Order::Terminal(seat, News::Lost, None));
+        }
         if self.next_timer().is_none() {
             return;
         }
-        let (session, now) = (self.session, Instant::now());
-        if self.notice.as_ref().is_some_and(|notice| notice.expired(now)) {
-            self.obey(Order::Dismiss);
-        }
-        let at_rest = self.scanner.at_rest();
-        if let Some(draw) = self.notice.as_mut().and_then(|notice| notice.draw(session, now, at_rest)) {
-            self.write(draw.as_bytes());
-        }
+        self.audience.tick(self.progress.stage());
+        let now = Instant::now();
         if let Some(eof) = self.eof.as_mut().filter(|eof| eof.due.is_some_and(|due| due <= now)) {
-            let tty = session.link.discipline().filter(|_| !self.modes.full_screen());
+            let tty = session.link.discipline().filter(|_| !self.progress.modes.full_screen());
             let owed = tty.is_some_and(|tty| !session.keyboard.write_if_clear(&*session.link, &[tty.eof]));
             if !owed {
                 eof.pause = EOF_PAUSE_MAX.min(eof.pause * 2);

@@ -234,6 +234,22 @@ impl Record {
 }
 
 impl Contents {
+    /// The last committed lines that memory has, none before `from`, and the number of the first.
+    pub fn history(&self, from: Option<LineNo>, lines: usize, bytes: usize) -> (LineNo, String) {
+        let end = self.emulator.bookmark().line;
+        let wanted = from.map_or(lines, |from| lines.min(end.since(from) as usize));
+        let chunks = self.recent.from(end.back(wanted as u64));
+        let (mut kept, mut size) = (Vec::new(), 0);
+        for line in chunks.iter().rev().flat_map(|chunk| chunk.text.split_inclusive('\n').rev()).take(wanted) {
+            size += line.len();
+            if size > bytes {
+                break;
+            }
+            kept.push(line);
+        }
+        (end.back(kept.len() as u64), kept.into_iter().rev().collect())
+    }
+
     fn trim(&mut self) {
         let pinned = self.pins.iter().filter_map(Weak::upgrade).map(|pin| LineNo(pin.load(Ordering::Relaxed)));
         let unlogged = self.log.as_ref().filter(|_| self.backlog.is_some()).map(|log| log.end);

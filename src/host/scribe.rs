@@ -1,5 +1,6 @@
 //! Writes the log, on a thread of its own, so that a slow or full disk holds nothing else up.
 
+use super::audience::Notice;
 use super::pump::Order;
 use super::session::Session;
 use crate::store::Log;
@@ -12,7 +13,7 @@ pub fn write(session: &Session, mut log: Log) {
         let goes_on = written.is_ok() && !work.last;
         session.record.logged(work, log.view(), goes_on);
         if let Err(cause) = written {
-            session.order(Order::Notice(format!("pairtty: the log has stopped: {cause}")));
+            session.order(Order::Notice(Notice::new(format!("pairtty: the log has stopped: {cause}"))));
             return log.stop(&cause);
         }
     }

@@ -1,16 +1,16 @@
 //! What a host's threads share.
 
-use std::ffi::OsString;
-use std::sync::atomic::{AtomicBool, AtomicU16, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, mpsc};
 use std::time::Instant;
 
 use jiff::Timestamp;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use super::activity::Activity;
+use super::audience::{Presence, Seat};
 use super::curtain::Curtain;
-use super::feed::Feed;
+use super::feed::{Event, Feed};
 use super::keyboard::Keyboard;
 use super::lock;
 use super::pump::Order;
@@ -18,17 +18,26 @@ use super::record::Record;
 use super::situation::Situation;
 use crate::gate::Gate;
 use crate::link::Link;
-use crate::model::{Info, Key, Mode, Name, State};
+use crate::model::{Info, Key, Mode, Name, Size, State};
 use crate::shell::Token;
 use crate::store::LogView;
 use crate::term::Modes;
-use crate::wire::frames::Start;
+use crate::wire::start::{Origin, Start};
 
 /// How much of the last line a listing shows.
 const LAST_LINE_BYTES: usize = 200;
 
 /// How many lines an error shows of the terminal.
 const LAST_LINES: usize = 8;
+
+/// Whose a session is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Owner {
+    Person,
+    /// The person started it, for agents to use and to end.
+    Served,
+    Agent,
+}
 
 /// One session.
 pub struct Session {
@@ -37,10 +46,12 @@ pub struct Session {
     command: Vec<String>,
     started_at: String,
     pub prefix: Key,
-    /// Whether the input is a person's keys, and not a file or a pipe.
-    pub has_keys: bool,
-    /// Whether the output goes to a terminal.
-    pub has_screen: bool,
+    pub owner: Owner,
+    /// The process from which all in the session descend.
+    pub root: u32,
+    pub presence: Presence,
+    /// Whether it goes on without `wrap`'s terminal.
+    kept: AtomicBool,
     /// Whether its shells may be probed and hooked.
     pub hooks: bool,
     pub token: Token,
@@ -55,36 +66,48 @@ pub struct Session {
     pub modes: Mutex<Modes>,
     /// Held by the agent that is typing. It holds the time of the last Enter that one pressed.
     pub turn: tokio::sync::Mutex<Option<Instant>>,
-    /// The window's height.
-    pub rows: AtomicU16,
+    size: Mutex<Size>,
     pub hung_up: Notify,
+    /// Held while its processes are being ended, so that the host stays for that.
+    pub closing: tokio::sync::Mutex<()>,
+    /// Whether it has ended, is stored, and has given up its name.
+    pub gone: watch::Sender<bool>,
     orders: mpsc::Sender<Order>,
 }
 
-/// A command as text.
-pub fn words(command: &[OsString]) -> Vec<String> {
-    command.iter().map(|word| word.to_string_lossy().into()).collect()
+/// The seat of `wrap`'s terminal, if there is one.
+pub fn own_seat(origin: &Origin) -> Option<Seat> {
+    let Origin::Wrap { tty, screen, .. } = origin else { return None };
+    Some(Seat { id: Seat::OWN, keys: tty.is_some(), screen: *screen, read_only: false })
 }
 
 impl Session {
     /// The session, and the receiving end of its orders to the pump.
     pub fn new(
         name: Name,
+        id: String,
         start: &Start,
         link: Box<dyn Link>,
         log: Option<&LogView>,
         token: Token,
+        root: u32,
     ) -> (Self, mpsc::Receiver<Order>) {
         let (orders, received) = mpsc::channel();
         let now = Timestamp::now();
         let session = Self {
             name,
-            id: format!("{:x}-{:x}", now.as_millisecond(), std::process::id()),
-            command: words(&start.command),
+            id,
+            command: start.program.shown.clone(),
             started_at: now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             prefix: start.settings.prefix,
-            has_keys: start.tty.is_some(),
-            has_screen: start.screen,
+            owner: match start.origin {
+                Origin::Wrap { .. } => Owner::Person,
+                Origin::Serve(_) => Owner::Served,
+                Origin::Spawn { .. } => Owner::Agent,
+            },
+            root,
+            presence: Presence::new(own_seat(&start.origin)),
+            kept: matches!(start.origin, Origin::Wrap { keep: true, .. }).into(),
             hooks: start.settings.hook,
             token,
             marked: AtomicBool::new(false),
@@ -95,16 +118,33 @@ impl Session {
             record: Record::new(start.size, start.settings.buffer_size, log.cloned(), Activity::new(token)),
             modes: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
-            rows: start.size.rows.into(),
+            size: start.size.into(),
             hung_up: Notify::new(),
+            closing: tokio::sync::Mutex::default(),
+            gone: watch::Sender::new(false),
             orders,
         };
         (session, received)
     }
 
-    /// Whether a person's terminal is there, and so answers the program's queries.
-    pub fn attached(&self) -> bool {
-        self.has_keys && self.has_screen
+    pub fn outlives_wrap(&self) -> bool {
+        self.kept.load(Ordering::Acquire)
+    }
+
+    pub fn keep(&self) {
+        self.kept.store(true, Ordering::Release);
+    }
+
+    pub fn size(&self) -> Size {
+        *lock(&self.size)
+    }
+
+    /// Only the pump may, once it has seen to the terminals.
+    pub fn resize(&self, size: Size) {
+        // The emulator must have the new size before the program redraws for it.
+        self.feed.push(Event::Resize(size));
+        *lock(&self.size) = size;
+        self.link.resize(size);
     }
 
     pub fn modes(&self) -> Modes {
@@ -179,9 +219,10 @@ impl Session {
             mode,
             kind: self.link.kind().into(),
             state,
-            attached: self.attached() && !matches!(state, State::Ended | State::Suspended),
+            attached: self.presence.is_shown() && state != State::Ended,
             title,
             last_line: self.ends(1).concat(),
+            spawned: self.owner == Owner::Agent,
         }
     }
 }

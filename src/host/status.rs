@@ -54,9 +54,9 @@ fn untracked(session: &Session, situation: &Situation) -> Option<String> {
     Some(reason.into())
 }
 
-pub async fn status(session: &Session) -> Result<Status> {
-    let (situation, snapshot) = (Situation::of(session), session.record.snapshot(Some(LineNo::FIRST)));
-    let (end, size) = (snapshot.end, snapshot.screen.size);
+/// The latest commands, oldest first.
+pub async fn commands(session: &Session) -> Result<Vec<CommandInfo>> {
+    let snapshot = session.record.snapshot(Some(LineNo::FIRST));
     let latest: Vec<Command> =
         session.record.lock().activity.tracker.commands().rev().take(2 * COMMANDS).cloned().collect();
     let describe_all = move |_: &dyn Fn() -> bool| {
@@ -64,6 +64,12 @@ pub async fn status(session: &Session) -> Result<Status> {
     };
     let mut commands = aside(deadline(READ_MS), describe_all).await?;
     commands.reverse();
+    Ok(commands)
+}
+
+pub async fn status(session: &Session) -> Result<Status> {
+    let (commands, situation) = (commands(session).await?, Situation::of(session));
+    let (end, size) = (session.record.lock().end, session.size().clamped());
     let mut status = Status {
         info: session.info(),
         end,

@@ -1,9 +1,10 @@
-//! Listens to the person's terminal: their keys, their commands and their window's size.
+//! Listens to one of the person's terminals: their keys, their commands and their window's size.
 
 use std::io::{BufRead, BufReader, ErrorKind};
-use std::sync::atomic::Ordering;
+use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
+use super::audience::{News, Notice, Seat};
 use super::feed::Event;
 use super::pump::Order;
 use super::session::Session;
@@ -25,32 +26,44 @@ const PASTE_PAUSE: Duration = Duration::from_secs(3);
 /// While the program isn't reading and the backlog is full, how often to see if the terminal is there.
 const JAM_CHECK: Duration = Duration::from_millis(200);
 
-/// Acts on the terminal's frames until it has gone, and then hangs up.
-pub fn listen(session: &Session, line: Line) {
+/// How long keys wait for the size that they bring with them.
+const SIZING: Duration = Duration::from_millis(600);
+
+/// Acts on a terminal's frames until it has gone.
+pub fn listen(session: &Session, seat: Seat, line: Line) {
     let mut keys = Keys {
         session,
+        seat,
+        size: session.size(),
         decoder: Decoder::default(),
         prefix: Prefix::new(session.prefix),
         last: Instant::now(),
         noticed: false,
+        has_typed: false,
+        detached: false,
     };
     let mut line = BufReader::new(line);
-    loop {
+    'frames: while !(keys.detached && seat.is_own()) {
         if !keys.decoder.held().is_empty() && !arrives(&mut line, keys.hold()) {
             keys.sort(|decoder, sink| decoder.pass_held(sink));
         }
         match frames::read(&mut line) {
-            Ok(Frame::Bytes(bytes)) if session.has_keys => keys.take(&bytes),
+            Ok(Frame::Bytes(bytes)) if seat.keys => keys.take(&bytes),
             Ok(Frame::Bytes(bytes)) => session.keyboard.write_for_person(session, &bytes, strokes(&bytes)),
-            Ok(Frame::Message(message)) => obey(session, message),
-            Err(_) => return session.hang_up(),
+            Ok(Frame::Message(message)) => keys.obey(message),
+            Err(_) => break,
         }
         while !session.keyboard.wait_for_room(JAM_CHECK) {
             if socket::peer_closed(line.get_ref()) {
-                return session.hang_up();
+                break 'frames;
             }
         }
     }
+    if seat.is_own() && !session.outlives_wrap() {
+        return session.hang_up();
+    }
+    keys.report(if seat.is_own() { News::Detached } else { News::Lost });
+    session.presence.vacate(seat);
 }
 
 /// Whether more arrives, or the line ends, within `time`.
@@ -64,36 +77,18 @@ fn arrives(line: &mut BufReader<Line>, time: Duration) -> bool {
     !timed_out
 }
 
-fn obey(session: &Session, message: ToHost) {
-    let resize = |size: Size| {
-        // The emulator must have the new size before the program redraws for it.
-        session.feed.push(Event::Resize(size));
-        session.rows.store(size.rows, Ordering::Relaxed);
-        session.link.resize(size);
-    };
-    match message {
-        ToHost::Attach(size) => {
-            resize(size);
-            session.order(Order::Attach);
-        }
-        ToHost::Resize(size) => {
-            session.order(Order::Dismiss);
-            resize(size);
-        }
-        ToHost::Release => session.order(Order::Release { stopped: false }),
-        ToHost::EndOfInput => session.order(Order::EndOfInput),
-        ToHost::Start(_) => {}
-    }
-}
-
 /// The person's keys on their way to the program.
 struct Keys<'a> {
     session: &'a Session,
+    seat: Seat,
+    size: Size,
     decoder: Decoder,
     prefix: Prefix,
     last: Instant,
     /// Whether a notice may be up, which the next key takes away.
     noticed: bool,
+    has_typed: bool,
+    detached: bool,
 }
 
 impl Keys<'_> {
@@ -116,51 +111,110 @@ impl Keys<'_> {
         });
     }
 
+    fn report(&self, news: News) {
+        self.session.order(Order::Terminal(self.seat, news, None));
+    }
+
+    /// Reports news that may change the size, which the program must have before the keys that follow.
+    fn report_first(&self, news: News) {
+        let (done, acted_on) = mpsc::sync_channel(0);
+        self.session.order(Order::Terminal(self.seat, news, Some(done)));
+        let _ = acted_on.recv_timeout(SIZING);
+    }
+
+    fn obey(&mut self, message: ToHost) {
+        match message {
+            _ if self.detached => {}
+            ToHost::Attach(size) => {
+                self.size = size;
+                self.report_first(News::Ready(size));
+            }
+            ToHost::Resize(size) => {
+                self.size = size;
+                self.report_first(News::Resized(size));
+            }
+            ToHost::Release => self.report(News::Released),
+            ToHost::EndOfInput if self.seat.is_own() => self.session.order(Order::EndOfInput),
+            ToHost::EndOfInput | ToHost::Unknown(_) => {}
+        }
+    }
+
     /// Runs `decode`, obeys the commands among its units and writes the rest.
     fn sort(&mut self, decode: impl FnOnce(&mut Decoder, &mut dyn FnMut(Unit, &[u8]))) {
-        let session = self.session;
+        let (session, seat) = (self.session, self.seat);
+        let sizes = session.presence.sizes(seat);
         let (mut out, mut strokes, mut only_answers) = (Vec::new(), Vec::new(), true);
-        decode(&mut self.decoder, &mut |unit, bytes| {
+        let mut decoder = std::mem::take(&mut self.decoder);
+        decode(&mut decoder, &mut |unit, bytes| {
             let before = out.len();
             match unit {
-                // With no screen of theirs to ask, the emulator has answered already.
-                Unit::Answer | Unit::CursorReport(_) if !session.attached() => return,
-                Unit::CursorReport(row) => session.feed.push(Event::CursorReport(row)),
+                _ if self.detached => return,
+                // Another terminal or the emulator answers.
+                Unit::Answer | Unit::CursorReport(_) if !(sizes && seat.screen) => return,
+                // In a glimpse, the mouse isn't where the program would take it to be.
+                Unit::Event if !sizes && self.size != session.size() => return,
+                Unit::CursorReport(row) => session.feed.push(Event::CursorReport(row, seat.id)),
                 _ => {}
             }
             if let Some(command) = self.prefix.take(unit, bytes, &mut out) {
-                session.order(Order::Notice(carry_out(session, command)));
-                self.noticed = true;
+                self.carry_out(command);
             } else if out.len() > before {
                 add_stroke(&mut strokes, unit, bytes);
                 only_answers &= matches!(unit, Unit::Answer | Unit::CursorReport(_));
-                if unit.types() && std::mem::take(&mut self.noticed) {
+                if unit.types() && !seat.read_only && std::mem::take(&mut self.noticed) {
                     session.order(Order::Dismiss);
                 }
             }
         });
+        self.decoder = decoder;
+        match (seat.read_only, strokes.is_empty()) {
+            (true, true) => return,
+            (true, false) => return self.tell(format!("read-only; {} d detaches", session.prefix)),
+            (false, false) if !sizes => self.report_first(News::Typed),
+            // So that it keeps the size when another terminal comes.
+            (false, false) if !std::mem::replace(&mut self.has_typed, true) => self.report(News::Typed),
+            (false, _) => {}
+        }
         match only_answers {
             _ if out.is_empty() => {}
             true => session.keyboard.answer(&*session.link, &out),
             false => session.keyboard.write_for_person(session, &out, strokes),
         }
     }
-}
 
-/// Carries out one of the person's commands, and returns the notice for it.
-fn carry_out(session: &Session, command: Command) -> String {
-    let Session { name, prefix, keyboard, .. } = session;
-    match command {
-        Command::ToggleDeny => {
-            let mode = keyboard.with_gate(Gate::toggle_deny);
-            // An agent whose input is waiting for the program learns at once.
-            keyboard.writable.notify_one();
-            let (meaning, undo) = if mode == Mode::Allow { ("on", "off") } else { ("off", "on") };
-            format!("pairtty {name}: {mode}, agent input is {meaning} ({prefix} a turns it {undo})")
-        }
-        Command::Help => {
-            let mode = keyboard.with_gate(|gate| gate.mode());
-            format!("pairtty {name}: {mode} | {prefix} then a: agent on/off, {prefix}: itself, ?: help")
+    /// Shows a notice on this terminal alone.
+    fn tell(&mut self, text: String) {
+        self.session
+            .order(Order::Notice(Notice::only_for(self.seat, format!("pairtty {}: {text}", self.session.name))));
+        self.noticed = true;
+    }
+
+    /// Carries out one of the person's commands.
+    fn carry_out(&mut self, command: Command) {
+        let Session { name, prefix, keyboard, .. } = self.session;
+        match command {
+            Command::Detach => {
+                self.detached = true;
+                if self.seat.is_own() {
+                    self.session.keep();
+                } else {
+                    self.report(News::Detached);
+                }
+            }
+            _ if self.seat.read_only => self.tell(format!("read-only; {prefix} d detaches")),
+            Command::ToggleDeny => {
+                let mode = keyboard.with_gate(Gate::toggle_deny);
+                // An agent whose input is waiting for the program learns at once.
+                keyboard.writable.notify_one();
+                let (meaning, undo) = if mode == Mode::Allow { ("on", "off") } else { ("off", "on") };
+                let text = format!("pairtty {name}: {mode}, agent input is {meaning} ({prefix} a turns it {undo})");
+                self.session.order(Order::Notice(Notice::new(text)));
+                self.noticed = true;
+            }
+            Command::Help => {
+                let mode = keyboard.with_gate(|gate| gate.mode());
+                self.tell(format!("{mode} | {prefix} then a: agent on/off, d: detach, {prefix}: itself"));
+            }
         }
     }
 }

@@ -109,7 +109,7 @@ impl<'a> Turn<'a> {
             let situation = Situation::of(session);
             let overrides = purpose.overrides(&situation);
             let choice = match &situation.holder {
-                Some(holder) if holder != who && !overrides => Err(refusal(holder, &situation)),
+                Some(holder) if !holder.is_with(who) && !overrides => Err(refusal(holder, &situation)),
                 _ => purpose.choose(&situation),
             };
             let settled = overrides || has_settled(&situation, start.elapsed());

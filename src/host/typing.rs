@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use tokio::time::{sleep, sleep_until};
+use tokio::time::{sleep, sleep_until, timeout_at};
 
 use super::activity::Keys;
 use super::session::Session;
@@ -44,8 +44,8 @@ impl Purpose for Send<'_> {
     fn overrides(&self, situation: &Situation) -> bool {
         let interrupts =
             matches!(self.input, Input::Keys(keys) if keys.iter().map(|&key| Key::control_byte(key)).eq([Some(3)]));
-        let own =
-            situation.current.as_ref().is_some_and(|(_, by)| by == self.who) && !situation.scene.caret.full_screen;
+        let own = situation.current.as_ref().is_some_and(|(_, by)| by.is_with(self.who))
+            && !situation.scene.caret.full_screen;
         interrupts && ((own && !situation.sees_prompt()) || matches!(situation.holder, Some(Who::Agent(_))))
     }
 }
@@ -60,8 +60,7 @@ pub fn check_intact(session: &Session, bytes: &str, line_editor: bool) -> Result
 pub async fn type_in(session: &Session, who: Who, input: &Input, deadline: Instant) -> Result<Typed> {
     let one_line = |text: &str| !text.trim_end_matches('\n').contains(['\n', '\r']);
     let plain = matches!(input, Input::Text { text, .. } if text.len() <= PLAIN_BYTES && one_line(text) && !text.contains('\t'));
-    let last_enter = session.turn.try_lock().ok().and_then(|last| *last);
-    if let Some(last) = last_enter.filter(|_| !plain) {
+    if !plain && let Ok(Some(last)) = timeout_at(deadline.into(), async { *session.turn.lock().await }).await {
         sleep_until((last + HAND_OVER).into()).await;
     }
     let (mut turn, situation, ()) = Turn::take(session, &who, &Send { who: &who, input }, deadline).await?;

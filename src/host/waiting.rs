@@ -4,12 +4,13 @@ use std::time::{Duration, Instant};
 
 use tokio::time::sleep_until;
 
+use super::activity::Activity;
 use super::calls::{aside, deadline};
 use super::lookout::{Look, Lookout};
-use super::record::Pin;
+use super::record::{Contents, Pin};
 use super::session::Session;
-use crate::model::{Found, Outcome, Own, Report, Result, Span, Wait, Waited, Who};
-use crate::shell::Command;
+use crate::model::{Found, Outcome, Own, Report, Result, Span, Wait, Waited, Want, Who};
+use crate::shell::{Command, Phase, Shell};
 use crate::store::{Search, Snapshot};
 
 /// After a match, output belongs to the same burst until it pauses for this long, or has gone on
@@ -63,8 +64,15 @@ pub fn own_end(session: &Session, own: Option<&Own>) -> Option<Report> {
 }
 
 /// What the reader's own command needs, if that is news.
-fn own_need(own: &Own, command: &Command, look: &Look) -> Option<Report> {
+fn own_need(own: &Own, command: Option<&Command>, look: &Look) -> Option<Report> {
     let Look { situation, sure } = look;
+    let Some(command) = command else {
+        // A program that has just been started is expected to show a prompt or to fill the screen, and may
+        // read its terminal without a word, as a server does.
+        let need = situation.need((*sure)?);
+        let asks = matches!(need.want, Want::Password | Want::Question) && !need.text.trim().is_empty();
+        return asks.then_some(Report { id: 0, outcome: Outcome::Needs(need) });
+    };
     let is_current = situation.current.as_ref().is_some_and(|(id, _)| *id == command.id);
     let caret = &situation.scene.caret;
     let begun = command.started || caret.full_screen || caret.line > command.typed_at.0;
@@ -110,8 +118,8 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
         tokio::select! {
             () = sleep_until(idle_at.map_or(deadline, |time| time.min(deadline)).into()) => {}
             _ = changes.changed() => {}
-            look = lookout.next(session), if command.is_some() => {
-                waited.report = own.as_ref().zip(command).and_then(|(own, command)| own_need(own, &command, &look));
+            look = lookout.next(session), if command.is_some() || own.as_ref().is_some_and(|own| own.program) => {
+                waited.report = own.as_ref().and_then(|own| own_need(own, command.as_ref(), &look));
             }
         }
     }
@@ -120,8 +128,14 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
 pub async fn end_of_burst(session: &Session, deadline: Instant) {
     let latest = deadline.min(Instant::now() + BURST_TIME);
     loop {
-        let over = latest.min(session.record.lock().last_output + BURST_PAUSE);
-        if over <= Instant::now() {
+        let (over, is_at_prompt) = {
+            let Contents { activity: Activity { tracker, .. }, emulator, last_output, .. } = &*session.record.lock();
+            // A mark says that the prompt is drawn, and nothing is waiting to be run.
+            let is_drawn = |shell: &Shell| shell.prompt_ends_there && shell.prompt == emulator.caret();
+            let is_at_prompt = tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt && is_drawn(shell));
+            (latest.min(*last_output + BURST_PAUSE), is_at_prompt && !tracker.has_ahead())
+        };
+        if is_at_prompt || over <= Instant::now() {
             return;
         }
         sleep_until(over.into()).await;

@@ -13,7 +13,8 @@ use crate::model::{Discipline, Foreground, Process, Size};
 /// What became of the program at the far end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
-    Stopped,
+    /// `by_itself`, as after Ctrl-Z, or by a signal that it can't refuse.
+    Stopped { by_itself: bool },
     /// With its status, if that is known.
     Ended(Option<i32>),
 }

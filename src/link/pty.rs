@@ -6,17 +6,25 @@ use std::time::Duration;
 
 use super::{Change, Link};
 use crate::model::{Code, Discipline, Error, Foreground, Name, Process, Result, Size};
-use crate::shell::startup::Launch;
-use crate::sys::pty::Pty;
-use crate::sys::tty;
+use crate::sys::pty::{Fate, Pty, Setup};
+use crate::wire::start::Program;
 
-/// Starts a command as the session `name`, with this process's environment and folder.
-pub fn spawn(name: &Name, launch: Launch, size: Size, tty: Option<&tty::Settings>) -> Result<impl Link + use<>> {
-    let (program, arguments) = launch.words.split_first().ok_or_else(|| Error::bad_argument("the command is empty"))?;
+/// Starts `program` as the session `name`, with this process's environment and folder unless it has others.
+pub fn spawn(name: &Name, program: &Program, setup: Setup<'_>) -> Result<impl Link + use<>> {
+    let Program { words, folder, variables, .. } = program;
+    let (program, arguments) = words.split_first().ok_or_else(|| Error::bad_argument("the command is empty"))?;
     let mut command = Command::new(program);
     command.args(arguments).envs(["PAIRTTY_SESSION", "COTTY_SESSION"].map(|variable| (variable, name.as_str())));
-    command.envs(launch.variables);
-    Pty::spawn(command, size, tty).map_err(|error| {
+    for (variable, value) in variables {
+        match value {
+            Some(value) => command.env(variable, value),
+            None => command.env_remove(variable),
+        };
+    }
+    if let Some(folder) = folder {
+        command.current_dir(folder).env("PWD", folder);
+    }
+    Pty::spawn(command, setup).map_err(|error| {
         let spaced = program.as_encoded_bytes().contains(&b' ');
         let advice = match error.kind() {
             ErrorKind::NotFound if spaced => "; give its arguments as separate words, or use sh -c",
@@ -54,8 +62,12 @@ impl Link for Pty {
     }
 
     fn wait(&self) -> Change {
-        self.wait()
-            .map_or(Change::Ended(None), |status| status.map_or(Change::Stopped, |code| Change::Ended(Some(code))))
+        match self.wait() {
+            Ok(Fate::Suspended) => Change::Stopped { by_itself: true },
+            Ok(Fate::Stopped) => Change::Stopped { by_itself: false },
+            Ok(Fate::Ended(code)) => Change::Ended(Some(code)),
+            Err(_) => Change::Ended(None),
+        }
     }
 
     fn hang_up(&self) {

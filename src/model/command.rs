@@ -59,6 +59,7 @@ pub struct Whereabouts {
 pub struct Run {
     pub reader: String,
     pub command: String,
+    #[serde(default)]
     pub treat: Treat,
     /// A regular expression for the prompt.
     pub prompt: Option<String>,
@@ -177,6 +178,9 @@ pub struct Followed {
     pub excerpt: Excerpt,
     /// Whether the excerpt's lines are the transcript's, and not a screen's.
     pub numbered: bool,
+    /// Lines in which `wait_for` could not be sought.
+    #[serde(default)]
+    pub unsearched: Option<Span>,
     pub facts: Facts,
     /// Where the next command would run, once that is known.
     pub here: Option<Whereabouts>,
@@ -187,8 +191,12 @@ pub struct Followed {
 pub struct Own {
     pub reader: String,
     /// It has been told how this one ended, and all before it.
+    #[serde(default)]
     pub ended: u64,
     pub told: Option<Need>,
+    /// Whether the session's own program counts as its command, as it does while it spawns it.
+    #[serde(default)]
+    pub program: bool,
 }
 
 /// What became of a reader's own command.

@@ -8,7 +8,14 @@ use super::{Error, Key, LineNo, Position};
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Input {
-    Text { text: String, enter: bool },
+    Text {
+        text: String,
+        #[serde(default)]
+        enter: bool,
+        /// Whether it is typed key by key even where it would be pasted.
+        #[serde(default)]
+        verbatim: bool,
+    },
     Keys(Vec<Key>),
 }
 
@@ -68,6 +75,17 @@ pub enum Who {
     Person,
     /// A reader, by the name that it goes by.
     Agent(String),
+}
+
+impl Who {
+    /// Whether a line that one began is the other's to finish. Readers whose names agree up to a `/` are
+    /// one party, as the calls of a script are.
+    pub fn is_with(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Agent(one), Self::Agent(other)) => one.split('/').next() == other.split('/').next(),
+            _ => self == other,
+        }
+    }
 }
 
 /// What a key, or a run of them, does to a line that is being typed.

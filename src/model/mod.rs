@@ -3,6 +3,7 @@
 //! Types that derive `Serialize` cross the socket or are stored, so their fields may be added to
 //! (with a default) but never renamed or removed.
 
+mod address;
 mod command;
 mod error;
 mod input;
@@ -13,7 +14,9 @@ mod name;
 mod process;
 mod reading;
 mod session;
+mod text;
 
+pub use address::Address;
 pub use command::{
     CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Place, Report, Run, Started, Treat, Want,
     Whereabouts,
@@ -23,6 +26,7 @@ pub use input::{Caret, Discipline, Echo, Input, Stroke, Typed, Who};
 pub use key::{Key, KeyCode, Modifiers};
 pub use line::{LineNo, Mark, Position, Span};
 pub use name::Name;
-pub use process::{Foreground, Process, Waiting};
+pub use process::{Foreground, Process, Signalled, Waiting, is_relay};
 pub use reading::{Excerpt, Filter, Found, LeftOut, Read, Resume, Scope, Select, Until, Wait, Waited};
 pub use session::{End, Highlight, Info, Mode, Screen, Size, State, Status};
+pub use text::visible;

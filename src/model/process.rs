@@ -6,6 +6,19 @@ use serde::{Deserialize, Serialize};
 const RELAYS: &str = "ssh sshpass dbclient mosh-client telnet tsh docker podman kubectl oc lxc incus adb sudo su script \
                       tmux screen zellij pairtty picocom minicom tio cu socat virsh ipmitool session-manager-plugin";
 
+/// Whether a program of this name passes keys on.
+pub fn is_relay(name: &str) -> bool {
+    RELAYS.split(' ').any(|relay| relay == name)
+}
+
+/// What a signal was sent to.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Signalled {
+    /// Its name, without `SIG`.
+    pub signal: String,
+    pub processes: Vec<Process>,
+}
+
 /// One process of a session.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Process {
@@ -13,6 +26,9 @@ pub struct Process {
     pub ppid: u32,
     pub command: String,
     pub foreground: bool,
+    /// Its program, as it was called and as its file is called.
+    #[serde(skip)]
+    pub names: Vec<String>,
 }
 
 /// What the foreground job is doing about its terminal.

@@ -31,6 +31,7 @@ pub enum Scope {
 pub struct Wait {
     pub scope: Scope,
     /// The reader's latest inputs, whose echoes don't count.
+    #[serde(default)]
     pub echoes: Vec<Echo>,
     pub until: Option<Until>,
     pub idle_ms: Option<u64>,
@@ -81,6 +82,7 @@ pub enum Select {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Resume {
     pub line: LineNo,
+    #[serde(default)]
     pub byte: usize,
 }
 
@@ -88,6 +90,7 @@ pub struct Resume {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Filter {
     pub pattern: String,
+    #[serde(default)]
     pub context: u64,
 }
 
@@ -123,6 +126,8 @@ pub struct Excerpt {
     pub lines: Option<Span>,
     /// How many lines the transcript has.
     pub total: u64,
+    /// Whether the cursor has left the last of them.
+    pub last_is_whole: bool,
     /// The text's first line is only the part that the reader hasn't had.
     pub continued: bool,
     /// Lines that the reader had, and that the text replaces.

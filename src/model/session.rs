@@ -5,7 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::limits::{MAX_COLS, MAX_ROWS, MIN_SIDE};
-use super::{CommandInfo, Name, Process};
+use super::{Code, CommandInfo, Error, Name, Process, Result};
 
 /// The size of a window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,13 +23,35 @@ impl Size {
     /// The size that programs assume when there is no window to ask.
     pub const FALLBACK: Self = Self::new(80, 24);
 
+    /// The size of a session that has no window.
+    pub const SPAWNED: Self = Self::new(120, 40);
+
     pub const fn new(cols: u16, rows: u16) -> Self {
         Self { cols, rows, width: 0, height: 0 }
+    }
+
+    /// This size with the sides that are given, if those are within the limits.
+    pub fn with(self, cols: Option<u64>, rows: Option<u64>) -> Result<Self> {
+        let side = |name: &str, given: Option<u64>, old: u16, most: u16| match given {
+            None => Ok(old),
+            Some(side) if (MIN_SIDE.into()..=most.into()).contains(&side) => Ok(side as u16),
+            Some(side) => Err(Error::new(
+                if side > most.into() { Code::TooLarge } else { Code::BadArgument },
+                format!("{name} is {side}; give from {MIN_SIDE} to {most}"),
+            )),
+        };
+        Ok(Self::new(side("cols", cols, self.cols, MAX_COLS)?, side("rows", rows, self.rows, MAX_ROWS)?))
     }
 
     /// The nearest size that the emulator can have.
     pub fn clamped(self) -> Self {
         Self::new(self.cols.clamp(MIN_SIDE, MAX_COLS), self.rows.clamp(MIN_SIDE, MAX_ROWS))
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.cols, self.rows)
     }
 }
 
@@ -97,6 +119,9 @@ pub struct Info {
     pub attached: bool,
     pub title: String,
     pub last_line: String,
+    /// Whether an agent started it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub spawned: bool,
 }
 
 /// What `status` adds to a session's [`Info`].

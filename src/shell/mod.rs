@@ -1,12 +1,13 @@
 //! Everything that understands shells and prompts. It is pure: no OS, runtime or clock.
 //!
 //! `hook` has the lines that make a shell print marks, and `startup` gets them into a shell that we
-//! start. `mark` reads the marks, and `tracker` follows shells and commands by them. `split` finds the
+//! start; `login` gives a spawned command to one. `mark` reads the marks, and `tracker` follows shells and commands by them. `split` finds the
 //! commands in a line, and `quote` decides how to type it. Without marks, `text` says what a line looks
 //! like, `sight` what the program is waiting for, `repl` when a prompt is back, and `markers` what a
 //! command printed between two visible lines.
 
 pub mod hook;
+pub mod login;
 mod mark;
 pub mod markers;
 mod quote;

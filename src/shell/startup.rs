@@ -2,7 +2,7 @@
 //! reads the start-up files that it would have read, and is left with no variable of ours exported.
 
 use std::ffi::{OsStr, OsString};
-use std::path::Path;
+use std::path::PathBuf;
 
 use super::hook::hook;
 use super::{Kind, Nonce};
@@ -31,8 +31,8 @@ pub struct Launch {
 /// What is needed to start a hooked shell.
 pub struct Startup<'a> {
     pub nonce: Nonce,
-    /// The folder that holds [`FILES`].
-    pub folder: &'a Path,
+    /// Makes the folder that holds [`FILES`].
+    pub folder: &'a dyn Fn() -> Option<PathBuf>,
     pub environment: &'a dyn Fn(&str) -> Option<OsString>,
 }
 
@@ -45,11 +45,10 @@ impl Startup<'_> {
     pub fn launch(&self, command: &[OsString]) -> Option<Launch> {
         let words: Vec<&str> = command.iter().map(|word| word.to_str()).collect::<Option<_>>()?;
         let (program, flags) = words.split_first()?;
-        let mut launch = match Kind::named(program)? {
+        let mut launch = match Kind::interactive(&words.iter().map(|&word| word.into()).collect::<Vec<_>>())? {
             Kind::Bash => self.bash(flags)?,
             Kind::Zsh => self.zsh(flags)?,
             Kind::Fish => {
-                Kind::interactive(&words.iter().map(|&word| word.into()).collect::<Vec<_>>())?;
                 let words = flags.iter().map(OsString::from).chain(["-C".into(), hook(Kind::Fish, self.nonce).into()]);
                 Launch { words: words.collect(), variables: Vec::new() }
             }
@@ -84,7 +83,7 @@ impl Startup<'_> {
             kept.push(OsString::from(flag));
         }
         // bash expands `$ENV` as it would a word in double quotes.
-        let file = self.folder.join(FILES[0]);
+        let file = (self.folder)()?.join(FILES[0]);
         if (self.environment)("POSIXLY_CORRECT").is_some() || file.to_str()?.contains(['$', '`', '\\']) {
             return None;
         }
@@ -123,7 +122,7 @@ impl Startup<'_> {
         );
         Some(Launch {
             words: kept.into_iter().map(OsString::from).collect(),
-            variables: vec![("ZDOTDIR", self.folder.into()), (VARIABLE, code.into())],
+            variables: vec![("ZDOTDIR", (self.folder)()?.into()), (VARIABLE, code.into())],
         })
     }
 }

@@ -18,7 +18,8 @@ pub fn left_out_line(lines: Span) -> String {
 /// Answers `read`. A search stops early once `give_up` says so.
 pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> Result<Excerpt> {
     let end = snapshot.live.end();
-    let mut out = Excerpt { total: end.since(LineNo::FIRST), end: snapshot.end, ..Excerpt::default() };
+    let (total, last_is_whole) = (end.since(LineNo::FIRST), snapshot.live.cursor_line >= end);
+    let mut out = Excerpt { total, last_is_whole, end: snapshot.end, ..Excerpt::default() };
     let rows = snapshot.full_screen().map_or(&[][..], |screen| &screen.rows);
     let all_seen = snapshot.live.position(rows);
     let at = |line| Resume { line, byte: 0 };
@@ -46,7 +47,7 @@ pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> 
             grep::grep(snapshot, from.line..to, filter, read, give_up, &mut out)?;
         }
         None if paging => {
-            out = Excerpt { total: out.total, end: out.end, ..page(snapshot, from, to, read.whole_bytes) }
+            out = Excerpt { total, last_is_whole, end: out.end, ..page(snapshot, from, to, read.whole_bytes) }
         }
         None => whole_or_ends(snapshot, from, read, &mut out),
     }

@@ -5,7 +5,9 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use crate::model::{Code, Error, Name, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Address, Code, Error, Name, Result};
 use crate::sys;
 
 const FOLDERS: [&str; 4] = ["sock", "lock", "log", "ended"];
@@ -17,6 +19,13 @@ const CLAIM_PAUSE: Duration = Duration::from_millis(10);
 /// A home folder that no other user can tamper with.
 #[derive(Clone, Debug)]
 pub struct Home(PathBuf);
+
+/// What an agent spawned a session with.
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Spawned {
+    pub command: Vec<String>,
+    pub folder: String,
+}
 
 /// The sole right to a name, until it is dropped or its process ends.
 #[derive(Debug)]
@@ -56,13 +65,29 @@ impl Home {
         self.sockets().join(format!("{name}.sock"))
     }
 
+    pub fn address(&self, name: &Name) -> Address {
+        Address::Unix(self.socket(name))
+    }
+
+    /// The name whose socket `address` is, if it is one's.
+    pub fn name_at(&self, address: &Address) -> Option<Name> {
+        let Address::Unix(path) = address else { return None };
+        path.strip_prefix(self.sockets()).ok()?.to_str()?.strip_suffix(".sock")?.parse().ok()
+    }
+
+    /// A folder that is made when it is first needed.
+    pub(super) fn folder(&self, name: &str) -> io::Result<PathBuf> {
+        let folder = self.0.join(name);
+        sys::fs::make_private_folder(&folder)?;
+        match sys::fs::exposure(&folder)? {
+            Some(exposure) => Err(io::Error::other(format!("{} {exposure}", folder.display()))),
+            None => Ok(folder),
+        }
+    }
+
     /// Makes the folder `startup/` hold the files `names`, each with `text`, and returns that folder.
     pub fn startup_files(&self, names: &[&str], text: &str) -> io::Result<PathBuf> {
-        let folder = self.0.join("startup");
-        sys::fs::make_private_folder(&folder)?;
-        if sys::fs::exposure(&folder)?.is_some() {
-            return Err(ErrorKind::PermissionDenied.into());
-        }
+        let folder = self.folder("startup")?;
         for path in names.iter().map(|name| folder.join(name)) {
             if !fs::read_to_string(&path).is_ok_and(|found| found == text) {
                 sys::fs::replace_private(&path, text.as_bytes())?;
@@ -81,6 +106,24 @@ impl Home {
 
     fn lock(&self, name: &Name) -> PathBuf {
         self.0.join("lock").join(format!("{name}.lock"))
+    }
+
+    fn spawn_note(&self, name: &Name) -> PathBuf {
+        self.0.join("lock").join(format!("{name}.spawned"))
+    }
+
+    /// The newest log of a session called `name`.
+    pub fn latest_log(&self, name: &Name) -> Option<PathBuf> {
+        let is_ours = |file: &String| {
+            let time = file.strip_prefix(name.as_str()).and_then(|rest| rest.strip_suffix(".log"));
+            time.is_some_and(|time| time.replace(|c: char| c.is_ascii_digit(), "0") == "-00000000-000000")
+        };
+        let entries = fs::read_dir(self.logs()).ok()?.flatten();
+        entries
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(is_ours)
+            .max()
+            .map(|file| self.logs().join(file))
     }
 
     /// The names that have a socket, in order. Some may be dead.
@@ -127,6 +170,7 @@ impl Home {
                 Ok(()) if !sys::fs::is_at(&lock, &path) => {}
                 Ok(()) => {
                     let _ = fs::remove_file(self.socket(name));
+                    let _ = fs::remove_file(self.spawn_note(name));
                     return Ok(Some(Claim { name: name.clone(), home: self.clone(), _lock: lock }));
                 }
             }
@@ -138,11 +182,35 @@ impl Claim {
     pub fn name(&self) -> &Name {
         &self.name
     }
+
+    /// Counts this session among the `most` that agents may spawn, and returns those that are like it.
+    pub fn count_as_spawned(&self, spawned: &Spawned, most: u64) -> Result<Vec<Name>> {
+        let home = &self.home;
+        let failed = |error| Error::failed("count the sessions that agents have spawned", error);
+        // One host at a time counts and adds itself.
+        let turn = sys::fs::open_private(&home.0.join("spawn.lock"), false).map_err(failed)?;
+        turn.lock().map_err(failed)?;
+        let noted = |name: Name| Some((fs::read(home.spawn_note(&name)).ok()?, name));
+        let mut others: Vec<_> = home.names().into_iter().filter_map(noted).collect();
+        let note = serde_json::to_vec(spawned).map_err(|error| failed(error.into()))?;
+        let is_full = others.len() as u64 >= most;
+        others.retain(|(other, name)| !(is_full || *other == note) || home.is_alive(name));
+        if others.len() as u64 >= most {
+            let message = format!(
+                "agents may have {most} spawned sessions at a time; close one that you no longer need, or ask the \
+                 person to raise max-spawned"
+            );
+            return Err(Error::new(Code::TooLarge, message));
+        }
+        sys::fs::replace_private(&home.spawn_note(&self.name), &note).map_err(failed)?;
+        Ok(others.into_iter().filter(|(other, _)| *other == note).map(|(_, name)| name).collect())
+    }
 }
 
 impl Drop for Claim {
     fn drop(&mut self) {
         let _ = fs::remove_file(self.home.socket(&self.name));
+        let _ = fs::remove_file(self.home.spawn_note(&self.name));
         let _ = fs::remove_file(self.home.lock(&self.name));
     }
 }

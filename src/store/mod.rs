@@ -1,7 +1,7 @@
 //! The home folder, and reading a transcript wherever its lines are.
 //!
 //! `home` has the folder and its locks, `log` writes a log, `recent` keeps the latest lines in memory
-//! and `ended` what is left of a session. A [`Snapshot`] joins log, memory and screen into one run of
+//! and `ended` what is left of a session; `served` and `reader` are small files. A [`Snapshot`] joins log, memory and screen into one run of
 //! lines, over which `excerpt`, `grep` and `search` answer reads and waits: the same code for a live
 //! session, in its host, and for an ended one, in the client.
 
@@ -10,16 +10,20 @@ mod excerpt;
 mod grep;
 mod home;
 mod log;
+mod reader;
 mod recent;
 mod search;
+mod served;
 mod snapshot;
 
 pub use ended::Ended;
 pub use excerpt::{excerpt, left_out_line, page};
-pub use home::{Claim, Home};
+pub use home::{Claim, Home, Spawned};
 pub use log::{Log, LogView};
+pub use reader::ReaderFile;
 pub use recent::Recent;
 pub use search::Search;
+pub use served::Served;
 pub use snapshot::Snapshot;
 
 #[cfg(test)]

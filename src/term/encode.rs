@@ -26,7 +26,7 @@ pub struct Keystrokes {
 /// Encodes `input` for a program that has set `modes`, and that `pastes` says takes a bracketed paste.
 pub fn encode(input: &Input, modes: &Modes, pastes: bool) -> Result<Keystrokes> {
     match input {
-        Input::Text { text, enter } => encode_text(text, *enter, modes, pastes),
+        Input::Text { text, enter, verbatim } => encode_text(text, *enter, modes, pastes && !verbatim),
         Input::Keys(keys) => encode_keys(keys, modes),
     }
 }
@@ -144,7 +144,7 @@ mod tests {
 
     fn text(text: &str, enter: bool, modes: &str) -> Result<Vec<String>> {
         Ok(encode(
-            &Input::Text { text: text.into(), enter },
+            &Input::Text { text: text.into(), enter, verbatim: false },
             &Modes::after(modes),
             Modes::after(modes).bracketed_paste(),
         )?

@@ -22,10 +22,10 @@ mod watch;
 
 pub use decode::{Action, Decoder, Unit};
 pub use echo::expect_echo;
-pub use emulator::{Emulator, Overlay};
+pub use emulator::{Bookmark, Emulator, Overlay};
 pub use encode::{PASTE_END, PASTE_START, encode};
 pub use modes::Modes;
-pub use scan::{Scanner, Token};
+pub use scan::{CANCEL, Scanner, Token};
 pub use seen::{Change, change};
 pub use strokes::{add_stroke, strokes};
 pub use transcript::{Chunk, Live};

@@ -9,21 +9,24 @@ use super::scan::{Csi, Token, number};
 
 const APP_CURSOR: u32 = 1;
 const ORIGIN: u32 = 6;
+const AUTOWRAP: u32 = 7;
+const SIDE_MARGINS: u32 = 69;
 const FOCUS: u32 = 1004;
 const PASTE: u32 = 2004;
+const SYNCHRONIZED: u32 = 2026;
 
 /// The DEC private modes that would trouble the next program, each with its value at rest.
 /// Numbers are from xterm's ctlseqs; 2026 and up are from kitty, contour and Windows Terminal.
 const PRIVATE: [(u32, bool); 21] = [
-    (2026, false), // synchronized update: first, since it holds back the rest
+    (SYNCHRONIZED, false), // first, since it holds back the rest
     (APP_CURSOR, false),
     (5, false), // reverse video
     (ORIGIN, false),
-    (7, true),     // autowrap
-    (9, false),    // mouse: presses
-    (25, true),    // visible cursor
-    (66, false),   // application keypad
-    (69, false),   // left and right margins
+    (AUTOWRAP, true),
+    (9, false),  // mouse: presses
+    (25, true),  // visible cursor
+    (66, false), // application keypad
+    (SIDE_MARGINS, false),
     (1000, false), // mouse: buttons
     (1002, false), // mouse: drags
     (1003, false), // mouse: all motion
@@ -262,11 +265,44 @@ impl Modes {
         out
     }
 
+    /// The bytes that set kitty's flags for the main screen, while that is up.
+    pub fn keys_of_main_screen(&self) -> String {
+        Self { kitty: [self.kitty[0].clone(), Kitty::default()], ..Self::default() }.redo()
+    }
+
+    /// The same for the alternate screen; none unless that is up.
+    pub fn keys_of_alternate_screen(&self) -> String {
+        let mut out = String::new();
+        self.alternate.iter().for_each(|_| self.kitty[1].redo(&mut out));
+        out
+    }
+
+    /// The modes that belong to neither screen, and don't bear on where or how text is drawn.
+    pub fn beyond_drawing(&self) -> Self {
+        let Self { flipped, modify_other_keys, keypad, cursor_style, .. } = *self;
+        let mut modes = Self { flipped, modify_other_keys, keypad, cursor_style, ..Self::default() };
+        for (mode, at_rest) in [(SYNCHRONIZED, false), (ORIGIN, false), (AUTOWRAP, true), (SIDE_MARGINS, false)] {
+            modes.set(mode, at_rest);
+        }
+        modes
+    }
+
+    /// What a terminal needs so that its keys are right, whichever screen it has up.
+    pub fn for_keys(&self) -> Self {
+        let kitty = [self.kitty[usize::from(self.full_screen())].clone(), Kitty::default()];
+        Self { kitty, ..self.beyond_drawing() }
+    }
+
+    /// Follows output in which no sequence is cut short.
+    pub fn follow(&mut self, output: &str) {
+        super::Scanner::default().feed(output.as_bytes(), |token| self.apply(token));
+    }
+
     /// The modes after `output`, for tests.
     #[cfg(test)]
     pub fn after(output: &str) -> Self {
         let mut modes = Self::default();
-        super::Scanner::default().feed(output.as_bytes(), |token| modes.apply(token));
+        modes.follow(output);
         modes
     }
 }

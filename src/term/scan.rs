@@ -10,6 +10,9 @@ const CAN: u8 = 0x18;
 const SUB: u8 = 0x1a;
 const ESC: u8 = 0x1b;
 
+/// Ends whatever sequence a terminal's output was cut off in.
+pub const CANCEL: &str = "\x18\x1b\\";
+
 /// One piece of output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Token<'a> {

@@ -1,4 +1,4 @@
-//! One reader: what it has seen and typed in each session, and the steps of its calls.
+//! One reader, and the steps of its calls.
 //!
 //! A call types, then waits, then looks. It holds the session's seat while it types and while it
 //! looks, and seats are given in order of arrival, so inputs keep their order and no text is given
@@ -9,30 +9,42 @@ use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::{OwnedMutexGuard, watch};
+use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use super::args::Args;
+use super::memory::{Held, Memory};
 use super::wording::Sizes;
-use crate::client::{Client, Session};
-use crate::config::ReaderSettings;
-use crate::model::{
-    Code, Echo, Error, Input, LineNo, Name, Need, Outcome, Own, Position, Result, Scope, Typed, Until, Wait, Waited,
-    Whereabouts,
-};
+use crate::client::{Client, Launcher, Session, Target};
+use crate::config::Settings;
+use crate::model::{Code, Error, Input, Name, Own, Result, Scope, Typed, Until, Wait, Waited};
 use crate::term::Pattern;
 
-/// How many of a reader's latest inputs may still have an echo to come.
-const ECHOES: usize = 4;
+pub const RENEWED: &str = "this is a new session of that name";
+
+/// Who reads.
+pub enum Reader {
+    /// This process alone.
+    Process,
+    /// One command of a script, which may finish a line that another has begun.
+    Command,
+    /// Every command that gives this name.
+    Named(Name),
+}
 
 /// One agent's view of the sessions.
 pub struct Agent {
     pub(super) client: Client,
-    pub(super) settings: ReaderSettings,
+    pub(super) launcher: Launcher,
+    pub(super) settings: Settings,
     /// The name by which hosts tell its input from other agents'.
     pub(super) reader: String,
-    seats: Mutex<HashMap<Name, Seat>>,
+    stored_as: Option<Name>,
+    seats: Mutex<HashMap<Target, Seat>>,
 }
+
+/// When a call's time is up, and a note if that is sooner than it asked.
+pub struct Deadline(Instant, Option<String>);
 
 #[derive(Clone, Default)]
 struct Seat {
@@ -41,70 +53,31 @@ struct Seat {
     typing: watch::Sender<()>,
 }
 
-/// What a reader remembers of one session.
-#[derive(Default)]
-pub struct Memory {
-    session: String,
-    /// None before its first read.
-    pub position: Option<Position>,
-    /// Where its last input was typed, if that was after its last read.
-    pub input: Option<Position>,
-    /// Whether it has looked at the screen since that input.
-    pub screen_seen: bool,
-    echoes: Vec<Echo>,
-    /// Where it believes that its next command will run, and the login that it was last told of.
-    pub believed: Option<Whereabouts>,
-    pub login: Option<String>,
-    pub run: Option<LastRun>,
-    /// The last of its commands whose end it knows, and what it knows that a later one needs.
-    ended: u64,
-    pub told: Option<Need>,
-}
-
-/// The run that a reader last started or followed.
-#[derive(Clone, Default)]
-pub struct LastRun {
-    pub id: u64,
-    /// What it has had of the output, and whether it knows the end.
-    pub position: Option<Position>,
-    pub finished: bool,
-    /// Whether it had read all that came before, so that this output counts as read too.
-    pub moves_reads: bool,
-}
-
-impl Memory {
-    pub fn own(&self, reader: &str) -> Option<Own> {
-        Some(Own { reader: reader.into(), ended: self.ended, told: self.told.clone() })
-    }
-
-    /// Notes that the reader is told `outcome` of its command `id`.
-    pub fn learn(&mut self, id: u64, outcome: Option<&Outcome>, finished: bool) {
-        if finished {
-            (self.ended, self.told) = (self.ended.max(id), None);
-        } else if let Some(Outcome::Needs(need)) = outcome {
-            self.told = Some(need.clone());
-        }
-    }
-
-    /// The line at which its unanswered input was typed.
-    pub fn input_line(&self) -> Option<LineNo> {
-        self.input.as_ref().map(|at| at.end().back(1).max(at.base))
-    }
-}
-
 /// What a call waits for.
 pub struct Waits {
     pub until: Option<Until>,
     pub idle_ms: Option<u64>,
     /// Whether `wait_for` is not valid as a regular expression.
     pub plain: bool,
+    /// Whether the reader's own command ends the wait, and whether the session's program counts as that.
+    pub own: bool,
+    pub program: bool,
 }
 
 impl Waits {
     pub fn of(args: &Args) -> Result<Self> {
-        let pattern = args.text("wait_for");
+        Self::new(args.text("wait_for"), args.count("idle_ms"))
+    }
+
+    pub fn new(pattern: Option<&str>, idle_ms: Option<u64>) -> Result<Self> {
         let plain = pattern.map(Pattern::new).transpose()?.is_some_and(|pattern| !pattern.is_regex());
-        Ok(Self { until: pattern.map(|pattern| Until::Pattern(pattern.into())), idle_ms: args.count("idle_ms"), plain })
+        Ok(Self {
+            until: pattern.map(|pattern| Until::Pattern(pattern.into())),
+            idle_ms,
+            plain,
+            own: true,
+            program: false,
+        })
     }
 
     pub fn any(&self) -> bool {
@@ -118,41 +91,57 @@ pub struct Call<'a> {
     pub session: Session,
     pub notes: Vec<String>,
     seat: Seat,
-    held: Option<OwnedMutexGuard<Memory>>,
+    held: Option<Held>,
     deadline: Instant,
 }
 
 impl Agent {
-    pub fn new(client: Client, settings: ReaderSettings) -> Self {
-        let reader = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
-        Self { client, settings, reader, seats: Mutex::default() }
+    pub fn new(client: Client, launcher: Launcher, settings: Settings, reader: Reader) -> Self {
+        let unique = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+        let (reader, stored_as) = match reader {
+            Reader::Process => (unique, None),
+            Reader::Command => (format!("command/{unique}"), None),
+            Reader::Named(name) => (format!("reader {name}"), Some(name)),
+        };
+        Self { client, launcher, settings, reader, stored_as, seats: Mutex::default() }
+    }
+
+    pub(super) fn deadline(&self, args: &Args) -> Deadline {
+        self.deadline_for(args.count("timeout_ms"))
+    }
+
+    pub(super) fn deadline_for(&self, asked_ms: Option<u64>) -> Deadline {
+        let (asked, ceiling) = (asked_ms.map(Duration::from_millis), self.settings.reader.max_timeout);
+        let cut =
+            asked.filter(|&asked| asked > ceiling).map(|_| format!("timeout_ms was cut to {}", ceiling.as_millis()));
+        Deadline(Instant::now() + asked.unwrap_or(self.settings.reader.timeout).min(ceiling), cut)
     }
 
     /// Takes its place in the session's queue, before it first yields, and connects.
     pub(super) async fn begin(&self, args: &Args) -> Result<Call<'_>> {
-        let asked = args.count("timeout_ms").map(Duration::from_millis);
-        let ceiling = self.settings.max_timeout;
-        let deadline = Instant::now() + asked.unwrap_or(self.settings.timeout).min(ceiling);
-        let cut =
-            asked.filter(|&asked| asked > ceiling).map(|_| format!("timeout_ms was cut to {}", ceiling.as_millis()));
-
         let name = args.text("session").unwrap_or_default();
-        let name: Name = name.parse().map_err(|_| self.client.no_session(name))?;
+        let name = name.parse().map_err(|_| self.client.no_session(name))?;
+        self.begin_at(Target::Name(name), self.deadline(args)).await
+    }
+
+    pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut): Deadline) -> Result<Call<'_>> {
         let seats = || self.seats.lock().unwrap_or_else(PoisonError::into_inner);
-        let seat = seats().entry(name.clone()).or_default().clone();
+        let seat = seats().entry(target.clone()).or_default().clone();
         let busy = |_| {
             Error::new(Code::Busy, "an earlier call of yours is still typing or searching in this session; try again")
         };
-        let mut memory = timeout_at(deadline, Arc::clone(&seat.memory).lock_owned()).await.map_err(busy)?;
-        let session = self.client.open(&name).await.inspect_err(|error| {
+        let memory = timeout_at(deadline, Arc::clone(&seat.memory).lock_owned()).await.map_err(busy)?;
+        let session = self.client.open(&target).await.inspect_err(|error| {
             if error.code == Code::NoSession {
-                seats().remove(&name);
+                seats().remove(&target);
             }
         })?;
+        let held = Held::new(memory, self.client.home(), self.stored_as.as_ref(), session.name());
+        let mut memory = timeout_at(deadline, held).await.map_err(busy)??;
         let mut notes: Vec<String> = cut.into_iter().collect();
         if memory.session != session.id() {
-            notes.extend((!memory.session.is_empty()).then(|| "this is a new session of that name".into()));
-            *memory = Memory { session: session.id().into(), ..Memory::default() };
+            notes.extend((!memory.session.is_empty()).then(|| RENEWED.into()));
+            *memory = Memory::of(session.id());
         }
         Ok(Call { agent: self, session, notes, seat, held: Some(memory), deadline })
     }
@@ -167,7 +156,10 @@ impl Call<'_> {
     pub async fn memory(&mut self) -> Result<&mut Memory> {
         let memory = match self.held.take() {
             Some(memory) => memory,
-            None => Arc::clone(&self.seat.memory).lock_owned().await,
+            None => {
+                let (memory, agent) = (Arc::clone(&self.seat.memory).lock_owned().await, self.agent);
+                Held::new(memory, agent.client.home(), agent.stored_as.as_ref(), self.session.name()).await?
+            }
         };
         if memory.session != self.session.id() {
             return Err(Error::new(
@@ -185,7 +177,7 @@ impl Call<'_> {
 
     /// How much text the result may hold.
     pub fn sizes(&mut self, max_bytes: Option<u64>) -> Sizes {
-        let read_max = self.agent.settings.read_max;
+        let read_max = self.agent.settings.reader.read_max;
         if max_bytes.is_some_and(|bytes| bytes > read_max as u64) {
             self.notes.push(format!("max_bytes was cut to {read_max}"));
         }
@@ -194,18 +186,8 @@ impl Call<'_> {
 
     pub async fn type_in(&mut self, input: Input) -> Result<Typed> {
         self.seat.typing.send_replace(());
-        let mut typed = self.session.input(&self.agent.reader, input, self.time_left()).await?;
-        let memory = self.memory().await?;
-        if typed.earlier > memory.ended {
-            memory.learn(typed.earlier, None, true);
-        }
-        // An input that was read, and ended with Enter, has had its echo.
-        if memory.input.is_none() {
-            memory.echoes.retain(|echo| !echo.enter);
-        }
-        memory.echoes.drain(..memory.echoes.len().saturating_sub(ECHOES - 1));
-        memory.echoes.extend(typed.echo.take());
-        (memory.input, memory.screen_seen) = (Some(typed.at.clone()), false);
+        let typed = self.session.input(&self.agent.reader, input, self.time_left()).await?;
+        self.memory().await?.typed(&typed);
         Ok(typed)
     }
 
@@ -215,7 +197,8 @@ impl Call<'_> {
         loop {
             let reader = &self.agent.reader;
             let memory = self.memory().await?;
-            let (echoes, own) = (memory.echoes.clone(), memory.own(reader));
+            let (echoes, own) =
+                (memory.echoes.clone(), waits.own.then(|| Own { program: waits.program, ..memory.own(reader) }));
             let mut typing = self.seat.typing.subscribe();
             self.step_aside();
             let timeout_ms = self.time_left().as_micros().div_ceil(1000) as u64;

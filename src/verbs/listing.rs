@@ -17,9 +17,10 @@ pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
     let mut listing = json!({"sessions": sessions});
     if sessions.is_empty() {
         let home = agent.client.home();
-        let other = if home.names().is_empty() { "" } else { ", other than the one you are running in" };
+        let named = agent.client.patterns().map_or_else(String::new, |patterns| format!(" named {patterns}"));
+        let other = if agent.client.names().is_empty() { "" } else { ", other than the one you are running in" };
         listing["note"] = format!(
-            "No sessions in {}{other}. The person starts one in a terminal of their own, with `pairtty wrap` for a \
+            "No sessions{named} in {}{other}. The person starts one in a terminal of their own, with `pairtty wrap` for a \
              shell or, for example, `pairtty wrap -n web1 ssh web1`.",
             home.sockets().display()
         )

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use super::agent::{Agent, Call, Memory, Waits};
+use super::agent::{Agent, Call, Waits};
 use super::args::Args;
+use super::memory::Memory;
 use super::reply::Reply;
-use super::wording::{self, Sizes};
+use super::wording;
 use crate::model::{
     Error, Excerpt, Filter, LineNo, Outcome, Position, Read, Report, Result, Resume, Scope, Select, Until, Waited,
 };
@@ -56,7 +57,7 @@ pub async fn read(agent: &Agent, args: Args) -> Result<Reply> {
 /// Waits if asked to, and gives the `wanted` lines.
 pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<Reply> {
     let (agent, sizes) = (call.agent, call.sizes(wanted.max_bytes));
-    let tail = agent.settings.tail_lines;
+    let tail = agent.settings.reader.tail_lines;
     let mut waited = None;
     let mut include = None;
     if waits.any() {
@@ -79,7 +80,7 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     let searching = wanted.filter.is_some() && wanted.select.is_some();
     let timeout_ms = call.time_left().max(SEARCH_TIME).as_millis() as u64;
     let memory = call.memory().await?;
-    let (position, own) = (memory.position.clone(), memory.own(&agent.reader));
+    let (position, own) = (memory.position.clone(), Some(memory.own(&agent.reader)));
     let select = wanted.select.or(position.map(Select::Since)).unwrap_or(Select::First { tail, include });
     let read = Read { select, filter: wanted.filter, whole_bytes: sizes.whole, cut_bytes: sizes.cut, timeout_ms, own };
     let mut excerpt = call.session.read(read.clone()).await?;
@@ -98,19 +99,25 @@ fn learn(memory: &mut Memory, waited: Option<&Waited>, excerpt: &Excerpt) {
     }
 }
 
-pub async fn screen(agent: &Agent, args: Args) -> Result<Reply> {
-    let waits = Waits::of(&args)?;
-    let mut call = agent.begin(&args).await?;
-    let mut waited: Option<Waited> = None;
+/// Waits if asked to, and gets the screen.
+pub async fn wait_for_screen(call: &mut Call<'_>, waits: &Waits) -> Result<(Option<Waited>, Excerpt)> {
+    let mut waited = None;
     if waits.any() {
         let memory = call.memory().await?;
         let scope = memory.input.clone().filter(|_| !memory.screen_seen).map_or(Scope::Screen, Scope::AfterInput);
-        waited = Some(call.wait(scope, &waits).await?);
+        waited = Some(call.wait(scope, waits).await?);
     }
     let excerpt = call.session.screen().await?;
     let memory = call.memory().await?;
     memory.screen_seen = true;
     learn(memory, waited.as_ref(), &excerpt);
-    let sizes = Sizes::new(agent.settings.read_max, None);
+    Ok((waited, excerpt))
+}
+
+pub async fn screen(agent: &Agent, args: Args) -> Result<Reply> {
+    let waits = Waits::of(&args)?;
+    let mut call = agent.begin(&args).await?;
+    let (waited, excerpt) = wait_for_screen(&mut call, &waits).await?;
+    let sizes = call.sizes(None);
     Ok(wording::reply(None, excerpt, waited.as_ref().map(|waited| (&waits, waited)), sizes, call.notes))
 }

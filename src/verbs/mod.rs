@@ -1,18 +1,25 @@
 //! What an agent can do. `table` lists the verbs, and every way in is made from it; `args` checks a
-//! call against it; `agent` carries calls out and keeps the read positions; `wording` says the result.
+//! call against it; `agent` carries calls out, with the read positions in `memory`; `wording` says the result.
 
 mod agent;
 mod args;
+mod control;
+mod dialect;
 mod listing;
 mod look;
+mod memory;
 mod reply;
 mod run;
+mod spawn;
 mod table;
 mod typing;
 mod wording;
 
-pub use agent::Agent;
-pub use table::{VERBS, Verb};
+pub use agent::{Agent, Reader};
+pub use dialect::{DIALECTS, Dialect};
+pub use reply::{Reply, Status, status_line};
+pub use spawn::{folder, headless_variables};
+pub use table::{Kind, Param, VERBS, Verb};
 
 #[cfg(test)]
 mod reference;

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::model::End;
+use crate::model::{End, Name};
 
 /// How much of the terminal's text one note quotes.
 const QUOTED_BYTES: usize = 80;
@@ -21,6 +21,22 @@ pub enum Status {
     SyntaxError,
     Suspended,
     Ended(End),
+}
+
+impl Status {
+    /// Its first word.
+    pub fn word(self) -> String {
+        self.to_string().split([' ', ';']).next().unwrap_or_default().into()
+    }
+
+    /// The code of the command, or of the session's own program.
+    pub fn exit_code(self) -> Option<i32> {
+        match self {
+            Self::Exit(code) => Some(code),
+            Self::Ended(end) => end.exit_code,
+            _ => None,
+        }
+    }
 }
 
 impl fmt::Display for Status {
@@ -48,23 +64,36 @@ impl fmt::Display for Status {
 #[derive(Debug)]
 pub enum Reply {
     Json(serde_json::Value),
+    /// A dialect's: text without a status, and an error in its own shape.
+    Plain(String),
+    Failure(serde_json::Value),
     /// Each line of `text` ends with a newline.
     Text {
         text: String,
         status: Status,
         notes: Vec<String>,
+        /// The session that the call has started.
+        session: Option<Name>,
     },
+}
+
+impl Reply {
+    pub fn text(text: String, status: Status, notes: Vec<String>) -> Self {
+        Self::Text { text, status, notes, session: None }
+    }
+}
+
+/// A result's last line.
+pub fn status_line(status: Status, notes: &[String]) -> String {
+    notes.iter().fold(format!("[{status}"), |line, note| line + "; " + note) + "]"
 }
 
 impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Json(value) => value.fmt(f),
-            Self::Text { text, status, notes } => {
-                write!(f, "{text}[{status}")?;
-                notes.iter().try_for_each(|note| write!(f, "; {note}"))?;
-                f.write_char(']')
-            }
+            Self::Json(value) | Self::Failure(value) => value.fmt(f),
+            Self::Plain(text) => f.write_str(text),
+            Self::Text { text, status, notes, .. } => write!(f, "{text}{}", status_line(*status, notes)),
         }
     }
 }

@@ -1,12 +1,13 @@
 //! `run`.
 
-use super::agent::{Agent, Call, LastRun};
+use super::agent::{Agent, Call, Waits};
 use super::args::Args;
+use super::memory::LastRun;
 use super::reply::{Reply, Status, quote};
 use super::typing::within_limit;
 use super::wording::{self, Sizes};
 use crate::model::{Code, Error, Facts, Follow, Followed, Outcome, Place, Result, Run, Started, State, Treat};
-use crate::term::{Pattern, regex};
+use crate::term::regex;
 
 fn treat(args: &Args) -> Result<Treat> {
     match args.text("as").map(|word| word.trim().to_ascii_lowercase()).as_deref() {
@@ -31,7 +32,7 @@ fn command(args: &Args) -> Result<Option<String>> {
 
 pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
     let (command, treat) = (command(&args)?, treat(&args)?);
-    let plain = args.text("wait_for").map(Pattern::new).transpose()?.is_some_and(|pattern| !pattern.is_regex());
+    let plain = Waits::of(&args)?.plain;
     args.text("prompt").map(|pattern| regex("prompt", pattern)).transpose()?;
     let mut call = agent.begin(&args).await?;
     let sizes = call.sizes(args.count("max_bytes"));
@@ -133,7 +134,7 @@ async fn remember(call: &mut Call<'_>, followed: &mut Followed, last: &LastRun) 
 }
 
 fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
-    let Followed { outcome, found, mut excerpt, facts, numbered, .. } = followed;
+    let Followed { outcome, found, mut excerpt, facts, numbered, unsearched, .. } = followed;
     // A pager's prompt or a spinner that has gone is no news.
     excerpt.erased = None;
     let mut notes = Vec::new();
@@ -163,9 +164,10 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
     notes
         .extend(excerpt.state.filter(|&state| state != State::Running).and_then(wording::state_note).map(String::from));
     found.iter().filter(|_| outcome.is_none()).for_each(|found| wording::match_note(found, &text, &mut notes));
+    notes.extend(unsearched.map(wording::unsearched));
     fact_notes(&facts, matches!(outcome, Some(Outcome::Needs(_)) | None), &mut notes);
     notes.extend(rest);
-    Reply::Text { text, status, notes }
+    Reply::text(text, status, notes)
 }
 
 fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<String>) {

@@ -9,7 +9,8 @@ use crate::model::{Code, Error, Input, Key, Result, Typed};
 
 pub async fn send(agent: &Agent, args: Args) -> Result<Reply> {
     let text = within_limit("text", args.text("text").unwrap_or_default())?;
-    type_in(agent, &args, Input::Text { text: text.into(), enter: args.flag("enter").unwrap_or(true) }).await
+    type_in(agent, &args, Input::Text { text: text.into(), enter: args.flag("enter").unwrap_or(true), verbatim: false })
+        .await
 }
 
 pub async fn send_key(agent: &Agent, args: Args) -> Result<Reply> {
@@ -32,16 +33,26 @@ pub fn within_limit<'a>(argument: &str, text: &'a str) -> Result<&'a str> {
     Err(Error::new(Code::TooLarge, message))
 }
 
+/// Says how little was typed, if the program didn't take it all. It is an error if the gate stopped it.
+pub fn shortfall(Typed { taken, total, stopped, .. }: &Typed) -> Result<Option<String>> {
+    let part = format!("only the first {taken} of {total} bytes were typed");
+    match stopped {
+        Some(error) => Err(Error::new(error.code, format!("{part}, and then: {}", error.message))),
+        None => {
+            Ok((taken < total)
+                .then(|| format!("{part}, since the program took no more in time. It may still read those")))
+        }
+    }
+}
+
 async fn type_in(agent: &Agent, args: &Args, input: Input) -> Result<Reply> {
     let waits = Waits::of(args)?;
     let mut call = agent.begin(args).await?;
-    let Typed { taken, total, stopped, dropped_draft, .. } = call.type_in(input).await?;
-    call.notes.extend(dropped_draft.then(|| "the person had typed ahead, and ctrl-c has dropped that".into()));
-    let part = format!("only the first {taken} of {total} bytes were typed");
-    let status = match stopped {
-        Some(error) => return Err(Error::new(error.code, format!("{part}, and then: {}", error.message))),
-        None if taken < total => {
-            call.notes.insert(0, format!("{part}, since the program took no more in time. It may still read those"));
+    let typed = call.type_in(input).await?;
+    call.notes.extend(typed.dropped_draft.then(|| "the person had typed ahead, and ctrl-c has dropped that".into()));
+    let status = match shortfall(&typed)? {
+        Some(shortfall) => {
+            call.notes.insert(0, shortfall);
             Status::Timeout
         }
         None if waits.any() => {
@@ -50,5 +61,5 @@ async fn type_in(agent: &Agent, args: &Args, input: Input) -> Result<Reply> {
         }
         None => Status::Ok,
     };
-    Ok(Reply::Text { text: String::new(), status, notes: call.notes })
+    Ok(Reply::text(String::new(), status, call.notes))
 }

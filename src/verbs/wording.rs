@@ -72,7 +72,7 @@ pub fn reply(
         wait_notes(waits, waited, &text, &mut notes);
     }
     notes.extend(state.map(String::from).into_iter().chain(rest));
-    Reply::Text { text, status, notes }
+    Reply::text(text, status, notes)
 }
 
 /// What a result says of the reader's own command: its end, or else what a wait found that it needs.
@@ -152,7 +152,11 @@ fn wait_notes(waits: &Waits, waited: &Waited, text: &str, notes: &mut Vec<String
         None if waits.plain => notes.push(PLAIN_PATTERN.into()),
         None => {}
     }
-    notes.extend(waited.unsearched.map(|lines| format!("lines {lines} could not be searched")));
+    notes.extend(waited.unsearched.map(unsearched));
+}
+
+pub fn unsearched(lines: Span) -> String {
+    format!("lines {lines} could not be searched")
 }
 
 fn numbers(span: Span) -> String {
@@ -200,15 +204,15 @@ pub fn change_notes(excerpt: &Excerpt, notes: &mut Vec<String>) {
 /// The text of `screen`, with its notes.
 pub fn screen(screen: &Screen, sizes: Sizes, notes: &mut Vec<String>) -> String {
     let hidden = if screen.cursor_hidden { " (hidden)" } else { "" };
-    notes.push(format!("{}x{}", screen.size.cols, screen.size.rows));
+    notes.push(screen.size.to_string());
     notes.push(format!("cursor row {} col {}{hidden}", screen.cursor_row, screen.cursor_col));
     notes.extend(screen.highlights.iter().map(|found| format!("highlighted row {} {}", found.row, quote(&found.text))));
-    screen_text(screen, sizes, notes)
+    screen_text(&screen.rows, sizes, notes)
 }
 
 /// The rows down to the last that isn't empty. Of too large a screen, its top and its bottom.
-fn screen_text(screen: &Screen, sizes: Sizes, notes: &mut Vec<String>) -> String {
-    let rows = &screen.rows[..screen.rows.iter().rposition(|row| !row.is_empty()).map_or(0, |last| last + 1)];
+pub fn screen_text(rows: &[String], sizes: Sizes, notes: &mut Vec<String>) -> String {
+    let rows = &rows[..rows.iter().rposition(|row| !row.is_empty()).map_or(0, |last| last + 1)];
     let join = |rows: &[String]| rows.iter().flat_map(|row| [row, "\n"]).collect::<String>();
     let text = join(rows);
     if text.len() <= sizes.whole + 1 {

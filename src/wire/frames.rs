@@ -1,15 +1,12 @@
 //! The line between a terminal and its host. A frame is a kind byte, a length of four bytes (most
-//! significant first), and then either the person's keys or one message in JSON.
+//! significant first), and then either keys, output or one message in JSON.
 
-use std::ffi::OsString;
 use std::io::{self, Read, Write};
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::config::SessionSettings;
-use crate::model::{End, Error, Name, Size};
-use crate::sys::tty;
+use crate::model::{End, Size};
 
 const BYTES: u8 = 0;
 const MESSAGE: u8 = 1;
@@ -17,26 +14,10 @@ const MESSAGE: u8 = 1;
 /// Longest frame: a command line as long as the system allows, in JSON.
 const FRAME_BYTES: usize = 16 << 20;
 
-/// All that a host needs to start a session.
-#[derive(Debug, Serialize, Deserialize)]
-pub struct Start {
-    pub home: OsString,
-    /// None for a name made from the command.
-    pub name: Option<Name>,
-    pub command: Vec<OsString>,
-    pub size: Size,
-    /// None if the input is not a terminal, and so is data and not a person's keys.
-    pub tty: Option<tty::Settings>,
-    /// Whether the host's stdout is a terminal.
-    pub screen: bool,
-    pub settings: SessionSettings,
-}
-
 /// What a terminal tells its host.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToHost {
-    Start(Box<Start>),
     /// The terminal is in raw mode, and the host may write to it.
     Attach(Size),
     Resize(Size),
@@ -44,14 +25,16 @@ pub enum ToHost {
     Release,
     /// The input, which was not a terminal, has ended.
     EndOfInput,
+    /// What only a newer release knows.
+    #[serde(untagged)]
+    Unknown(serde_json::Value),
 }
 
 /// What a host tells its terminal.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum ToTerminal {
-    Started(Result<Name, Error>),
-    /// The bytes that would now put the terminal at rest. The terminal's side keeps them, so that
+    /// To `wrap`, which doesn't see the output: the bytes that would now put the terminal at rest, so that
     /// it can restore the terminal even if the host is killed.
     Undo(String),
     /// The host writes no more until the next [`ToHost::Attach`]: it was asked not to, or its
@@ -59,7 +42,12 @@ pub enum ToTerminal {
     Released {
         stopped: bool,
     },
+    /// The session goes on without this terminal.
+    Detached,
     Ended(End),
+    /// What only a newer release knows.
+    #[serde(untagged)]
+    Unknown(serde_json::Value),
 }
 
 /// One frame.

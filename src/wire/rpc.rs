@@ -9,14 +9,17 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use crate::model::{Code, Error, Follow, Input, Read, Result, Run, Wait};
-use crate::sys::socket::Stream;
+use crate::model::{Code, Error, Follow, Input, Name, Read, Result, Run, Wait};
+use crate::sys::socket::{self, Line, Stream};
 
 /// The version that [`Hello`] states. It rises when the protocol grows.
-pub const PROTOCOL: u32 = 1;
+pub const PROTOCOL: u32 = 2;
 
 /// Longest message: the largest text, with every byte escaped in six.
 const MESSAGE_BYTES: u64 = 16 << 20;
+
+/// Longest message from a client that hasn't given the token.
+const STRANGER_BYTES: u64 = 1 << 10;
 
 const INVALID_REQUEST: i32 = -32600;
 const REFUSED: i32 = -32000;
@@ -29,6 +32,11 @@ pub struct Hello {
     pub id: String,
     /// The host's process id.
     pub pid: u32,
+    /// None before version 2.
+    pub name: Option<Name>,
+    /// The process from which all in the session descend, if that is not the host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub root: Option<u32>,
 }
 
 /// A call, with the type of its result.
@@ -56,6 +64,24 @@ pub enum Request {
     Run(Run),
     /// Gives `Followed`.
     Follow(Follow),
+    /// Gives `Size`.
+    Resize { cols: Option<u64>, rows: Option<u64> },
+    /// Gives `Signalled`.
+    Signal { signal: String, pid: Option<u32> },
+    /// Gives `End`.
+    Close,
+    /// Gives `Size`, the session's. The connection then carries frames.
+    Attach {
+        #[serde(default)]
+        read_only: bool,
+    },
+}
+
+/// What a client says first at a port, which any user can reach. The answer is [`Hello`].
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "method", content = "params", rename_all = "snake_case")]
+enum Credentials {
+    Authenticate { token: String },
 }
 
 #[derive(Serialize)]
@@ -69,6 +95,10 @@ struct Envelope<T> {
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 enum Greeting {
     Hello(Hello),
+    /// At a port, in its place.
+    Challenge {
+        protocol: u32,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -110,8 +140,12 @@ impl Channel {
     }
 
     async fn receive(&mut self) -> io::Result<Vec<u8>> {
+        self.receive_at_most(MESSAGE_BYTES).await
+    }
+
+    async fn receive_at_most(&mut self, bytes: u64) -> io::Result<Vec<u8>> {
         let mut line = Vec::new();
-        (&mut self.0).take(MESSAGE_BYTES).read_until(b'\n', &mut line).await?;
+        (&mut self.0).take(bytes).read_until(b'\n', &mut line).await?;
         if line.last() != Some(&b'\n') {
             return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the connection ended"));
         }
@@ -119,13 +153,18 @@ impl Channel {
     }
 
     /// The client's side: the host's first message.
-    pub async fn greeting(&mut self) -> io::Result<Hello> {
-        let Greeting::Hello(hello) = serde_json::from_slice(&self.receive().await?)?;
-        Ok(hello)
+    pub async fn greeting(&mut self, token: Option<&str>) -> io::Result<Hello> {
+        match (serde_json::from_slice(&self.receive_at_most(STRANGER_BYTES).await?)?, token) {
+            (Greeting::Hello(hello), _) => Ok(hello),
+            (_, Some(token)) => {
+                self.call(&Credentials::Authenticate { token: token.into() }).await?.map_err(io::Error::other)
+            }
+            (_, None) => Err(io::Error::other("it asks for a token")),
+        }
     }
 
     /// The client's side: one call. The outer error is the connection's, the inner the host's.
-    pub async fn call<T: DeserializeOwned>(&mut self, request: &Request) -> io::Result<Result<T>> {
+    pub async fn call<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> io::Result<Result<T>> {
         self.send(&Call { id: 1.into(), request }).await?;
         match serde_json::from_slice(&self.receive().await?)? {
             Reply { error: Some(failure), .. } => Ok(Err(failure.data)),
@@ -137,6 +176,22 @@ impl Channel {
     /// The host's side: its first message.
     pub async fn greet(&mut self, hello: Hello) -> io::Result<()> {
         self.send(&Greeting::Hello(hello)).await
+    }
+
+    /// The host's side, at a port: asks for `token`, and says whether it came.
+    pub async fn challenge(&mut self, token: &str, hello: Hello) -> io::Result<bool> {
+        self.send(&Greeting::Challenge { protocol: PROTOCOL }).await?;
+        let (id, given) = match serde_json::from_slice(&self.receive_at_most(STRANGER_BYTES).await?) {
+            Ok(Call { id, request: Credentials::Authenticate { token } }) => (id, token),
+            Err(_) => Default::default(),
+        };
+        // Every byte is compared, so that the time taken says nothing.
+        let differences = token.bytes().zip(given.bytes()).fold(0, |sum, (a, b)| sum | (a ^ b));
+        if given.len() == token.len() && differences == 0 {
+            return self.send(&Reply { id, result: Some(hello), error: None }).await.map(|()| true);
+        }
+        let message = "the first call at a port must be authenticate, with the token from the home folder's address/";
+        self.fail(id, REFUSED, Error::new(Code::Denied, message)).await.map(|()| false)
     }
 
     /// The host's side: the next call that it understands, with its id. It answers the others.
@@ -168,6 +223,20 @@ impl Channel {
     async fn fail(&mut self, id: Value, code: i32, error: Error) -> io::Result<()> {
         let failure = Failure { code, message: error.message.clone(), data: error };
         self.send(&Reply::<()> { id, result: None, error: Some(failure) }).await
+    }
+
+    pub fn peer(&self) -> Option<u32> {
+        socket::peer(self.0.get_ref())
+    }
+
+    /// Whether it is still open, after lying unused.
+    pub fn is_idle(&self) -> bool {
+        socket::is_idle(self.0.get_ref())
+    }
+
+    /// The connection, to carry frames from now on.
+    pub fn into_line(self) -> io::Result<Line> {
+        socket::into_line(self.0.into_inner())
     }
 
     /// Returns when the other end has gone; never, if it sends more first.

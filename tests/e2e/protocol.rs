@@ -22,11 +22,16 @@ fn the_tools_have_flat_schemas_and_say_whether_they_only_look() {
         ("run", false),
         ("send", false),
         ("send_key", false),
+        ("spawn", false),
+        ("resize", false),
+        ("signal", false),
+        ("close", false),
     ];
     assert_eq!(
         tools.as_array().unwrap().iter().map(looks).collect::<Vec<_>>(),
         expected.map(|(name, looks)| (name.into(), looks))
     );
+    assert!(tools.to_string().len() < 8 << 10, "{}", tools.to_string().len());
     for word in ["$ref", "anyOf", "\"format\"", "outputSchema", "\"type\":["] {
         assert!(!tools.to_string().contains(word), "{word}");
     }
@@ -89,7 +94,7 @@ fn a_host_states_its_version_first_and_survives_a_broken_client() {
     let mut socket = UnixStream::connect(world.path(".pairtty/sock/s.sock")).unwrap();
     let mut lines = BufReader::new(socket.try_clone().unwrap()).lines();
     let mut next = || serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap();
-    assert_eq!(next()["params"]["protocol"], 1);
+    assert_eq!(next()["params"]["protocol"], 2);
     socket
         .write_all(b"\xff garbage\n{\"id\":2,\"method\":\"newer\"}\n{\"id\":3,\"method\":\"info\"}\n{\"half")
         .unwrap();
@@ -99,4 +104,32 @@ fn a_host_states_its_version_first_and_survives_a_broken_client() {
     );
     assert_eq!(next()["result"]["name"], "s");
     assert_eq!(agent.command("echo fine").lines()[1], "fine");
+}
+
+#[test]
+fn a_server_can_be_given_fewer_tools_and_fewer_sessions() {
+    let world = World::new();
+    let (_terminal, mut all) = world.shell(BASH);
+    let mut looker = world.agent(&["--read-only"]);
+    assert_eq!(looker.tools(), ["list_sessions", "read", "screen", "status"]);
+    let id = looker.begin("send", json!({"text": "x"}));
+    assert!(looker.response(id)["error"]["message"].as_str().unwrap().starts_with("no tool is named"));
+    let mut expected = all.tools();
+    expected.retain(|tool| tool != "spawn");
+    assert_eq!(world.agent(&["--no-spawn"]).tools(), expected);
+    assert_eq!(world.agent(&["--read-only", "--dialect", "socket-pty"]).tools(), ["read", "wait", "status"]);
+
+    let mut few = world.agent(&["--only", "web*", "--only", "db[12]"]);
+    assert!(few.call("list_sessions", json!({})).whole.contains("No sessions named web* or db[12] in"));
+    all.call("spawn", json!({"command": "cat", "name": "db3"})).expect("ok");
+    assert!(!few.call("spawn", json!({"command": "cat", "name": "web1"})).expect("ok").whole.contains("db3"));
+    few.call("spawn", json!({"command": "cat"})).error("denied");
+    assert!(few.call("read", json!({})).error("no_session").ends_with("there are: web1"));
+    assert_eq!(few.sessions().len(), 1);
+    let address = format!("unix:{}/../sock/s.sock", world.path(".pairtty/log").display());
+    world
+        .agent(&["--only", "web*", "--dialect", "socket-pty"])
+        .call("read", json!({"address": address}))
+        .error("no_session");
+    assert_eq!(world.cli(&["mcp", "--only", "[a"]).0, 2);
 }

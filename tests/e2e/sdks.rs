@@ -15,7 +15,7 @@ fn drive(interpreter: &str, client: &str) {
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let report: Value = serde_json::from_slice(&output.stdout).unwrap();
         assert_eq!(report["version"], version);
-        assert_eq!(report["tools"], json!(["list_sessions", "read", "screen", "status", "run", "send", "send_key"]));
+        assert_eq!(report["tools"], json!(world.agent(&[]).tools()));
         assert_eq!(report["progress"], true);
         let texts: Vec<&str> = report["texts"].as_array().unwrap().iter().map(|text| text.as_str().unwrap()).collect();
         let starts = [

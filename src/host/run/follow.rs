@@ -90,6 +90,7 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
         found,
         excerpt,
         numbered: run.way.is_in_transcript(),
+        unsearched: follower.seeker.as_ref().and_then(|seeker| seeker.unsearched),
         facts,
         here,
     })

@@ -14,6 +14,19 @@ pub const LINE_LIMIT: usize = 4095;
 /// The poll event for a peer that has closed, even with its data still unread.
 pub const PEER_CLOSED: PollFlags = PollFlags::RDHUP;
 
+/// Names this process's program, whatever has become of its file.
+pub const OWN_PROGRAM: &str = "/proc/self/exe";
+
+/// Makes this process the parent of its descendants' orphans, so that they stay its descendants.
+pub fn adopt_orphans() {
+    let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
+}
+
+/// The variables that a process was started with, each ended by a NUL.
+pub fn environment(pid: u32) -> Vec<u8> {
+    fs::read(format!("/proc/{pid}/environ")).unwrap_or_default()
+}
+
 /// Calls `use_path` with a name for `path` that fits a socket address, however deep its folder is.
 pub fn with_short_path<T>(path: &Path, use_path: impl FnOnce(&Path) -> io::Result<T>) -> io::Result<T> {
     const SUN_PATH: usize = 107;
@@ -29,6 +42,7 @@ pub struct Stat {
     pub dead: bool,
     pub parent: u32,
     pub group: u32,
+    pub session: u32,
 }
 
 pub fn stat(pid: u32) -> Option<Stat> {
@@ -41,6 +55,7 @@ pub fn stat(pid: u32) -> Option<Stat> {
         dead: rest.starts_with(" Z"),
         parent: numbers.next()?.ok()?,
         group: numbers.next()?.ok()?,
+        session: numbers.next()?.ok()?,
     })
 }
 

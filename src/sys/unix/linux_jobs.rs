@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use libc::c_long;
 
-use super::os::{numbered, stat};
+use super::os::{Stat, numbered, stat};
 use crate::model::{Foreground, Process, Waiting};
 
 /// So many processes of a session are looked at, and so many threads of each.
@@ -23,8 +23,24 @@ fn threads(pid: u32) -> impl Iterator<Item = PathBuf> {
     threads.map(move |thread| format!("/proc/{pid}/task/{thread}").into())
 }
 
+/// The processes of the session that `leader` leads. If that is this process, they are its descendants.
+fn tree(leader: u32) -> Vec<u32> {
+    if leader == std::process::id() {
+        return descendants(leader).split_off(1);
+    }
+    let mut tree = descendants(leader);
+    let is_orphan = |pid: &u32| !tree.contains(pid) && stat(*pid).is_some_and(|stat| stat.session == leader);
+    let orphans: Vec<u32> = numbered("/proc").into_iter().filter(is_orphan).collect();
+    tree.extend(orphans);
+    // Once the leader has gone, its id may be another's.
+    if stat(leader).is_some_and(|stat| stat.session != leader || stat.parent != std::process::id()) {
+        tree.clear();
+    }
+    tree
+}
+
 /// `root` and the processes that descend from it, parents first.
-fn tree(root: u32) -> Vec<u32> {
+fn descendants(root: u32) -> Vec<u32> {
     // Without this file, the kernel tells only each process's parent.
     let listed = Path::new("/proc/thread-self/children").exists();
     let everyone = if listed { Vec::new() } else { numbered("/proc") };
@@ -38,6 +54,12 @@ fn tree(root: u32) -> Vec<u32> {
         next += 1;
     }
     tree
+}
+
+fn names(pid: u32, stat: &Stat) -> impl Iterator<Item = String> + use<> {
+    let file = fs::read_link(format!("/proc/{pid}/exe")).ok();
+    let file = file.and_then(|file| Some(file.file_name()?.to_str()?.to_owned()));
+    [stat.name.split(':').next().unwrap_or_default().to_owned()].into_iter().chain(file)
 }
 
 fn words(pid: u32) -> Vec<String> {
@@ -69,13 +91,11 @@ fn thread_waits(thread: &Path, tty: &Path) -> Option<Waiting> {
 /// The job `group`, among the processes under `root`, whose terminal is `tty`.
 pub fn foreground(root: u32, group: u32, tty: &Path) -> Foreground {
     let mut job = Foreground::default();
-    let members = tree(root).into_iter().filter_map(|pid| Some((pid, stat(pid)?)));
+    let members = descendants(root).into_iter().filter_map(|pid| Some((pid, stat(pid)?)));
     let members: Vec<_> = members.filter(|(_, stat)| stat.group == group && !stat.dead).collect();
     let mut waits = Vec::new();
     for (pid, stat) in &members {
-        let file = fs::read_link(format!("/proc/{pid}/exe")).ok();
-        job.names.push(stat.name.split(':').next().unwrap_or_default().into());
-        job.names.extend(file.and_then(|file| Some(file.file_name()?.to_str()?.to_owned())));
+        job.names.extend(names(*pid, stat));
         waits.extend(threads(*pid).filter_map(|thread| thread_waits(&thread, tty)));
     }
     if let [(pid, _)] = members[..] {
@@ -90,14 +110,15 @@ pub fn foreground(root: u32, group: u32, tty: &Path) -> Foreground {
     job
 }
 
-/// The processes under `root`, of which the job `group` is in the foreground.
-pub fn processes(root: u32, group: Option<u32>) -> Vec<Process> {
+/// The processes of `leader`'s session, of which the job `group` is in the foreground.
+pub fn processes(leader: u32, group: Option<u32>) -> Vec<Process> {
     let process = |pid| {
         let stat = stat(pid).filter(|stat| !stat.dead)?;
+        let names = names(pid, &stat).collect();
         let command = Some(words(pid).join(" ")).filter(|line| !line.is_empty()).unwrap_or(stat.name);
-        Some(Process { pid, ppid: stat.parent, command, foreground: Some(stat.group) == group })
+        Some(Process { pid, ppid: stat.parent, command, foreground: Some(stat.group) == group, names })
     };
-    tree(root).into_iter().filter_map(process).collect()
+    tree(leader).into_iter().filter_map(process).collect()
 }
 
 pub fn folder(pid: u32) -> Option<String> {

@@ -1,37 +1,82 @@
-//! Starting a host, and what it inherits.
+//! Starting a host, what it inherits, and who descends from whom.
 
-use std::ffi::OsString;
+use std::ffi::{CStr, OsStr, OsString};
 use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, FromRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
-use std::process::{Child, Command, Stdio};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use super::os;
 use super::socket::Line;
+use super::tty::Output;
 
-/// The user's shell.
+/// The user's shell. MCP clients take `SHELL` out of the environment, so the user database is asked too.
 pub fn default_shell() -> OsString {
-    std::env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or_else(|| "/bin/sh".into())
+    let set = std::env::var_os("SHELL").filter(|shell| !shell.is_empty());
+    set.or_else(registered_shell).unwrap_or_else(|| "/bin/sh".into())
 }
 
-/// Starts this program again with `argument`, in a session of its own, so that the terminal's
-/// signals don't reach it. It gets our stdout, and the other end of the returned line as its stdin.
-pub fn start_host(argument: &str) -> io::Result<(Child, Line)> {
-    let (ours, theirs) = Line::pair()?;
-    let mut command = Command::new(std::env::current_exe()?);
-    command.arg(argument).stdin(OwnedFd::from(theirs)).stderr(Stdio::null());
-    // SAFETY: the closure runs between fork and exec, and makes one async-signal-safe call.
-    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
-    Ok((command.spawn()?, ours))
+fn registered_shell() -> Option<OsString> {
+    let mut strings = vec![0; 16 << 10];
+    // SAFETY: all zeroes is a valid passwd. getpwuid_r writes only to it, to `found` and within
+    // `strings`, which outlives the C string that is read from it.
+    let shell: OsString = unsafe {
+        let (mut entry, mut found) = (std::mem::zeroed::<libc::passwd>(), std::ptr::null_mut());
+        libc::getpwuid_r(libc::geteuid(), &mut entry, strings.as_mut_ptr(), strings.len(), &mut found);
+        (!found.is_null() && !entry.pw_shell.is_null()).then_some(())?;
+        OsStr::from_bytes(CStr::from_ptr(entry.pw_shell).to_bytes()).into()
+    };
+    // A service's account has a shell that only refuses.
+    let refuses = ["nologin", "false"].iter().any(|name| Path::new(&shell).ends_with(name));
+    (!refuses && is_program(shell.as_ref())).then_some(shell)
 }
 
-/// In a host, its end of the line from [`start_host`].
-pub fn line_from_starter() -> io::Result<Line> {
+/// Whether `path` is a file that we may run.
+pub fn is_program(path: &Path) -> bool {
+    path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
+}
+
+/// This program, even if an upgrade has replaced its file since it started.
+pub fn own_program() -> PathBuf {
+    std::env::current_exe().ok().filter(|path| path.exists()).unwrap_or_else(|| os::OWN_PROGRAM.into())
+}
+
+/// Starts a host in a session of its own, so that the terminal's signals don't reach it. It gets `line` as
+/// its stdin. With an `output` it is our child, and has that as its stdout. Without, it is nobody's: it
+/// holds nothing of ours, and is not found by whoever kills our group or our tree.
+pub fn start_host(mut command: Command, line: Line, output: Option<Output>) -> io::Result<()> {
+    let orphan = output.is_none();
+    command.stdin(OwnedFd::from(line)).stderr(Stdio::null());
+    command.stdout(output.map_or_else(Stdio::null, |output| output.0.into()));
+    // SAFETY: the closure runs between fork and exec, where there is one thread, and makes only
+    // async-signal-safe calls.
+    unsafe {
+        command.pre_exec(move || match if orphan { libc::fork() } else { 0 } {
+            0 => Ok(rustix::process::setsid().map(drop)?),
+            -1 => Err(io::Error::last_os_error()),
+            _ => libc::_exit(0),
+        })
+    };
+    let mut child = command.spawn()?;
+    match orphan {
+        true => drop(child.wait()),
+        false => drop(std::thread::Builder::new().name("reaper".into()).spawn(move || child.wait())),
+    }
+    Ok(())
+}
+
+/// In a host, the line and the output from [`start_host`].
+pub fn take_from_starter() -> io::Result<(Line, Output)> {
     let line = Line::from(io::stdin().as_fd().try_clone_to_owned()?);
     line.local_addr()?;
-    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
-    Ok(line)
+    let output = Output(io::stdout().as_fd().try_clone_to_owned()?);
+    let nothing = File::options().read(true).write(true).open("/dev/null")?;
+    rustix::stdio::dup2_stdin(&nothing)?;
+    rustix::stdio::dup2_stdout(&nothing)?;
+    Ok((line, output))
 }
 
 /// The descriptors beyond stderr that this process was started with. They are meant for the
@@ -39,7 +84,7 @@ pub fn line_from_starter() -> io::Result<Line> {
 pub struct Inherited(#[expect(dead_code, reason = "held to be dropped")] Vec<OwnedFd>);
 
 impl Inherited {
-    /// Must be called at most once.
+    /// Must be called at most once, and only by the pairtty program.
     pub fn take() -> Self {
         let inherited = |fd: i32| {
             // SAFETY: F_GETFD only reads flags, and fails harmlessly on a closed descriptor. All that
@@ -50,10 +95,21 @@ impl Inherited {
     }
 }
 
-/// The ids of this process's parent, its parent, and so on.
-pub fn ancestors() -> Vec<u32> {
+/// `pid`, its parent, and so on.
+pub fn lineage(pid: u32) -> Vec<u32> {
     const DEPTH: usize = 256;
-    std::iter::successors(os::parent_of(std::process::id()), |&pid| os::parent_of(pid)).take(DEPTH).collect()
+    std::iter::successors(Some(pid), |&pid| os::parent_of(pid)).take(DEPTH).collect()
+}
+
+/// Whether `pid` was started with the variable `name`.
+pub fn has_variable(pid: u32, name: &str) -> bool {
+    let environment = os::environment(pid);
+    let mut names = environment.split(|&byte| byte == 0).filter_map(|pair| pair.split(|&byte| byte == b'=').next());
+    names.any(|found| found == name.as_bytes())
+}
+
+pub fn is_running(pid: u32) -> bool {
+    os::stat(pid).is_some_and(|stat| !stat.dead)
 }
 
 /// Leaves the current folder, so that it can be unmounted while this process lives.

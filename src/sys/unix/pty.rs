@@ -1,8 +1,8 @@
 //! A program on a pseudo-terminal.
 //!
-//! The caller leads the pty's session, and the program is its foreground job, just as it would be
-//! a shell's. Were the program the leader, the kernel would discard its SIGTSTP (its group would be
-//! orphaned), and Ctrl-Z would do nothing to vim.
+//! A host that is a process leads the pty's session, and the program is its foreground job, just as it
+//! would be a shell's. Where the program must lead instead, the kernel discards its SIGTSTP (its group is
+//! orphaned), and Ctrl-Z does nothing to it.
 
 use std::io;
 use std::os::fd::OwnedFd;
@@ -14,13 +14,14 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{Mode, OFlags};
-use rustix::io::{Errno, FdFlags};
+use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
-use rustix::pty::OpenptFlags;
-use rustix::termios::{self, LocalModes, SpecialCodeIndex, Winsize};
+use rustix::termios::{self, InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Winsize};
 
-use super::{jobs, os, tty};
+use super::{jobs, os, signals, tty};
 use crate::model::{Discipline, Foreground, Process, Size};
+
+const OPEN: OFlags = OFlags::RDWR.union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
 
 /// The controlling side of a pty, and the program on its other side.
 pub struct Pty {
@@ -30,36 +31,74 @@ pub struct Pty {
     /// A byte written to the second ends a wait on the first.
     wake: (OwnedFd, OwnedFd),
     pid: Pid,
+    /// Whether this process leads the session.
+    leads: bool,
     path: PathBuf,
 }
 
+/// How a program is set up.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub size: Size,
+    /// Those of the person's terminal.
+    pub settings: Option<&'a tty::Settings>,
+    /// Whether the caller leads a session that has no terminal yet, and has no other children.
+    pub leads: bool,
+    /// Whether it starts as under a new terminal, whatever signals the caller ignores.
+    pub afresh: bool,
+}
+
+/// What has become of a program.
+pub enum Fate {
+    /// By its terminal's keys or by itself, rather than by SIGSTOP.
+    Suspended,
+    Stopped,
+    Ended(i32),
+}
+
 impl Pty {
-    /// Starts `command`. The caller must lead a session that has no terminal yet.
-    pub fn spawn(mut command: Command, size: Size, settings: Option<&tty::Settings>) -> io::Result<Self> {
-        let master = rustix::pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY)?;
-        let wake = rustix::pipe::pipe()?;
-        for fd in [&master, &wake.0, &wake.1] {
-            rustix::io::fcntl_setfd(fd, FdFlags::CLOEXEC)?;
-            rustix::io::ioctl_fionbio(fd, true)?;
-        }
+    pub fn spawn(mut command: Command, Setup { size, settings, leads, afresh }: Setup<'_>) -> io::Result<Self> {
+        let master = rustix::fs::open("/dev/ptmx", OPEN | OFlags::NONBLOCK, Mode::empty())?;
+        let (reader, writer) = io::pipe()?;
+        let wake = (OwnedFd::from(reader), OwnedFd::from(writer));
+        rustix::io::ioctl_fionbio(&wake.0, true)?;
+        rustix::io::ioctl_fionbio(&wake.1, true)?;
         rustix::pty::grantpt(&master)?;
         rustix::pty::unlockpt(&master)?;
         let path = PathBuf::from(rustix::pty::ptsname(&master, Vec::new())?.to_string_lossy().into_owned());
-        let slave = rustix::fs::open(&path, OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC, Mode::empty())?;
-        if let Some(settings) = settings {
-            settings.apply(&slave)?;
+        let slave = rustix::fs::open(&path, OPEN, Mode::empty())?;
+        match settings {
+            Some(settings) => settings.apply(&slave)?,
+            None => {
+                // So that Backspace takes a whole character.
+                let mut usual = termios::tcgetattr(&slave)?;
+                usual.input_modes |= InputModes::IUTF8;
+                termios::tcsetattr(&slave, OptionalActions::Now, &usual)?;
+            }
         }
         termios::tcsetwinsize(&master, window(size))?;
-        rustix::process::ioctl_tiocsctty(&slave)?;
+        if leads {
+            rustix::process::ioctl_tiocsctty(&slave)?;
+            os::adopt_orphans();
+        }
 
         command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave.try_clone()?);
         // SAFETY: the closure runs between fork and exec, and makes only async-signal-safe calls.
-        unsafe { command.pre_exec(take_foreground) };
+        unsafe {
+            command.pre_exec(move || {
+                if afresh {
+                    signals::reset();
+                }
+                if leads { take_foreground() } else { take_terminal() }
+            })
+        };
         match command.spawn() {
-            Ok(child) => Ok(Self { master, slave: Mutex::new(Some(slave)), wake, pid: Pid::from_child(&child), path }),
+            Ok(child) => {
+                Ok(Self { master, slave: Mutex::new(Some(slave)), wake, pid: Pid::from_child(&child), leads, path })
+            }
             Err(error) => {
                 // Closing our own terminal would hang us up before we could report the error.
-                std::mem::forget(master);
+                std::mem::forget(leads.then_some(master));
                 Err(error)
             }
         }
@@ -133,7 +172,7 @@ impl Pty {
     }
 
     pub fn processes(&self) -> Vec<Process> {
-        jobs::processes(self.pid(), self.job())
+        jobs::processes(if self.leads { std::process::id() } else { self.pid() }, self.job())
     }
 
     /// The current folder of the foreground job.
@@ -141,16 +180,25 @@ impl Pty {
         jobs::folder(self.job()?)
     }
 
-    /// Waits until the program stops, which gives None, or ends, which gives its status.
-    pub fn wait(&self) -> io::Result<Option<i32>> {
-        let changed = rustix::io::retry_on_intr(|| rustix::process::waitpid(Some(self.pid), WaitOptions::UNTRACED));
-        if matches!(changed, Ok(Some((_, status))) if status.stopped()) {
-            return Ok(None);
+    /// Waits until the program stops or ends. The orphans that end meanwhile are reaped.
+    pub fn wait(&self) -> io::Result<Fate> {
+        let next = || match self.leads {
+            true => rustix::process::wait(WaitOptions::UNTRACED),
+            false => rustix::process::waitpid(Some(self.pid), WaitOptions::UNTRACED),
+        };
+        let changed = loop {
+            match rustix::io::retry_on_intr(next) {
+                Ok(Some((pid, status))) if pid == self.pid => break Ok(status),
+                Ok(_) => {}
+                Err(error) => break Err(error),
+            }
+        };
+        if let Some(signal) = changed.ok().and_then(|status| status.stopping_signal()) {
+            return Ok(if signal == libc::SIGTSTP { Fate::Suspended } else { Fate::Stopped });
         }
         self.slave().take();
-        let status =
-            changed?.and_then(|(_, status)| status.exit_status().or_else(|| Some(128 + status.terminating_signal()?)));
-        status.map(Some).ok_or_else(|| io::Error::other("the program's status is unknown"))
+        let status = changed?.exit_status().or_else(|| Some(128 + changed.ok()?.terminating_signal()?));
+        status.map(Fate::Ended).ok_or_else(|| io::Error::other("the program's status is unknown"))
     }
 
     fn slave(&self) -> std::sync::MutexGuard<'_, Option<OwnedFd>> {
@@ -182,6 +230,12 @@ impl Pty {
 
 fn window(size: Size) -> Winsize {
     Winsize { ws_col: size.cols, ws_row: size.rows, ws_xpixel: size.width, ws_ypixel: size.height }
+}
+
+/// In the child: leads a session whose terminal is its stdin.
+fn take_terminal() -> io::Result<()> {
+    rustix::process::setsid()?;
+    Ok(rustix::process::ioctl_tiocsctty(rustix::stdio::stdin())?)
 }
 
 /// In the child: becomes a job of its own, in the foreground of its stdin.

@@ -1,61 +1,131 @@
-//! Local connections: a session's socket, and the line between `wrap` and its host.
+//! Local connections: a session's socket, a loopback port, and the line between a terminal and its host.
 
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::net::Ipv4Addr;
+use std::os::fd::AsFd;
+use std::os::unix::fs::{FileTypeExt, PermissionsExt};
 use std::path::Path;
 use std::time::Duration;
 
 use rustix::event::PollFlags;
-use tokio::net::UnixListener;
+use rustix::io::Errno;
+use rustix::net::SendFlags;
+use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
+use tokio_util::either::Either;
 
 use super::os;
+use crate::model::Address;
 
 /// A connection between a client and a host.
-pub type Stream = tokio::net::UnixStream;
+pub type Stream = Either<UnixStream, TcpStream>;
 
 /// A blocking connection between a terminal and a host.
 pub type Line = std::os::unix::net::UnixStream;
 
-/// Accepts connections from this user alone.
-pub struct Listener(UnixListener);
+/// Accepts connections: at a path from this user alone, and at a port from anyone on this machine.
+pub struct Listener(Either<UnixListener, TcpListener>);
 
 impl Listener {
     /// Must be called inside a runtime.
-    pub fn bind(path: &Path) -> io::Result<Self> {
-        let listener = os::with_short_path(path, |path| UnixListener::bind(path))?;
-        fs::set_permissions(path, Permissions::from_mode(0o600))?;
-        Ok(Self(listener))
+    pub fn bind(address: &Address) -> io::Result<Self> {
+        match address {
+            Address::Unix(path) => {
+                let is_socket = fs::symlink_metadata(path).is_ok_and(|found| found.file_type().is_socket());
+                if is_socket && connect_path(path).is_err_and(|error| error.kind() == io::ErrorKind::ConnectionRefused)
+                {
+                    fs::remove_file(path)?;
+                }
+                let listener = os::with_short_path(path, |path| UnixListener::bind(path))?;
+                fs::set_permissions(path, Permissions::from_mode(0o600))?;
+                Ok(Self(Either::Left(listener)))
+            }
+            Address::Tcp(port) => {
+                let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, *port))?;
+                listener.set_nonblocking(true)?;
+                Ok(Self(Either::Right(TcpListener::from_std(listener)?)))
+            }
+        }
+    }
+
+    pub fn port(&self) -> Option<u16> {
+        let Either::Right(listener) = &self.0 else { return None };
+        listener.local_addr().ok().map(|address| address.port())
     }
 
     pub async fn accept(&self) -> io::Result<Stream> {
-        loop {
-            let (stream, _) = self.0.accept().await?;
-            if same_user(&stream).is_ok() {
-                return Ok(stream);
-            }
+        match &self.0 {
+            Either::Left(listener) => loop {
+                let (stream, _) = listener.accept().await?;
+                if same_user(&stream).is_ok() {
+                    return Ok(Either::Left(stream));
+                }
+            },
+            Either::Right(listener) => undelayed(listener.accept().await?.0),
         }
     }
 }
 
-/// Connects to a listener of this user's. It never waits, even for one whose backlog is full.
-pub fn connect(path: &Path) -> io::Result<Stream> {
+fn undelayed(stream: TcpStream) -> io::Result<Stream> {
+    stream.set_nodelay(true).map(|()| Either::Right(stream))
+}
+
+/// Connects to a port, or to a listener of this user's.
+pub async fn connect(address: &Address) -> io::Result<Stream> {
+    match address {
+        Address::Unix(path) => connect_path(path).map(Either::Left),
+        Address::Tcp(port) => undelayed(TcpStream::connect((Ipv4Addr::LOCALHOST, *port)).await?),
+    }
+}
+
+/// It never waits, even for a listener whose backlog is full.
+fn connect_path(path: &Path) -> io::Result<UnixStream> {
     use rustix::net::{AddressFamily, SocketAddrUnix, SocketType};
 
     let socket = rustix::net::socket(AddressFamily::UNIX, SocketType::STREAM, None)?;
     rustix::io::fcntl_setfd(&socket, rustix::io::FdFlags::CLOEXEC)?;
     rustix::io::ioctl_fionbio(&socket, true)?;
     os::with_short_path(path, |path| Ok(rustix::net::connect(&socket, &SocketAddrUnix::new(path)?)?))?;
-    let stream = Stream::from_std(socket.into())?;
+    let stream = UnixStream::from_std(socket.into())?;
     same_user(&stream)?;
     Ok(stream)
 }
 
-fn same_user(stream: &Stream) -> io::Result<()> {
+fn same_user(stream: &UnixStream) -> io::Result<()> {
     if stream.peer_cred()?.uid() == rustix::process::geteuid().as_raw() {
         return Ok(());
     }
     Err(io::Error::new(io::ErrorKind::PermissionDenied, "its other end is another user's"))
+}
+
+/// The process at the other end, where the system tells.
+pub fn peer(stream: &Stream) -> Option<u32> {
+    let Either::Left(stream) = stream else { return None };
+    stream.peer_cred().ok()?.pid().and_then(|pid| u32::try_from(pid).ok()).filter(|&pid| pid != 0)
+}
+
+/// Whether a connection that was left idle is still open.
+pub fn is_idle(stream: &Stream) -> bool {
+    let fd = match stream {
+        Either::Left(stream) => stream.as_fd(),
+        Either::Right(stream) => stream.as_fd(),
+    };
+    !super::ready(fd, PollFlags::IN, Some(Duration::ZERO))
+}
+
+/// Makes a connection a terminal's line.
+pub fn into_line(stream: Stream) -> io::Result<Line> {
+    let Either::Left(stream) = stream else { return Err(io::ErrorKind::Unsupported.into()) };
+    let line = stream.into_std()?;
+    line.set_nonblocking(false).map(|()| line)
+}
+
+/// Writes as much as the line takes at once, which may be nothing.
+pub fn try_write(line: &Line, bytes: &[u8]) -> io::Result<usize> {
+    match rustix::net::send(line, bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL) {
+        Err(Errno::AGAIN | Errno::INTR) => Ok(0),
+        result => Ok(result?),
+    }
 }
 
 /// Whether a short message can be written without waiting.

@@ -4,10 +4,11 @@
 //! else has made them so, that is coped with.
 
 use std::io::{self, IsTerminal};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::time::Duration;
 
 use rustix::event::PollFlags;
+use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::stdio::{stderr, stdin, stdout};
 use rustix::termios::{self, OptionalActions, Termios};
@@ -108,6 +109,36 @@ pub fn read(buffer: &mut [u8]) -> Option<usize> {
         Err(Errno::AGAIN | Errno::INTR) => Some(0),
         Ok(0) | Err(_) => None,
         Ok(count) => Some(count),
+    }
+}
+
+/// Our stdout, for a host to write to.
+pub struct Output(pub(super) OwnedFd);
+
+impl Output {
+    /// A terminal is opened again, so that writes to it can be made not to block without the shell's
+    /// being so too. Where that is forbidden, and for a file or a pipe, they block.
+    pub fn open() -> io::Result<Self> {
+        let name = match termios::tcgetsid(stdout()) {
+            Ok(_) => Ok(c"/dev/tty".into()),
+            Err(_) => termios::ttyname(stdout(), Vec::new()),
+        };
+        let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let again = name.and_then(|name| rustix::fs::open(name, flags, Mode::empty()));
+        again.or_else(|_| stdout().try_clone_to_owned()).map(Self)
+    }
+
+    /// Writes as much as is taken at once, which may be nothing.
+    pub fn try_write(&self, bytes: &[u8]) -> io::Result<usize> {
+        match rustix::io::write(&self.0, bytes) {
+            Err(Errno::AGAIN | Errno::INTR) => Ok(0),
+            result => Ok(result?),
+        }
+    }
+
+    /// Waits until more is taken. False if `timeout` passed first.
+    pub fn wait_writable(&self, timeout: Duration) -> bool {
+        super::ready(&self.0, PollFlags::OUT, Some(timeout))
     }
 }
 

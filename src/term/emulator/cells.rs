@@ -14,6 +14,9 @@ const TAB_REST: char = '\x0b';
 /// Cells that hold no character of their own: the halves and the padding of wide ones.
 pub const SPACERS: Flags = Flags::WIDE_CHAR_SPACER.union(Flags::LEADING_WIDE_CHAR_SPACER);
 
+/// The flags that say where a cell is, not how it looks.
+pub const LAYOUT: Flags = Flags::WRAPLINE.union(Flags::WIDE_CHAR).union(SPACERS);
+
 /// What becomes of tabs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tabs {

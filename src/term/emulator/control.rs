@@ -176,15 +176,18 @@ impl Emulator {
 
     /// Learns from the person's terminal that the cursor was in row `row`, counted from 1, when the
     /// program asked. The program will now address rows by that count, so ours move down to agree.
-    pub fn cursor_reported(&mut self, row: u32) {
-        let Some(asked_at) = self.asked_at.take() else { return };
+    /// Says whether they have moved.
+    pub fn cursor_reported(&mut self, row: u32) -> bool {
+        let Some(asked_at) = self.asked_at.take() else { return false };
         let rows = self.term.screen_lines();
         let shift = (row as usize).saturating_sub(asked_at + 1).min(rows.saturating_sub(self.live_rows().end));
-        if shift > 0 && !self.full_screen() && self.region == (0..rows) {
+        let moves = shift > 0 && !self.full_screen() && self.region == (0..rows);
+        if moves {
             self.term.scroll_down(shift);
             self.term.grid_mut().cursor.point.line += shift;
             self.margin += shift;
             self.reach = rows - 1;
         }
+        moves
     }
 }

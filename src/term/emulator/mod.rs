@@ -2,15 +2,18 @@
 //!
 //! `print` draws text and `control` acts on sequences; both commit rows to the transcript just
 //! before they leave the screen, so the crate keeps no history. `cells` reads rows as text,
-//! `reflow` resizes, `capture` gives the screen, `caret` the cursor's line, and `overlay` paints and erases a notice.
+//! `reflow` resizes, `capture` gives the screen and `caret` the cursor's line. With `pen`, `overlay`
+//! paints and erases a notice, and `repaint` the whole terminal.
 
 mod capture;
 mod caret;
 mod cells;
 mod control;
 mod overlay;
+mod pen;
 mod print;
 mod reflow;
+mod repaint;
 mod typing;
 
 use std::ops::Range;
@@ -25,6 +28,7 @@ use alacritty_terminal::term::cell::Cell;
 use alacritty_terminal::vte::ansi::{Processor, Timeout};
 
 pub use overlay::Overlay;
+pub use repaint::Bookmark;
 
 use super::scan::{Scanner, Token};
 use super::transcript::{Chunk, Live, Transcript};

@@ -9,11 +9,11 @@ use std::fmt::Write;
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::TermMode;
-use alacritty_terminal::term::cell::{Cell, Flags};
-use alacritty_terminal::vte::ansi::{CharsetIndex, Color, StandardCharset};
-use unicode_width::UnicodeWidthChar;
+use alacritty_terminal::term::cell::Flags;
+use alacritty_terminal::vte::ansi::{CharsetIndex, StandardCharset};
 
-use super::{Emulator, cells};
+use super::Emulator;
+use super::pen::{banner, paint, style, trimmed};
 
 /// The bytes that show a notice, and those that take it away if nothing was drawn in between.
 #[derive(Debug)]
@@ -27,21 +27,11 @@ impl Emulator {
     pub fn overlay(&self, text: &str) -> Overlay {
         let row = self.notice_row();
         let under = &self.term.grid()[Line(row as i32)][..];
-        let mut shown = String::from("\x1b[0;7m");
-        let mut width = 0;
-        for (c, more) in format!(" {text} ").chars().filter_map(|c| Some((c, c.width()?))) {
-            if width + more >= under.len() {
-                break;
-            }
-            shown.push(c);
-            width += more;
-        }
+        let (shown, width) = banner(text, under.len());
         // A wide character that the notice cuts in half is painted back whole.
         let covered = &under[..width + usize::from(under[width].flags.contains(Flags::WIDE_CHAR_SPACER))];
         let mut restored = format!("\x1b[0m\x1b[{width}X");
-        let blank =
-            |cell: &Cell| cells::glyph(cell) == ' ' && style(cell) == style(&Cell::default()) && cell.extra.is_none();
-        paint(&covered[..covered.iter().rposition(|cell| !blank(cell)).map_or(0, |at| at + 1)], &mut restored);
+        paint(trimmed(covered), &mut restored);
         Overlay { draw: self.visit(row, &shown), erase: self.visit(row, &restored) }
     }
 
@@ -97,47 +87,4 @@ impl Emulator {
         out.extend(set_aside.iter().filter(|mode| mode.0).map(|mode| mode.2));
         out
     }
-}
-
-fn paint(cells: &[Cell], out: &mut String) {
-    let mut pen = String::new();
-    for cell in cells.iter().filter(|cell| !cell.flags.contains(Flags::WIDE_CHAR_SPACER)) {
-        let wanted = style(cell);
-        if wanted != pen {
-            out.push_str(&wanted);
-            pen = wanted;
-        }
-        out.push(cells::glyph(cell));
-        out.extend(cells::marks(cell));
-    }
-}
-
-/// The sequence that sets the pen to a cell's look.
-fn style(cell: &Cell) -> String {
-    const CODES: [(Flags, &str); 11] = [
-        (Flags::BOLD, ";1"),
-        (Flags::DIM, ";2"),
-        (Flags::ITALIC, ";3"),
-        (Flags::UNDERLINE, ";4"),
-        (Flags::DOUBLE_UNDERLINE, ";4:2"),
-        (Flags::UNDERCURL, ";4:3"),
-        (Flags::DOTTED_UNDERLINE, ";4:4"),
-        (Flags::DASHED_UNDERLINE, ";4:5"),
-        (Flags::INVERSE, ";7"),
-        (Flags::HIDDEN, ";8"),
-        (Flags::STRIKEOUT, ";9"),
-    ];
-    let mut out = String::from("\x1b[0");
-    out.extend(CODES.iter().filter(|(flag, _)| cell.flags.contains(*flag)).map(|(_, code)| *code));
-    for (base, colour) in [(30, Some(cell.fg)), (40, Some(cell.bg)), (50, cell.underline_color())] {
-        let _ = match colour {
-            Some(Color::Named(name)) if (name as usize) < 8 => write!(out, ";{}", base + name as usize),
-            Some(Color::Named(name)) if (name as usize) < 16 => write!(out, ";{}", base + 52 + name as usize),
-            Some(Color::Indexed(index)) => write!(out, ";{};5;{index}", base + 8),
-            Some(Color::Spec(rgb)) => write!(out, ";{};2;{};{};{}", base + 8, rgb.r, rgb.g, rgb.b),
-            Some(Color::Named(_)) | None => Ok(()),
-        };
-    }
-    out.push('m');
-    out
 }

@@ -10,9 +10,6 @@ use alacritty_terminal::vte::ansi::{Handler, NamedMode, NamedPrivateMode};
 use super::{Emulator, Last, cells, cursor_offset, cursor_row};
 use crate::model::Size;
 
-/// The flags that say where a cell is, not how it looks.
-const LAYOUT: Flags = Flags::WRAPLINE.union(Flags::WIDE_CHAR).union(cells::SPACERS);
-
 /// A place in the text that is being typed again.
 #[derive(Clone, Copy)]
 struct Place {
@@ -125,7 +122,7 @@ impl Emulator {
             if tab.is_some() {
                 self.tab();
             } else if !cell.flags.intersects(cells::SPACERS) {
-                let pen = Cell { flags: cell.flags - LAYOUT, fg: cell.fg, bg: cell.bg, ..Cell::default() };
+                let pen = Cell { flags: cell.flags - cells::LAYOUT, fg: cell.fg, bg: cell.bg, ..Cell::default() };
                 self.term.grid_mut().cursor.template = pen;
                 let wide = usize::from(cell.flags.contains(Flags::WIDE_CHAR));
                 here.row += usize::from(here.offset + wide >= self.term.columns());

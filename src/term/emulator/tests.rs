@@ -1,6 +1,7 @@
 use proptest::prelude::*;
 
 use super::*;
+use crate::term::Modes;
 use crate::term::testing::{config, output, transcript};
 
 fn lines(cols: u16, rows: u16, stream: &[u8]) -> Vec<String> {
@@ -135,6 +136,20 @@ fn state(emulator: &Emulator) -> impl PartialEq + std::fmt::Debug + use<> {
     (cells, grid.cursor.clone(), grid.saved_cursor.clone(), *emulator.term.mode(), emulator.shifted)
 }
 
+/// That, with the look of blanks too, the combining marks, the wraps and the region.
+fn whole_state(emulator: &Emulator) -> impl PartialEq + std::fmt::Debug + use<> {
+    let grid = emulator.term.grid();
+    let row = |row: usize| {
+        let (cells, mut painted) = (&grid[Line(row as i32)][..], String::new());
+        let padded = cells[cells.len() - 1].flags.intersects(cells::SPACERS);
+        let backgrounds: Vec<_> = cells[..cells.len() - usize::from(padded)].iter().map(|cell| cell.bg).collect();
+        cells::append(cells, Tabs::Spaces, &mut painted);
+        (painted.trim_end().to_owned(), backgrounds, cells::wraps(cells) && row + 1 < grid.screen_lines())
+    };
+    let rows: Vec<_> = (0..grid.screen_lines()).map(row).collect();
+    (rows, state(emulator), emulator.region.clone(), emulator.title.clone())
+}
+
 proptest! {
     #![proptest_config(config(1000))]
 
@@ -196,6 +211,51 @@ proptest! {
         ascii.chars().for_each(|c| plain.print(c));
         prop_assert_eq!(state(&fast), state(&plain));
         prop_assert_eq!(transcript(&mut fast), transcript(&mut plain));
+    }
+
+    #[test]
+    fn a_repaint_fed_to_a_new_terminal_gives_the_same_terminal(
+        before in output(),
+        switches in "(\x1b\\[\\?(1|25|1000|1006|1004|2004)[hl]|\x1b\\[[<>=][1-3]u|\x1b[=>H]|\x1b\\[3g|\x1b\\)0|\x07){0,5}",
+        after in output(),
+        (cols, rows, scrolled) in (4..20u16, 2..8u16, 0..9usize),
+    ) {
+        let (before, after) = (before.concat() + &switches, after.concat());
+        // Nothing can be told to draw half a wide character, and `b` repeats what was printed last.
+        let cuts = [&before, &after].iter().any(|text| text.contains(['@', 'P', 'X', 'K', 'J']) || text.contains("4h"));
+        let before = if cuts { before.replace('漢', "") } else { before };
+        let after = format!("\x1b[?25$p{after}");
+        let [mut ours, mut theirs] = [(); 2].map(|()| Emulator::new(Size::new(cols, rows)));
+        ours.feed(before.as_bytes());
+        // Only the crate lets a restored cursor leave the region in origin mode.
+        prop_assume!(!before.contains("?6h") || ours.region.contains(&ours.row()));
+        // Nor can it be told that its last row goes on, as one that was scrolled down there does.
+        for grid in [Some(ours.term.grid_mut()), ours.main.as_mut()].into_iter().flatten() {
+            cells::set_wraps(&mut grid[Line(i32::from(rows) - 1)][..], false);
+        }
+        let modes = Modes::after(&before);
+        let repaint = ours.repaint("", &modes);
+        theirs.feed(("older\r\n".repeat(scrolled) + &repaint).as_bytes());
+        prop_assert_eq!(theirs.take_answers(), "");
+        prop_assert!(!repaint.replace("\x1b]2;title\x07", "").contains(['\x07', ']']));
+        prop_assert_eq!(Modes::after(&repaint).for_keys(), modes.for_keys());
+        prop_assert_eq!(whole_state(&theirs), whole_state(&ours));
+        for emulator in [&mut ours, &mut theirs] {
+            emulator.feed(after.as_bytes());
+            emulator.feed(b"\x1b[?1049l\tz");
+        }
+        prop_assert_eq!(whole_state(&theirs), whole_state(&ours));
+    }
+
+    #[test]
+    fn a_glimpse_fits_any_terminal_and_has_the_cursors_cell(pieces in output(), (cols, rows) in (2..20u16, 2..8u16)) {
+        let (mut ours, mut theirs) = (Emulator::new(Size::new(12, 5)), Emulator::new(Size::new(cols, rows)));
+        ours.feed((pieces.concat() + "\x1b(B\x0f\x1b[4l#\x08").as_bytes());
+        theirs.feed(ours.glimpse(theirs.size(), Some("note")).concat().as_bytes());
+        prop_assert!(theirs.take_committed().is_none());
+        let under = |emulator: &Emulator| cells::glyph(&emulator.term.grid()[emulator.term.grid().cursor.point]);
+        prop_assume!(under(&ours).is_ascii());
+        prop_assert_eq!(under(&theirs), under(&ours));
     }
 
     #[test]

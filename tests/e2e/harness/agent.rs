@@ -38,6 +38,11 @@ impl Reply {
         self.text().lines().collect()
     }
 
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.whole).expect(&self.whole)
+    }
+
     pub fn status(&self) -> &str {
         self.parts().1[0]
     }
@@ -117,7 +122,9 @@ impl Agent {
 
     /// Starts a call, to the session `s` unless it names another. It asks for progress.
     pub fn begin(&mut self, tool: &str, mut arguments: Value) -> u64 {
-        if tool != "list_sessions" && arguments.get("session").is_none() {
+        if !["list_sessions", "spawn"].contains(&tool)
+            && arguments.get("session").or(arguments.get("address")).is_none()
+        {
             arguments["session"] = "s".into();
         }
         self.request(
@@ -148,6 +155,23 @@ impl Agent {
     pub fn call(&mut self, tool: &str, arguments: Value) -> Reply {
         let id = self.begin(tool, arguments);
         self.finish(id)
+    }
+
+    /// Spawns `command` as the session `s`, and waits for `pattern`.
+    #[track_caller]
+    pub fn spawn(&mut self, command: &str, pattern: &str) -> Reply {
+        self.call("spawn", json!({"name": "s", "command": command, "wait_for": pattern})).expect("matched")
+    }
+
+    /// The names of the tools that it is offered.
+    pub fn tools(&mut self) -> Vec<String> {
+        let id = self.request("tools/list", json!({}));
+        self.response(id)["result"]["tools"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|tool| tool["name"].as_str().unwrap().into())
+            .collect()
     }
 
     pub fn sessions(&mut self) -> Vec<Value> {

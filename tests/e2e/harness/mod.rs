@@ -153,6 +153,20 @@ impl World {
         (terminal, agent)
     }
 
+    /// Starts `pairtty attach FLAGS s` in a terminal, and waits until that is the session's.
+    pub fn attach(&self, flags: &[&str]) -> Terminal {
+        let terminal = Terminal::start(self, &[&[PAIRTTY, "attach"], flags, &["s"]].concat());
+        until("the first paint", || holds(terminal.is_raw() && !terminal.bytes().is_empty(), terminal.text()));
+        terminal
+    }
+
+    /// Runs `pairtty WORDS`, and gives its exit code, stdout and stderr.
+    pub fn cli(&self, words: &[&str]) -> (i32, String, String) {
+        let output = self.command(&[&[PAIRTTY], words].concat()).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        (output.status.code().unwrap(), text(output.stdout), text(output.stderr))
+    }
+
     pub fn agent(&self, flags: &[&str]) -> Agent {
         Agent::start(self.command(&[&[PAIRTTY, "mcp"], flags].concat()))
     }

@@ -90,6 +90,11 @@ impl Terminal {
         self.shows_times(text, 1);
     }
 
+    /// Takes no output for as long as what this returns is kept.
+    pub fn stall(&self) -> impl Drop {
+        self.output.lock().unwrap()
+    }
+
     pub fn is_raw(&self) -> bool {
         !tcgetattr(&self.master).unwrap().local_modes.contains(LocalModes::ISIG)
     }

@@ -2,6 +2,9 @@
 
 use super::{World, holds, until};
 
+const MODES: &str = "#{cursor_x},#{cursor_y} #{cursor_flag} #{alternate_on} #{keypad_cursor_flag} #{keypad_flag} \
+                     #{mouse_any_flag} #{insert_flag} #{wrap_flag} #{scroll_region_upper}-#{scroll_region_lower}";
+
 pub struct Tmux<'a> {
     world: &'a World,
     socket: String,
@@ -43,9 +46,12 @@ impl<'a> Tmux<'a> {
 
     /// The history and the screen with their colours, the cursor and the modes.
     pub fn state(&self) -> String {
-        let modes = "#{cursor_x},#{cursor_y} #{cursor_flag} #{alternate_on} #{keypad_cursor_flag} #{keypad_flag} \
-                     #{mouse_any_flag} #{insert_flag} #{wrap_flag} #{scroll_region_upper}-#{scroll_region_lower}";
-        self.run(&["capture-pane", "-p", "-e", "-S", "-", ";", "display-message", "-p", modes])
+        self.run(&["capture-pane", "-p", "-e", "-S", "-", ";", "display-message", "-p", MODES])
+    }
+
+    /// The same without the history, and with the mouse's encoding.
+    pub fn visible_state(&self) -> String {
+        self.run(&["capture-pane", "-p", "-e", ";", "display-message", "-p", &format!("{MODES} #{{mouse_sgr_flag}}")])
     }
 
     #[track_caller]

@@ -3,7 +3,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use super::session::Session;
+use super::{Seat, Stage};
 use crate::term::Overlay;
 
 /// How long a notice stays, unless a key is pressed.
@@ -18,6 +18,7 @@ const CATCH_UP: Duration = Duration::from_millis(10);
 /// One notice.
 pub struct Notice {
     text: String,
+    only_for: Option<Seat>,
     until: Instant,
     state: State,
 }
@@ -32,7 +33,19 @@ enum State {
 impl Notice {
     pub fn new(text: String) -> Self {
         let now = Instant::now();
-        Self { text, until: now + LIFE, state: State::Due(now) }
+        Self { text, only_for: None, until: now + LIFE, state: State::Due(now) }
+    }
+
+    pub fn only_for(seat: Seat, text: String) -> Self {
+        Self { only_for: Some(seat), ..Self::new(text) }
+    }
+
+    pub fn is_for(&self, seat: Seat) -> bool {
+        self.only_for.is_none_or(|only| only == seat)
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
     }
 
     /// When it next needs attention.
@@ -52,8 +65,8 @@ impl Notice {
         Some(erase)
     }
 
-    /// The bytes that draw it, if that is due and the output is `at_rest`, between sequences.
-    pub fn draw(&mut self, session: &Session, now: Instant, at_rest: bool) -> Option<String> {
+    /// The bytes that draw it, if that is due and the output is between sequences.
+    pub fn draw(&mut self, Stage { session, at_rest, .. }: Stage<'_>, now: Instant) -> Option<String> {
         if !matches!(self.state, State::Due(time) if time <= now) {
             return None;
         }

@@ -1,0 +1,111 @@
+//! `pairtty log`.
+
+use std::collections::BTreeMap;
+use std::io::{self, ErrorKind, Write};
+
+use clap::{ArgMatches, Command};
+
+use super::{session, switch, text};
+use crate::client::{self, Client, Session, Target};
+use crate::config::Settings;
+use crate::model::{Code, Error, Excerpt, LineNo, Name, Read, Result, Resume, Scope, Select, Until, Wait};
+use crate::store::Home;
+
+pub const NAME: &str = "log";
+
+/// More than the longest line.
+const PAGE_BYTES: usize = 2 << 20;
+
+/// A newline alone ends no wait, so a line that is still open is looked at again: at first soon, and then ever later.
+const LOOK_MS: u64 = 100;
+const LOOK_MAX_MS: u64 = 3000;
+
+pub fn command() -> Command {
+    Command::new(NAME).about("Print a session's transcript").args([
+        switch("follow", "Go on printing lines as they are finished, until the session ends").short('f'),
+        session(),
+    ])
+}
+
+pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
+    let name: Name = text(matches, "session").unwrap_or_default().parse()?;
+    let (home, follow) = (Home::open(&settings.home)?, matches.get_flag("follow"));
+    // Following the session that it prints to would never end.
+    let client = if follow { Client::new(home.clone()) } else { Client::for_person(home.clone()) };
+    let printed = client::block_on(async {
+        match (client.open(&Target::Name(name.clone())).await, home.latest_log(&name)) {
+            (Ok(session), _) => Printer { session, next: LineNo::FIRST, live: BTreeMap::new() }.print(follow).await,
+            // A host that was killed has left its log, and nothing else.
+            (Err(error), Some(path)) if error.code == Code::NoSession && !home.is_alive(&name) => {
+                Ok(std::fs::File::open(path).and_then(|mut file| io::copy(&mut file, &mut io::stdout())).map(drop))
+            }
+            (Err(error), _) => Err(error),
+        }
+    });
+    match printed? {
+        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::failed("print the log", error)),
+        _ => Ok(()),
+    }
+}
+
+struct Printer {
+    session: Session,
+    /// The first line that is unprinted, or could yet change.
+    next: LineNo,
+    /// What was printed of those.
+    live: BTreeMap<LineNo, String>,
+}
+
+impl Printer {
+    async fn read(&mut self, select: Select, bytes: usize) -> Result<Excerpt> {
+        self.session
+            .read(Read { select, filter: None, whole_bytes: bytes, cut_bytes: bytes, timeout_ms: 0, own: None })
+            .await
+    }
+
+    /// The outer error is the session's, and the inner one stdout's.
+    async fn print(mut self, follow: bool) -> Result<io::Result<()>> {
+        let mut look_ms = LOOK_MS;
+        loop {
+            let Excerpt { position, last_is_whole, end, .. } = self.read(Select::Tail(1), 1).await?;
+            let (position, is_last) = (position.unwrap_or_default(), !follow || end.is_some());
+            let until = position.end().back(u64::from(!is_last && !last_is_whole)).max(position.base);
+            while self.next < until {
+                let page = Select::Range { from: Resume { line: self.next, byte: 0 }, to: Some(until.back(1)) };
+                let page = self.read(page, PAGE_BYTES).await?;
+                if let Err(error) = io::stdout().write_all(self.news(&page, position.base).as_bytes()) {
+                    return Ok(Err(error));
+                }
+                self.next = page.next.map_or(until, |next| next.line.max(self.next + 1));
+            }
+            if is_last {
+                return Ok(Ok(()));
+            }
+            (self.next, self.live) = (position.base, self.live.split_off(&position.base));
+            let timeout_ms = if last_is_whole { u32::MAX.into() } else { look_ms };
+            let (scope, until) = (Scope::Unread(position), Some(Until::AnyText));
+            let waited = self
+                .session
+                .wait(Wait { scope, echoes: Vec::new(), until, idle_ms: None, timeout_ms, own: None })
+                .await?;
+            look_ms = if waited.found.is_some() { LOOK_MS } else { LOOK_MAX_MS.min(2 * look_ms) };
+        }
+    }
+
+    /// The lines of `page` that are new, or were drawn over. Those from `base` on are still on the screen.
+    fn news(&mut self, page: &Excerpt, base: LineNo) -> String {
+        let first = page.lines.map_or(self.next, |lines| lines.first);
+        let missing = page.missing.filter(|lines| page.lines.is_none() || lines.first < first);
+        let mut news =
+            missing.map_or_else(String::new, |lines| format!("[pairtty: lines {lines} are no longer kept]\n"));
+        for (number, line) in (first.0..).map(LineNo).zip(page.text.lines().map(|line| line.trim_end_matches(' '))) {
+            if self.live.get(&number).is_none_or(|printed| printed != line) {
+                news.extend([line, "\n"]);
+            }
+            if number >= base {
+                self.live.insert(number, line.into());
+            }
+        }
+        news
+    }
+}

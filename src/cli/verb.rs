@@ -1,0 +1,142 @@
+//! Each verb as a command, made from the table.
+
+use std::io::Write;
+
+use clap::{Arg, ArgMatches, Command};
+use serde_json::{Map, Value, json};
+
+use super::{FAILED, NOT_FINISHED, ls, print, report, session, switch, text};
+use crate::client::{self, Client, Launcher};
+use crate::config::Settings;
+use crate::model::{Error, Result};
+use crate::shell::{self, login};
+use crate::store::Home;
+use crate::verbs::{Agent, Kind, Param, Reader, Reply, Status, VERBS, Verb, status_line};
+
+const EXIT_CODES: &str = "\
+Text goes to stdout, and the status to stderr. Exit codes: 0 done, 124 not finished or timed out, 125 refused or \
+failed, 2 bad usage. run exits with the command's own code.";
+
+fn name(verb: &Verb) -> &'static str {
+    match verb.name {
+        "list_sessions" => "ls",
+        "send_key" => "key",
+        name => name,
+    }
+}
+
+fn flag_name(param: &Param) -> String {
+    param.name.replace('_', "-")
+}
+
+fn place_name(param: &Param) -> String {
+    param.name.to_uppercase()
+}
+
+/// The flag for `param`, and its place among the words if it has one.
+fn arguments(param: &Param) -> Vec<Arg> {
+    if param.name == "session" {
+        return vec![session()];
+    }
+    let flag = Arg::new(flag_name(param)).long(flag_name(param)).help(param.help).allow_hyphen_values(true);
+    let flag = match param.kind {
+        Kind::Count => flag.value_name("N"),
+        Kind::Flag => flag.value_name("BOOL").value_parser(["true", "false"]).allow_hyphen_values(false),
+        Kind::Text | Kind::Pattern => flag.value_name("TEXT"),
+    };
+    let place =
+        Arg::new(place_name(param)).help(param.help).conflicts_with(flag_name(param)).allow_negative_numbers(true);
+    match param.name {
+        "name" => vec![flag.short('n')],
+        "enter" => {
+            vec![flag.num_args(0..=1).default_missing_value("true"), switch("no-enter", "Don't press Enter after it")]
+        }
+        "command" | "key" => vec![place.num_args(1..), flag.hide(true)],
+        _ if param.positional => vec![place, flag.hide(true)],
+        _ => vec![flag],
+    }
+}
+
+pub fn command(verb: &Verb) -> Command {
+    let about = verb.help.split_once(". ").map_or(verb.help.trim_end_matches('.'), |(first, _)| first);
+    let reader = Arg::new("reader").long("reader").value_name("NAME");
+    let command = Command::new(name(verb)).about(about).long_about(verb.help).after_help(EXIT_CODES);
+    command.args(verb.params.iter().flat_map(arguments)).args([
+        switch("json", "Print one JSON object"),
+        reader.help("Keep the read position, and the last run, under this name between calls"),
+    ])
+}
+
+/// The tool's arguments that the command line gives.
+fn given(verb: &Verb, matches: &ArgMatches) -> Map<String, Value> {
+    let value = |param: &Param| {
+        let words = matches.try_get_many::<String>(&place_name(param)).ok().flatten();
+        let words: Vec<&str> = words.into_iter().flatten().map(String::as_str).collect();
+        match (param.name, &words[..]) {
+            ("enter", _) if matches.get_flag("no-enter") => Some("false".into()),
+            (_, []) => text(matches, &flag_name(param)).map(String::from),
+            // One word is a shell line. Several are a program and its arguments.
+            ("command", [_, _, ..]) => {
+                Some(words.iter().map(|word| login::word(word, shell::Kind::Sh)).collect::<Vec<_>>().join(" "))
+            }
+            _ => Some(words.join(" ")),
+        }
+    };
+    verb.params.iter().filter_map(|param| Some((param.name.into(), value(param)?.into()))).collect()
+}
+
+fn call(verb: &Verb, matches: &ArgMatches, settings: Settings) -> Result<Reply> {
+    let reader = text(matches, "reader").map_or(Ok(Reader::Command), |name| name.parse().map(Reader::Named));
+    let reader = reader.map_err(|error| Error::bad_argument(format!("--reader: {}", error.message)))?;
+    let agent =
+        Agent::new(Client::new(Home::open(&settings.home)?), Launcher::Itself, settings.without_ceiling(), reader);
+    client::block_on(verb.call(&agent, given(verb, matches)))
+}
+
+/// `sought` says that the call had a pattern to wait for.
+fn exit_code(status: Status, is_run: bool, sought: bool) -> u8 {
+    match status {
+        Status::Ok | Status::Matched | Status::Idle => 0,
+        Status::Timeout | Status::Running | Status::NeedsInput | Status::Suspended => NOT_FINISHED,
+        Status::SyntaxError => FAILED,
+        Status::Prompt if is_run => 0,
+        _ if is_run => status.exit_code().and_then(|code| u8::try_from(code).ok()).unwrap_or(FAILED),
+        // What it waited for can no longer come.
+        Status::Exit(_) | Status::Ended(_) | Status::Prompt if sought => FAILED,
+        Status::Exit(_) | Status::Ended(_) | Status::Prompt => 0,
+    }
+}
+
+pub fn run(command: &str, matches: &ArgMatches, settings: Result<Settings>) -> Result<u8> {
+    let verb =
+        VERBS.iter().find(|verb| name(verb) == command).ok_or_else(|| Error::failed("find the command", command))?;
+    let as_json = matches.get_flag("json");
+    match settings.and_then(|settings| call(verb, matches, settings)) {
+        Ok(Reply::Text { text, status, notes, session }) => {
+            if as_json {
+                let (text, word, code) = (text.strip_suffix('\n').unwrap_or(&text), status.word(), status.exit_code());
+                let session = session.map(String::from).or(matches.try_get_one("session").ok().flatten().cloned());
+                print(&format!(
+                    "{}\n",
+                    json!({"text": text, "status": word, "exit_code": code, "notes": notes, "session": session})
+                ))?;
+            } else {
+                print(&text)?;
+                let _ = writeln!(std::io::stderr(), "{}", status_line(status, &notes));
+            }
+            let sought = matches
+                .try_get_one::<String>("wait-for")
+                .is_ok_and(|pattern| pattern.is_some_and(|text| !text.is_empty()));
+            Ok(exit_code(status, verb.name == "run", sought))
+        }
+        Ok(Reply::Json(listing)) if command == "ls" && !as_json => ls::show(&listing).map(|()| 0),
+        Ok(Reply::Json(value)) if !as_json => print(&format!("{value:#}\n")).map(|()| 0),
+        Ok(reply) => print(&format!("{reply}\n")).map(|()| 0),
+        Err(error) => {
+            let Error { code, message } = &error;
+            let object = json!({"text": "", "status": "error", "exit_code": null, "code": code, "message": message});
+            as_json.then(|| print(&format!("{object}\n"))).transpose()?;
+            Ok(report(&error))
+        }
+    }
+}

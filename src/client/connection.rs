@@ -1,0 +1,58 @@
+//! Connections to hosts, which are kept for the next call.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use crate::model::Address;
+use crate::sys;
+use crate::wire::rpc::{Channel, Hello};
+
+/// How many idle connections are kept.
+const KEPT: usize = 32;
+
+/// The first protocol whose hosts don't wait for an idle connection when they end.
+const KEEPS: u32 = 2;
+
+/// The way to one host.
+#[derive(Clone)]
+pub struct Door {
+    pub address: Address,
+    pub token: Option<String>,
+}
+
+pub struct Connection {
+    pub channel: Channel,
+    pub hello: Hello,
+}
+
+impl Door {
+    pub async fn connect(&self) -> io::Result<Connection> {
+        let mut channel = Channel::new(sys::socket::connect(&self.address).await?);
+        channel.greeting(self.token.as_deref()).await.map(|hello| Connection { channel, hello })
+    }
+}
+
+/// The idle connections, the latest first.
+#[derive(Default)]
+pub struct Pool(Mutex<VecDeque<(Address, Connection)>>);
+
+impl Pool {
+    fn idle(&self) -> MutexGuard<'_, VecDeque<(Address, Connection)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn take(&self, door: &Door) -> Option<Connection> {
+        let mut idle = self.idle();
+        let at = idle.iter().position(|(address, _)| *address == door.address)?;
+        idle.remove(at).map(|(_, connection)| connection).filter(|connection| connection.channel.is_idle())
+    }
+
+    pub fn keep(&self, door: &Door, connection: Connection) {
+        if connection.hello.protocol >= KEEPS {
+            let mut idle = self.idle();
+            idle.truncate(KEPT - 1);
+            idle.push_front((door.address.clone(), connection));
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! One session's calls. An ended session answers the same calls from its files.
+
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use serde::de::DeserializeOwned;
+use tokio::time::{sleep, timeout};
+
+use super::connection::{Connection, Door};
+use super::{Client, unreachable};
+use crate::model::{
+    Code, End, Error, Excerpt, Follow, Followed, Info, Input, Name, Read, Result, Run, Signalled, Size, Started,
+    Status, Typed, Wait, Waited,
+};
+use crate::store::{self, Ended, Search};
+use crate::sys;
+use crate::sys::socket::Line;
+use crate::wire::rpc::Request;
+
+/// A host finishes hooking a shell however short the call's time is, and may take this long over it.
+const HOOKING: Duration = Duration::from_secs(15);
+
+/// How long a host may take to end its processes and store its session, and then to leave.
+const CLOSING: Duration = Duration::from_secs(10);
+const LEAVING: Duration = Duration::from_secs(1);
+
+/// One session, for the length of one verb.
+pub struct Session {
+    client: Client,
+    name: Name,
+    id: String,
+    source: Source,
+}
+
+enum Source {
+    Host { door: Door, pid: u32, connection: Option<Box<Connection>> },
+    Files(Arc<Ended>),
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        if let Source::Host { door, connection, .. } = &mut self.source {
+            connection.take().into_iter().for_each(|connection| self.client.pool.keep(door, *connection));
+        }
+    }
+}
+
+impl Session {
+    pub(super) fn live(client: &Client, name: Name, door: Door, connection: Connection) -> Self {
+        let (id, pid) = (connection.hello.id.clone(), connection.hello.pid);
+        Self {
+            client: client.clone(),
+            name,
+            id,
+            source: Source::Host { door, pid, connection: Some(connection.into()) },
+        }
+    }
+
+    pub(super) fn ended(client: &Client, ended: Ended) -> Self {
+        let Info { name, id, .. } = ended.info.clone();
+        Self { client: client.clone(), name, id, source: Source::Files(Arc::new(ended)) }
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
+    /// Tells this session from others that had or will have its name.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// Calls the host, which may take `time` over it. None if the session has ended, and its files
+    /// must answer instead.
+    async fn call<T: DeserializeOwned>(&mut self, request: &Request, time: Duration) -> Result<Option<T>> {
+        let Source::Host { door, connection: slot, .. } = &mut self.source else { return Ok(None) };
+        // The call takes the connection with it, so that dropping the call closes it, and cancels.
+        let call = async {
+            let mut connection = match slot.take() {
+                Some(connection) => connection,
+                None => match door.connect().await? {
+                    connection if connection.hello.id == self.id => connection.into(),
+                    _ => return Err(io::Error::other("it ended, and a new session has its name")),
+                },
+            };
+            let outcome = connection.channel.call(request).await?;
+            *slot = Some(connection);
+            Ok(outcome)
+        };
+        let cause = match timeout(time + self.client.patience, call).await {
+            Ok(Ok(outcome)) => return outcome.map(Some),
+            Ok(Err(error)) => error,
+            Err(_) => io::ErrorKind::TimedOut.into(),
+        };
+        let ended = Ended::load(&self.client.home, &self.name)?.filter(|ended| ended.info.id == self.id);
+        self.source = Source::Files(Arc::new(ended.ok_or_else(|| unreachable(&self.name, cause))?));
+        Ok(None)
+    }
+
+    /// Answers from an ended session's files, off the runtime's thread.
+    async fn in_files<T: Send + 'static>(
+        &self,
+        answer: impl FnOnce(&Ended) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let Source::Files(ended) = &self.source else { return Err(unreachable(&self.name, "it left no record")) };
+        let ended = Arc::clone(ended);
+        tokio::task::spawn_blocking(move || answer(&ended))
+            .await
+            .map_err(|error| Error::failed("read the log", error))?
+    }
+
+    /// None if it has ended. The connection isn't kept, since a listing makes one to every host.
+    pub(super) async fn describe(mut self) -> Result<Option<Info>> {
+        let info = self.call(&Request::Info, Duration::ZERO).await;
+        if let Source::Host { connection, .. } = &mut self.source {
+            *connection = None;
+        }
+        info
+    }
+
+    pub async fn input(&mut self, reader: &str, input: Input, time: Duration) -> Result<Typed> {
+        self.call_to_type(&Request::Input { input, timeout_ms: time.as_millis() as u64, reader: reader.into() }, time)
+            .await
+    }
+
+    pub async fn run(&mut self, run: Run) -> Result<Started> {
+        let time = Duration::from_millis(run.timeout_ms) + HOOKING;
+        self.call_to_type(&Request::Run(run), time).await
+    }
+
+    pub async fn follow(&mut self, follow: Follow) -> Result<Followed> {
+        let time = Duration::from_millis(follow.timeout_ms);
+        self.call_while_live(&Request::Follow(follow), time).await
+    }
+
+    async fn call_while_live<T: DeserializeOwned>(&mut self, request: &Request, time: Duration) -> Result<T> {
+        self.call(request, time).await?.ok_or_else(|| {
+            Error::new(Code::Ended, format!("session {} has ended; read gives its output and status", self.name))
+        })
+    }
+
+    pub async fn resize(&mut self, cols: Option<u64>, rows: Option<u64>) -> Result<Size> {
+        self.call_while_live(&Request::Resize { cols, rows }, Duration::ZERO).await
+    }
+
+    pub async fn signal(&mut self, signal: &str, pid: Option<u32>) -> Result<Signalled> {
+        self.call_while_live(&Request::Signal { signal: signal.into(), pid }, Duration::ZERO).await
+    }
+
+    /// Ends the session, and waits for its host to leave. None if it had ended by itself.
+    pub async fn close(&mut self) -> Result<Option<End>> {
+        let end = self.call(&Request::Close, CLOSING).await?;
+        if let Source::Host { pid, connection, .. } = &mut self.source {
+            let (start, is_process) = (Instant::now(), connection.take().is_some_and(|open| open.hello.root.is_none()));
+            while is_process && sys::process::is_running(*pid) && start.elapsed() < LEAVING {
+                sleep(Duration::from_millis(1)).await;
+            }
+        }
+        Ok(end)
+    }
+
+    /// Makes the connection a terminal's line.
+    pub async fn attach(&mut self, read_only: bool) -> Result<Line> {
+        let ended = format!("session {0} has ended; `pairtty log {0}` prints its output", self.name);
+        self.call::<Size>(&Request::Attach { read_only }, Duration::ZERO).await?;
+        let Source::Host { connection, .. } = &mut self.source else { return Err(Error::new(Code::Ended, ended)) };
+        let line =
+            connection.take().ok_or(io::ErrorKind::NotConnected.into()).and_then(|open| open.channel.into_line());
+        line.map_err(|error| Error::failed("attach", error))
+    }
+
+    pub async fn status(&mut self) -> Result<Status> {
+        if let Some(status) = self.call(&Request::Status, Duration::ZERO).await? {
+            return Ok(status);
+        }
+        self.in_files(|Ended { info, commands, snapshot, .. }| {
+            Ok(Status {
+                info: info.clone(),
+                end: snapshot.end,
+                size: snapshot.screen.size,
+                cwd: None,
+                processes: Vec::new(),
+                left_out: 0,
+                relay: None,
+                commands: commands.clone(),
+                untracked: None,
+            })
+        })
+        .await
+    }
+
+    async fn call_to_type<T: DeserializeOwned>(&mut self, request: &Request, time: Duration) -> Result<T> {
+        const UNKNOWN: &str = "whether the input was typed is unknown, so read before you send it again";
+        let live = matches!(self.source, Source::Host { .. });
+        match self.call(request, time).await {
+            Ok(Some(typed)) => Ok(typed),
+            Ok(None) => {
+                let next = if live { UNKNOWN } else { "read still gives its output and status" };
+                Err(Error::new(Code::Ended, format!("session {} has ended; {next}", self.name)))
+            }
+            Err(error) if error.code == Code::Unreachable => {
+                Err(Error::new(error.code, format!("{}; {UNKNOWN}", error.message)))
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    pub async fn wait(&mut self, wait: Wait) -> Result<Waited> {
+        let time = Duration::from_millis(wait.timeout_ms);
+        if let Some(waited) = self.call(&Request::Wait(wait.clone()), time).await? {
+            return Ok(waited);
+        }
+        let deadline = Instant::now() + time;
+        self.in_files(move |Ended { snapshot, .. }| {
+            let mut search = Search::new(wait, &snapshot.live)?;
+            let found = search.as_mut().and_then(|search| search.scan(snapshot, &|| Instant::now() > deadline));
+            Ok(Waited {
+                found,
+                report: None,
+                idle: false,
+                end: snapshot.end,
+                unsearched: search.and_then(|search| search.unsearched),
+            })
+        })
+        .await
+    }
+
+    pub async fn read(&mut self, read: Read) -> Result<Excerpt> {
+        let time = Duration::from_millis(read.timeout_ms);
+        if let Some(excerpt) = self.call(&Request::Read(read.clone()), time).await? {
+            return Ok(excerpt);
+        }
+        let deadline = Instant::now() + time;
+        self.in_files(move |ended| store::excerpt(&ended.snapshot, &read, &|| Instant::now() > deadline)).await
+    }
+
+    pub async fn screen(&mut self) -> Result<Excerpt> {
+        if let Some(excerpt) = self.call(&Request::Screen, Duration::ZERO).await? {
+            return Ok(excerpt);
+        }
+        self.in_files(|ended| Ok(ended.snapshot.screen_excerpt())).await
+    }
+}

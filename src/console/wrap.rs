@@ -1,0 +1,70 @@
+//! Starts a session in this terminal.
+
+use std::ffi::OsString;
+use std::time::{Duration, Instant};
+
+use super::events::Events;
+use super::{Console, Parting, host_killed, say, say_detached, size};
+use crate::client::Launcher;
+use crate::config::Settings;
+use crate::model::{Error, Name, Result};
+use crate::sys::process::{self, Inherited};
+use crate::sys::tty;
+use crate::wire::rpc::PROTOCOL;
+use crate::wire::start::{Begun, Origin, Program, Start};
+
+/// After the end, how long the host gets to finish its log and leave.
+const LEAVING: Duration = Duration::from_secs(5);
+
+/// What to share.
+#[derive(Default)]
+pub struct Wrap {
+    pub name: Option<Name>,
+    /// Empty for the user's shell.
+    pub command: Vec<OsString>,
+    pub quiet: bool,
+    /// Whether it outlives the terminal.
+    pub keep: bool,
+    /// Closed once the command has its copies.
+    pub inherited: Option<Inherited>,
+}
+
+/// Runs a command in this terminal as a session, and returns its exit status; 0 if it was detached.
+pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> {
+    let failed = |error| Error::failed("start the session's host", error);
+    let tty = tty::Settings::of_input();
+    let (has_keys, mode, prefix) = (tty.is_some(), settings.session.mode, settings.session.prefix);
+    let program = Program::of(if wrap.command.is_empty() { vec![process::default_shell()] } else { wrap.command });
+    let start = Start {
+        protocol: PROTOCOL,
+        home: settings.home.into(),
+        numbered: wrap.name.is_none(),
+        name: wrap.name.unwrap_or_else(|| Name::for_command(&program.shown)),
+        program,
+        size: size(),
+        origin: Origin::Wrap { tty, screen: tty::output_is_terminal(), keep: wrap.keep },
+        settings: settings.session,
+    };
+    let (line, Begun { name, .. }) = launcher.start(&start, Some(tty::Output::open().map_err(failed)?))?;
+    drop(wrap.inherited);
+    if !wrap.quiet {
+        let help = if has_keys { format!("; {prefix} ? for help") } else { String::new() };
+        say(&format!("pairtty: sharing {name} (mode {mode}){help}"));
+    }
+
+    let mut console = Console::new(Events::start(line, has_keys).map_err(failed)?, has_keys);
+    let parting = console.run();
+    if let Parting::Ended(_) = parting {
+        // Whoever started us may count on the log being whole, and the name free, once we exit.
+        let patience = console.quit.map_or(LEAVING, |(_, deadline)| deadline.saturating_duration_since(Instant::now()));
+        console.events.wait_for_host(patience);
+    }
+    match (console.quit, parting) {
+        (Some((status, _)), _) | (None, Parting::Ended(status)) => Ok(status),
+        (None, Parting::Detached) => {
+            say_detached(&name);
+            Ok(0)
+        }
+        (None, Parting::HostGone) => Err(host_killed(&name)),
+    }
+}

@@ -1,0 +1,146 @@
+//! The way to one terminal, and what waits for it.
+
+use std::collections::VecDeque;
+use std::io;
+use std::time::{Duration, Instant};
+
+use crate::sys::socket::{self, Line};
+use crate::sys::tty::Output;
+use crate::wire::frames::{self, ToTerminal};
+
+/// Output that may wait for one terminal. With more, it is repainted once it has taken that.
+const WAITING_BYTES: usize = 512 << 10;
+
+/// `wrap`'s terminal has stalled once it has taken nothing for this long.
+const STALL: Duration = Duration::from_millis(250);
+
+/// The first and the longest pause before a terminal that took nothing is tried again.
+const RETRY: Duration = Duration::from_millis(1);
+const RETRY_MAX: Duration = Duration::from_millis(250);
+
+/// Shells switch bracketed paste at every prompt. Turning it off once more does no harm, so
+/// `wrap` isn't woken each time to be told.
+const PASTE_OFF: &str = "\x1b[?2004l";
+
+pub struct Outlet {
+    line: Line,
+    /// `wrap`'s terminal, which is written to directly. Any other gets frames on its line.
+    direct: Option<Output>,
+    waiting: VecDeque<u8>,
+    /// How much of that is a repaint, which may be of any size.
+    excused: usize,
+    pause: Duration,
+    due: Instant,
+    undo_sent: String,
+    /// Whether a write has failed, so that it has gone for good.
+    pub broken: bool,
+}
+
+impl Outlet {
+    pub fn new(line: Line, direct: Option<Output>) -> Self {
+        let (waiting, due, undo_sent) = (VecDeque::new(), Instant::now(), String::new());
+        Self { line, direct, waiting, excused: 0, pause: RETRY, due, undo_sent, broken: false }
+    }
+
+    pub fn is_direct(&self) -> bool {
+        self.direct.is_some()
+    }
+
+    pub fn is_clear(&self) -> bool {
+        self.waiting.is_empty()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.waiting.len() > WAITING_BYTES + self.excused
+    }
+
+    /// When to call [`Self::flush`].
+    pub fn due(&self) -> Option<Instant> {
+        (!self.is_clear()).then_some(self.due)
+    }
+
+    /// Writes `bytes`, or leaves them waiting. `wrap`'s terminal is waited for, as a program's own terminal
+    /// would be, unless it has stalled and we are not `patient`.
+    pub fn write(&mut self, mut bytes: &[u8], patient: &dyn Fn() -> bool) {
+        if self.broken || bytes.is_empty() {
+            return;
+        }
+        let Some(output) = &self.direct else {
+            let _ = frames::write_bytes(&mut self.waiting, bytes);
+            return self.flush();
+        };
+        while self.waiting.is_empty() && !bytes.is_empty() {
+            match output.try_write(bytes) {
+                Ok(0) if !output.wait_writable(STALL) && !patient() => break,
+                Ok(taken) => bytes = &bytes[taken..],
+                Err(_) => return self.broken = true,
+            }
+        }
+        self.waiting.extend(bytes);
+        self.flush();
+        while !self.is_clear() && patient() {
+            self.direct.iter().for_each(|output| _ = output.wait_writable(STALL));
+            self.flush();
+        }
+    }
+
+    /// Writes a repaint.
+    pub fn paint(&mut self, bytes: &str, patient: &dyn Fn() -> bool) {
+        // A frame has a limit, and a huge screen in many colours could pass it.
+        bytes.as_bytes().chunks(WAITING_BYTES).for_each(|piece| self.write(piece, patient));
+        self.excused = self.waiting.len();
+    }
+
+    /// Writes as much of what waits as is taken at once.
+    pub fn flush(&mut self) {
+        while !self.waiting.is_empty() {
+            match self.try_write(self.waiting.as_slices().0) {
+                Ok(0) => {
+                    (self.due, self.pause) = (Instant::now() + self.pause, RETRY_MAX.min(2 * self.pause));
+                    return;
+                }
+                Ok(taken) => {
+                    self.waiting.drain(..taken);
+                    (self.pause, self.excused) = (RETRY, self.excused.saturating_sub(taken));
+                }
+                Err(_) => (self.waiting, self.broken) = (VecDeque::new(), true),
+            }
+        }
+        self.waiting.shrink_to(64 << 10);
+    }
+
+    fn try_write(&self, bytes: &[u8]) -> io::Result<usize> {
+        match &self.direct {
+            Some(output) => output.try_write(bytes),
+            None => socket::try_write(&self.line, bytes),
+        }
+    }
+
+    /// Sends a message, after all that was written. What `wrap`'s terminal hasn't taken by now is dropped.
+    pub fn tell(&mut self, message: &ToTerminal) {
+        if self.is_direct() {
+            self.waiting.clear();
+            let _ = frames::write_message(&self.line, message);
+        } else {
+            let _ = frames::write_message(&mut self.waiting, message);
+            self.flush();
+        }
+    }
+
+    /// Tells `wrap` what would put its terminal at rest, unless that needs a wait. False if it is still owed.
+    pub fn offer_undo(&mut self, undo: String) -> bool {
+        let known = undo == self.undo_sent || (undo.is_empty() && self.undo_sent == PASTE_OFF);
+        known || (socket::has_room(&self.line) && self.send_undo(undo))
+    }
+
+    /// False if `wrap` has gone.
+    pub fn send_undo(&mut self, undo: String) -> bool {
+        self.undo_sent.clone_from(&undo);
+        frames::write_message(&self.line, &ToTerminal::Undo(undo)).is_ok()
+    }
+
+    /// Ends the line, and with that the thread that listens to it.
+    pub fn close(&self) {
+        let _ = self.line.shutdown(std::net::Shutdown::Read);
+    }
+}

@@ -1,0 +1,226 @@
+//! One terminal, and how it is kept the same as the session.
+//!
+//! In step, it gets the program's own bytes. One that has another size, or has fallen behind, is apart: it
+//! gets a glimpse on its alternate screen, or nothing, until it can be repainted and step in again.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+use super::outlet::Outlet;
+use super::{Seat, Stage};
+use crate::model::{LineNo, Size};
+use crate::term::{Bookmark, CANCEL, Modes};
+
+/// The scrollback that a repaint brings.
+const HISTORY_LINES: usize = 2000;
+const HISTORY_BYTES: usize = 256 << 10;
+
+/// The time between two glimpses.
+const FRAME: Duration = Duration::from_millis(30);
+
+/// A repaint waits this long for the end of a sequence that the program has begun.
+const UNFINISHED: Duration = Duration::from_millis(200);
+
+pub struct Viewer {
+    pub seat: Seat,
+    pub size: Size,
+    /// When it last typed, as a count.
+    pub rank: u64,
+    pub outlet: Outlet,
+    pub view: View,
+    /// Whether `wrap` has yet to be told how to undo the modes.
+    pub undo_owed: bool,
+}
+
+pub enum View {
+    InStep,
+    Apart(Box<Apart>),
+    /// It isn't ours to write to: not yet, or not since the line `from` was at its top.
+    Away {
+        from: Option<LineNo>,
+        missed: bool,
+    },
+}
+
+#[derive(Default)]
+pub struct Apart {
+    /// The first line that its scrollback lacks. None if it has none of the session's.
+    from: Option<LineNo>,
+    /// Where its own screen has that line, while that is known.
+    pub bookmark: Option<Bookmark>,
+    /// What it has switched on, and whether its output was cut off within a sequence.
+    modes: Modes,
+    cut_off: bool,
+    /// The glimpse that it has up, and the modes for its keys.
+    glimpse: Option<(Vec<String>, Modes)>,
+    /// When to paint it, unless nothing has changed.
+    due: Option<Instant>,
+}
+
+impl Apart {
+    pub fn new(from: Option<LineNo>) -> Box<Self> {
+        Box::new(Self { from, due: Some(Instant::now()), ..Self::default() })
+    }
+
+    /// Has the whole glimpse painted again.
+    pub fn smudge(&mut self) {
+        self.glimpse.iter_mut().for_each(|(rows, _)| rows.clear());
+        self.due = Some(Instant::now());
+    }
+
+    /// The bytes that put the terminal at rest, on its main screen.
+    fn reset(&mut self, size: Size) -> String {
+        self.modes.fit(size.rows);
+        let cancel = if std::mem::take(&mut self.cut_off) { CANCEL } else { "" };
+        format!("{cancel}{}", std::mem::take(&mut self.modes).undo())
+    }
+}
+
+impl Viewer {
+    pub fn new(seat: Seat, size: Size, outlet: Outlet) -> Self {
+        Self { seat, size, rank: 0, outlet, view: View::Away { from: None, missed: !seat.is_own() }, undo_owed: false }
+    }
+
+    pub fn is_here(&self) -> bool {
+        !matches!(self.view, View::Away { .. })
+    }
+
+    pub fn is_in_step(&self) -> bool {
+        matches!(self.view, View::InStep)
+    }
+
+    pub fn has_glimpse(&self) -> bool {
+        matches!(&self.view, View::Apart(apart) if apart.glimpse.is_some())
+    }
+
+    pub fn fits(&self, size: Size) -> bool {
+        (self.size.cols, self.size.rows) == (size.cols, size.rows)
+    }
+
+    pub fn write(&mut self, bytes: &[u8], stage: Stage<'_>) {
+        let is_terminal = self.seat.screen;
+        self.outlet.write(bytes, &|| !is_terminal || stage.session.presence.is_patient());
+    }
+
+    /// Stops giving it the program's bytes.
+    pub fn step_out(&mut self, stage: Stage<'_>) {
+        if self.is_in_step() && self.seat.screen {
+            let bookmark = stage.bookmark();
+            let apart = Apart::new(Some(bookmark.map_or_else(|| stage.top_line(), |bookmark| bookmark.line)));
+            self.view =
+                View::Apart(Apart { bookmark, modes: stage.modes.clone(), cut_off: !stage.at_rest, ..*apart }.into());
+        }
+    }
+
+    /// Notes that the session's screen, or the notice on it, has changed.
+    pub fn outdate(&mut self) {
+        match &mut self.view {
+            View::Apart(apart) => drop(apart.due.get_or_insert_with(|| Instant::now() + FRAME)),
+            View::Away { missed, .. } => *missed = true,
+            View::InStep => {}
+        }
+    }
+
+    /// When it next needs attention.
+    pub fn due(&self) -> Option<Instant> {
+        let painting = if let View::Apart(apart) = &self.view { apart.due } else { None };
+        self.outlet.due().or(painting.map(|due| due.max(Instant::now() + Duration::from_millis(1))))
+    }
+
+    pub fn needs_paint(&self, now: Instant) -> bool {
+        self.outlet.is_clear() && matches!(&self.view, View::Apart(apart) if apart.due.is_some_and(|due| due <= now))
+    }
+
+    /// Repaints it and has it step in, if the emulator can show just what the output has come to.
+    pub fn catch_up(&mut self, stage: Stage<'_>) {
+        let View::Apart(apart) = &mut self.view else { return };
+        let overdue = apart.due.is_some_and(|due| due.elapsed() > UNFINISHED);
+        if !(stage.at_rest || overdue) || stage.bookmark().is_none() {
+            return;
+        }
+        let mut bytes = apart.reset(self.size);
+        bytes += &match (apart.bookmark, apart.from) {
+            (Some(bookmark), _) => bookmark.erase(),
+            (None, Some(_)) => "\r\n".into(),
+            (None, None) => String::new(),
+        };
+        let mut contents = stage.session.record.lock();
+        let (first, mut history) = contents.history(apart.from, HISTORY_LINES, HISTORY_BYTES);
+        if let Some(skipped) = apart.from.map(|from| first.since(from)).filter(|&skipped| skipped > 0) {
+            let name = &stage.session.name;
+            history
+                .insert_str(0, &format!("[pairtty: this terminal skipped {skipped} lines; see pairtty log {name}]\n"));
+        }
+        bytes +=
+            &catch_unwind(AssertUnwindSafe(|| contents.emulator.repaint(&history, stage.modes))).unwrap_or_default();
+        drop(contents);
+        self.view = View::InStep;
+        self.paint(&bytes, stage);
+    }
+
+    /// Paints the rows of its glimpse that have changed.
+    pub fn show_glimpse(&mut self, notice: Option<&str>, stage: Stage<'_>) {
+        let View::Apart(apart) = &mut self.view else { return };
+        apart.due = (!stage.session.feed.wait_drawn(Duration::ZERO)).then(|| Instant::now() + FRAME);
+        let rows = catch_unwind(AssertUnwindSafe(|| stage.session.record.lock().emulator.glimpse(self.size, notice)));
+        let (rows, keys, mut bytes) = (rows.unwrap_or_default(), stage.modes.for_keys(), String::new());
+        let (old_rows, old_keys) = apart.glimpse.take().unwrap_or_else(|| {
+            // Without autowrap, a terminal that finds a character wider than we do can't scroll.
+            bytes = apart.reset(self.size) + "\x1b[?1049h\x1b[?7l\x1b(B\x0f";
+            Default::default()
+        });
+        if keys != old_keys {
+            bytes += &(old_keys.undo() + &keys.redo());
+        }
+        if rows != old_rows {
+            let changed = |(at, row): &(usize, &String)| old_rows.get(*at) != Some(row) || at + 1 == rows.len();
+            bytes.extend(rows.iter().enumerate().filter(changed).map(|(_, row)| row.as_str()));
+        }
+        apart.modes.follow(&bytes);
+        apart.glimpse = Some((rows, keys));
+        self.paint(&bytes, stage);
+    }
+
+    fn paint(&mut self, bytes: &str, stage: Stage<'_>) {
+        self.undo_owed = true;
+        self.offer_undo(stage);
+        self.outlet.paint(bytes, &|| stage.session.presence.is_patient());
+    }
+
+    /// The bytes that would put it at rest.
+    pub fn undo(&self, stage: Stage<'_>) -> String {
+        let mut modes = match &self.view {
+            View::InStep if self.seat.screen => stage.modes.clone(),
+            View::Apart(apart) => apart.modes.clone(),
+            _ => Modes::default(),
+        };
+        modes.fit(self.size.rows);
+        modes.undo()
+    }
+
+    /// The undo is sent before the modes take effect, but never waited for.
+    pub fn offer_undo(&mut self, stage: Stage<'_>) {
+        if self.undo_owed {
+            self.undo_owed = self.seat.is_own() && self.is_here() && !self.outlet.offer_undo(self.undo(stage));
+        }
+    }
+
+    /// Tells `wrap` the undo for sure. One that was killed can't act on it, so that is done for it.
+    pub fn settle_undo(&mut self, stage: Stage<'_>) {
+        let undo = self.undo(stage);
+        if self.seat.is_own() && self.is_here() && !self.outlet.send_undo(undo.clone()) {
+            self.outlet.write(undo.as_bytes(), &|| false);
+            self.outlet.broken = true;
+        }
+    }
+
+    /// Stops writing to it.
+    pub fn go_away(&mut self, stage: Stage<'_>) {
+        self.settle_undo(stage);
+        self.view = match &self.view {
+            View::InStep => View::Away { from: Some(stage.top_line()), missed: !self.seat.is_own() },
+            View::Apart(apart) => View::Away { from: apart.from.or(Some(LineNo::FIRST)), missed: true },
+            View::Away { from, missed } => View::Away { from: from.or(Some(LineNo::FIRST)), missed: *missed },
+        };
+    }
+}

@@ -1,0 +1,115 @@
+//! What an agent can do to a session other than type: resize it, signal its processes and close it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::sync::oneshot;
+use tokio::time::sleep;
+
+use super::pump::Order;
+use super::session::{Owner, Session};
+use crate::model::{Code, End, Error, Process, Result, Signalled, Size, is_relay};
+use crate::sys::signals::Sendable;
+
+/// How long processes get to end after a hang-up, and then after being killed.
+const GRACE: Duration = Duration::from_secs(2);
+const DYING: Duration = Duration::from_secs(2);
+
+/// Only a process's parent is told of its end, so the others are looked for this often.
+const LOOK: Duration = Duration::from_millis(5);
+
+pub async fn resize(session: &Session, cols: Option<u64>, rows: Option<u64>) -> Result<Size> {
+    let size = session.size().with(cols, rows)?;
+    session.keyboard.with_gate(|gate| gate.admit())?;
+    let (done, resized) = oneshot::channel();
+    if !session.presence.has_sizer() {
+        session.order(Order::Resize(size, done));
+        if resized.await.is_ok() {
+            return Ok(size);
+        }
+        session.keyboard.with_gate(|gate| gate.admit())?;
+    }
+    let message = format!("the person's terminal sets the size, {}; ask them to resize their window", session.size());
+    Err(Error::new(Code::Denied, message))
+}
+
+/// The processes that a signal would reach: the one with `pid`, or the foreground job.
+fn targets(session: &Session, pid: Option<u32>) -> Result<Vec<Process>> {
+    let mut processes = session.link.processes();
+    processes.retain(|process| pid.map_or(process.foreground, |pid| process.pid == pid));
+    if processes.is_empty() {
+        return Err(match pid {
+            Some(pid) => {
+                Error::new(Code::Denied, format!("process {pid} is not in this session; status lists those that are"))
+            }
+            None => Error::new(Code::NotReady, "no job is in the foreground; give pid, from status"),
+        });
+    }
+    let is_login =
+        |process: &&Process| process.pid == session.link.pid() || process.names.iter().any(|name| is_relay(name));
+    match processes.iter().find(is_login).filter(|_| session.owner == Owner::Person) {
+        Some(Process { pid, names, .. }) => Err(Error::new(
+            Code::Denied,
+            format!(
+                "a signal to process {pid}, {:?}, could end the person's login; press ctrl-c with send_key",
+                names.first().map_or("", String::as_str)
+            ),
+        )),
+        None => Ok(processes),
+    }
+}
+
+pub fn signal(session: &Session, name: &str, pid: Option<u32>) -> Result<Signalled> {
+    let unknown = |names| Error::bad_argument(format!("signal must be one of {names}"));
+    let signal = Sendable::named(name).map_err(unknown)?;
+    session.keyboard.with_gate(|gate| gate.admit())?;
+    let job = session.link.job();
+    let processes = targets(session, pid)?;
+    let moved_on =
+        || Error::new(Code::NotReady, "the foreground job has just changed; look with status, and try again");
+    let id = pid.or(job.filter(|_| job == session.link.job())).ok_or_else(moved_on)?;
+    session.keyboard.with_gate(|gate| {
+        gate.admit()?;
+        signal.send(id, pid.is_none()).map_err(|error| Error::failed(format_args!("signal {id}"), error))
+    })?;
+    Ok(Signalled { signal: signal.name.into(), processes })
+}
+
+pub async fn close(session: &Arc<Session>) -> Result<End> {
+    if session.owner == Owner::Person {
+        return Err(Error::new(Code::Denied, "this session is the person's, and only they can end it"));
+    }
+    session.keyboard.with_gate(|gate| gate.admit().map(|()| gate.end()))?;
+    // Once begun, it goes on even if the call is cancelled.
+    let left = tokio::spawn(end_processes(Arc::clone(session))).await;
+    let left = left.map_err(|error| Error::failed("close the session", error))?;
+    let _ = session.gone.subscribe().wait_for(|&gone| gone).await;
+    match &left[..] {
+        [] => Ok(session.record.lock().end.unwrap_or(End { exit_code: None })),
+        _ => Err(Error::new(
+            Code::Failed,
+            format!("the session is closed, but the processes {left:?} can't be killed; tell the person"),
+        )),
+    }
+}
+
+/// Hangs up on every process, and then kills those that stay. Returns the ones that outlive even that.
+async fn end_processes(session: Arc<Session>) -> Vec<u32> {
+    let (_closing, start) = (session.closing.lock().await, Instant::now());
+    let mut processes = session.link.processes();
+    session.link.hang_up();
+    for process in processes.iter().filter(|process| !process.foreground && process.pid != session.link.pid()) {
+        let _ = Sendable::HANG_UP.send(process.pid, false).and_then(|()| Sendable::CONTINUE.send(process.pid, false));
+    }
+    while !processes.is_empty() && start.elapsed() < GRACE + DYING {
+        if start.elapsed() > GRACE {
+            processes.iter().for_each(|process| _ = Sendable::KILL.send(process.pid, false));
+        }
+        sleep(LOOK).await;
+        processes = session.link.processes();
+    }
+    if !processes.is_empty() {
+        session.hang_up();
+    }
+    processes.iter().map(|process| process.pid).collect()
+}

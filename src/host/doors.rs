@@ -1,0 +1,58 @@
+//! Where a host listens: at its socket in the home folder, and at the address that `serve` was given.
+
+use std::io;
+use std::sync::Arc;
+
+use crate::model::{Address, Code, Error, Name, Result};
+use crate::store::{Home, Served};
+use crate::sys::socket::{Listener, Stream};
+use crate::wire::start::Origin;
+
+pub struct Doors {
+    main: (Listener, Address),
+    served: Option<(Listener, Served)>,
+}
+
+fn listen(address: &Address) -> Result<Listener> {
+    Listener::bind(address).map_err(|error| match error.kind() {
+        io::ErrorKind::AddrInUse => Error::new(Code::NameTaken, format!("{address} is in use; choose another address")),
+        _ => Error::failed(format_args!("listen on {address}"), error),
+    })
+}
+
+impl Doors {
+    pub fn open(home: &Home, name: &Name, id: &str, origin: &Origin) -> Result<Self> {
+        let address = home.address(name);
+        let mut doors = Self { main: (listen(&address)?, address), served: None };
+        if let Origin::Serve(address) = origin
+            && *address != doors.main.1
+        {
+            let listener = listen(address)?;
+            let address = listener.port().map_or_else(|| address.clone(), Address::Tcp);
+            let served = Served::create(home, address, name.clone(), id.into());
+            doors.served = Some((listener, served.map_err(|error| Error::failed("note the address", error))?));
+        }
+        Ok(doors)
+    }
+
+    pub fn address(&self) -> Address {
+        self.served.as_ref().map_or(&self.main.1, |(_, served)| &served.address).clone()
+    }
+
+    /// The next connection, and the token that it must give.
+    pub async fn accept(&self) -> io::Result<(Stream, Option<Arc<str>>)> {
+        let Some((other, served)) = &self.served else { return Ok((self.main.0.accept().await?, None)) };
+        tokio::select! {
+            stream = self.main.0.accept() => Ok((stream?, None)),
+            stream = other.accept() => Ok((stream?, served.token.as_deref().map(Arc::from))),
+        }
+    }
+}
+
+impl Drop for Doors {
+    fn drop(&mut self) {
+        if let Some((_, Served { address: Address::Unix(path), .. })) = &self.served {
+            let _ = std::fs::remove_file(path);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! Takes calls for as long as a session lives, and stores what is left of it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, oneshot};
+use tokio::task::JoinSet;
+use tokio::time::{sleep, timeout};
+
+use super::doors::Doors;
+use super::session::Session;
+use super::{calls, status};
+use crate::model::End;
+use crate::store::{Claim, Ended, Home};
+
+/// How long the end waits for a pump that is stuck on the terminal, and for the emulator and the disk.
+const STUCK: Duration = Duration::from_millis(700);
+const FLUSH: Duration = Duration::from_secs(2);
+
+/// How long calls that are under way get to collect the end.
+const LINGER: Duration = Duration::from_millis(250);
+
+/// The pause after a failure to accept, such as a lack of descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// How many connections to a port may be waiting to give the token.
+const STRANGERS: usize = 32;
+
+/// A session that has started.
+pub struct Life {
+    pub session: Arc<Session>,
+    pub home: Home,
+    pub claim: Claim,
+    pub doors: Doors,
+    pub pumped: oneshot::Receiver<End>,
+    pub drawn: oneshot::Receiver<()>,
+    pub logged: Option<oneshot::Receiver<()>>,
+}
+
+impl Life {
+    pub async fn live(self) -> End {
+        let Self { session, home, claim, doors, pumped, drawn, logged } = self;
+        let (mut calls, strangers) = (JoinSet::new(), Arc::new(Semaphore::new(STRANGERS)));
+        let life = async {
+            let stuck = async {
+                session.hung_up.notified().await;
+                sleep(STUCK).await;
+            };
+            let end = tokio::select! {
+                Ok(end) = pumped => end,
+                () = stuck => End { exit_code: None },
+            };
+            session.keyboard.with_gate(|gate| gate.end());
+            session.keyboard.close();
+            session.feed.close();
+            let _ = timeout(FLUSH, drawn).await;
+            session.record.close();
+            if let Some(logged) = logged {
+                let _ = timeout(FLUSH, logged).await;
+            }
+            session.record.end(end);
+            // With the disk full there is no record, and agents are told that the session is gone.
+            let commands = status::commands(&session).await.unwrap_or_default();
+            let _ = Ended::new(session.info(), commands, session.record.remains()).save(&home);
+            drop(session.closing.lock().await);
+            end
+        };
+        tokio::pin!(life);
+        let end = loop {
+            tokio::select! {
+                end = &mut life => break end,
+                Some(_) = calls.join_next() => {}
+                accepted = doors.accept() => match accepted {
+                    Ok((stream, None)) => drop(calls.spawn(calls::serve(Arc::clone(&session), stream, None))),
+                    Ok((stream, Some(token))) => {
+                        if let Ok(place) = Arc::clone(&strangers).try_acquire_owned() {
+                            calls.spawn(calls::serve(Arc::clone(&session), stream, Some((token, place))));
+                        }
+                    }
+                    Err(_) => sleep(ACCEPT_PAUSE).await,
+                },
+            }
+        };
+        drop((doors, claim));
+        session.gone.send_replace(true);
+        let _ = timeout(LINGER, async { while calls.join_next().await.is_some() {} }).await;
+        end
+    }
+}

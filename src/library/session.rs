@@ -1,0 +1,153 @@
+//! The library's sessions, and the calls to them.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::{Map, Value};
+
+use super::{Error, Pairtty, Reply, SessionInfo};
+use crate::{model, verbs};
+
+/// One session. Dropping this leaves it running.
+#[derive(Clone, Debug)]
+pub struct Session {
+    pairtty: Pairtty,
+    name: String,
+}
+
+impl Session {
+    pub(super) fn new(pairtty: &Pairtty, name: String) -> Self {
+        Self { pairtty: pairtty.clone(), name }
+    }
+
+    fn begin(&self, verb: &'static str) -> Call<'_> {
+        Call { pairtty: &self.pairtty, verb, arguments: Map::new() }.with("session", &self.name)
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its state, and its exit code once it has ended.
+    pub fn status(&self) -> Result<SessionInfo, Error> {
+        self.pairtty.call_for_json("status", self.begin("status").arguments).map(SessionInfo::of)
+    }
+
+    /// Runs a command at its prompt, for the output and the exit code. `""` goes on waiting for the last one.
+    pub fn run(&self, command: &str) -> Call<'_> {
+        self.begin("run").with("command", command)
+    }
+
+    /// Gets the text since the last read.
+    pub fn read(&self) -> Call<'_> {
+        self.begin("read")
+    }
+
+    /// Gets the screen, one row a line.
+    pub fn screen(&self) -> Call<'_> {
+        self.begin("screen")
+    }
+
+    /// Types text and then Enter, unless that is turned off: `.with("enter", false)`.
+    pub fn send(&self, text: &str) -> Call<'_> {
+        self.begin("send").with("text", text)
+    }
+
+    /// Presses keys, separated by spaces: `"ctrl-c"`, `"down down enter"`.
+    pub fn send_key(&self, keys: &str) -> Call<'_> {
+        self.begin("send_key").with("key", keys)
+    }
+
+    /// Changes its size, unless a person's terminal sets that.
+    pub fn resize(&self, cols: u16, rows: u16) -> Call<'_> {
+        self.begin("resize").with("cols", cols).with("rows", rows)
+    }
+
+    /// Sends a signal, such as `"TERM"`, to its foreground job.
+    pub fn signal(&self, signal: &str) -> Call<'_> {
+        self.begin("signal").with("signal", signal)
+    }
+
+    /// Ends a spawned session and all its processes.
+    pub fn close(&self) -> Call<'_> {
+        self.begin("close")
+    }
+}
+
+/// A call that is yet to be made. An argument that its tool doesn't take is a `bad_argument` error.
+#[derive(Debug)]
+#[must_use = "nothing happens until `call`"]
+pub struct Call<'a> {
+    pairtty: &'a Pairtty,
+    verb: &'static str,
+    arguments: Map<String, Value>,
+}
+
+fn milliseconds(time: Duration) -> u128 {
+    // 0 would mean that it isn't given.
+    time.as_millis().max(1)
+}
+
+impl Call<'_> {
+    /// Waits for a line that has this, as a regular expression or as plain text.
+    pub fn wait_for(self, pattern: &str) -> Self {
+        self.with("wait_for", pattern)
+    }
+
+    /// Waits until output has paused this long.
+    pub fn idle(self, pause: Duration) -> Self {
+        self.with("idle_ms", milliseconds(pause))
+    }
+
+    /// Bounds the whole call, in place of the `timeout` setting's 30 seconds.
+    pub fn timeout(self, limit: Duration) -> Self {
+        self.with("timeout_ms", milliseconds(limit))
+    }
+
+    /// Any argument of the tool, by its name there: `with("grep", "ERROR")`, `with("tail_lines", 20)`.
+    pub fn with(mut self, argument: &str, value: impl ToString) -> Self {
+        self.arguments.insert(argument.into(), value.to_string().into());
+        self
+    }
+
+    /// Makes the call. A wait that runs out of time is no error, so look at the reply's status.
+    pub fn call(self) -> Result<Reply, Error> {
+        self.pairtty.call(self.verb, self.arguments).map(Reply::of)
+    }
+}
+
+/// A session that is yet to be started.
+#[derive(Debug)]
+#[must_use = "nothing happens until `start`"]
+pub struct Spawn<'a>(Call<'a>);
+
+impl<'a> Spawn<'a> {
+    pub(super) fn new(pairtty: &'a Pairtty, command: &str) -> Self {
+        Self(Call { pairtty, verb: "spawn", arguments: Map::new() }.with("command", command))
+    }
+
+    /// Its name, in place of one made from the command.
+    pub fn name(self, name: &str) -> Self {
+        Self(self.0.with("name", name))
+    }
+
+    /// Its folder, in place of this program's.
+    pub fn cwd(self, folder: impl AsRef<Path>) -> Self {
+        Self(self.0.with("cwd", folder.as_ref().display()))
+    }
+
+    /// Its size, in place of 120 by 40.
+    pub fn size(self, cols: u16, rows: u16) -> Self {
+        Self(self.0.with("cols", cols).with("rows", rows))
+    }
+
+    /// Starts it. The first wait covers all that it has printed.
+    pub fn start(self) -> Result<Session, Error> {
+        let Call { pairtty, verb, arguments } = self.0;
+        match pairtty.call(verb, arguments)? {
+            verbs::Reply::Text { session: Some(name), .. } => Ok(Session::new(pairtty, name.into())),
+            other => Err(Error(model::Error::failed("learn the session's name", other))),
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! `readers/READER/NAME.json`: what a named reader remembers of a session between two commands.
+
+use std::fs::{self, File, TryLockError};
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::Home;
+use crate::model::{Error, Name, Result};
+use crate::sys;
+
+/// The version of this file's format. Fields may be added without raising it.
+const FORMAT: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+struct Stored<T> {
+    format: u32,
+    #[serde(flatten)]
+    memory: T,
+}
+
+/// The sole right to one such file, until it is dropped.
+pub struct ReaderFile {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl ReaderFile {
+    /// None while another command of this reader has it.
+    pub fn try_open(home: &Home, reader: &Name, session: &Name) -> Result<Option<Self>> {
+        let failed = |error| Error::failed(format_args!("keep the position of reader {reader}"), error);
+        let folder = home.folder("readers").and_then(|_| home.folder(&format!("readers/{reader}"))).map_err(failed)?;
+        let lock = sys::fs::open_private(&folder.join(format!("{session}.lock")), false).map_err(failed)?;
+        match lock.try_lock() {
+            Ok(()) => Ok(Some(Self { path: folder.join(format!("{session}.json")), _lock: lock })),
+            Err(TryLockError::WouldBlock) => Ok(None),
+            Err(TryLockError::Error(error)) => Err(failed(error)),
+        }
+    }
+
+    pub fn load<T: DeserializeOwned + Default>(&self) -> Result<T> {
+        match fs::read(&self.path).and_then(|bytes| Ok(serde_json::from_slice::<Stored<T>>(&bytes)?)) {
+            Ok(stored) => Ok(stored.memory),
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(T::default()),
+            Err(error) => Err(Error::failed(
+                format_args!("read {}", self.path.display()),
+                format_args!("{error}; remove it to start afresh"),
+            )),
+        }
+    }
+
+    /// If this fails, the reader is given some text again.
+    pub fn save(&self, memory: &impl Serialize) {
+        if let Ok(bytes) = serde_json::to_vec(&Stored { format: FORMAT, memory }) {
+            let _ = sys::fs::replace_private(&self.path, &bytes);
+        }
+    }
+}

@@ -1,0 +1,50 @@
+//! `address/`: which session `serve` last put at an address, and the token that a port asks for.
+
+use std::io;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::Home;
+use crate::model::{Address, Name};
+use crate::sys;
+
+/// The version of this file's format. Fields may be added without raising it.
+const FORMAT: u32 = 1;
+
+/// A session at an address of the person's choice.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Served {
+    format: u32,
+    pub address: Address,
+    pub name: Name,
+    pub id: String,
+    pub token: Option<String>,
+}
+
+fn path(home: &Home, address: &Address) -> io::Result<PathBuf> {
+    // FNV-1a, since the name must be the same in every release.
+    let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
+    let hash = |bytes: &[u8]| bytes.iter().fold(0xcbf2_9ce4_8422_2325, step);
+    Ok(home.folder("address")?.join(match address {
+        Address::Tcp(port) => format!("tcp-{port}.json"),
+        Address::Unix(path) => format!("unix-{:016x}.json", hash(path.as_os_str().as_encoded_bytes())),
+    }))
+}
+
+impl Served {
+    /// Writes the file, with a new token if `address` is a port.
+    pub fn create(home: &Home, address: Address, name: Name, id: String) -> io::Result<Self> {
+        let mut secret = [0; 16];
+        getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
+        let token = matches!(address, Address::Tcp(_)).then(|| format!("{:032x}", u128::from_le_bytes(secret)));
+        let served = Self { format: FORMAT, address, name, id, token };
+        sys::fs::replace_private(&path(home, &served.address)?, &serde_json::to_vec(&served)?)?;
+        Ok(served)
+    }
+
+    pub fn load(home: &Home, address: &Address) -> Option<Self> {
+        let served: Self = serde_json::from_slice(&std::fs::read(path(home, address).ok()?).ok()?).ok()?;
+        Some(served).filter(|served| served.address == *address)
+    }
+}

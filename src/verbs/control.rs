@@ -1,0 +1,47 @@
+//! `resize`, `signal` and `close`.
+
+use super::agent::Agent;
+use super::args::Args;
+use super::reply::{Reply, Status, quote};
+use crate::model::{Error, Result, Signalled};
+
+fn done(note: String, mut rest: Vec<String>) -> Result<Reply> {
+    rest.insert(0, note);
+    Ok(Reply::text(String::new(), Status::Ok, rest))
+}
+
+/// The sides that `args` give, of which there must be one.
+pub fn sides(args: &Args) -> Result<(Option<u64>, Option<u64>)> {
+    match (args.count("cols"), args.count("rows")) {
+        (None, None) => Err(Error::bad_argument("give cols, rows or both")),
+        sides => Ok(sides),
+    }
+}
+
+pub async fn resize(agent: &Agent, args: Args) -> Result<Reply> {
+    let (cols, rows) = sides(&args)?;
+    let mut call = agent.begin(&args).await?;
+    done(call.session.resize(cols, rows).await?.to_string(), call.notes)
+}
+
+pub async fn signal(agent: &Agent, args: Args) -> Result<Reply> {
+    let pid = args.count("pid").map(|pid| u32::try_from(pid).unwrap_or(u32::MAX));
+    let mut call = agent.begin(&args).await?;
+    let Signalled { signal, processes } = call.session.signal(args.text("signal").unwrap_or_default(), pid).await?;
+    let first = processes.first().map_or_else(String::new, |first| format!("{} {}", first.pid, quote(&first.command)));
+    let others = if processes.len() > 1 { format!(" and {} more", processes.len() - 1) } else { String::new() };
+    done(format!("{signal} sent to {first}{others}"), call.notes)
+}
+
+pub async fn close(agent: &Agent, args: Args) -> Result<Reply> {
+    let mut call = agent.begin(&args).await?;
+    call.step_aside();
+    let end = match call.session.close().await? {
+        Some(end) => Some(end),
+        None => {
+            call.notes.insert(0, "it had ended by itself".into());
+            call.session.status().await?.end
+        }
+    };
+    done(end.map_or("ended".into(), |end| Status::Ended(end).to_string()), call.notes)
+}

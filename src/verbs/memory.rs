@@ -1,0 +1,137 @@
+//! What a reader remembers of a session. A named reader's is stored, so fields are only ever added.
+
+use std::ops::{Deref, DerefMut};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use tokio::sync::OwnedMutexGuard;
+
+use crate::model::{Echo, LineNo, Name, Need, Outcome, Own, Position, Result, Typed, Whereabouts};
+use crate::store::{Home, ReaderFile};
+
+/// How many of a reader's latest inputs may still have an echo to come.
+const ECHOES: usize = 4;
+
+/// How often to try for a file that another command of the same reader has.
+const TRY_AGAIN: Duration = Duration::from_millis(5);
+
+/// What a reader remembers of one session.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    /// The session's id.
+    pub session: String,
+    /// None before its first read.
+    pub position: Option<Position>,
+    /// Where its last input was typed, if that was after its last read.
+    pub input: Option<Position>,
+    /// Whether it has looked at the screen since that input.
+    pub screen_seen: bool,
+    pub echoes: Vec<Echo>,
+    /// Where it believes that its next command will run, and the login that it was last told of.
+    pub believed: Option<Whereabouts>,
+    pub login: Option<String>,
+    pub run: Option<LastRun>,
+    /// The last of its commands whose end it knows, and what it knows that a later one needs.
+    ended: u64,
+    pub told: Option<Need>,
+}
+
+/// The run that a reader last started or followed.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct LastRun {
+    pub id: u64,
+    /// What it has had of the output, and whether it knows the end.
+    pub position: Option<Position>,
+    pub finished: bool,
+    /// Whether it had read all that came before, so that this output counts as read too.
+    pub moves_reads: bool,
+}
+
+impl Memory {
+    pub fn own(&self, reader: &str) -> Own {
+        Own { reader: reader.into(), ended: self.ended, told: self.told.clone(), program: false }
+    }
+
+    pub fn of(session: &str) -> Self {
+        Self { session: session.into(), ..Self::default() }
+    }
+
+    /// Notes an input.
+    pub fn typed(&mut self, typed: &Typed) {
+        if typed.earlier > self.ended {
+            self.learn(typed.earlier, None, true);
+        }
+        // An input that was read, and ended with Enter, has had its echo.
+        if self.input.is_none() {
+            self.echoes.retain(|echo| !echo.enter);
+        }
+        self.echoes.drain(..self.echoes.len().saturating_sub(ECHOES - 1));
+        self.echoes.extend(typed.echo.clone());
+        (self.input, self.screen_seen) = (Some(typed.at.clone()), false);
+    }
+
+    /// Lets the next wait cover the whole screen, echoes included.
+    pub fn forget_input(&mut self) {
+        (self.input, self.echoes) = (None, Vec::new());
+    }
+
+    /// Notes that the reader is told `outcome` of its command `id`.
+    pub fn learn(&mut self, id: u64, outcome: Option<&Outcome>, finished: bool) {
+        if finished {
+            (self.ended, self.told) = (self.ended.max(id), None);
+        } else if let Some(Outcome::Needs(need)) = outcome {
+            self.told = Some(need.clone());
+        }
+    }
+
+    /// The line at which its unanswered input was typed.
+    pub fn input_line(&self) -> Option<LineNo> {
+        self.input.as_ref().map(|at| at.end().back(1).max(at.base))
+    }
+}
+
+/// A memory that is one call's for now. A named reader's is stored when this is dropped.
+pub struct Held {
+    memory: OwnedMutexGuard<Memory>,
+    file: Option<ReaderFile>,
+}
+
+impl Held {
+    pub async fn new(
+        mut memory: OwnedMutexGuard<Memory>,
+        home: &Home,
+        reader: Option<&Name>,
+        session: &Name,
+    ) -> Result<Self> {
+        let Some(reader) = reader else { return Ok(Self { memory, file: None }) };
+        loop {
+            if let Some(file) = ReaderFile::try_open(home, reader, session)? {
+                *memory = file.load()?;
+                return Ok(Self { memory, file: Some(file) });
+            }
+            tokio::time::sleep(TRY_AGAIN).await;
+        }
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.file.iter().for_each(|file| file.save(&*self.memory));
+    }
+}
+
+impl Deref for Held {
+    type Target = Memory;
+
+    fn deref(&self) -> &Memory {
+        &self.memory
+    }
+}
+
+impl DerefMut for Held {
+    fn deref_mut(&mut self) -> &mut Memory {
+        &mut self.memory
+    }
+}

@@ -1,0 +1,171 @@
+//! `spawn`.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use super::agent::{Agent, Waits};
+use super::args::Args;
+use super::look::{self, Wanted};
+use super::reply::{Reply, Status, quote};
+use crate::client::{Launcher, Target};
+use crate::model::{Code, Error, Name, Position, Result, Size};
+use crate::shell::{Kind, login};
+use crate::sys::process;
+use crate::wire::rpc::PROTOCOL;
+use crate::wire::start::{Begun, Origin, Program, SPAWNED, Start};
+
+/// The longest command. Linux takes 128 KiB in one argument.
+const COMMAND_BYTES: usize = 100 << 10;
+
+/// How long the login shell gets to say whether it knows a program.
+const LOOKUP: Duration = Duration::from_secs(10);
+
+const PAGERS: [&str; 7] = ["PAGER", "GIT_PAGER", "MANPAGER", "SYSTEMD_PAGER", "PSQL_PAGER", "GH_PAGER", "AWS_PAGER"];
+
+/// Variables that describe the terminal that we were started in, which a new session isn't in.
+const OTHER_TERMINAL: &str = "TMUX TMUX_PANE STY ZELLIJ COLUMNS LINES TERM_PROGRAM TERM_PROGRAM_VERSION TERMINFO \
+                              TERMCAP VTE_VERSION KITTY_WINDOW_ID WEZTERM_PANE ITERM_SESSION_ID GPG_TTY";
+
+/// What to set in the environment of a session without a window, or to take out of it.
+pub fn headless_variables() -> Vec<(OsString, Option<OsString>)> {
+    let mut set = vec![("TERM", "xterm-256color")];
+    let variable = |name| std::env::var(name).ok().filter(|value| !value.is_empty()).map(|value| (name, value));
+    let (deciding, locale) =
+        ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or(("LANG", "C".into()));
+    if !locale.to_ascii_lowercase().replace('-', "").contains("utf8") {
+        set.push((deciding, "C.UTF-8"));
+    }
+    set.extend(PAGERS.map(|pager| (pager, "cat")));
+    let unset = OTHER_TERMINAL.split_whitespace().map(|name| (name.into(), None));
+    unset.chain(set.into_iter().map(|(name, value)| (name.into(), Some(value.into())))).collect()
+}
+
+/// `cwd` as a folder that exists, taken from ours.
+pub fn folder(cwd: Option<&str>) -> Result<PathBuf> {
+    let given = Path::new(cwd.unwrap_or("."));
+    let expanded = given.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
+    // Its last `.` is there so that a folder that can't be entered fails too.
+    expanded.as_deref().unwrap_or(given).join(".").canonicalize().map_err(|error| {
+        let shown = std::path::absolute(given).unwrap_or_else(|_| given.into());
+        Error::bad_argument(format!("cwd {shown:?} can't be used: {error}; give a folder that exists"))
+    })
+}
+
+/// Refuses a line whose first program neither our `PATH` nor the login shell knows.
+fn check_program(line: &str, shell: &OsString, kind: Kind, folder: &Path) -> Result<()> {
+    let Some(program) = login::first_program(line) else { return Ok(()) };
+    let refuse = |why: &str| Err(Error::new(Code::CannotStart, format!("cannot start {}: {why}", quote(program))));
+    if program.contains('/') {
+        return match folder.join(program) {
+            path if process::is_program(&path) => Ok(()),
+            path if path.exists() => refuse("it is not an executable file; check its permissions"),
+            _ => refuse("there is no such file; check its spelling and cwd"),
+        };
+    }
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    if std::env::split_paths(&path).any(|place| process::is_program(&folder.join(place).join(program))) {
+        return Ok(());
+    }
+    let mut ask = Command::new(shell);
+    ask.args(["-l", "-c", &login::lookup(program, kind)]).current_dir(folder);
+    let Ok(mut asked) = ask.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn() else {
+        return Ok(());
+    };
+    let start = Instant::now();
+    while matches!(asked.try_wait(), Ok(None)) && start.elapsed() < LOOKUP {
+        std::thread::sleep(Duration::from_millis(2));
+    }
+    match asked.kill().and_then(|()| asked.wait()).map(|status| status.code()) {
+        Ok(Some(login::NOT_FOUND)) => refuse("command not found; check its spelling, or give its path"),
+        _ => Ok(()),
+    }
+}
+
+/// What runs `line`, or else the user's shell, in `folder`. It may block.
+fn program(line: Option<&str>, folder: &Path) -> Result<Program> {
+    let shell = process::default_shell();
+    let known = shell.to_str().and_then(Kind::named);
+    let mut program = match (line, known) {
+        (None, _) => Program::of(vec![shell, "-l".into()]),
+        (Some(line), _) => {
+            // Other shells have flags and a syntax of their own.
+            let (shell, kind) = known.map_or(("/bin/sh".into(), Kind::Sh), |kind| (shell, kind));
+            check_program(line, &shell, kind, folder)?;
+            let script = login::script(line, kind, std::env::var("PATH").ok().as_deref());
+            Program { shown: vec![line.into()], ..Program::of(vec![shell, "-l".into(), "-c".into(), script.into()]) }
+        }
+    };
+    program.folder = Some(folder.into());
+    program.variables = headless_variables();
+    program.variables.push((SPAWNED.into(), Some("1".into())));
+    Ok(program)
+}
+
+/// Starts the session that `args` describe.
+pub async fn start(agent: &Agent, args: &Args) -> Result<Begun> {
+    let line = args.text("command").filter(|line| !line.trim().is_empty()).map(|line| line.replace("\r\n", "\n"));
+    if line.as_ref().is_some_and(|line| line.contains('\0')) {
+        return Err(Error::bad_argument("command has a NUL character, which no shell takes; write it with printf"));
+    } else if line.as_ref().is_some_and(|line| line.len() > COMMAND_BYTES) {
+        return Err(Error::new(Code::TooLarge, format!("command may have {COMMAND_BYTES} bytes; put it in a script")));
+    }
+    let (size, folder) = (Size::SPAWNED.with(args.count("cols"), args.count("rows"))?, folder(args.text("cwd"))?);
+    let words =
+        line.as_deref().map_or_else(|| vec![process::default_shell().to_string_lossy().into()], login::main_command);
+    let name = args.text("name").map_or_else(|| Ok(Name::for_command(&words)), str::parse)?;
+    let (client, settings) = (&agent.client, &agent.settings);
+    if let Some(patterns) = client.patterns().filter(|_| !client.shows(&name)) {
+        return Err(Error::new(
+            Code::Denied,
+            format!("you are given only sessions named {patterns}; give such a name"),
+        ));
+    }
+    let mut start = Start {
+        protocol: PROTOCOL,
+        home: settings.home.clone().into(),
+        numbered: args.text("name").is_none() && client.shows(&name.numbered(2)),
+        name,
+        program: Program::default(),
+        size,
+        origin: Origin::Spawn { most: settings.max_spawned },
+        settings: settings.session.clone(),
+    };
+    let launcher = agent.launcher.clone();
+    let launch = move || {
+        start.program = program(line.as_deref(), &folder)?;
+        launcher.start(&start, None).map(|(_, begun)| begun)
+    };
+    tokio::task::spawn_blocking(launch).await.map_err(|error| Error::failed("start the session", error))?
+}
+
+pub async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
+    let (waits, deadline) = (Waits { program: true, ..Waits::of(&args)? }, agent.deadline(&args));
+    let Begun { name, twins, .. } = start(agent, &args).await?;
+    let mut notes = vec![format!("session {name}"), format!("the person can join with pairtty attach {name}")];
+    let twins: Vec<&str> = twins.iter().filter(|twin| agent.client.shows(twin)).map(Name::as_str).collect();
+    notes.extend(
+        (!twins.is_empty()).then(|| format!("the same command is running in this folder as {}", twins.join(", "))),
+    );
+    notes.extend(matches!(agent.launcher, Launcher::Thread(_)).then(|| "it ends when this program does".into()));
+    let first_look = async {
+        let mut call = agent.begin_at(Target::Name(name.clone()), deadline).await?;
+        call.notes.retain(|note| note != super::agent::RENEWED);
+        // All of its output follows this call, as it would an input.
+        call.memory().await?.input = Some(Position::default());
+        match waits.any() {
+            true => look::lines(call, &waits, Wanted::default()).await,
+            false => Ok(Reply::text(String::new(), Status::Ok, call.notes)),
+        }
+    };
+    let started = |error: Error| Error::new(error.code, format!("session {name} was started, but {}", error.message));
+    let mut reply = first_look.await.map_err(started)?;
+    if let Reply::Text { notes: all, session, status, .. } = &mut reply {
+        // The first note of `needs_input` says what is needed.
+        let at = usize::from(*status == Status::NeedsInput);
+        all.splice(at..at, notes);
+        *session = Some(name);
+    }
+    Ok(reply)
+}

@@ -1,0 +1,75 @@
+//! The first two messages between a new host and whoever started it.
+
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use crate::config::SessionSettings;
+use crate::model::{Address, Name, Size};
+use crate::sys::tty;
+
+/// The hidden command by which the pairtty program becomes a host.
+pub const HOST_COMMAND: &str = "__host";
+
+/// Set for a session that an agent spawned, and so for all that descends from one.
+pub const SPAWNED: &str = "PAIRTTY_SPAWNED";
+
+/// All that a host needs to start a session.
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Start {
+    /// A host refuses a later one than its own, whose settings it might overlook.
+    pub protocol: u32,
+    pub home: OsString,
+    pub name: Name,
+    /// Whether a number may be added to a name that is taken.
+    pub numbered: bool,
+    pub program: Program,
+    pub size: Size,
+    pub origin: Origin,
+    pub settings: SessionSettings,
+}
+
+/// What a session runs.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Program {
+    pub words: Vec<OsString>,
+    /// The command as listings show it.
+    pub shown: Vec<String>,
+    pub folder: Option<OsString>,
+    /// What to set in its environment, or with None to take out.
+    pub variables: Vec<(OsString, Option<OsString>)>,
+}
+
+impl Program {
+    pub fn of(words: Vec<OsString>) -> Self {
+        Self { shown: words.iter().map(|word| word.to_string_lossy().into()).collect(), words, ..Self::default() }
+    }
+}
+
+/// Who starts a session.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// The person, in a terminal whose line this becomes.
+    Wrap {
+        /// None if the input is not a terminal, and so is data and not a person's keys.
+        tty: Option<tty::Settings>,
+        /// Whether the host's output is a terminal.
+        screen: bool,
+        /// Whether the session outlives that terminal.
+        keep: bool,
+    },
+    /// The person, for agents alone. It ends when this line does.
+    Serve(Address),
+    /// An agent, of whose sessions there may be `most`.
+    Spawn { most: u64 },
+}
+
+/// The host's answer, unless that is an error.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Begun {
+    pub name: Name,
+    pub address: Address,
+    /// The live sessions that agents have spawned with the same command and folder.
+    pub twins: Vec<Name>,
+}
