@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from . import jobs, passthrough, resources
+from . import jobs, passthrough, resources, sessions
 from .report import Report
 
 PARTS = {
@@ -11,6 +11,8 @@ PARTS = {
     "echo": passthrough.echo,
     "memory": resources.memory,
     "exit": resources.leaving,
+    "sessions": sessions.idle,
+    "spawn": sessions.starting,
     "jobs": jobs.jobs,
 }
 

@@ -32,6 +32,11 @@ def own_processes(world: World) -> dict[str, Path]:
     return dict(sorted(found.items()))
 
 
+def hosts(world: World) -> list[Path]:
+    folders = (Path(f"/proc/{pid}") for pid in world.processes())
+    return [folder for folder in folders if b"__host" in (folder / "cmdline").read_bytes()]
+
+
 def switches(process: Path) -> int:
     kinds = ("voluntary_ctxt_switches", "nonvoluntary_ctxt_switches")
     return sum(field(status, kind) for status in process.glob("task/*/status") for kind in kinds)

@@ -8,7 +8,7 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use jiff::{SignedDuration, ZonedDateTime};
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use super::Home;
@@ -81,7 +81,8 @@ pub struct Log {
 impl Log {
     /// Makes `log/NAME-YYYYMMDD-HHMMSS.log`, which will stop at `max` bytes.
     pub fn create(home: &Home, name: &Name, max: u64) -> Result<Self> {
-        let mut time = ZonedDateTime::now();
+        let now = Timestamp::now();
+        let mut time = now + SignedDuration::from_secs(sys::clock::utc_offset(now.as_second()).into());
         loop {
             let view = LogView {
                 folder: home.logs(),

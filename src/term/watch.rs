@@ -47,18 +47,22 @@ pub fn regex(argument: &str, pattern: &str) -> Result<Regex> {
 #[derive(Clone, Debug)]
 pub struct Pattern {
     plain: String,
+    /// None if it isn't valid as one, or means the same either way.
     regex: Option<Regex>,
+    is_regex: bool,
 }
 
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self> {
         check("wait_for", pattern)?;
-        Ok(Self { plain: pattern.into(), regex: regex("wait_for", pattern).ok() })
+        let is_literal = !pattern.contains(['\\', '.', '+', '*', '?', '(', ')', '|', '[', '{', '^', '$']);
+        let regex = (!is_literal).then(|| regex("wait_for", pattern).ok()).flatten();
+        Ok(Self { plain: pattern.into(), is_regex: is_literal || regex.is_some(), regex })
     }
 
     /// Whether it is valid as a regular expression too.
     pub fn is_regex(&self) -> bool {
-        self.regex.is_some()
+        self.is_regex
     }
 
     pub fn find(&self, text: &str) -> Option<usize> {

@@ -5,8 +5,8 @@ use std::io;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use crate::model::{Code, Error, Follow, Input, Name, Read, Result, Run, Wait};
@@ -198,17 +198,33 @@ impl Channel {
     pub async fn next_call(&mut self) -> io::Result<(Value, Request)> {
         loop {
             let line = self.receive().await?;
-            match serde_json::from_slice(&line) {
+            let cause = match serde_json::from_slice(&line) {
                 Ok(Call { id, request }) => return Ok((id, request)),
-                Err(error) => {
-                    let message = format!(
-                        "this session's host (pairtty {}) doesn't understand the call ({error}); start the session again",
-                        env!("CARGO_PKG_VERSION")
-                    );
-                    let id = serde_json::from_slice::<Value>(&line).unwrap_or_default()["id"].clone();
-                    self.fail(id, INVALID_REQUEST, Error::new(Code::Unsupported, message)).await?;
-                }
+                Err(cause) => cause,
+            };
+            let Value::Object(mut call) = serde_json::from_slice(&line).unwrap_or_default() else {
+                self.fail(Value::Null, INVALID_REQUEST, Error::bad_argument(format!("this is no call: {cause}")))
+                    .await?;
+                continue;
+            };
+            // No params and empty params are the same.
+            let id = call.get("id").cloned().unwrap_or_default();
+            let is_bare = call.remove("params").is_none_or(|params| params.is_null() || params == json!({}));
+            let with = |params: Value| Request::deserialize(json!({"method": call.get("method"), "params": params}));
+            if let Some(request) = with(Value::Null).or_else(|_| with(json!({}))).ok().filter(|_| is_bare) {
+                return Ok((id, request));
             }
+            let error = match cause.to_string().starts_with("unknown variant") {
+                true => Error::new(
+                    Code::Unsupported,
+                    format!(
+                        "this session's host (pairtty {}) doesn't know that ({cause}); start the session again",
+                        env!("CARGO_PKG_VERSION")
+                    ),
+                ),
+                false => Error::bad_argument(format!("the call's params don't fit: {cause}")),
+            };
+            self.fail(id, INVALID_REQUEST, error).await?;
         }
     }
 

@@ -5,7 +5,7 @@ use std::os::unix::net::UnixStream;
 
 use serde_json::{Value, json};
 
-use crate::harness::{BASH, Reply, World};
+use crate::harness::{BASH, PAIRTTY, ROOT, Reply, World};
 
 #[test]
 fn the_tools_have_flat_schemas_and_say_whether_they_only_look() {
@@ -96,13 +96,14 @@ fn a_host_states_its_version_first_and_survives_a_broken_client() {
     let mut next = || serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap();
     assert_eq!(next()["params"]["protocol"], 2);
     socket
-        .write_all(b"\xff garbage\n{\"id\":2,\"method\":\"newer\"}\n{\"id\":3,\"method\":\"info\"}\n{\"half")
+        .write_all(b"\xff garbage\n{\"id\":2,\"method\":\"newer\"}\n{\"id\":3,\"method\":\"info\",\"params\":{}}\n{\"method\":\"signal\"}\n{\"half")
         .unwrap();
     assert_eq!(
         [next()["error"]["code"].take(), next()["error"]["data"]["code"].take()],
         [json!(-32600), json!("unsupported")]
     );
     assert_eq!(next()["result"]["name"], "s");
+    assert_eq!(next()["error"]["data"]["code"], "bad_argument");
     assert_eq!(agent.command("echo fine").lines()[1], "fine");
 }
 
@@ -132,4 +133,22 @@ fn a_server_can_be_given_fewer_tools_and_fewer_sessions() {
         .call("read", json!({"address": address}))
         .error("no_session");
     assert_eq!(world.cli(&["mcp", "--only", "[a"]).0, 2);
+}
+
+#[test]
+fn the_client_that_was_written_from_the_protocols_page_works_at_a_socket_and_at_a_port() {
+    let world = World::new();
+    let mut command = world.command(&[&[PAIRTTY, "serve", "-n", "s", "--address", "tcp:127.0.0.1:0"], BASH].concat());
+    let (mut server, mut address) = (command.stdout(std::process::Stdio::piped()).spawn().unwrap(), String::new());
+    BufReader::new(server.stdout.take().unwrap()).read_line(&mut address).unwrap();
+    world.agent(&[]).read_until(r"\$ $");
+    for (target, last) in [("s", "painted"), (address.trim(), "refused: denied")] {
+        let output = world
+            .command(&[&format!("{ROOT}/target/python/bin/python"), &format!("{ROOT}/examples/client.py"), target])
+            .output()
+            .unwrap();
+        let expected = format!("session s\nhi\nexit 1\nread 42\nrefused: bad_argument\n{last}\n");
+        assert_eq!(String::from_utf8_lossy(&output.stdout), expected, "{output:?}");
+    }
+    server.kill().and_then(|()| server.wait()).unwrap();
 }

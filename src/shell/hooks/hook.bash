@@ -30,4 +30,5 @@ __pairtty_prompts() {
 [[ ${PROMPT_COMMAND-} == *__pairtty_done* ]] ||
     PROMPT_COMMAND[0]="{ __pairtty_done&&:;} 3>&2 2>/dev/null;${PROMPT_COMMAND-}"
 PROMPT_COMMAND[-1]+=$'\n{ __pairtty_prompts;} 2>/dev/null'
-printf '%sH;bash;%s;%s;%s\a' "$__pairtty_mark" $$ "$(id -un 2>&-)" "$HOSTNAME" >&2
+__pairtty_user='\u'
+printf '%sH;bash;%s;%s;%s\a' "$__pairtty_mark" $$ "${__pairtty_user@P}" "$HOSTNAME" >&2

@@ -1,5 +1,6 @@
 //! Unix. What only one of them has is in that one's file.
 
+pub mod clock;
 pub mod fs;
 #[cfg(target_os = "linux")]
 #[path = "linux_jobs.rs"]
