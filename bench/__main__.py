@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from . import jobs, passthrough, resources, sessions
+from . import guards, jobs, passthrough, resources, sessions
 from .report import Report
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "exit": resources.leaving,
     "sessions": sessions.idle,
     "spawn": sessions.starting,
+    "guards": guards.guards,
     "jobs": jobs.jobs,
 }
 

@@ -20,9 +20,13 @@ const PAGE_BYTES: usize = 2 << 20;
 const LOOK_MS: u64 = 100;
 const LOOK_MAX_MS: u64 = 3000;
 
+/// How often a session that is private is tried again.
+const PRIVATE_PAUSE: std::time::Duration = std::time::Duration::from_secs(1);
+
 pub fn command() -> Command {
     Command::new(NAME).about("Print a session's transcript").args([
         switch("follow", "Go on printing lines as they are finished, until the session ends").short('f'),
+        switch("audit", "Print what agents did there, and what was decided, instead").conflicts_with("follow"),
         session(),
     ])
 }
@@ -33,8 +37,19 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
     // Following the session that it prints to would never end.
     let client = if follow { Client::new(home.clone()) } else { Client::for_person(home.clone()) };
     let printed = client::block_on(async {
+        if matches.get_flag("audit") {
+            return super::audit::show(&home, &name);
+        }
         match (client.open(&Target::Name(name.clone())).await, home.latest_log(&name)) {
-            (Ok(session), _) => Printer { session, next: LineNo::FIRST, live: BTreeMap::new() }.print(follow).await,
+            (Ok(session), _) => {
+                let mut printer = Printer { session, next: LineNo::FIRST, live: BTreeMap::new() };
+                loop {
+                    match printer.print(follow).await {
+                        Err(error) if error.code == Code::Private && follow => tokio::time::sleep(PRIVATE_PAUSE).await,
+                        printed => return printed,
+                    }
+                }
+            }
             // A host that was killed has left its log, and nothing else.
             (Err(error), Some(path)) if error.code == Code::NoSession && !home.is_alive(&name) => {
                 Ok(std::fs::File::open(path).and_then(|mut file| io::copy(&mut file, &mut io::stdout())).map(drop))
@@ -64,7 +79,7 @@ impl Printer {
     }
 
     /// The outer error is the session's, and the inner one stdout's.
-    async fn print(mut self, follow: bool) -> Result<io::Result<()>> {
+    async fn print(&mut self, follow: bool) -> Result<io::Result<()>> {
         let mut look_ms = LOOK_MS;
         loop {
             let Excerpt { position, last_is_whole, end, .. } = self.read(Select::Tail(1), 1).await?;

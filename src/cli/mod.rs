@@ -1,11 +1,13 @@
 //! The command line: its arguments, a file for each command, and the exit codes.
 
 mod attach;
+mod audit;
 mod completions;
 mod hook;
 mod log;
 mod ls;
 mod mcp;
+mod mode;
 mod serve;
 mod verb;
 mod wrap;
@@ -90,7 +92,7 @@ fn command() -> Command {
         .args(SETTINGS.iter().map(flag))
         .subcommands([wrap::command(), attach::command(), mcp::command()])
         .subcommands(VERBS.iter().map(verb::command))
-        .subcommands([log::command(), serve::command(), hook::command(), completions::command()])
+        .subcommands([mode::command(), log::command(), serve::command(), hook::command(), completions::command()])
 }
 
 fn settings(matches: &ArgMatches) -> Result<Settings> {
@@ -106,6 +108,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         attach::NAME => attach::run(matches, &settings(matches)?),
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),
+        mode::NAME => mode::run(matches, &settings(matches)?),
         serve::NAME => serve::run(matches, settings(matches)?),
         hook::NAME => hook::run(matches).map(|()| 0),
         completions::NAME => completions::run(matches).map(|()| 0),

@@ -88,6 +88,7 @@ fn given(verb: &Verb, matches: &ArgMatches) -> Map<String, Value> {
 fn call(verb: &Verb, matches: &ArgMatches, settings: Settings) -> Result<Reply> {
     let reader = text(matches, "reader").map_or(Ok(Reader::Command), |name| name.parse().map(Reader::Named));
     let reader = reader.map_err(|error| Error::bad_argument(format!("--reader: {}", error.message)))?;
+    let settings = if verb.name == "spawn" { settings.no_looser_than_file()? } else { settings };
     let agent =
         Agent::new(Client::new(Home::open(&settings.home)?), Launcher::Itself, settings.without_ceiling(), reader);
     client::block_on(verb.call(&agent, given(verb, matches)))

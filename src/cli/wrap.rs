@@ -13,7 +13,11 @@ pub const NAME: &str = "wrap";
 
 pub const KEYS: &str = "\
 Keys, after the prefix (ctrl-]):
-  a       turn agent input off, or on again
+  a       deny the agent's input; again, go back to the mode before
+  c       confirm each input (ask mode), on or off
+  y, n    approve or decline what the agent asks
+  Y, e    approve that exact text from now on; put it on the prompt to edit
+  p       private, on or off: agents see nothing, and nothing is stored
   d       detach, and leave the session running
   ?       help
   ctrl-]  send ctrl-] itself";

@@ -10,13 +10,13 @@ use tokio::time::{sleep, timeout};
 use super::connection::{Connection, Door};
 use super::{Client, unreachable};
 use crate::model::{
-    Code, End, Error, Excerpt, Follow, Followed, Info, Input, Name, Read, Result, Run, Signalled, Size, Started,
-    Status, Typed, Wait, Waited,
+    Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Read, Result, Run, Signalled, Size,
+    Started, Status, Typed, Wait, Waited,
 };
 use crate::store::{self, Ended, Search};
 use crate::sys;
 use crate::sys::socket::Line;
-use crate::wire::rpc::Request;
+use crate::wire::rpc::{Caller, Request};
 
 /// A host finishes hooking a shell however short the call's time is, and may take this long over it.
 const HOOKING: Duration = Duration::from_secs(15);
@@ -140,17 +140,32 @@ impl Session {
         })
     }
 
-    pub async fn resize(&mut self, cols: Option<u64>, rows: Option<u64>) -> Result<Size> {
-        self.call_while_live(&Request::Resize { cols, rows }, Duration::ZERO).await
+    pub async fn resize(&mut self, cols: Option<u64>, rows: Option<u64>, caller: Caller) -> Result<Size> {
+        self.call_while_live(&Request::Resize { cols, rows, caller }, Duration::ZERO).await
     }
 
-    pub async fn signal(&mut self, signal: &str, pid: Option<u32>) -> Result<Signalled> {
-        self.call_while_live(&Request::Signal { signal: signal.into(), pid }, Duration::ZERO).await
+    pub async fn signal(&mut self, signal: &str, pid: Option<u32>, caller: Caller) -> Result<Signalled> {
+        let time = Duration::from_millis(caller.timeout_ms);
+        self.call_while_live(&Request::Signal { signal: signal.into(), pid, caller }, time).await
+    }
+
+    pub async fn tighten(&mut self, mode: Mode) -> Result<Mode> {
+        self.call_while_live(&Request::Tighten { mode }, Duration::ZERO).await
+    }
+
+    /// Goes on waiting for the person's answer to the caller's request, if it has one.
+    pub async fn carry_on(&mut self, caller: Caller) -> Result<Done> {
+        let time = Duration::from_millis(caller.timeout_ms);
+        match self.call(&Request::Await(caller), time).await {
+            Err(error) if error.code == Code::Unsupported => Ok(Done::Nothing),
+            done => Ok(done?.unwrap_or(Done::Nothing)),
+        }
     }
 
     /// Ends the session, and waits for its host to leave. None if it had ended by itself.
-    pub async fn close(&mut self) -> Result<Option<End>> {
-        let end = self.call(&Request::Close, CLOSING).await?;
+    pub async fn close(&mut self, caller: Caller) -> Result<Option<End>> {
+        let time = Duration::from_millis(caller.timeout_ms) + CLOSING;
+        let end = self.call(&Request::Close(caller), time).await?;
         if let Source::Host { pid, connection, .. } = &mut self.source {
             let (start, is_process) = (Instant::now(), connection.take().is_some_and(|open| open.hello.root.is_none()));
             while is_process && sys::process::is_running(*pid) && start.elapsed() < LEAVING {

@@ -2,14 +2,17 @@
 //! default. One table gives the flags, the variables and the file's keys.
 
 mod file;
+mod rules;
 mod values;
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+
+pub use rules::{Policy, Rules};
 
 use crate::model::{Error, Key, Mode, Result};
 
@@ -39,9 +42,12 @@ const HOME: &str = "home";
 pub const SETTINGS: &[Setting] = &[
     from_cotty(setting(HOME, "FOLDER", "~/.pairtty", "Holds the sessions' sockets and logs, and config.toml")),
     from_cotty(setting("buffer-size", "SIZE", "1MiB", "Recent text that the session keeps in memory")),
-    setting("mode", "MODE", "allow", "Whether agents may type at the start, allow or deny"),
+    setting("mode", "MODE", "allow", "What agents may do at the start: allow, ask, deny or private"),
+    setting("ask-timeout", "DURATION", "5m", "How long a request for approval stays up"),
+    Setting { value: None, ..setting("agent-passwords", "", "false", "Let agents type at password prompts") },
+    Setting { value: None, ..setting("no-mask", "", "false", "Leave secrets unmasked, in results and in the log") },
     setting("prefix", "KEY", "ctrl-]", "The person's command key"),
-    Setting { value: None, ..setting("no-log", "", "false", "Write no log") },
+    Setting { value: None, ..setting("no-log", "", "false", "Write no log and no audit file") },
     Setting { value: None, ..setting("no-hook", "", "false", "Never probe or hook the session's shells") },
     setting("log-max", "SIZE", "1GiB", "The size at which the session's log stops"),
     setting("max-spawned", "COUNT", "64", "How many sessions agents may have spawned at a time"),
@@ -60,6 +66,9 @@ pub struct SessionSettings {
     /// None for no log.
     pub log_max: Option<u64>,
     pub hook: bool,
+    pub ask_timeout: Duration,
+    pub agent_passwords: bool,
+    pub mask: bool,
 }
 
 /// The settings that shape an agent's results.
@@ -130,7 +139,22 @@ impl Sources<'_> {
     }
 }
 
+/// The rules in the `home` folder's file. A host reads them itself, whoever has started it.
+pub fn rules(home: &Path) -> Result<Rules> {
+    file::read(home).map(|(_, rules)| rules)
+}
+
 impl Settings {
+    /// For a caller who counts as an agent: its flags and variables don't loosen what the file says.
+    pub fn no_looser_than_file(mut self) -> Result<Self> {
+        let SessionSettings { mode, mask, log_max, .. } =
+            Self::load(&[(HOME, self.home.clone().into())].into(), &|_| None)?.session;
+        let session = &mut self.session;
+        (session.mode, session.mask, session.log_max) =
+            (session.mode.max(mode), session.mask || mask, session.log_max.or(log_max));
+        Ok(self)
+    }
+
     /// The ceiling on waits is for MCP, whose clients give up. Elsewhere a wait may last a year.
     pub fn without_ceiling(mut self) -> Self {
         self.reader.max_timeout = Duration::from_secs(365 * 24 * 3600);
@@ -144,13 +168,16 @@ impl Settings {
     ) -> Result<Self> {
         let mut sources = Sources { flags, environment, file: HashMap::new() };
         let home = sources.home()?;
-        sources.file = file::read(&home.join("config.toml"))?;
+        sources.file = file::read(&home)?.0;
         let log_max = sources.get("log-max", |text| values::size(text, 1..=u64::MAX))?;
         let session = SessionSettings {
             buffer_size: sources.get("buffer-size", |text| values::size(text, 1..=1 << 30))? as usize,
             mode: sources.get("mode", values::mode)?,
             prefix: sources.get("prefix", values::prefix)?,
             log_max: (!sources.get("no-log", values::switch)?).then_some(log_max),
+            ask_timeout: sources.get("ask-timeout", values::duration)?,
+            agent_passwords: sources.get("agent-passwords", values::switch)?,
+            mask: !sources.get("no-mask", values::switch)?,
             hook: !sources.get("no-hook", values::switch)?,
         };
         let reader = ReaderSettings {

@@ -67,3 +67,23 @@ fn a_file_saved_on_windows_gives_the_same_settings() {
         assert_eq!(load(&[], &[], file).unwrap().session.mode, Mode::Deny);
     }
 }
+
+#[test]
+fn a_bad_rule_is_refused_with_its_line_and_its_cause() {
+    for (lines, cause) in [
+        ("[policy]\ndeny = ['(']", "unclosed group"),
+        ("[policy]\ndeny = [\"^rm\\b\"]", "single quotes"),
+        ("[policy]\ndeny = '^rm'", "a list"),
+        ("[policy]\ndeny = [5]", "a list"),
+        ("[policy]\ndeny = ['']", "from 1"),
+        ("[policy]\ndenny = ['x']", "not part of a policy"),
+        ("[policy]\nmode = 'ask'", "settings go above"),
+        ("[policy.'db*']\nask = { x = 1 }", "a list"),
+        ("\n[policy.'[a']", "not a pattern for names"),
+        ("\n[[policy]]", "must be a table"),
+        ("[mask]\npattern = ['x']", "takes patterns"),
+    ] {
+        let error = load(&[], &[], lines.as_bytes()).unwrap_err();
+        assert!(error.message.contains("config.toml, line 2") && error.message.contains(cause), "{error}");
+    }
+}

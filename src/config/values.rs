@@ -66,11 +66,7 @@ pub fn switch(text: &str) -> Result<bool, String> {
 }
 
 pub fn mode(text: &str) -> Result<Mode, String> {
-    match text.to_ascii_lowercase().as_str() {
-        "allow" => Ok(Mode::Allow),
-        "deny" => Ok(Mode::Deny),
-        _ => Err("a mode; use allow or deny".into()),
-    }
+    Mode::named(text).ok_or_else(|| "a mode; use allow, ask, deny or private".into())
 }
 
 pub fn prefix(text: &str) -> Result<Key, String> {

@@ -1,16 +1,23 @@
 //! Decides whether an agent's input may be written. It is pure: the host asks and writes under one
-//! lock. `intact` says whether the bytes would arrive as they were sent, `turns` whether someone has
-//! an unfinished line, and `moves` whether the terminal is still where a reader left it. `prefix` picks
-//! the person's commands out of their keys.
+//! lock. `rules` judges a command line and `composed` one that is typed in pieces; `request` is what the
+//! person is shown to approve. `intact` says whether the bytes would arrive as they were sent, `turns`
+//! whether someone has an unfinished line, and `moves` whether the terminal is still where a reader left
+//! it. `prefix` picks the person's commands out of their keys.
 
+mod composed;
 mod intact;
 mod moves;
 mod prefix;
+mod request;
+mod rules;
 mod turns;
 
+pub use composed::{Composed, Listener};
 pub use intact::Receiver;
 pub use moves::Moves;
-pub use prefix::{Command, Prefix};
+pub use prefix::{Answer, Command, Prefix};
+pub use request::Request;
+pub use rules::Finding;
 pub use turns::{EmptyPrompt, Turns};
 
 use crate::model::{Code, Error, Mode, Result};
@@ -18,25 +25,61 @@ use crate::model::{Code, Error, Mode, Result};
 /// One session's gate.
 #[derive(Clone, Debug)]
 pub struct Gate {
-    mode: Mode,
+    /// The tightest of these that is on gives the mode, so turning it off goes back to the mode before.
+    asks: bool,
+    denies: bool,
+    private: bool,
     suspended: bool,
     ended: bool,
     line: intact::Line,
 }
 
+/// The refusal for whatever an agent does in `private` mode.
+pub fn private() -> Error {
+    Error::new(Code::Private, "the person has made this session private; wait until they say that it no longer is")
+}
+
 impl Gate {
     pub fn new(mode: Mode) -> Self {
-        Self { mode, suspended: false, ended: false, line: intact::Line::default() }
+        let (asks, denies, private) =
+            (mode == Mode::Ask, matches!(mode, Mode::Deny | Mode::Unknown), mode == Mode::Private);
+        Self { asks, denies, private, suspended: false, ended: false, line: intact::Line::default() }
     }
 
     pub fn mode(&self) -> Mode {
-        self.mode
+        if self.private { Mode::Private } else { self.mode_beneath() }
     }
 
-    /// The person's `a` key.
-    pub fn toggle_deny(&mut self) -> Mode {
-        self.mode = if self.mode == Mode::Deny { Mode::Allow } else { Mode::Deny };
-        self.mode
+    /// The mode, apart from `private`.
+    pub fn mode_beneath(&self) -> Mode {
+        match (self.denies, self.asks) {
+            (true, _) => Mode::Deny,
+            (false, true) => Mode::Ask,
+            (false, false) => Mode::Allow,
+        }
+    }
+
+    /// The person's key for `mode`. Only its own key ends `private`.
+    pub fn toggle(&mut self, mode: Mode) {
+        match mode {
+            Mode::Ask => self.asks = std::mem::take(&mut self.denies) || !self.asks,
+            Mode::Deny => self.denies ^= true,
+            Mode::Private => self.private ^= true,
+            Mode::Allow | Mode::Unknown => {}
+        }
+    }
+
+    /// Switches to `mode`, unless that would loosen it.
+    pub fn tighten(&mut self, mode: Mode) -> Result<()> {
+        let now = self.mode();
+        if mode < now || mode == Mode::Unknown {
+            let message = format!("its mode is {now}, and only the person's keys in its terminal can loosen that");
+            return Err(Error::new(Code::Denied, message));
+        }
+        if mode > now {
+            self.toggle(mode);
+        }
+        Ok(())
     }
 
     pub fn suspended(&self) -> bool {
@@ -51,14 +94,26 @@ impl Gate {
         self.ended = true;
     }
 
-    /// Whether an agent may type now. It is asked again before every write.
-    pub fn admit(&self) -> Result<()> {
+    /// Whether an agent may act at all, and in what mode.
+    pub fn admit(&self) -> Result<Mode> {
+        self.admit_up_to(Mode::Ask).map(|()| self.mode())
+    }
+
+    /// Whether input that was judged fit for the mode `granted` may be written. It is asked before every write.
+    pub fn admit_up_to(&self, granted: Mode) -> Result<()> {
         if self.ended {
             Err(Error::new(Code::Ended, "the session has ended; read still gives its output"))
-        } else if self.mode != Mode::Allow {
+        } else if self.private {
+            Err(private())
+        } else if self.denies {
             Err(Error::new(
                 Code::Denied,
                 "the person has turned agent input off; you can still read, and ask them to turn it on",
+            ))
+        } else if self.mode() > granted {
+            Err(Error::new(
+                Code::Denied,
+                "the person has just switched to approving each input; read, and send what is left",
             ))
         } else if self.suspended {
             // The input would wait in the pty, and run when nobody expects it.

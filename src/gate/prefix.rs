@@ -1,6 +1,6 @@
 //! Picks the person's commands out of their keys. Everything else is passed on as it came.
 
-use crate::model::{Key, KeyCode, Modifiers};
+use crate::model::{Key, KeyCode, Mode, Modifiers};
 use crate::term::{Action, Unit};
 
 /// More keys than can be held down at once.
@@ -9,9 +9,32 @@ const HELD_KEYS: usize = 8;
 /// What the person can ask for after the prefix.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
-    ToggleDeny,
+    Toggle(Mode),
+    Answer(Answer),
     Detach,
     Help,
+}
+
+/// What the person can say to a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Answer {
+    Yes,
+    /// To that exact text, from now on.
+    Always,
+    No,
+    Edit,
+}
+
+impl Answer {
+    pub fn of(key: char) -> Option<Self> {
+        match key {
+            'y' => Some(Self::Yes),
+            'Y' => Some(Self::Always),
+            'n' | 'N' => Some(Self::No),
+            'e' | 'E' => Some(Self::Edit),
+            _ => None,
+        }
+    }
 }
 
 /// Follows the prefix key.
@@ -74,11 +97,14 @@ fn command(key: Key) -> Option<Command> {
     let Modifiers { shift, alt: false, ctrl: false } = key.modifiers else { return None };
     match key.code {
         // Caps Lock must not keep the person from stopping an agent.
-        KeyCode::Char('a' | 'A') => Some(Command::ToggleDeny),
+        KeyCode::Char('a' | 'A') => Some(Command::Toggle(Mode::Deny)),
+        KeyCode::Char('c' | 'C') => Some(Command::Toggle(Mode::Ask)),
+        KeyCode::Char('p' | 'P') => Some(Command::Toggle(Mode::Private)),
         KeyCode::Char('d' | 'D') => Some(Command::Detach),
         KeyCode::Char('?') => Some(Command::Help),
         // Unless asked for more, kitty reports only the unshifted key.
         KeyCode::Char('/') if shift => Some(Command::Help),
+        KeyCode::Char(c) => Answer::of(if shift { c.to_ascii_uppercase() } else { c }).map(Command::Answer),
         _ => None,
     }
 }
@@ -119,7 +145,7 @@ mod tests {
             for a in ["a", "A", "\x1b[97u", "\x1b[97;1:1;97u\x1b[97;1:3u", "\x1b[1092::97u", "\x1b[65;30;97;1;0;1_"] {
                 assert_eq!(
                     sort(&format!("x{prefix}{a}y")),
-                    (vec![Command::ToggleDeny], "xy".into()),
+                    (vec![Command::Toggle(Mode::Deny)], "xy".into()),
                     "{prefix:?}{a:?}"
                 );
             }
@@ -135,7 +161,7 @@ mod tests {
         for between in
             ["\x1b[57442;1:3u", "\x1b[I", "\x1b[<35;1;1M", "\x1b[Mabc", "\x1b[3;1R", "\x1b]11;rgb:a/a/a\x1b\\"]
         {
-            assert_eq!(sort(&format!("\x1d{between}a")), (vec![Command::ToggleDeny], between.into()));
+            assert_eq!(sort(&format!("\x1d{between}a")), (vec![Command::Toggle(Mode::Deny)], between.into()));
         }
     }
 
@@ -150,7 +176,7 @@ mod tests {
     #[test]
     fn the_prefix_works_after_escape_and_after_a_key_that_looks_like_a_string() {
         for before in ["\x1b", "\x1b]", "\x1bP", "\x1b["] {
-            assert_eq!(sort(&format!("{before}\x1da")), (vec![Command::ToggleDeny], before.into()));
+            assert_eq!(sort(&format!("{before}\x1da")), (vec![Command::Toggle(Mode::Deny)], before.into()));
         }
     }
 }

@@ -171,6 +171,11 @@ impl Turns {
         }
     }
 
+    /// Follows the cursor's line into a private stretch.
+    pub fn follow_hiding(&mut self, from: &Caret, to: &Caret) {
+        self.draft.iter_mut().for_each(|draft| draft.anchor.follow_hiding(from, to));
+    }
+
     /// Learns that the prompt has been seen to answer, with nothing on its line.
     pub fn confirm_idle(&mut self) {
         (self.draft, self.entered, self.stirred) = (None, None, None);

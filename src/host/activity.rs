@@ -4,10 +4,13 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use super::consent::Typing;
+use super::password::Called;
 use super::run::{Memory, Record, Way};
 use crate::gate::{Moves, Turns};
 use crate::model::{Discipline, LineNo, Outcome, Stroke, Who};
 use crate::shell::{Command, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, text};
+use crate::store::Entry;
 use crate::term::{Emulator, Live};
 
 /// How many runs can still be followed.
@@ -33,6 +36,10 @@ pub struct Activity {
     pub moves: Moves,
     pub runs: VecDeque<Record>,
     pub memory: Memory,
+    pub typing: Typing,
+    pub password: Called,
+    /// The ends of the commands that agents have sent, for the audit. A run's is its steward's to add.
+    pub exits: Vec<Entry>,
     /// The count of the person's presses that all this reflects.
     pub presses: u64,
     pub last_input: Instant,
@@ -54,6 +61,9 @@ impl Activity {
             moves: Moves::default(),
             runs: VecDeque::new(),
             memory: Memory::default(),
+            typing: Typing::default(),
+            password: Called::default(),
+            exits: Vec::new(),
             presses: 0,
             last_input: Instant::now(),
             prompt_job: None,
@@ -137,7 +147,26 @@ impl Activity {
                 run.output = Some(output_until(live, until, command.overrun));
             }
         }
-        open.into_iter().for_each(|id| self.correct(id, emulator));
+        for id in open {
+            self.correct(id, emulator);
+            let is_run = self.run(id).is_some();
+            if let Some(command @ Command { by: Who::Agent(reader), .. }) = self.tracker.command(id).filter(|_| !is_run)
+            {
+                let typed = || typed_line(command, &emulator.live()).map(|(_, typed)| typed.trim().to_owned());
+                self.exits.extend(exit_entry(reader, command.outcome.as_ref(), || command.text.clone().or_else(typed)));
+            }
+        }
+    }
+
+    pub fn set_private(&mut self, private: bool, emulator: &mut Emulator) {
+        if private != emulator.is_private() {
+            let from = emulator.caret();
+            emulator.set_private(private);
+            self.tracker.set_private(private, &from, &emulator.caret());
+            if private {
+                self.turns.follow_hiding(&from, &emulator.caret());
+            }
+        }
     }
 
     /// Corrects the code of a command that has just ended, where the screen shows that it isn't one.
@@ -159,6 +188,12 @@ impl Activity {
             }
         }
     }
+}
+
+/// The audit's entry for a command that has ended with a code.
+pub fn exit_entry(reader: &str, outcome: Option<&Outcome>, text: impl FnOnce() -> Option<String>) -> Option<Entry> {
+    let &(Outcome::Exit(code) | Outcome::Left(code)) = outcome? else { return None };
+    Some(Entry { by: Some(reader.into()), text: text(), exit_code: Some(code), ..Entry::now("exit") })
 }
 
 /// The prompt at which `command` was typed and the rest of that line, while it is on the screen.

@@ -9,12 +9,13 @@ use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
+use super::consent::Act;
 use super::session::Session;
-use super::{control, joining, run, status, typing, waiting};
-use crate::model::{Error, Excerpt, LineNo, Result, Select, Who};
-use crate::store;
+use super::{acts, joining, password, run, status, switches, waiting};
+use crate::model::{Done, Error, Excerpt, LineNo, Result, Select, Who};
 use crate::sys::socket::Stream;
-use crate::wire::rpc::{Channel, Hello, PROTOCOL, Request};
+use crate::wire::rpc::{Caller, Channel, Hello, PROTOCOL, Request};
+use crate::{gate, store};
 
 /// How long a connection to a port gets to give the token.
 const STRANGER: Duration = Duration::from_secs(5);
@@ -45,7 +46,7 @@ pub async fn serve(
             call = channel.next_call() => call?,
             _ = gone.wait_for(|&gone| gone), if !has_run => return Ok(()),
         };
-        has_run = matches!(request, Request::Run(_));
+        has_run = matches!(request, Request::Run(_) | Request::Await(_));
         if let Request::Attach { read_only } = request {
             match joining::admit(&session, &channel, read_only) {
                 Ok(seat) => {
@@ -67,19 +68,48 @@ pub async fn serve(
 
 async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>> {
     session.feed.caught_up().await;
-    match request {
-        Request::Info => value(session.info()),
-        Request::Status => value(status::status(session).await?),
-        Request::Input { input, timeout_ms, reader } => {
-            value(typing::type_in(session, Who::Agent(reader), &input, deadline(timeout_ms)).await?)
+    let (act, Caller { reader, timeout_ms }) = match request {
+        Request::Input { input, timeout_ms, reader } => (Act::Input(input), Caller { reader, timeout_ms }),
+        Request::Run(run) => (Act::Run(run.clone()), Caller { reader: run.reader, timeout_ms: run.timeout_ms }),
+        Request::Resize { cols, rows, caller } => (Act::Resize { cols, rows }, caller),
+        Request::Signal { signal, pid, caller } => (Act::Signal { signal, pid }, caller),
+        Request::Close(caller) => (Act::Close, caller),
+        Request::Await(Caller { reader, timeout_ms }) => {
+            return value(acts::carry_on(session, &Who::Agent(reader), deadline(timeout_ms)).await?);
         }
-        Request::Run(request) => value(run::start(session, request).await?),
+        Request::Tighten { mode } => {
+            return value(switches::switch(session, "pairtty mode", |gate| gate.tighten(mode))?);
+        }
+        Request::Info => return value(session.info()),
+        request => {
+            let mut private = session.private.subscribe();
+            return tokio::select! {
+                biased;
+                true = async { private.wait_for(|&private| private).await.is_ok() } => Err(gate::private()),
+                seen = look(session, request) => seen,
+            };
+        }
+    };
+    match acts::submit(session, Who::Agent(reader), act, deadline(timeout_ms)).await? {
+        Done::Input(typed) => {
+            if typed.echo.as_ref().is_none_or(|echo| echo.enter) && !session.agent_passwords {
+                tokio::spawn(password::watch(Arc::clone(session)));
+            }
+            value(typed)
+        }
+        Done::Run(started) => value(started),
+        Done::Resize(size) => value(size),
+        Done::Signal(signalled) => value(signalled),
+        Done::Close(end) => value(end),
+        done => value(done),
+    }
+}
+
+async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>> {
+    match request {
+        Request::Status => value(status::status(session).await?),
         Request::Follow(request) => value(run::follow(session, request).await?),
         Request::Wait(wait) => value(waiting::wait(session, wait).await?),
-        Request::Resize { cols, rows } => value(control::resize(session, cols, rows).await?),
-        Request::Signal { signal, pid } => value(control::signal(session, &signal, pid)?),
-        Request::Close => value(control::close(session).await?),
-        Request::Attach { .. } => Err(Error::failed("attach", "the connection is in use")),
         Request::Screen => {
             value(Excerpt { state: Some(session.state()), ..session.record.snapshot(None).screen_excerpt() })
         }
@@ -91,6 +121,7 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
             let excerpt = aside(deadline(read.timeout_ms), move |give_up| store::excerpt(&snapshot, &read, give_up));
             value(Excerpt { report, state, ..excerpt.await?? })
         }
+        _ => Err(Error::failed("answer", "this call doesn't look")),
     }
 }
 

@@ -1,13 +1,16 @@
-//! What an agent can do to a session other than type: resize it, signal its processes and close it.
+//! What an agent can do to a session other than type: resize it, signal its processes, start and close it.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 use tokio::time::sleep;
 
+use super::consent::Consent;
 use super::pump::Order;
 use super::session::{Owner, Session};
+use super::situation::Situation;
 use crate::model::{Code, End, Error, Process, Result, Signalled, Size, is_relay};
 use crate::sys::signals::Sendable;
 
@@ -18,9 +21,9 @@ const DYING: Duration = Duration::from_secs(2);
 /// Only a process's parent is told of its end, so the others are looked for this often.
 const LOOK: Duration = Duration::from_millis(5);
 
-pub async fn resize(session: &Session, cols: Option<u64>, rows: Option<u64>) -> Result<Size> {
-    let size = session.size().with(cols, rows)?;
-    session.keyboard.with_gate(|gate| gate.admit())?;
+pub async fn resize(consent: &Consent<'_>, cols: Option<u64>, rows: Option<u64>) -> Result<Size> {
+    let (session, size) = (consent.session, consent.session.size().with(cols, rows)?);
+    consent.check(&Situation::of(session))?;
     let (done, resized) = oneshot::channel();
     if !session.presence.has_sizer() {
         session.order(Order::Resize(size, done));
@@ -59,27 +62,34 @@ fn targets(session: &Session, pid: Option<u32>) -> Result<Vec<Process>> {
     }
 }
 
-pub fn signal(session: &Session, name: &str, pid: Option<u32>) -> Result<Signalled> {
+pub fn signal(consent: &Consent<'_>, name: &str, pid: Option<u32>) -> Result<Signalled> {
+    let session = consent.session;
     let unknown = |names| Error::bad_argument(format!("signal must be one of {names}"));
     let signal = Sendable::named(name).map_err(unknown)?;
     session.keyboard.with_gate(|gate| gate.admit())?;
     let job = session.link.job();
-    let processes = targets(session, pid)?;
+    let mut processes = targets(session, pid)?;
+    let granted = consent.check(&Situation::of(session))?;
     let moved_on =
         || Error::new(Code::NotReady, "the foreground job has just changed; look with status, and try again");
     let id = pid.or(job.filter(|_| job == session.link.job())).ok_or_else(moved_on)?;
     session.keyboard.with_gate(|gate| {
-        gate.admit()?;
+        gate.admit_up_to(granted)?;
         signal.send(id, pid.is_none()).map_err(|error| Error::failed(format_args!("signal {id}"), error))
     })?;
+    processes.iter_mut().for_each(|process| process.command = session.masker.text(&process.command).into());
     Ok(Signalled { signal: signal.name.into(), processes })
 }
 
-pub async fn close(session: &Arc<Session>) -> Result<End> {
+pub async fn close(session: &Arc<Session>, consent: &Consent<'_>) -> Result<End> {
     if session.owner == Owner::Person {
         return Err(Error::new(Code::Denied, "this session is the person's, and only they can end it"));
     }
-    session.keyboard.with_gate(|gate| gate.admit().map(|()| gate.end()))?;
+    // Before its program has started, there is nothing to lose.
+    if !session.held.load(Ordering::Acquire) {
+        let granted = consent.check(&Situation::of(session))?;
+        session.keyboard.with_gate(|gate| gate.admit_up_to(granted).map(|()| gate.end()))?;
+    }
     // Once begun, it goes on even if the call is cancelled.
     let left = tokio::spawn(end_processes(Arc::clone(session))).await;
     let left = left.map_err(|error| Error::failed("close the session", error))?;
@@ -91,6 +101,15 @@ pub async fn close(session: &Arc<Session>) -> Result<End> {
             format!("the session is closed, but the processes {left:?} can't be killed; tell the person"),
         )),
     }
+}
+
+/// Lets the program start, which has stopped itself to wait for that.
+pub async fn start(session: &Session) -> Result<()> {
+    session.stopped.notified().await;
+    session.keyboard.with_gate(|gate| gate.admit())?;
+    session.held.store(false, Ordering::Release);
+    session.link.resume();
+    Ok(())
 }
 
 /// Hangs up on every process, and then kills those that stay. Returns the ones that outlive even that.

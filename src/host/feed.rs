@@ -44,6 +44,9 @@ pub enum Event {
     CursorReport(u32, u64),
     /// Others have written to the person's terminal.
     Displaced,
+    Private(bool),
+    /// A line of our own for the transcript.
+    Note(String),
     /// So many bytes of output were left out, which had these marks.
     Gap {
         bytes: u64,
@@ -131,7 +134,11 @@ impl Feed {
         if matches!((&event, queue.events.back()), (Event::Resize(_), Some(Event::Resize(_)))) {
             queue.events.pop_back();
         }
-        if queue.events.len() < QUEUE_EVENTS || matches!(event, Event::Resize(_)) {
+        // Output that was left out must fall on its own side of a private stretch's edge.
+        if let Some(gap) = queue.gap.take_if(|_| matches!(event, Event::Private(_))) {
+            queue.events.push_back(gap);
+        }
+        if queue.events.len() < QUEUE_EVENTS || matches!(event, Event::Resize(_) | Event::Private(_)) {
             queue.events.push_back(event);
         }
         self.pushed(&mut queue);
@@ -210,7 +217,7 @@ pub fn draw(session: &Session) {
     let mut flood = false;
     while let Some(event) = session.feed.next(flood) {
         flood = matches!(&event, Event::Output(bytes) if bytes.len() >= FLOOD_BYTES);
-        let mut answers = String::new();
+        let (mut answers, mut exits) = (String::new(), Vec::new());
         session.record.update(|contents| {
             if matches!(event, Event::Output(_) | Event::Gap { .. }) {
                 contents.last_output = Instant::now();
@@ -221,8 +228,9 @@ pub fn draw(session: &Session) {
                 || session.modes().full_screen(),
                 |emulator| apply(session, emulator, activity, &event),
             );
-            answers = contents.emulator.take_answers();
+            (answers, exits) = (contents.emulator.take_answers(), std::mem::take(&mut contents.activity.exits));
         });
+        exits.into_iter().for_each(|entry| session.record_in_audit(entry));
         if !answers.is_empty() && !session.presence.is_answered() {
             session.keyboard.write_if_clear(&*session.link, answers.as_bytes());
         }
@@ -245,6 +253,8 @@ fn apply(session: &Session, emulator: &mut Emulator, activity: &mut Activity, ev
             }
         }
         Event::Displaced => emulator.displaced(),
+        Event::Private(private) => activity.set_private(*private, emulator),
+        Event::Note(note) => emulator.gap(note, false),
         Event::Gap { bytes, marks, full_screen } => {
             emulator.gap(&format!("{bytes} bytes of output came too fast to be recorded"), *full_screen);
             draw(emulator, marks);

@@ -11,7 +11,7 @@ use super::lock;
 use super::session::Session;
 use crate::gate::Gate;
 use crate::link::Link;
-use crate::model::{Code, Error, Result, Stroke, Who};
+use crate::model::{Code, Error, Mode, Result, Stroke, Who};
 
 /// The person's input that may wait for a program that isn't reading. Until it is full their keys
 /// are still decoded, so the prefix works.
@@ -145,9 +145,15 @@ impl Keyboard {
 
     /// Asks the gate and writes, in one step. Returns how much of an agent's `bytes` was taken, and
     /// asks `tidy` what must be written if it stops after that much.
-    pub fn write_for_agent(&self, link: &dyn Link, bytes: &[u8], tidy: impl FnOnce(usize) -> Vec<u8>) -> Result<usize> {
+    pub fn write_for_agent(
+        &self,
+        link: &dyn Link,
+        granted: Mode,
+        bytes: &[u8],
+        tidy: impl FnOnce(usize) -> Vec<u8>,
+    ) -> Result<usize> {
         let state = &mut *lock(&self.state);
-        state.gate.admit()?;
+        state.gate.admit_up_to(granted)?;
         let taken_back = || Error::new(Code::PersonTyping, "the person needed the keyboard; read, and try again");
         let hold = state.hold.as_mut().ok_or_else(taken_back)?;
         let piece = &bytes[..bytes.len().min(PIECE_BYTES)];

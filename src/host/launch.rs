@@ -1,18 +1,22 @@
 //! Starts a session: its name, its sockets, its log, its program and its threads.
 
+use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
 use super::audience::{News, Outlet};
+use super::consent::{self, Act};
 use super::doors::Doors;
 use super::life::Life;
 use super::pump::{self, Order};
-use super::session::{Session, own_seat};
-use super::{feed, scribe, terminal, thread};
+use super::session::{Parts, Session, own_seat};
+use super::{acts, feed, scribe, terminal, thread};
+use crate::config::{self, Policy};
+use crate::gate::{Finding, Request};
 use crate::link::{self, Change, Link};
-use crate::model::{Code, End, Error, Result};
+use crate::model::{Code, End, Error, Mode, Result, Who};
 use crate::shell::startup::{self, Startup};
 use crate::shell::{Nonce, Token};
 use crate::store::{Claim, Ended, Home, Log, Spawned};
@@ -20,7 +24,11 @@ use crate::sys::pty::Setup;
 use crate::sys::signals::{self, Signal};
 use crate::sys::socket::Line;
 use crate::sys::tty::Output;
+use crate::term::Masker;
 use crate::wire::start::{Begun, Origin, Program, Start};
+
+/// Put before a program that must wait for approval: it stops, and becomes the program once it is continued.
+const HOLDER: [&str; 4] = ["/bin/sh", "-c", "kill -STOP $$ && exec \"$@\"", "pairtty"];
 
 fn claim(home: &Home, Start { name, numbered, .. }: &Start) -> Result<Claim> {
     if *numbered {
@@ -44,6 +52,18 @@ fn hook(home: &Home, program: &mut Program, token: Token) -> bool {
     true
 }
 
+/// What the person must be asked before an agent's session starts, if anything.
+fn judge(who: &Who, start: &Start, policy: &Policy) -> Result<Option<Request>> {
+    let (line, mode) = (start.program.shown.join(" "), start.settings.mode);
+    if mode > Mode::Ask {
+        let message = format!("the person has new sessions start in mode {mode}, so agents can't spawn any; ask them");
+        return Err(Error::new(Code::Denied, message));
+    }
+    consent::check_unmasked(&line)?;
+    let is_free = Finding::of(&line, policy).verdict(mode, policy)?.is_some();
+    (!is_free).then(|| consent::request(who, "start", line, false)).transpose()
+}
+
 /// All that can be refused comes before the command starts.
 pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process: bool) -> Result<(Life, Begun)> {
     let home = Home::open(Path::new(&start.home))?;
@@ -52,10 +72,17 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let token = Token(RandomState::new().hash_one(std::process::id()) as u32);
     let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), RandomState::new().hash_one(&name) as u16);
     let doors = Doors::open(&home, &name, &id, &start.origin)?;
+    let rules = config::rules(Path::new(&start.home))?;
+    let (policy, masker) =
+        (rules.policy(&name), if start.settings.mask { Masker::new(rules.masks) } else { Masker::default() });
+    let spawner =
+        if let Origin::Spawn { reader, .. } = &start.origin { Some(Who::Agent(reader.clone())) } else { None };
+    let request = spawner.as_ref().map(|who| judge(who, &start, &policy)).transpose()?.flatten();
     let twins = match start.origin {
-        Origin::Spawn { most } => {
+        Origin::Spawn { most, .. } => {
             let folder = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
-            claim.count_as_spawned(&Spawned { command: start.program.shown.clone(), folder }, most)?
+            let command = start.program.shown.iter().map(|word| masker.text(word).into()).collect();
+            claim.count_as_spawned(&Spawned { command, folder }, most)?
         }
         _ => Vec::new(),
     };
@@ -63,6 +90,9 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let (incoming, outgoing) = (copy()?, copy()?);
     let log = start.settings.log_max.map(|max| Log::create(&home, &name, max)).transpose()?;
     let is_hooked = start.settings.hook && hook(&home, &mut start.program, token);
+    if request.is_some() {
+        start.program.words.splice(..0, HOLDER.map(OsString::from));
+    }
     let settings = if let Origin::Wrap { tty, .. } = &start.origin { tty.as_ref() } else { None };
     let afresh = !matches!(start.origin, Origin::Wrap { .. });
     let link = match link::spawn(&name, &start.program, Setup { size: start.size, settings, leads: is_process, afresh })
@@ -76,8 +106,9 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     Ended::forget(&home, &name);
 
     let root = if is_process { std::process::id() } else { link.pid() };
-    let (session, orders) =
-        Session::new(name.clone(), id, &start, Box::new(link), log.as_ref().map(Log::view), token, root);
+    let (link, held) = (Box::new(link), request.is_some());
+    let parts = Parts { name: name.clone(), id, link, log: log.as_ref(), token, root, policy, masker, held };
+    let (session, orders) = Session::new(&start, parts);
     if is_hooked {
         session.arm_filter();
     }
@@ -107,7 +138,14 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let logged = log.map(|log| with_session("scribe", Box::new(|session| scribe::write(session, log)))).transpose()?;
     let pumping = Arc::clone(&session);
     let pumped = thread("pump", move || pump::run(&pumping, orders))?;
-    let begun = Begun { name, address: doors.address(), twins };
+    match (spawner, request) {
+        (Some(who), Some(request)) => acts::ask_to_start(&session, who, request)?,
+        (Some(who), None) => {
+            acts::audit(&session, &who, &Act::Start(start.program.shown.join(" ")), false, "allowed", None)
+        }
+        (None, _) => {}
+    }
+    let begun = Begun { name, address: doors.address(), twins, held };
     Ok((Life { session, home, claim, doors, pumped, drawn, logged }, begun))
 }
 

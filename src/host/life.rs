@@ -11,7 +11,7 @@ use super::doors::Doors;
 use super::session::Session;
 use super::{calls, status};
 use crate::model::End;
-use crate::store::{Claim, Ended, Home};
+use crate::store::{Claim, Ended, Entry, Home};
 
 /// How long the end waits for a pump that is stuck on the terminal, and for the emulator and the disk.
 const STUCK: Duration = Duration::from_millis(700);
@@ -84,6 +84,8 @@ impl Life {
         drop((doors, claim));
         session.gone.send_replace(true);
         let _ = timeout(LINGER, async { while calls.join_next().await.is_some() {} }).await;
+        calls.shutdown().await;
+        let _ = timeout(FLUSH, session.audit.close(Entry { exit_code: end.exit_code, ..Entry::now("end") })).await;
         end
     }
 }

@@ -3,7 +3,8 @@
 //! ```text
 //!  terminal ──► keyboard ──► link ──► pump ──► audience ──► the person's terminals
 //!                  ▲                    └──► feed ──► record ──► scribe ──► log
-//!  calls ──► typing, run ──► turn                       └──► activity, situation ──► waiting, status
+//!  calls ──► acts ──► typing, run ──► turn ──► consent  └──► activity, situation ──► waiting, status
+//!             └──► desk ◄── switches ◄── terminal
 //! ```
 //!
 //! Each `terminal`, and `keyboard`, `pump`, `feed` and `scribe`, have a thread, so that nothing on the
@@ -11,10 +12,14 @@
 //! all that, and `life` sees it to its end.
 
 mod activity;
+mod acts;
 mod audience;
+mod audit;
 mod calls;
+mod consent;
 mod control;
 mod curtain;
+mod desk;
 mod doors;
 mod feed;
 mod joining;
@@ -22,6 +27,7 @@ mod keyboard;
 mod launch;
 mod life;
 mod lookout;
+mod password;
 mod pump;
 mod record;
 mod run;
@@ -29,6 +35,7 @@ mod scribe;
 mod session;
 mod situation;
 mod status;
+mod switches;
 mod terminal;
 mod turn;
 mod typing;

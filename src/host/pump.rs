@@ -7,9 +7,10 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use super::audience::{Audience, News, Notice, Seat, Stage};
+use super::feed::Event;
 use super::lock;
 use super::session::Session;
-use crate::model::{End, Size};
+use crate::model::{Code, End, Error, Size};
 use crate::shell::Filter;
 use crate::term::{Modes, Scanner};
 use crate::wire::frames::ToTerminal;
@@ -43,6 +44,9 @@ pub enum Order {
     },
     Notice(Notice),
     Dismiss,
+    /// A request has come or gone.
+    Desk,
+    Private(bool),
     /// Pass on what is to be shown from behind the curtain.
     Lift,
     EndOfInput,
@@ -91,6 +95,8 @@ struct Pump<'a> {
     audience: Audience,
     buffer: Vec<u8>,
     filter: Filter,
+    /// Whether the emulator has been told that output is private.
+    private: bool,
     eof: Option<Eof>,
     give_up: Option<Instant>,
     end: Option<End>,
@@ -104,6 +110,7 @@ pub fn run(session: &Session, orders: Receiver<Order>) -> End {
         audience: Audience::default(),
         buffer: vec![0; READ_BYTES],
         filter: Filter::new(session.token),
+        private: session.record.lock().emulator.is_private(),
         eof: None,
         give_up: None,
         end: None,
@@ -156,16 +163,33 @@ impl Pump<'_> {
             Order::Stopped { .. } if self.audience.own_is_released().is_some() => self.suspend(true),
             // Without `wrap` there is no shell in which to type `fg`.
             Order::Stopped { by_itself: true } => session.link.resume(),
-            Order::Stopped { by_itself: false } => {}
+            Order::Stopped { by_itself: false } => session.stopped.notify_one(),
             Order::Notice(notice) => self.audience.post(notice, stage),
             Order::Dismiss => self.audience.dismiss(stage),
+            Order::Desk => self.audience.stand(stage),
+            Order::Private(true) => self.veil(true),
+            Order::Private(false) => {
+                // What is still in the pty was printed meanwhile.
+                self.drain(Duration::ZERO);
+                self.veil(*session.private.borrow());
+            }
             Order::Lift => self.forward(&[]),
             Order::EndOfInput => self.eof = Some(Eof { due: Some(Instant::now() + EOF_PAUSE), pause: EOF_PAUSE }),
             Order::HangUp => {
                 self.give_up.get_or_insert(Instant::now() + HANG_UP_GRACE);
                 self.audience.settle_undo(stage);
             }
-            Order::End(end) => self.end = Some(end),
+            Order::End(end) => {
+                self.end = Some(end);
+                session.desk.withdraw(None, Error::new(Code::Ended, "the session ended before the person answered"));
+                self.audience.stand(stage);
+            }
+        }
+    }
+
+    fn veil(&mut self, private: bool) {
+        if std::mem::replace(&mut self.private, private) != private {
+            self.session.feed.push(Event::Private(private));
         }
     }
 
@@ -202,6 +226,10 @@ impl Pump<'_> {
         let bytes = sifted.as_deref().unwrap_or(bytes);
         if bytes.is_empty() {
             return;
+        }
+        // The order may be a moment behind the output.
+        if *self.session.private.borrow() {
+            self.veil(true);
         }
         self.audience.prepare(self.progress.stage());
         let switched = self.progress.follow(bytes);

@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use super::activity::Activity;
 use super::lock;
-use crate::model::{End, LineNo, Screen, Size};
+use crate::model::{End, LineNo, Screen};
 use crate::store::{LogView, Recent, Snapshot};
 use crate::term::{Chunk, Emulator, Live};
 
@@ -77,9 +77,9 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn new(size: Size, buffer_size: usize, log: Option<LogView>, activity: Activity) -> Self {
+    pub fn new(emulator: Emulator, buffer_size: usize, log: Option<LogView>, activity: Activity) -> Self {
         let contents = Contents {
-            emulator: Emulator::new(size),
+            emulator,
             activity,
             last_output: Instant::now(),
             end: None,

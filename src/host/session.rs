@@ -2,26 +2,29 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, mpsc};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tokio::sync::{Notify, watch};
 
 use super::activity::Activity;
-use super::audience::{Presence, Seat};
+use super::audience::{Notice, Presence, Seat};
+use super::audit::Audit;
 use super::curtain::Curtain;
+use super::desk::Desk;
 use super::feed::{Event, Feed};
 use super::keyboard::Keyboard;
 use super::lock;
 use super::pump::Order;
 use super::record::Record;
 use super::situation::Situation;
+use crate::config::Policy;
 use crate::gate::Gate;
 use crate::link::Link;
 use crate::model::{Info, Key, Mode, Name, Size, State};
 use crate::shell::Token;
-use crate::store::LogView;
-use crate::term::Modes;
+use crate::store::{Entry, Log, audit_path};
+use crate::term::{Emulator, Masker, Modes};
 use crate::wire::start::{Origin, Start};
 
 /// How much of the last line a listing shows.
@@ -55,6 +58,20 @@ pub struct Session {
     /// Whether its shells may be probed and hooked.
     pub hooks: bool,
     pub token: Token,
+    pub policy: Policy,
+    pub masker: Masker,
+    pub agent_passwords: bool,
+    pub ask_timeout: Duration,
+    pub desk: Desk,
+    pub audit: Audit,
+    /// Whether the person has been told that the audit is losing entries.
+    audit_failed: AtomicBool,
+    /// Whether the mode is `private`, and what is held while the mode is being switched.
+    pub private: watch::Sender<bool>,
+    pub switching: Mutex<()>,
+    /// Whether its program waits for approval to start, and the signal that it has stopped for that.
+    pub held: AtomicBool,
+    pub stopped: Notify,
     /// Whether the output may have marks of ours in it.
     pub marked: AtomicBool,
     pub curtain: Curtain,
@@ -75,6 +92,19 @@ pub struct Session {
     orders: mpsc::Sender<Order>,
 }
 
+/// What has been made for a session before it starts.
+pub struct Parts<'a> {
+    pub name: Name,
+    pub id: String,
+    pub link: Box<dyn Link>,
+    pub log: Option<&'a Log>,
+    pub token: Token,
+    pub root: u32,
+    pub policy: Policy,
+    pub masker: Masker,
+    pub held: bool,
+}
+
 /// The seat of `wrap`'s terminal, if there is one.
 pub fn own_seat(origin: &Origin) -> Option<Seat> {
     let Origin::Wrap { tty, screen, .. } = origin else { return None };
@@ -84,20 +114,20 @@ pub fn own_seat(origin: &Origin) -> Option<Seat> {
 impl Session {
     /// The session, and the receiving end of its orders to the pump.
     pub fn new(
-        name: Name,
-        id: String,
         start: &Start,
-        link: Box<dyn Link>,
-        log: Option<&LogView>,
-        token: Token,
-        root: u32,
+        Parts { name, id, link, log, token, root, policy, masker, held }: Parts<'_>,
     ) -> (Self, mpsc::Receiver<Order>) {
+        let settings = &start.settings;
+        let audit = log.zip(settings.log_max).map(|(log, max)| (audit_path(&log.path()), max));
+        let (mut emulator, mut activity) = (Emulator::new(start.size).masking(masker.clone()), Activity::new(token));
+        let private = settings.mode == Mode::Private;
+        activity.set_private(private, &mut emulator);
         let (orders, received) = mpsc::channel();
         let now = Timestamp::now();
         let session = Self {
             name,
             id,
-            command: start.program.shown.clone(),
+            command: start.program.shown.iter().map(|word| masker.text(word).into()).collect(),
             started_at: now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             prefix: start.settings.prefix,
             owner: match start.origin {
@@ -110,12 +140,23 @@ impl Session {
             kept: matches!(start.origin, Origin::Wrap { keep: true, .. }).into(),
             hooks: start.settings.hook,
             token,
+            policy,
+            agent_passwords: settings.agent_passwords || matches!(start.origin, Origin::Spawn { .. }),
+            ask_timeout: settings.ask_timeout,
+            desk: Desk::default(),
+            audit: Audit::new(audit, masker.clone()),
+            audit_failed: AtomicBool::new(false),
+            masker,
+            private: watch::Sender::new(private),
+            switching: Mutex::default(),
+            held: held.into(),
+            stopped: Notify::new(),
             marked: AtomicBool::new(false),
             curtain: Curtain::default(),
             link,
             keyboard: Keyboard::new(Gate::new(start.settings.mode)),
             feed: Feed::default(),
-            record: Record::new(start.size, start.settings.buffer_size, log.cloned(), Activity::new(token)),
+            record: Record::new(emulator, settings.buffer_size, log.map(|log| log.view().clone()), activity),
             modes: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
             size: start.size.into(),
@@ -125,6 +166,13 @@ impl Session {
             orders,
         };
         (session, received)
+    }
+
+    pub fn record_in_audit(&self, entry: Entry) {
+        if !self.audit.record(entry) && !self.audit_failed.swap(true, Ordering::AcqRel) {
+            let text = format!("pairtty {}: the audit file is losing entries; see to the disk", self.name);
+            self.order(Order::Notice(Notice::new(text)));
+        }
     }
 
     pub fn outlives_wrap(&self) -> bool {
@@ -172,6 +220,8 @@ impl Session {
     pub fn state(&self) -> State {
         if self.record.lock().end.is_some() {
             State::Ended
+        } else if *self.private.borrow() {
+            State::Unknown
         } else if self.keyboard.with_gate(|gate| gate.suspended()) {
             State::Suspended
         } else {
@@ -208,20 +258,20 @@ impl Session {
 
     pub fn info(&self) -> Info {
         let (mode, state) = (self.keyboard.with_gate(|gate| gate.mode()), self.state());
-        let title = self.record.lock().emulator.title().to_owned();
+        let (title, is_private) = (self.record.lock().emulator.title(), mode == Mode::Private);
         Info {
             name: self.name.clone(),
             id: self.id.clone(),
             command: self.command.clone(),
             pid: self.link.pid(),
             started_at: self.started_at.clone(),
-            agent_input: mode == Mode::Allow,
+            agent_input: mode <= Mode::Ask,
             mode,
             kind: self.link.kind().into(),
             state,
             attached: self.presence.is_shown() && state != State::Ended,
-            title,
-            last_line: self.ends(1).concat(),
+            title: if is_private { String::new() } else { title },
+            last_line: if is_private { String::new() } else { self.ends(1).concat() },
             spawned: self.owner == Owner::Agent,
         }
     }

@@ -48,6 +48,7 @@ pub struct Situation {
     pub current: Option<(u64, Who)>,
     pub last_event: Instant,
     pub quiet: Duration,
+    agent_passwords: bool,
 }
 
 fn line_at(shell: &Shell, caret: &Caret, drawn: bool) -> Option<Line> {
@@ -106,6 +107,7 @@ impl Situation {
             current: activity.tracker.current().map(|command| (command.id, command.by.clone())),
             last_event,
             quiet,
+            agent_passwords: session.agent_passwords,
         };
         drop(contents);
         if situation.hooked().is_none() {
@@ -204,13 +206,21 @@ impl Situation {
         };
         let Caret { line, before, .. } = &self.scene.caret;
         let text = before[before.ceil_char_boundary(before.len().saturating_sub(200))..].into();
-        Need { want, line: *line, text, by_text: sighting.by_text, continues: sighting.sight == Sight::Continuation }
+        let (by_text, continues) = (sighting.by_text, sighting.sight == Sight::Continuation);
+        Need { want, line: *line, text, by_text, continues, agent_passwords: self.agent_passwords }
     }
 
     /// The same terminal, as the shell in a tmux or screen within it has it.
     pub fn within_multiplexer(&self, running: bool) -> Option<Sighting> {
         let caret = Caret { full_screen: false, ..self.scene.caret.clone() };
         Scene { caret, running, ..Scene::default() }.sighting()
+    }
+
+    /// Whether what has the terminal is a command of `who`'s, and not a shell or a program that it has led to.
+    pub fn runs_for(&self, who: &Who) -> bool {
+        self.current.as_ref().is_some_and(|(_, by)| by.is_with(who))
+            && !self.scene.caret.full_screen
+            && !self.sees_prompt()
     }
 
     pub fn at_shell_prompt(&self) -> bool {

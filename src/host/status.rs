@@ -6,6 +6,7 @@ use super::situation::Situation;
 use crate::model::{CommandInfo, LineNo, Outcome, Result, Resume, Span, Status, Who};
 use crate::shell::{Command, Sight};
 use crate::store::{self, Snapshot};
+use crate::term::Masker;
 
 /// How many commands and processes are shown, and how much of each one's text.
 const COMMANDS: usize = 10;
@@ -17,7 +18,7 @@ const PROCESS_BYTES: usize = 160;
 const READ_MS: u64 = 1000;
 
 /// What was typed, read from the lines between the prompt and the output.
-fn typed(command: &Command, snapshot: &Snapshot) -> Option<String> {
+pub fn typed(command: &Command, snapshot: &Snapshot) -> Option<String> {
     let (line, byte) = command.typed_at;
     let excerpt = store::page(snapshot, Resume { line, byte }, command.from.max(line + 1), COMMAND_BYTES);
     excerpt
@@ -26,8 +27,8 @@ fn typed(command: &Command, snapshot: &Snapshot) -> Option<String> {
         .then(|| format!("{}{}", excerpt.text.trim(), if excerpt.next.is_some() { "…" } else { "" }))
 }
 
-fn describe(command: &Command, snapshot: &Snapshot) -> Option<CommandInfo> {
-    let text = command.text.clone().or_else(|| typed(command, snapshot));
+fn describe(command: &Command, snapshot: &Snapshot, masker: &Masker) -> Option<CommandInfo> {
+    let text = command.text.as_deref().map(|text| masker.text(text).into()).or_else(|| typed(command, snapshot));
     let end = command.until.unwrap_or(snapshot.live.end());
     let lines = Span::between(command.from, end).filter(|_| !command.full_screen);
     text.as_ref().is_none_or(|text| !text.is_empty()).then(|| CommandInfo {
@@ -57,10 +58,20 @@ fn untracked(session: &Session, situation: &Situation) -> Option<String> {
 /// The latest commands, oldest first.
 pub async fn commands(session: &Session) -> Result<Vec<CommandInfo>> {
     let snapshot = session.record.snapshot(Some(LineNo::FIRST));
-    let latest: Vec<Command> =
-        session.record.lock().activity.tracker.commands().rev().take(2 * COMMANDS).cloned().collect();
+    let latest: Vec<Command> = session
+        .record
+        .lock()
+        .activity
+        .tracker
+        .commands()
+        .rev()
+        .filter(|command| !command.private)
+        .take(2 * COMMANDS)
+        .cloned()
+        .collect();
+    let masker = session.masker.clone();
     let describe_all = move |_: &dyn Fn() -> bool| {
-        latest.iter().filter_map(|command| describe(command, &snapshot)).take(COMMANDS).collect::<Vec<_>>()
+        latest.iter().filter_map(|command| describe(command, &snapshot, &masker)).take(COMMANDS).collect::<Vec<_>>()
     };
     let mut commands = aside(deadline(READ_MS), describe_all).await?;
     commands.reverse();
@@ -90,6 +101,7 @@ pub async fn status(session: &Session) -> Result<Status> {
         status.left_out = status.processes.len().saturating_sub(PROCESSES);
         status.processes.truncate(PROCESSES);
         for command in status.processes.iter_mut().map(|process| &mut process.command) {
+            *command = session.masker.text(command).into();
             if command.len() > PROCESS_BYTES {
                 command.replace_range(command.floor_char_boundary(PROCESS_BYTES).., "…");
             }

@@ -4,12 +4,13 @@ use std::io::{BufRead, BufReader, ErrorKind};
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use super::audience::{News, Notice, Seat};
+use super::audience::{News, Seat};
 use super::feed::Event;
 use super::pump::Order;
 use super::session::Session;
-use crate::gate::{Command, Gate, Prefix};
-use crate::model::{Mode, Size};
+use super::switches::{self, Answering};
+use crate::gate::{Command, Prefix};
+use crate::model::{Size, Stroke};
 use crate::sys::socket::{self, Line};
 use crate::term::{Decoder, Unit, add_stroke, strokes};
 use crate::wire::frames::{self, Frame, ToHost};
@@ -38,7 +39,7 @@ pub fn listen(session: &Session, seat: Seat, line: Line) {
         decoder: Decoder::default(),
         prefix: Prefix::new(session.prefix),
         last: Instant::now(),
-        noticed: false,
+        answering: Answering::new(session, seat),
         has_typed: false,
         detached: false,
     };
@@ -85,8 +86,7 @@ struct Keys<'a> {
     decoder: Decoder,
     prefix: Prefix,
     last: Instant,
-    /// Whether a notice may be up, which the next key takes away.
-    noticed: bool,
+    answering: Answering<'a>,
     has_typed: bool,
     detached: bool,
 }
@@ -132,6 +132,7 @@ impl Keys<'_> {
             ToHost::Resize(size) => {
                 self.size = size;
                 self.report_first(News::Resized(size));
+                self.answering.resized(size);
             }
             ToHost::Release => self.report(News::Released),
             ToHost::EndOfInput if self.seat.is_own() => self.session.order(Order::EndOfInput),
@@ -158,10 +159,17 @@ impl Keys<'_> {
             }
             if let Some(command) = self.prefix.take(unit, bytes, &mut out) {
                 self.carry_out(command);
+            } else if unit.types() && self.answering.has_view() {
+                let mut pressed = Vec::new();
+                add_stroke(&mut pressed, unit, bytes);
+                out.truncate(before);
+                // A lone Escape closes it. A paste answers nothing.
+                let stroke = if bytes == b"\x1b" { Some(Stroke::Interrupt) } else { pressed.pop() };
+                stroke.filter(|_| unit != Unit::Paste).inspect(|stroke| self.answering.press(stroke, self.size));
             } else if out.len() > before {
                 add_stroke(&mut strokes, unit, bytes);
                 only_answers &= matches!(unit, Unit::Answer | Unit::CursorReport(_));
-                if unit.types() && !seat.read_only && std::mem::take(&mut self.noticed) {
+                if unit.types() && !seat.read_only && session.presence.take_noticed() {
                     session.order(Order::Dismiss);
                 }
             }
@@ -169,7 +177,7 @@ impl Keys<'_> {
         self.decoder = decoder;
         match (seat.read_only, strokes.is_empty()) {
             (true, true) => return,
-            (true, false) => return self.tell(format!("read-only; {} d detaches", session.prefix)),
+            (true, false) => return self.answering.tell(&format!("read-only; {} d detaches", session.prefix)),
             (false, false) if !sizes => self.report_first(News::Typed),
             // So that it keeps the size when another terminal comes.
             (false, false) if !std::mem::replace(&mut self.has_typed, true) => self.report(News::Typed),
@@ -182,38 +190,30 @@ impl Keys<'_> {
         }
     }
 
-    /// Shows a notice on this terminal alone.
-    fn tell(&mut self, text: String) {
-        self.session
-            .order(Order::Notice(Notice::only_for(self.seat, format!("pairtty {}: {text}", self.session.name))));
-        self.noticed = true;
-    }
-
     /// Carries out one of the person's commands.
     fn carry_out(&mut self, command: Command) {
-        let Session { name, prefix, keyboard, .. } = self.session;
+        let (session, prefix) = (self.session, self.session.prefix);
         match command {
             Command::Detach => {
                 self.detached = true;
                 if self.seat.is_own() {
-                    self.session.keep();
+                    session.keep();
                 } else {
                     self.report(News::Detached);
                 }
             }
-            _ if self.seat.read_only => self.tell(format!("read-only; {prefix} d detaches")),
-            Command::ToggleDeny => {
-                let mode = keyboard.with_gate(Gate::toggle_deny);
-                // An agent whose input is waiting for the program learns at once.
-                keyboard.writable.notify_one();
-                let (meaning, undo) = if mode == Mode::Allow { ("on", "off") } else { ("off", "on") };
-                let text = format!("pairtty {name}: {mode}, agent input is {meaning} ({prefix} a turns it {undo})");
-                self.session.order(Order::Notice(Notice::new(text)));
-                self.noticed = true;
+            _ if self.seat.read_only => self.answering.tell(&format!("read-only; {prefix} d detaches")),
+            Command::Toggle(mode) => {
+                let _ = switches::switch(session, "person", |gate| {
+                    gate.toggle(mode);
+                    Ok(())
+                });
             }
+            Command::Answer(answer) => self.answering.answer(answer, self.size),
+            Command::Help if session.desk.open().is_some() => self.answering.show(0, self.size),
             Command::Help => {
-                let mode = keyboard.with_gate(|gate| gate.mode());
-                self.tell(format!("{mode} | {prefix} then a: agent on/off, d: detach, {prefix}: itself"));
+                let mode = session.keyboard.with_gate(|gate| gate.mode());
+                self.answering.tell(&format!("{mode} | {prefix} then a deny, c ask, p private, d detach, y n Y e"));
             }
         }
     }

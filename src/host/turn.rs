@@ -9,7 +9,7 @@ use tokio::time::{sleep, sleep_until, timeout_at};
 use super::record::Contents;
 use super::session::Session;
 use super::situation::{Line, Situation};
-use crate::model::{Code, Error, Result, Who};
+use crate::model::{Code, Error, Mode, Result, Who};
 use crate::shell::Phase;
 use crate::term::PASTE_END;
 
@@ -43,6 +43,11 @@ pub trait Purpose {
     /// What to do in `situation`, or why not yet.
     fn choose(&self, situation: &Situation) -> Result<Self::Choice>;
 
+    /// The tightest mode in which it may go on. What only sees a run through needs no approval of its own.
+    fn consent(&self, _: &Situation) -> Result<Mode> {
+        Ok(Mode::Ask)
+    }
+
     /// Whether the prompt must first be seen to answer.
     fn tests_prompt(&self, situation: &Situation, choice: &Self::Choice) -> bool;
 
@@ -65,6 +70,7 @@ pub struct Turn<'a> {
     /// The time of the last Enter that an agent pressed.
     pub last_enter: MutexGuard<'a, Option<Instant>>,
     pub deadline: Instant,
+    pub granted: Mode,
 }
 
 fn refusal(holder: &Who, situation: &Situation) -> Error {
@@ -102,7 +108,7 @@ impl<'a> Turn<'a> {
         loop {
             let busy = |_| Error::new(Code::Busy, "another agent's input is still being typed; try again");
             let last_enter = timeout_at(deadline.into(), session.turn.lock()).await.map_err(busy)?;
-            let mut turn = Self { session, last_enter, deadline };
+            let mut turn = Self { session, last_enter, deadline, granted: Mode::Allow };
             session.feed.caught_up().await;
             changes.mark_unchanged();
             session.keyboard.with_gate(|gate| gate.admit())?;
@@ -113,6 +119,10 @@ impl<'a> Turn<'a> {
                 _ => purpose.choose(&situation),
             };
             let settled = overrides || has_settled(&situation, start.elapsed());
+            let choice = choice.and_then(|choice| {
+                turn.granted = if settled { purpose.consent(&situation)? } else { Mode::Allow };
+                Ok(choice)
+            });
             let mut refused = match choice {
                 Ok(choice) if settled && session.keyboard.hold(situation.presses) => {
                     if !purpose.tests_prompt(&situation, &choice) {
@@ -248,7 +258,7 @@ impl<'a> Turn<'a> {
                 let closing = paste_end.and_then(|end| PASTE_END.as_bytes().get((done + more).saturating_sub(end)..));
                 if done + more == bytes.len() { then.into() } else { [closing.unwrap_or_default(), tidy].concat() }
             };
-            match keyboard.write_for_agent(&*self.session.link, &bytes[done..], unfinished)? {
+            match keyboard.write_for_agent(&*self.session.link, self.granted, &bytes[done..], unfinished)? {
                 0 => drop(timeout_at(give_up.into(), keyboard.writable.notified()).await),
                 more => {
                     (done, progress, *taken) = (done + more, Instant::now(), *taken + more);

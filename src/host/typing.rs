@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 use tokio::time::{sleep, sleep_until, timeout_at};
 
 use super::activity::Keys;
+use super::consent::Consent;
 use super::session::Session;
 use super::situation::Situation;
 use super::turn::{Purpose, Turn};
+use super::{lock, run};
 use crate::gate::Receiver;
-use crate::model::{Input, Key, Result, State, Typed, Who};
-use crate::term::{encode, expect_echo, strokes};
+use crate::model::{Code, Done, Error, Input, Mode, Result, State, Typed, Who};
+use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, strokes};
 
 /// The pause between writes. Some programs take a CR within 120 ms of a burst as pasted, and a key
 /// within 100 ms of Escape as Alt and that key.
@@ -24,7 +26,7 @@ const HAND_OVER: Duration = Duration::from_millis(60);
 const PLAIN_BYTES: usize = 200;
 
 struct Send<'a> {
-    who: &'a Who,
+    consent: &'a Consent<'a>,
     input: &'a Input,
 }
 
@@ -35,6 +37,10 @@ impl Purpose for Send<'_> {
         Ok(())
     }
 
+    fn consent(&self, situation: &Situation) -> Result<Mode> {
+        self.consent.check(situation)
+    }
+
     fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
         let is_text = matches!(self.input, Input::Text { .. });
         is_text && situation.stirred == Some(Who::Person) && situation.holder.is_none() && situation.at_shell_prompt()
@@ -42,11 +48,8 @@ impl Purpose for Send<'_> {
 
     /// An agent can always interrupt its own command, and clear the line of an agent that has gone.
     fn overrides(&self, situation: &Situation) -> bool {
-        let interrupts =
-            matches!(self.input, Input::Keys(keys) if keys.iter().map(|&key| Key::control_byte(key)).eq([Some(3)]));
-        let own = situation.current.as_ref().is_some_and(|(_, by)| by.is_with(self.who))
-            && !situation.scene.caret.full_screen;
-        interrupts && ((own && !situation.sees_prompt()) || matches!(situation.holder, Some(Who::Agent(_))))
+        self.consent.act.is_ctrl_c()
+            && (situation.runs_for(self.consent.who) || matches!(situation.holder, Some(Who::Agent(_))))
     }
 }
 
@@ -57,20 +60,62 @@ pub fn check_intact(session: &Session, bytes: &str, line_editor: bool) -> Result
     gate.check_intact(bytes, &Receiver { tty, line_editor, foreground: &|| session.link.foreground() })
 }
 
-pub async fn type_in(session: &Session, who: Who, input: &Input, deadline: Instant) -> Result<Typed> {
+/// Puts `text` on the prompt without Enter, as the person's own unfinished line.
+pub async fn put_on_prompt(turn: &mut Turn<'_>, situation: &Situation, text: &str) -> Result<()> {
+    let (session, scene, text) = (turn.session, &situation.scene, text.trim_end_matches(['\r', '\n']));
+    let pastes = scene.pastes && text.contains(['\n', '\t']);
+    if !pastes && text.contains(char::is_control) {
+        return Err(Error::new(Code::NotReady, "this prompt can't hold several lines to edit; ask again"));
+    }
+    let bytes = if pastes { format!("{PASTE_START}{text}{PASTE_END}") } else { text.into() };
+    check_intact(session, &bytes, scene.pastes)?;
+    let keys = Keys {
+        by: Who::Person,
+        strokes: strokes(bytes.as_bytes()),
+        tty: scene.tty,
+        at: Instant::now(),
+        presses: situation.presses,
+    };
+    session.feed.typed(&[], Some(keys));
+    turn.write_all(bytes.as_bytes(), b"").await
+}
+
+/// Gives an agent's text to the person to edit, after which it is theirs.
+pub async fn offer(consent: &Consent<'_>, input: &Input, deadline: Instant) -> Result<Done> {
+    let (mut turn, situation, ()) =
+        Turn::take(consent.session, consent.who, &Send { consent, input }, deadline).await?;
+    if let Input::Text { text, .. } = input {
+        put_on_prompt(&mut turn, &situation, text).await?;
+    }
+    Err(run::taken())
+}
+
+pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) -> Result<Typed> {
+    let (session, who) = (consent.session, consent.who.clone());
     let one_line = |text: &str| !text.trim_end_matches('\n').contains(['\n', '\r']);
     let plain = matches!(input, Input::Text { text, .. } if text.len() <= PLAIN_BYTES && one_line(text) && !text.contains('\t'));
     if !plain && let Ok(Some(last)) = timeout_at(deadline.into(), async { *session.turn.lock().await }).await {
         sleep_until((last + HAND_OVER).into()).await;
     }
-    let (mut turn, situation, ()) = Turn::take(session, &who, &Send { who: &who, input }, deadline).await?;
+    let (mut turn, situation, ()) = Turn::take(session, &who, &Send { consent, input }, deadline).await?;
     let (keys, tty) = (encode(input, &session.modes(), situation.scene.pastes)?, situation.scene.tty);
     let all = keys.writes.concat();
     check_intact(session, &all, situation.scene.pastes)?;
 
     let now = session.record.snapshot(None);
     let at = now.live.position(now.full_screen().map_or(&[], |screen| &screen.rows));
-    let echo = expect_echo(&keys.text, keys.enter, tty, &now.live, now.full_screen());
+    // The echo will be masked as the rest of the cursor's line.
+    let typed: String = keys
+        .text
+        .split_inclusive(['\r', '\n'])
+        .enumerate()
+        .map(|(at, line)| {
+            let (text, end) = line.split_at(line.trim_end_matches(['\r', '\n']).len());
+            session.masker.after(if at == 0 { &situation.scene.caret.before } else { "" }, text) + end
+        })
+        .collect();
+    let is_secret = lock(&consent.findings).secret;
+    let echo = expect_echo(&typed, keys.enter, tty, &now.live, now.full_screen()).filter(|_| !is_secret);
     let earlier = earlier(session, &who, &situation);
     let (strokes, presses) = (strokes(all.as_bytes()), situation.presses);
     session.feed.typed(all.as_bytes(), Some(Keys { by: who, strokes, tty, at: Instant::now(), presses }));
@@ -87,6 +132,9 @@ pub async fn type_in(session: &Session, who: Who, input: &Input, deadline: Insta
         if taken < expected {
             break;
         }
+    }
+    if taken > 0 {
+        consent.typed(taken == all.len());
     }
     if keys.enter {
         *turn.last_enter = Some(Instant::now());

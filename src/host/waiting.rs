@@ -7,9 +7,11 @@ use tokio::time::sleep_until;
 use super::activity::Activity;
 use super::calls::{aside, deadline};
 use super::lookout::{Look, Lookout};
+use super::password;
 use super::record::{Contents, Pin};
 use super::session::Session;
-use crate::model::{Found, Outcome, Own, Report, Result, Span, Wait, Waited, Want, Who};
+use super::situation::Situation;
+use crate::model::{Found, Need, Outcome, Own, Report, Result, Span, Wait, Waited, Want, Who};
 use crate::shell::{Command, Phase, Shell};
 use crate::store::{Search, Snapshot};
 
@@ -64,7 +66,7 @@ pub fn own_end(session: &Session, own: Option<&Own>) -> Option<Report> {
 }
 
 /// What the reader's own command needs, if that is news.
-fn own_need(own: &Own, command: Option<&Command>, look: &Look) -> Option<Report> {
+fn own_need(session: &Session, own: &Own, command: Option<&Command>, look: &Look) -> Option<Report> {
     let Look { situation, sure } = look;
     let Some(command) = command else {
         // A program that has just been started is expected to show a prompt or to fill the screen, and may
@@ -77,7 +79,24 @@ fn own_need(own: &Own, command: Option<&Command>, look: &Look) -> Option<Report>
     let caret = &situation.scene.caret;
     let begun = command.started || caret.full_screen || caret.line > command.typed_at.0;
     let need = situation.need(sure.filter(|_| is_current && begun)?);
-    need.is_news(own.told.as_ref()).then_some(Report { id: command.id, outcome: Outcome::Needs(need) })
+    news(session, &own.reader, need, own.told.as_ref())
+        .map(|need| Report { id: command.id, outcome: Outcome::Needs(need) })
+}
+
+/// `need`, unless the reader has been told of it. The person is called to a password either way.
+pub fn news(session: &Session, reader: &str, need: Need, told: Option<&Need>) -> Option<Need> {
+    password::call_person(session, &need);
+    Some(need).filter(|need| need.is_news(told) && !password::was_refused(session, &Who::Agent(reader.into()), need))
+}
+
+/// Whether the quiet is only that of a password prompt that the reader knows the person must answer.
+fn awaits_password(session: &Session, own: Option<&Own>) -> bool {
+    let Some(own) = own.filter(|_| !session.agent_passwords) else { return false };
+    let situation = Situation::of(session);
+    let need = password::sighting(session, &situation).map(|sighting| situation.need(sighting));
+    need.is_some_and(|need| {
+        !need.is_news(own.told.as_ref()) || password::was_refused(session, &Who::Agent(own.reader.clone()), &need)
+    })
 }
 
 pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
@@ -109,7 +128,8 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
             end_of_burst(session, deadline).await;
             return Ok(Waited { end: session.record.lock().end, ..waited });
         }
-        let idle_at = idle.and_then(|idle| start.max(last_output).checked_add(idle));
+        let mut idle_at = idle.and_then(|idle| start.max(last_output).checked_add(idle));
+        idle_at.take_if(|time| *time <= now && awaits_password(session, own.as_ref()));
         waited.idle = waited.end.is_none() && idle_at.is_some_and(|time| time <= now);
         if waited.end.is_some() || waited.report.is_some() || waited.idle || now >= deadline {
             return Ok(waited);
@@ -119,7 +139,7 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
             () = sleep_until(idle_at.map_or(deadline, |time| time.min(deadline)).into()) => {}
             _ = changes.changed() => {}
             look = lookout.next(session), if command.is_some() || own.as_ref().is_some_and(|own| own.program) => {
-                waited.report = own.as_ref().and_then(|own| own_need(own, command.as_ref(), &look));
+                waited.report = own.as_ref().and_then(|own| own_need(session, own, command.as_ref(), &look));
             }
         }
     }

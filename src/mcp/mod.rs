@@ -136,6 +136,7 @@ impl ServerHandler for Server {
             let message = format!("no tool is named {:?}; there are: {}", request.name, names.join(", "));
             return Err(ErrorData::invalid_params(message, None));
         };
+        self.agent.reader_as(|| context.client_info().map(|client| client.name));
         // As a task of its own, a call that panics still gets a reply. Dropping the set ends it.
         let mut call = JoinSet::new();
         let (agent, cancel) = (Arc::clone(&self.agent), context.ct.clone());

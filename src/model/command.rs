@@ -105,6 +105,9 @@ pub struct Need {
     pub by_text: bool,
     /// Whether a new prompt is one for the rest of a statement.
     pub continues: bool,
+    /// Whether agents may type passwords in this session.
+    #[serde(default)]
+    pub agent_passwords: bool,
 }
 
 impl Need {
@@ -146,6 +149,8 @@ pub struct Facts {
     pub paged: bool,
     /// The output was read off a screen that no longer had its start.
     pub scrolled_off: bool,
+    /// What the person ran, having taken the command to edit. Empty if its line is no longer kept.
+    pub edited: Option<String>,
     /// The lines of the command, counted from 1, that were never typed, and the first of them.
     pub unsent: Option<(Span, String)>,
 }

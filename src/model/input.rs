@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Error, Key, LineNo, Position};
+use super::{End, Error, Key, LineNo, Position, Signalled, Size, Started};
 
 /// An agent's input.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -69,6 +69,21 @@ pub struct Typed {
     pub dropped_draft: bool,
 }
 
+/// What came of an agent's act.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Done {
+    Input(Typed),
+    Run(Started),
+    Resize(Size),
+    Signal(Signalled),
+    Close(End),
+    /// The session's program was started.
+    Start,
+    /// There was no such act to wait for.
+    Nothing,
+}
+
 /// Who types.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Who {
@@ -78,6 +93,13 @@ pub enum Who {
 }
 
 impl Who {
+    /// What the person knows it as: a reader's name, up to a `/` or a `#`.
+    pub fn label(&self) -> String {
+        let Self::Agent(reader) = self else { return "the person".into() };
+        let label = reader.split(['/', '#']).next().filter(|label| !label.is_empty()).unwrap_or("an agent");
+        label.chars().take(40).map(|c| if c.is_ascii_alphanumeric() || " ._-".contains(c) { c } else { '_' }).collect()
+    }
+
     /// Whether a line that one began is the other's to finish. Readers whose names agree up to a `/` are
     /// one party, as the calls of a script are.
     pub fn is_with(&self, other: &Self) -> bool {
@@ -122,6 +144,14 @@ impl Caret {
     /// Whether nothing follows the cursor but a prompt at the right edge.
     pub fn ends_line(&self) -> bool {
         self.after.is_empty() || self.after.starts_with("   ")
+    }
+
+    /// This caret, which was on the line of `from`, now that that has been hidden and become `to`.
+    pub fn follow_hiding(&mut self, from: &Self, to: &Self) {
+        if self.line == from.line {
+            let typed = from.before.chars().count().saturating_sub(self.before.chars().count());
+            *self = Self { before: " ".repeat(to.before.len().saturating_sub(typed)), ..to.clone() };
+        }
     }
 
     pub fn is_blank(&self) -> bool {

@@ -3,6 +3,9 @@
 /// Most text that one call may type.
 pub const INPUT_BYTES: usize = 1 << 20;
 
+/// Most text that the person can be asked to approve.
+pub const APPROVAL_BYTES: usize = 16 << 10;
+
 /// Longest `wait_for` or `grep` pattern.
 pub const PATTERN_BYTES: usize = 4 << 10;
 

@@ -22,7 +22,7 @@ pub use command::{
     Whereabouts,
 };
 pub use error::{Code, Error, Result};
-pub use input::{Caret, Discipline, Echo, Input, Stroke, Typed, Who};
+pub use input::{Caret, Discipline, Done, Echo, Input, Stroke, Typed, Who};
 pub use key::{Key, KeyCode, Modifiers};
 pub use line::{LineNo, Mark, Position, Span};
 pub use name::Name;

@@ -55,17 +55,29 @@ impl fmt::Display for Size {
     }
 }
 
-/// What the person lets agents do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+/// What the person lets agents do, from the loosest to the tightest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Mode {
     /// Read and type.
     Allow,
+    /// Read, and type what the person approves.
+    Ask,
     /// Read only.
     Deny,
+    /// Nothing.
+    Private,
     /// A mode that only a newer release knows. It permits no input.
     #[serde(other)]
     Unknown,
+}
+
+impl Mode {
+    pub const ALL: [Self; 4] = [Self::Allow, Self::Ask, Self::Deny, Self::Private];
+
+    pub fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|mode| name.eq_ignore_ascii_case(&mode.to_string()))
+    }
 }
 
 impl fmt::Display for Mode {

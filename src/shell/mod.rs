@@ -21,6 +21,7 @@ mod tracker;
 pub use mark::{Filter, Mark, Nonce, Signal, Token};
 pub use quote::{Editor, Plan, plan};
 pub use sight::{Program, Scene, Sight, Sighting};
+pub use split::split;
 pub use tracker::{Command, Phase, Shell, Tracker};
 
 /// The shells that differ in how they are hooked and quoted for.

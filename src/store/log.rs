@@ -101,6 +101,10 @@ impl Log {
         }
     }
 
+    pub fn path(&self) -> PathBuf {
+        self.view.folder.join(&self.view.file)
+    }
+
     pub fn view(&self) -> &LogView {
         &self.view
     }
@@ -159,6 +163,6 @@ impl Log {
 
     /// Removes the log of a session that never started.
     pub fn discard(self) {
-        let _ = std::fs::remove_file(self.view.folder.join(&self.view.file));
+        let _ = std::fs::remove_file(self.path());
     }
 }

@@ -1,10 +1,11 @@
 //! The home folder, and reading a transcript wherever its lines are.
 //!
 //! `home` has the folder and its locks, `log` writes a log, `recent` keeps the latest lines in memory
-//! and `ended` what is left of a session; `served` and `reader` are small files. A [`Snapshot`] joins log, memory and screen into one run of
+//! and `ended` what is left of a session; `audit`, `served` and `reader` are the other files. A [`Snapshot`] joins log, memory and screen into one run of
 //! lines, over which `excerpt`, `grep` and `search` answer reads and waits: the same code for a live
 //! session, in its host, and for an ended one, in the client.
 
+mod audit;
 mod ended;
 mod excerpt;
 mod grep;
@@ -16,6 +17,7 @@ mod search;
 mod served;
 mod snapshot;
 
+pub use audit::{Entry, audit_path};
 pub use ended::Ended;
 pub use excerpt::{excerpt, left_out_line, page};
 pub use home::{Claim, Home, Spawned};

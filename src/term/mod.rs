@@ -1,7 +1,7 @@
 //! Everything that understands a terminal's bytes. It is pure: no OS, runtime or clock.
 //!
 //! Output: `scan` cuts the stream into tokens, `modes` follows what the program switches on, and
-//! `emulator` draws it and yields the transcript.
+//! `emulator` draws it and yields the transcript, from which `mask` takes the secrets.
 //! Input: `encode` turns keys and text into bytes, `decode` the person's bytes into keys, and
 //! `strokes` says what those do to a line.
 //! Reading: `seen` compares lines with what a reader has had, `echo` tells an input's echo from
@@ -11,6 +11,7 @@ mod decode;
 mod echo;
 mod emulator;
 mod encode;
+mod mask;
 mod modes;
 mod scan;
 mod seen;
@@ -24,6 +25,7 @@ pub use decode::{Action, Decoder, Unit};
 pub use echo::expect_echo;
 pub use emulator::{Bookmark, Emulator, Overlay};
 pub use encode::{PASTE_END, PASTE_START, encode};
+pub use mask::{Masker, mask_in};
 pub use modes::Modes;
 pub use scan::{CANCEL, Scanner, Token};
 pub use seen::{Change, change};

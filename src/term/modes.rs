@@ -287,6 +287,13 @@ impl Modes {
         modes
     }
 
+    /// Whether text is drawn as at rest, in a window of `rows` rows.
+    pub fn leaves_drawing_alone(&self, rows: u16) -> bool {
+        let mut modes = self.clone();
+        modes.fit(rows);
+        modes == self.for_keys()
+    }
+
     /// What a terminal needs so that its keys are right, whichever screen it has up.
     pub fn for_keys(&self) -> Self {
         let kitty = [self.kitty[usize::from(self.full_screen())].clone(), Kitty::default()];

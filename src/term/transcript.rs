@@ -1,7 +1,10 @@
 //! Rows in, numbered logical lines out. It knows text only, not cells or escape sequences.
 
+use std::borrow::Cow;
+
 use serde::{Deserialize, Serialize};
 
+use super::mask::{KeyBlock, Masker};
 use super::seen;
 use crate::model::limits::LINE_BYTES;
 use crate::model::{LineNo, Position};
@@ -67,6 +70,10 @@ pub struct Transcript {
     fresh: Chunk,
     /// The start of a line whose first rows have scrolled off.
     open: String,
+    pub masker: Masker,
+    /// How many bytes of `fresh` are masked, which is done in bulk, and what those have begun.
+    masked: usize,
+    block: KeyBlock,
 }
 
 impl Transcript {
@@ -95,8 +102,23 @@ impl Transcript {
         }
     }
 
+    /// Masks the lines that were committed since the last call. What follows needs that done.
+    pub fn settle(&mut self) {
+        if let Cow::Owned(masked) = self.masker.lines(&self.fresh.text[self.masked..], &mut self.block) {
+            self.fresh.text.replace_range(self.masked.., &masked);
+        }
+        self.masked = self.fresh.text.len();
+    }
+
+    /// Whether a private key goes on below the committed lines.
+    pub fn block(&self) -> KeyBlock {
+        self.block
+    }
+
     /// Hands over the lines committed since the last call.
     pub fn take(&mut self) -> Option<Chunk> {
+        self.settle();
+        self.masked = 0;
         let next = Chunk { first: self.fresh.end(), offset: self.offset(), ..Chunk::default() };
         (self.fresh.count > 0).then(|| std::mem::replace(&mut self.fresh, next))
     }
@@ -112,11 +134,13 @@ impl Transcript {
     }
 
     /// Starts the live lines, to which the screen's rows are then added.
-    pub fn live(&self) -> LiveRows {
+    pub fn live(&self) -> LiveRows<'_> {
         let first = self.fresh.end();
         LiveRows {
             live: Live { first, offset: self.offset(), cursor_line: first, ..Live::default() },
             open: self.open.clone(),
+            masker: &self.masker,
+            block: self.block,
         }
     }
 }
@@ -128,12 +152,14 @@ fn push_line(chunk: &mut Chunk, line: &str) {
 }
 
 /// Builds [`Live`] from a screen's rows, joining them as [`Transcript::commit`] will.
-pub struct LiveRows {
+pub struct LiveRows<'a> {
     live: Live,
     open: String,
+    masker: &'a Masker,
+    block: KeyBlock,
 }
 
-impl LiveRows {
+impl LiveRows<'_> {
     /// Adds a row; `cursor` is the cursor's byte in it, if it is there.
     pub fn push(&mut self, row: &str, wrapped: bool, cursor: Option<usize>) {
         if let Some(byte) = cursor {
@@ -158,10 +184,11 @@ impl LiveRows {
             self.live.lines.push(self.open);
         }
         let mut live = self.live;
-        for line in &mut live.lines {
-            line.truncate(line.trim_end_matches(' ').len());
-        }
         let cursor = live.cursor_line.since(live.first) as usize;
+        for (at, line) in live.lines.iter_mut().enumerate() {
+            line.truncate(line.trim_end_matches(' ').len());
+            self.masker.line(line, at == cursor, &mut self.block, (at == cursor).then_some(&mut live.cursor_byte));
+        }
         while live.lines.len() > cursor && live.lines.last().is_some_and(String::is_empty) {
             live.lines.pop();
         }

@@ -6,7 +6,7 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -15,10 +15,15 @@ use tokio::time::{Instant, timeout_at};
 use super::args::Args;
 use super::memory::{Held, Memory};
 use super::wording::Sizes;
+use super::{run, typing};
 use crate::client::{Client, Launcher, Session, Target};
 use crate::config::Settings;
-use crate::model::{Code, Error, Input, Name, Own, Result, Scope, Typed, Until, Wait, Waited};
+use crate::model::{Code, Done, Error, Input, Name, Own, Result, Scope, Typed, Until, Wait, Waited, Who};
 use crate::term::Pattern;
+use crate::wire::rpc::Caller;
+
+/// An input keeps this reader's later calls behind it for this long, which is longer than its wait for a turn.
+const IN_ORDER: Duration = Duration::from_secs(6);
 
 pub const RENEWED: &str = "this is a new session of that name";
 
@@ -38,8 +43,8 @@ pub struct Agent {
     pub(super) launcher: Launcher,
     pub(super) settings: Settings,
     /// The name by which hosts tell its input from other agents'.
-    pub(super) reader: String,
-    stored_as: Option<Name>,
+    reader: OnceLock<String>,
+    kind: Reader,
     seats: Mutex<HashMap<Target, Seat>>,
 }
 
@@ -97,13 +102,27 @@ pub struct Call<'a> {
 
 impl Agent {
     pub fn new(client: Client, launcher: Launcher, settings: Settings, reader: Reader) -> Self {
-        let unique = format!("{:016x}", RandomState::new().hash_one(std::process::id()));
-        let (reader, stored_as) = match reader {
-            Reader::Process => (unique, None),
-            Reader::Command => (format!("command/{unique}"), None),
-            Reader::Named(name) => (format!("reader {name}"), Some(name)),
-        };
-        Self { client, launcher, settings, reader, stored_as, seats: Mutex::default() }
+        Self { client, launcher, settings, reader: OnceLock::new(), kind: reader, seats: Mutex::default() }
+    }
+
+    /// Its name, which begins with the `label` that it is first given. The person sees that when it asks.
+    pub fn reader_as(&self, label: impl FnOnce() -> Option<String>) -> &str {
+        let unique = || format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+        self.reader.get_or_init(|| match &self.kind {
+            Reader::Process => {
+                format!("{}#{}", Who::Agent(label().unwrap_or_default().replace(['/', '#'], "-")).label(), unique())
+            }
+            Reader::Command => format!("command line/{}", unique()),
+            Reader::Named(name) => format!("reader {name}"),
+        })
+    }
+
+    pub(super) fn reader(&self) -> &str {
+        self.reader_as(|| Some(std::env::current_exe().ok()?.file_name()?.to_string_lossy().into()))
+    }
+
+    fn stored_as(&self) -> Option<&Name> {
+        if let Reader::Named(name) = &self.kind { Some(name) } else { None }
     }
 
     pub(super) fn deadline(&self, args: &Args) -> Deadline {
@@ -136,7 +155,7 @@ impl Agent {
                 seats().remove(&target);
             }
         })?;
-        let held = Held::new(memory, self.client.home(), self.stored_as.as_ref(), session.name());
+        let held = Held::new(memory, self.client.home(), self.stored_as(), session.name());
         let mut memory = timeout_at(deadline, held).await.map_err(busy)??;
         let mut notes: Vec<String> = cut.into_iter().collect();
         if memory.session != session.id() {
@@ -158,7 +177,7 @@ impl Call<'_> {
             Some(memory) => memory,
             None => {
                 let (memory, agent) = (Arc::clone(&self.seat.memory).lock_owned().await, self.agent);
-                Held::new(memory, agent.client.home(), agent.stored_as.as_ref(), self.session.name()).await?
+                Held::new(memory, agent.client.home(), agent.stored_as(), self.session.name()).await?
             }
         };
         if memory.session != self.session.id() {
@@ -186,16 +205,59 @@ impl Call<'_> {
 
     pub async fn type_in(&mut self, input: Input) -> Result<Typed> {
         self.seat.typing.send_replace(());
-        let typed = self.session.input(&self.agent.reader, input, self.time_left()).await?;
+        let (reader, time) = (self.agent.reader(), self.time_left());
+        let typed = self.act(async |session| session.input(reader, input, time).await).await?;
         self.memory().await?.typed(&typed);
         Ok(typed)
+    }
+
+    pub fn caller(&self) -> Caller {
+        Caller { reader: self.agent.reader().into(), timeout_ms: self.time_left().as_millis() as u64 }
+    }
+
+    /// Makes a call that the person may have to approve. If that takes a while, this reader's other calls go on.
+    pub async fn act<T>(&mut self, act: impl AsyncFnOnce(&mut Session) -> Result<T>) -> Result<T> {
+        let done = {
+            let mut acting = std::pin::pin!(act(&mut self.session));
+            match tokio::time::timeout(IN_ORDER, &mut acting).await {
+                Ok(done) => done,
+                Err(_) => {
+                    self.held = None;
+                    acting.await
+                }
+            }
+        };
+        let awaiting = done.as_ref().is_err_and(|error| error.code == Code::Approval);
+        self.memory().await?.awaiting = awaiting;
+        done
+    }
+
+    /// Before a wait: sees this reader's request through, if an earlier call has left one.
+    pub async fn carry_on(&mut self) -> Result<()> {
+        // A command of a script can't know what the one before it has left.
+        if !self.memory().await?.awaiting && !matches!(self.agent.kind, Reader::Command) {
+            return Ok(());
+        }
+        let caller = self.caller();
+        self.step_aside();
+        match self.act(async |session| session.carry_on(caller).await).await? {
+            Done::Input(typed) => {
+                self.notes.push("the person approved your input".into());
+                self.notes.extend(typing::shortfall(&typed)?);
+                self.memory().await?.typed(&typed);
+            }
+            Done::Run(started) => run::note_start(self, started).await?,
+            Done::Signal(_) => self.notes.push("the person approved the signal".into()),
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Waits. If this reader types meanwhile, it starts over, so as to know that input's echo too.
     pub async fn wait(&mut self, scope: Scope, waits: &Waits) -> Result<Waited> {
         let mut restarted = false;
         loop {
-            let reader = &self.agent.reader;
+            let reader = self.agent.reader();
             let memory = self.memory().await?;
             let (echoes, own) =
                 (memory.echoes.clone(), waits.own.then(|| Own { program: waits.program, ..memory.own(reader) }));

@@ -1,9 +1,9 @@
 //! `resize`, `signal` and `close`.
 
-use super::agent::Agent;
+use super::agent::{Agent, Call};
 use super::args::Args;
 use super::reply::{Reply, Status, quote};
-use crate::model::{Error, Result, Signalled};
+use crate::model::{End, Error, Result, Signalled};
 
 fn done(note: String, mut rest: Vec<String>) -> Result<Reply> {
     rest.insert(0, note);
@@ -21,22 +21,29 @@ pub fn sides(args: &Args) -> Result<(Option<u64>, Option<u64>)> {
 pub async fn resize(agent: &Agent, args: Args) -> Result<Reply> {
     let (cols, rows) = sides(&args)?;
     let mut call = agent.begin(&args).await?;
-    done(call.session.resize(cols, rows).await?.to_string(), call.notes)
+    done(call.session.resize(cols, rows, call.caller()).await?.to_string(), call.notes)
 }
 
 pub async fn signal(agent: &Agent, args: Args) -> Result<Reply> {
     let pid = args.count("pid").map(|pid| u32::try_from(pid).unwrap_or(u32::MAX));
     let mut call = agent.begin(&args).await?;
-    let Signalled { signal, processes } = call.session.signal(args.text("signal").unwrap_or_default(), pid).await?;
+    let (name, caller) = (args.text("signal").unwrap_or_default(), call.caller());
+    let Signalled { signal, processes } = call.act(async |session| session.signal(name, pid, caller).await).await?;
     let first = processes.first().map_or_else(String::new, |first| format!("{} {}", first.pid, quote(&first.command)));
     let others = if processes.len() > 1 { format!(" and {} more", processes.len() - 1) } else { String::new() };
     done(format!("{signal} sent to {first}{others}"), call.notes)
 }
 
+/// Closes the session. None if it had ended by itself.
+pub async fn end(call: &mut Call<'_>) -> Result<Option<End>> {
+    let caller = call.caller();
+    call.step_aside();
+    call.act(async |session| session.close(caller).await).await
+}
+
 pub async fn close(agent: &Agent, args: Args) -> Result<Reply> {
     let mut call = agent.begin(&args).await?;
-    call.step_aside();
-    let end = match call.session.close().await? {
+    let end = match end(&mut call).await? {
         Some(end) => Some(end),
         None => {
             call.notes.insert(0, "it had ended by itself".into());

@@ -61,6 +61,7 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     let mut waited = None;
     let mut include = None;
     if waits.any() {
+        call.carry_on().await?;
         let memory = call.memory().await?;
         let scope = match (&wanted.select, &memory.input, &memory.position) {
             (_, Some(input), _) => Scope::AfterInput(input.clone()),
@@ -80,7 +81,7 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     let searching = wanted.filter.is_some() && wanted.select.is_some();
     let timeout_ms = call.time_left().max(SEARCH_TIME).as_millis() as u64;
     let memory = call.memory().await?;
-    let (position, own) = (memory.position.clone(), Some(memory.own(&agent.reader)));
+    let (position, own) = (memory.position.clone(), Some(memory.own(agent.reader())));
     let select = wanted.select.or(position.map(Select::Since)).unwrap_or(Select::First { tail, include });
     let read = Read { select, filter: wanted.filter, whole_bytes: sizes.whole, cut_bytes: sizes.cut, timeout_ms, own };
     let mut excerpt = call.session.read(read.clone()).await?;
@@ -103,6 +104,7 @@ fn learn(memory: &mut Memory, waited: Option<&Waited>, excerpt: &Excerpt) {
 pub async fn wait_for_screen(call: &mut Call<'_>, waits: &Waits) -> Result<(Option<Waited>, Excerpt)> {
     let mut waited = None;
     if waits.any() {
+        call.carry_on().await?;
         let memory = call.memory().await?;
         let scope = memory.input.clone().filter(|_| !memory.screen_seen).map_or(Scope::Screen, Scope::AfterInput);
         waited = Some(call.wait(scope, waits).await?);

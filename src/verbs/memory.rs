@@ -35,6 +35,8 @@ pub struct Memory {
     /// The last of its commands whose end it knows, and what it knows that a later one needs.
     ended: u64,
     pub told: Option<Need>,
+    /// Whether the person has yet to answer its last input, as far as it knows.
+    pub awaiting: bool,
 }
 
 /// The run that a reader last started or followed.

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::model::{End, Name};
+use crate::model::{Code, End, Error, Name, Result};
 
 /// How much of the terminal's text one note quotes.
 const QUOTED_BYTES: usize = 80;
@@ -78,6 +78,15 @@ pub enum Reply {
 }
 
 impl Reply {
+    /// The result for a request that the person has yet to answer. Any other error stays one.
+    pub fn for_approval(error: Error) -> Result<Self> {
+        if error.code != Code::Approval {
+            return Err(error);
+        }
+        let next = "don't repeat it: call read with a wait, or run without command";
+        Ok(Self::text(String::new(), Status::NeedsInput, vec!["approval".into(), error.message, next.into()]))
+    }
+
     pub fn text(text: String, status: Status, notes: Vec<String>) -> Self {
         Self::Text { text, status, notes, session: None }
     }
@@ -100,9 +109,13 @@ impl fmt::Display for Reply {
 
 /// Quotes the terminal's text for a note, so that it can end neither the note nor the line.
 pub fn quote(text: &str) -> String {
+    quote_up_to(text, QUOTED_BYTES)
+}
+
+pub fn quote_up_to(text: &str, bytes: usize) -> String {
     let mut out = String::from('"');
     for c in text.chars() {
-        if out.len() > QUOTED_BYTES {
+        if out.len() > bytes {
             out.push('…');
             break;
         }

@@ -3,11 +3,14 @@
 use super::agent::{Agent, Call, Waits};
 use super::args::Args;
 use super::memory::LastRun;
-use super::reply::{Reply, Status, quote};
+use super::reply::{Reply, Status, quote, quote_up_to};
 use super::typing::within_limit;
 use super::wording::{self, Sizes};
 use crate::model::{Code, Error, Facts, Follow, Followed, Outcome, Place, Result, Run, Started, State, Treat};
 use crate::term::regex;
+
+/// How much of an edited command a note gives.
+const EDITED_BYTES: usize = 500;
 
 fn treat(args: &Args) -> Result<Treat> {
     match args.text("as").map(|word| word.trim().to_ascii_lowercase()).as_deref() {
@@ -36,15 +39,19 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
     args.text("prompt").map(|pattern| regex("prompt", pattern)).transpose()?;
     let mut call = agent.begin(&args).await?;
     let sizes = call.sizes(args.count("max_bytes"));
-    let typed = command.is_some();
+    let mut typed = command.is_some();
     if let Some(command) = command {
         start(&mut call, command, treat, args.text("prompt")).await?;
+    } else {
+        let before = call.memory().await?.run.as_ref().map(|run| run.id);
+        call.carry_on().await?;
+        typed = call.memory().await?.run.as_ref().map(|run| run.id) != before;
     }
     let timeout_ms = call.time_left().as_micros().div_ceil(1000) as u64;
     let memory = call.memory().await?;
     let last = memory.run.clone().unwrap_or_default();
     let follow = Follow {
-        reader: agent.reader.clone(),
+        reader: agent.reader().into(),
         id: typed.then_some(last.id),
         had: last.position.clone().filter(|_| !last.finished).map(|position| (last.id, position)),
         told: memory.told.clone(),
@@ -68,10 +75,15 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
 }
 
 async fn start(call: &mut Call<'_>, command: String, treat: Treat, prompt: Option<&str>) -> Result<()> {
-    let (reader, timeout_ms) = (call.agent.reader.clone(), call.time_left().as_millis() as u64);
+    let (reader, timeout_ms) = (call.agent.reader().into(), call.time_left().as_millis() as u64);
     let believed = call.memory().await?.believed.clone();
     let run = Run { reader, command, treat, prompt: prompt.map(String::from), believed, timeout_ms };
-    let started = call.session.run(run).await?;
+    let started = call.act(async |session| session.run(run).await).await?;
+    note_start(call, started).await
+}
+
+/// Notes that a run has been typed, or says why it wasn't.
+pub async fn note_start(call: &mut Call<'_>, started: Started) -> Result<()> {
     let memory = call.memory().await?;
     match started {
         Started::Typed { id, here, line, person_ran } => {
@@ -172,6 +184,10 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
 
 fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<String>) {
     let options = &facts.turned_on;
+    notes.extend(facts.edited.as_ref().map(|ran| match ran.is_empty() {
+        true => "the person edited the command, and this is the result of theirs".into(),
+        false => format!("the person edited the command, and ran {}", quote_up_to(ran, EDITED_BYTES)),
+    }));
     let said = [
         (facts.person_interrupted, "the person pressed ctrl-c".to_owned()),
         (facts.person_typed, "the person typed meanwhile, and their echo may be in the output".into()),

@@ -129,7 +129,7 @@ pub async fn start(agent: &Agent, args: &Args) -> Result<Begun> {
         name,
         program: Program::default(),
         size,
-        origin: Origin::Spawn { most: settings.max_spawned },
+        origin: Origin::Spawn { reader: agent.reader().into(), most: settings.max_spawned },
         settings: settings.session.clone(),
     };
     let launcher = agent.launcher.clone();
@@ -142,7 +142,7 @@ pub async fn start(agent: &Agent, args: &Args) -> Result<Begun> {
 
 pub async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
     let (waits, deadline) = (Waits { program: true, ..Waits::of(&args)? }, agent.deadline(&args));
-    let Begun { name, twins, .. } = start(agent, &args).await?;
+    let Begun { name, twins, held, .. } = start(agent, &args).await?;
     let mut notes = vec![format!("session {name}"), format!("the person can join with pairtty attach {name}")];
     let twins: Vec<&str> = twins.iter().filter(|twin| agent.client.shows(twin)).map(Name::as_str).collect();
     notes.extend(
@@ -153,9 +153,14 @@ pub async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
         let mut call = agent.begin_at(Target::Name(name.clone()), deadline).await?;
         call.notes.retain(|note| note != super::agent::RENEWED);
         // All of its output follows this call, as it would an input.
-        call.memory().await?.input = Some(Position::default());
+        let memory = call.memory().await?;
+        (memory.input, memory.awaiting) = (Some(Position::default()), held);
         match waits.any() {
-            true => look::lines(call, &waits, Wanted::default()).await,
+            true => look::lines(call, &waits, Wanted::default()).await.or_else(Reply::for_approval),
+            false if held => Reply::for_approval(Error::new(
+                Code::Approval,
+                "nobody is attached, and it starts only once the person approves",
+            )),
             false => Ok(Reply::text(String::new(), Status::Ok, call.notes)),
         }
     };

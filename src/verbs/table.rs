@@ -237,6 +237,7 @@ impl Verb {
 
     /// Checks `arguments`, and carries the verb out.
     pub async fn call(&self, agent: &Agent, arguments: Map<String, Value>) -> Result<Reply> {
-        (self.run)(agent, Args::check(self, arguments)?).await
+        let outcome = (self.run)(agent, Args::check(self, arguments)?).await;
+        outcome.or_else(Reply::for_approval)
     }
 }

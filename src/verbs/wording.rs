@@ -106,8 +106,11 @@ pub fn outcome(outcome: &Outcome, waiter: &str, notes: &mut Vec<String>) -> Stat
         Outcome::Prompt(prompt) => (Status::Prompt, quote(prompt)),
         Outcome::SyntaxError => (Status::SyntaxError, "it was incomplete or refused, and was cancelled".into()),
         Outcome::Suspended => (Status::Suspended, "run fg or bg to continue it".into()),
-        Outcome::Needs(Need { want, by_text, continues, .. }) => {
+        Outcome::Needs(Need { want, by_text, continues, agent_passwords, .. }) => {
             let (name, next) = match want {
+                Want::Password if *agent_passwords => {
+                    ("password", format!("send it or ask the person to type it, then call {waiter}"))
+                }
                 Want::Password => ("password", format!("ask the person to type it, then call {waiter}")),
                 Want::Question => ("question", format!("answer with send, then call {waiter}")),
                 Want::Pager => ("pager", format!("send_key space or q, then call {waiter}")),

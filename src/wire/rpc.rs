@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use crate::model::{Code, Error, Follow, Input, Name, Read, Result, Run, Wait};
+use crate::model::{Code, Error, Follow, Input, Mode, Name, Read, Result, Run, Wait};
 use crate::sys::socket::{self, Line, Stream};
 
 /// The version that [`Hello`] states. It rises when the protocol grows.
@@ -39,6 +39,14 @@ pub struct Hello {
     pub root: Option<u32>,
 }
 
+/// Who calls, and how long the call may wait for the person.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Caller {
+    pub reader: String,
+    pub timeout_ms: u64,
+}
+
 /// A call, with the type of its result.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
@@ -65,11 +73,25 @@ pub enum Request {
     /// Gives `Followed`.
     Follow(Follow),
     /// Gives `Size`.
-    Resize { cols: Option<u64>, rows: Option<u64> },
+    Resize {
+        cols: Option<u64>,
+        rows: Option<u64>,
+        #[serde(flatten)]
+        caller: Caller,
+    },
     /// Gives `Signalled`.
-    Signal { signal: String, pid: Option<u32> },
+    Signal {
+        signal: String,
+        pid: Option<u32>,
+        #[serde(flatten)]
+        caller: Caller,
+    },
     /// Gives `End`.
-    Close,
+    Close(Caller),
+    /// Gives `Done`, of the act for which this reader was told `approval`.
+    Await(Caller),
+    /// Gives `Mode`.
+    Tighten { mode: Mode },
     /// Gives `Size`, the session's. The connection then carries frames.
     Attach {
         #[serde(default)]

@@ -62,7 +62,7 @@ pub enum Origin {
     /// The person, for agents alone. It ends when this line does.
     Serve(Address),
     /// An agent, of whose sessions there may be `most`.
-    Spawn { most: u64 },
+    Spawn { reader: String, most: u64 },
 }
 
 /// The host's answer, unless that is an error.
@@ -72,4 +72,6 @@ pub struct Begun {
     pub address: Address,
     /// The live sessions that agents have spawned with the same command and folder.
     pub twins: Vec<Name>,
+    /// Whether its program starts only once the person has approved it.
+    pub held: bool,
 }

@@ -1,6 +1,8 @@
 //! The real binary, on real ptys, with real shells, tmux, sshd and MCP clients.
 
+mod approvals;
 mod attach;
+mod audit;
 mod commands;
 mod control;
 mod ends;
@@ -8,11 +10,15 @@ mod harness;
 mod hooks;
 mod keys;
 mod library;
+mod masks;
 mod mixing;
+mod modes;
+mod passwords;
 mod places;
 mod prompts;
 mod protocol;
 mod reading;
+mod rules;
 mod run;
 mod sdks;
 mod settings;

@@ -112,8 +112,7 @@ fn the_first_wait_ends_at_a_crash_or_a_question_and_a_twin_is_named() {
 #[test]
 fn no_more_are_spawned_than_the_setting_allows_however_many_servers_try() {
     let world = World::new();
-    world.write(".pairtty/config.toml", "max-spawned = 3\n");
-    assert!(world.command(&["chmod", "700", ".pairtty"]).status().unwrap().success());
+    world.configure("max-spawned = 3\n");
     let _persons = world.wrap(&["cat"]);
     let mut agents = [world.agent(&[]), world.agent(&[])];
     let calls: Vec<_> = (0..8).map(|n| (n % 2, agents[n % 2].begin("spawn", json!({"command": "cat"})))).collect();

@@ -6,6 +6,7 @@ mod outlet;
 mod presence;
 mod viewer;
 
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 pub use notice::Notice;
@@ -53,6 +54,8 @@ pub enum News {
     Ready(Size),
     Resized(Size),
     Typed,
+    /// The rows of the page of this request that it is to show in place of the session, or None to go back.
+    Page(Option<(u64, Vec<String>)>),
     /// It asks to be left alone until it is ready again.
     Released,
     Detached,
@@ -63,6 +66,8 @@ pub enum News {
 pub struct Audience {
     viewers: Vec<Viewer>,
     notice: Option<Notice>,
+    /// The last request that has been rung for.
+    rung: u64,
     typings: u64,
 }
 
@@ -70,8 +75,10 @@ impl Audience {
     /// Whether output may be read. What `wrap`'s terminal can't be shown yet is left in the pty, so that none of
     /// it is lost, unless someone else is watching and it can be repainted.
     pub fn takes_output(&self) -> bool {
-        let away = self.viewers.iter().find(|viewer| viewer.seat.is_own() && !viewer.is_here());
-        away.is_none_or(|own| own.seat.screen && self.viewers.iter().any(Viewer::is_here))
+        let own = self.viewers.iter().find(|viewer| viewer.seat.is_own());
+        let is_watched = |own: &Viewer| own.is_here() || (own.seat.screen && self.viewers.iter().any(Viewer::is_here));
+        own.is_none_or(|own| is_watched(own) && own.page().is_none())
+            && !self.notice.as_ref().is_some_and(Notice::holds_output)
     }
 
     /// Whether `wrap` is there, and if so whether it has given its terminal back.
@@ -106,8 +113,10 @@ impl Audience {
                     apart.bookmark = None;
                     apart.smudge();
                 }
-                self.notice = None;
+                self.dismiss(stage);
             }
+            News::Page(page) => viewer
+                .turn_page(page.filter(|(id, _)| stage.session.desk.open().is_some_and(|open| open.0 == *id)), stage),
             News::Typed => {
                 self.typings += 1;
                 viewer.rank = self.typings;
@@ -119,6 +128,7 @@ impl Audience {
             }
             News::Lost => self.viewers.remove(at).outlet.close(),
         }
+        self.stand(stage);
         self.arrange(stage);
     }
 
@@ -138,16 +148,20 @@ impl Audience {
     /// For when the emulator's rows have moved to agree with one terminal's.
     pub fn repaint_all_but(&mut self, id: u64, stage: Stage<'_>) {
         self.erase_notice(stage);
-        self.viewers.iter_mut().filter(|viewer| viewer.seat.id != id).for_each(|viewer| viewer.step_out(stage));
+        self.viewers.iter_mut().filter(|viewer| viewer.seat.id != id).for_each(|viewer| {
+            viewer.step_out(stage);
+            viewer.miss();
+        });
     }
 
     /// Stops writing to a terminal, and tells its side so with `message`.
     pub fn release(&mut self, id: u64, message: &ToTerminal, stage: Stage<'_>) {
-        self.dismiss(stage);
+        self.replace_notice(None, stage);
         if let Some(viewer) = self.viewers.iter_mut().find(|viewer| viewer.seat.id == id) {
             viewer.go_away(stage);
             viewer.outlet.tell(message);
         }
+        self.stand(stage);
     }
 
     /// Gives the size to the last terminal to have typed, or else to the first to have come.
@@ -165,8 +179,8 @@ impl Audience {
             // The queries so far belong to whoever was answering when they were asked.
             session.feed.wait_drawn(DRAWN);
         }
-        let shown = self.viewers.iter().any(|viewer| viewer.seat.is_whole() && viewer.is_here());
-        session.presence.set(sizer, answered, shown);
+        let mut showing = self.viewers.iter().filter(|viewer| viewer.seat.is_whole() && viewer.is_here()).peekable();
+        session.presence.set(sizer, answered, showing.peek().is_some(), showing.any(|viewer| !viewer.seat.read_only));
     }
 
     /// Gives the session `size`, once the terminals of other sizes have stepped out.
@@ -179,6 +193,7 @@ impl Audience {
             }
             if let (View::Apart(apart), true) = (&mut viewer.view, changes) {
                 apart.smudge();
+                viewer.miss();
             }
         }
         if changes {
@@ -201,7 +216,7 @@ impl Audience {
     pub fn show(&mut self, bytes: &[u8], switched: bool, stage: Stage<'_>) {
         // `wrap`'s terminal may be waited for, so it comes last.
         for viewer in self.viewers.iter_mut().rev() {
-            viewer.outdate();
+            viewer.miss();
             if viewer.is_in_step() {
                 viewer.undo_owed |= switched;
                 viewer.offer_undo(stage);
@@ -210,15 +225,48 @@ impl Audience {
         }
     }
 
-    pub fn post(&mut self, notice: Notice, stage: Stage<'_>) {
-        self.dismiss(stage);
-        self.notice = self.viewers.iter().any(|viewer| viewer.seat.screen && viewer.is_here()).then_some(notice);
+    fn is_seen(&self) -> bool {
+        self.viewers.iter().any(|viewer| viewer.seat.screen && viewer.is_here())
     }
 
+    pub fn post(&mut self, notice: Notice, stage: Stage<'_>) {
+        if self.is_seen() && !(notice.is_aside() && self.notice.as_ref().is_some_and(|up| !up.is_aside())) {
+            self.replace_notice(Some(notice), stage);
+            stage.session.presence.noticed.store(true, Ordering::Release);
+        }
+    }
+
+    /// Takes the notice away, unless it is a request's.
     pub fn dismiss(&mut self, stage: Stage<'_>) {
+        if self.notice.as_ref().is_some_and(|notice| notice.request_id().is_none()) {
+            self.replace_notice(None, stage);
+        }
+        self.stand(stage);
+    }
+
+    /// Makes the notice and the views agree with the desk. A new request displaces any notice.
+    pub fn stand(&mut self, stage: Stage<'_>) {
+        let open = stage.session.desk.open().filter(|_| self.is_seen());
+        let (id, up) = (open.as_ref().map(|(id, _)| *id), self.notice.as_ref().map(Notice::request_id));
+        for viewer in self.viewers.iter_mut().filter(|viewer| viewer.page().is_some_and(|page| Some(page) != id)) {
+            viewer.turn_page(None, stage);
+        }
+        match open {
+            Some((id, request)) if up.is_none() || self.rung < id => {
+                let is_new = std::mem::replace(&mut self.rung, id) < id;
+                let ring =
+                    is_new.then(|| format!("pairtty {}: {} asks for your approval", stage.session.name, request.who));
+                self.replace_notice(Some(Notice::request(id, request, ring)), stage);
+            }
+            None if up.flatten().is_some() => self.replace_notice(None, stage),
+            _ => {}
+        }
+    }
+
+    fn replace_notice(&mut self, notice: Option<Notice>, stage: Stage<'_>) {
         self.erase_notice(stage);
-        self.notice = None;
-        self.viewers.iter_mut().filter(|viewer| viewer.is_here()).for_each(Viewer::outdate);
+        self.notice = notice;
+        self.viewers.iter_mut().for_each(Viewer::outdate);
     }
 
     fn erase_notice(&mut self, stage: Stage<'_>) {
@@ -246,7 +294,7 @@ impl Audience {
 
     /// When [`Self::tick`] is next needed.
     pub fn due(&self) -> Option<Instant> {
-        self.viewers.iter().filter_map(Viewer::due).chain(self.notice.as_ref().map(Notice::due)).min()
+        self.viewers.iter().filter_map(Viewer::due).chain(self.notice.as_ref().and_then(Notice::due)).min()
     }
 
     /// Does what has become due.
@@ -257,7 +305,7 @@ impl Audience {
         }
         for at in 0..self.viewers.len() {
             self.viewers[at].outlet.flush();
-            if self.viewers[at].needs_paint(now) && self.viewers[at].fits(size) {
+            if self.viewers[at].needs_paint(now) && self.viewers[at].fits(size) && self.viewers[at].page().is_none() {
                 self.erase_notice(stage);
                 self.viewers[at].catch_up(stage);
                 self.arrange(stage);
@@ -267,23 +315,32 @@ impl Audience {
         }
         if let Some(draw) = self.notice.as_mut().and_then(|notice| notice.draw(stage, now)) {
             self.write_notice(&draw, stage);
+            if self.viewers.iter().any(|viewer| viewer.is_in_step() && !viewer.seat.read_only) {
+                self.notice.iter().filter_map(Notice::request_id).for_each(|id| stage.session.desk.appeared(id));
+            }
+        }
+        if let Some(ring) = self.notice.as_mut().filter(|_| stage.at_rest).and_then(Notice::take_ring) {
+            let hears = |viewer: &&mut Viewer| viewer.is_here() && viewer.seat.screen;
+            self.viewers.iter_mut().filter(hears).for_each(|viewer| viewer.write(ring.as_bytes(), stage));
         }
     }
 
     fn show_glimpse(&mut self, at: usize, stage: Stage<'_>) {
         let seat = self.viewers[at].seat;
-        if !self.viewers[at].has_glimpse() && self.notice.is_none() {
+        if !self.viewers[at].has_glimpse() && self.notice.is_none() && self.viewers[at].page().is_none() {
             let Session { name, .. } = stage.session;
             let cure = if seat.read_only { "" } else { "; type to make it this window's size" };
             self.post(Notice::only_for(seat, format!("pairtty {name}: {}{cure}", stage.session.size())), stage);
         }
         let notice = self.notice.as_ref().filter(|notice| notice.is_for(seat));
-        self.viewers[at].show_glimpse(notice.map(Notice::text), stage);
+        notice.and_then(Notice::request_id).filter(|_| !seat.read_only).inspect(|&id| stage.session.desk.appeared(id));
+        let text = notice.map(|notice| notice.text(self.viewers[at].size.cols, stage.session.prefix));
+        self.viewers[at].show_glimpse(text.as_deref(), stage);
     }
 
     /// Gives each terminal the last output and the end.
     pub fn finish(&mut self, end: End, stage: Stage<'_>) {
-        self.dismiss(stage);
+        self.erase_notice(stage);
         let (deadline, stage) = (Instant::now() + LAST_OUTPUT, Stage { at_rest: true, ..stage });
         let mut told = Vec::new();
         while !self.viewers.is_empty() {

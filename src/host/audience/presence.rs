@@ -44,20 +44,24 @@ pub struct Presence {
     sizer: AtomicU64,
     answered: AtomicBool,
     shown: AtomicBool,
+    attended: AtomicBool,
     own_left: AtomicBool,
+    /// Whether a notice may be up that the next key takes away.
+    pub(super) noticed: AtomicBool,
 }
 
 impl Presence {
     pub fn new(own: Option<Seat>) -> Self {
         let (presence, is_whole) = (Self::default(), own.is_some_and(Seat::is_whole));
-        presence.set(own.filter(|own| own.can_size()), is_whole, is_whole);
+        presence.set(own.filter(|own| own.can_size()), is_whole, is_whole, is_whole);
         presence
     }
 
-    pub(super) fn set(&self, sizer: Option<Seat>, answered: bool, shown: bool) {
+    pub(super) fn set(&self, sizer: Option<Seat>, answered: bool, shown: bool, attended: bool) {
         self.sizer.store(sizer.map_or(0, |seat| seat.id), Release);
         self.answered.store(answered, Release);
         self.shown.store(shown, Release);
+        self.attended.store(attended, Release);
     }
 
     /// A seat for a terminal that attaches, until it is [`Self::vacate`]d.
@@ -95,6 +99,15 @@ impl Presence {
     /// Whether a terminal answers the program's queries. Otherwise the emulator does.
     pub fn is_answered(&self) -> bool {
         self.answered.load(Acquire)
+    }
+
+    pub fn take_noticed(&self) -> bool {
+        self.noticed.swap(false, Ordering::AcqRel)
+    }
+
+    /// Whether a terminal is there from which a request can be answered.
+    pub fn is_attended(&self) -> bool {
+        self.attended.load(Acquire)
     }
 
     /// Whether a person's terminal shows the session.

@@ -53,8 +53,17 @@ pub struct Apart {
     cut_off: bool,
     /// The glimpse that it has up, and the modes for its keys.
     glimpse: Option<(Vec<String>, Modes)>,
+    /// The page of a request that it shows instead.
+    page: Option<(u64, Vec<String>)>,
+    /// Whether its main screen is still the session's.
+    intact: bool,
     /// When to paint it, unless nothing has changed.
     due: Option<Instant>,
+}
+
+/// A panic in the emulator costs a terminal one paint.
+fn survive<T: Default>(paint: impl FnOnce() -> T) -> T {
+    catch_unwind(AssertUnwindSafe(paint)).unwrap_or_default()
 }
 
 impl Apart {
@@ -107,17 +116,41 @@ impl Viewer {
         if self.is_in_step() && self.seat.screen {
             let bookmark = stage.bookmark();
             let apart = Apart::new(Some(bookmark.map_or_else(|| stage.top_line(), |bookmark| bookmark.line)));
-            self.view =
-                View::Apart(Apart { bookmark, modes: stage.modes.clone(), cut_off: !stage.at_rest, ..*apart }.into());
+            self.view = View::Apart(
+                Apart { bookmark, modes: stage.modes.clone(), cut_off: !stage.at_rest, intact: true, ..*apart }.into(),
+            );
         }
     }
 
-    /// Notes that the session's screen, or the notice on it, has changed.
+    /// Notes that what it should show has changed.
     pub fn outdate(&mut self) {
+        if let View::Apart(apart) = &mut self.view {
+            apart.due.get_or_insert_with(|| Instant::now() + FRAME);
+        }
+    }
+
+    /// Notes that the session's screen has changed, unless it is in step.
+    pub fn miss(&mut self) {
+        self.outdate();
         match &mut self.view {
-            View::Apart(apart) => drop(apart.due.get_or_insert_with(|| Instant::now() + FRAME)),
+            View::Apart(apart) => apart.intact = false,
             View::Away { missed, .. } => *missed = true,
             View::InStep => {}
+        }
+    }
+
+    /// The request of which it shows a page.
+    pub fn page(&self) -> Option<u64> {
+        if let View::Apart(apart) = &self.view { apart.page.as_ref().map(|(id, _)| *id) } else { None }
+    }
+
+    pub fn turn_page(&mut self, page: Option<(u64, Vec<String>)>, stage: Stage<'_>) {
+        if page.is_some() {
+            self.step_out(stage);
+        }
+        if let View::Apart(apart) = &mut self.view {
+            apart.page = page;
+            apart.smudge();
         }
     }
 
@@ -139,6 +172,16 @@ impl Viewer {
             return;
         }
         let mut bytes = apart.reset(self.size);
+        // Its own main screen is worth more than a copy, where nothing on it needs to be placed.
+        let is_plain = stage.modes.full_screen() || stage.modes.leaves_drawing_alone(self.size.rows);
+        if apart.intact && apart.bookmark.is_some() && is_plain {
+            bytes += &match stage.modes.full_screen() {
+                true => survive(|| stage.session.record.lock().emulator.repaint_over_main_screen(stage.modes)),
+                false => stage.modes.for_keys().redo(),
+            };
+            self.view = View::InStep;
+            return self.paint(&bytes, stage);
+        }
         bytes += &match (apart.bookmark, apart.from) {
             (Some(bookmark), _) => bookmark.erase(),
             (None, Some(_)) => "\r\n".into(),
@@ -151,8 +194,7 @@ impl Viewer {
             history
                 .insert_str(0, &format!("[pairtty: this terminal skipped {skipped} lines; see pairtty log {name}]\n"));
         }
-        bytes +=
-            &catch_unwind(AssertUnwindSafe(|| contents.emulator.repaint(&history, stage.modes))).unwrap_or_default();
+        bytes += &survive(|| contents.emulator.repaint(&history, stage.modes));
         drop(contents);
         self.view = View::InStep;
         self.paint(&bytes, stage);
@@ -162,8 +204,9 @@ impl Viewer {
     pub fn show_glimpse(&mut self, notice: Option<&str>, stage: Stage<'_>) {
         let View::Apart(apart) = &mut self.view else { return };
         apart.due = (!stage.session.feed.wait_drawn(Duration::ZERO)).then(|| Instant::now() + FRAME);
-        let rows = catch_unwind(AssertUnwindSafe(|| stage.session.record.lock().emulator.glimpse(self.size, notice)));
-        let (rows, keys, mut bytes) = (rows.unwrap_or_default(), stage.modes.for_keys(), String::new());
+        let glimpse = || survive(|| stage.session.record.lock().emulator.glimpse(self.size, notice));
+        let rows = apart.page.as_ref().map_or_else(glimpse, |(_, rows)| rows.clone());
+        let (keys, mut bytes) = (stage.modes.for_keys(), String::new());
         let (old_rows, old_keys) = apart.glimpse.take().unwrap_or_else(|| {
             // Without autowrap, a terminal that finds a character wider than we do can't scroll.
             bytes = apart.reset(self.size) + "\x1b[?1049h\x1b[?7l\x1b(B\x0f";

@@ -5,10 +5,12 @@ use std::time::Duration;
 use regex::Regex;
 
 use super::{Known, Way};
+use crate::host::consent::Consent;
+use crate::host::password;
 use crate::host::session::Session;
 use crate::host::situation::{Line, Situation};
 use crate::host::turn::Purpose;
-use crate::model::{Code, Error, Outcome, Result, State, Treat};
+use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat};
 use crate::shell::repl::Learned;
 use crate::shell::{Phase, Program, Sight, markers};
 
@@ -27,6 +29,7 @@ pub enum Target {
 
 pub struct Choose<'a> {
     pub session: &'a Session,
+    pub consent: &'a Consent<'a>,
     pub treat: Treat,
     pub pattern: Option<Regex>,
 }
@@ -140,10 +143,17 @@ impl Choose<'_> {
             }
             State::FullScreen if !within_run => not_ready("a full-screen program is up; use screen and send_key"),
             State::Pager => not_ready("a pager is up; leave it with send_key q"),
-            State::Password => not_ready("a password is being asked for, which is the person's to type"),
+            State::Password if self.session.agent_passwords => not_ready("a password is being asked for; use send"),
+            State::Password => {
+                situation.sighting.inspect(|&sighting| password::call_person(self.session, &situation.need(sighting)));
+                not_ready("a password is being asked for, which is the person's to type")
+            }
             State::Question => not_ready("a program is waiting for an answer; use send"),
             _ if self.unfinished_run(situation) => busy(),
             State::Running if !prompt_like => not_ready("a command is running; wait with read"),
+            _ if caret.is_blank() && self.session.record.lock().emulator.hidden_before_cursor().is_some() => {
+                not_ready("the cursor's line was printed in private; ask the person to press Enter for a new prompt")
+            }
             _ if situation.scene.caret.is_blank() => not_ready("no prompt is up; wait with read"),
             _ => not_ready(
                 "it can't be told what this prompt is; give as: shell for a Unix shell, or as: prompt for anything else",
@@ -176,6 +186,10 @@ impl Purpose for Choose<'_> {
             _ if situation.scene.caret.full_screen => self.within(situation),
             _ => self.same_prompt(situation).map_or_else(|| self.bare(situation), Ok),
         }
+    }
+
+    fn consent(&self, situation: &Situation) -> Result<Mode> {
+        self.consent.check(situation)
     }
 
     fn tests_prompt(&self, situation: &Situation, target: &Target) -> bool {

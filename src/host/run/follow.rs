@@ -11,8 +11,9 @@ use crate::host::calls::{aside, deadline};
 use crate::host::lookout::{Look, Lookout};
 use crate::host::session::Session;
 use crate::host::situation::Situation;
+use crate::host::status;
 use crate::host::turn::Turn;
-use crate::host::waiting::{Seeker, end_of_burst};
+use crate::host::waiting::{Seeker, end_of_burst, news};
 use crate::model::{
     Code, Error, Excerpt, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Result, Scope, Select,
     Until, Wait, Want, Who,
@@ -81,9 +82,14 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
     facts.scrolled_off |= !whole;
     facts.paged |= command.paged;
     (facts.person_typed, facts.person_interrupted) = (command.person_typed, command.person_interrupted);
+    let text = command.text.as_deref().map(|text| session.masker.text(text).into_owned());
+    if let Some(edited) = &mut facts.edited {
+        let typed = || status::typed(&command, &session.record.snapshot(Some(command.typed_at.0)));
+        *edited = text.clone().or_else(typed).unwrap_or_default();
+    }
     Ok(Followed {
         id,
-        command: command.text.unwrap_or_default(),
+        command: text.or(facts.edited.clone()).unwrap_or_default(),
         own,
         finished: run.outcome.is_some(),
         outcome: run.outcome.or(need.map(Outcome::Needs)),
@@ -188,6 +194,7 @@ impl Follower<'_> {
                 text: caret.before.clone(),
                 by_text: false,
                 continues: false,
+                agent_passwords: false,
             };
             return Some(need).filter(|need| need.is_news(self.follow.told.as_ref()));
         }
@@ -205,7 +212,7 @@ impl Follower<'_> {
             }
             _ => {}
         }
-        Some(situation.need(sighting)).filter(|need| need.is_news(self.follow.told.as_ref()))
+        news(self.session, &self.follow.reader, situation.need(sighting), self.follow.told.as_ref())
     }
 
     /// Presses the space bar, once for each `--More--`. False if it may not.

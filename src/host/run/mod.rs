@@ -1,10 +1,11 @@
 //! `run`: types a command, and finds its output and its end.
 //!
 //! `choice` picks the way for the prompt that is up, `hooking` puts the hook in, and `start` types the
-//! command. From then on the run belongs to the session: its `steward` sees it to its end whether or
+//! command. Or `edit` leaves that to the person. From then on the run belongs to the session: its `steward` sees it to its end whether or
 //! not a call is waiting, and any number of calls can `follow` it.
 
 mod choice;
+mod edit;
 mod follow;
 mod hooking;
 mod start;
@@ -13,10 +14,11 @@ mod steward;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+pub use edit::taken;
 pub use follow::follow;
 pub use start::start;
 
-use crate::model::{Facts, Login, Outcome, Whereabouts};
+use crate::model::{Facts, Login, Mode, Outcome, Whereabouts};
 use crate::shell::repl::Learned;
 use crate::shell::{Kind, Nonce, text};
 use crate::term::Live;
@@ -51,6 +53,8 @@ pub struct Record {
     pub reader: String,
     pub way: Way,
     pub facts: Facts,
+    /// The tightest mode in which its further lines may be typed.
+    pub granted: Mode,
     /// The lines that are yet to be typed, each with its number. They are typed only while the call that
     /// gave them is waiting.
     pub lines: VecDeque<(u64, String)>,

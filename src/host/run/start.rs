@@ -5,14 +5,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use super::choice::{Choose, Target};
+use super::edit::{self, Offered};
 use super::hooking::{self, Hooking};
 use super::{Known, Record, Way, steward};
-use crate::host::calls::deadline;
+use crate::host::consent::Consent;
 use crate::host::record::Contents;
 use crate::host::session::Session;
 use crate::host::situation::Situation;
 use crate::host::turn::Turn;
-use crate::host::typing::check_intact;
+use crate::host::typing::{check_intact, put_on_prompt};
 use crate::model::{Caret, Code, Error, Facts, Login, Place, Result, Run, Started, Treat, Whereabouts, Who};
 use crate::shell::repl::{self, Learned};
 use crate::shell::{self, Editor, Kind, Plan, markers, text};
@@ -41,24 +42,31 @@ struct Starter<'a> {
     who: Who,
     run: &'a Run,
     situation: Situation,
+    consent: &'a Consent<'a>,
+    offered: Option<Offered>,
 }
 
-pub async fn start(session: &Arc<Session>, run: Run) -> Result<Started> {
-    let who = Who::Agent(run.reader.clone());
+pub async fn start(session: &Arc<Session>, consent: &Consent<'_>, run: &Run, deadline: Instant) -> Result<Started> {
+    let who = consent.who.clone();
     let pattern = run.prompt.as_deref().map(|pattern| regex("prompt", pattern)).transpose()?;
-    let choose = Choose { session, treat: run.treat, pattern };
-    let (turn, situation, target) = Turn::take(session, &who, &choose, deadline(run.timeout_ms)).await?;
+    let choose = Choose { session, consent, treat: run.treat, pattern };
+    let (turn, situation, target) = Turn::take(session, &who, &choose, deadline).await?;
     let person_ran = run.believed.as_ref().map_or(0, |believed| {
         let contents = session.record.lock();
         contents
             .activity
             .tracker
             .commands()
-            .filter(|command| command.id > believed.command && command.by == Who::Person)
+            .filter(|command| command.id > believed.command && command.by == Who::Person && !command.private)
             .count()
     });
-    let mut starter = Starter { turn, who, run: &run, situation };
-    let mut started = starter.start(target).await?;
+    let mut starter = Starter { turn, who, run, situation, consent, offered: None };
+    let (started, offered) = (starter.start(target).await, starter.offered.take());
+    drop(starter);
+    let mut started = match offered {
+        Some(offered) => offered.adopt(session, &run.reader).await?,
+        None => started?,
+    };
     if let Started::Typed { id, person_ran: count, .. } = &mut started {
         *count = person_ran;
         tokio::spawn(steward::see_to(Arc::clone(session), *id));
@@ -252,6 +260,11 @@ impl Starter<'_> {
     ) -> Result<Started> {
         let (session, pastes, hooked) =
             (self.turn.session, self.situation.scene.pastes, matches!(way, Way::Hooked { .. }));
+        if self.consent.edits {
+            put_on_prompt(&mut self.turn, &self.situation, &self.run.command).await?;
+            self.offered = Some(Offered { way, here, prompt: self.situation.scene.caret.clone() });
+            return Err(edit::taken());
+        }
         let all = plan.lines.iter().chain(rest.iter().map(|(_, line)| line));
         check_intact(session, &all.map(|line| keys_for(line, pastes)).collect::<String>(), pastes)?;
         let (id, caret, here) = {
@@ -275,6 +288,7 @@ impl Starter<'_> {
                 reader,
                 way,
                 facts,
+                granted: self.turn.granted,
                 lines: rest,
                 attended: false,
                 output: None,
@@ -302,6 +316,7 @@ impl Starter<'_> {
             }
         }
         unfinished.id = None;
+        self.consent.typed(true);
         *self.turn.last_enter = Some(Instant::now());
         Ok(Started::Typed { id, here, line: (!caret.full_screen).then_some(caret.line), person_ran: 0 })
     }

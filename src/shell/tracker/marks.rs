@@ -28,6 +28,7 @@ impl Tracker {
             }
             Signal::Ready(code) => self.ready(code, caret),
             Signal::Start(text) if matches!(phase, Some(Phase::Prompt | Phase::Entered | Phase::More)) => {
+                let text = text.filter(|_| !std::mem::replace(&mut self.private_line, self.private));
                 if let Some(command) = self.open_at_prompt(self.ahead.clone()) {
                     (command.started, command.incomplete) = (true, false);
                     (command.from, command.lead) = (caret.line, caret.before.clone());

@@ -86,6 +86,8 @@ pub struct Command {
     pub paged: bool,
     /// Whether it was typed within a full-screen program, so that the transcript has none of it.
     pub full_screen: bool,
+    /// Whether it was entered in a private stretch.
+    pub private: bool,
 }
 
 /// The shells, from the outermost in, and the latest commands.
@@ -102,6 +104,9 @@ pub struct Tracker {
     ahead: Option<Who>,
     /// The commands of shells that have just been left. They end at the next prompt.
     orphans: Vec<u64>,
+    /// Whether this is a private stretch, and whether the line that is being typed may have begun in one.
+    private: bool,
+    private_line: bool,
 }
 
 impl Tracker {
@@ -160,6 +165,14 @@ impl Tracker {
         self.ahead = None;
     }
 
+    /// Follows the start or the end of a private stretch, at which the cursor's line has gone `from` `to`.
+    pub fn set_private(&mut self, private: bool, from: &Caret, to: &Caret) {
+        (self.private, self.private_line) = (private, true);
+        if private {
+            self.shells.iter_mut().for_each(|shell| shell.prompt.follow_hiding(from, to));
+        }
+    }
+
     /// Learns that the innermost shell has no line editor.
     pub fn lacks_editor(&mut self) {
         if let Some(shell) = self.shells.last_mut() {
@@ -213,6 +226,7 @@ impl Tracker {
             suspend_pressed: false,
             paged: false,
             full_screen: caret.full_screen,
+            private: self.private,
         });
         self.last_id
     }

@@ -9,6 +9,7 @@ use alacritty_terminal::vte::ansi::{Color, NamedColor};
 use super::Emulator;
 use super::cells::{self, Tabs};
 use crate::model::{Highlight, Screen};
+use crate::term::mask::KeyBlock;
 
 /// Most highlights that are reported.
 const HIGHLIGHTS: usize = 6;
@@ -23,22 +24,59 @@ fn background(cell: &Cell) -> Color {
 
 impl Emulator {
     pub fn screen(&self) -> Screen {
-        let grid = self.term.grid();
-        let rows = (0..grid.screen_lines()).map(|row| {
-            let mut text = String::new();
-            cells::append_text(&grid[Line(row as i32)][..], Tabs::Spaces, &mut text);
-            text.truncate(text.trim_end_matches(' ').len());
-            text
+        let (grid, rows) = (self.term.grid(), self.rows());
+        let mut highlights = self.highlights();
+        // Masking a part by itself would miss what only the whole shows.
+        highlights.retain(|found| {
+            let row = rows[usize::from(found.row) - 1].split_whitespace().collect::<Vec<_>>().join(" ");
+            !found.text.is_empty() && row.contains(&found.text)
         });
         Screen {
             size: self.size(),
-            rows: rows.collect(),
+            rows,
             cursor_row: self.row() as u16 + 1,
             cursor_col: grid.cursor.point.column.0 as u16 + 1,
             cursor_hidden: !self.term.mode().contains(TermMode::SHOW_CURSOR),
-            highlights: self.highlights(),
+            highlights,
             full_screen: self.full_screen(),
         }
+    }
+
+    /// Whether a private key may go on in the top row.
+    pub(super) fn block_at_top(&self) -> KeyBlock {
+        match self.full_screen() {
+            true if self.key_shown => KeyBlock::adrift(),
+            true => KeyBlock::default(),
+            false => self.transcript.block(),
+        }
+    }
+
+    /// The text of each row. Rows are masked as the lines that they belong to.
+    fn rows(&self) -> Vec<String> {
+        let grid = self.term.grid();
+        let row_of = |row: usize| &grid[Line(row as i32)][..];
+        let text_of = |row| {
+            let mut text = String::new();
+            cells::append_text(row_of(row), Tabs::Spaces, &mut text);
+            text
+        };
+        let mut rows: Vec<String> = (0..grid.screen_lines()).map(text_of).collect();
+        // A full-screen program breaks its lines by itself.
+        let goes_on =
+            |row| cells::wraps(row_of(row)) || (self.full_screen() && cells::used(row_of(row)) == grid.columns());
+        let (mut block, mut first) = (self.block_at_top(), 0);
+        for last in (0..grid.screen_lines()).filter(|&row| !goes_on(row) || row + 1 == grid.screen_lines()) {
+            let lead = if first == 0 && !self.full_screen() { self.transcript.open_line().1 } else { "" };
+            self.transcript.masker.pieces(
+                lead,
+                &mut rows[first..=last],
+                (first..=last).contains(&self.row()),
+                &mut block,
+            );
+            first = last + 1;
+        }
+        rows.iter_mut().for_each(|row| row.truncate(row.trim_end_matches(' ').len()));
+        rows
     }
 
     /// The text on the rarest backgrounds: a menu's chosen entry has one to itself.

@@ -7,6 +7,7 @@ use alacritty_terminal::term::TermMode;
 use super::cells::{self, Tabs};
 use super::{Emulator, cursor_offset};
 use crate::model::{Caret, LineNo};
+use crate::term::mask::KeyBlock;
 
 impl Emulator {
     /// The cursor's line. It costs a look at each row's last cell, and the text of that one line.
@@ -19,6 +20,8 @@ impl Emulator {
         let (base, open) = self.transcript.open_line();
         let (line, open) = match self.full_screen() {
             true => (LineNo(first as u64 + 1), ""),
+            // Nothing is committed meanwhile, so all of it happens on one line.
+            false if self.private => (base, ""),
             false => (base + (top..first).filter(|&row| !cells::wraps(row_of(row))).count() as u64, open),
         };
         let mut before = String::from(if first == top { open } else { "" });
@@ -27,6 +30,9 @@ impl Emulator {
         let mut after = String::new();
         cells::append(&row_of(row)[offset..cells::used(row_of(row)).max(offset)], Tabs::Keep, &mut after);
         after.truncate(after.trim_end_matches(' ').len());
+        let mut parts = [before, after];
+        self.transcript.masker.pieces("", &mut parts, true, &mut KeyBlock::default());
+        let [before, after] = parts;
         // A line editor may ask for the cursor keys and clear the screen too, but then asks for pastes.
         let in_place = self.addressed && self.term.mode().contains(TermMode::APP_CURSOR) && !self.pastes();
         Caret { line, before, after, room: grid.columns() - offset, full_screen: self.full_screen(), in_place }
@@ -47,6 +53,8 @@ impl Emulator {
                 lines.push(std::mem::take(&mut line).trim_end_matches(' ').to_owned());
             }
         }
+        let mut block = self.block_at_top();
+        lines.iter_mut().for_each(|line| self.transcript.masker.line(line, false, &mut block, None));
         lines
     }
 }

@@ -17,6 +17,10 @@ pub const SPACERS: Flags = Flags::WIDE_CHAR_SPACER.union(Flags::LEADING_WIDE_CHA
 /// The flags that say where a cell is, not how it looks.
 pub const LAYOUT: Flags = Flags::WRAPLINE.union(Flags::WIDE_CHAR).union(SPACERS);
 
+/// Ours, in a bit that the crate doesn't use: the cell is private, and reads as a blank.
+pub const VEILED: Flags = Flags::from_bits_retain(1 << 15);
+const _: () = assert!(!Flags::all().intersects(VEILED));
+
 /// What becomes of tabs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Tabs {
@@ -70,8 +74,11 @@ pub fn used(cells: &[Cell]) -> usize {
     if wraps(cells) { cells.len() } else { cells.iter().rposition(written).map_or(0, |at| at + 1) }
 }
 
+/// Whether it has nothing that agents can read.
 pub fn is_empty(cells: &[Cell]) -> bool {
-    used(cells) == 0
+    let cells = &cells[..used(cells)];
+    let is_veiled = |cell: &Cell| cell.flags.contains(VEILED);
+    cells.iter().all(|cell| is_veiled(cell) || cell.c <= ' ') && (cells.is_empty() || cells.iter().any(is_veiled))
 }
 
 /// Appends the text of a whole row.
@@ -91,6 +98,11 @@ pub fn append(cells: &[Cell], tabs: Tabs, out: &mut String) {
     out.reserve(cells.len());
     let mut at = 0;
     while let Some(cell) = cells.get(at) {
+        if cell.flags.contains(VEILED) {
+            out.extend((!cell.flags.intersects(SPACERS)).then_some(' '));
+            at += 1;
+            continue;
+        }
         let tab = if cell.c < ' ' && tabs == Tabs::Keep { tab_at(&cells[at..]) } else { None };
         if tab.is_some() {
             out.push('\t');

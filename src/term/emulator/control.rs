@@ -77,7 +77,7 @@ impl Emulator {
             (0, 0, b'S') => self.scroll_up(csi.count()),
             (0, 0, b'b') => {
                 if let Last::Printed(c) = last {
-                    (0..csi.count().min(columns)).for_each(|_| self.print(c));
+                    self.veiled(|emulator| (0..csi.count().min(columns)).for_each(|_| emulator.print(c)));
                 }
             }
             (0, 0, b'r') => {
@@ -123,6 +123,7 @@ impl Emulator {
         }
         let main = std::mem::replace(&mut self.main, alternate.then(|| self.term.grid().clone()));
         self.term.swap_alt();
+        self.key_shown = false;
         if let Some(main) = main {
             self.restore(main);
         }
@@ -164,6 +165,7 @@ impl Emulator {
     pub(super) fn osc(&mut self, string: &[u8]) {
         match string {
             [b'0' | b'2', b';', title @ ..] => {
+                self.private_title = self.private;
                 self.title =
                     String::from_utf8_lossy(title).chars().filter(|c| !c.is_control()).take(TITLE_CHARS).collect();
             }

@@ -3,7 +3,8 @@
 //! `print` draws text and `control` acts on sequences; both commit rows to the transcript just
 //! before they leave the screen, so the crate keeps no history. `cells` reads rows as text,
 //! `reflow` resizes, `capture` gives the screen and `caret` the cursor's line. With `pen`, `overlay`
-//! paints and erases a notice, and `repaint` the whole terminal.
+//! paints and erases a notice, and `repaint` the whole terminal. Those two are for the person. All that is
+//! read as text is for agents, and so is masked, and without what `veil` hides.
 
 mod capture;
 mod caret;
@@ -15,6 +16,7 @@ mod print;
 mod reflow;
 mod repaint;
 mod typing;
+mod veil;
 
 use std::ops::Range;
 use std::sync::mpsc;
@@ -30,6 +32,7 @@ use alacritty_terminal::vte::ansi::{Processor, Timeout};
 pub use overlay::Overlay;
 pub use repaint::Bookmark;
 
+use super::mask::{KeyBlock, Masker};
 use super::scan::{Scanner, Token};
 use super::transcript::{Chunk, Live, Transcript};
 use crate::model::Size;
@@ -122,6 +125,11 @@ pub struct Emulator {
     /// The cursor's row when the program last asked for it.
     asked_at: Option<usize>,
     title: String,
+    /// Whether what is printed now is private, and whether the title was.
+    private: bool,
+    private_title: bool,
+    /// Whether the full-screen program that is up has shown the start or the end of a private key.
+    key_shown: bool,
     /// Spare space for one row's text.
     row_text: String,
 }
@@ -148,8 +156,16 @@ impl Emulator {
             addressed: false,
             asked_at: None,
             title: String::new(),
+            private: false,
+            private_title: false,
+            key_shown: false,
             row_text: String::new(),
         }
+    }
+
+    pub fn masking(mut self, masker: Masker) -> Self {
+        self.transcript.masker = masker;
+        self
     }
 
     #[cfg(test)]
@@ -161,15 +177,21 @@ impl Emulator {
     pub fn draw(&mut self, bytes: &[u8], mut on_osc: impl FnMut(&Self, &[u8])) {
         let mut scanner = std::mem::take(&mut self.scanner);
         scanner.feed(bytes, |token| match token {
-            Token::Text(text) => self.text(text),
+            Token::Text(text) => {
+                self.key_shown |=
+                    self.full_screen() && memchr::memmem::find(text, KeyBlock::TELLTALE.as_bytes()).is_some();
+                self.veiled(|emulator| emulator.text(text));
+            }
             Token::Escape(sequence) => self.escape(sequence),
             Token::Csi(csi) => self.csi(csi),
             Token::Osc(string) => {
                 self.osc(string);
+                self.transcript.settle();
                 on_osc(self, string);
             }
         });
         self.scanner = scanner;
+        self.transcript.settle();
     }
 
     /// Tells of input, before its echo is fed.
@@ -186,9 +208,17 @@ impl Emulator {
     /// As [`Self::gap`], for when the screen is too damaged to be read.
     pub fn restart(&mut self, reason: &str, full_screen: bool) {
         self.transcript.close();
-        self.transcript.commit(&format!("[pairtty: {reason}]"), false);
-        let transcript = std::mem::take(&mut self.transcript);
-        *self = Self { transcript, title: std::mem::take(&mut self.title), ..Self::new(self.size()) };
+        if !self.private {
+            self.transcript.commit(&format!("[pairtty: {reason}]"), false);
+        }
+        let (transcript, title) = (std::mem::take(&mut self.transcript), std::mem::take(&mut self.title));
+        *self = Self {
+            transcript,
+            title,
+            private: self.private,
+            private_title: self.private_title,
+            ..Self::new(self.size())
+        };
         self.switch_screen(full_screen);
     }
 
@@ -218,7 +248,7 @@ impl Emulator {
         let grid = self.main_grid();
         let mut live = self.transcript.live();
         let mut text = String::new();
-        for row in self.live_rows() {
+        for row in self.live_rows().filter(|_| !self.private) {
             let cells = &grid[Line(row as i32)][..];
             let cursor = (row == cursor_row(grid)).then(|| cells::byte_of(cells, cursor_offset(grid)));
             text.clear();
@@ -236,8 +266,8 @@ impl Emulator {
         self.main.is_some()
     }
 
-    pub fn title(&self) -> &str {
-        &self.title
+    pub fn title(&self) -> String {
+        if self.private_title { String::new() } else { self.transcript.masker.text(&self.title).into() }
     }
 
     fn main_grid(&self) -> &Grid<Cell> {
@@ -255,6 +285,9 @@ impl Emulator {
 
     /// Commits a row of the main screen that is about to leave it.
     fn commit_row(&mut self, row: usize) {
+        if self.private {
+            return;
+        }
         let cells = &self.main.as_ref().unwrap_or(self.term.grid())[Line(row as i32)][..];
         self.row_text.clear();
         cells::append_text(cells, Tabs::Keep, &mut self.row_text);

@@ -35,6 +35,16 @@ impl Emulator {
         Overlay { draw: self.visit(row, &shown), erase: self.visit(row, &restored) }
     }
 
+    /// A notice at the right end of the cursor's row, where it hides nothing. None if there is no room there.
+    pub fn corner(&self, text: &str) -> Option<Overlay> {
+        let (row, under) = (self.row(), &self.term.grid()[Line(self.row() as i32)][..]);
+        let (shown, width) = banner(text, under.len());
+        let start = under.len() - 1 - width;
+        let is_free = trimmed(under).len() < start && self.term.grid().cursor.point.column.0 + 1 < start;
+        let at = |content: &str| self.visit(row, &format!("\x1b[{}G{content}", start + 1));
+        is_free.then(|| Overlay { draw: at(&shown), erase: at(&format!("\x1b[0m\x1b[{width}X")) })
+    }
+
     /// The row that is least in the way, of those that are surely on the person's screen.
     fn notice_row(&self) -> usize {
         let (row, bottom) = (self.row(), self.term.screen_lines() - 1);

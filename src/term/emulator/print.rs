@@ -136,11 +136,13 @@ impl Emulator {
     /// Adds something without width to the cell before the cursor.
     fn ride(&mut self, c: char) {
         let (row, column) = (self.row(), cursor_offset(self.term.grid()).saturating_sub(1));
+        let veil = self.term.grid().cursor.template.flags & cells::VEILED;
         let cells = self.cells(row);
         let spacer = column > 0 && cells[column].flags.contains(Flags::WIDE_CHAR_SPACER);
         let cell = &mut cells[column - usize::from(spacer)];
         if cell.zerowidth().map_or(0, <[char]>::len) < MARKS {
             cell.push_zerowidth(c);
+            cell.flags |= veil;
         }
     }
 

@@ -79,9 +79,8 @@ impl Emulator {
     /// that the cursor has just done a CR, and so belongs in its line's last row, ready for the LF.
     fn retype(&mut self, old: &Grid<Cell>, returned: bool) -> (Place, Place) {
         let row_of = |row: usize| &old[Line(row as i32)][..];
-        let last = (cursor_row(old)..old.screen_lines())
-            .rfind(|&row| !cells::is_empty(row_of(row)))
-            .unwrap_or(cursor_row(old));
+        let last =
+            (cursor_row(old)..old.screen_lines()).rfind(|&row| cells::used(row_of(row)) > 0).unwrap_or(cursor_row(old));
         let mut here = Place { row: 0, offset: 0 };
         let mut cursor = here;
         for row in 0..=last {

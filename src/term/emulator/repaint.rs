@@ -61,9 +61,16 @@ impl Emulator {
         }
         let main = reflowed.as_ref().map_or(self.main_grid(), Self::main_grid);
         paint_rows(main, &mut out);
-        out += &modes.keys_of_main_screen();
         if self.full_screen() {
             put_cursor(main, &main.cursor, 0, &mut out);
+        }
+        out + &self.repaint_over_main_screen(modes)
+    }
+
+    /// The rest of a repaint, for a terminal that has the main screen already.
+    pub fn repaint_over_main_screen(&mut self, modes: &Modes) -> String {
+        let mut out = modes.keys_of_main_screen();
+        if self.full_screen() {
             let _ = write!(out, "\x1b[?1049h{PLAIN}\x1b[H");
             paint_rows(self.term.grid(), &mut out);
         }

@@ -124,6 +124,26 @@ fn the_chosen_entry_of_a_menu_is_highlighted_and_its_backdrop_is_not() {
     assert_eq!(emulator.screen().highlights, [crate::model::Highlight { row: 2, text: "two".into() }]);
 }
 
+#[test]
+fn private_output_is_drawn_for_the_person_and_never_read_or_committed() {
+    let mut emulator = Emulator::new(Size::new(20, 4));
+    emulator.feed(b"before\r\n$ ");
+    emulator.set_private(true);
+    emulator.feed(format!("{}\x1b]2;hush\x07\x1b[7mhush\x1b7\x1b[m\r\nhush h", "hush 漢\r\n".repeat(9)).as_bytes());
+    emulator.set_private(false);
+    emulator.feed(b"\x1b[3b\r\nafter");
+    assert!(emulator.repaint("", &Modes::default()).contains("hush 漢"));
+    emulator.resize(Size::new(12, 5));
+    assert!(
+        !format!("{:?}", (emulator.screen(), emulator.title(), emulator.caret(), emulator.lines_above()))
+            .contains("hush")
+    );
+    emulator.feed(b"\r\n\r\n\r\n\r\n\r\n\x1b8last");
+    let lines = transcript(&mut emulator);
+    let written: Vec<&str> = lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty()).collect();
+    assert_eq!(written, ["before", "$", "[pairtty: private; what was printed here was not kept]", "after", "last"]);
+}
+
 /// All that the person could see of a terminal, and what the next output would meet.
 fn state(emulator: &Emulator) -> impl PartialEq + std::fmt::Debug + use<> {
     let grid = emulator.term.grid();

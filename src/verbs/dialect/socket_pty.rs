@@ -33,9 +33,7 @@ pub const DIALECT: Dialect = Dialect {
             help: "Start a command in a new terminal, and get its address.",
             params: &[required("command", "A shell line"), optional("cwd", Kind::Pattern, "Folder"), COLS, ROWS],
             read_only: false,
-            run: |agent, args| {
-                Box::pin(async move { Ok(Reply::Plain(spawn::start(agent, &args).await?.address.into())) })
-            },
+            run: |agent, args| Box::pin(spawn(agent, args)),
         },
         Verb {
             name: "read",
@@ -100,9 +98,20 @@ async fn begin<'a>(agent: &'a Agent, args: &Args) -> Result<Call<'a>> {
 
 /// The answer of a tool that says whether it succeeded.
 async fn answer(work: impl Future<Output = Result<Value>>) -> Result<Reply> {
-    Ok(work
-        .await
-        .map_or_else(|error| Reply::Failure(json!({"success": false, "error": error.to_string()})), Reply::Json))
+    Ok(work.await.map_or_else(
+        |error| Reply::Failure(json!({"success": false, "error": explained(error).to_string()})),
+        Reply::Json,
+    ))
+}
+
+/// This dialect has no status for a request that is still up.
+fn explained(error: Error) -> Error {
+    let more = if error.code == Code::Approval {
+        "; it is done once they approve, so call wait and don't repeat it"
+    } else {
+        ""
+    };
+    Error::new(error.code, error.message + more)
 }
 
 fn text(agent: &Agent, rows: &[String]) -> String {
@@ -115,6 +124,14 @@ fn rows(screen: Option<Screen>) -> Vec<String> {
     let mut rows = screen.map(|screen| screen.rows).unwrap_or_default();
     while rows.pop_if(|row| row.is_empty()).is_some() {}
     rows
+}
+
+async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
+    let begun = spawn::start(agent, &args).await?;
+    if begun.held {
+        agent.begin_at(Target::At(begun.address.clone()), agent.deadline(&args)).await?.memory().await?.awaiting = true;
+    }
+    Ok(Reply::Plain(begun.address.into()))
 }
 
 async fn read(agent: &Agent, args: Args) -> Result<Reply> {
@@ -155,7 +172,14 @@ async fn wait(agent: &Agent, args: Args) -> Result<Reply> {
     // A command that has ended may have left a job behind that is yet to print.
     let waits = Waits { own: false, ..Waits::new(pattern, pattern.is_none().then_some(SETTLED_MS))? };
     let mut call = begin(agent, &args).await?;
-    let (waited, excerpt) = look::wait_for_screen(&mut call, &waits).await?;
+    let (waited, excerpt) = match look::wait_for_screen(&mut call, &waits).await {
+        Err(error) if error.code == Code::Approval => {
+            let (screen, note) =
+                (text(agent, &rows(call.session.screen().await?.screen)), explained(error).to_string());
+            return Ok(Reply::Json(json!({"matched": false, "screen": screen, "note": note})));
+        }
+        seen => seen?,
+    };
     let waited = waited.unwrap_or_default();
     let matched = waited.found.is_some() || (pattern.is_none() && (waited.idle || waited.end.is_some()));
     Ok(Reply::Json(json!({"matched": matched, "screen": text(agent, &rows(excerpt.screen))})))
@@ -163,7 +187,8 @@ async fn wait(agent: &Agent, args: Args) -> Result<Reply> {
 
 async fn resize(agent: &Agent, args: Args) -> Result<Value> {
     let (cols, rows) = control::sides(&args)?;
-    begin(agent, &args).await?.session.resize(cols, rows).await.map(|_| json!({"success": true}))
+    let mut call = begin(agent, &args).await?;
+    call.session.resize(cols, rows, call.caller()).await.map(|_| json!({"success": true}))
 }
 
 async fn status(agent: &Agent, args: Args) -> Result<Reply> {
@@ -173,5 +198,5 @@ async fn status(agent: &Agent, args: Args) -> Result<Reply> {
 }
 
 async fn kill(agent: &Agent, args: Args) -> Result<Value> {
-    begin(agent, &args).await?.session.close().await.map(|_| json!({"success": true}))
+    control::end(&mut begin(agent, &args).await?).await.map(|_| json!({"success": true}))
 }

@@ -100,6 +100,17 @@ impl World {
         path
     }
 
+    pub fn configure(&self, text: &str) {
+        self.write(".pairtty/config.toml", text);
+        fs::set_permissions(self.path(".pairtty"), std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+    }
+
+    /// All that pairtty has stored, as text.
+    pub fn stored(&self) -> String {
+        let output = self.command(&["find", ".pairtty", "-type", "f", "-exec", "cat", "{}", "+"]).output().unwrap();
+        String::from_utf8_lossy(&output.stdout).into()
+    }
+
     /// Waits until a file has `contents`.
     #[track_caller]
     pub fn file_has(&self, name: &str, contents: impl AsRef<[u8]>) {
@@ -179,7 +190,8 @@ impl World {
 
     /// The text of the only log.
     pub fn log(&self) -> String {
-        let [name] = &self.files("log")[..] else { panic!("logs: {:?}", self.files("log")) };
+        let logs: Vec<String> = self.files("log").into_iter().filter(|name| name.ends_with(".log")).collect();
+        let [name] = &logs[..] else { panic!("logs: {:?}", self.files("log")) };
         fs::read_to_string(self.path(".pairtty/log").join(name)).unwrap()
     }
 

@@ -90,6 +90,24 @@ impl Terminal {
         self.shows_times(text, 1);
     }
 
+    /// Presses the prefix and `key` until the request that asks for `text` has gone, as the half second allows.
+    #[track_caller]
+    pub fn answer(&self, world: &World, text: &str, key: char) {
+        let outcomes = || {
+            world
+                .stored()
+                .lines()
+                .filter(|line| line.contains(r#""event":"input""#) && !line.contains(r#""decision":"asked""#))
+                .count()
+        };
+        let before = outcomes();
+        self.shows(text);
+        until("the answer", || {
+            self.press(format!("\x1d{key}"));
+            holds(outcomes() > before, self.text())
+        });
+    }
+
     /// Takes no output for as long as what this returns is kept.
     pub fn stall(&self) -> impl Drop {
         self.output.lock().unwrap()

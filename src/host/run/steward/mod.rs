@@ -8,11 +8,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::{Record, Way};
-use crate::host::activity::output_until;
+use crate::host::activity::{exit_entry, output_until};
 use crate::host::lookout::Lookout;
 use crate::host::record::Contents;
 use crate::host::session::Session;
 use crate::host::situation::{Line, Situation};
+use crate::host::status;
 use crate::host::turn::{Purpose, Turn};
 use crate::model::{Code, Error, LineNo, Outcome, Place, Result, Span, Whereabouts, Who};
 use crate::shell::{Command, Phase};
@@ -157,6 +158,15 @@ impl Steward {
                     (run.facts.turned_on, run.facts.turned_off) = (turned_on, turned_off);
                 }
             }
+        }
+        if let Who::Agent(reader) = &self.who {
+            let snapshot = || self.session.record.snapshot(Some(command.typed_at.0));
+            let text = || command.text.clone().or_else(|| status::typed(&command, &snapshot()));
+            let outcome = command
+                .outcome
+                .as_ref()
+                .filter(|outcome| way.is_in_transcript() || !matches!(outcome, Outcome::Left(_)));
+            exit_entry(reader, outcome, text).into_iter().for_each(|entry| self.session.record_in_audit(entry));
         }
         let job = self.session.link.job();
         self.change(|contents| {

@@ -8,7 +8,7 @@ use crate::host::lookout::Look;
 use crate::host::record::Contents;
 use crate::host::run::start::{keys_for, whereabouts};
 use crate::host::situation::Situation;
-use crate::model::{LineNo, Outcome, Place, Resume, Whereabouts};
+use crate::model::{LineNo, Mode, Outcome, Place, Resume, Whereabouts};
 use crate::shell::repl::{self, Learned};
 use crate::shell::{Command, Program, Sight, Sighting, text};
 use crate::store;
@@ -26,7 +26,7 @@ impl Steward {
         let (line, byte) = command.typed_at;
         let snapshot = self.session.record.snapshot(Some(line));
         let excerpt = store::page(&snapshot, Resume { line, byte }, snapshot.live.end(), 2 * typed.len() + ECHO_SLACK);
-        let from = line + repl::echo_lines(typed, &excerpt.text) as u64;
+        let from = line + repl::echo_lines(&self.session.masker.text(typed), &excerpt.text) as u64;
         if let Some(command) = self.session.record.lock().activity.tracker.command_mut(self.id) {
             command.from = command.from.max(from);
         }
@@ -125,7 +125,11 @@ impl Steward {
             false => None,
         };
         let typed = match &next {
-            Some((_, line)) => self.type_line(line, situation).await,
+            Some((_, line)) => {
+                let granted = self.session.record.lock().activity.run(id).map_or(Mode::Allow, |run| run.granted);
+                self.session.keyboard.with_gate(|gate| gate.admit_up_to(granted)).is_ok()
+                    && self.type_line(line, situation).await
+            }
             None => false,
         };
         self.change(|contents| {

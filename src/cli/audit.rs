@@ -1,0 +1,45 @@
+//! What `pairtty log --audit` prints.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+
+use crate::model::{Code, Error, Name, Result, Who, visible};
+use crate::store::{Entry, Home, audit_path};
+
+fn readable(entry: &Entry) -> String {
+    let said = |field: &Option<String>| visible(field.as_deref().unwrap_or_default());
+    let (text, code) = (said(&entry.text), entry.exit_code.map_or("unknown".into(), |code| code.to_string()));
+    let (what, more) = match entry.event.as_str() {
+        "input" => (said(&entry.decision), format!("{} {text}", said(&entry.kind))),
+        "exit" => (format!("exit {code}"), text),
+        "end" => (format!("ended {code}"), String::new()),
+        "mode" => ("mode".into(), entry.mode.map(|mode| mode.to_string()).unwrap_or_default()),
+        other => (visible(other), text),
+    };
+    let by = entry.by.clone().map(|by| Who::Agent(by).label()).unwrap_or_default();
+    let time = visible(entry.time.get(..19).unwrap_or(&entry.time)).replace('T', " ");
+    let note = entry.note.as_deref().map(|note| format!("  ({})", visible(note))).unwrap_or_default();
+    format!("{time}Z  {by:<14}  {what:<9}  {}{note}", more.trim_end()).trim_end().to_owned() + "\n"
+}
+
+/// Prints the audit of the latest session called `name`. The outer error is ours, and the inner one stdout's.
+pub fn show(home: &Home, name: &Name) -> Result<io::Result<()>> {
+    let no_log =
+        || Error::new(Code::NoSession, format!("no session named {name} has a log, and so none has an audit file"));
+    let path = audit_path(&home.latest_log(name).ok_or_else(no_log)?);
+    let failed = |error| Error::failed(format_args!("read {}", path.display()), error);
+    let file = match File::open(&path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => {
+            return Ok(writeln!(io::stderr(), "No agent has acted in {name}."));
+        }
+        file => file.map_err(failed)?,
+    };
+    for (line, number) in BufReader::new(file).split(b'\n').zip(1..) {
+        let entry = serde_json::from_slice(&line.map_err(failed)?);
+        let shown = entry.map_or_else(|_| format!("[pairtty: line {number} is damaged]\n"), |entry| readable(&entry));
+        if let Err(error) = io::stdout().write_all(shown.as_bytes()) {
+            return Ok(Err(error));
+        }
+    }
+    Ok(Ok(()))
+}

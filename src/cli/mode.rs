@@ -1,0 +1,47 @@
+//! `pairtty mode`.
+
+use clap::{Arg, ArgMatches, Command};
+
+use super::{print, report, session, text};
+use crate::client::{self, Client, Target};
+use crate::config::Settings;
+use crate::model::{Code, Error, Mode, Result};
+use crate::store::Home;
+
+pub const NAME: &str = "mode";
+
+pub fn command() -> Command {
+    let modes = Mode::ALL.map(|mode| mode.to_string());
+    Command::new(NAME)
+        .about("Tighten sessions' mode: allow to ask to deny to private")
+        .after_help("Only the person's keys, in the session's own terminal, loosen it again.")
+        .arg(session().value_name("GLOB").help("A name, or a pattern like 'prod-*'"))
+        .arg(Arg::new("to").value_name("MODE").required(true).ignore_case(true).value_parser(modes))
+}
+
+pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<u8> {
+    let (glob, mode) = (text(matches, "session").unwrap_or_default(), text(matches, "to").and_then(Mode::named));
+    let mode = mode.ok_or_else(|| Error::bad_argument("give a mode"))?;
+    let everyone = Client::for_person(Home::open(&settings.home)?);
+    let client = everyone.clone().only(&[glob.into()])?;
+    let names: Vec<_> = client.names().into_iter().filter(|name| client.home().is_alive(name)).collect();
+    if names.is_empty() {
+        return Err(everyone.no_session(glob));
+    }
+    client::block_on(async {
+        // All at once, so that one that doesn't answer delays no other.
+        let tighten = |name| {
+            let (client, target) = (client.clone(), Target::Name(name));
+            tokio::spawn(async move { client.open(&target).await?.tighten(mode).await })
+        };
+        let (asks, mut code): (Vec<_>, _) = (names.iter().cloned().map(tighten).collect(), 0);
+        for (name, ask) in names.iter().zip(asks) {
+            match ask.await.map_err(|error| Error::failed("ask", error))? {
+                Ok(mode) => print(&format!("{name}: {mode}\n"))?,
+                Err(error) if error.code == Code::Ended => {}
+                Err(error) => code = report(&Error::new(error.code, format!("{name}: {}", error.message))),
+            }
+        }
+        Ok(code)
+    })
+}

@@ -1,0 +1,121 @@
+//! The parts of `config.toml` that are patterns: `[policy]`, its tables for some sessions, and `[mask]`.
+
+use std::collections::BTreeMap;
+
+use regex::{Regex, RegexBuilder};
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use crate::model::limits::PATTERN_BYTES;
+use crate::model::{Error, Name, Result};
+
+pub const POLICY: &str = "policy";
+pub const MASK: &str = "mask";
+
+/// The rules for one session.
+#[derive(Clone, Debug, Default)]
+pub struct Policy {
+    pub deny: Vec<Regex>,
+    pub ask: Vec<Regex>,
+    pub allow: Vec<Regex>,
+}
+
+/// All that the file has of them.
+#[derive(Clone, Debug, Default)]
+pub struct Rules {
+    /// By the sessions' name pattern.
+    policies: BTreeMap<glob::Pattern, Policy>,
+    pub masks: Vec<Regex>,
+}
+
+/// Gives the file and line of a byte.
+type Place<'a> = &'a dyn Fn(usize) -> String;
+
+fn refuse<T>(place: Place<'_>, at: &Spanned<T>, problem: impl std::fmt::Display) -> Error {
+    Error::bad_argument(format!("{}: {problem}", place(at.span().start)))
+}
+
+fn table<'a>(value: &'a Spanned<DeValue<'a>>, name: &str, place: Place<'_>) -> Result<&'a DeTable<'a>> {
+    value
+        .get_ref()
+        .as_table()
+        .ok_or_else(|| refuse(place, value, format_args!("{name} must be a table, like [{name}]")))
+}
+
+fn patterns(value: &Spanned<DeValue<'_>>, name: &str, place: Place<'_>) -> Result<Vec<Regex>> {
+    let not_a_list = |at: &Spanned<DeValue<'_>>| {
+        refuse(place, at, format_args!(r"{name} must be a list of patterns, like ['^rm\b']"))
+    };
+    let compile = |item: &Spanned<DeValue<'_>>| {
+        let text = item.get_ref().as_str().ok_or_else(|| not_a_list(item))?;
+        let problem = match RegexBuilder::new(text).multi_line(true).build() {
+            // In double quotes, TOML takes `\b` for a backspace, and the rule would never match.
+            _ if text.contains(|c: char| c.is_control() && c != '\t') => {
+                "has a control character; write it in single quotes".into()
+            }
+            _ if text.contains(char::REPLACEMENT_CHARACTER) => "is not UTF-8; save the file in that encoding".into(),
+            _ if text.is_empty() || text.len() > PATTERN_BYTES => format!("must have from 1 to {PATTERN_BYTES} bytes"),
+            Ok(regex) => return Ok(regex),
+            Err(error) => format!(
+                "is not a valid regular expression ({})",
+                error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ")
+            ),
+        };
+        Err(refuse(place, item, format_args!("{name}: {text:?} {problem}")))
+    };
+    value.get_ref().as_array().ok_or_else(|| not_a_list(value))?.iter().map(compile).collect()
+}
+
+impl Rules {
+    /// Adds `[policy]`, or with `glob` one of the tables within it.
+    pub(super) fn add_policy(
+        &mut self,
+        value: &Spanned<DeValue<'_>>,
+        glob: Option<&str>,
+        place: Place<'_>,
+    ) -> Result<()> {
+        let unfit =
+            |error| refuse(place, value, format_args!("this is not a pattern for names, like \"prod-*\": {error}"));
+        let pattern = glob::Pattern::new(glob.unwrap_or("*")).map_err(unfit)?;
+        for (key, value) in table(value, POLICY, place)? {
+            let (name, policy) = (key.get_ref().as_ref(), self.policies.entry(pattern.clone()).or_default());
+            match name {
+                "deny" => policy.deny.extend(patterns(value, name, place)?),
+                "ask" => policy.ask.extend(patterns(value, name, place)?),
+                "allow" => policy.allow.extend(patterns(value, name, place)?),
+                _ if glob.is_none() && value.get_ref().is_table() => self.add_policy(value, Some(name), place)?,
+                _ => {
+                    let problem = format!(
+                        "{name:?} is not part of a policy, which takes deny, ask and allow; settings go above [policy], and \
+                         rules for some sessions under [policy.\"prod-*\"]"
+                    );
+                    return Err(refuse(place, key, problem));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_masks(&mut self, value: &Spanned<DeValue<'_>>, place: Place<'_>) -> Result<()> {
+        for (key, value) in table(value, MASK, place)? {
+            match key.get_ref().as_ref() {
+                "patterns" => self.masks.extend(patterns(value, "patterns", place)?),
+                name => {
+                    return Err(refuse(
+                        place,
+                        key,
+                        format_args!("{name:?} is not part of [mask], which takes patterns"),
+                    ));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The rules of every table whose pattern `name` fits.
+    pub fn policy(&self, name: &Name) -> Policy {
+        let fitting = || self.policies.iter().filter(|(glob, _)| glob.matches(name.as_str())).map(|(_, policy)| policy);
+        let all = |list: fn(&Policy) -> &Vec<Regex>| fitting().flat_map(list).cloned().collect();
+        Policy { deny: all(|policy| &policy.deny), ask: all(|policy| &policy.ask), allow: all(|policy| &policy.allow) }
+    }
+}

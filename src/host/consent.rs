@@ -1,0 +1,291 @@
+//! Decides, with the terminal as it is, whether one act of an agent's may go ahead, is refused, or needs the
+//! person's approval. Every route by which an agent acts on a session asks here.
+
+use std::sync::Mutex;
+
+use super::lock;
+use super::password;
+use super::session::Session;
+use super::situation::{Line, Situation};
+use crate::gate::{Composed, Finding, Listener, Request};
+use crate::model::limits::APPROVAL_BYTES;
+use crate::model::{Code, Error, Input, Key, KeyCode, Login, Mode, Modifiers, Result, Run, Who};
+use crate::shell::{Sight, text};
+use crate::term::{encode, mask_in, strokes};
+
+/// How much of the text so far is kept, to find a mask that is typed in pieces.
+const TAIL_BYTES: usize = 32;
+
+/// Something that an agent does to a session.
+#[derive(Clone, Debug)]
+pub enum Act {
+    Input(Input),
+    Run(Run),
+    Resize {
+        cols: Option<u64>,
+        rows: Option<u64>,
+    },
+    Signal {
+        signal: String,
+        pid: Option<u32>,
+    },
+    Close,
+    /// Starts the session's own program.
+    Start(String),
+}
+
+impl Act {
+    /// What the audit calls it, what the person is asked, and its text.
+    pub fn describe(&self) -> (&'static str, &'static str, String) {
+        let side = |side: &Option<u64>| side.map_or_else(String::new, |side| side.to_string());
+        match self {
+            Self::Input(Input::Text { text, enter, .. }) => {
+                let text = text.replace("\r\n", "\n").replace('\r', "\n");
+                ("send", "type", if *enter && !text.ends_with('\n') { text + "\n" } else { text })
+            }
+            Self::Input(Input::Keys(keys)) => {
+                ("keys", "press", keys.iter().map(Key::to_string).collect::<Vec<_>>().join(" "))
+            }
+            Self::Run(run) => ("run", "run", run.command.clone()),
+            Self::Resize { cols, rows } => ("resize", "resize", format!("{}x{}", side(cols), side(rows))),
+            Self::Signal { signal, pid: Some(pid) } => ("signal", "signal", format!("{signal} to process {pid}")),
+            Self::Signal { signal, pid: None } => ("signal", "signal", format!("{signal} to the foreground job")),
+            Self::Close => ("close", "close", "this session".into()),
+            Self::Start(line) => ("spawn", "start", line.clone()),
+        }
+    }
+
+    /// The characters that it types.
+    fn characters(&self) -> String {
+        let plain = |key: &Key| match key.code {
+            KeyCode::Char(c) if key.modifiers == Modifiers::default() => c,
+            _ => '\n',
+        };
+        match self {
+            Self::Input(Input::Keys(keys)) => keys.iter().map(plain).collect(),
+            Self::Input(_) | Self::Run(_) | Self::Start(_) => self.describe().2,
+            _ => String::new(),
+        }
+    }
+
+    pub fn is_ctrl_c(&self) -> bool {
+        matches!(self, Self::Input(Input::Keys(keys)) if keys.iter().map(|&key| Key::control_byte(key)).eq([Some(3)]))
+    }
+}
+
+/// What agents have typed, as far as judging needs it.
+#[derive(Debug, Default)]
+pub struct Typing {
+    composed: Composed,
+    tail: String,
+}
+
+/// What the terminal was doing when the person was asked. An approval holds only for that.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Context {
+    job: Option<u32>,
+    login: Option<Login>,
+    command: Option<u64>,
+    full_screen: bool,
+    /// The prompt or question that was up, where only its text shows it.
+    prompt: Option<String>,
+}
+
+impl Context {
+    fn of(session: &Session, situation: &Situation, by_text: bool) -> Self {
+        Self {
+            job: session.link.job(),
+            login: situation.hooked().map(|shell| shell.login.clone()),
+            command: situation.current.as_ref().map(|(id, _)| *id),
+            full_screen: situation.scene.caret.full_screen,
+            prompt: by_text.then(|| text::without_counters(&situation.prompt)),
+        }
+    }
+}
+
+/// What must be put to the person.
+pub struct Question {
+    pub request: Request,
+    pub context: Context,
+    /// What `Y` approves from then on. None if the same text could mean something else.
+    pub key: Option<String>,
+}
+
+/// What the check has found, for those who act on it.
+#[derive(Default)]
+pub struct Findings {
+    pub question: Option<Question>,
+    /// Whether it would be typed at a password prompt.
+    pub secret: bool,
+    /// The line once it is typed.
+    composed: Composed,
+}
+
+/// One attempt at one act.
+pub struct Consent<'a> {
+    pub session: &'a Session,
+    pub who: &'a Who,
+    pub act: &'a Act,
+    approved: Option<Context>,
+    /// Whether the person has asked to have it on their prompt instead.
+    pub edits: bool,
+    pub findings: Mutex<Findings>,
+}
+
+/// Refuses text that has a mask in it, which would be written back in place of the secret.
+pub fn check_unmasked(text: &str) -> Result<()> {
+    let Some(mask) = mask_in(text) else { return Ok(()) };
+    let message = format!(
+        "the text has {mask}, which stands for a secret that you can't see and would replace it; change only the parts \
+         that you can see, or ask the person"
+    );
+    Err(Error::new(Code::Policy, message))
+}
+
+impl<'a> Consent<'a> {
+    pub fn new(session: &'a Session, who: &'a Who, act: &'a Act, approved: Option<Context>, edits: bool) -> Self {
+        Self { session, who, act, approved, edits, findings: Mutex::default() }
+    }
+
+    /// The tightest mode in which the act may go on. The error is `approval` if there is a question.
+    pub fn check(&self, situation: &Situation) -> Result<Mode> {
+        let (session, mode) = (self.session, self.session.keyboard.with_gate(|gate| gate.admit())?);
+        let mut findings = lock(&self.findings);
+        *findings = Findings::default();
+        if self.is_own_to_stop(situation) {
+            return Ok(Mode::Ask);
+        }
+        if let Act::Input(_) = self.act {
+            findings.secret = !self.act.is_ctrl_c() && password::check(session, self.who, situation)?;
+        }
+        let (mut composed, tail) = {
+            let typing = &session.record.lock().activity.typing;
+            (typing.composed.clone(), typing.tail.clone())
+        };
+        check_unmasked(&(tail + &self.act.characters()))?;
+        let (finding, before) = self.judge(situation, mode, &mut composed)?;
+        findings.composed = composed;
+        let verdict = finding.verdict(mode, &session.policy)?;
+        if let Some(approved) = &self.approved {
+            return self.check_context(approved, situation).map(|()| Mode::Ask);
+        } else if let Some(granted) = verdict {
+            return Ok(granted);
+        }
+        let (kind, verb, text) = self.act.describe();
+        let key = before.map(|before| match self.act {
+            Act::Run(_) => format!("send {text}\n"),
+            _ => format!("{kind} {before}{text}"),
+        });
+        if key.as_ref().is_some_and(|key| session.desk.trusts(key)) {
+            return Ok(Mode::Ask);
+        }
+        let request = request(self.who, verb, text, self.is_editable(situation))?;
+        let by_text = situation.sighting.is_some() && !situation.scene.caret.full_screen;
+        findings.question = Some(Question { request, context: Context::of(session, situation, by_text), key });
+        Err(Error::new(Code::Approval, "the person must approve it"))
+    }
+
+    /// Whether it only interrupts what the agent itself has started or half typed.
+    fn is_own_to_stop(&self, situation: &Situation) -> bool {
+        let is_int = |name: &str| name.trim().to_ascii_uppercase().trim_start_matches("SIG") == "INT";
+        let interrupts =
+            self.act.is_ctrl_c() || matches!(self.act, Act::Signal { signal, pid: None } if is_int(signal));
+        interrupts
+            && (situation.runs_for(self.who)
+                || situation.holder.as_ref().is_some_and(|holder| holder.is_with(self.who)))
+    }
+
+    /// What the rules find, and what stands before it on the line if that is known.
+    fn judge(&self, situation: &Situation, mode: Mode, composed: &mut Composed) -> Result<(Finding, Option<String>)> {
+        let policy = &self.session.policy;
+        if mode == Mode::Allow && policy.deny.is_empty() && policy.ask.is_empty() {
+            *composed = Composed::default();
+            return Ok((Finding::UNLISTED, None));
+        }
+        let input = match self.act {
+            Act::Input(input) => input,
+            Act::Run(Run { command: line, .. }) | Act::Start(line) => {
+                *composed = Composed::default();
+                return Ok((Finding::of(line, policy), Some(String::new())));
+            }
+            Act::Resize { .. } => return Ok((Finding::default(), None)),
+            Act::Signal { .. } | Act::Close => return Ok((Finding::UNLISTED, Some(String::new()))),
+        };
+        let listener = listener(situation, composed);
+        let has_line = situation.holder.is_some() || situation.line == Some(Line::Occupied);
+        if has_line && composed.text().is_empty() && listener != Listener::Viewer {
+            composed.lose_track();
+        }
+        let before = match listener {
+            Listener::EmptyPrompt => Some(String::new()),
+            _ => composed.is_known().then(|| composed.text().into()),
+        };
+        let keys = encode(input, &self.session.modes(), situation.scene.pastes)?;
+        let finding = composed.follow(&strokes(keys.writes.concat().as_bytes()), listener, policy);
+        // What the history or a completion brings differs from one time to the next.
+        let before = before.filter(|_| !finding.unclear);
+        Ok((finding, before))
+    }
+
+    fn check_context(&self, approved: &Context, situation: &Situation) -> Result<()> {
+        if *approved == Context::of(self.session, situation, approved.prompt.is_some()) {
+            return Ok(());
+        }
+        let message = "the person approved it, but the terminal had moved on since you asked, so nothing was typed. Its last lines:";
+        Err(Error::new(Code::Changed, format!("{message}\n{}", self.session.last_lines())))
+    }
+
+    fn is_editable(&self, situation: &Situation) -> bool {
+        let text = match self.act {
+            Act::Run(run) => &run.command,
+            Act::Input(Input::Text { text, .. }) if situation.hooked().is_some() || situation.sees_prompt() => text,
+            _ => return false,
+        };
+        let pastes = situation.scene.pastes && !situation.scene.caret.full_screen;
+        !text.trim_end_matches(['\r', '\n']).contains(|c: char| c.is_control() && !(pastes && matches!(c, '\n' | '\t')))
+    }
+
+    /// Notes that the act has been typed, `whole` or not.
+    pub fn typed(&self, whole: bool) {
+        let Findings { composed, secret, .. } = &mut *lock(&self.findings);
+        let typing = &mut self.session.record.lock().activity.typing;
+        let text = if *secret { String::new() } else { std::mem::take(&mut typing.tail) + &self.act.characters() };
+        typing.tail = text[text.ceil_char_boundary(text.len().saturating_sub(TAIL_BYTES))..].into();
+        typing.composed = if *secret { Composed::default() } else { std::mem::take(composed) };
+        if !whole {
+            typing.composed.lose_track();
+        }
+    }
+}
+
+/// What the person is asked.
+pub fn request(who: &Who, verb: &'static str, text: String, editable: bool) -> Result<Request> {
+    if text.len() > APPROVAL_BYTES {
+        let message =
+            format!("this needs the person's approval, and they can be shown {APPROVAL_BYTES} bytes; send it in parts");
+        return Err(Error::new(Code::TooLarge, message));
+    }
+    Ok(Request { who: who.label(), verb, text, editable })
+}
+
+fn listener(situation: &Situation, composed: &Composed) -> Listener {
+    let (scene, sight) = (&situation.scene, situation.sight());
+    let inner = scene.caret.full_screen.then(|| situation.within_multiplexer(false)).flatten().map(|seen| seen.sight);
+    let is_prompt = |sight: Option<Sight>| matches!(sight, Some(Sight::Prompt(_)));
+    let typed = situation.hooked().and_then(|shell| scene.caret.before.strip_prefix(&shell.prompt.before));
+    if situation.holder.is_none()
+        && (situation.line == Some(Line::Empty) || is_prompt(sight) || (scene.is_multiplexer() && is_prompt(inner)))
+    {
+        Listener::EmptyPrompt
+    } else if typed.is_some_and(|typed| !typed.is_empty() && typed == composed.text()) && scene.caret.ends_line() {
+        Listener::ConfirmedLine
+    } else if matches!(sight, Some(Sight::FullScreen | Sight::Pager | Sight::More))
+        && !scene.is_multiplexer()
+        && !is_prompt(inner)
+        && situation.holder.is_none()
+    {
+        Listener::Viewer
+    } else {
+        Listener::Other
+    }
+}

@@ -1,0 +1,80 @@
+//! A command that the person has taken to edit. Whatever they then run at that prompt becomes the run.
+
+use std::collections::VecDeque;
+use std::time::{Duration, Instant};
+
+use super::{Record, Way};
+use crate::host::session::Session;
+use crate::host::situation::Situation;
+use crate::model::{Caret, Code, Error, Facts, Mode, Result, Started, Whereabouts, Who};
+use crate::shell::{Command, Kind, Phase};
+
+/// Erasing a line changes who holds it only with time, which gives no signal.
+const LOOK: Duration = Duration::from_millis(200);
+
+/// A command that is on the person's prompt.
+pub struct Offered {
+    pub way: Way,
+    pub here: Whereabouts,
+    pub prompt: Caret,
+}
+
+pub fn taken() -> Error {
+    Error::new(Code::Declined, "the person took it to edit, so it is now their line; read shows what they make of it")
+}
+
+impl Offered {
+    /// The command that the person has entered there, once it is sure to run.
+    fn entered(&self, session: &Session) -> Option<u64> {
+        let activity = &mut session.record.lock().activity;
+        let tracker = &mut activity.tracker;
+        if let Way::Prompt { .. } = self.way {
+            let id = (activity.moves.count() > self.here.entered)
+                .then(|| tracker.begin_unmarked(Who::Person, "", &self.prompt))?;
+            tracker.command_mut(id)?.text = None;
+            return Some(id);
+        }
+        // sh has no mark for a command's start.
+        let is_entered = tracker.shell().is_some_and(|shell| shell.kind == Kind::Sh && shell.phase == Phase::Entered);
+        let runs = |command: &&Command| command.started || command.outcome.is_some() || is_entered;
+        tracker.commands().find(|command| command.id > self.here.command).filter(runs).map(|command| command.id)
+    }
+
+    /// Waits for the person to run it or to drop it.
+    pub async fn adopt(self, session: &Session, reader: &str) -> Result<Started> {
+        let (deadline, mut changes) = (Instant::now() + session.ask_timeout, session.record.changes());
+        let id = loop {
+            session.feed.caught_up().await;
+            changes.mark_unchanged();
+            let is_held = Situation::of(session).holder == Some(Who::Person);
+            if !self.way.is_in_transcript() || *session.private.borrow() || Instant::now() > deadline {
+                return Err(taken());
+            } else if let Some(id) = self.entered(session) {
+                break id;
+            } else if !is_held {
+                return Err(Error::new(Code::Declined, "the person took it to edit, and then dropped it; nothing ran"));
+            }
+            let _ = tokio::time::timeout(LOOK, changes.changed()).await;
+        };
+        let activity = &mut session.record.lock().activity;
+        let here = Whereabouts { entered: activity.moves.count(), command: id, running: true, ..self.here };
+        activity.add_run(Record {
+            id,
+            reader: reader.into(),
+            // As for a quoted command, an unfinished line is not ours to cancel.
+            way: if let Way::Hooked { options, .. } = self.way {
+                Way::Hooked { quoted: true, options }
+            } else {
+                self.way
+            },
+            facts: Facts { edited: Some(String::new()), ..Facts::default() },
+            granted: Mode::Ask,
+            lines: VecDeque::new(),
+            attended: false,
+            output: None,
+            outcome: None,
+            here: here.clone(),
+        });
+        Ok(Started::Typed { id, here, line: Some(self.prompt.line), person_ran: 0 })
+    }
+}

@@ -1,0 +1,132 @@
+//! What the person's keys do after the prefix: they switch the mode, and answer requests.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use super::audience::{News, Notice, Seat};
+use super::desk::TOO_SOON;
+use super::lock;
+use super::pump::Order;
+use super::session::Session;
+use crate::gate::{Answer, Gate, Request};
+use crate::model::{Mode, Result, Size, Stroke};
+use crate::store::Entry;
+
+/// Lets `change` switch the mode, and has all that is under way follow at once. Returns the new mode.
+pub fn switch(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Result<()>) -> Result<Mode> {
+    let _in_order = lock(&session.switching);
+    let (before, gate) = session.keyboard.with_gate(|gate| {
+        let before = gate.mode();
+        change(gate).map(|()| (before, gate.clone()))
+    })?;
+    let (mode, Session { name, prefix, .. }) = (gate.mode(), session);
+    if (mode == Mode::Private) != (before == Mode::Private) {
+        session.private.send_replace(mode == Mode::Private);
+        session.order(Order::Private(mode == Mode::Private));
+    }
+    if let Some(refusal) = gate.admit().err().filter(|_| mode > Mode::Ask) {
+        session.desk.withdraw(None, refusal);
+    }
+    // An agent whose input is waiting for the program learns at once.
+    session.keyboard.writable.notify_one();
+    if mode != before {
+        session.record_in_audit(Entry { mode: Some(mode), by: Some(by.into()), ..Entry::now("mode") });
+    }
+    let meaning = match mode {
+        Mode::Allow => format!("agent input is on ({prefix} a turns it off)"),
+        Mode::Ask => format!("you approve each input ({prefix} c ends that)"),
+        Mode::Private => format!("agents see nothing ({prefix} p goes to {})", gate.mode_beneath()),
+        Mode::Deny | Mode::Unknown => format!("agent input is off ({prefix} a turns it on)"),
+    };
+    session.order(Order::Notice(Notice::new(format!("pairtty {name}: {mode}, {meaning}"))));
+    Ok(mode)
+}
+
+/// The whole of a request, open on one terminal.
+struct View {
+    id: u64,
+    request: Arc<Request>,
+    page: usize,
+    is_last: bool,
+    /// When that page came up.
+    since: Instant,
+}
+
+/// One terminal's answers to requests.
+pub struct Answering<'a> {
+    session: &'a Session,
+    seat: Seat,
+    view: Option<View>,
+}
+
+impl<'a> Answering<'a> {
+    pub fn new(session: &'a Session, seat: Seat) -> Self {
+        Self { session, seat, view: None }
+    }
+
+    /// Shows a notice on this terminal alone.
+    pub fn tell(&self, text: &str) {
+        self.session
+            .order(Order::Notice(Notice::only_for(self.seat, format!("pairtty {}: {text}", self.session.name))));
+    }
+
+    /// Whether a view is up, and so takes the keys. It goes with its request.
+    pub fn has_view(&mut self) -> bool {
+        self.view.take_if(|view| self.session.desk.open().is_none_or(|(id, _)| id != view.id));
+        self.view.is_some()
+    }
+
+    /// Opens the request's view at `page`, if there is a request.
+    pub fn show(&mut self, page: usize, size: Size) {
+        let Some((id, request)) = self.session.desk.open() else { return };
+        let (rows, is_last) = request.page(page, size);
+        self.session.order(Order::Terminal(self.seat, News::Page(Some((id, rows))), None));
+        self.view = Some(View { id, request, page, is_last, since: Instant::now() });
+    }
+
+    pub fn resized(&mut self, size: Size) {
+        if self.has_view() {
+            self.show(0, size);
+        }
+    }
+
+    /// Acts on a key while the view is up.
+    pub fn press(&mut self, stroke: &Stroke, size: Size) {
+        let Some(&View { page, is_last, .. }) = self.view.as_ref() else { return };
+        let key = if let Stroke::Text(text) = stroke { text.first().copied().map(char::from) } else { None };
+        match (key, key.and_then(Answer::of), stroke) {
+            (_, Some(answer), _) => self.answer(answer, size),
+            (Some(' '), ..) | (.., Stroke::Enter) if !is_last => self.show(page + 1, size),
+            (Some('b'), ..) => self.show(page.saturating_sub(1), size),
+            (Some('q'), ..) | (.., Stroke::Interrupt) => {
+                self.view = None;
+                self.session.order(Order::Terminal(self.seat, News::Page(None), None));
+            }
+            _ => {}
+        }
+    }
+
+    pub fn answer(&mut self, answer: Answer, size: Size) {
+        let (desk, in_view) = (&self.session.desk, self.has_view());
+        let viewed = self.view.as_ref().map(|view| (view.id, Arc::clone(&view.request)));
+        let Some((id, request)) = viewed.or_else(|| desk.open()) else {
+            return self.tell("no agent is asking for anything");
+        };
+        let (shown_for, fits) = (desk.shown_for(), request.notice(size.cols, self.session.prefix).1);
+        match (answer, &self.view) {
+            (Answer::No, _) => {}
+            (Answer::Edit, _) if !request.editable && in_view => return,
+            (Answer::Edit, _) if !request.editable => return self.tell("this can't be put on the prompt to edit"),
+            (Answer::Edit, _) => {}
+            (_, Some(view)) if view.since.elapsed() < TOO_SOON => return,
+            (_, Some(view)) if !view.is_last => return self.show(view.page + 1, size),
+            (_, Some(_)) => {}
+            (_, None) if !fits => return self.show(0, size),
+            // The notice stays, and the key can be pressed again.
+            (_, None) if shown_for.is_none_or(|time| time < TOO_SOON) => return,
+            (_, None) => {}
+        }
+        desk.settle(id, Ok(answer));
+        self.view = None;
+    }
+}

@@ -1,0 +1,72 @@
+//! Follows a private key over its lines: PEM, OpenSSH, PGP and PuTTY.
+
+use std::ops::Range;
+
+/// A run of base64 this long is no word.
+const FULL: usize = 20;
+
+/// Whether the lines so far have begun a key that hasn't ended.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct KeyBlock {
+    open: bool,
+    /// Whether only full lines count, and no line ends it: its start was seen, but isn't among these lines.
+    adrift: bool,
+    /// How many bytes stood before the key's last line, like a line number; None after a short one.
+    margin: Option<usize>,
+}
+
+fn is_base64(c: char) -> bool {
+    c.is_ascii_alphanumeric() || matches!(c, '+' | '/' | '=')
+}
+
+impl KeyBlock {
+    /// For a screen that may show any part of a key.
+    pub fn adrift() -> Self {
+        Self { adrift: true, ..Self::default() }
+    }
+
+    /// What a full-screen program prints if it shows a key.
+    pub const TELLTALE: &str = "PRIVATE KEY";
+
+    pub fn is_open(&self) -> bool {
+        self.open
+    }
+
+    /// Looks for a key's start in `line`, and returns the part of the key that is on that line.
+    pub fn begin(&mut self, line: &str) -> Option<Range<usize>> {
+        let header = line.find("-----BEGIN ").and_then(|at| {
+            let (label, _) = line[at + 5..].split_once("-----")?;
+            label.contains(Self::TELLTALE).then_some(at + label.len() + 10)
+        });
+        let start = header.or(line.starts_with("Private-Lines: ").then_some(line.len()))?;
+        // In JSON or in a variable, it is all on one line.
+        let rest = line[start..].split("-----END").next().unwrap_or_default();
+        let body = rest.trim_end_matches(|c: char| !is_base64(c));
+        let is_here = body.split(|c| !is_base64(c)).any(|run| run.len() >= FULL);
+        (self.open, self.margin) = (start + rest.len() == line.len() && !is_here, Some(0));
+        is_here.then_some(start..start + body.len())
+    }
+
+    /// Follows the next line, and returns the part of it that belongs to a key.
+    pub fn follow(&mut self, line: &str) -> Option<Range<usize>> {
+        if !self.open && !self.adrift {
+            return None;
+        }
+        let text =
+            line.trim_end_matches([' ', '"', '\'', ',', ';', '\\', '$']).trim_end_matches("\\n").trim_end_matches("^M");
+        let start = text.trim_end_matches(is_base64).len();
+        let (run, lead) = (text.len() - start, &text[..start]);
+        let is_header = ["Proc-Type: ", "DEK-Info: ", "Version: ", "Comment: "].iter().any(|name| line.contains(name));
+        if is_header || line.trim().is_empty() {
+            return None;
+        }
+        let is_full = run >= if self.open { FULL } else { 2 * FULL };
+        let is_last =
+            run > 0 && self.open && self.margin.is_some_and(|margin| lead.trim().is_empty() || start == margin);
+        let is_checksum = self.open && run == 5 && text[start..].starts_with('=');
+        self.margin = is_full.then_some(start);
+        let is_key = (is_full || is_last || is_checksum) && !line.contains("-----END");
+        self.open = is_key;
+        is_key.then_some(start..text.len())
+    }
+}
