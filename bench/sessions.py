@@ -1,5 +1,6 @@
 """Many idle sessions: their memory, the time to list them, and the time to start one."""
 
+import itertools
 import json
 import statistics
 import subprocess
@@ -65,7 +66,7 @@ def idle(report: Report) -> None:
     report.bar("an idle host takes at most 6 MiB", max(largest.values()) <= 6)
     for what, figures in (("memory", total), ("the time to list", listing)):
         each = [figures[count] / count for count in COUNTS]
-        in_step = all(later <= SLACK * earlier for earlier, later in zip(each, each[1:], strict=False))
+        in_step = all(later <= SLACK * earlier for earlier, later in itertools.pairwise(each))
         report.bar(f"{what} grows no faster than their number", in_step)
     report.bar(f"the tools' listing is under 8 KiB ({size:,} bytes)", size < 8192)
 

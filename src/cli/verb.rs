@@ -9,7 +9,7 @@ use super::{FAILED, NOT_FINISHED, ls, print, report, session, switch, text};
 use crate::client::{self, Client, Launcher};
 use crate::config::Settings;
 use crate::model::{Error, Result};
-use crate::shell::{self, login};
+use crate::shell::login;
 use crate::store::Home;
 use crate::verbs::{Agent, Kind, Param, Reader, Reply, Status, VERBS, Verb, status_line};
 
@@ -76,9 +76,7 @@ fn given(verb: &Verb, matches: &ArgMatches) -> Map<String, Value> {
             ("enter", _) if matches.get_flag("no-enter") => Some("false".into()),
             (_, []) => text(matches, &flag_name(param)).map(String::from),
             // One word is a shell line. Several are a program and its arguments.
-            ("command", [_, _, ..]) => {
-                Some(words.iter().map(|word| login::word(word, shell::Kind::Sh)).collect::<Vec<_>>().join(" "))
-            }
+            ("command", [_, _, ..]) => Some(words.iter().map(|word| login::word(word)).collect::<Vec<_>>().join(" ")),
             _ => Some(words.join(" ")),
         }
     };

@@ -15,6 +15,7 @@ use crate::model::{
 };
 use crate::store::{self, Ended, Search};
 use crate::sys;
+use crate::sys::process::Identity;
 use crate::sys::socket::Line;
 use crate::wire::rpc::{Caller, Request};
 
@@ -36,6 +37,25 @@ pub struct Session {
 enum Source {
     Host { door: Door, pid: u32, connection: Option<Box<Connection>> },
     Files(Arc<Ended>),
+}
+
+/// Ends the daemons and background jobs that have outlived a spawned session's program.
+async fn end_what_is_left(ended: &Ended) -> Result<()> {
+    let mut known = ended.left.clone();
+    let mut look = || {
+        // Those that were seen once are followed even when their parent has gone.
+        known = known.iter().flat_map(Identity::family).collect();
+        known.sort_by_key(Identity::pid);
+        known.dedup();
+        known.iter().map(Identity::pid).collect::<Vec<_>>()
+    };
+    let (left, code) = match ended.info.mode {
+        Mode::Allow => (sys::process::end_all(look).await, Code::Failed),
+        _ => (look(), Code::Denied),
+    };
+    let message =
+        format!("the session has ended, but has left the processes {left:?}, which you can't end; tell the person");
+    if left.is_empty() { Ok(()) } else { Err(Error::new(code, message)) }
 }
 
 impl Drop for Session {
@@ -171,6 +191,9 @@ impl Session {
             while is_process && sys::process::is_running(*pid) && start.elapsed() < LEAVING {
                 sleep(Duration::from_millis(1)).await;
             }
+        }
+        if let Source::Files(ended) = &self.source {
+            end_what_is_left(ended).await?;
         }
         Ok(end)
     }

@@ -3,8 +3,16 @@
 use super::events::Events;
 use super::{Console, Parting, host_killed, say, say_detached};
 use crate::client::{self, Client, Target};
-use crate::model::{End, Error, Name, Result};
+use crate::model::{Error, Excerpt, Name, Read, Result, Select};
 use crate::sys::{signals, tty};
+
+/// How much of its end is printed to a terminal that was behind when the session ended.
+const LAST_LINES: u64 = 50;
+const LAST_BYTES: usize = 32 << 10;
+
+/// These keep the window's title, and bring it back.
+const PUSH_TITLE: &[u8] = b"\x1b[22;2t";
+const POP_TITLE: &[u8] = b"\x1b[23;2t";
 
 /// Returns the session's exit status if it ends, and 0 if this terminal is detached.
 pub fn attach(client: &Client, name: &Name, read_only: bool) -> Result<i32> {
@@ -19,7 +27,10 @@ pub fn attach(client: &Client, name: &Name, read_only: bool) -> Result<i32> {
         )));
     }
     let mut console = Console::new(Events::start(line, true).map_err(|error| Error::failed("attach", error))?, true);
-    let status = match (console.run(), console.quit) {
+    let _ = tty::write(PUSH_TITLE);
+    let parting = console.run();
+    let _ = console.quit.is_none().then(|| tty::write(POP_TITLE));
+    let status = match (parting, console.quit) {
         (_, Some((status, _))) => return Ok(status),
         (Parting::Detached, None) => {
             say_detached(name);
@@ -28,9 +39,18 @@ pub fn attach(client: &Client, name: &Name, read_only: bool) -> Result<i32> {
         (Parting::Ended(status), None) => status,
         // A host doesn't stay for a terminal that is slow.
         (Parting::HostGone, None) => {
-            let status = client::block_on(async { client.open(&target).await?.status().await }).ok();
-            let end = status.filter(|status| status.info.id == id).and_then(|status| status.end);
-            end.map(|End { exit_code }| exit_code.unwrap_or(signals::HUNG_UP)).ok_or_else(|| host_killed(name))?
+            let (select, bytes) = (Select::Tail(LAST_LINES), LAST_BYTES);
+            let read = Read { select, filter: None, whole_bytes: bytes, cut_bytes: bytes, timeout_ms: 0, own: None };
+            let last = client::block_on(async {
+                let mut session = client.open(&target).await?;
+                if session.id() == id { session.read(read).await } else { Err(host_killed(name)) }
+            });
+            let Ok(Excerpt { text, end: Some(end), .. }) = last else { return Err(host_killed(name)) };
+            say(&format!(
+                "\n[pairtty: this terminal skipped some output; see pairtty log {name}]\n{}",
+                text.trim_end()
+            ));
+            end.exit_code.unwrap_or(signals::HUNG_UP)
         }
     };
     say(&format!("\npairtty: {name} has ended, with status {status}"));

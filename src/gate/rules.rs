@@ -4,6 +4,7 @@
 //! command, however it is wrapped. `allow` holds only for a line that is nothing but plain commands.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -11,17 +12,35 @@ use crate::config::Policy;
 use crate::model::{Code, Error, Mode, Result};
 use crate::shell::{Kind, split};
 
-/// Programs whose arguments are, or hold, a command.
-const WRAPPERS: &str = "sudo doas su runuser env nohup nice ionice setsid stdbuf timeout time watch xargs find exec eval \
-                        trap command builtin busybox ssh docker podman kubectl chroot nsenter flock strace parallel script \
-                        tmux screen alias do noglob";
+/// Programs whose first plain argument is a command.
+const PREFIXES: &str = "sudo doas env nohup nice ionice setsid stdbuf timeout time watch xargs exec eval trap command builtin \
+                        busybox strace taskset coproc repeat noglob alias";
+
+/// Programs that may have a command anywhere among their arguments.
+const CARRIERS: &str = "ssh su runuser docker podman kubectl chroot nsenter flock parallel script tmux screen function";
 
 /// How deep wrappers are looked into, and how many of one's arguments may each begin a command.
-const DEPTH: usize = 4;
+const DEPTH: usize = 6;
 const ARGUMENTS: usize = 24;
+
+/// So many bytes of commands are looked at in one text. What has more can't be judged.
+const WORK_BYTES: usize = 8 << 20;
 
 /// Redirections that write no file.
 const HARMLESS: [&str; 5] = [" 2>&1", " 2>/dev/null", " 2> /dev/null", " >/dev/null", " > /dev/null"];
+
+static REDIRECTION: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?:[0-9]|&)?>[>&|]? ?[^ \n;|&()]+|[0-9]?< ?[^ \n;|&()<]+ ").ok());
+
+/// Arithmetic, a test, or an array.
+static EXPRESSION: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"\$?\(\(.*?\)\)|\[\[ .*? \]\]|=\([^()]*\)").ok());
+
+/// `text` with `new` for each match of a pattern, which is compiled only if it could match.
+fn replace(pattern: &LazyLock<Option<Regex>>, text: &str, new: &str) -> String {
+    let pattern = text.contains(['<', '>', '(', '[']).then(|| pattern.as_ref()).flatten();
+    pattern.map_or(text.into(), |pattern| pattern.replace_all(text, new).into())
+}
 
 /// What the rules make of some input.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -78,7 +97,10 @@ impl Finding {
 #[derive(Default)]
 struct Readings {
     texts: BTreeSet<String>,
+    /// What has been looked into already.
     seen: BTreeSet<String>,
+    calls: BTreeSet<(String, bool)>,
+    work: usize,
     unclear: bool,
 }
 
@@ -90,45 +112,76 @@ impl Readings {
         }
         self.texts.insert(text.into());
         let Some(depth) = depth.checked_sub(1) else { return self.unclear = true };
-        // zsh has no comments at its prompt, and a here-document may be fed to a shell.
-        let parts = [text.into(), text.replace('#', " ").replace("<<", " ")].map(|text: String| split(&text, Kind::Sh));
-        for command in parts.iter().flat_map(|parts| &parts.commands) {
-            self.texts.insert(command.words.join(" "));
-            self.call(command.call(), depth);
-            // Within double quotes, a substitution is part of a word.
-            for word in command.words.iter().filter(|word| word.contains("$(") || word.contains('`')) {
-                self.of(word, depth);
+        // zsh has no comments at its prompt, a here-document may be fed to a shell, and a redirection may come first.
+        let widened = text.replace('#', "_").replace("<<", " ");
+        for reading in [text, &widened, &replace(&REDIRECTION, &widened, " ")] {
+            for command in split(reading, Kind::Sh).commands {
+                self.texts.insert(command.words.join(" "));
+                self.call(command.call(), depth, false);
+                // Within double quotes, a substitution is part of a word.
+                for word in command.words.iter().filter(|word| word.contains("$(") || word.contains('`')) {
+                    self.of(word, depth);
+                }
             }
+        }
+        // To find what can't be judged, only what is surely a command counts.
+        let narrowed =
+            replace(&REDIRECTION, &replace(&EXPRESSION, text, "_"), " ").replace(") ", ") _ ").replace("` ", "` _ ");
+        for (at, command) in split(&narrowed, Kind::Sh).commands.iter().enumerate() {
+            self.call(command.call(), depth, true);
+            let reads_commands =
+                Kind::interactive(command.call().strip_prefix(&["sudo".into()]).unwrap_or(command.call())).is_some();
+            self.unclear |= reads_commands && at > 0 && text.contains('|');
         }
     }
 
-    fn call(&mut self, call: &[String], depth: usize) {
+    /// `is_sure` says that `call` is a command, and not just might be one.
+    fn call(&mut self, call: &[String], depth: usize, is_sure: bool) {
         let Some((program, arguments)) = call.split_first() else { return };
+        self.work += call.iter().map(String::len).sum::<usize>();
+        if self.work > WORK_BYTES {
+            return self.unclear = true;
+        } else if !self.calls.insert((call.join("\0"), is_sure)) {
+            return;
+        }
         let name = self.add(call);
-        let is_shell = Kind::named(name).is_some();
-        let from_history = ["fc", "r"].contains(&name);
-        let is_made = program.contains(['$', '*', '?'])
-            || (program.contains(['{', '[']) && program.contains(char::is_alphabetic));
-        self.unclear |= from_history || is_made;
-        if is_shell || WRAPPERS.split_whitespace().any(|wrapper| wrapper == name) {
-            self.unclear |= arguments.len() > ARGUMENTS;
-            for (at, argument) in arguments.iter().enumerate().take(ARGUMENTS) {
-                self.add(&arguments[at..]);
-                let is_line =
-                    argument.contains([' ', ';', '&', '|', '\n']) || (name == "eval" && argument.contains('$'));
-                if is_line {
-                    self.of(
-                        argument.split_once('=').filter(|_| name == "alias").map_or(argument, |(_, line)| line),
-                        depth,
-                    );
-                }
+        let is_glob = program.contains(['*', '?', '[']) && program.contains('/');
+        let is_list =
+            program.starts_with('{') && program.ends_with('}') && program.contains(',') && !program.contains(':');
+        self.unclear |= is_sure && (["fc", "r"].contains(&name) || name.contains('$') || is_glob || is_list);
+        let is_among = |names: &str| names.split_whitespace().any(|known| known == name);
+        let (is_prefix, is_shell) = (is_among(PREFIXES), Kind::named(name).is_some());
+        if !(is_prefix || is_shell || is_among(CARRIERS) || name == "find") {
+            return;
+        }
+        let Some(depth) = depth.checked_sub(1) else { return self.unclear |= is_sure };
+        for (at, argument) in arguments.iter().enumerate() {
+            let before = call[at].as_str();
+            let is_plain = !argument.starts_with(|c: char| c == '-' || c.is_ascii_digit()) && !argument.contains('=');
+            if name == "find" && !["-exec", "-execdir", "-ok", "-okdir"].contains(&before) {
+                continue;
+            } else if at > ARGUMENTS && name != "find" {
+                return self.unclear |= is_sure && is_prefix;
+            }
+            // What follows a flag may be its value.
+            let is_command = is_prefix && is_plain && !before.starts_with('-');
+            self.call(
+                &arguments[at..],
+                depth,
+                is_sure && (is_command || (is_shell && before.starts_with('-') && before.ends_with('c'))),
+            );
+            if argument.contains([' ', ';', '&', '|', '\n']) {
+                self.of(argument.split_once('=').filter(|_| name == "alias").map_or(argument, |(_, line)| line), depth);
+            }
+            if is_command && name != "eval" {
+                return;
             }
         }
     }
 
     /// Adds a command as it is, and with its program's bare name, which it returns.
     fn add<'a>(&mut self, call: &'a [String]) -> &'a str {
-        let (line, name) = (call.join(" "), call[0].rsplit('/').next().unwrap_or_default());
+        let (line, name) = (call.join(" "), call[0].trim_start_matches('=').rsplit('/').next().unwrap_or_default());
         self.texts.insert(line[call[0].len() - name.len()..].into());
         self.texts.insert(line);
         name
@@ -198,18 +251,47 @@ pub mod tests {
     fn a_denied_command_is_found_wherever_it_stands() {
         let lines = "rm -i x § ls; rm x § ls&&rm x § ls | rm x § echo $(rm x) § echo \"a `rm x`\" § A=1 \\rm x § 'r'm x § /bin/rm x § \
                      sudo -u me rm x § find . -exec rm {} + § ls | xargs -0 rm § ssh db 'cd /; sudo rm x' § bash -c \"rm x\" § \
-                     if ls; then rm x; fi § (rm x) § ls # ; rm x § sh <<E\nrm x\nE § r\\\nm x § cat <(rm x) § alias a='rm x'";
+                     if ls; then rm x; fi § (rm x) § ls # ; rm x § sh <<E\nrm x\nE § r\\\nm x § cat <(rm x) § alias a='rm x' § \
+                     2>/dev/null rm x § >o 2>&1 rm x § function f { rm x; } § timeout 1 nice -n 5 rm x § =rm x § <in rm x";
         for line in lines.split('§') {
             assert_eq!(verdict(line, Mode::Allow), Err(Code::Policy), "{line}");
         }
-        for line in ["rmdir x", "echo rm x", "grep 'rm -r' file", "git rm x", "[ -e x ] && { echo $HOME; }"] {
+        for line in [
+            "rmdir x",
+            "echo rm x",
+            "grep 'rm -r' file",
+            "git rm x",
+            "find . -name rm",
+            "ls | xargs grep rm",
+            "# rm x\nls",
+            "echo $((2*3)) $(( $i + 1 ))",
+            "echo $(date) $HOME `id` $x",
+            "[[ a && $b ]]; a=($b *.py)",
+            "case a in\n*) ls;;\nesac",
+            "cat >f <<'E'\n$x[0]\nE",
+            "x[0]*2",
+            "$HOME/bin/tool",
+            "sudo -u $me ls $x",
+            "[ -e x ] && { echo $HOME; }",
+        ] {
             assert!(matches!(verdict(line, Mode::Allow), Ok(Some(_))), "{line}");
         }
     }
 
     #[test]
     fn ask_comes_before_allow_and_what_cannot_be_judged_is_asked() {
-        for line in ["git push", "ls; sudo git push -f", "$cmd x", "/bin/r? x", "{rm,x}", "fc -s", "eval $x"] {
+        for line in [
+            "git push",
+            "ls; sudo git push -f",
+            "$cmd x",
+            "/bin/r? x",
+            "{rm,x}",
+            "fc -s",
+            "eval $x",
+            "bash -c \"$c\"",
+            "env $c x",
+            "echo x | sh",
+        ] {
             assert_eq!(verdict(line, Mode::Allow), Ok(None), "{line}");
         }
         assert_eq!(

@@ -42,6 +42,8 @@ pub struct Activity {
     pub exits: Vec<Entry>,
     /// The count of the person's presses that all this reflects.
     pub presses: u64,
+    /// How many times the person has pressed Ctrl-C.
+    pub interrupts: u64,
     pub last_input: Instant,
     /// The local job that had the terminal at the last prompt with a mark.
     pub prompt_job: Option<u32>,
@@ -65,6 +67,7 @@ impl Activity {
             password: Called::default(),
             exits: Vec::new(),
             presses: 0,
+            interrupts: 0,
             last_input: Instant::now(),
             prompt_job: None,
             prompted: false,
@@ -109,6 +112,7 @@ impl Activity {
             match stroke {
                 Stroke::Enter => self.moves.enter(&keys.by, std::mem::take(&mut leaving)),
                 Stroke::EndOfInput => self.moves.enter(&keys.by, true),
+                Stroke::Interrupt if keys.by == Who::Person => self.interrupts += 1,
                 Stroke::Text(text) => leaving = str::from_utf8(text).is_ok_and(text::leaves),
                 _ => {}
             }

@@ -69,7 +69,7 @@ fn write(path: &Path, max: u64, masker: &Masker, entries: Receiver<Entry>) -> io
     let mut size = io::Seek::seek(&mut file, io::SeekFrom::End(0))?;
     for mut entry in entries {
         for text in [&mut entry.text, &mut entry.note].into_iter().flatten() {
-            *text = masker.text(text).into();
+            *text = masker.command(text);
             if text.len() > APPROVAL_BYTES {
                 let cut = text.floor_char_boundary(APPROVAL_BYTES);
                 text.replace_range(cut.., &format!("[… {} bytes left out]", text.len() - cut));

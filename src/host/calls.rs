@@ -9,9 +9,9 @@ use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
-use super::consent::Act;
+use super::act::Act;
 use super::session::Session;
-use super::{acts, joining, password, run, status, switches, waiting};
+use super::{attempts, joining, password, run, status, switches, waiting};
 use crate::model::{Done, Error, Excerpt, LineNo, Result, Select, Who};
 use crate::sys::socket::Stream;
 use crate::wire::rpc::{Caller, Channel, Hello, PROTOCOL, Request};
@@ -75,7 +75,7 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
         Request::Signal { signal, pid, caller } => (Act::Signal { signal, pid }, caller),
         Request::Close(caller) => (Act::Close, caller),
         Request::Await(Caller { reader, timeout_ms }) => {
-            return value(acts::carry_on(session, &Who::Agent(reader), deadline(timeout_ms)).await?);
+            return value(attempts::carry_on(session, &Who::Agent(reader), deadline(timeout_ms)).await?);
         }
         Request::Tighten { mode } => {
             return value(switches::switch(session, "pairtty mode", |gate| gate.tighten(mode))?);
@@ -90,7 +90,7 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
             };
         }
     };
-    match acts::submit(session, Who::Agent(reader), act, deadline(timeout_ms)).await? {
+    match attempts::submit(session, Who::Agent(reader), act, deadline(timeout_ms)).await? {
         Done::Input(typed) => {
             if typed.echo.as_ref().is_none_or(|echo| echo.enter) && !session.agent_passwords {
                 tokio::spawn(password::watch(Arc::clone(session)));

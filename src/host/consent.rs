@@ -2,76 +2,24 @@
 //! person's approval. Every route by which an agent acts on a session asks here.
 
 use std::sync::Mutex;
+use std::time::Duration;
 
+use super::act::Act;
 use super::lock;
 use super::password;
 use super::session::Session;
 use super::situation::{Line, Situation};
 use crate::gate::{Composed, Finding, Listener, Request};
 use crate::model::limits::APPROVAL_BYTES;
-use crate::model::{Code, Error, Input, Key, KeyCode, Login, Mode, Modifiers, Result, Run, Who};
+use crate::model::{Code, Error, Input, Login, Mode, Result, Run, Who};
 use crate::shell::{Sight, text};
 use crate::term::{encode, mask_in, strokes};
 
+/// A line that has stood this long is a prompt or a question, and not a moment of a flood.
+const STANDING: Duration = Duration::from_millis(20);
+
 /// How much of the text so far is kept, to find a mask that is typed in pieces.
 const TAIL_BYTES: usize = 32;
-
-/// Something that an agent does to a session.
-#[derive(Clone, Debug)]
-pub enum Act {
-    Input(Input),
-    Run(Run),
-    Resize {
-        cols: Option<u64>,
-        rows: Option<u64>,
-    },
-    Signal {
-        signal: String,
-        pid: Option<u32>,
-    },
-    Close,
-    /// Starts the session's own program.
-    Start(String),
-}
-
-impl Act {
-    /// What the audit calls it, what the person is asked, and its text.
-    pub fn describe(&self) -> (&'static str, &'static str, String) {
-        let side = |side: &Option<u64>| side.map_or_else(String::new, |side| side.to_string());
-        match self {
-            Self::Input(Input::Text { text, enter, .. }) => {
-                let text = text.replace("\r\n", "\n").replace('\r', "\n");
-                ("send", "type", if *enter && !text.ends_with('\n') { text + "\n" } else { text })
-            }
-            Self::Input(Input::Keys(keys)) => {
-                ("keys", "press", keys.iter().map(Key::to_string).collect::<Vec<_>>().join(" "))
-            }
-            Self::Run(run) => ("run", "run", run.command.clone()),
-            Self::Resize { cols, rows } => ("resize", "resize", format!("{}x{}", side(cols), side(rows))),
-            Self::Signal { signal, pid: Some(pid) } => ("signal", "signal", format!("{signal} to process {pid}")),
-            Self::Signal { signal, pid: None } => ("signal", "signal", format!("{signal} to the foreground job")),
-            Self::Close => ("close", "close", "this session".into()),
-            Self::Start(line) => ("spawn", "start", line.clone()),
-        }
-    }
-
-    /// The characters that it types.
-    fn characters(&self) -> String {
-        let plain = |key: &Key| match key.code {
-            KeyCode::Char(c) if key.modifiers == Modifiers::default() => c,
-            _ => '\n',
-        };
-        match self {
-            Self::Input(Input::Keys(keys)) => keys.iter().map(plain).collect(),
-            Self::Input(_) | Self::Run(_) | Self::Start(_) => self.describe().2,
-            _ => String::new(),
-        }
-    }
-
-    pub fn is_ctrl_c(&self) -> bool {
-        matches!(self, Self::Input(Input::Keys(keys)) if keys.iter().map(|&key| Key::control_byte(key)).eq([Some(3)]))
-    }
-}
 
 /// What agents have typed, as far as judging needs it.
 #[derive(Debug, Default)]
@@ -180,7 +128,9 @@ impl<'a> Consent<'a> {
             return Ok(Mode::Ask);
         }
         let request = request(self.who, verb, text, self.is_editable(situation))?;
-        let by_text = situation.sighting.is_some() && !situation.scene.caret.full_screen;
+        let caret = &situation.scene.caret;
+        let by_text =
+            situation.sighting.is_some() && !caret.full_screen && !caret.is_blank() && situation.quiet >= STANDING;
         findings.question = Some(Question { request, context: Context::of(session, situation, by_text), key });
         Err(Error::new(Code::Approval, "the person must approve it"))
     }

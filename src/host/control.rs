@@ -2,24 +2,16 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
-use tokio::time::sleep;
 
 use super::consent::Consent;
 use super::pump::Order;
 use super::session::{Owner, Session};
 use super::situation::Situation;
 use crate::model::{Code, End, Error, Process, Result, Signalled, Size, is_relay};
+use crate::sys::process;
 use crate::sys::signals::Sendable;
-
-/// How long processes get to end after a hang-up, and then after being killed.
-const GRACE: Duration = Duration::from_secs(2);
-const DYING: Duration = Duration::from_secs(2);
-
-/// Only a process's parent is told of its end, so the others are looked for this often.
-const LOOK: Duration = Duration::from_millis(5);
 
 pub async fn resize(consent: &Consent<'_>, cols: Option<u64>, rows: Option<u64>) -> Result<Size> {
     let (session, size) = (consent.session, consent.session.size().with(cols, rows)?);
@@ -77,7 +69,7 @@ pub fn signal(consent: &Consent<'_>, name: &str, pid: Option<u32>) -> Result<Sig
         gate.admit_up_to(granted)?;
         signal.send(id, pid.is_none()).map_err(|error| Error::failed(format_args!("signal {id}"), error))
     })?;
-    processes.iter_mut().for_each(|process| process.command = session.masker.text(&process.command).into());
+    processes.iter_mut().for_each(|process| process.command = session.masker.command(&process.command));
     Ok(Signalled { signal: signal.name.into(), processes })
 }
 
@@ -112,23 +104,12 @@ pub async fn start(session: &Session) -> Result<()> {
     Ok(())
 }
 
-/// Hangs up on every process, and then kills those that stay. Returns the ones that outlive even that.
+/// Returns the processes that can't be ended.
 async fn end_processes(session: Arc<Session>) -> Vec<u32> {
-    let (_closing, start) = (session.closing.lock().await, Instant::now());
-    let mut processes = session.link.processes();
-    session.link.hang_up();
-    for process in processes.iter().filter(|process| !process.foreground && process.pid != session.link.pid()) {
-        let _ = Sendable::HANG_UP.send(process.pid, false).and_then(|()| Sendable::CONTINUE.send(process.pid, false));
-    }
-    while !processes.is_empty() && start.elapsed() < GRACE + DYING {
-        if start.elapsed() > GRACE {
-            processes.iter().for_each(|process| _ = Sendable::KILL.send(process.pid, false));
-        }
-        sleep(LOOK).await;
-        processes = session.link.processes();
-    }
-    if !processes.is_empty() {
+    let _closing = session.closing.lock().await;
+    let left = process::end_all(|| session.link.processes().iter().map(|process| process.pid).collect()).await;
+    if !left.is_empty() {
         session.hang_up();
     }
-    processes.iter().map(|process| process.pid).collect()
+    left
 }

@@ -214,6 +214,8 @@ impl Feed {
 
 /// Draws the feed's events until it is closed.
 pub fn draw(session: &Session) {
+    // The first use builds its tables, which is better done while the program starts.
+    session.masker.text(" ");
     let mut flood = false;
     while let Some(event) = session.feed.next(flood) {
         flood = matches!(&event, Event::Output(bytes) if bytes.len() >= FLOOD_BYTES);

@@ -6,13 +6,13 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
+use super::act::Act;
 use super::audience::{News, Outlet};
-use super::consent::{self, Act};
 use super::doors::Doors;
 use super::life::Life;
 use super::pump::{self, Order};
 use super::session::{Parts, Session, own_seat};
-use super::{acts, feed, scribe, terminal, thread};
+use super::{attempts, consent, feed, scribe, terminal, thread};
 use crate::config::{self, Policy};
 use crate::gate::{Finding, Request};
 use crate::link::{self, Change, Link};
@@ -81,7 +81,7 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let twins = match start.origin {
         Origin::Spawn { most, .. } => {
             let folder = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
-            let command = start.program.shown.iter().map(|word| masker.text(word).into()).collect();
+            let command = start.program.shown.iter().map(|word| masker.command(word)).collect();
             claim.count_as_spawned(&Spawned { command, folder }, most)?
         }
         _ => Vec::new(),
@@ -139,9 +139,9 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let pumping = Arc::clone(&session);
     let pumped = thread("pump", move || pump::run(&pumping, orders))?;
     match (spawner, request) {
-        (Some(who), Some(request)) => acts::ask_to_start(&session, who, request)?,
+        (Some(who), Some(request)) => attempts::ask_to_start(&session, who, request)?,
         (Some(who), None) => {
-            acts::audit(&session, &who, &Act::Start(start.program.shown.join(" ")), false, "allowed", None)
+            attempts::audit(&session, &who, &Act::Start(start.program.shown.join(" ")), false, "allowed", None)
         }
         (None, _) => {}
     }

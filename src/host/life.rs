@@ -8,10 +8,11 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::doors::Doors;
-use super::session::Session;
+use super::session::{Owner, Session};
 use super::{calls, status};
 use crate::model::End;
 use crate::store::{Claim, Ended, Entry, Home};
+use crate::sys::process::Identity;
 
 /// How long the end waits for a pump that is stuck on the terminal, and for the emulator and the disk.
 const STUCK: Duration = Duration::from_millis(700);
@@ -61,7 +62,9 @@ impl Life {
             session.record.end(end);
             // With the disk full there is no record, and agents are told that the session is gone.
             let commands = status::commands(&session).await.unwrap_or_default();
-            let _ = Ended::new(session.info(), commands, session.record.remains()).save(&home);
+            let left = if session.owner == Owner::Agent { session.link.processes() } else { Vec::new() };
+            let left = left.iter().filter_map(|process| Identity::of(process.pid)).collect();
+            let _ = Ended::new(session.info(), commands, left, session.record.remains()).save(&home);
             drop(session.closing.lock().await);
             end
         };

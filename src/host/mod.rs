@@ -3,16 +3,19 @@
 //! ```text
 //!  terminal ──► keyboard ──► link ──► pump ──► audience ──► the person's terminals
 //!                  ▲                    └──► feed ──► record ──► scribe ──► log
-//!  calls ──► acts ──► typing, run ──► turn ──► consent  └──► activity, situation ──► waiting, status
-//!             └──► desk ◄── switches ◄── terminal
+//!                  └── turn ◄── typing, run             └──► activity, situation ──► waiting, status
+//!                       ▼             ▲
+//!                    consent      attempts ◄── calls
+//!                                     └──► desk ◄── switches ◄── terminal
 //! ```
 //!
 //! Each `terminal`, and `keyboard`, `pump`, `feed` and `scribe`, have a thread, so that nothing on the
 //! agents' side (`calls` and what it calls, on one runtime) is ever in the person's way. `launch` starts
 //! all that, and `life` sees it to its end.
 
+mod act;
 mod activity;
-mod acts;
+mod attempts;
 mod audience;
 mod audit;
 mod calls;

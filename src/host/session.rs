@@ -22,7 +22,7 @@ use crate::config::Policy;
 use crate::gate::Gate;
 use crate::link::Link;
 use crate::model::{Info, Key, Mode, Name, Size, State};
-use crate::shell::Token;
+use crate::shell::{Kind, Token};
 use crate::store::{Entry, Log, audit_path};
 use crate::term::{Emulator, Masker, Modes};
 use crate::wire::start::{Origin, Start};
@@ -127,7 +127,7 @@ impl Session {
         let session = Self {
             name,
             id,
-            command: start.program.shown.iter().map(|word| masker.text(word).into()).collect(),
+            command: start.program.shown.iter().map(|word| masker.command(word)).collect(),
             started_at: now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             prefix: start.settings.prefix,
             owner: match start.origin {
@@ -225,7 +225,16 @@ impl Session {
         } else if self.keyboard.with_gate(|gate| gate.suspended()) {
             State::Suspended
         } else {
-            Situation::of(self).state()
+            let situation = Situation::of(self);
+            // A spawned line is the session's one command, unless it has led to a shell.
+            let is_command =
+                || !situation.scene.is_far() && Kind::interactive(&situation.scene.foreground.words).is_none();
+            match situation.state() {
+                State::Unknown if self.owner == Owner::Agent && situation.shell.is_none() && is_command() => {
+                    State::Running
+                }
+                state => state,
+            }
         }
     }
 

@@ -28,7 +28,7 @@ pub fn typed(command: &Command, snapshot: &Snapshot) -> Option<String> {
 }
 
 fn describe(command: &Command, snapshot: &Snapshot, masker: &Masker) -> Option<CommandInfo> {
-    let text = command.text.as_deref().map(|text| masker.text(text).into()).or_else(|| typed(command, snapshot));
+    let text = command.text.as_deref().map(|text| masker.command(text)).or_else(|| typed(command, snapshot));
     let end = command.until.unwrap_or(snapshot.live.end());
     let lines = Span::between(command.from, end).filter(|_| !command.full_screen);
     text.as_ref().is_none_or(|text| !text.is_empty()).then(|| CommandInfo {
@@ -101,7 +101,7 @@ pub async fn status(session: &Session) -> Result<Status> {
         status.left_out = status.processes.len().saturating_sub(PROCESSES);
         status.processes.truncate(PROCESSES);
         for command in status.processes.iter_mut().map(|process| &mut process.command) {
-            *command = session.masker.text(command).into();
+            *command = session.masker.command(command);
             if command.len() > PROCESS_BYTES {
                 command.replace_range(command.floor_char_boundary(PROCESS_BYTES).., "…");
             }

@@ -82,7 +82,10 @@ fn refusal(holder: &Who, situation: &Situation) -> Error {
             Code::PersonTyping,
             "the person has an unfinished line; wait, or ask them to finish it or to press ctrl-c",
         ),
-        Who::Agent(_) => Error::new(Code::Busy, "another agent has an unfinished line; wait, and try again"),
+        Who::Agent(_) => Error::new(
+            Code::Busy,
+            "another agent has an unfinished line; wait and try again, or, if that agent has gone, drop its line with send_key ctrl-c",
+        ),
     }
 }
 

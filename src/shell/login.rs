@@ -11,30 +11,28 @@ use super::split::split;
 const BUILT_IN: &str = ". : alias begin case cd command declare eval exec exit export for function if local popd pushd \
                         read set source time trap type ulimit umask unset until wait while";
 
-/// `text` as one word of `kind`'s.
-pub fn word(text: &str, kind: Kind) -> String {
+/// `text` as one word. fish takes a backslash within quotes as an escape, so none is left there.
+pub fn word(text: &str) -> String {
     if !text.is_empty() && text.chars().all(|c| c.is_ascii_alphanumeric() || "_-./:,+@".contains(c)) {
         return text.into();
     }
-    match kind {
-        Kind::Fish => format!("'{}'", text.replace('\\', r"\\").replace('\'', r"\'")),
-        _ => format!("'{}'", text.replace('\'', r"'\''")),
-    }
+    let quoted = text.chars().map(|c| if matches!(c, '\\' | '\'') { format!(r"'\{c}'") } else { c.into() });
+    format!("'{}'", quoted.collect::<String>())
 }
 
 /// `line`, for a login shell. Some profiles replace `PATH`, so the caller's `path` is added after theirs.
 pub fn script(line: &str, kind: Kind, path: Option<&str>) -> String {
     match (path.filter(|path| !path.is_empty()), kind) {
         (None, _) => line.into(),
-        (Some(path), Kind::Fish) => format!("set PATH $PATH (string split : -- {}); {line}", word(path, kind)),
-        (Some(path), _) => format!("PATH=$PATH:{}; {line}", word(path, kind)),
+        (Some(path), Kind::Fish) => format!("set PATH $PATH (string split : -- {}); {line}", word(path)),
+        (Some(path), _) => format!("PATH=$PATH:{}; {line}", word(path)),
     }
 }
 
 /// The line that fails if a login shell doesn't know `program`.
 pub fn lookup(program: &str, kind: Kind) -> String {
     let test = if kind == Kind::Fish { "type -q" } else { "command -v" };
-    format!("{test} {} || exit {NOT_FOUND}", word(program, kind))
+    format!("{test} {} || exit {NOT_FOUND}", word(program))
 }
 
 /// What [`lookup`] then exits with. A profile that fails gives another status.
@@ -44,7 +42,7 @@ pub const NOT_FOUND: i32 = 96;
 pub fn first_program(line: &str) -> Option<&str> {
     static START: LazyLock<Option<Regex>> = LazyLock::new(|| {
         let assignments = r"(?:[A-Za-z_0-9]+=[A-Za-z_0-9./:,-]* +)*";
-        let program = r#"([A-Za-z_0-9./][A-Za-z_0-9./+@-]*|'[^']+'|"[^"$`\\]+")"#;
+        let program = r#"((?:~/|[A-Za-z_0-9./])[A-Za-z_0-9./+@-]*|'[^']+'|"[^"$`\\]+")"#;
         Regex::new(&format!(r"^[ \n]*{assignments}(?:exec +)?{program}(?: *$| *[;&|\n]| +[^ (])")).ok()
     });
     let found = START.as_ref()?.captures(line)?;
@@ -81,7 +79,7 @@ mod tests {
             assert_eq!(first_program(line), Some(program));
         }
         for line in
-            ["cd x && y", "f() { x; }; f", "f () { x; }", "x || y", "$X", "PATH=. x", "2>e x", "~/x", "(x)", "A=1"]
+            ["cd x && y", "f() { x; }; f", "f () { x; }", "x || y", "$X", "PATH=. x", "2>e x", "~me/x", "(x)", "A=1"]
         {
             assert_eq!(first_program(line), None, "{line}");
         }

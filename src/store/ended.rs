@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Home, Snapshot};
 use crate::model::{CommandInfo, Error, Info, Name, Result};
 use crate::sys;
+use crate::sys::process::Identity;
 
 /// The version of this file's format. Fields may be added without raising it.
 const FORMAT: u32 = 1;
@@ -19,14 +20,17 @@ pub struct Ended {
     pub info: Info,
     #[serde(default)]
     pub commands: Vec<CommandInfo>,
+    /// The processes that a spawned session's program has left running.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub left: Vec<Identity>,
     /// Its status, last screen and log, and the lines that the log lacks.
     #[serde(flatten)]
     pub snapshot: Snapshot,
 }
 
 impl Ended {
-    pub fn new(info: Info, commands: Vec<CommandInfo>, snapshot: Snapshot) -> Self {
-        Self { format: FORMAT, info, commands, snapshot }
+    pub fn new(info: Info, commands: Vec<CommandInfo>, left: Vec<Identity>, snapshot: Snapshot) -> Self {
+        Self { format: FORMAT, info, commands, left, snapshot }
     }
 
     /// Writes the file, whole or not at all.

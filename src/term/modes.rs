@@ -209,13 +209,17 @@ impl Modes {
         let mut out = String::new();
         // Resetting the margins or the origin moves the cursor home. The program is leaving, so
         // its saved-cursor slot is free; on the alternate screen, leaving restores the cursor.
-        let keep_cursor = self.alternate != Some(1049) && (self.margins.is_some() || self.is_on(ORIGIN));
+        let keep_cursor = self.alternate != Some(1049);
         let (save, restore) = if keep_cursor { ("\x1b7", "\x1b8") } else { ("", "") };
         if self.margins.is_some() {
             let _ = write!(out, "{save}\x1b[r{restore}");
         }
         for (mode, at_rest) in self.changed() {
             let _ = write!(out, "\x1b[?{mode}{}", if at_rest { 'h' } else { 'l' });
+        }
+        // Restoring the cursor would restore origin mode too, so it goes below all that was drawn.
+        if keep_cursor && self.is_on(ORIGIN) {
+            out.push_str("\x1b[999B");
         }
         if let Some(mode) = self.alternate {
             self.kitty[1].undo(&mut out);
@@ -325,6 +329,13 @@ mod tests {
         let modes = Modes::after(BUSY);
         assert_eq!(Modes::after(&format!("{BUSY}{}", modes.undo())), Modes::default());
         assert_eq!(Modes::after(&modes.redo()), modes);
+    }
+
+    #[test]
+    fn undo_leaves_the_cursor_below_what_was_drawn_in_origin_mode() {
+        let (mut emulator, output) = (crate::term::Emulator::new(crate::model::Size::new(9, 6)), "a\x1b[3;5r\x1b[?6hb");
+        emulator.feed((output.to_owned() + &Modes::after(output).undo() + "$").as_bytes());
+        assert_eq!(emulator.screen().rows, ["a", "", "b", "", "", "$"]);
     }
 
     #[test]

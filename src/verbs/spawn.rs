@@ -1,6 +1,7 @@
 //! `spawn`.
 
 use std::ffi::OsString;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -42,12 +43,15 @@ pub fn headless_variables() -> Vec<(OsString, Option<OsString>)> {
     unset.chain(set.into_iter().map(|(name, value)| (name.into(), Some(value.into())))).collect()
 }
 
+fn expanded(path: &Path) -> PathBuf {
+    path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
+}
+
 /// `cwd` as a folder that exists, taken from ours.
 pub fn folder(cwd: Option<&str>) -> Result<PathBuf> {
     let given = Path::new(cwd.unwrap_or("."));
-    let expanded = given.strip_prefix("~").ok().zip(std::env::home_dir()).map(|(rest, home)| home.join(rest));
     // Its last `.` is there so that a folder that can't be entered fails too.
-    expanded.as_deref().unwrap_or(given).join(".").canonicalize().map_err(|error| {
+    expanded(given).join(".").canonicalize().map_err(|error| {
         let shown = std::path::absolute(given).unwrap_or_else(|_| given.into());
         Error::bad_argument(format!("cwd {shown:?} can't be used: {error}; give a folder that exists"))
     })
@@ -58,7 +62,7 @@ fn check_program(line: &str, shell: &OsString, kind: Kind, folder: &Path) -> Res
     let Some(program) = login::first_program(line) else { return Ok(()) };
     let refuse = |why: &str| Err(Error::new(Code::CannotStart, format!("cannot start {}: {why}", quote(program))));
     if program.contains('/') {
-        return match folder.join(program) {
+        return match folder.join(expanded(program.as_ref())) {
             path if process::is_program(&path) => Ok(()),
             path if path.exists() => refuse("it is not an executable file; check its permissions"),
             _ => refuse("there is no such file; check its spelling and cwd"),
@@ -103,8 +107,8 @@ fn program(line: Option<&str>, folder: &Path) -> Result<Program> {
     Ok(program)
 }
 
-/// Starts the session that `args` describe.
-pub async fn start(agent: &Agent, args: &Args) -> Result<Begun> {
+/// Starts the session that `args` describe. A `fresh` name is one that no session has had.
+pub async fn start(agent: &Agent, args: &Args, fresh: bool) -> Result<Begun> {
     let line = args.text("command").filter(|line| !line.trim().is_empty()).map(|line| line.replace("\r\n", "\n"));
     if line.as_ref().is_some_and(|line| line.contains('\0')) {
         return Err(Error::bad_argument("command has a NUL character, which no shell takes; write it with printf"));
@@ -115,6 +119,8 @@ pub async fn start(agent: &Agent, args: &Args) -> Result<Begun> {
     let words =
         line.as_deref().map_or_else(|| vec![process::default_shell().to_string_lossy().into()], login::main_command);
     let name = args.text("name").map_or_else(|| Ok(Name::for_command(&words)), str::parse)?;
+    let name =
+        if fresh { name.numbered(RandomState::new().hash_one(&name) as u32 % 900_000_000 + 100_000_000) } else { name };
     let (client, settings) = (&agent.client, &agent.settings);
     if let Some(patterns) = client.patterns().filter(|_| !client.shows(&name)) {
         return Err(Error::new(
@@ -142,7 +148,7 @@ pub async fn start(agent: &Agent, args: &Args) -> Result<Begun> {
 
 pub async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
     let (waits, deadline) = (Waits { program: true, ..Waits::of(&args)? }, agent.deadline(&args));
-    let Begun { name, twins, held, .. } = start(agent, &args).await?;
+    let Begun { name, twins, held, .. } = start(agent, &args, false).await?;
     let mut notes = vec![format!("session {name}"), format!("the person can join with pairtty attach {name}")];
     let twins: Vec<&str> = twins.iter().filter(|twin| agent.client.shows(twin)).map(Name::as_str).collect();
     notes.extend(

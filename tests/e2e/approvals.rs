@@ -24,7 +24,6 @@ fn a_request_rings_shows_who_asks_and_is_typed_only_once_approved() {
     assert!(!world.path("ran").exists() && world.log().trim() == "$");
     terminal.answer(&world, "test asks to run: echo $((6*7)) | tee ran  [ctrl-] y/n]", 'y');
     assert_eq!(agent.finish(call).expect("exit 0").text(), "42");
-    terminal.shows("test typed");
 
     let call = agent.begin("send", json!({"text": "touch \u{202e}no\u{200b}"}));
     terminal.answer(&world, "asks to type: touch <U+202E>no<U+200B><Enter>", 'n');
@@ -151,6 +150,7 @@ fn after_an_edit_run_says_what_really_ran() {
     for (words, command, edit, ran, status) in [
         (BASH, "echo ab", "\x7fc; false\r", "echo ac; false", "exit 1"),
         (&["zsh", "-f"], "echo ab", "\x7fc\r", "echo ac", "exit 0"),
+        (BASH, "echo ab", "\x15", "echo ac", "exit 0"),
         (&["dash"], "echo ab", "\x7fc\r", "echo ac", "exit 0"),
         (SSH, "echo ab", "\x7fc\r", "echo ac", "exit 0"),
         (&["python3", "-q"], "print('ab')", "\x7f\x7f\x7fc')\r", "print('ac')", "prompt"),
@@ -163,6 +163,11 @@ fn after_an_edit_run_says_what_really_ran() {
         looker.read_until(&command.replace('(', r"\(").replace(')', r"\)"));
         looker.run("true").error("person_typing");
         terminal.press(edit);
+        // An empty line is not yet a refusal.
+        if edit == "\x15" {
+            looker.sees("prompt");
+            terminal.press(format!("{ran}\r"));
+        }
         assert_eq!(
             agent.finish(call).expect(status).notes(&format!("and ran {}", json!(ran)).replace(';', "\\u003b")).text(),
             "ac"
@@ -224,7 +229,7 @@ fn a_long_request_is_opened_page_by_page_and_leaves_no_trace_in_a_shell_or_in_vi
 fn a_request_can_be_seen_and_approved_during_a_flood_and_spoils_none_of_it() {
     let world = World::new();
     let tmux = Tmux::start(&world, "tmux");
-    tmux.enter("clear; pairtty wrap --quiet -n s --mode ask sh -c 'stty -echo; yes flood & read line; kill $!; sleep 0.1; echo got $line; cat'");
+    tmux.enter("clear; pairtty wrap --quiet -n s --mode ask sh -c 'yes flood & read line; kill $!; sleep 0.1; echo got $line; echo; cat'");
     tmux.shows("flood");
     let mut agent = world.agent(&[]);
     let call = agent.begin("send", json!({"text": "stop"}));
@@ -232,7 +237,7 @@ fn a_request_can_be_seen_and_approved_during_a_flood_and_spoils_none_of_it() {
     approve_in(&tmux, &["C-]", "y"], |screen| screen.contains("got stop"));
     agent.finish(call).expect("ok");
     let history = tmux.run(&["capture-pane", "-p", "-S", "-", "-E", "-1"]);
-    assert!(history.lines().all(|line| line == "flood"), "{history}");
+    assert!(history.matches("flood").count() > 100 && !history.contains("ask") && !history.contains(']'), "{history}");
 }
 
 #[test]

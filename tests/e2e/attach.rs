@@ -65,7 +65,10 @@ fn a_repaint_has_the_modes_and_no_query_bell_or_clipboard_write() {
     assert_eq!(terminal.exit_code(), Some(0));
     let text = terminal.text();
     assert!(!["\x07", "]52", "[c", "[6n"].iter().any(|part| text.contains(part)), "{text:?}");
-    assert!(terminal.is_restored() && text.contains("\x1b[?1003l\x1b[?2004l\x1b[<1u\r\npairtty: detached"), "{text:?}");
+    assert!(
+        terminal.is_restored() && text.contains("\x1b[?1003l\x1b[?2004l\x1b[<1u\x1b[23;2t\r\npairtty: detached"),
+        "{text:?}"
+    );
 }
 
 #[test]
@@ -237,4 +240,34 @@ fn a_suspended_attach_gives_its_terminal_back_and_is_repainted_after_fg() {
     assert!(!terminal.text().contains("meanwhile"));
     terminal.press("fg\r");
     terminal.shows_times("meanwhile", 2);
+}
+
+#[test]
+fn a_terminal_that_is_behind_at_the_end_is_told_so_and_gets_the_last_lines() {
+    let world = World::new();
+    let mut agent = world.agent(&[]);
+    agent.spawn("echo ready; read x; seq 300000; echo FINAL; exit 6", "ready");
+    let mut guest = world.attach(&[]);
+    guest.shows("ready");
+    signal(guest.child.id(), Signal::STOP);
+    stopped(guest.child.id());
+    agent.call("send", json!({"text": "", "wait_for": "never"})).expect("ended 6");
+    signal(guest.child.id(), Signal::CONT);
+    assert_eq!(guest.exit_code(), Some(6));
+    assert!(guest.text().contains("this terminal skipped") && guest.text().contains("300000\r\nFINAL"));
+}
+
+#[test]
+fn a_terminal_of_another_size_gets_the_scrollback_and_is_left_with_the_last_lines() {
+    let world = World::new();
+    let command = format!("seq 30; {}; echo FAILED; exit 1", World::GATE);
+    world.cli(&["spawn", "-n", "s", "--cols", "40", "--rows", "8", "--wait-for", "^30", &command]);
+    let tmux = Tmux::start(&world, "tmux");
+    tmux.enter("pairtty attach --read-only s");
+    tmux.shows("29\n30");
+    world.open_gate();
+    tmux.shows("status 1\n$");
+    let lines = (1..=30).map(|n| format!("{n}\n")).collect::<String>();
+    let expected = format!("$ pairtty attach --read-only s\n{lines}FAILED\npairtty: s has ended, with status 1\n$");
+    assert_eq!(tmux.run(&["capture-pane", "-p", "-S", "-"]).trim_end(), expected);
 }

@@ -13,6 +13,11 @@ fn is_in(agent: &mut Agent, mode: &str) {
 fn each_key_goes_back_to_the_mode_before_and_only_p_ends_private() {
     let world = World::new();
     let (terminal, mut agent) = world.shell(BASH);
+    until("the notice that an agent has typed", || {
+        agent.call("run", json!({"command": "true"})).expect("exit 0");
+        agent.call("read", json!({"idle_ms": 200}));
+        holds(terminal.text().contains(" test typed "), terminal.text())
+    });
     for (keys, mode) in [
         ("c", "ask"),
         ("a", "deny"),

@@ -40,7 +40,7 @@ fn its_seven_tools_work_through_one_server_and_the_next() {
     let mut first = world.agent(&["--dialect", "socket-pty"]);
     assert_eq!(first.tools(), ["spawn", "read", "write", "wait", "resize", "status", "kill"]);
     let address = first.call("spawn", json!({"command": "PS1='$ ' bash --norc", "cols": 40, "rows": 10})).whole;
-    assert_eq!(address, format!("unix:{}", world.path(".pairtty/sock/bash.sock").display()));
+    assert!(address.starts_with(&format!("unix:{}", world.path(".pairtty/sock/bash-").display())), "{address}");
     first.child.kill().unwrap();
 
     let mut at = At::new(&world, &address);
@@ -73,6 +73,7 @@ fn its_seven_tools_work_through_one_server_and_the_next() {
     assert_eq!(status, json!({"running": true, "exitCode": null, "pid": status["pid"].as_u64().unwrap()}));
     assert_eq!(at.json("kill", json!({})), json!({"success": true}));
     assert_eq!(at.json("status", json!({})), json!({"running": false, "exitCode": 129, "pid": status["pid"]}));
+    assert_ne!(at.0.call("spawn", json!({"command": "bash --norc"})).whole, address);
     let refused = at.call("write", json!({"action": "x"}));
     assert!(refused.is_error && refused.json()["success"] == false);
     assert!(at.call("read", json!({})).whole.contains("12 50"));

@@ -59,6 +59,7 @@ fn what_cannot_start_is_an_error_and_no_session() {
     for (arguments, code, cause) in [
         (json!({"command": "no-such-program --x"}), "cannot_start", "command not found"),
         (json!({"command": "A=1 ./missing"}), "cannot_start", "no such file"),
+        (json!({"command": "~/missing"}), "cannot_start", "no such file"),
         (json!({"command": "./plain"}), "cannot_start", "not an executable"),
         (json!({"cwd": "missing"}), "bad_argument", "missing"),
         (json!({"cwd": "plain"}), "bad_argument", "plain"),
@@ -91,6 +92,9 @@ fn programs_are_found_by_the_profiles_path_and_by_the_servers() {
         let reply = agent.call("spawn", json!({"command": "mine; pairtty --version", "wait_for": "never"}));
         assert!(reply.expect("ended 0").text().starts_with("mine\npairtty "), "{shell}");
         agent.call("spawn", json!({"command": "theirs"})).error("cannot_start");
+        let mut words =
+            world.command(&[PAIRTTY, "spawn", "--wait-for", "never", "--", "printf", "%s|", r"a\\b'", r"c\"]);
+        assert_eq!(words.env("SHELL", shell).output().unwrap().stdout, b"a\\\\b'|c\\|\n", "{shell}");
     }
 }
 
@@ -103,6 +107,9 @@ fn the_first_wait_ends_at_a_crash_or_a_question_and_a_twin_is_named() {
     let status = agent.status();
     assert_eq!((&status["running"], &status["exit_code"]), (&json!(false), &json!(3)));
     assert_eq!(agent.call("screen", json!({})).expect("ended 3").lines().last(), Some(&"70"));
+
+    agent.spawn("exec python3 -c 'import select; print(1); select.select([0], [], [])'", "1");
+    agent.sees("running");
 
     let asks = json!({"command": "printf 'Go on? '; head -n1", "wait_for": "ready"});
     assert!(!agent.call("spawn", asks.clone()).needs("question").notes("session printf").has_note("same"));
@@ -142,6 +149,14 @@ fn close_hangs_up_then_kills_and_leaves_no_process() {
     let mut agent = world.agent(&[]);
     assert_eq!(agent.call("read", json!({})).expect("ended 137").lines()[0], "ready");
     agent.call("close", json!({})).expect("ok").notes("ended by itself");
+    agent
+        .call(
+            "spawn",
+            json!({"name": "s", "command": "trap '' HUP; setsid sh -c 'sleep 99; :' &", "wait_for": "never"}),
+        )
+        .expect("ended 0");
+    agent.call("close", json!({})).expect("ok");
+    until("no process but the server", || holds(world.processes() == [agent.child.id()], world.processes()));
     agent.spawn("bash --norc", r"[$#] $");
     agent.call("close", json!({})).expect("ok").notes("ended 129");
 }

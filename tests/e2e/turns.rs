@@ -98,7 +98,7 @@ fn a_password_that_is_half_typed_is_a_draft() {
         terminal.press("hun");
         // The prefix and `?` come after those keys, and their notice can be waited for.
         terminal.press("\x1d?");
-        terminal.shows("pairtty s:");
+        terminal.shows("pairtty s: allow");
         agent.call("send", json!({"text": "x", "timeout_ms": 1})).error("person_typing");
         terminal.press("ter2\r");
         world.file_has("got", "hunter2\n");

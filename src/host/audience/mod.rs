@@ -1,12 +1,15 @@
 //! The terminals that show a session: who gets what, who sets the size and who answers queries. It
 //! belongs to the pump's thread, the only one that writes to any of them.
+//!
+//! `viewer` keeps one terminal the same as the session, through its `outlet`. `board` puts a `notice` up, and
+//! `presence` tells the other threads who is there.
 
+mod board;
 mod notice;
 mod outlet;
 mod presence;
 mod viewer;
 
-use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 pub use notice::Notice;
@@ -123,6 +126,7 @@ impl Audience {
             }
             News::Released => self.release(seat.id, &ToTerminal::Released { stopped: false }, stage),
             News::Detached => {
+                viewer.outlet.drop_waiting();
                 self.release(seat.id, &ToTerminal::Detached, stage);
                 self.viewers.retain(|viewer| viewer.seat != seat || !seat.is_own());
             }
@@ -225,62 +229,6 @@ impl Audience {
         }
     }
 
-    fn is_seen(&self) -> bool {
-        self.viewers.iter().any(|viewer| viewer.seat.screen && viewer.is_here())
-    }
-
-    pub fn post(&mut self, notice: Notice, stage: Stage<'_>) {
-        if self.is_seen() && !(notice.is_aside() && self.notice.as_ref().is_some_and(|up| !up.is_aside())) {
-            self.replace_notice(Some(notice), stage);
-            stage.session.presence.noticed.store(true, Ordering::Release);
-        }
-    }
-
-    /// Takes the notice away, unless it is a request's.
-    pub fn dismiss(&mut self, stage: Stage<'_>) {
-        if self.notice.as_ref().is_some_and(|notice| notice.request_id().is_none()) {
-            self.replace_notice(None, stage);
-        }
-        self.stand(stage);
-    }
-
-    /// Makes the notice and the views agree with the desk. A new request displaces any notice.
-    pub fn stand(&mut self, stage: Stage<'_>) {
-        let open = stage.session.desk.open().filter(|_| self.is_seen());
-        let (id, up) = (open.as_ref().map(|(id, _)| *id), self.notice.as_ref().map(Notice::request_id));
-        for viewer in self.viewers.iter_mut().filter(|viewer| viewer.page().is_some_and(|page| Some(page) != id)) {
-            viewer.turn_page(None, stage);
-        }
-        match open {
-            Some((id, request)) if up.is_none() || self.rung < id => {
-                let is_new = std::mem::replace(&mut self.rung, id) < id;
-                let ring =
-                    is_new.then(|| format!("pairtty {}: {} asks for your approval", stage.session.name, request.who));
-                self.replace_notice(Some(Notice::request(id, request, ring)), stage);
-            }
-            None if up.flatten().is_some() => self.replace_notice(None, stage),
-            _ => {}
-        }
-    }
-
-    fn replace_notice(&mut self, notice: Option<Notice>, stage: Stage<'_>) {
-        self.erase_notice(stage);
-        self.notice = notice;
-        self.viewers.iter_mut().for_each(Viewer::outdate);
-    }
-
-    fn erase_notice(&mut self, stage: Stage<'_>) {
-        if let Some(erase) = self.notice.as_mut().and_then(Notice::erase) {
-            self.write_notice(&erase, stage);
-        }
-    }
-
-    fn write_notice(&mut self, bytes: &str, stage: Stage<'_>) {
-        let Some(notice) = &self.notice else { return };
-        let sees = |viewer: &&mut Viewer| viewer.is_in_step() && viewer.seat.screen && notice.is_for(viewer.seat);
-        self.viewers.iter_mut().filter(sees).for_each(|viewer| viewer.write(bytes.as_bytes(), stage));
-    }
-
     /// A terminal that can no longer be written to.
     pub fn broken(&self) -> Option<Seat> {
         self.viewers.iter().find(|viewer| viewer.outlet.broken).map(|viewer| viewer.seat)
@@ -313,29 +261,7 @@ impl Audience {
                 self.show_glimpse(at, stage);
             }
         }
-        if let Some(draw) = self.notice.as_mut().and_then(|notice| notice.draw(stage, now)) {
-            self.write_notice(&draw, stage);
-            if self.viewers.iter().any(|viewer| viewer.is_in_step() && !viewer.seat.read_only) {
-                self.notice.iter().filter_map(Notice::request_id).for_each(|id| stage.session.desk.appeared(id));
-            }
-        }
-        if let Some(ring) = self.notice.as_mut().filter(|_| stage.at_rest).and_then(Notice::take_ring) {
-            let hears = |viewer: &&mut Viewer| viewer.is_here() && viewer.seat.screen;
-            self.viewers.iter_mut().filter(hears).for_each(|viewer| viewer.write(ring.as_bytes(), stage));
-        }
-    }
-
-    fn show_glimpse(&mut self, at: usize, stage: Stage<'_>) {
-        let seat = self.viewers[at].seat;
-        if !self.viewers[at].has_glimpse() && self.notice.is_none() && self.viewers[at].page().is_none() {
-            let Session { name, .. } = stage.session;
-            let cure = if seat.read_only { "" } else { "; type to make it this window's size" };
-            self.post(Notice::only_for(seat, format!("pairtty {name}: {}{cure}", stage.session.size())), stage);
-        }
-        let notice = self.notice.as_ref().filter(|notice| notice.is_for(seat));
-        notice.and_then(Notice::request_id).filter(|_| !seat.read_only).inspect(|&id| stage.session.desk.appeared(id));
-        let text = notice.map(|notice| notice.text(self.viewers[at].size.cols, stage.session.prefix));
-        self.viewers[at].show_glimpse(text.as_deref(), stage);
+        self.draw_notice(stage, now);
     }
 
     /// Gives each terminal the last output and the end.
@@ -347,9 +273,8 @@ impl Audience {
             let late = Instant::now() > deadline;
             for viewer in &mut self.viewers {
                 viewer.outlet.flush();
-                // Whatever its size, it should be left with the last lines.
                 if viewer.outlet.is_clear() {
-                    viewer.catch_up(stage);
+                    viewer.wind_up(stage);
                 }
                 if (viewer.outlet.is_clear() || late) && !told.contains(&viewer.seat) {
                     viewer.settle_undo(stage);

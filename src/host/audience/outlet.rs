@@ -8,8 +8,14 @@ use crate::sys::socket::{self, Line};
 use crate::sys::tty::Output;
 use crate::wire::frames::{self, ToTerminal};
 
-/// Output that may wait for one terminal. With more, it is repainted once it has taken that.
-const WAITING_BYTES: usize = 512 << 10;
+/// Output that may wait for one terminal: at first, and then what it has been seen to take in [`LAG`], within
+/// bounds. With more, it is repainted once it has taken that.
+const WAITING_BYTES: usize = 128 << 10;
+const WAITING_BOUNDS: (usize, usize) = (16 << 10, 1 << 20);
+const LAG: Duration = Duration::from_millis(500);
+
+/// The longest frame of output, which is the least that must be sent once it is begun.
+const FRAME_BYTES: usize = 16 << 10;
 
 /// `wrap`'s terminal has stalled once it has taken nothing for this long.
 const STALL: Duration = Duration::from_millis(250);
@@ -27,6 +33,11 @@ pub struct Outlet {
     /// `wrap`'s terminal, which is written to directly. Any other gets frames on its line.
     direct: Option<Output>,
     waiting: VecDeque<u8>,
+    /// What is left of each frame in that.
+    frames: VecDeque<usize>,
+    limit: usize,
+    /// Since when output has been waiting, and how much has been taken since.
+    behind: Option<(Instant, usize)>,
     /// How much of that is a repaint, which may be of any size.
     excused: usize,
     pause: Duration,
@@ -39,7 +50,20 @@ pub struct Outlet {
 impl Outlet {
     pub fn new(line: Line, direct: Option<Output>) -> Self {
         let (waiting, due, undo_sent) = (VecDeque::new(), Instant::now(), String::new());
-        Self { line, direct, waiting, excused: 0, pause: RETRY, due, undo_sent, broken: false }
+        socket::hold_little(&line);
+        Self {
+            line,
+            direct,
+            waiting,
+            frames: VecDeque::new(),
+            limit: WAITING_BYTES,
+            behind: None,
+            excused: 0,
+            pause: RETRY,
+            due,
+            undo_sent,
+            broken: false,
+        }
     }
 
     pub fn is_direct(&self) -> bool {
@@ -51,7 +75,12 @@ impl Outlet {
     }
 
     pub fn is_full(&self) -> bool {
-        self.waiting.len() > WAITING_BYTES + self.excused
+        self.waiting.len() > self.limit + self.excused
+    }
+
+    /// How much it takes without keeping its person waiting.
+    pub fn appetite(&self) -> usize {
+        self.limit
     }
 
     /// When to call [`Self::flush`].
@@ -66,7 +95,7 @@ impl Outlet {
             return;
         }
         let Some(output) = &self.direct else {
-            let _ = frames::write_bytes(&mut self.waiting, bytes);
+            bytes.chunks(FRAME_BYTES).for_each(|piece| self.queue(|waiting| frames::write_bytes(waiting, piece)));
             return self.flush();
         };
         while self.waiting.is_empty() && !bytes.is_empty() {
@@ -84,10 +113,32 @@ impl Outlet {
         }
     }
 
+    fn queue(&mut self, frame: impl FnOnce(&mut VecDeque<u8>) -> io::Result<()>) {
+        let before = self.waiting.len();
+        let _ = frame(&mut self.waiting);
+        self.frames.push_back(self.waiting.len() - before);
+    }
+
+    /// Drops what is waiting, but for the frame that may have been begun.
+    pub fn drop_waiting(&mut self) {
+        self.frames.truncate(1);
+        self.waiting.truncate(self.frames.iter().sum());
+    }
+
+    fn took(&mut self, mut count: usize) {
+        self.waiting.drain(..count);
+        (self.pause, self.excused) = (RETRY, self.excused.saturating_sub(count));
+        self.behind.iter_mut().for_each(|(_, taken)| *taken += count);
+        while let Some(&left) = self.frames.front().filter(|&&left| left <= count) {
+            count -= left;
+            self.frames.pop_front();
+        }
+        self.frames.front_mut().into_iter().for_each(|left| *left -= count);
+    }
+
     /// Writes a repaint.
     pub fn paint(&mut self, bytes: &str, patient: &dyn Fn() -> bool) {
-        // A frame has a limit, and a huge screen in many colours could pass it.
-        bytes.as_bytes().chunks(WAITING_BYTES).for_each(|piece| self.write(piece, patient));
+        self.write(bytes.as_bytes(), patient);
         self.excused = self.waiting.len();
     }
 
@@ -96,17 +147,19 @@ impl Outlet {
         while !self.waiting.is_empty() {
             match self.try_write(self.waiting.as_slices().0) {
                 Ok(0) => {
+                    self.behind.get_or_insert((Instant::now(), 0));
                     (self.due, self.pause) = (Instant::now() + self.pause, RETRY_MAX.min(2 * self.pause));
                     return;
                 }
-                Ok(taken) => {
-                    self.waiting.drain(..taken);
-                    (self.pause, self.excused) = (RETRY, self.excused.saturating_sub(taken));
-                }
+                Ok(taken) => self.took(taken),
                 Err(_) => (self.waiting, self.broken) = (VecDeque::new(), true),
             }
         }
         self.waiting.shrink_to(64 << 10);
+        if let Some((since, taken)) = self.behind.take().filter(|(_, taken)| *taken > FRAME_BYTES) {
+            let in_lag = taken as f64 * LAG.as_secs_f64() / since.elapsed().as_secs_f64();
+            self.limit = (in_lag as usize).clamp(WAITING_BOUNDS.0, WAITING_BOUNDS.1);
+        }
     }
 
     fn try_write(&self, bytes: &[u8]) -> io::Result<usize> {
@@ -122,7 +175,7 @@ impl Outlet {
             self.waiting.clear();
             let _ = frames::write_message(&self.line, message);
         } else {
-            let _ = frames::write_message(&mut self.waiting, message);
+            self.queue(|waiting| frames::write_message(waiting, message));
             self.flush();
         }
     }

@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 use super::outlet::Outlet;
 use super::{Seat, Stage};
-use crate::model::{LineNo, Size};
+use crate::host::record::Contents;
+use crate::model::{LineNo, Name, Size};
 use crate::term::{Bookmark, CANCEL, Modes};
 
 /// The scrollback that a repaint brings.
@@ -75,6 +76,24 @@ impl Apart {
     pub fn smudge(&mut self) {
         self.glimpse.iter_mut().for_each(|(rows, _)| rows.clear());
         self.due = Some(Instant::now());
+    }
+
+    /// The bytes that bring its cursor to where its scrollback goes on, and the lines that that lacks.
+    fn take_history(&mut self, contents: &Contents, appetite: usize, name: &Name) -> (String, String) {
+        let start = match (self.bookmark.take(), self.from) {
+            (Some(bookmark), _) => bookmark.erase(),
+            (None, Some(_)) => "\r\n".into(),
+            (None, None) => String::new(),
+        };
+        let bytes = if self.from.is_some() { HISTORY_BYTES.min(appetite) } else { HISTORY_BYTES };
+        let (first, mut history) = contents.history(self.from, HISTORY_LINES, bytes);
+        if let Some(skipped) = self.from.map(|from| first.since(from)).filter(|&skipped| skipped > 0) {
+            history
+                .insert_str(0, &format!("[pairtty: this terminal skipped {skipped} lines; see pairtty log {name}]\n"));
+        }
+        let bookmark = contents.emulator.bookmark();
+        (self.from, self.bookmark) = (Some(bookmark.line), Some(bookmark.at_cursor()));
+        (start, history)
     }
 
     /// The bytes that put the terminal at rest, on its main screen.
@@ -182,22 +201,29 @@ impl Viewer {
             self.view = View::InStep;
             return self.paint(&bytes, stage);
         }
-        bytes += &match (apart.bookmark, apart.from) {
-            (Some(bookmark), _) => bookmark.erase(),
-            (None, Some(_)) => "\r\n".into(),
-            (None, None) => String::new(),
-        };
         let mut contents = stage.session.record.lock();
-        let (first, mut history) = contents.history(apart.from, HISTORY_LINES, HISTORY_BYTES);
-        if let Some(skipped) = apart.from.map(|from| first.since(from)).filter(|&skipped| skipped > 0) {
-            let name = &stage.session.name;
-            history
-                .insert_str(0, &format!("[pairtty: this terminal skipped {skipped} lines; see pairtty log {name}]\n"));
-        }
-        bytes += &survive(|| contents.emulator.repaint(&history, stage.modes));
+        let (start, history) = apart.take_history(&contents, self.outlet.appetite(), &stage.session.name);
+        bytes += &(start + &survive(|| contents.emulator.repaint(&history, stage.modes)));
         drop(contents);
         self.view = View::InStep;
         self.paint(&bytes, stage);
+    }
+
+    /// Leaves it with the session's last lines, as text if it has another size.
+    pub fn wind_up(&mut self, stage: Stage<'_>) {
+        let fits = self.fits(stage.session.size());
+        let View::Apart(apart) = &mut self.view else { return };
+        if fits {
+            return self.catch_up(stage);
+        }
+        stage.bookmark();
+        let contents = stage.session.record.lock();
+        let (start, history) = apart.take_history(&contents, HISTORY_BYTES, &stage.session.name);
+        let lines = history + &survive(|| contents.emulator.live().lines.join("\n"));
+        drop(contents);
+        let bytes = apart.reset(self.size) + &start + &lines.replace('\n', "\r\n");
+        self.paint(&bytes, stage);
+        self.go_away(stage);
     }
 
     /// Paints the rows of its glimpse that have changed.
@@ -209,7 +235,12 @@ impl Viewer {
         let (keys, mut bytes) = (stage.modes.for_keys(), String::new());
         let (old_rows, old_keys) = apart.glimpse.take().unwrap_or_else(|| {
             // Without autowrap, a terminal that finds a character wider than we do can't scroll.
-            bytes = apart.reset(self.size) + "\x1b[?1049h\x1b[?7l\x1b(B\x0f";
+            bytes = apart.reset(self.size);
+            if apart.from.is_none() {
+                let contents = stage.session.record.lock();
+                bytes += &apart.take_history(&contents, HISTORY_BYTES, &stage.session.name).1.replace('\n', "\r\n");
+            }
+            bytes += "\x1b[?1049h\x1b[?7l\x1b(B\x0f";
             Default::default()
         });
         if keys != old_keys {

@@ -9,7 +9,7 @@ use crate::host::situation::Situation;
 use crate::model::{Caret, Code, Error, Facts, Mode, Result, Started, Whereabouts, Who};
 use crate::shell::{Command, Kind, Phase};
 
-/// Erasing a line changes who holds it only with time, which gives no signal.
+/// Who holds the line can change with time alone, which gives no signal.
 const LOOK: Duration = Duration::from_millis(200);
 
 /// A command that is on the person's prompt.
@@ -17,6 +17,8 @@ pub struct Offered {
     pub way: Way,
     pub here: Whereabouts,
     pub prompt: Caret,
+    /// How many times the person had pressed Ctrl-C.
+    pub interrupts: u64,
 }
 
 pub fn taken() -> Error {
@@ -46,12 +48,17 @@ impl Offered {
         let id = loop {
             session.feed.caught_up().await;
             changes.mark_unchanged();
-            let is_held = Situation::of(session).holder == Some(Who::Person);
+            // A line that is only erased may be typed anew.
+            let is_left = {
+                let activity = &session.record.lock().activity;
+                activity.interrupts > self.interrupts || activity.moves.count() > self.here.entered
+            };
+            let is_dropped = is_left && Situation::of(session).holder != Some(Who::Person);
             if !self.way.is_in_transcript() || *session.private.borrow() || Instant::now() > deadline {
                 return Err(taken());
             } else if let Some(id) = self.entered(session) {
                 break id;
-            } else if !is_held {
+            } else if is_dropped {
                 return Err(Error::new(Code::Declined, "the person took it to edit, and then dropped it; nothing ran"));
             }
             let _ = tokio::time::timeout(LOOK, changes.changed()).await;

@@ -82,7 +82,7 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
     facts.scrolled_off |= !whole;
     facts.paged |= command.paged;
     (facts.person_typed, facts.person_interrupted) = (command.person_typed, command.person_interrupted);
-    let text = command.text.as_deref().map(|text| session.masker.text(text).into_owned());
+    let text = command.text.as_deref().map(|text| session.masker.command(text));
     if let Some(edited) = &mut facts.edited {
         let typed = || status::typed(&command, &session.record.snapshot(Some(command.typed_at.0)));
         *edited = text.clone().or_else(typed).unwrap_or_default();

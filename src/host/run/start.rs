@@ -262,7 +262,8 @@ impl Starter<'_> {
             (self.turn.session, self.situation.scene.pastes, matches!(way, Way::Hooked { .. }));
         if self.consent.edits {
             put_on_prompt(&mut self.turn, &self.situation, &self.run.command).await?;
-            self.offered = Some(Offered { way, here, prompt: self.situation.scene.caret.clone() });
+            let interrupts = session.record.lock().activity.interrupts;
+            self.offered = Some(Offered { way, here, prompt: self.situation.scene.caret.clone(), interrupts });
             return Err(edit::taken());
         }
         let all = plan.lines.iter().chain(rest.iter().map(|(_, line)| line));

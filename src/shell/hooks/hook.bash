@@ -23,8 +23,8 @@ __pairtty_prompts() {
     PS0=${PS0//"$c"}$c
 }
 
-# Takes the probe out of the history.
-[[ $(history 1) == *@NONCE@* ]] && history -d "$(history 1 | { read -r a _; echo $a; })"
+# Takes the probe out of the history. A shell that is hooked from its start has had none, and is spared the fork.
+[[ ${__pth-} && $(history 1) == *@NONCE@* ]] && history -d "$(history 1 | { read -r a _; echo $a; })"
 
 # The && keeps `set -e` from acting on the code, and /dev/null takes the trace of `set -x`.
 [[ ${PROMPT_COMMAND-} == *__pairtty_done* ]] ||

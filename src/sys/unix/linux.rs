@@ -22,6 +22,11 @@ pub fn adopt_orphans() {
     let _ = rustix::process::set_child_subreaper(Some(rustix::process::getpid()));
 }
 
+/// Differs from one boot to the next.
+pub fn boot_id() -> String {
+    fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default().trim().into()
+}
+
 /// The variables that a process was started with, each ended by a NUL.
 pub fn environment(pid: u32) -> Vec<u8> {
     fs::read(format!("/proc/{pid}/environ")).unwrap_or_default()
@@ -43,6 +48,8 @@ pub struct Stat {
     pub parent: u32,
     pub group: u32,
     pub session: u32,
+    /// In ticks since the boot. With the id, it tells a process from every other.
+    pub born: u64,
 }
 
 pub fn stat(pid: u32) -> Option<Stat> {
@@ -56,6 +63,7 @@ pub fn stat(pid: u32) -> Option<Stat> {
         parent: numbers.next()?.ok()?,
         group: numbers.next()?.ok()?,
         session: numbers.next()?.ok()?,
+        born: rest.split_whitespace().nth(19)?.parse().ok()?,
     })
 }
 

@@ -40,7 +40,7 @@ fn tree(leader: u32) -> Vec<u32> {
 }
 
 /// `root` and the processes that descend from it, parents first.
-fn descendants(root: u32) -> Vec<u32> {
+pub fn descendants(root: u32) -> Vec<u32> {
     // Without this file, the kernel tells only each process's parent.
     let listed = Path::new("/proc/thread-self/children").exists();
     let everyone = if listed { Vec::new() } else { numbered("/proc") };

@@ -8,10 +8,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
-use super::os;
+use serde::{Deserialize, Serialize};
+
+use super::signals::Sendable;
 use super::socket::Line;
 use super::tty::Output;
+use super::{jobs, os};
 
 /// The user's shell. MCP clients take `SHELL` out of the environment, so the user database is asked too.
 pub fn default_shell() -> OsString {
@@ -106,6 +110,50 @@ pub fn has_variable(pid: u32, name: &str) -> bool {
     let environment = os::environment(pid);
     let mut names = environment.split(|&byte| byte == 0).filter_map(|pair| pair.split(|&byte| byte == b'=').next());
     names.any(|found| found == name.as_bytes())
+}
+
+/// One process, which a later one with its id is not taken for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Identity {
+    pid: u32,
+    born: u64,
+    boot: String,
+}
+
+impl Identity {
+    pub fn of(pid: u32) -> Option<Self> {
+        os::stat(pid).filter(|stat| !stat.dead).map(|stat| Self { pid, born: stat.born, boot: os::boot_id() })
+    }
+
+    /// It and its descendants, if it is still running.
+    pub fn family(&self) -> Vec<Self> {
+        let is_running = Self::of(self.pid).as_ref() == Some(self);
+        is_running.then(|| jobs::descendants(self.pid)).into_iter().flatten().filter_map(Self::of).collect()
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.pid
+    }
+}
+
+/// Hangs up on the processes that `look` gives, and kills those that stay. Returns the ones that outlive even that.
+pub async fn end_all(mut look: impl FnMut() -> Vec<u32>) -> Vec<u32> {
+    /// How long they get after the hang-up, and again after being killed.
+    const GRACE: Duration = Duration::from_secs(2);
+    /// Only a process's parent is told of its end, so the others are looked for this often.
+    const LOOK: Duration = Duration::from_millis(5);
+    let (start, mut left) = (Instant::now(), look());
+    for &pid in &left {
+        let _ = Sendable::HANG_UP.send(pid, false).and_then(|()| Sendable::CONTINUE.send(pid, false));
+    }
+    while !left.is_empty() && start.elapsed() < 2 * GRACE {
+        if start.elapsed() > GRACE {
+            left.iter().for_each(|&pid| _ = Sendable::KILL.send(pid, false));
+        }
+        tokio::time::sleep(LOOK).await;
+        left = look();
+    }
+    left
 }
 
 pub fn is_running(pid: u32) -> bool {

@@ -128,6 +128,11 @@ pub fn try_write(line: &Line, bytes: &[u8]) -> io::Result<usize> {
     }
 }
 
+/// Has the kernel hold little of what is written, since that can't be taken back.
+pub fn hold_little(line: &Line) {
+    let _ = rustix::net::sockopt::set_socket_send_buffer_size(line, 32 << 10);
+}
+
 /// Whether a short message can be written without waiting.
 pub fn has_room(line: &Line) -> bool {
     super::ready(line, PollFlags::OUT, Some(Duration::ZERO))

@@ -27,6 +27,11 @@ pub struct Bookmark {
 }
 
 impl Bookmark {
+    /// For a terminal that has been given the lines before this one, and none of the screen.
+    pub fn at_cursor(self) -> Self {
+        Self { rows: 0, ..self }
+    }
+
     /// The bytes that erase that terminal from this line on, and leave the cursor there. Erasing from
     /// the top left corner would make tmux keep the screen in its history.
     pub fn erase(self) -> String {

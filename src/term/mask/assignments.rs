@@ -27,10 +27,24 @@ fn kind(name: &str) -> Option<&'static str> {
             _ if ["password", "passwd", "passphrase"].iter().any(|end| word.ends_with(end)) => PASSWORD,
             "pass" | "pwd" if !before.is_empty() && at + 1 == words.len() => PASSWORD,
             "sshpass" => PASSWORD,
+            // In a connection string. `PWD` is the folder.
+            "pwd" if name == "Pwd" => PASSWORD,
             _ if word.ends_with("secret") => SECRET,
             _ if word.ends_with("token") || word.ends_with("apikey") => TOKEN,
             "key"
-                if ["api", "access", "private", "encryption", "signing", "master", "app", "auth"].contains(&before) =>
+                if [
+                    "api",
+                    "access",
+                    "private",
+                    "encryption",
+                    "signing",
+                    "master",
+                    "app",
+                    "auth",
+                    "client",
+                    "preshared",
+                ]
+                .contains(&before) =>
             {
                 SECRET
             }
@@ -46,13 +60,18 @@ fn is_name(c: char) -> bool {
     c.is_ascii_alphanumeric() || matches!(c, '_' | '-' | '.')
 }
 
+fn is_identifier(word: &str) -> bool {
+    word.starts_with(|c: char| c.is_ascii_lowercase() || c == '_')
+        && word.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 /// Whether a value only says where the secret is: `$NAME`, `${…}`, `$(…)`, `{{ … }}`, `<…>`, `%s`.
 fn refers(value: &str) -> bool {
     let variable =
         value.strip_prefix('$').is_some_and(|name| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'));
     let enclosed = |open: &str, close: char| value.starts_with(open) && value.contains(close);
     variable
-        || ["${", "$(", "{{", "%s", "%("].iter().any(|start| value.starts_with(start))
+        || ["${", "$(", "{{", "%s", "%r", "%("].iter().any(|start| value.starts_with(start))
         || enclosed("{", '}')
         || enclosed("<", '>')
         || value.starts_with('`')
@@ -65,10 +84,11 @@ fn is_code(value: &str, in_capitals: bool) -> bool {
     let name =
         value.find(|c: char| !(c.is_ascii_alphanumeric() || matches!(c, '_' | '.' | ':'))).unwrap_or(value.len());
     let (name, rest) = value.split_at(name);
-    let is_word = !name.is_empty() && !name.contains(char::is_numeric);
+    let is_word = name.starts_with(|c: char| c.is_alphabetic() || c == '_');
+    let is_argument = rest.starts_with(')') || (!rest.is_empty() && !name.contains(char::is_numeric));
     let calls = rest.starts_with(['(', '['])
         && (rest.len() == 1 || rest.contains([')', ']', '"', '\'']) || rest.ends_with(','));
-    is_word && (calls || (!in_capitals && !rest.is_empty() && rest.chars().all(|c| ",):".contains(c))))
+    is_word && (calls || (!in_capitals && is_argument && rest.chars().all(|c| ",):".contains(c))))
 }
 
 /// One sign that may give a name a value.
@@ -97,12 +117,13 @@ impl Assignment<'_> {
         }
         let word = rest.split_whitespace().next().filter(|word| rest.starts_with(word) && !refers(word))?;
         let in_capitals = !line[self.name.clone()].contains(char::is_lowercase);
-        if is_code(word, in_capitals) {
+        if is_code(word, in_capitals) || (self.name.start > 0 && lead.is_empty() && word == &line[self.name.clone()]) {
             return None;
         }
         if !self.tight {
             // A setting, `password = hunter2`, is told from `token = next_token` only by its value.
             let is_plain = word.chars().all(|c| c.is_ascii_alphabetic() || "_.:&*?|[]".contains(c))
+                || (word.contains('.') && word.split('.').all(is_identifier))
                 || word.len() < 6
                 || (word.contains('<') && word.ends_with('>'));
             let is_setting = starts_line && word == rest && !word.ends_with([';', ',', '{', ':', '(']);

@@ -52,21 +52,25 @@ impl KeyBlock {
         if !self.open && !self.adrift {
             return None;
         }
-        let text =
-            line.trim_end_matches([' ', '"', '\'', ',', ';', '\\', '$']).trim_end_matches("\\n").trim_end_matches("^M");
-        let start = text.trim_end_matches(is_base64).len();
-        let (run, lead) = (text.len() - start, &text[..start]);
+        let (text, has_end) = line.split_once("-----END").map_or((line, false), |(text, _)| (text, true));
+        let text = text
+            .trim_end_matches([' ', '"', '\'', ',', ';', '\\', '$', '>'])
+            .trim_end_matches("\\n")
+            .trim_end_matches("^M");
         let is_header = ["Proc-Type: ", "DEK-Info: ", "Version: ", "Comment: "].iter().any(|name| line.contains(name));
         if is_header || line.trim().is_empty() {
             return None;
         }
-        let is_full = run >= if self.open { FULL } else { 2 * FULL };
-        let is_last =
-            run > 0 && self.open && self.margin.is_some_and(|margin| lead.trim().is_empty() || start == margin);
-        let is_checksum = self.open && run == 5 && text[start..].starts_with('=');
-        self.margin = is_full.then_some(start);
-        let is_key = (is_full || is_last || is_checksum) && !line.contains("-----END");
-        self.open = is_key;
-        is_key.then_some(start..text.len())
+        // A pager may put its own marks and numbers within the line. A long path has no capitals, as a rule.
+        let least = if self.open { FULL } else { 2 * FULL };
+        let mut runs = text.split(|c| !is_base64(c));
+        let full =
+            runs.find(|run| run.len() >= least && run.contains(char::is_uppercase)).and_then(|run| text.find(run));
+        let last = text.trim_end_matches(is_base64).len();
+        let lines_up = self.margin.is_some_and(|margin| text[..last].trim().is_empty() || last == margin);
+        let is_checksum = text.len() - last == 5 && text[last..].starts_with('=');
+        let start = full.or(Some(last).filter(|_| self.open && last < text.len() && (lines_up || is_checksum)));
+        (self.margin, self.open) = (full, start.is_some() && !has_end);
+        start.map(|start| start..text.len())
     }
 }

@@ -62,6 +62,12 @@ impl Masker {
         self.lines(text, &mut KeyBlock::default())
     }
 
+    /// Masks a command line. Unlike a line of `env`'s, it goes on after an assignment that starts it.
+    pub fn command(&self, text: &str) -> String {
+        let masked = self.text(&format!(" {}", text.replace('\n', "\n "))).replace("\n ", "\n");
+        masked.strip_prefix(' ').unwrap_or(&masked).into()
+    }
+
     /// Masks whole lines, which follow those that have brought `block` to its state.
     pub fn lines<'a>(&self, text: &'a str, block: &mut KeyBlock) -> Cow<'a, str> {
         let (mut out, mut copied, mut at) = (String::new(), 0, 0);

@@ -37,9 +37,9 @@ const fn pattern(
     shape(words, Rule::Pattern { kind, whole, start })
 }
 
-pub static SHAPES: [Shape; 11] = [
+pub static SHAPES: [Shape; 12] = [
     shape("private key|private-lines: ", Rule::Key),
-    shape("pass|pwd|secret|token|_key|-key|apikey|credential", Rule::Assignment),
+    shape("pass|pwd|secret|token|_key|-key|apikey|privatekey|presharedkey|accesskey", Rule::Assignment),
     // AWS, GitHub, GitLab, Slack, Stripe, Google, npm, PyPI, Hugging Face, Vault, DigitalOcean, Tailscale, age.
     pattern(
         "akia|asia|ghp_|gho_|ghu_|ghs_|ghr_|github_pat_|glpat-|glrt-|xox|xapp-|k_live_|k_test_|whsec_|aiza|ya29.|npm_|pypi-ag|hf_|hvs.|hvb.|dop_v1_|tskey-|age-secret-key-",
@@ -80,9 +80,25 @@ pub static SHAPES: [Shape; 11] = [
     pattern(
         "://",
         PASSWORD,
-        &[r#"\w://[^\s/:@"'\[]*:([^\s/$"'{<%][^\s/"']*|%[0-9A-Fa-f]{2}[^\s/"']*)@"#],
+        &[
+            r#"\w://[^\s/:"'\[]*:((?:[^\s/$"'{<%]|%[0-9A-Fa-f]{2})[^\s/"']*)@"#,
+            r#"\w://[^\s/:@"'\[]*:(\d*[^\s/@$"'{<\d][^\s@"']*)@"#,
+        ],
         // Digits alone are a port.
         &[r#"\w://[^\s/:@"'\[]*:(\d*[^\s/@$"'{<\d.,;)\]][^\s/@"']*)$"#],
+    ),
+    // Flags, and files whose signs aren't `=` or `:`.
+    pattern(
+        "password|requirepass|curl |mysql|mariadb",
+        PASSWORD,
+        &[
+            r#"(?:--password|^requirepass) ['"]?([^\s'"$<-][^\s'"]*)"#,
+            r#"\bcurl .*?(?:-u|--user) ['"]?[^\s:'"]+:([^\s'"$][^\s'"]*)"#,
+            r#"\b(?:mysql|mariadb)\w* (?:.* )?-p['"]?([^\s'"$-][^\s'"]*)"#,
+            r#"(?i)password' => '([^']+)'|\bdefine\( ?'\w*password', '([^']+)'"#,
+            r#"(?i)<\w*password>([^<$]+)</|password\\": ?\\"([^\\]+)\\""#,
+        ],
+        &[],
     ),
     // Cisco and its like, Juniper, Huawei and Fortinet.
     pattern(

@@ -46,6 +46,13 @@ crypto isakmp key «vpn123» address 10.0.0.3
 snmp-server user u g v3 auth sha «one» priv aes 128 «two»
     encrypted-password "«$6$abc$def»"; ## SECRET-DATA
 set snmp community «ops» authorization read-only
+postgres://u@srv:«Zq24»@db/x postgres://u:«Zq/22»@db/x
+Server=db;Pwd=«Zq26»;
+PrivateKey = «yAnz5TF+lXXJte14tji3zlMNq+hd2rYUIgJBgB3fBmk=»
+    client-key-data: «LS0tLS1CRUdJTiBSU0E=»
+{\"password\":\"«Zq33»\"} <password>«Zq»</password>
+define('DB_PASSWORD', '«Zq34»'); ['password' => '«Zq35»']
+mysql -u root -p«Zq38» db; curl -s -u admin:«Zq39» x; tool --password «Zq40»
 my badge «4711»"#;
     tokens.chain(others).chain(plain.lines().map(String::from)).collect()
 }
@@ -69,6 +76,14 @@ fn each_kind_of_secret_is_masked_and_nothing_around_it() {
 }
 
 #[test]
+fn a_command_keeps_what_follows_its_assignment() {
+    assert_eq!(
+        masker().command("PGPASSWORD=x psql\nTOKEN=y z"),
+        "PGPASSWORD=[masked: password] psql\nTOKEN=[masked: token] z"
+    );
+}
+
+#[test]
 fn hashes_ids_base64_and_source_code_are_left_alone() {
     let text = r#"e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855  file
 123e4567-e89b-12d3-a456-426614174000 dGhlIHF1aWNrIGJyb3duIGZveCBqdW1wcyBvdmVyIHRoZSBsYXp5IGRvZw==
@@ -88,6 +103,11 @@ connect(user=user, password=password, token=self.token)
     password: String,
     token: Vec<u8>
     token: u32
+token = base64.b64encode(x)
+password = args.password2
+f(password=pw1)
+  secret=secret
+debug('token=%r', token)
 if token == 5 || password != other { Token::Text(a) => secret }
 url = base + "?token=" + token + "&x"
 print(f"password={password}")
@@ -112,6 +132,7 @@ fn a_key_is_masked_line_by_line_and_a_cut_one_swallows_no_prompt() {
         format!("{begin}\n«{BODY}»\n«{BODY}»\n«Ag==»\n-----END OPENSSH PRIVATE KEY-----\n{BODY}"),
         format!("     1\t{begin}\n     2\t«{BODY}»\n     3\t«Ag»\nword\n{BODY}"),
         format!("{begin}\nProc-Type: 4,ENCRYPTED\n\n«{BODY}»\nme@web1:~$ ls\nfile"),
+        format!("{begin}\n«{BODY}»>\n  3 «{BODY}  3 ab»\n«{BODY}»-----END X\n{BODY}"),
         format!("Private-Lines: 1\n«{BODY}»\n$ \nfile"),
     ] {
         assert_eq!(outline(&masker().text(&bare(&sample))), outline(&sample));

@@ -127,7 +127,8 @@ fn rows(screen: Option<Screen>) -> Vec<String> {
 }
 
 async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
-    let begun = spawn::start(agent, &args).await?;
+    // The address is all that a caller has, so an old one must not lead to a new session.
+    let begun = spawn::start(agent, &args, true).await?;
     if begun.held {
         agent.begin_at(Target::At(begun.address.clone()), agent.deadline(&args)).await?.memory().await?.awaiting = true;
     }

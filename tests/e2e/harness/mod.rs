@@ -167,7 +167,7 @@ impl World {
     /// Starts `pairtty attach FLAGS s` in a terminal, and waits until that is the session's.
     pub fn attach(&self, flags: &[&str]) -> Terminal {
         let terminal = Terminal::start(self, &[&[PAIRTTY, "attach"], flags, &["s"]].concat());
-        until("the first paint", || holds(terminal.is_raw() && !terminal.bytes().is_empty(), terminal.text()));
+        until("the first paint", || holds(terminal.is_raw() && terminal.text().contains("\x1b[0m"), terminal.text()));
         terminal
     }
 

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{timeout, timeout_at};
 
+use super::act::Act;
 use super::audience::Notice;
-use super::consent::{Act, Consent, Context};
+use super::consent::{Consent, Context};
 use super::desk::Ticket;
 use super::feed::Event;
 use super::pump::Order;
