@@ -7,4 +7,4 @@ compile_error!("pairtty runs on Linux only");
 mod unix;
 
 #[cfg(unix)]
-pub use unix::{clock, fs, process, pty, signals, socket, tty};
+pub use unix::{clock, fs, pane, process, pty, signals, socket, tty};

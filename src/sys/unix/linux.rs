@@ -44,10 +44,13 @@ pub fn with_short_path<T>(path: &Path, use_path: impl FnOnce(&Path) -> io::Resul
 
 pub struct Stat {
     pub name: String,
+    pub state: char,
     pub dead: bool,
     pub parent: u32,
     pub group: u32,
     pub session: u32,
+    /// The foreground job of its terminal.
+    pub foreground: Option<u32>,
     /// In ticks since the boot. With the id, it tells a process from every other.
     pub born: u64,
 }
@@ -59,10 +62,12 @@ pub fn stat(pid: u32) -> Option<Stat> {
     let mut numbers = rest.split_whitespace().skip(1).map(str::parse);
     Some(Stat {
         name: name.into(),
+        state: rest.trim_start().chars().next()?,
         dead: rest.starts_with(" Z"),
         parent: numbers.next()?.ok()?,
         group: numbers.next()?.ok()?,
         session: numbers.next()?.ok()?,
+        foreground: numbers.nth(1)?.ok().filter(|&job| job != 0),
         born: rest.split_whitespace().nth(19)?.parse().ok()?,
     })
 }

@@ -23,8 +23,9 @@ fn threads(pid: u32) -> impl Iterator<Item = PathBuf> {
     threads.map(move |thread| format!("/proc/{pid}/task/{thread}").into())
 }
 
-/// The processes of the session that `leader` leads. If that is this process, they are its descendants.
-fn tree(leader: u32) -> Vec<u32> {
+/// The processes of the session that `leader`, a child of `owner`, leads. If that is this process, they are its
+/// descendants.
+fn tree(leader: u32, owner: u32) -> Vec<u32> {
     if leader == std::process::id() {
         return descendants(leader).split_off(1);
     }
@@ -33,7 +34,7 @@ fn tree(leader: u32) -> Vec<u32> {
     let orphans: Vec<u32> = numbered("/proc").into_iter().filter(is_orphan).collect();
     tree.extend(orphans);
     // Once the leader has gone, its id may be another's.
-    if stat(leader).is_some_and(|stat| stat.session != leader || stat.parent != std::process::id()) {
+    if stat(leader).is_some_and(|stat| stat.session != leader || stat.parent != owner) {
         tree.clear();
     }
     tree
@@ -111,14 +112,14 @@ pub fn foreground(root: u32, group: u32, tty: &Path) -> Foreground {
 }
 
 /// The processes of `leader`'s session, of which the job `group` is in the foreground.
-pub fn processes(leader: u32, group: Option<u32>) -> Vec<Process> {
+pub fn processes(leader: u32, owner: u32, group: Option<u32>) -> Vec<Process> {
     let process = |pid| {
         let stat = stat(pid).filter(|stat| !stat.dead)?;
         let names = names(pid, &stat).collect();
         let command = Some(words(pid).join(" ")).filter(|line| !line.is_empty()).unwrap_or(stat.name);
         Some(Process { pid, ppid: stat.parent, command, foreground: Some(stat.group) == group, names })
     };
-    tree(leader).into_iter().filter_map(process).collect()
+    tree(leader, owner).into_iter().filter_map(process).collect()
 }
 
 pub fn folder(pid: u32) -> Option<String> {

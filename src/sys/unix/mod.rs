@@ -8,6 +8,7 @@ mod jobs;
 #[cfg(target_os = "linux")]
 #[path = "linux.rs"]
 mod os;
+pub mod pane;
 pub mod process;
 pub mod pty;
 pub mod signals;

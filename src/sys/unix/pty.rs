@@ -5,7 +5,7 @@
 //! orphaned), and Ctrl-Z does nothing to it.
 
 use std::io;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -148,13 +148,7 @@ impl Pty {
     }
 
     pub fn discipline(&self) -> Option<Discipline> {
-        let settings = termios::tcgetattr(&self.master).ok()?;
-        Some(Discipline {
-            line_limit: settings.local_modes.contains(LocalModes::ICANON).then_some(os::LINE_LIMIT),
-            echo: settings.local_modes.contains(LocalModes::ECHO),
-            signals: settings.local_modes.contains(LocalModes::ISIG),
-            eof: settings.special_codes[SpecialCodeIndex::VEOF],
-        })
+        discipline(&self.master)
     }
 
     /// The id of the foreground job.
@@ -163,8 +157,7 @@ impl Pty {
     }
 
     pub fn has_job(&self, job: u32) -> bool {
-        let group = i32::try_from(job).ok().filter(|&job| job > 1).and_then(Pid::from_raw);
-        group.is_some_and(|group| rustix::process::test_kill_process_group(group) != Err(Errno::SRCH))
+        has_job(job)
     }
 
     pub fn foreground(&self) -> Foreground {
@@ -172,7 +165,7 @@ impl Pty {
     }
 
     pub fn processes(&self) -> Vec<Process> {
-        jobs::processes(if self.leads { std::process::id() } else { self.pid() }, self.job())
+        jobs::processes(if self.leads { std::process::id() } else { self.pid() }, std::process::id(), self.job())
     }
 
     /// The current folder of the foreground job.
@@ -226,6 +219,21 @@ impl Pty {
             let _ = rustix::process::kill_process_group(group, signal);
         }
     }
+}
+
+pub(super) fn discipline(tty: impl AsFd) -> Option<Discipline> {
+    let settings = termios::tcgetattr(tty).ok()?;
+    Some(Discipline {
+        line_limit: settings.local_modes.contains(LocalModes::ICANON).then_some(os::LINE_LIMIT),
+        echo: settings.local_modes.contains(LocalModes::ECHO),
+        signals: settings.local_modes.contains(LocalModes::ISIG),
+        eof: settings.special_codes[SpecialCodeIndex::VEOF],
+    })
+}
+
+pub(super) fn has_job(job: u32) -> bool {
+    let group = i32::try_from(job).ok().filter(|&job| job > 1).and_then(Pid::from_raw);
+    group.is_some_and(|group| rustix::process::test_kill_process_group(group) != Err(Errno::SRCH))
 }
 
 fn window(size: Size) -> Winsize {
