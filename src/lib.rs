@@ -40,6 +40,7 @@ mod store;
 #[allow(unsafe_code)]
 mod sys;
 mod term;
+mod tmux;
 mod verbs;
 mod wire;
 

@@ -9,7 +9,8 @@ use regex::Regex;
 const LEVELS: &[&[&str]] = &[
     &["model"],
     &["term", "shell", "sys", "config"],
-    &["gate", "wire", "store"],
+    &["gate", "store", "tmux"],
+    &["wire"],
     &["link", "client"],
     &["host", "verbs"],
     &["mcp", "console"],
@@ -54,8 +55,9 @@ fn a_module_imports_only_from_lower_levels() {
 
 #[test]
 fn each_dependency_and_the_platform_are_known_only_where_they_belong() {
-    let impure =
-        ["sys", "config", "wire", "store", "link", "client", "host", "verbs", "mcp", "console", "cli", "library"];
+    let impure = [
+        "sys", "config", "wire", "store", "tmux", "link", "client", "host", "verbs", "mcp", "console", "cli", "library",
+    ];
     for (pattern, allowed) in [
         (r"\balacritty_terminal\b", &["term"][..]),
         (r"\brmcp\b", &["mcp"]),

@@ -2,12 +2,10 @@
 
 use clap::{ArgMatches, Command};
 
-use super::{session, switch, text, wrap};
-use crate::client::Client;
+use super::{persons_session, session, switch, wrap};
 use crate::config::Settings;
 use crate::console;
 use crate::model::Result;
-use crate::store::Home;
 
 pub const NAME: &str = "attach";
 
@@ -19,7 +17,6 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<u8> {
-    let name = text(matches, "session").unwrap_or_default().parse()?;
-    let client = Client::for_person(Home::open(&settings.home)?);
+    let (name, client) = persons_session(matches, settings)?;
     console::attach(&client, &name, matches.get_flag("read-only")).map(|status| status as u8)
 }

@@ -5,11 +5,10 @@ use std::io::{self, ErrorKind, Write};
 
 use clap::{ArgMatches, Command};
 
-use super::{session, switch, text};
-use crate::client::{self, Client, Session, Target};
+use super::{persons_session, session, switch};
+use crate::client::{self, Session, Target};
 use crate::config::Settings;
-use crate::model::{Code, Error, Excerpt, LineNo, Name, Read, Result, Resume, Scope, Select, Until, Wait};
-use crate::store::Home;
+use crate::model::{Code, Error, Excerpt, LineNo, Read, Result, Resume, Scope, Select, Until, Wait};
 
 pub const NAME: &str = "log";
 
@@ -32,10 +31,10 @@ pub fn command() -> Command {
 }
 
 pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
-    let name: Name = text(matches, "session").unwrap_or_default().parse()?;
-    let (home, follow) = (Home::open(&settings.home)?, matches.get_flag("follow"));
+    let (name, client) = persons_session(matches, settings)?;
+    let (home, follow) = (client.home().clone(), matches.get_flag("follow"));
     // Following the session that it prints to would never end.
-    let client = if follow { Client::new(home.clone()) } else { Client::for_person(home.clone()) };
+    let client = if follow { client.but_its_own() } else { client };
     let printed = client::block_on(async {
         if matches.get_flag("audit") {
             return super::audit::show(&home, &name);

@@ -60,6 +60,7 @@ fn row(session: &Value) -> [String; 8] {
 
 pub fn show(listing: &Value) -> Result<()> {
     let mut rows: Vec<[String; 8]> = listing["sessions"].as_array().into_iter().flatten().map(row).collect();
+    let _ = listing["tmux_note"].as_str().map(|note| writeln!(std::io::stderr(), "{}", visible(note)));
     if rows.is_empty() {
         let _ = writeln!(std::io::stderr(), "{}", listing["note"].as_str().unwrap_or_default());
         return Ok(());

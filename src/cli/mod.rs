@@ -9,6 +9,7 @@ mod ls;
 mod mcp;
 mod mode;
 mod serve;
+mod share;
 mod verb;
 mod wrap;
 
@@ -20,9 +21,12 @@ use std::process::ExitCode;
 use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use clap_complete::ArgValueCandidates;
 
+use crate::client::Client;
 use crate::config::{SETTINGS, Setting, Settings};
 use crate::host;
-use crate::model::{Code, Error, Result};
+use crate::model::{Code, Error, Name, Result};
+use crate::store::Home;
+use crate::tmux::Server;
 use crate::verbs::VERBS;
 use crate::wire::start::HOST_COMMAND;
 
@@ -35,10 +39,10 @@ fn flag(setting: &Setting) -> Arg {
     let flag = Arg::new(setting.name).long(setting.name).global(true).help_heading("Settings");
     let flag = flag.value_parser(value_parser!(OsString));
     match setting.value {
-        Some(value) => flag
-            .value_name(value)
-            .allow_hyphen_values(true)
-            .help(format!("{} [default: {}]", setting.help, setting.default)),
+        Some(value) => flag.value_name(value).allow_hyphen_values(true).help(match setting.default {
+            "" => setting.help.into(),
+            default => format!("{} [default: {default}]", setting.help),
+        }),
         None => flag.num_args(0).default_missing_value("true").help(setting.help),
     }
 }
@@ -67,6 +71,13 @@ fn words() -> Arg {
         .help("The command and its arguments, passed as they are [default: your shell]")
 }
 
+/// The session that a command of the person's names, and their client for it.
+fn persons_session(matches: &ArgMatches, settings: &Settings) -> Result<(Name, Client)> {
+    let (name, home) = (Name::of_session(text(matches, "session").unwrap_or_default())?, Home::open(&settings.home)?);
+    let client = Client::for_person_at(home, &name, Server::find(settings.tmux_socket.as_deref()).key());
+    Ok((name, client))
+}
+
 fn text<'a>(matches: &'a ArgMatches, id: &str) -> Option<&'a str> {
     matches.get_raw(id)?.next_back()?.to_str()
 }
@@ -90,7 +101,7 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .args_override_self(true)
         .args(SETTINGS.iter().map(flag))
-        .subcommands([wrap::command(), attach::command(), mcp::command()])
+        .subcommands([wrap::command(), share::command(), attach::command(), mcp::command()])
         .subcommands(VERBS.iter().map(verb::command))
         .subcommands([mode::command(), log::command(), serve::command(), hook::command(), completions::command()])
 }
@@ -105,6 +116,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
     let Some((name, matches)) = matches.subcommand() else { return Ok(BAD_USAGE) };
     match name {
         wrap::NAME => wrap::run(matches, settings(matches)?),
+        share::NAME => share::run(matches, settings(matches)?).map(|()| 0),
         attach::NAME => attach::run(matches, &settings(matches)?),
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),

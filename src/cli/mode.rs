@@ -1,11 +1,13 @@
 //! `pairtty mode`.
 
+use std::collections::HashSet;
+
 use clap::{Arg, ArgMatches, Command};
 
 use super::{print, report, session, text};
 use crate::client::{self, Client, Target};
 use crate::config::Settings;
-use crate::model::{Code, Error, Mode, Result};
+use crate::model::{Code, Error, Mode, Name, Result};
 use crate::store::Home;
 
 pub const NAME: &str = "mode";
@@ -24,20 +26,32 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<u8> {
     let mode = mode.ok_or_else(|| Error::bad_argument("give a mode"))?;
     let everyone = Client::for_person(Home::open(&settings.home)?);
     let client = everyone.clone().only(&[glob.into()])?;
-    let names: Vec<_> = client.names().into_iter().filter(|name| client.home().is_alive(name)).collect();
+    let named = client.names().into_iter().map(|name| (name, client.clone()));
+    let offered = client.home().offered().into_iter().filter(|(name, _)| client.shows(name));
+    let mut names: Vec<(Name, Client)> =
+        named.chain(offered.map(|(name, home)| (name, Client::for_person(home)))).collect();
+    names.retain(|(name, client)| client.home().is_alive(name));
     if names.is_empty() {
         return Err(everyone.no_session(glob));
     }
     client::block_on(async {
         // All at once, so that one that doesn't answer delays no other.
-        let tighten = |name| {
-            let (client, target) = (client.clone(), Target::Name(name));
-            tokio::spawn(async move { client.open(&target).await?.tighten(mode).await })
+        let tighten = |(name, client): (Name, Client)| {
+            tokio::spawn(async move {
+                let mut session = client.open(&Target::Name(name)).await?;
+                Ok::<_, Error>((session.id().to_owned(), session.tighten(mode).await?))
+            })
         };
+        // A pane that is shared by name answers to two.
+        let mut done = HashSet::new();
         let (asks, mut code): (Vec<_>, _) = (names.iter().cloned().map(tighten).collect(), 0);
-        for (name, ask) in names.iter().zip(asks) {
+        for ((name, _), ask) in names.iter().zip(asks) {
             match ask.await.map_err(|error| Error::failed("ask", error))? {
-                Ok(mode) => print(&format!("{name}: {mode}\n"))?,
+                Ok((id, _)) if done.contains(&id) => {}
+                Ok((id, mode)) => {
+                    done.insert(id);
+                    print(&format!("{name}: {mode}\n"))?;
+                }
                 Err(error) if error.code == Code::Ended => {}
                 Err(error) => code = report(&Error::new(error.code, format!("{name}: {}", error.message))),
             }

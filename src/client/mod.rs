@@ -1,7 +1,9 @@
 //! Finds sessions. `launch` starts one, `connection` reaches its host, and `session` has its calls.
+//! `offered` adds the panes of a tmux server.
 
 mod connection;
 mod launch;
+mod offered;
 mod session;
 
 use std::io;
@@ -12,6 +14,7 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 pub use launch::Launcher;
+pub use offered::{aside, start_for};
 pub use session::Session;
 
 use crate::model::limits::NAME_CHARS;
@@ -19,6 +22,7 @@ use crate::model::{Address, Code, Error, Info, Name, Result, State};
 use crate::store::{Ended, Home, Served};
 use crate::sys;
 use connection::{Connection, Door, Pool};
+use offered::Offered;
 
 /// How long a host may take over what should be immediate, before it counts as not answering.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -36,6 +40,9 @@ pub struct Client {
     ancestors: Arc<[u32]>,
     /// If there are any, only the sessions whose names fit one are offered.
     only: Arc<[glob::Pattern]>,
+    offered: Option<Arc<Offered>>,
+    /// Whether it is the person's, and so reaches any terminal that has a host.
+    is_person: bool,
     patience: Duration,
     pool: Arc<Pool>,
 }
@@ -60,6 +67,13 @@ fn unreachable(name: &impl std::fmt::Display, cause: impl std::fmt::Display) -> 
     Error::new(Code::Unreachable, message)
 }
 
+fn own_session(name: &Name) -> Error {
+    Error::new(
+        Code::NoSession,
+        format!("{name} is the session that you are running in, so it isn't offered; use another"),
+    )
+}
+
 /// Runs `work` to its end, on a runtime of its own.
 pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
@@ -71,13 +85,34 @@ pub fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
 
 impl Client {
     pub fn new(home: Home) -> Self {
+        Self { is_person: false, ..Self::for_person(home).but_its_own() }
+    }
+
+    /// Hides the session that this process runs in.
+    pub fn but_its_own(self) -> Self {
         let ancestors = sys::process::lineage(std::process::id()).split_off(1).into();
-        Self { own_name: std::env::var("PAIRTTY_SESSION").ok(), ancestors, ..Self::for_person(home) }
+        Self { own_name: std::env::var("PAIRTTY_SESSION").ok(), ancestors, ..self }
     }
 
     /// A client that is offered even the session that it runs in.
     pub fn for_person(home: Home) -> Self {
-        Self { home, own_name: None, ancestors: [].into(), only: [].into(), patience: PATIENCE, pool: Arc::default() }
+        Self {
+            home,
+            own_name: None,
+            ancestors: [].into(),
+            only: [].into(),
+            offered: None,
+            is_person: true,
+            patience: PATIENCE,
+            pool: Arc::default(),
+        }
+    }
+
+    /// The person's client for the session `name`. A pane is sought on any server, if `server` has no host for it.
+    pub fn for_person_at(home: Home, name: &Name, server: u32) -> Self {
+        let home = home.with_server(server);
+        let elsewhere = home.offered().into_iter().find(|(found, _)| found == name && !home.socket(name).exists());
+        Self::for_person(elsewhere.map_or(home, |(_, home)| home))
     }
 
     /// Hides the sessions whose names fit none of `globs`, if there are any.
@@ -111,8 +146,8 @@ impl Client {
         self.home.names().into_iter().filter(|name| self.shows(name)).collect()
     }
 
-    /// Every live session, by name.
-    pub async fn list(&self) -> Vec<Listed> {
+    /// Every live session, by name, and then the offered panes, or why those are missing.
+    pub async fn list(&self) -> (Vec<Listed>, Option<Error>) {
         let mut listed = Vec::new();
         for names in self.names().chunks(LISTED_AT_ONCE) {
             let mut asks = JoinSet::new();
@@ -124,7 +159,8 @@ impl Client {
             answers.sort_by(|a, b| a.0.cmp(&b.0));
             listed.extend(answers.into_iter().filter_map(|(_, entry)| entry));
         }
-        listed
+        let missing = self.list_panes(&mut listed).await.err();
+        (listed, missing)
     }
 
     async fn describe(&self, name: Name) -> Option<Listed> {
@@ -153,12 +189,18 @@ impl Client {
         if !self.shows(name) {
             return Err(self.no_session(name.as_str()));
         }
-        if let Some(session) = self.connect(name).await? {
-            return Ok(session);
+        if name.is_offered() && self.offered.is_none() && !self.is_person {
+            return Err(self.no_session(name.as_str()));
         }
-        Ended::load(&self.home, name)?
-            .map(|ended| Session::ended(self, ended))
-            .ok_or_else(|| self.no_session(name.as_str()))
+        let missing = match self.connect(name).await {
+            Ok(Some(session)) => return Ok(session),
+            Ok(None) => match self.host_pane(name).await? {
+                Ok(session) => return Ok(session),
+                Err(missing) => missing,
+            },
+            Err(error) => return Err(error),
+        };
+        Ended::load(&self.home, name)?.map(|ended| Session::ended(self, ended)).ok_or(missing)
     }
 
     async fn open_at(&self, address: &Address) -> Result<Session> {
@@ -190,11 +232,16 @@ impl Client {
         let offered = |name: &Name| self.own_name.as_deref() != Some(name.as_str()) && self.home.is_alive(name);
         let names: Vec<String> = self.names().into_iter().filter(offered).map(|name| name.to_string()).collect();
         let name: String = name.chars().take(2 * NAME_CHARS).collect();
+        let panes = match (name.starts_with("tmux:"), self.offered.is_some()) {
+            (true, false) => ". A tmux pane is offered only once the person runs `pairtty share` in it, or with --tmux",
+            (_, true) => ". list_sessions has tmux's panes too, which are named like tmux:%3",
+            (false, false) => "",
+        };
         let others = match names.is_empty() {
             true => "there are none; the person starts one with `pairtty wrap`".into(),
             false => format!("there are: {}", names.join(", ")),
         };
-        Error::new(Code::NoSession, format!("no session is named {name:?}; {others}"))
+        Error::new(Code::NoSession, format!("no session is named {name:?}; {others}{panes}"))
     }
 
     async fn reach(&self, door: &Door) -> io::Result<Connection> {
@@ -207,9 +254,12 @@ impl Client {
     fn offer(&self, name: Name, door: Door, connection: Connection) -> Result<Session> {
         let root = connection.hello.root.unwrap_or(connection.hello.pid);
         if self.ancestors.contains(&root) || self.own_name.as_deref() == Some(name.as_str()) {
-            let message = format!("{name} is the session that you are running in, so it isn't offered; use another");
-            return Err(Error::new(Code::NoSession, message));
+            return Err(own_session(&name));
+        } else if name.is_offered() && self.offered.is_none() && !self.is_person {
+            return Err(self.no_session(name.as_str()));
         }
+        // A pane that the person has shared by name answers to both.
+        let name = connection.hello.name.clone().filter(|_| name.is_offered()).unwrap_or(name);
         Ok(Session::live(self, name, door, connection))
     }
 

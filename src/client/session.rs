@@ -17,6 +17,7 @@ use crate::store::{self, Ended, Search};
 use crate::sys;
 use crate::sys::process::Identity;
 use crate::sys::socket::Line;
+use crate::tmux::Pane;
 use crate::wire::rpc::{Caller, Request};
 
 /// A host finishes hooking a shell however short the call's time is, and may take this long over it.
@@ -169,8 +170,27 @@ impl Session {
         self.call_while_live(&Request::Signal { signal: signal.into(), pid, caller }, time).await
     }
 
+    pub async fn mode(&mut self) -> Result<Mode> {
+        self.call_while_live::<Info>(&Request::Info, Duration::ZERO).await.map(|info| info.mode)
+    }
+
     pub async fn tighten(&mut self, mode: Mode) -> Result<Mode> {
         self.call_while_live(&Request::Tighten { mode }, Duration::ZERO).await
+    }
+
+    /// Ends the sharing of a terminal that another program keeps.
+    pub async fn release(&mut self) -> Result<()> {
+        self.call::<End>(&Request::Release, CLOSING).await.map(drop)
+    }
+
+    /// Kills a pane's window.
+    pub async fn destroy(&mut self, caller: Caller) -> Result<()> {
+        let time = Duration::from_millis(caller.timeout_ms) + CLOSING;
+        self.call::<End>(&Request::Destroy(caller), time).await.map(drop)
+    }
+
+    pub(super) async fn panes(&mut self) -> Result<Vec<Pane>> {
+        self.call_while_live(&Request::Panes, Duration::ZERO).await
     }
 
     /// Goes on waiting for the person's answer to the caller's request, if it has one.

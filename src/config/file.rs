@@ -72,7 +72,7 @@ pub(super) fn read(home: &Path) -> Result<(HashMap<&'static str, Given>, Rules)>
 
 /// The text of a file as editors save it: Windows PowerShell writes UTF-16, and Notepad a byte order
 /// mark. What other encodings have beyond ASCII is harmless in a comment, and refused in a value.
-fn decode(bytes: &[u8]) -> String {
+pub fn decode(bytes: &[u8]) -> String {
     let wide = |rest: &[u8], unit: fn([u8; 2]) -> u16| {
         String::from_utf16_lossy(&rest.as_chunks().0.iter().map(|&pair| unit(pair)).collect::<Vec<_>>())
     };

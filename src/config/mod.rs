@@ -12,6 +12,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use file::decode;
 pub use rules::{Policy, Rules};
 
 use crate::model::{Error, Key, Mode, Result};
@@ -51,6 +52,9 @@ pub const SETTINGS: &[Setting] = &[
     Setting { value: None, ..setting("no-hook", "", "false", "Never probe or hook the session's shells") },
     setting("log-max", "SIZE", "1GiB", "The size at which the session's log stops"),
     setting("max-spawned", "COUNT", "64", "How many sessions agents may have spawned at a time"),
+    Setting { value: None, ..setting("tmux", "", "false", "Offer every pane of a tmux server, as tmux:%N") },
+    setting("tmux-socket", "PATH", "", "That server's socket, if it isn't the one around or tmux's default"),
+    setting("leave-after", "DURATION", "10m", "How long an offered pane is followed once no agent is connected"),
     from_cotty(setting("read-max", "SIZE", "32KiB", "Most text that one result holds")),
     from_cotty(setting("tail-lines", "COUNT", "50", "Lines that a first read returns")),
     from_cotty(setting("timeout", "DURATION", "30s", "How long a wait lasts unless the call says")),
@@ -69,6 +73,7 @@ pub struct SessionSettings {
     pub ask_timeout: Duration,
     pub agent_passwords: bool,
     pub mask: bool,
+    pub leave_after: Duration,
 }
 
 /// The settings that shape an agent's results.
@@ -87,6 +92,9 @@ pub struct Settings {
     pub home: PathBuf,
     pub session: SessionSettings,
     pub max_spawned: u64,
+    /// Whether a tmux server's panes are offered, and that server's socket if it is given.
+    pub tmux: bool,
+    pub tmux_socket: Option<PathBuf>,
     pub reader: ReaderSettings,
 }
 
@@ -125,8 +133,8 @@ impl Sources<'_> {
         parse(text.trim()).map_err(|expected| Error::bad_argument(format!("{source}: {text:?} is not {expected}")))
     }
 
-    fn home(&self) -> Result<PathBuf> {
-        let Given { text, source } = self.given(HOME)?;
+    fn path(&self, name: &str) -> Result<PathBuf> {
+        let Given { text, source } = self.given(name)?;
         let mut path = PathBuf::from(text);
         // An MCP client's settings are not a shell, and pass a tilde on as it is.
         if let Ok(rest) = path.strip_prefix("~") {
@@ -135,7 +143,7 @@ impl Sources<'_> {
             path = user.or_else(std::env::home_dir).ok_or_else(unknown)?.join(rest);
         }
         std::path::absolute(&path)
-            .map_err(|error| Error::bad_argument(format!("{source}: {path:?} is not a folder: {error}")))
+            .map_err(|error| Error::bad_argument(format!("{source}: {path:?} is not a path: {error}")))
     }
 }
 
@@ -167,7 +175,7 @@ impl Settings {
         environment: &dyn Fn(&str) -> Option<OsString>,
     ) -> Result<Self> {
         let mut sources = Sources { flags, environment, file: HashMap::new() };
-        let home = sources.home()?;
+        let home = sources.path(HOME)?;
         sources.file = file::read(&home)?.0;
         let log_max = sources.get("log-max", |text| values::size(text, 1..=u64::MAX))?;
         let session = SessionSettings {
@@ -178,6 +186,7 @@ impl Settings {
             ask_timeout: sources.get("ask-timeout", values::duration)?,
             agent_passwords: sources.get("agent-passwords", values::switch)?,
             mask: !sources.get("no-mask", values::switch)?,
+            leave_after: sources.get("leave-after", values::duration)?,
             hook: !sources.get("no-hook", values::switch)?,
         };
         let reader = ReaderSettings {
@@ -186,7 +195,10 @@ impl Settings {
             timeout: sources.get("timeout", values::duration)?,
             max_timeout: sources.get("max-timeout", values::duration)?,
         };
-        Ok(Self { home, session, max_spawned: sources.get("max-spawned", values::count)?, reader })
+        let (tmux, max_spawned) = (sources.get("tmux", values::switch)?, sources.get("max-spawned", values::count)?);
+        let tmux_socket =
+            (!sources.given("tmux-socket")?.text.is_empty()).then(|| sources.path("tmux-socket")).transpose()?;
+        Ok(Self { home, session, max_spawned, tmux, tmux_socket, reader })
     }
 }
 

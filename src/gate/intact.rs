@@ -31,7 +31,11 @@ impl Line {
         for &byte in bytes {
             self.tilde = byte == b'~' && self.len == 0;
             // Besides Enter, Ctrl-C, Ctrl-D and Ctrl-U leave the line empty.
-            self.len = if b"\r\n\x03\x04\x15".contains(&byte) { 0 } else { self.len + 1 };
+            self.len = match byte {
+                b'\r' | b'\n' | 0x03 | 0x04 | 0x15 => 0,
+                0x7f => self.len.saturating_sub(1),
+                _ => self.len + 1,
+            };
         }
     }
 

@@ -1,7 +1,7 @@
 //! Decides whether an agent's input may be written. It is pure: the host asks and writes under one
 //! lock. `rules` judges a command line and `composed` one that is typed in pieces; `request` is what the
 //! person is shown to approve. `intact` says whether the bytes would arrive as they were sent, `turns`
-//! whether someone has an unfinished line, and `moves` whether the terminal is still where a reader left
+//! whether someone has an unfinished line (`unseen`, where the person's keys can't be seen), and `moves` whether the terminal is still where a reader left
 //! it. `prefix` picks the person's commands out of their keys.
 
 mod composed;
@@ -11,6 +11,7 @@ mod prefix;
 mod request;
 mod rules;
 mod turns;
+mod unseen;
 
 pub use composed::{Composed, Listener};
 pub use intact::Receiver;
@@ -19,6 +20,7 @@ pub use prefix::{Answer, Command, Prefix};
 pub use request::Request;
 pub use rules::Finding;
 pub use turns::{EmptyPrompt, Turns};
+pub use unseen::Unseen;
 
 use crate::model::{Code, Error, Mode, Result};
 
@@ -80,6 +82,19 @@ impl Gate {
             self.toggle(mode);
         }
         Ok(())
+    }
+
+    pub fn take_mode(&mut self, other: &Self) {
+        (self.asks, self.denies, self.private) = (other.asks, other.denies, other.private);
+    }
+
+    /// Follows a mode that is kept elsewhere.
+    pub fn set(&mut self, mode: Mode) {
+        let Self { asks, denies, private, .. } = Self::new(mode);
+        self.private = private;
+        if !private {
+            (self.asks, self.denies) = (asks || (denies && self.asks), denies);
+        }
     }
 
     pub fn suspended(&self) -> bool {

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use crate::model::{Caret, Discipline, LineNo, Stroke, Who};
 use crate::shell::text;
+use crate::term::mask_in;
 
 /// How much of the end of a line is remembered, until it is entered.
 const TAIL_BYTES: usize = 256;
@@ -179,6 +180,31 @@ impl Turns {
     /// Learns that the prompt has been seen to answer, with nothing on its line.
     pub fn confirm_idle(&mut self) {
         (self.draft, self.entered, self.stirred) = (None, None, None);
+    }
+
+    /// Whose keys account for all that the cursor's line shows after its prompt, if anyone's do. `undisturbed` says
+    /// that the screen has changed only in answer to them.
+    pub fn author(&self, caret: &Caret, undisturbed: bool) -> Option<&Who> {
+        let explains = |draft: &&Draft| match caret.before.strip_prefix(&draft.anchor.before) {
+            _ if draft.consumed => false,
+            _ if !draft.exact => undisturbed,
+            Some(shown) if caret.line == draft.anchor.line => {
+                shown.chars().count() <= draft.len || mask_in(shown).is_some()
+            }
+            _ => {
+                let prompt = caret.before.as_bytes().strip_suffix(&draft.tail[..]).filter(|_| !draft.tail.is_empty());
+                (undisturbed && draft.tail.contains(&b'\n'))
+                    || prompt.and_then(|prompt| str::from_utf8(prompt).ok()).is_some_and(text::ends_like_a_prompt)
+            }
+        };
+        self.draft.as_ref().filter(explains).map(|draft| &draft.by)
+    }
+
+    /// Learns that the cursor has come to `caret`, perhaps by keys that weren't seen.
+    pub fn forget_if_erased(&mut self, caret: &Caret) {
+        let is_over =
+            |draft: &mut Draft| if caret.line == draft.anchor.line { draft.exact } else { !draft.anchor.is_blank() };
+        self.draft.take_if(|draft| draft.at_anchor(caret) && is_over(draft));
     }
 
     /// Who entered the start of a command whose rest the prompt at `caret` asks for.

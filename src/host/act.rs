@@ -16,6 +16,8 @@ pub enum Act {
         pid: Option<u32>,
     },
     Close,
+    /// Kills a pane's window.
+    Destroy,
     /// Starts the session's own program.
     Start(String),
 }
@@ -37,6 +39,7 @@ impl Act {
             Self::Signal { signal, pid: Some(pid) } => ("signal", "signal", format!("{signal} to process {pid}")),
             Self::Signal { signal, pid: None } => ("signal", "signal", format!("{signal} to the foreground job")),
             Self::Close => ("close", "close", "this session".into()),
+            Self::Destroy => ("close", "close", "this tmux window, and all that runs in it".into()),
             Self::Start(line) => ("spawn", "start", line.clone()),
         }
     }

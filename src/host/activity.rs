@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use super::consent::Typing;
 use super::password::Called;
 use super::run::{Memory, Record, Way};
-use crate::gate::{Moves, Turns};
+use crate::gate::{Moves, Turns, Unseen};
 use crate::model::{Discipline, LineNo, Outcome, Stroke, Who};
 use crate::shell::{Command, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, text};
 use crate::store::Entry;
@@ -18,6 +18,9 @@ const RUNS: usize = 8;
 
 /// 128 plus the signals that stop a job, on any Unix.
 const STOP_CODES: std::ops::RangeInclusive<i32> = 145..=151;
+
+/// The code of a command that Ctrl-C has ended.
+const INTERRUPTED: i32 = 130;
 
 /// Keys that are about to be written.
 #[derive(Debug, PartialEq, Eq)]
@@ -34,6 +37,8 @@ pub struct Activity {
     pub tracker: Tracker,
     pub turns: Turns,
     pub moves: Moves,
+    /// What stands in for the person's keys, where those can't be seen.
+    pub unseen: Option<Unseen>,
     pub runs: VecDeque<Record>,
     pub memory: Memory,
     pub typing: Typing,
@@ -56,11 +61,12 @@ pub struct Activity {
 
 impl Activity {
     /// Serial 0 is for a shell that is hooked from its start.
-    pub fn new(token: Token) -> Self {
+    pub fn new(token: Token, sees_keys: bool) -> Self {
         Self {
             tracker: Tracker::default(),
             turns: Turns::default(),
             moves: Moves::default(),
+            unseen: (!sees_keys).then(Unseen::default),
             runs: VecDeque::new(),
             memory: Memory::default(),
             typing: Typing::default(),
@@ -121,6 +127,7 @@ impl Activity {
 
     /// Looks at the screen after output.
     pub fn observe(&mut self, emulator: &Emulator) {
+        self.infer_enter(emulator);
         self.turns.observe(|| emulator.caret());
         self.tracker.observe(|| emulator.caret());
         if let Some(id) = self.tracker.current().filter(|_| emulator.full_screen()).map(|command| command.id)
@@ -136,10 +143,13 @@ impl Activity {
         if matches!(mark.signal, Signal::Ready(_) | Signal::PromptStart) {
             self.prompt_job = job();
         }
+        self.infer_enter(emulator);
+        let last_id = self.tracker.last_id();
         self.prompted |= !matches!(mark.signal, Signal::Start(_) | Signal::OutputEnd | Signal::Done(_));
         let open: Vec<u64> =
             self.tracker.commands().filter(|command| command.outcome.is_none()).map(|command| command.id).collect();
         self.tracker.mark(mark, &emulator.caret());
+        self.infer_command(last_id);
         for run in self.runs.iter_mut().filter(|run| run.output.is_none() && run.way.is_in_transcript()) {
             if let Some((until, command)) =
                 self.tracker.command_mut(run.id).and_then(|command| Some((command.until?, command)))
@@ -182,6 +192,11 @@ impl Activity {
             return self.tracker.discard(id);
         }
         let Some(Outcome::Exit(code) | Outcome::Left(code)) = command.outcome else { return };
+        if code == INTERRUPTED && self.unseen.is_some() && !command.interrupted {
+            let live = emulator.live();
+            let mut output = live.lines.iter().skip(command.from.since(live.first) as usize);
+            command.person_interrupted |= output.any(|line| line.contains("^C"));
+        }
         // Shells differ in the code that they give a stopped job, but each says that it stopped.
         if command.suspend_pressed || STOP_CODES.contains(&code) {
             let live = emulator.live();

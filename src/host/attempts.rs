@@ -67,6 +67,9 @@ impl Drop for Attempt<'_> {
         let is_typing = matches!(act, Act::Input(_) | Act::Run(_)) && !act.is_ctrl_c();
         let at_password = || !went_ahead && is_typing && password::sighting(session, &Situation::of(session)).is_some();
         audit(session, who, act, lock(findings).secret || at_password(), &decision, note.as_deref());
+        if let Who::Agent(reader) = who {
+            session.audit.release(reader).into_iter().for_each(|entry| session.record_in_audit(entry));
+        }
     }
 }
 
@@ -74,6 +77,9 @@ impl Attempt<'_> {
     /// `decision` is what the audit calls it if it goes ahead.
     async fn make(&mut self, session: &Arc<Session>, deadline: Instant, decision: &str) -> Result<Done> {
         let consent = &self.consent;
+        if let Who::Agent(reader) = consent.who {
+            session.audit.hold(reader);
+        }
         let done = match consent.act {
             Act::Input(input) if consent.edits => typing::offer(consent, input, deadline).await,
             Act::Input(input) => typing::type_in(consent, input, deadline).await.map(Done::Input),
@@ -81,6 +87,7 @@ impl Attempt<'_> {
             Act::Resize { cols, rows } => control::resize(consent, *cols, *rows).await.map(Done::Resize),
             Act::Signal { signal, pid } => control::signal(consent, signal, *pid).map(Done::Signal),
             Act::Close => control::close(session, consent).await.map(Done::Close),
+            Act::Destroy => control::destroy(consent).await.map(Done::Close),
             Act::Start(_) => control::start(session).await.map(|()| Done::Start),
         };
         self.decision = Some(match &done {
@@ -236,7 +243,7 @@ async fn follow(session: &Session, ticket: Ticket, deadline: Instant) -> Result<
             Err(Error::new(Code::Declined, "another call of yours has cancelled the request; read"))
         });
     }
-    let state = match (is_open(), session.presence.is_attended()) {
+    let state = match (is_open(), session.presence.is_attended() || session.company().attended) {
         (true, true) => "the person has been asked".into(),
         (true, false) => format!("nobody is attached, so ask the person to run pairtty attach {}", session.name),
         (false, _) => "the person has answered, and is still at the keyboard".into(),

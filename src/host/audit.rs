@@ -21,6 +21,8 @@ pub struct Audit {
     file: Option<(PathBuf, u64)>,
     masker: Masker,
     writer: Mutex<Option<Writer>>,
+    /// The readers whose input is under way, each with the ends of their commands that must wait for its entry.
+    under_way: Mutex<Vec<(String, Vec<Entry>)>>,
 }
 
 struct Writer {
@@ -31,12 +33,28 @@ struct Writer {
 
 impl Audit {
     pub fn new(file: Option<(PathBuf, u64)>, masker: Masker) -> Self {
-        Self { file, masker, writer: Mutex::default() }
+        Self { file, masker, writer: Mutex::default(), under_way: Mutex::default() }
+    }
+
+    /// Holds back the ends of `reader`'s commands, since a quick one may come before its input is recorded.
+    pub fn hold(&self, reader: &str) {
+        lock(&self.under_way).push((reader.into(), Vec::new()));
+    }
+
+    /// Ends that, and gives what was held back.
+    pub fn release(&self, reader: &str) -> Vec<Entry> {
+        let mut under_way = lock(&self.under_way);
+        under_way.iter().position(|(held, _)| held == reader).map_or(Vec::new(), |at| under_way.remove(at).1)
     }
 
     /// False if it could not be queued, since the file has stopped or the disk is too slow.
     pub fn record(&self, entry: Entry) -> bool {
         let Some((path, max)) = self.file.clone() else { return true };
+        let holds = |(reader, _): &&mut (String, _)| entry.event == "exit" && entry.by.as_ref() == Some(reader);
+        if let Some((_, held)) = lock(&self.under_way).iter_mut().find(holds) {
+            held.push(entry);
+            return true;
+        }
         let mut writer = lock(&self.writer);
         if writer.is_none() {
             let ((entries, queued), masker) = (mpsc::sync_channel(QUEUED), self.masker.clone());

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::act::Act;
 use super::session::Session;
-use super::{attempts, joining, password, run, status, switches, waiting};
+use super::{attempts, control, joining, keeping, password, run, status, switches, waiting};
 use crate::model::{Done, Error, Excerpt, LineNo, Result, Select, Who};
 use crate::sys::socket::Stream;
 use crate::wire::rpc::{Caller, Channel, Hello, PROTOCOL, Request};
@@ -67,6 +67,11 @@ pub async fn serve(
 }
 
 async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>> {
+    match request {
+        Request::Release => return value(control::release(session).await?),
+        Request::Panes => return value(keeping::panes(session)?),
+        _ => keeping::catch_up(session).await?,
+    }
     session.feed.caught_up().await;
     let (act, Caller { reader, timeout_ms }) = match request {
         Request::Input { input, timeout_ms, reader } => (Act::Input(input), Caller { reader, timeout_ms }),
@@ -74,6 +79,7 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
         Request::Resize { cols, rows, caller } => (Act::Resize { cols, rows }, caller),
         Request::Signal { signal, pid, caller } => (Act::Signal { signal, pid }, caller),
         Request::Close(caller) => (Act::Close, caller),
+        Request::Destroy(caller) => (Act::Destroy, caller),
         Request::Await(Caller { reader, timeout_ms }) => {
             return value(attempts::carry_on(session, &Who::Agent(reader), deadline(timeout_ms)).await?);
         }
@@ -111,7 +117,12 @@ async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>>
         Request::Follow(request) => value(run::follow(session, request).await?),
         Request::Wait(wait) => value(waiting::wait(session, wait).await?),
         Request::Screen => {
-            value(Excerpt { state: Some(session.state()), ..session.record.snapshot(None).screen_excerpt() })
+            let ours = session.record.snapshot(None).screen_excerpt();
+            value(Excerpt {
+                state: Some(session.state()),
+                screen: keeping::screen(session).or(ours.screen.clone()),
+                ..ours
+            })
         }
         Request::Read(read) => {
             // Taken before the text, so that all that came before them is in it.

@@ -6,6 +6,8 @@ use std::sync::atomic::Ordering;
 use tokio::sync::oneshot;
 
 use super::consent::Consent;
+use super::feed::Event;
+use super::keeping;
 use super::pump::Order;
 use super::session::{Owner, Session};
 use super::situation::Situation;
@@ -17,7 +19,7 @@ pub async fn resize(consent: &Consent<'_>, cols: Option<u64>, rows: Option<u64>)
     let (session, size) = (consent.session, consent.session.size().with(cols, rows)?);
     consent.check(&Situation::of(session))?;
     let (done, resized) = oneshot::channel();
-    if !session.presence.has_sizer() {
+    if !session.presence.has_sizer() && session.link.keeper().is_none() {
         session.order(Order::Resize(size, done));
         if resized.await.is_ok() {
             return Ok(size);
@@ -58,6 +60,7 @@ pub fn signal(consent: &Consent<'_>, name: &str, pid: Option<u32>) -> Result<Sig
     let session = consent.session;
     let unknown = |names| Error::bad_argument(format!("signal must be one of {names}"));
     let signal = Sendable::named(name).map_err(unknown)?;
+    keeping::follow_mode(session)?;
     session.keyboard.with_gate(|gate| gate.admit())?;
     let job = session.link.job();
     let mut processes = targets(session, pid)?;
@@ -93,6 +96,27 @@ pub async fn close(session: &Arc<Session>, consent: &Consent<'_>) -> Result<End>
             format!("the session is closed, but the processes {left:?} can't be killed; tell the person"),
         )),
     }
+}
+
+pub async fn destroy(consent: &Consent<'_>) -> Result<End> {
+    let session = consent.session;
+    let keeper = session.link.keeper().ok_or_else(|| Error::new(Code::Unsupported, "this session is no tmux pane"))?;
+    keeping::catch_up(session).await?;
+    let granted = consent.check(&Situation::of(session))?;
+    session.keyboard.with_gate(|gate| gate.admit_up_to(granted))?;
+    keeper.destroy().map(|()| End { exit_code: None })
+}
+
+/// Ends the sharing of a terminal that another program keeps.
+pub async fn release(session: &Session) -> Result<End> {
+    if session.link.keeper().is_none() {
+        let message = format!("{} was not shared with pairtty share; it ends with its program", session.name);
+        return Err(Error::new(Code::Unsupported, message));
+    }
+    session.feed.push(Event::Note("the sharing was stopped here; the terminal itself goes on".into()));
+    session.hang_up();
+    let _ = session.gone.subscribe().wait_for(|&gone| gone).await;
+    Ok(End { exit_code: None })
 }
 
 /// Lets the program start, which has stopped itself to wait for that.

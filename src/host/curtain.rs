@@ -20,7 +20,13 @@ struct Held {
     passes: bool,
     /// Whether `bytes` is now what is to be shown.
     lifted: bool,
+    /// Where the person sees the output itself, on the alternate screen: the switch that is to come next. All between
+    /// the two switches is withheld, and nothing else.
+    awaited: Option<&'static [u8]>,
 }
+
+const ASIDE: &[u8] = b"\x1b[?1049h";
+const BACK: &[u8] = b"\x1b[?1049l";
 
 #[derive(Default)]
 pub struct Curtain {
@@ -47,8 +53,13 @@ fn must_pass(token: Token<'_>) -> bool {
 
 impl Curtain {
     /// False if the last one's output has yet to be passed on.
-    pub fn draw(&self) -> bool {
-        !self.drawn.swap(true, Ordering::AcqRel)
+    pub fn draw(&self, steps_aside: bool) -> bool {
+        let mut held = lock(&self.held);
+        let was_drawn = self.drawn.swap(true, Ordering::AcqRel);
+        if !was_drawn {
+            held.awaited = steps_aside.then_some(ASIDE);
+        }
+        !was_drawn
     }
 
     /// The pump's side: what to pass on in place of `bytes`, unless that is just `bytes`.
@@ -63,11 +74,17 @@ impl Curtain {
             return Some([&std::mem::take(&mut *held).bytes, bytes].concat());
         }
         let (held, mut passed) = (&mut *held, Vec::new());
-        for &byte in bytes {
+        for (at, &byte) in bytes.iter().enumerate() {
             held.bytes.push(byte);
             held.scanner.feed(&[byte], |token| held.passes |= must_pass(token));
             if held.scanner.at_rest() {
-                if std::mem::take(&mut held.passes) {
+                if held.awaited.is_some() && held.bytes[held.rest..] == *BACK {
+                    self.drawn.store(false, Ordering::Release);
+                    *held = Held::default();
+                    return Some([&passed, &bytes[at + 1..]].concat());
+                } else if held.awaited == Some(ASIDE) && held.bytes == ASIDE {
+                    (held.bytes, held.awaited) = (Vec::new(), Some(BACK));
+                } else if std::mem::take(&mut held.passes) || held.awaited == Some(ASIDE) {
                     passed.extend(held.bytes.drain(held.rest..));
                 }
                 held.rest = held.bytes.len();
@@ -80,6 +97,11 @@ impl Curtain {
     pub fn withheld(&self) -> Option<Vec<u8>> {
         let held = lock(&self.held);
         (self.drawn.load(Ordering::Acquire) && !held.lifted).then(|| held.bytes[..held.rest].into())
+    }
+
+    /// What [`Self::lift`] would show, for where that must be printed.
+    pub fn in_place(&self, dropped: usize, shown: &[u8]) -> Vec<u8> {
+        [shown, self.withheld().unwrap_or_default().get(dropped..).unwrap_or_default()].concat()
     }
 
     /// Lifts it, with `shown` in place of the first `dropped` bytes. True if it was drawn, and

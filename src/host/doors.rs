@@ -1,4 +1,5 @@
-//! Where a host listens: at its socket in the home folder, and at the address that `serve` was given.
+//! Where a host listens: at its socket in the home folder, and at the address that `serve` was given or that
+//! its pane is offered at.
 
 use std::io;
 use std::sync::Arc;
@@ -10,7 +11,8 @@ use crate::wire::start::Origin;
 
 pub struct Doors {
     main: (Listener, Address),
-    served: Option<(Listener, Served)>,
+    other: Option<Listener>,
+    served: Option<Served>,
 }
 
 fn listen(address: &Address) -> Result<Listener> {
@@ -23,35 +25,40 @@ fn listen(address: &Address) -> Result<Listener> {
 impl Doors {
     pub fn open(home: &Home, name: &Name, id: &str, origin: &Origin) -> Result<Self> {
         let address = home.address(name);
-        let mut doors = Self { main: (listen(&address)?, address), served: None };
+        let mut doors = Self { main: (listen(&address)?, address), other: None, served: None };
         if let Origin::Serve(address) = origin
             && *address != doors.main.1
         {
             let listener = listen(address)?;
             let address = listener.port().map_or_else(|| address.clone(), Address::Tcp);
             let served = Served::create(home, address, name.clone(), id.into());
-            doors.served = Some((listener, served.map_err(|error| Error::failed("note the address", error))?));
+            (doors.other, doors.served) =
+                (Some(listener), Some(served.map_err(|error| Error::failed("note the address", error))?));
+        } else if let Origin::Share { terminal, .. } = origin
+            && !name.is_offered()
+        {
+            doors.other = Some(listen(&home.address(&terminal.offered_as().0))?);
         }
         Ok(doors)
     }
 
     pub fn address(&self) -> Address {
-        self.served.as_ref().map_or(&self.main.1, |(_, served)| &served.address).clone()
+        self.served.as_ref().map_or(&self.main.1, |served| &served.address).clone()
     }
 
     /// The next connection, and the token that it must give.
     pub async fn accept(&self) -> io::Result<(Stream, Option<Arc<str>>)> {
-        let Some((other, served)) = &self.served else { return Ok((self.main.0.accept().await?, None)) };
+        let Some(other) = &self.other else { return Ok((self.main.0.accept().await?, None)) };
         tokio::select! {
             stream = self.main.0.accept() => Ok((stream?, None)),
-            stream = other.accept() => Ok((stream?, served.token.as_deref().map(Arc::from))),
+            stream = other.accept() => Ok((stream?, self.served.as_ref().and_then(|served| served.token.as_deref()).map(Arc::from))),
         }
     }
 }
 
 impl Drop for Doors {
     fn drop(&mut self) {
-        if let Some((_, Served { address: Address::Unix(path), .. })) = &self.served {
+        if let Some(Served { address: Address::Unix(path), .. }) = &self.served {
             let _ = std::fs::remove_file(path);
         }
     }

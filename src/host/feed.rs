@@ -44,6 +44,8 @@ pub enum Event {
     CursorReport(u32, u64),
     /// Others have written to the person's terminal.
     Displaced,
+    /// The screen has been painted from its keeper's.
+    Repainted,
     Private(bool),
     /// A line of our own for the transcript.
     Note(String),
@@ -221,6 +223,7 @@ pub fn draw(session: &Session) {
         flood = matches!(&event, Event::Output(bytes) if bytes.len() >= FLOOD_BYTES);
         let (mut answers, mut exits) = (String::new(), Vec::new());
         session.record.update(|contents| {
+            let quiet = contents.last_output.elapsed();
             if matches!(event, Event::Output(_) | Event::Gap { .. }) {
                 contents.last_output = Instant::now();
             }
@@ -228,26 +231,34 @@ pub fn draw(session: &Session) {
             survive(
                 &mut contents.emulator,
                 || session.modes().full_screen(),
-                |emulator| apply(session, emulator, activity, &event),
+                |emulator| apply(session, emulator, activity, &event, quiet),
             );
             (answers, exits) = (contents.emulator.take_answers(), std::mem::take(&mut contents.activity.exits));
         });
         exits.into_iter().for_each(|entry| session.record_in_audit(entry));
-        if !answers.is_empty() && !session.presence.is_answered() {
+        if !answers.is_empty() && !session.presence.is_answered() && session.link.keeper().is_none() {
             session.keyboard.write_if_clear(&*session.link, answers.as_bytes());
         }
     }
 }
 
-fn apply(session: &Session, emulator: &mut Emulator, activity: &mut Activity, event: &Event) {
+fn apply(session: &Session, emulator: &mut Emulator, activity: &mut Activity, event: &Event, quiet: Duration) {
     let mut draw = |emulator: &mut Emulator, bytes: &[u8]| {
+        let before = activity.before_output(emulator, bytes, quiet, || {
+            session.link.discipline().is_some_and(|tty| tty.line_limit.is_some())
+        });
         emulator.draw(bytes, |emulator, string| activity.osc(string, emulator, || session.link.job()));
         activity.observe(emulator);
+        before.into_iter().for_each(|before| activity.after_output(emulator, bytes, before, || session.link.job()));
     };
     match event {
         Event::Output(bytes) => draw(emulator, bytes),
         Event::Keys(keys) => activity.keys(keys, emulator),
-        Event::Typed(bytes) => emulator.typed(bytes),
+        Event::Typed(bytes) => {
+            emulator.typed(bytes);
+            activity.host_typed(emulator, bytes);
+        }
+        Event::Repainted => activity.tracker.repainted(&emulator.caret()),
         Event::Resize(size) => emulator.resize(*size),
         Event::CursorReport(row, terminal) => {
             if emulator.cursor_reported(*row) {

@@ -36,7 +36,7 @@ pub fn admit(session: &Session, channel: &Channel, read_only: bool) -> Result<Se
             format!("session {} has ended; `pairtty log` has its output", session.name),
         ));
     }
-    session.presence.seat(read_only)
+    session.presence.seat(read_only, session.link.keeper().is_some())
 }
 
 /// Gives the terminal its place in the audience, and a thread that listens to it.

@@ -157,9 +157,9 @@ impl Keyboard {
         let taken_back = || Error::new(Code::PersonTyping, "the person needed the keyboard; read, and try again");
         let hold = state.hold.as_mut().ok_or_else(taken_back)?;
         let piece = &bytes[..bytes.len().min(PIECE_BYTES)];
-        let taken = if state.backlog.is_empty() { link.try_write(piece) } else { Ok(0) };
-        let taken =
-            taken.map_err(|error| Error::new(Code::Ended, format!("the terminal takes no more input: {error}")))?;
+        let taken = if state.backlog.is_empty() && link.has_room() { link.try_write(piece) } else { Ok(0) };
+        let ended = |error| Error::new(Code::Ended, format!("the terminal takes no more input: {error}"));
+        let taken = taken.map_err(|error| error.downcast().unwrap_or_else(ended))?;
         state.gate.wrote(&piece[..taken]);
         if taken == 0 {
             state.blocked = true;

@@ -12,11 +12,11 @@ use super::doors::Doors;
 use super::life::Life;
 use super::pump::{self, Order};
 use super::session::{Parts, Session, own_seat};
-use super::{attempts, consent, feed, scribe, terminal, thread};
+use super::{attempts, consent, feed, keeping, run, scribe, terminal, thread};
 use crate::config::{self, Policy};
 use crate::gate::{Finding, Request};
 use crate::link::{self, Change, Link};
-use crate::model::{Code, End, Error, Mode, Result, Who};
+use crate::model::{Code, End, Error, Mode, Name, Result, Who};
 use crate::shell::startup::{self, Startup};
 use crate::shell::{Nonce, Token};
 use crate::store::{Claim, Ended, Home, Log, Spawned};
@@ -25,13 +25,13 @@ use crate::sys::signals::{self, Signal};
 use crate::sys::socket::Line;
 use crate::sys::tty::Output;
 use crate::term::Masker;
-use crate::wire::start::{Begun, Origin, Program, Start};
+use crate::wire::start::{Begun, Open, Origin, Program, Start};
 
 /// Put before a program that must wait for approval: it stops, and becomes the program once it is continued.
 const HOLDER: [&str; 4] = ["/bin/sh", "-c", "kill -STOP $$ && exec \"$@\"", "pairtty"];
 
-fn claim(home: &Home, Start { name, numbered, .. }: &Start) -> Result<Claim> {
-    if *numbered {
+fn claim(home: &Home, name: &Name, numbered: bool) -> Result<Claim> {
+    if numbered {
         return home.claim_like(name);
     }
     let taken = || Error::new(Code::NameTaken, format!("a session named {name} is running; choose another name"));
@@ -64,10 +64,34 @@ fn judge(who: &Who, start: &Start, policy: &Policy) -> Result<Option<Request>> {
     (!is_free).then(|| consent::request(who, "start", line, false)).transpose()
 }
 
+/// Starts the session's program, or links to its terminal, whose size and mode `start` then takes.
+fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool) -> Result<Box<dyn Link>> {
+    let (settings, afresh) = match &start.origin {
+        Origin::Share { terminal: Open::Pane { server, id }, .. } => {
+            let link;
+            (link, start.size, start.settings.mode) =
+                link::tmux::open(server, *id, name, start.settings.mode, home.scratch())?;
+            let own = link.processes().into_iter().find(|process| process.pid == link.pid());
+            start.program.shown = own.iter().flat_map(|own| own.command.split(' ')).map(String::from).collect();
+            return Ok(Box::new(link));
+        }
+        Origin::Wrap { tty, .. } => (tty.as_ref(), false),
+        _ => (None, true),
+    };
+    Ok(Box::new(link::spawn(name, &start.program, Setup { size: start.size, settings, leads, afresh })?))
+}
+
 /// All that can be refused comes before the command starts.
 pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process: bool) -> Result<(Life, Begun)> {
-    let home = Home::open(Path::new(&start.home))?;
-    let claim = claim(&home, &start)?;
+    let (offered, server) = match &start.origin {
+        Origin::Share { terminal, .. } => Some(terminal.offered_as()).unzip(),
+        _ => (None, None),
+    };
+    let home = Home::open(Path::new(&start.home))?.with_server(server.unwrap_or(0));
+    // A terminal has one host, under whatever name.
+    let offered =
+        offered.filter(|offered| *offered != start.name).map(|offered| claim(&home, &offered, false)).transpose()?;
+    let claim = claim(&home, &start.name, start.numbered)?;
     let name = claim.name().clone();
     let token = Token(RandomState::new().hash_one(std::process::id()) as u32);
     let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), RandomState::new().hash_one(&name) as u16);
@@ -93,10 +117,7 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     if request.is_some() {
         start.program.words.splice(..0, HOLDER.map(OsString::from));
     }
-    let settings = if let Origin::Wrap { tty, .. } = &start.origin { tty.as_ref() } else { None };
-    let afresh = !matches!(start.origin, Origin::Wrap { .. });
-    let link = match link::spawn(&name, &start.program, Setup { size: start.size, settings, leads: is_process, afresh })
-    {
+    let link = match connect(&home, &name, &mut start, is_process) {
         Ok(link) => link,
         Err(error) => {
             log.into_iter().for_each(Log::discard);
@@ -105,8 +126,8 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     };
     Ended::forget(&home, &name);
 
-    let root = if is_process { std::process::id() } else { link.pid() };
-    let (link, held) = (Box::new(link), request.is_some());
+    let root = if is_process && link.keeper().is_none() { std::process::id() } else { link.pid() };
+    let held = request.is_some();
     let parts = Parts { name: name.clone(), id, link, log: log.as_ref(), token, root, policy, masker, held };
     let (session, orders) = Session::new(&start, parts);
     if is_hooked {
@@ -138,6 +159,14 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let logged = log.map(|log| with_session("scribe", Box::new(|session| scribe::write(session, log)))).transpose()?;
     let pumping = Arc::clone(&session);
     let pumped = thread("pump", move || pump::run(&pumping, orders))?;
+    if let Origin::Share { hook, .. } = start.origin {
+        let herald = |session: &Session| {
+            session.link.keeper().into_iter().for_each(|keeper| session.herald.attend(session, keeper))
+        };
+        with_session("herald", Box::new(herald))?;
+        keeping::take_history(&session);
+        hook.then(|| tokio::spawn(run::hook_soon(Arc::clone(&session))));
+    }
     match (spawner, request) {
         (Some(who), Some(request)) => attempts::ask_to_start(&session, who, request)?,
         (Some(who), None) => {
@@ -145,8 +174,9 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
         }
         (None, _) => {}
     }
+    let leave_after = name.is_offered().then_some(start.settings.leave_after);
     let begun = Begun { name, address: doors.address(), twins, held };
-    Ok((Life { session, home, claim, doors, pumped, drawn, logged }, begun))
+    Ok((Life { session, home, claims: (claim, offered), doors, pumped, drawn, logged, leave_after }, begun))
 }
 
 /// Tells the pump when the program stops and ends.

@@ -9,8 +9,9 @@ use tokio::time::{sleep, timeout};
 
 use super::doors::Doors;
 use super::session::{Owner, Session};
-use super::{calls, status};
-use crate::model::End;
+use super::{calls, keeping, status};
+use crate::link::Keeper;
+use crate::model::{Code, End, Error};
 use crate::store::{Claim, Ended, Entry, Home};
 use crate::sys::process::Identity;
 
@@ -31,16 +32,19 @@ const STRANGERS: usize = 32;
 pub struct Life {
     pub session: Arc<Session>,
     pub home: Home,
-    pub claim: Claim,
+    /// On its name, and on the one by which its terminal is offered.
+    pub claims: (Claim, Option<Claim>),
     pub doors: Doors,
     pub pumped: oneshot::Receiver<End>,
     pub drawn: oneshot::Receiver<()>,
     pub logged: Option<oneshot::Receiver<()>>,
+    /// For a host that nobody asked for by name: how long it stays without a client.
+    pub leave_after: Option<Duration>,
 }
 
 impl Life {
     pub async fn live(self) -> End {
-        let Self { session, home, claim, doors, pumped, drawn, logged } = self;
+        let Self { session, home, claims, doors, pumped, drawn, logged, leave_after } = self;
         let (mut calls, strangers) = (JoinSet::new(), Arc::new(Semaphore::new(STRANGERS)));
         let life = async {
             let stuck = async {
@@ -53,6 +57,9 @@ impl Life {
             };
             session.keyboard.with_gate(|gate| gate.end());
             session.keyboard.close();
+            session.desk.withdraw(None, Error::new(Code::Ended, "the session ended before the person answered"));
+            session.herald.close();
+            session.link.keeper().into_iter().for_each(Keeper::leave);
             session.feed.close();
             let _ = timeout(FLUSH, drawn).await;
             session.record.close();
@@ -73,6 +80,12 @@ impl Life {
             tokio::select! {
                 end = &mut life => break end,
                 Some(_) = calls.join_next() => {}
+                () = sleep(leave_after.unwrap_or_default()), if leave_after.is_some() && calls.is_empty() => {
+                    let is_as_found = keeping::follow_mode(&session).is_ok() && session.link.keeper().is_some_and(Keeper::has_first_mode);
+                    if is_as_found && !session.presence.is_shown() && session.desk.open().is_none() {
+                        session.hang_up();
+                    }
+                }
                 accepted = doors.accept() => match accepted {
                     Ok((stream, None)) => drop(calls.spawn(calls::serve(Arc::clone(&session), stream, None))),
                     Ok((stream, Some(token))) => {
@@ -84,7 +97,7 @@ impl Life {
                 },
             }
         };
-        drop((doors, claim));
+        drop((doors, claims));
         session.gone.send_replace(true);
         let _ = timeout(LINGER, async { while calls.join_next().await.is_some() {} }).await;
         calls.shutdown().await;

@@ -12,6 +12,9 @@
 //! Each `terminal`, and `keyboard`, `pump`, `feed` and `scribe`, have a thread, so that nothing on the
 //! agents' side (`calls` and what it calls, on one runtime) is ever in the person's way. `launch` starts
 //! all that, and `life` sees it to its end.
+//!
+//! Where another program keeps the terminal, `keeping` follows its mode, `inference` stands in for the person's keys,
+//! and `herald` shows them notices and requests.
 
 mod act;
 mod activity;
@@ -25,7 +28,10 @@ mod curtain;
 mod desk;
 mod doors;
 mod feed;
+mod herald;
+mod inference;
 mod joining;
+mod keeping;
 mod keyboard;
 mod launch;
 mod life;
@@ -97,7 +103,9 @@ fn host(line: Line, output: Option<Output>, mut inherited: Option<Inherited>) ->
     };
     let start = serde_json::from_value::<Start>(start).ok().filter(|start| start.protocol <= PROTOCOL);
     let is_process = inherited.is_some();
-    inherited.take_if(|_| start.as_ref().is_some_and(|start| matches!(start.origin, Origin::Spawn { .. })));
+    inherited.take_if(|_| {
+        start.as_ref().is_some_and(|start| matches!(start.origin, Origin::Spawn { .. } | Origin::Share { .. }))
+    });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(WORKERS).build()?;
     runtime.block_on(async {
         let is_served = start.as_ref().is_some_and(|start| matches!(start.origin, Origin::Serve(_)));

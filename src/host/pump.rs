@@ -8,8 +8,9 @@ use tokio::sync::oneshot;
 
 use super::audience::{Audience, News, Notice, Seat, Stage};
 use super::feed::Event;
-use super::lock;
 use super::session::Session;
+use super::{keeping, lock};
+use crate::link::{self, Keeper};
 use crate::model::{Code, End, Error, Size};
 use crate::shell::Filter;
 use crate::term::{Modes, Scanner};
@@ -97,6 +98,8 @@ struct Pump<'a> {
     filter: Filter,
     /// Whether the emulator has been told that output is private.
     private: bool,
+    /// Whether the terminal's keeper has said that it is.
+    kept_private: bool,
     eof: Option<Eof>,
     give_up: Option<Instant>,
     end: Option<End>,
@@ -111,6 +114,7 @@ pub fn run(session: &Session, orders: Receiver<Order>) -> End {
         buffer: vec![0; READ_BYTES],
         filter: Filter::new(session.token),
         private: session.record.lock().emulator.is_private(),
+        kept_private: false,
         eof: None,
         give_up: None,
         end: None,
@@ -164,14 +168,22 @@ impl Pump<'_> {
             // Without `wrap` there is no shell in which to type `fg`.
             Order::Stopped { by_itself: true } => session.link.resume(),
             Order::Stopped { by_itself: false } => session.stopped.notify_one(),
-            Order::Notice(notice) => self.audience.post(notice, stage),
+            Order::Notice(notice) => {
+                session.herald.post(&notice);
+                self.audience.post(notice, stage);
+            }
             Order::Dismiss => self.audience.dismiss(stage),
-            Order::Desk => self.audience.stand(stage),
+            Order::Desk => {
+                session.herald.wake();
+                self.audience.stand(stage);
+            }
             Order::Private(true) => self.veil(true),
             Order::Private(false) => {
                 // What is still in the pty was printed meanwhile.
-                self.drain(Duration::ZERO);
-                self.veil(*session.private.borrow());
+                if session.link.keeper().is_none() {
+                    self.drain(Duration::ZERO);
+                }
+                self.veil(false);
             }
             Order::Lift => self.forward(&[]),
             Order::EndOfInput => self.eof = Some(Eof { due: Some(Instant::now() + EOF_PAUSE), pause: EOF_PAUSE }),
@@ -187,7 +199,9 @@ impl Pump<'_> {
         }
     }
 
+    /// Output stays private for as long as the gate or the terminal's keeper says that it is.
     fn veil(&mut self, private: bool) {
+        let private = private || self.kept_private || *self.session.private.borrow();
         if std::mem::replace(&mut self.private, private) != private {
             self.session.feed.push(Event::Private(private));
         }
@@ -206,10 +220,29 @@ impl Pump<'_> {
         }
     }
 
+    fn heed(&mut self, event: link::Event) {
+        let session = self.session;
+        match event {
+            link::Event::Resized(size) => self.audience.make_way(size, self.progress.stage()),
+            link::Event::Private(private) => {
+                self.kept_private = private;
+                self.veil(private);
+            }
+            link::Event::Mode => drop(keeping::follow_mode(session)),
+            link::Event::Gap(reason) => {
+                session.curtain.lift(0, &[]);
+                self.forward(&[]);
+                session.feed.push(Event::Note(reason));
+            }
+            link::Event::Repainted => session.feed.push(Event::Repainted),
+        }
+    }
+
     /// Passes on one read's output, and returns its size. None if there will be no more.
     fn pass(&mut self, timeout: Option<Duration>) -> Option<usize> {
         let mut buffer = std::mem::take(&mut self.buffer);
         let count = self.session.link.read(&mut buffer, timeout);
+        self.session.link.keeper().into_iter().flat_map(Keeper::events).for_each(|event| self.heed(event));
         if let Some(bytes) = count.filter(|&count| count > 0).map(|count| &buffer[..count]) {
             self.forward(bytes);
             if let Some(eof) = &mut self.eof {

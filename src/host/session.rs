@@ -13,6 +13,7 @@ use super::audit::Audit;
 use super::curtain::Curtain;
 use super::desk::Desk;
 use super::feed::{Event, Feed};
+use super::herald::Herald;
 use super::keyboard::Keyboard;
 use super::lock;
 use super::pump::Order;
@@ -20,7 +21,7 @@ use super::record::Record;
 use super::situation::Situation;
 use crate::config::Policy;
 use crate::gate::Gate;
-use crate::link::Link;
+use crate::link::{Company, Keeper, Link};
 use crate::model::{Info, Key, Mode, Name, Size, State};
 use crate::shell::{Kind, Token};
 use crate::store::{Entry, Log, audit_path};
@@ -75,6 +76,7 @@ pub struct Session {
     /// Whether the output may have marks of ours in it.
     pub marked: AtomicBool,
     pub curtain: Curtain,
+    pub herald: Herald,
     pub link: Box<dyn Link>,
     pub keyboard: Keyboard,
     pub feed: Feed,
@@ -108,7 +110,7 @@ pub struct Parts<'a> {
 /// The seat of `wrap`'s terminal, if there is one.
 pub fn own_seat(origin: &Origin) -> Option<Seat> {
     let Origin::Wrap { tty, screen, .. } = origin else { return None };
-    Some(Seat { id: Seat::OWN, keys: tty.is_some(), screen: *screen, read_only: false })
+    Some(Seat { id: Seat::OWN, keys: tty.is_some(), screen: *screen, read_only: false, follows: false })
 }
 
 impl Session {
@@ -119,7 +121,8 @@ impl Session {
     ) -> (Self, mpsc::Receiver<Order>) {
         let settings = &start.settings;
         let audit = log.zip(settings.log_max).map(|(log, max)| (audit_path(&log.path()), max));
-        let (mut emulator, mut activity) = (Emulator::new(start.size).masking(masker.clone()), Activity::new(token));
+        let (mut emulator, mut activity) =
+            (Emulator::new(start.size).masking(masker.clone()), Activity::new(token, link.keeper().is_none()));
         let private = settings.mode == Mode::Private;
         activity.set_private(private, &mut emulator);
         let (orders, received) = mpsc::channel();
@@ -131,7 +134,7 @@ impl Session {
             started_at: now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             prefix: start.settings.prefix,
             owner: match start.origin {
-                Origin::Wrap { .. } => Owner::Person,
+                Origin::Wrap { .. } | Origin::Share { .. } => Owner::Person,
                 Origin::Serve(_) => Owner::Served,
                 Origin::Spawn { .. } => Owner::Agent,
             },
@@ -153,6 +156,7 @@ impl Session {
             stopped: Notify::new(),
             marked: AtomicBool::new(false),
             curtain: Curtain::default(),
+            herald: Herald::default(),
             link,
             keyboard: Keyboard::new(Gate::new(start.settings.mode)),
             feed: Feed::default(),
@@ -173,6 +177,11 @@ impl Session {
             let text = format!("pairtty {}: the audit file is losing entries; see to the disk", self.name);
             self.order(Order::Notice(Notice::new(text)));
         }
+    }
+
+    /// What is known of those who see the terminal through the program that keeps it.
+    pub fn company(&self) -> Company {
+        self.link.keeper().map(Keeper::company).unwrap_or_default()
     }
 
     pub fn outlives_wrap(&self) -> bool {
@@ -212,7 +221,9 @@ impl Session {
 
     /// Lifts the curtain if it is drawn, with `shown` in place of the first `dropped` bytes behind it.
     pub fn lift_curtain(&self, dropped: usize, shown: &[u8]) {
-        if self.curtain.lift(dropped, shown) {
+        if let Some(keeper) = self.link.keeper() {
+            keeper.come_back(&self.curtain.in_place(dropped, shown));
+        } else if self.curtain.lift(dropped, shown) {
             self.order(Order::Lift);
         }
     }
@@ -278,10 +289,11 @@ impl Session {
             mode,
             kind: self.link.kind().into(),
             state,
-            attached: self.presence.is_shown() && state != State::Ended,
+            attached: (self.presence.is_shown() || self.company().shown) && state != State::Ended,
             title: if is_private { String::new() } else { title },
             last_line: if is_private { String::new() } else { self.ends(1).concat() },
             spawned: self.owner == Owner::Agent,
+            place: None,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use super::activity::typed_line;
 use super::session::Session;
 use crate::gate::EmptyPrompt;
+use crate::link::Keeper;
 use crate::model::{Caret, Need, State, Want, Who};
 use crate::shell::{Kind, Phase, Program, Scene, Shell, Sight, Sighting, repl, text};
 
@@ -48,6 +49,8 @@ pub struct Situation {
     pub current: Option<(u64, Who)>,
     pub last_event: Instant,
     pub quiet: Duration,
+    /// Whether the person may have pressed keys that weren't seen.
+    pub unseen: bool,
     agent_passwords: bool,
 }
 
@@ -95,7 +98,15 @@ impl Situation {
         let typed = |command| typed_line(command, &contents.emulator.live()).map(|(_, typed)| typed.to_owned());
         let launched_by = enclosing.and_then(|command| command.text.clone().or_else(|| typed(command)));
         let mut situation = Self {
-            scene: Scene { caret, pastes, tty, running: enclosing.is_some(), launched_by, ..Scene::default() },
+            scene: Scene {
+                caret,
+                pastes,
+                may_paste: activity.unseen.is_some(),
+                tty,
+                running: enclosing.is_some(),
+                launched_by,
+                ..Scene::default()
+            },
             shell,
             line,
             sighting: None,
@@ -107,6 +118,7 @@ impl Situation {
             current: activity.tracker.current().map(|command| (command.id, command.by.clone())),
             last_event,
             quiet,
+            unseen: activity.unseen.is_some(),
             agent_passwords: session.agent_passwords,
         };
         drop(contents);
@@ -118,7 +130,7 @@ impl Situation {
         }
         situation.prompt.clone_from(&situation.scene.caret.before);
         situation.look_behind_logs(&lines);
-        situation.holder = situation.find_holder(session);
+        situation.holder = situation.find_holder(session, job);
         situation
     }
 
@@ -157,7 +169,7 @@ impl Situation {
         self.sighting.filter(|sighting| self.quiet >= sighting.quiet).map(|sighting| sighting.sight)
     }
 
-    fn find_holder(&self, session: &Session) -> Option<Who> {
+    fn find_holder(&self, session: &Session, job: Option<u32>) -> Option<Who> {
         let scene = &self.scene;
         let marked = self.shell.as_ref().filter(|shell| self.line == Some(Line::Empty) && shell.prompt_ends_there);
         let seen = self.line == Some(Line::Empty) || matches!(self.sight(), Some(Sight::Prompt(_)));
@@ -166,6 +178,7 @@ impl Situation {
             None => (seen && scene.caret.ends_line() && text::ends_like_a_prompt(&scene.caret.before))
                 .then(|| EmptyPrompt { marked: false, edits: scene.pastes || !(scene.is_far() || scene.line_mode()) }),
         };
+        let keeper_says = session.link.keeper().map(Keeper::company);
         let contents = session.record.lock();
         let activity = &contents.activity;
         let by_keys = activity.turns.holder(&scene.caret, prompt, scene.pastes, activity.time(Instant::now()));
@@ -173,11 +186,13 @@ impl Situation {
             self.shell.as_ref().filter(|shell| shell.serial.is_some() && !scene.caret.full_screen).is_some_and(
                 |shell| shell.phase == Phase::More || (shell.phase == Phase::Entered && shell.kind != Kind::Sh),
             );
+        let typing = keeper_says.is_some_and(|company| company.typing);
+        let by_screen = activity.drafter(self, &contents.emulator, job, typing);
         let by_marks = match self.line {
             Some(Line::Occupied) => self.stirred.as_ref(),
             _ => self.current.as_ref().filter(|_| reading).map(|(_, by)| by),
         };
-        [by_keys, by_marks].into_iter().flatten().min_by_key(|&who| *who != Who::Person).cloned()
+        [by_screen.as_ref(), by_keys, by_marks].into_iter().flatten().min_by_key(|&who| *who != Who::Person).cloned()
     }
 
     pub fn state(&self) -> State {

@@ -5,9 +5,9 @@ use std::time::Instant;
 
 use super::audience::{News, Notice, Seat};
 use super::desk::TOO_SOON;
-use super::lock;
 use super::pump::Order;
 use super::session::Session;
+use super::{keeping, lock};
 use crate::gate::{Answer, Gate, Request};
 use crate::model::{Mode, Result, Size, Stroke};
 use crate::store::Entry;
@@ -15,6 +15,28 @@ use crate::store::Entry;
 /// Lets `change` switch the mode, and has all that is under way follow at once. Returns the new mode.
 pub fn switch(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Result<()>) -> Result<Mode> {
     let _in_order = lock(&session.switching);
+    let Some(keeper) = session.link.keeper() else { return apply(session, by, change) };
+    keeping::follow_in_order(session, keeper)?;
+    let mut changed = session.keyboard.with_gate(|gate| gate.clone());
+    change(&mut changed)?;
+    // The gate first, so that nothing is let through under the keeper's new mode that was judged under the old.
+    let mode = apply(session, by, |gate| {
+        gate.take_mode(&changed);
+        Ok(())
+    })?;
+    keeper.set_mode(mode).map(|()| mode)
+}
+
+/// The person's key for `mode`.
+pub fn toggle(session: &Session, mode: Mode) {
+    let _ = switch(session, "person", |gate| {
+        gate.toggle(mode);
+        Ok(())
+    });
+}
+
+/// The same as [`switch`] for the gate alone, by who has the lock on switching.
+pub fn apply(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Result<()>) -> Result<Mode> {
     let (before, gate) = session.keyboard.with_gate(|gate| {
         let before = gate.mode();
         change(gate).map(|()| (before, gate.clone()))
@@ -38,6 +60,12 @@ pub fn switch(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Res
         Mode::Private => format!("agents see nothing ({prefix} p goes to {})", gate.mode_beneath()),
         Mode::Deny | Mode::Unknown => format!("agent input is off ({prefix} a turns it on)"),
     };
+    // The person has their own keys for a terminal that another program keeps.
+    let meaning = meaning
+        .split(" (")
+        .take(if session.link.keeper().is_some() { 1 } else { usize::MAX })
+        .collect::<Vec<_>>()
+        .join(" (");
     session.order(Order::Notice(Notice::new(format!("pairtty {name}: {mode}, {meaning}"))));
     Ok(mode)
 }
@@ -55,19 +83,35 @@ struct View {
 /// One terminal's answers to requests.
 pub struct Answering<'a> {
     session: &'a Session,
-    seat: Seat,
+    put: Box<dyn Fn(Shown) + 'a>,
     view: Option<View>,
 }
 
+/// What that terminal is to show.
+pub enum Shown {
+    Notice(String),
+    /// The rows of a page of this request, or None to go back.
+    Page(Option<(u64, Vec<String>)>),
+}
+
 impl<'a> Answering<'a> {
-    pub fn new(session: &'a Session, seat: Seat) -> Self {
-        Self { session, seat, view: None }
+    pub fn new(session: &'a Session, put: impl Fn(Shown) + 'a) -> Self {
+        Self { session, put: Box::new(put), view: None }
+    }
+
+    /// For a terminal of the audience.
+    pub fn at(session: &'a Session, seat: Seat) -> Self {
+        Self::new(session, move |shown| {
+            session.order(match shown {
+                Shown::Notice(text) => Order::Notice(Notice::only_for(seat, text)),
+                Shown::Page(page) => Order::Terminal(seat, News::Page(page), None),
+            });
+        })
     }
 
     /// Shows a notice on this terminal alone.
     pub fn tell(&self, text: &str) {
-        self.session
-            .order(Order::Notice(Notice::only_for(self.seat, format!("pairtty {}: {text}", self.session.name))));
+        (self.put)(Shown::Notice(format!("pairtty {}: {text}", self.session.name)));
     }
 
     /// Whether a view is up, and so takes the keys. It goes with its request.
@@ -80,7 +124,7 @@ impl<'a> Answering<'a> {
     pub fn show(&mut self, page: usize, size: Size) {
         let Some((id, request)) = self.session.desk.open() else { return };
         let (rows, is_last) = request.page(page, size);
-        self.session.order(Order::Terminal(self.seat, News::Page(Some((id, rows))), None));
+        (self.put)(Shown::Page(Some((id, rows))));
         self.view = Some(View { id, request, page, is_last, since: Instant::now() });
     }
 
@@ -100,7 +144,7 @@ impl<'a> Answering<'a> {
             (Some('b'), ..) => self.show(page.saturating_sub(1), size),
             (Some('q'), ..) | (.., Stroke::Interrupt) => {
                 self.view = None;
-                self.session.order(Order::Terminal(self.seat, News::Page(None), None));
+                (self.put)(Shown::Page(None));
             }
             _ => {}
         }

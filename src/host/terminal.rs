@@ -39,7 +39,7 @@ pub fn listen(session: &Session, seat: Seat, line: Line) {
         decoder: Decoder::default(),
         prefix: Prefix::new(session.prefix),
         last: Instant::now(),
-        answering: Answering::new(session, seat),
+        answering: Answering::at(session, seat),
         has_typed: false,
         detached: false,
     };
@@ -178,7 +178,7 @@ impl Keys<'_> {
         match (seat.read_only, strokes.is_empty()) {
             (true, true) => return,
             (true, false) => return self.answering.tell(&format!("read-only; {} d detaches", session.prefix)),
-            (false, false) if !sizes => self.report_first(News::Typed),
+            (false, false) if !sizes && seat.can_size() => self.report_first(News::Typed),
             // So that it keeps the size when another terminal comes.
             (false, false) if !std::mem::replace(&mut self.has_typed, true) => self.report(News::Typed),
             (false, _) => {}
@@ -203,12 +203,7 @@ impl Keys<'_> {
                 }
             }
             _ if self.seat.read_only => self.answering.tell(&format!("read-only; {prefix} d detaches")),
-            Command::Toggle(mode) => {
-                let _ = switches::switch(session, "person", |gate| {
-                    gate.toggle(mode);
-                    Ok(())
-                });
-            }
+            Command::Toggle(mode) => switches::toggle(session, mode),
             Command::Answer(answer) => self.answering.answer(answer, self.size),
             Command::Help if session.desk.open().is_some() => self.answering.show(0, self.size),
             Command::Help => {

@@ -6,9 +6,11 @@ use std::time::{Duration, Instant};
 use tokio::sync::MutexGuard;
 use tokio::time::{sleep, sleep_until, timeout_at};
 
+use super::keeping;
 use super::record::Contents;
 use super::session::Session;
 use super::situation::{Line, Situation};
+use crate::gate::Unseen;
 use crate::model::{Code, Error, Mode, Result, Who};
 use crate::shell::Phase;
 use crate::term::PASTE_END;
@@ -95,7 +97,9 @@ fn has_settled(situation: &Situation, waited: Duration) -> bool {
     let at_prompt = situation.line.is_some() || situation.sees_prompt();
     let typing = situation.since_person.is_some_and(|since| since < SETTLE);
     let drawing = at_prompt && situation.quiet < SETTLE && waited < 3 * SETTLE;
-    situation.stirred != Some(Who::Person) || !(typing || drawing)
+    // What was typed ahead shows just after a prompt. With a mark, that is tested for.
+    let may_show = situation.unseen && drawing && situation.line.is_none() && situation.quiet < SETTLE / 4;
+    !may_show && (situation.stirred != Some(Who::Person) || !(typing || drawing))
 }
 
 impl<'a> Turn<'a> {
@@ -107,11 +111,15 @@ impl<'a> Turn<'a> {
         deadline: Instant,
     ) -> Result<(Self, Situation, P::Choice)> {
         let (start, mut changes, mut may_cure) = (Instant::now(), session.record.changes(), true);
-        let mut ready_by = start + READY_WAIT;
+        let (mut ready_by, mut has_waited) = (start + READY_WAIT, false);
         loop {
             let busy = |_| Error::new(Code::Busy, "another agent's input is still being typed; try again");
             let last_enter = timeout_at(deadline.into(), session.turn.lock()).await.map_err(busy)?;
             let mut turn = Self { session, last_enter, deadline, granted: Mode::Allow };
+            // The call itself has only just looked.
+            if std::mem::replace(&mut has_waited, true) {
+                keeping::catch_up(session).await?;
+            }
             session.feed.caught_up().await;
             changes.mark_unchanged();
             session.keyboard.with_gate(|gate| gate.admit())?;
@@ -221,6 +229,7 @@ impl<'a> Turn<'a> {
     fn confirm_idle(&self, situation: &Situation) {
         let activity = &mut self.session.record.lock().activity;
         activity.turns.confirm_idle();
+        activity.unseen.iter_mut().for_each(Unseen::confirm_idle);
         // Without an editor it is the tty that echoes, whoever is reading.
         if situation.shell.as_ref().is_none_or(|shell| shell.edits) {
             activity.tracker.confirm_idle();

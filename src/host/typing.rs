@@ -43,7 +43,11 @@ impl Purpose for Send<'_> {
 
     fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
         let is_text = matches!(self.input, Input::Text { .. });
-        is_text && situation.stirred == Some(Who::Person) && situation.holder.is_none() && situation.at_shell_prompt()
+        let may_be_stirred = situation.unseen && situation.stirred.is_none() && situation.hooked().is_some();
+        is_text
+            && (situation.stirred == Some(Who::Person) || may_be_stirred)
+            && situation.holder.is_none()
+            && situation.at_shell_prompt()
     }
 
     /// An agent can always interrupt its own command, and clear the line of an agent that has gone.

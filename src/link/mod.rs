@@ -1,11 +1,14 @@
 //! A link moves bytes between a host and whatever its terminal is connected to, and says what else
 //! it can do. Nothing above this module knows which kind it has.
 
+mod keeper;
 mod pty;
+pub mod tmux;
 
 use std::io;
 use std::time::Duration;
 
+pub use keeper::{Company, Event, Keeper, Kept, Popup};
 pub use pty::spawn;
 
 use crate::model::{Discipline, Foreground, Process, Size};
@@ -27,6 +30,11 @@ pub trait Link: Send + Sync {
     /// The process at the far end.
     fn pid(&self) -> u32;
 
+    /// The program that keeps the terminal, unless it is the host's own.
+    fn keeper(&self) -> Option<&dyn Keeper> {
+        None
+    }
+
     /// Waits for output. 0 means that [`Self::wake`] was called or `timeout` passed, and None that
     /// there will be no more.
     fn read(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Option<usize>;
@@ -36,6 +44,11 @@ pub trait Link: Send + Sync {
 
     /// Writes as much as is taken at once, which may be nothing.
     fn try_write(&self, bytes: &[u8]) -> io::Result<usize>;
+
+    /// Whether more of an agent's input should be written now.
+    fn has_room(&self) -> bool {
+        true
+    }
 
     /// Waits until input is taken again. False if it never will be.
     fn wait_writable(&self) -> bool;

@@ -53,9 +53,11 @@ pub fn serve(offer: &Offer, launcher: Launcher, settings: Settings) -> Result<()
     })?;
     let client = Client::new(Home::open(&settings.home)?).only(&offer.only)?;
     let client = dialect.patience.into_iter().fold(client, Client::with_patience);
-    let offered = |verb: &&Verb| (verb.read_only || !offer.read_only) && !(offer.no_spawn && verb.name == "spawn");
+    let offered = |verb: &&Verb| {
+        (verb.read_only || !offer.read_only) && !(offer.no_spawn && ["spawn", "term_create"].contains(&verb.name))
+    };
     let server = Server {
-        agent: Arc::new(Agent::new(client, launcher, settings, Reader::Process)),
+        agent: Arc::new((dialect.prepare)(Agent::new(client, launcher, settings, Reader::Process))?),
         verbs: dialect.verbs.iter().filter(offered).collect(),
         instructions: if offer.read_only { READ_ONLY } else { dialect.instructions },
     };

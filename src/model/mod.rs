@@ -29,4 +29,4 @@ pub use name::Name;
 pub use process::{Foreground, Process, Signalled, Waiting, is_relay};
 pub use reading::{Excerpt, Filter, Found, LeftOut, Read, Resume, Scope, Select, Until, Wait, Waited};
 pub use session::{End, Highlight, Info, Mode, Screen, Size, State, Status};
-pub use text::visible;
+pub use text::{stable_hash, visible};

@@ -43,6 +43,32 @@ impl Name {
         Self(format!("{}{suffix}", &self.0[..kept]))
     }
 
+    /// The name by which a tmux pane is offered.
+    pub fn of_pane(id: u32) -> Self {
+        Self(format!("tmux:%{id}"))
+    }
+
+    /// Any session's name, a pane's too. Those that can be given to a new session are fewer.
+    pub fn of_session(text: &str) -> Result<Self, Error> {
+        let pane = Self(text.into()).pane().map(Self::of_pane).filter(|name| name.0 == text);
+        pane.map_or_else(|| text.parse(), Ok)
+    }
+
+    /// The id of the pane that it stands for, if it does.
+    pub fn pane(&self) -> Option<u32> {
+        self.0.strip_prefix("tmux:%")?.parse().ok()
+    }
+
+    /// Whether it is no name that anyone chose, but stands for another program's terminal.
+    pub fn is_offered(&self) -> bool {
+        self.0.contains(':')
+    }
+
+    /// As a part of a file's name.
+    pub fn file(&self) -> String {
+        self.0.replace(':', "@")
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -80,7 +106,7 @@ impl TryFrom<String> for Name {
     type Error = Error;
 
     fn try_from(text: String) -> Result<Self, Error> {
-        text.parse()
+        Self::of_session(&text)
     }
 }
 
@@ -124,7 +150,7 @@ mod tests {
 
     #[test]
     fn names_that_could_leave_the_folder_or_be_options_are_refused() {
-        for name in ["", "..", "../x", "a/b", "-n", ".x", "a b", "é", &"x".repeat(33)] {
+        for name in ["", "..", "../x", "a/b", "-n", ".x", "a b", "é", "tmux:%1", &"x".repeat(33)] {
             assert!(name.parse::<Name>().is_err(), "{name}");
         }
     }

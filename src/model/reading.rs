@@ -10,6 +10,8 @@ use super::{Echo, End, LineNo, Own, Position, Report, Screen, Span, State};
 pub enum Until {
     /// A line that has this, as a regular expression or as plain text.
     Pattern(String),
+    /// A line that this regular expression matches, which may look ahead and behind as in JavaScript.
+    Script(String),
     AnyText,
 }
 

@@ -109,7 +109,7 @@ pub enum State {
 /// How a session ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct End {
-    /// The program's status, 128+N for a signal. None if it outlived the hang-up.
+    /// The program's status, 128+N for a signal. None if it outlived the hang-up, or wasn't ours to see.
     pub exit_code: Option<i32>,
 }
 
@@ -134,6 +134,9 @@ pub struct Info {
     /// Whether an agent started it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub spawned: bool,
+    /// Where the person knows a pane to be, in a listing that offers the panes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub place: Option<String>,
 }
 
 /// What `status` adds to a session's [`Info`].

@@ -1,4 +1,4 @@
-//! Text from elsewhere, made fit to be shown to the person.
+//! Text from elsewhere, made fit to be shown to the person or to name a file.
 
 /// Whether a character shows as nothing, as a plain space, or changes the order of others. The ranges are
 /// Unicode's format characters, other default ignorable ones, and spaces.
@@ -26,4 +26,9 @@ pub fn visible(text: &str) -> String {
         }
     }
     shown
+}
+
+/// FNV-1a, for file names that must be the same in every release.
+pub fn stable_hash(bytes: &[u8]) -> u64 {
+    bytes.iter().fold(0xcbf2_9ce4_8422_2325, |hash, &byte| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3))
 }

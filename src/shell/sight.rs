@@ -65,6 +65,8 @@ pub struct Scene {
     pub caret: Caret,
     /// Whether bracketed paste is on.
     pub pastes: bool,
+    /// Whether it may be, having been turned on before the session began.
+    pub may_paste: bool,
     pub tty: Option<Discipline>,
     pub foreground: Foreground,
     /// Whether a hooked shell is running a command, and the line that started it, if that is known.
@@ -171,7 +173,8 @@ impl Scene {
             // The other shells edit their lines in raw mode, so in line mode this is `read` asking.
             let edits = !self.line_mode() || kind == Kind::Sh || text::is_shell_prompt(line);
             let asks = text::is_question(line) || text::ends_like_a_question(line) || self.caret.is_blank();
-            return ((ends_well && edits) || (self.pastes && !asks)).then_some(Sight::Prompt(Program::Shell));
+            let editing = self.pastes || (self.may_paste && !self.line_mode() && line.ends_with(' '));
+            return ((ends_well && edits) || (editing && !asks)).then_some(Sight::Prompt(Program::Shell));
         }
         if text::is_repl_prompt(line) || (is_repl && ends_well && !text::is_shell_prompt(line)) {
             return Some(Sight::Prompt(Program::Other));

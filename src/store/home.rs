@@ -18,7 +18,11 @@ const CLAIM_PAUSE: Duration = Duration::from_millis(10);
 
 /// A home folder that no other user can tamper with.
 #[derive(Clone, Debug)]
-pub struct Home(PathBuf);
+pub struct Home {
+    path: PathBuf,
+    /// The tmux server whose panes the names of panes stand for.
+    server: u32,
+}
 
 /// What an agent spawned a session with.
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -54,15 +58,45 @@ impl Home {
                 return Err(Error::new(Code::Denied, message));
             }
         }
-        Ok(Self(path.into()))
+        Ok(Self { path: path.into(), server: 0 })
+    }
+
+    pub fn with_server(self, server: u32) -> Self {
+        Self { server, ..self }
+    }
+
+    /// What the files of `name` are called. Those of a terminal that is only offered are no session's name, so a client
+    /// that isn't offered it doesn't list it.
+    fn stem(&self, name: &Name) -> String {
+        if name.is_offered() { format!("{}@{:x}", name.file(), self.server) } else { name.file() }
+    }
+
+    /// The offered terminals that have a socket, each with the folder as it is for its server. Some may be dead.
+    pub fn offered(&self) -> Vec<(Name, Self)> {
+        let one = |file: &str| {
+            let (name, server) = file.strip_suffix(".sock")?.rsplit_once('@')?;
+            let name = Name::of_session(&name.replace('@', ":")).ok().filter(Name::is_offered)?;
+            Some((name, self.clone().with_server(u32::from_str_radix(server, 16).ok()?)))
+        };
+        fs::read_dir(self.sockets())
+            .into_iter()
+            .flatten()
+            .flatten()
+            .filter_map(|entry| one(entry.file_name().to_str()?))
+            .collect()
+    }
+
+    /// Where a host keeps what lasts no longer than it does.
+    pub fn scratch(&self) -> PathBuf {
+        self.path.join("lock")
     }
 
     pub fn sockets(&self) -> PathBuf {
-        self.0.join("sock")
+        self.path.join("sock")
     }
 
     pub fn socket(&self, name: &Name) -> PathBuf {
-        self.sockets().join(format!("{name}.sock"))
+        self.sockets().join(format!("{}.sock", self.stem(name)))
     }
 
     pub fn address(&self, name: &Name) -> Address {
@@ -77,7 +111,7 @@ impl Home {
 
     /// A folder that is made when it is first needed.
     pub(super) fn folder(&self, name: &str) -> io::Result<PathBuf> {
-        let folder = self.0.join(name);
+        let folder = self.path.join(name);
         sys::fs::make_private_folder(&folder)?;
         match sys::fs::exposure(&folder)? {
             Some(exposure) => Err(io::Error::other(format!("{} {exposure}", folder.display()))),
@@ -97,25 +131,25 @@ impl Home {
     }
 
     pub(super) fn logs(&self) -> PathBuf {
-        self.0.join("log")
+        self.path.join("log")
     }
 
     pub(super) fn ended(&self, name: &Name) -> PathBuf {
-        self.0.join("ended").join(format!("{name}.json"))
+        self.path.join("ended").join(format!("{}.json", self.stem(name)))
     }
 
     fn lock(&self, name: &Name) -> PathBuf {
-        self.0.join("lock").join(format!("{name}.lock"))
+        self.path.join("lock").join(format!("{}.lock", self.stem(name)))
     }
 
     fn spawn_note(&self, name: &Name) -> PathBuf {
-        self.0.join("lock").join(format!("{name}.spawned"))
+        self.path.join("lock").join(format!("{}.spawned", self.stem(name)))
     }
 
     /// The newest log of a session called `name`.
     pub fn latest_log(&self, name: &Name) -> Option<PathBuf> {
         let is_ours = |file: &String| {
-            let time = file.strip_prefix(name.as_str()).and_then(|rest| rest.strip_suffix(".log"));
+            let time = file.strip_prefix(&name.file()).and_then(|rest| rest.strip_suffix(".log"));
             time.is_some_and(|time| time.replace(|c: char| c.is_ascii_digit(), "0") == "-00000000-000000")
         };
         let entries = fs::read_dir(self.logs()).ok()?.flatten();
@@ -156,7 +190,7 @@ impl Home {
     pub fn claim_like(&self, name: &Name) -> Result<Claim> {
         let claim = (1..u32::MAX).find_map(|n| self.try_claim(&name.numbered(n)).transpose());
         let claim = claim.unwrap_or_else(|| Err(ErrorKind::AlreadyExists.into()));
-        claim.map_err(|error| Error::failed(format_args!("lock a name in {}", self.0.display()), error))
+        claim.map_err(|error| Error::failed(format_args!("lock a name in {}", self.path.display()), error))
     }
 
     fn try_claim(&self, name: &Name) -> io::Result<Option<Claim>> {
@@ -188,7 +222,7 @@ impl Claim {
         let home = &self.home;
         let failed = |error| Error::failed("count the sessions that agents have spawned", error);
         // One host at a time counts and adds itself.
-        let turn = sys::fs::open_private(&home.0.join("spawn.lock"), false).map_err(failed)?;
+        let turn = sys::fs::open_private(&home.path.join("spawn.lock"), false).map_err(failed)?;
         turn.lock().map_err(failed)?;
         let noted = |name: Name| Some((fs::read(home.spawn_note(&name)).ok()?, name));
         let mut others: Vec<_> = home.names().into_iter().filter_map(noted).collect();

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::Home;
-use crate::model::{Address, Name};
+use crate::model::{Address, Name, stable_hash};
 use crate::sys;
 
 /// The version of this file's format. Fields may be added without raising it.
@@ -23,12 +23,9 @@ pub struct Served {
 }
 
 fn path(home: &Home, address: &Address) -> io::Result<PathBuf> {
-    // FNV-1a, since the name must be the same in every release.
-    let step = |hash: u64, byte: &u8| (hash ^ u64::from(*byte)).wrapping_mul(0x100_0000_01b3);
-    let hash = |bytes: &[u8]| bytes.iter().fold(0xcbf2_9ce4_8422_2325, step);
     Ok(home.folder("address")?.join(match address {
         Address::Tcp(port) => format!("tcp-{port}.json"),
-        Address::Unix(path) => format!("unix-{:016x}.json", hash(path.as_os_str().as_encoded_bytes())),
+        Address::Unix(path) => format!("unix-{:016x}.json", stable_hash(path.as_os_str().as_encoded_bytes())),
     }))
 }
 

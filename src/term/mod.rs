@@ -31,4 +31,4 @@ pub use scan::{CANCEL, Scanner, Token};
 pub use seen::{Change, change};
 pub use strokes::{add_stroke, strokes};
 pub use transcript::{Chunk, Live};
-pub use watch::{Pattern, Watch, regex};
+pub use watch::{Pattern, Watch, regex, script};

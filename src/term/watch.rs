@@ -11,6 +11,9 @@ use crate::model::{Code, Echo, Error, Found, LineNo, Position, Result, Scope, Sc
 /// Memory that one compiled pattern may take.
 const COMPILED_BYTES: usize = 2 << 20;
 
+/// How often a pattern that looks around may go back within one line.
+const STEPS: usize = 100_000;
+
 /// How much of the matching line is reported, and how much of that precedes the match.
 const QUOTED_BYTES: usize = 200;
 const QUOTED_LEAD: usize = 30;
@@ -43,10 +46,33 @@ pub fn regex(argument: &str, pattern: &str) -> Result<Regex> {
     })
 }
 
+/// Compiles a regular expression that was written for JavaScript. A match that takes too many steps is an error.
+pub fn script(argument: &str, pattern: &str) -> Result<fancy_regex::Regex> {
+    check(argument, pattern)?;
+    let (mut ours, mut chars, mut in_class) = (String::new(), pattern.chars().peekable(), false);
+    while let Some(c) = chars.next() {
+        match (c, chars.peek()) {
+            // To JavaScript these are plain characters.
+            ('\\', Some('<' | '>')) => {}
+            ('\\', _) => ours.extend([Some(c), chars.next()].into_iter().flatten()),
+            ('[' | '&' | '~', _) if in_class => ours.extend(['\\', c]),
+            _ => {
+                in_class = c == '[' || (in_class && c != ']');
+                ours.push(c);
+            }
+        }
+    }
+    let built =
+        fancy_regex::RegexBuilder::new(&ours).backtrack_limit(STEPS).delegate_size_limit(COMPILED_BYTES).build();
+    built.map_err(|error| Error::bad_argument(format!("{argument} is not a valid regular expression ({error})")))
+}
+
 /// A `wait_for` pattern, which is found as a regular expression or as plain text.
 #[derive(Clone, Debug)]
 pub struct Pattern {
     plain: String,
+    /// In place of the others, for JavaScript's syntax.
+    script: Option<fancy_regex::Regex>,
     /// None if it isn't valid as one, or means the same either way.
     regex: Option<Regex>,
     is_regex: bool,
@@ -57,7 +83,11 @@ impl Pattern {
         check("wait_for", pattern)?;
         let is_literal = !pattern.contains(['\\', '.', '+', '*', '?', '(', ')', '|', '[', '{', '^', '$']);
         let regex = (!is_literal).then(|| regex("wait_for", pattern).ok()).flatten();
-        Ok(Self { plain: pattern.into(), is_regex: is_literal || regex.is_some(), regex })
+        Ok(Self { plain: pattern.into(), script: None, is_regex: is_literal || regex.is_some(), regex })
+    }
+
+    pub fn script(pattern: &str) -> Result<Self> {
+        Ok(Self { plain: String::new(), script: Some(script("pattern", pattern)?), regex: None, is_regex: true })
     }
 
     /// Whether it is valid as a regular expression too.
@@ -66,6 +96,9 @@ impl Pattern {
     }
 
     pub fn find(&self, text: &str) -> Option<usize> {
+        if let Some(script) = &self.script {
+            return script.find(text).ok()?.map(|found| found.start());
+        }
         let by_regex = self.regex.as_ref().and_then(|regex| regex.find(text)).map(|found| found.start());
         by_regex.or_else(|| text.find(&self.plain))
     }
@@ -88,6 +121,7 @@ impl Watch {
         let pattern = match &wait.until {
             None => return Ok(None),
             Some(Until::AnyText) => None,
+            Some(Until::Script(pattern)) => Some(Pattern::script(pattern)?),
             Some(Until::Pattern(pattern)) => Some(Pattern::new(pattern)?),
         };
         let after_input = matches!(wait.scope, Scope::AfterInput(_));

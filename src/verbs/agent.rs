@@ -13,6 +13,7 @@ use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
 use super::args::Args;
+use super::dialect::ddx;
 use super::memory::{Held, Memory};
 use super::wording::Sizes;
 use super::{run, typing};
@@ -20,6 +21,7 @@ use crate::client::{Client, Launcher, Session, Target};
 use crate::config::Settings;
 use crate::model::{Code, Done, Error, Input, Name, Own, Result, Scope, Typed, Until, Wait, Waited, Who};
 use crate::term::Pattern;
+use crate::tmux::Server;
 use crate::wire::rpc::Caller;
 
 /// An input keeps this reader's later calls behind it for this long, which is longer than its wait for a turn.
@@ -42,6 +44,7 @@ pub struct Agent {
     pub(super) client: Client,
     pub(super) launcher: Launcher,
     pub(super) settings: Settings,
+    pub(super) ddx: Option<ddx::Setup>,
     /// The name by which hosts tell its input from other agents'.
     reader: OnceLock<String>,
     kind: Reader,
@@ -102,7 +105,11 @@ pub struct Call<'a> {
 
 impl Agent {
     pub fn new(client: Client, launcher: Launcher, settings: Settings, reader: Reader) -> Self {
-        Self { client, launcher, settings, reader: OnceLock::new(), kind: reader, seats: Mutex::default() }
+        let client = match settings.tmux {
+            true => client.offering(Server::find(settings.tmux_socket.as_deref()), &launcher, &settings),
+            false => client,
+        };
+        Self { client, launcher, settings, ddx: None, reader: OnceLock::new(), kind: reader, seats: Mutex::default() }
     }
 
     /// Its name, which begins with the `label` that it is first given. The person sees that when it asks.
@@ -139,7 +146,7 @@ impl Agent {
     /// Takes its place in the session's queue, before it first yields, and connects.
     pub(super) async fn begin(&self, args: &Args) -> Result<Call<'_>> {
         let name = args.text("session").unwrap_or_default();
-        let name = name.parse().map_err(|_| self.client.no_session(name))?;
+        let name = Name::of_session(name).map_err(|_| self.client.no_session(name))?;
         self.begin_at(Target::Name(name), self.deadline(args)).await
     }
 

@@ -13,7 +13,8 @@ pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
         Listed::Live(info) => json!(info),
         Listed::Unreachable(name) => json!({"name": name, "state": "unreachable"}),
     };
-    let sessions: Vec<Value> = agent.client.list().await.into_iter().map(entry).collect();
+    let (listed, missing) = agent.client.list().await;
+    let sessions: Vec<Value> = listed.into_iter().map(entry).collect();
     let mut listing = json!({"sessions": sessions});
     if sessions.is_empty() {
         let home = agent.client.home();
@@ -21,11 +22,12 @@ pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
         let other = if agent.client.names().is_empty() { "" } else { ", other than the one you are running in" };
         listing["note"] = format!(
             "No sessions{named} in {}{other}. The person starts one in a terminal of their own, with `pairtty wrap` for a \
-             shell or, for example, `pairtty wrap -n web1 ssh web1`.",
+             shell or, for example, `pairtty wrap -n web1 ssh web1`. In a tmux pane, `pairtty share` shares it as it is.",
             home.sockets().display()
         )
         .into();
     }
+    missing.into_iter().for_each(|error| listing["tmux_note"] = format!("No panes are listed: {error}").into());
     Ok(Reply::Json(listing))
 }
 

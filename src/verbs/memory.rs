@@ -37,6 +37,9 @@ pub struct Memory {
     pub told: Option<Need>,
     /// Whether the person has yet to answer its last input, as far as it knows.
     pub awaiting: bool,
+    /// What it has typed since its last Enter, where a dialect's own list must judge that.
+    #[serde(skip)]
+    pub unentered: String,
 }
 
 /// The run that a reader last started or followed.

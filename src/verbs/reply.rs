@@ -53,9 +53,7 @@ impl fmt::Display for Status {
             Self::SyntaxError => f.write_str("syntax_error"),
             Self::Suspended => f.write_str("suspended"),
             Self::Ended(End { exit_code: Some(code) }) => write!(f, "ended {code}"),
-            Self::Ended(End { exit_code: None }) => {
-                f.write_str("ended; its terminal closed, and the status is unknown")
-            }
+            Self::Ended(End { exit_code: None }) => f.write_str("ended; its program's status is unknown"),
         }
     }
 }

@@ -90,6 +90,12 @@ pub enum Request {
     Close(Caller),
     /// Gives `Done`, of the act for which this reader was told `approval`.
     Await(Caller),
+    /// Gives `End`. It ends the sharing of a terminal that another program keeps, and leaves that alone.
+    Release,
+    /// Gives `End`. It kills a pane's window.
+    Destroy(Caller),
+    /// Gives each `Pane` of the tmux server that a pane is of.
+    Panes,
     /// Gives `Mode`.
     Tighten { mode: Mode },
     /// Gives `Size`, the session's. The connection then carries frames.

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::SessionSettings;
 use crate::model::{Address, Name, Size};
 use crate::sys::tty;
+use crate::tmux::Server;
 
 /// The hidden command by which the pairtty program becomes a host.
 pub const HOST_COMMAND: &str = "__host";
@@ -63,6 +64,27 @@ pub enum Origin {
     Serve(Address),
     /// An agent, of whose sessions there may be `most`.
     Spawn { reader: String, most: u64 },
+    /// The person, who has a terminal open already: they have named it, or it is among those that are offered.
+    Share {
+        terminal: Open,
+        /// Whether its shell is hooked at once.
+        hook: bool,
+    },
+}
+
+/// A terminal that another program keeps.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Open {
+    Pane { server: Server, id: u32 },
+}
+
+impl Open {
+    /// The name by which it is offered, and what tells its keeper from others.
+    pub fn offered_as(&self) -> (Name, u32) {
+        let Self::Pane { server, id } = self;
+        (Name::of_pane(*id), server.key())
+    }
 }
 
 /// The host's answer, unless that is an error.

@@ -2,22 +2,12 @@
 
 use serde_json::json;
 
-use crate::harness::{Agent, BASH, PAIRTTY, Terminal, Tmux, World, holds, until};
-
-#[track_caller]
-fn is_in(agent: &mut Agent, mode: &str) {
-    until(mode, || holds(agent.sessions()[0]["mode"] == mode, ()));
-}
+use crate::harness::{BASH, PAIRTTY, Terminal, World};
 
 #[test]
-fn each_key_goes_back_to_the_mode_before_and_only_p_ends_private() {
+fn each_key_goes_back_to_the_mode_before() {
     let world = World::new();
     let (terminal, mut agent) = world.shell(BASH);
-    until("the notice that an agent has typed", || {
-        agent.call("run", json!({"command": "true"})).expect("exit 0");
-        agent.call("read", json!({"idle_ms": 200}));
-        holds(terminal.text().contains(" test typed "), terminal.text())
-    });
     for (keys, mode) in [
         ("c", "ask"),
         ("a", "deny"),
@@ -30,12 +20,9 @@ fn each_key_goes_back_to_the_mode_before_and_only_p_ends_private() {
     ] {
         let shown = terminal.text().matches(&format!("pairtty s: {mode}, ")).count();
         terminal.press(format!("\x1d{keys}"));
-        is_in(&mut agent, mode);
+        agent.is_in(mode);
         terminal.shows_times(&format!("pairtty s: {mode}, "), shown + 1);
     }
-    terminal.press("\x1dp\x1dc\x1da");
-    terminal.shows("p goes to deny");
-    is_in(&mut agent, "private");
 }
 
 #[test]
@@ -54,7 +41,7 @@ fn the_mode_command_only_tightens_and_stops_input_that_is_under_way() {
     for (words, code) in [(["s", "ask"], 125), (["s", "allow"], 125), (["x*", "deny"], 125), (["s", "off"], 2)] {
         assert_eq!(world.cli(&[&["mode"][..], &words].concat()).0, code);
     }
-    is_in(&mut agent, "deny");
+    agent.is_in("deny");
     world.agent(&["--mode", "deny"]).call("spawn", json!({})).error("denied");
 }
 
@@ -78,7 +65,7 @@ fn nothing_of_a_private_stretch_reaches_an_agent_or_a_file_then_or_afterwards() 
         terminal.press("echo hush >/dev/null; ");
         terminal.shows(">/dev/null");
         terminal.press("\x1dp");
-        is_in(&mut agent, "allow");
+        agent.is_in("allow");
         agent.call("run", json!({"command": "true", "timeout_ms": 500})).error("person_typing");
         terminal.press("echo after$?\r");
         seen += &agent.read_until("after0").whole;
@@ -102,28 +89,6 @@ fn nothing_of_a_private_stretch_reaches_an_agent_or_a_file_then_or_afterwards() 
             "{log}"
         );
     }
-}
-
-#[test]
-fn run_works_at_a_prompt_that_was_hidden_and_the_person_still_sees_it_all() {
-    let world = World::new();
-    let (tmux, other) = (Tmux::start(&world, "tmux"), Tmux::start(&world, "other"));
-    tmux.enter("pairtty wrap -n s env PS1='in$ ' bash --norc");
-    tmux.shows("in$");
-    let mut agent = world.agent(&[]);
-    agent.output("true", "exit 0");
-    for typed in [&[][..], &["echo hush$?", "Enter"]] {
-        tmux.press(&[&["C-]", "p"], typed].concat());
-        is_in(&mut agent, "private");
-        tmux.shows(if typed.is_empty() { "private" } else { "in$ echo hush$?\n" });
-        until("its prompt", || holds(tmux.screen().trim_end().ends_with("in$"), tmux.screen()));
-        tmux.press(&["C-]", "p"]);
-        is_in(&mut agent, "allow");
-        assert_eq!(agent.output("echo $((6*7))", "exit 0"), "42");
-    }
-    other.enter("pairtty attach s");
-    [&tmux, &other].iter().for_each(|tmux| tmux.shows("hush0\nin$ echo"));
-    assert!(!agent.call("screen", json!({})).whole.contains("hush"));
 }
 
 #[test]

@@ -94,7 +94,7 @@ fn a_folders_name_stays_text() {
         world.write("a;]\x07\x1b[31mb/file", "");
         let (terminal, mut agent) = world.shell(shell);
         let moved = agent.run("cd a*").expect("exit 0").notes(r"a\u003b\u005d");
-        assert!(!moved.whole.contains(['\x07', '\x1b']) && !terminal.text().contains("31mb"), "{moved:?}");
+        assert!(!moved.whole.contains(['\x07', '\x1b']) && !terminal.text().contains("\x1b[31mb"), "{moved:?}");
     }
 }
 

@@ -59,7 +59,12 @@ fn what_cannot_be_judged_needs_approval_only_where_there_are_rules() {
         for keys in ["up", "tab", "ctrl-o", "ctrl-r", "alt-."] {
             agent.call("send_key", json!({"key": keys, "timeout_ms": 300})).expect(status);
         }
-        agent.press("ctrl-c");
+        // bash loses a Ctrl-C that comes while it is handling another key.
+        agent.call("screen", json!({"idle_ms": 200, "timeout_ms": 1000}));
+        // The first may only end the search through the history.
+        for _ in 0..2 {
+            agent.call("send_key", json!({"key": "ctrl-c", "idle_ms": 200, "timeout_ms": 1000}));
+        }
         for text in ["!!", "$c x", "mv a b"] {
             agent.call("send", json!({"text": text, "timeout_ms": 300})).expect(status);
         }

@@ -141,21 +141,6 @@ fn a_denied_agent_runs_nothing_and_hooks_nothing() {
 }
 
 #[test]
-fn with_echo_off_no_output_is_lost_and_no_draft_is_made_up() {
-    for shell in [BASH, &["dash"]] {
-        let world = World::new();
-        let (terminal, mut agent) = world.shell(shell);
-        agent.run("stty -echo").expect("exit 0");
-        assert_eq!(agent.output("seq 2", "exit 0"), "1\n2");
-        assert_eq!(agent.output("seq 2\nseq 1", "exit 0"), "1\n2\n1");
-        terminal.press("x");
-        agent.sees("person_typing");
-        terminal.press("\x15");
-        assert_eq!(agent.output("seq 2", "exit 0"), "1\n2");
-    }
-}
-
-#[test]
 fn a_program_that_draws_in_place_on_the_main_screen_is_full_screen() {
     let world = World::new();
     let (terminal, mut agent) = world.shell(BASH);

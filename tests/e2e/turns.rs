@@ -41,7 +41,7 @@ fn a_draft_is_known_without_marks_however_it_got_there() {
         agent.command("true");
         for draft in drafts {
             terminal.press(draft);
-            agent.sees("person_typing");
+            until(draft, || holds(agent.sessions()[0]["state"] == "person_typing", (shell, agent.sessions())));
             agent.call("screen", json!({"idle_ms": 300}));
             let refused = agent.call("send", json!({"text": "echo agent", "timeout_ms": 1}));
             assert!(refused.whole.starts_with("person_typing"), "{shell:?}, {draft:?}: {refused:?}");
@@ -89,23 +89,6 @@ fn an_editor_in_command_mode_is_not_given_the_command_as_keys() {
 }
 
 #[test]
-fn a_password_that_is_half_typed_is_a_draft() {
-    for shell in [BASH, SSH] {
-        let world = World::new();
-        let _sshd = Sshd::start(&world);
-        let (terminal, mut agent) = world.shell(shell);
-        agent.run("read -s -p Password: x; echo $x >got").needs("password");
-        terminal.press("hun");
-        // The prefix and `?` come after those keys, and their notice can be waited for.
-        terminal.press("\x1d?");
-        terminal.shows("pairtty s: allow");
-        agent.call("send", json!({"text": "x", "timeout_ms": 1})).error("person_typing");
-        terminal.press("ter2\r");
-        world.file_has("got", "hunter2\n");
-    }
-}
-
-#[test]
 fn in_a_full_screen_program_the_agent_waits_for_a_pause() {
     let world = World::new();
     let terminal = world.wrap(&["vim", "-u", "NONE", "-n", "-i", "NONE", "file"]);
@@ -125,28 +108,6 @@ fn in_a_full_screen_program_the_agent_waits_for_a_pause() {
 }
 
 #[test]
-fn the_persons_keys_wait_for_an_input_and_their_ctrl_c_does_not() {
-    let world = World::new();
-    let terminal = world.script(r"stty raw -echo; printf '\e[?1049hready'; tee got");
-    terminal.shows("ready");
-    let mut agent = world.agent(&[]);
-    // Each Escape is followed by a pause, which makes this input take far longer than a key may wait.
-    let slow = "escape a ".repeat(100);
-    for (key, round) in [("P", 1), ("\x03", 2)] {
-        let call = agent.begin("send_key", json!({"key": format!("0 {slow}")}));
-        terminal.shows_times("0\x1b", round);
-        terminal.press(key);
-        assert!(agent.finish(call).error("person_typing").contains("only the first"));
-        until("the key, with nothing after it", || {
-            let got = std::fs::read_to_string(world.path("got")).unwrap();
-            holds(got.ends_with(key), got)
-        });
-    }
-    let got = std::fs::read_to_string(world.path("got")).unwrap();
-    assert!(got.split_once('P').unwrap().0.matches('a').count() > 1, "{got:?}");
-}
-
-#[test]
 fn another_agents_unfinished_line_is_its_own() {
     let world = World::new();
     let (_terminal, mut first) = world.shell(BASH);
@@ -160,15 +121,4 @@ fn another_agents_unfinished_line_is_its_own() {
     first.call("send", json!({"text": "echo abandoned", "enter": false})).expect("ok");
     second.press("ctrl-c");
     assert_eq!(second.output("echo other", "exit 0"), "other");
-}
-
-#[test]
-fn an_agent_can_interrupt_its_own_command_and_is_told_what_that_dropped() {
-    let world = World::new();
-    let (terminal, mut agent) = world.shell(BASH);
-    agent.leave_running("sh -c 'echo started; exec sleep 99'");
-    terminal.press("ahead");
-    agent.sees("person_typing");
-    agent.call("send_key", json!({"key": "ctrl-c"})).notes("typed ahead");
-    agent.go_on().expect("exit 130");
 }

@@ -82,7 +82,7 @@ impl Audience {
         let seat = self.viewers[at].seat;
         if !self.viewers[at].has_glimpse() && self.notice.is_none() && self.viewers[at].page().is_none() {
             let Session { name, .. } = stage.session;
-            let cure = if seat.read_only { "" } else { "; type to make it this window's size" };
+            let cure = if !seat.can_size() { "" } else { "; type to make it this window's size" };
             self.post(Notice::only_for(seat, format!("pairtty {name}: {}{cure}", stage.session.size())), stage);
         }
         let notice = self.notice.as_ref().filter(|notice| notice.is_for(seat));

@@ -12,7 +12,7 @@ mod viewer;
 
 use std::time::{Duration, Instant};
 
-pub use notice::Notice;
+pub use notice::{Notice, ring};
 pub use outlet::Outlet;
 pub use presence::{Presence, Seat};
 

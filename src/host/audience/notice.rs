@@ -56,6 +56,11 @@ enum State {
     Shown(Instant, String),
 }
 
+/// The bell, and the notification of iTerm2's that kitty, WezTerm, Ghostty and foot raise too.
+pub fn ring(text: &str) -> String {
+    format!("\x07\x1b]9;{}\x1b\\", visible(text))
+}
+
 impl Notice {
     fn of(kind: Kind, life: Option<Duration>) -> Self {
         let now = Instant::now();
@@ -93,6 +98,12 @@ impl Notice {
         matches!(self.kind, Kind::Aside(_))
     }
 
+    /// Its text and its ring, if it is one that everybody should have.
+    pub fn for_all(&self) -> Option<(String, Option<String>)> {
+        let Kind::Plain(text) = &self.kind else { return None };
+        self.only_for.is_none().then(|| (text.clone(), self.ring.as_deref().map(ring)))
+    }
+
     pub fn is_for(&self, seat: Seat) -> bool {
         self.only_for.is_none_or(|only| only == seat)
     }
@@ -104,9 +115,8 @@ impl Notice {
         }
     }
 
-    /// The bell, and the notification of iTerm2's that kitty, WezTerm, Ghostty and foot raise too.
     pub fn take_ring(&mut self) -> Option<String> {
-        self.ring.take().map(|text| format!("\x07\x1b]9;{}\x1b\\", visible(&text)))
+        self.ring.take().as_deref().map(ring)
     }
 
     pub fn holds_output(&self) -> bool {

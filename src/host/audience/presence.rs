@@ -17,6 +17,8 @@ pub struct Seat {
     /// Whether its output is a terminal.
     pub screen: bool,
     pub read_only: bool,
+    /// Whether the session's size is another program's to set.
+    pub follows: bool,
 }
 
 impl Seat {
@@ -28,7 +30,7 @@ impl Seat {
     }
 
     pub fn can_size(self) -> bool {
-        (self.keys || self.screen) && !self.read_only
+        (self.keys || self.screen) && !self.read_only && !self.follows
     }
 
     pub fn is_whole(self) -> bool {
@@ -65,7 +67,7 @@ impl Presence {
     }
 
     /// A seat for a terminal that attaches, until it is [`Self::vacate`]d.
-    pub fn seat(&self, read_only: bool) -> Result<Seat> {
+    pub fn seat(&self, read_only: bool, follows: bool) -> Result<Seat> {
         let full = |_| Error::new(Code::TooLarge, format!("{GUESTS} terminals are attached; detach one first"));
         self.guests.fetch_update(Release, Acquire, |count| (count < GUESTS).then_some(count + 1)).map_err(full)?;
         Ok(Seat {
@@ -73,6 +75,7 @@ impl Presence {
             keys: true,
             screen: true,
             read_only,
+            follows,
         })
     }
 

@@ -194,6 +194,6 @@ impl Purpose for Choose<'_> {
 
     fn tests_prompt(&self, situation: &Situation, target: &Target) -> bool {
         let to_be_probed = matches!(target, Target::Bare(Known::Shell, _)) && self.session.hooks;
-        situation.stirred.is_some() || situation.line == Some(Line::Displaced) || to_be_probed
+        situation.stirred.is_some() || situation.unseen || situation.line == Some(Line::Displaced) || to_be_probed
     }
 }

@@ -4,10 +4,12 @@ use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
 use super::{Record, Way};
+use crate::host::record::Contents;
 use crate::host::session::Session;
 use crate::host::situation::Situation;
 use crate::model::{Caret, Code, Error, Facts, Mode, Result, Started, Whereabouts, Who};
 use crate::shell::{Command, Kind, Phase};
+use crate::term::Emulator;
 
 /// Who holds the line can change with time alone, which gives no signal.
 const LOOK: Duration = Duration::from_millis(200);
@@ -26,13 +28,29 @@ pub fn taken() -> Error {
 }
 
 impl Offered {
+    /// Where the person's keys are not seen: whether the screen shows that the line was run or was given up.
+    fn seen_to_run(&self, emulator: &Emulator) -> Option<bool> {
+        let (caret, live) = (emulator.caret(), emulator.live());
+        let is_back = caret.line > self.prompt.line && caret.before == self.prompt.before;
+        let line = |after: u64| {
+            let at = (self.prompt.line.0 + after).checked_sub(live.first.0)?;
+            live.lines.get(at as usize).map(|line| line.trim_end())
+        };
+        let is_cancelled = line(0).is_some_and(|line| line.ends_with("^C") || line == self.prompt.before.trim_end())
+            || line(1) == Some("KeyboardInterrupt");
+        (is_back || caret.line > self.prompt.line + 1).then_some(!is_cancelled)
+    }
+
     /// The command that the person has entered there, once it is sure to run.
     fn entered(&self, session: &Session) -> Option<u64> {
-        let activity = &mut session.record.lock().activity;
+        let Contents { activity, emulator, .. } = &mut *session.record.lock();
         let tracker = &mut activity.tracker;
         if let Way::Prompt { .. } = self.way {
-            let id = (activity.moves.count() > self.here.entered)
-                .then(|| tracker.begin_unmarked(Who::Person, "", &self.prompt))?;
+            let is_entered = match activity.unseen {
+                Some(_) => self.seen_to_run(emulator) == Some(true),
+                None => activity.moves.count() > self.here.entered,
+            };
+            let id = is_entered.then(|| tracker.begin_unmarked(Who::Person, "", &self.prompt))?;
             tracker.command_mut(id)?.text = None;
             return Some(id);
         }
@@ -50,8 +68,11 @@ impl Offered {
             changes.mark_unchanged();
             // A line that is only erased may be typed anew.
             let is_left = {
-                let activity = &session.record.lock().activity;
-                activity.interrupts > self.interrupts || activity.moves.count() > self.here.entered
+                let Contents { activity, emulator, .. } = &*session.record.lock();
+                match activity.unseen {
+                    Some(_) => self.seen_to_run(emulator).is_some() && emulator.caret().before == self.prompt.before,
+                    None => activity.interrupts > self.interrupts || activity.moves.count() > self.here.entered,
+                }
             };
             let is_dropped = is_left && Situation::of(session).holder != Some(Who::Person);
             if !self.way.is_in_transcript() || *session.private.borrow() || Instant::now() > deadline {

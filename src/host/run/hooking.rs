@@ -1,14 +1,19 @@
 //! Probes a shell and types its hook, behind the curtain. If all goes well the person sees none of it,
 //! and otherwise all of it.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use memchr::memmem;
 use tokio::time::timeout_at;
 
 use super::start::keys_for;
+use super::steward::Errand;
+use crate::gate::Unseen;
+use crate::host::session::Session;
+use crate::host::situation::Situation;
 use crate::host::turn::Turn;
-use crate::model::{Code, Error, Result};
+use crate::model::{Code, Error, Result, Who};
 use crate::shell::{Filter, Kind, Nonce, Phase, hook, text};
 use crate::term::{Scanner, Token};
 
@@ -43,6 +48,19 @@ fn last_row(bytes: &[u8]) -> Option<&[u8]> {
     memchr::memrchr(b'\n', bytes).map(|at| &bytes[at + 1..])
 }
 
+/// Hooks the shell of a terminal that was open already, once that shows an empty prompt.
+pub async fn hook_soon(session: Arc<Session>) {
+    let (start, who) = (Instant::now(), Who::Agent("pairtty".into()));
+    let at_prompt = Errand(|situation: &Situation| situation.at_shell_prompt() && situation.hooked().is_none());
+    while session.hooks && start.elapsed() < 2 * STEP {
+        match Turn::take(&session, &who, &at_prompt, Instant::now() + STEP).await {
+            Ok((mut turn, situation, ())) => return drop(hook(&mut turn, &situation.prompt).await),
+            Err(error) if error.code == Code::NotReady => {}
+            Err(_) => return,
+        }
+    }
+}
+
 struct Hooker<'a, 'b> {
     turn: &'a mut Turn<'b>,
     nonce: Nonce,
@@ -55,8 +73,12 @@ pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
     let session = turn.session;
     let nonce = session.record.lock().activity.nonce();
     session.arm_filter();
-    if !session.curtain.draw() {
+    let keeper = session.link.keeper();
+    if !session.curtain.draw(keeper.is_some()) {
         return Err(Error::new(Code::Busy, "another run is hooking this shell; try again"));
+    } else if keeper.is_some_and(|keeper| !keeper.step_aside()) {
+        session.curtain.lift(0, &[]);
+        return Ok(Hooking::NoMarks);
     }
     let mut hooker = Hooker { turn, nonce, prompt };
     let outcome = hooker.steps().await;
@@ -70,6 +92,7 @@ pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
         return Ok(Hooking::NoMarks);
     }
     session.feed.caught_up().await;
+    session.record.lock().activity.unseen.iter_mut().for_each(Unseen::confirm_idle);
     if !edits {
         session.record.lock().activity.tracker.lacks_editor();
     }

@@ -16,6 +16,7 @@ use std::sync::Arc;
 
 pub use edit::taken;
 pub use follow::follow;
+pub use hooking::hook_soon;
 pub use start::start;
 
 use crate::model::{Facts, Login, Mode, Outcome, Whereabouts};

@@ -173,6 +173,13 @@ impl Tracker {
         }
     }
 
+    /// Learns that the screen was painted afresh, which may have put the same prompt on another line.
+    pub fn repainted(&mut self, caret: &Caret) {
+        if let Some(shell) = self.shells.last_mut().filter(|shell| caret.before.starts_with(&shell.prompt.before)) {
+            shell.prompt.line = caret.line;
+        }
+    }
+
     /// Learns that the innermost shell has no line editor.
     pub fn lacks_editor(&mut self) {
         if let Some(shell) = self.shells.last_mut() {

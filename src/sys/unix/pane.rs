@@ -138,9 +138,14 @@ impl Fifo {
         Ok(Self { path: Some(path), reader: ends.0, writer: Some(ends.1.into()) })
     }
 
-    /// Leaves the writing to whoever has opened it by now, so that it ends when they do.
-    pub fn seal(&mut self) {
+    /// Removes the name, once the other side has opened it.
+    pub fn unname(&mut self) {
         let _ = self.path.take().map(std::fs::remove_file);
+    }
+
+    /// Also leaves the writing to whoever has opened it by now, so that it ends when they do.
+    pub fn seal(&mut self) {
+        self.unname();
         self.writer = None;
     }
 

@@ -199,6 +199,11 @@ impl Emulator {
         self.typing.expect(bytes);
     }
 
+    /// Tells whether the output up to the next line's end may be the echo of input that wasn't told of.
+    pub fn may_be_typed(&mut self, may: bool) {
+        self.typing.assumed = may;
+    }
+
     /// Records that output was missed, and starts again on an empty screen.
     pub fn gap(&mut self, reason: &str, full_screen: bool) {
         self.commit_screen();
@@ -264,6 +269,11 @@ impl Emulator {
 
     pub fn full_screen(&self) -> bool {
         self.main.is_some()
+    }
+
+    /// Whether the full-screen program that is up has shown a part of a private key.
+    pub fn has_shown_key(&self) -> bool {
+        self.key_shown
     }
 
     pub fn title(&self) -> String {

@@ -45,8 +45,9 @@ impl Emulator {
                 self.term.carriage_return();
             }
             b'\n' | 0x0b | 0x0c => {
-                let wrapped = self.typing.line_ended();
-                if last == (Last::Return { from_edge: true }) {
+                let from_edge = last == (Last::Return { from_edge: true });
+                let wrapped = self.typing.line_ended(from_edge);
+                if from_edge {
                     let row = self.row();
                     cells::set_wraps(self.cells(row), wrapped);
                 }

@@ -14,6 +14,8 @@ pub struct Typing {
     pending: VecDeque<u8>,
     /// Whether the last thing printed was echo.
     echoing: bool,
+    /// Whether the cursor's line is one that a line editor echoes unseen keys on.
+    pub assumed: bool,
 }
 
 impl Typing {
@@ -34,7 +36,11 @@ impl Typing {
     }
 
     /// Follows a line feed, and says whether it came in the middle of the typed line.
-    pub fn line_ended(&mut self) -> bool {
+    pub fn line_ended(&mut self, from_edge: bool) -> bool {
+        self.assumed &= from_edge;
+        if self.assumed && self.pending.is_empty() {
+            return true;
+        }
         let entered = matches!(self.pending.front(), Some(b'\r' | b'\n'));
         let wrapped = std::mem::take(&mut self.echoing) && !entered;
         if entered {

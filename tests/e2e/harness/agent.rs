@@ -241,6 +241,12 @@ impl Agent {
         });
     }
 
+    /// Waits until the first session has `mode`.
+    #[track_caller]
+    pub fn is_in(&mut self, mode: &str) {
+        super::until(mode, || super::holds(self.sessions()[0]["mode"] == mode, ()));
+    }
+
     /// Types a command at a shell, and waits for the next prompt.
     #[track_caller]
     pub fn command(&mut self, text: &str) -> Reply {

@@ -1,6 +1,8 @@
 //! Each test's own world: a home folder, and the processes that it starts in it.
 
 mod agent;
+mod pane;
+mod server;
 mod sshd;
 mod terminal;
 mod tmux;
@@ -13,6 +15,8 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 
 pub use agent::{Agent, Reply};
+pub use pane::Pane;
+pub use server::{Server, with_each_tmux};
 pub use sshd::Sshd;
 pub use terminal::Terminal;
 pub use tmux::Tmux;
@@ -131,7 +135,12 @@ impl World {
     /// A command with this world as its home and its folder, and nothing of the tester's own.
     pub fn command(&self, words: &[&str]) -> Command {
         let mut command = Command::new(words[0]);
-        let path = format!("{}:{}", Path::new(PAIRTTY).parent().unwrap().display(), std::env::var("PATH").unwrap());
+        let path = format!(
+            "{}:{}:{}",
+            self.path("bin").display(),
+            Path::new(PAIRTTY).parent().unwrap().display(),
+            std::env::var("PATH").unwrap()
+        );
         command.args(&words[1..]).current_dir(self.folder.path()).env_clear().env("HOME", self.folder.path());
         command.envs([
             ("PATH", path.as_str()),
@@ -143,8 +152,12 @@ impl World {
         command
     }
 
-    /// Starts `pairtty wrap --quiet -n s WORDS` in a terminal, and waits until the session is there.
+    /// Starts `pairtty wrap --quiet -n s WORDS` in a terminal, or the same in a pane that is shared, and waits until
+    /// the session is there.
     pub fn wrap(&self, words: &[&str]) -> Terminal {
+        if crate::OVER_TMUX {
+            return Pane::start(self, words);
+        }
         let mut terminal = Terminal::start(self, &[&[PAIRTTY, "wrap", "--quiet", "-n", "s"], words].concat());
         until("the session", || {
             holds(terminal.is_raw() || terminal.child.try_wait().unwrap().is_some(), terminal.text())

@@ -11,7 +11,7 @@ use rustix::fs::{Mode, OFlags};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 
-use super::{World, exit_of, holds, until};
+use super::{Pane, World, exit_of, holds, until};
 
 pub struct Terminal {
     pub child: Child,
@@ -20,6 +20,8 @@ pub struct Terminal {
     _slave: OwnedFd,
     output: Arc<Mutex<Vec<u8>>>,
     settings_before: String,
+    /// There if this is a tmux client. What it has been sent then means what the pane has printed, and the notices.
+    pub(super) pane: Option<Pane>,
 }
 
 /// Moves what the terminal has been sent to `output`. False if there was nothing.
@@ -55,7 +57,7 @@ impl Terminal {
         let (master, output) = (Arc::new(File::from(master)), Arc::default());
         let (weak, shared) = (Arc::downgrade(&master), Arc::clone(&output));
         std::thread::spawn(move || keep_collecting(weak, &shared));
-        Self { child, master, _slave: slave, output, settings_before }
+        Self { child, master, _slave: slave, output, settings_before, pane: None }
     }
 
     pub fn press(&self, keys: impl AsRef<[u8]>) {
@@ -68,7 +70,11 @@ impl Terminal {
 
     /// Everything that the terminal has been sent.
     pub fn bytes(&self) -> Vec<u8> {
-        self.output.lock().unwrap().clone()
+        let sent = self.output.lock().unwrap().clone();
+        match &self.pane {
+            Some(pane) => [&pane.printed.lock().unwrap()[..], &Pane::notices(&sent)].concat(),
+            None => sent,
+        }
     }
 
     pub fn text(&self) -> String {
@@ -79,9 +85,10 @@ impl Terminal {
     #[track_caller]
     pub fn shows_times(&self, text: &str, times: usize) {
         until(text, || {
-            let output = self.output.lock().unwrap();
+            let (seen, sent) = (self.pane.as_ref().map(|_| self.bytes()), self.output.lock().unwrap());
+            let output = seen.as_ref().unwrap_or(&sent);
             let end = String::from_utf8_lossy(&output[output.len().saturating_sub(2000)..]);
-            holds(memchr::memmem::find_iter(&output, text).count() >= times, end)
+            holds(memchr::memmem::find_iter(output, text).count() >= times, end)
         });
     }
 
@@ -102,10 +109,16 @@ impl Terminal {
         };
         let before = outcomes();
         self.shows(text);
+        self.takes_answers(world);
         until("the answer", || {
             self.press(format!("\x1d{key}"));
             holds(outcomes() > before, self.text())
         });
+    }
+
+    /// Waits until the keys that answer a request would reach pairtty.
+    pub fn takes_answers(&self, world: &World) {
+        self.pane.iter().for_each(|_| Pane::shows_popup(world));
     }
 
     /// Takes no output for as long as what this returns is kept.
@@ -124,6 +137,9 @@ impl Terminal {
     /// Waits for the exit, and for all that was written before it.
     #[track_caller]
     pub fn exit_code(&mut self) -> Option<i32> {
+        if let Some(pane) = &self.pane {
+            return pane.exit_code();
+        }
         let status = exit_of(&mut self.child);
         while collect(&self.master, &self.output) {}
         status.code()

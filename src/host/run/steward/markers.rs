@@ -3,7 +3,7 @@
 use super::{Steward, current};
 use crate::host::lookout::Look;
 use crate::host::run::Visible;
-use crate::model::{LineNo, Outcome, Place};
+use crate::model::{LineNo, Outcome, Place, Who};
 use crate::shell::{Kind, Nonce, Sight, Sighting, markers, text};
 use crate::term::Live;
 
@@ -18,7 +18,8 @@ impl Steward {
             (Some((code, _)), _) => Outcome::Exit(*code),
             // Ctrl-C skips the rest of the line, and so the last marker.
             (None, Some(Sighting { sight: Sight::Prompt(_), .. }))
-                if current(&self.session, self.id).is_some_and(|(_, command)| command.interrupted) =>
+                if current(&self.session, self.id).is_some_and(|(_, command)| command.interrupted)
+                    || (situation.unseen && between.output.last().is_some_and(|line| line.ends_with("^C"))) =>
             {
                 Outcome::Prompt(caret.before.clone())
             }
@@ -29,6 +30,10 @@ impl Steward {
         };
         self.change(|contents| {
             let activity = &mut contents.activity;
+            // Ctrl-C may have been the person's, and so may what came before it.
+            if situation.unseen && matches!(outcome, Outcome::Prompt(_)) {
+                activity.moves.enter(&Who::Person, false);
+            }
             activity.tracker.finish(self.id, outcome, LineNo::FIRST);
             let Some(run) = activity.runs.iter_mut().find(|run| run.id == self.id) else { return };
             run.facts.scrolled_off = !between.whole;

@@ -38,7 +38,8 @@ impl<F: Fn(&Situation) -> bool> Purpose for Errand<F> {
     }
 
     fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
-        situation.hooked().is_some() && situation.stirred.is_some()
+        (situation.hooked().is_some() && situation.stirred.is_some())
+            || (situation.unseen && situation.at_shell_prompt())
     }
 }
 

@@ -1,0 +1,222 @@
+//! Takes a pane's output: by `pipe-pane`, which costs tmux least, or from the control client if the pane has a pipe
+//! of the person's. A picture is taken in the same line of commands that starts either, so nothing falls between.
+//!
+//! Output is passed on only after tmux has been asked for the mode, so none of a private stretch gets out.
+
+use std::collections::VecDeque;
+use std::thread::JoinHandle;
+use std::time::Duration;
+
+use super::inbox::{PIECE_BYTES, Piece, Source};
+use super::picture::Picture;
+use super::{Tmux, lock};
+use crate::link::Event;
+use crate::model::{Error, Mode, Result, Size};
+use crate::shell::login;
+use crate::sys::pane::Fifo;
+use crate::term::CANCEL;
+use crate::tmux::{self, Words, words};
+
+/// The most rows of history that a transcript starts with. tmux does nothing else while it gathers them.
+const HISTORY_ROWS: u32 = 50_000;
+
+/// How long a picture may take, and the start of the pipe's program.
+const STARTING: Duration = Duration::from_secs(5);
+
+/// In a flood, output is gathered for a moment, so that tmux is asked less often.
+const FLOOD_BYTES: usize = 2 << 10;
+const FLOOD_PAUSE: Duration = Duration::from_millis(3);
+
+/// How often tmux is tried while it doesn't answer.
+const AGAIN: Duration = Duration::from_millis(50);
+
+/// What belongs to the thread that reads.
+#[derive(Default)]
+pub struct Reading {
+    pub events: Vec<Event>,
+    /// What has been cleared to be passed on.
+    cleared: VecDeque<u8>,
+    /// What the events have said so far.
+    size: Option<Size>,
+    private: bool,
+    /// The last private stretch whose end has been queued.
+    ended_stretch: u64,
+    flood: bool,
+    pipe: Option<JoinHandle<()>>,
+}
+
+impl Tmux {
+    /// A named pipe, and the command that has tmux fill it. A dot comes first.
+    fn new_pipe(&self) -> Option<(Fifo, Words)> {
+        let (fifo, path) = self.fifo().ok()?;
+        let path = login::word(&path);
+        let script = format!("test -p {path} && exec >{path} && printf . && exec cat -u");
+        Some((fifo, words(&["pipe-pane", "-t", &self.pane, &tmux::untimed(&script)])))
+    }
+
+    /// Starts to read a pipe that tmux has been told to fill. One that it doesn't fill counts as ended.
+    fn take_pipe(&self, reading: &mut Reading, mut fifo: Fifo, first: Option<Piece>) {
+        if fifo.read(&mut [0], Some(STARTING)) != Some(1) {
+            let _ = self.ask(&[words(&["pipe-pane", "-t", &self.pane])]);
+        }
+        fifo.seal();
+        let number = self.inbox.lock().pipe;
+        reading.pipe = self.inbox.drain(fifo, number, reading.pipe.take(), first);
+        self.inbox.lock().pipe_ended |= reading.pipe.is_none();
+    }
+
+    pub(super) fn start_output(&self) -> Result<Size> {
+        self.begin_again(&mut lock(&self.reading), None)
+    }
+
+    /// Queues a picture of the pane, and all that follows it. After a `gap`, the picture is only of the screen.
+    fn begin_again(&self, reading: &mut Reading, gap: Option<&str>) -> Result<Size> {
+        // Turning all output off again could leave the client waiting for some for ever.
+        let flow = |how: &str| words(&["refresh-client", "-A", &format!("{}:{how}", self.pane)]);
+        let streams = self.state().streams;
+        streams.then(|| self.ask(&[flow("pause")])).transpose()?;
+        let by_control = if streams { flow("continue") } else { words(&["refresh-client", "-f", "!no-output"]) };
+        let may_pipe = {
+            let contents = self.inbox.lock();
+            contents.source != Source::Control && !contents.pipe_ended
+        };
+        let pipe = may_pipe.then(|| self.new_pipe()).flatten();
+        let mut commands = Picture::commands(&self.pane, if gap.is_some() { 0 } else { HISTORY_ROWS });
+        commands.push(match &pipe {
+            None => by_control,
+            Some((_, start)) if gap.is_some() => start.clone(),
+            Some((_, start)) => {
+                let [taken, free] = [by_control, start.clone()].map(|command| tmux::line(&[command]));
+                words(&["if-shell", "-F", "-t", &self.pane, "#{pane_pipe}", &taken, &free])
+            }
+        });
+        self.inbox.change(|contents| {
+            contents.restart(Source::Control);
+            contents.pipe += 1;
+        });
+        let taken = self.control().and_then(|control| control.ask_within(&tmux::line(&commands), STARTING));
+        let picture = taken.and_then(|blocks| {
+            Picture::of(&blocks).ok_or_else(|| Error::failed("read the pane", "tmux gave no picture"))
+        });
+        let Picture { size, mut paint, piped, hidden, history } =
+            picture.inspect_err(|_| self.inbox.lock().missed = Some("tmux didn't answer"))?;
+        if gap.is_some() {
+            paint.splice(..0, format!("{CANCEL}\x1bc").bytes());
+        } else if history > HISTORY_ROWS {
+            paint.splice(
+                ..0,
+                format!("[pairtty: {} earlier rows of tmux's history are left out]\r\n", history - HISTORY_ROWS)
+                    .bytes(),
+            );
+        }
+        let (pipe, hidden) = (pipe.filter(|_| gap.is_some() || !piped), hidden || self.state().stretches > 0);
+        self.state().streams = pipe.is_none();
+        self.inbox.change(|contents| {
+            contents.source = if pipe.is_some() { Source::Pipe(contents.pipe) } else { Source::Control };
+            contents.push_front(Piece::Event(Event::Repainted));
+            contents.push_front(Piece::Paint(paint, hidden));
+            gap.into_iter().for_each(|gap| contents.push_front(Piece::Event(Event::Gap(gap.into()))));
+        });
+        pipe.into_iter().for_each(|(fifo, _)| self.take_pipe(reading, fifo, None));
+        // The queue may have had the end of a private stretch in it.
+        reading.ended_stretch = 0;
+        Ok(size.clamped())
+    }
+
+    /// Queues the end of a private stretch, behind all that tmux had read when it said that the stretch was over.
+    fn end_stretch(&self, reading: &mut Reading, stretch: u64) {
+        let is_piped = matches!(self.inbox.lock().source, Source::Pipe(_));
+        // The control client's output is in order with its replies, but a pipe has no mark other than its end.
+        match is_piped.then(|| self.new_pipe()) {
+            None => self.inbox.change(|contents| contents.push(Piece::Public(stretch))),
+            Some(pipe) => {
+                self.inbox.lock().pipe += 1;
+                match pipe.filter(|(_, start)| self.ask(std::slice::from_ref(start)).is_ok()) {
+                    Some((fifo, _)) => self.take_pipe(reading, fifo, Some(Piece::Public(stretch))),
+                    None => self.inbox.change(|contents| (contents.pipe_ended, contents.stale) = (true, true)),
+                }
+            }
+        }
+        reading.ended_stretch = stretch;
+    }
+
+    /// Asks tmux how things stand until it says, and mends what needs it.
+    fn keep_up(&self, reading: &mut Reading) {
+        let mut interrupted = self.stay_attached();
+        while self.refresh(false).is_err() && self.state().end.is_none() {
+            std::thread::sleep(AGAIN);
+            interrupted |= self.stay_attached();
+        }
+        if self.state().end.is_some() {
+            return;
+        }
+        let (gap, noisy) = {
+            let mut contents = self.inbox.lock();
+            let gap = match contents.source {
+                Source::Pipe(_) if contents.pipe_ended => Some("the pane's pipe was closed, and output may be missing"),
+                Source::Control if interrupted => Some("the connection to tmux was renewed, and output may be missing"),
+                _ => contents.missed,
+            };
+            contents.missed = gap;
+            (gap.filter(|_| contents.is_empty()), std::mem::take(&mut contents.noisy))
+        };
+        // With `off` in its place, tmux would stop reading those panes while nobody else is attached.
+        let pause = |pane: &u32| words(&["refresh-client", "-A", &format!("%{pane}:pause")]);
+        if !noisy.is_empty() {
+            let _ = self.ask(&noisy.iter().map(pause).collect::<Vec<_>>());
+        }
+        if gap.is_some() {
+            let _ = self.begin_again(reading, gap);
+        }
+        let over = Some(self.state())
+            .filter(|state| state.private && state.kept.mode != Mode::Private)
+            .map(|state| state.stretches);
+        if let Some(stretch) = over.filter(|&stretch| stretch > reading.ended_stretch) {
+            self.end_stretch(reading, stretch);
+        }
+        let mut contents = self.inbox.lock();
+        contents.stale |= contents.missed.is_some();
+    }
+
+    pub(super) fn read_output(&self, buffer: &mut [u8], timeout: Option<Duration>) -> usize {
+        let reading = &mut *lock(&self.reading);
+        if reading.cleared.is_empty() {
+            self.clear_more(reading, timeout);
+        }
+        std::io::Read::read(&mut reading.cleared, buffer).unwrap_or(0)
+    }
+
+    fn clear_more(&self, reading: &mut Reading, timeout: Option<Duration>) {
+        self.inbox.lock().busy = false;
+        if std::mem::take(&mut reading.flood) {
+            std::thread::sleep(FLOOD_PAUSE);
+        }
+        let piece = {
+            let mut contents = self.inbox.wait(timeout);
+            let (piece, stale) = (contents.pop(), std::mem::take(&mut contents.stale));
+            (contents.woken, contents.busy) = (false, piece.is_some() || stale);
+            if !contents.busy {
+                return;
+            }
+            piece
+        };
+        self.keep_up(reading);
+        let (mut state, mut veiled) = (self.state(), false);
+        match piece.filter(|_| !state.replaced) {
+            Some(Piece::Output(bytes)) => {
+                reading.flood = (FLOOD_BYTES..PIECE_BYTES / 2).contains(&bytes.len());
+                reading.cleared = bytes.into();
+            }
+            Some(Piece::Paint(bytes, hidden)) => (reading.cleared, veiled) = (bytes.into(), hidden),
+            Some(Piece::Event(event)) => reading.events.push(event),
+            Some(Piece::Public(stretch)) => state.private &= stretch != state.stretches,
+            None => {}
+        }
+        let (size, private) = (state.size, state.private || veiled);
+        reading.events.extend((reading.size.replace(size) != Some(size)).then_some(Event::Resized(size)));
+        reading
+            .events
+            .extend((std::mem::replace(&mut reading.private, private) != private).then_some(Event::Private(private)));
+        reading.events.extend((state.kept != state.accepted).then_some(Event::Mode));
+    }
+}

@@ -1,0 +1,142 @@
+//! What those who are attached to tmux are shown, and what they are spared.
+
+use std::process::Child;
+use std::time::{Duration, Instant};
+
+use super::{Tmux, input};
+use crate::link::Popup;
+use crate::model::{Key, Size};
+use crate::sys::pane::Fifo;
+use crate::tmux::{Viewer, words};
+
+/// Makes a popup a terminal for whoever holds two named pipes, until they let go of the second. A dot comes first.
+const RELAY: &str = r#"test -p "$1" && exec 4<"$2" 3>"$1" 5<&0 && stty raw -echo && printf . >&3 &&
+                       { cat -u <&5 >&3 & exec cat -u <&4 3>&-; }"#;
+
+/// How long a popup gets to open and to close, and how often its client is looked at meanwhile.
+const OPENING: Duration = Duration::from_secs(3);
+const CLOSING: Duration = Duration::from_millis(500);
+const LOOK: Duration = Duration::from_millis(20);
+
+/// Where a pane's cursor is, and what its row has.
+pub struct Cursor {
+    has_alternate: bool,
+    column: usize,
+    line: usize,
+    text: Vec<u8>,
+}
+
+pub struct Window {
+    /// It runs for as long as the popup is up.
+    client: Child,
+    keys: Fifo,
+    screen: Option<Fifo>,
+}
+
+impl Popup for Window {
+    fn write(&self, text: &str) {
+        let _ = self.screen.as_ref().map(|screen| screen.write(text.as_bytes()));
+    }
+
+    fn read(&self, buffer: &mut [u8], timeout: Duration) -> Option<usize> {
+        self.keys.read(buffer, Some(timeout))
+    }
+
+    fn close(mut self: Box<Self>) -> Vec<u8> {
+        let (mut rest, mut buffer) = (Vec::new(), [0; 256]);
+        self.screen = None;
+        while let Some(count @ 1..) = self.read(&mut buffer, CLOSING) {
+            rest.extend(&buffer[..count]);
+        }
+        rest
+    }
+}
+
+impl Drop for Window {
+    fn drop(&mut self) {
+        self.screen = None;
+        let start = Instant::now();
+        while matches!(self.client.try_wait(), Ok(None)) && start.elapsed() < CLOSING {
+            std::thread::sleep(LOOK / 20);
+        }
+        let _ = self.client.kill().and_then(|()| self.client.wait());
+    }
+}
+
+impl Tmux {
+    /// None if the viewer has something else up, such as a menu.
+    pub(super) fn open_popup(&self, viewer: &Viewer, size: Size) -> Option<Window> {
+        let ((keys, keys_path), (screen, screen_path)) = (self.fifo().ok()?, self.fifo().ok()?);
+        // Away from the cursor. tmux takes the place of the bottom edge, and draws a border.
+        let bottom = if viewer.cursor_row < viewer.size.rows / 2 { viewer.size.rows.saturating_sub(1) } else { 0 };
+        let [width, height, bottom] = [size.cols + 2, size.rows + 2, bottom].map(|number| number.to_string());
+        let popup = [
+            "display-popup",
+            "-E",
+            "-c",
+            &viewer.tty,
+            "-d",
+            "/",
+            "-w",
+            &width,
+            "-h",
+            &height,
+            "-x",
+            "0",
+            "-y",
+            &bottom,
+        ];
+        let client =
+            self.server.begin(words(&[&popup[..], &["/bin/sh", "-c", RELAY, "sh", &keys_path, &screen_path]].concat()));
+        let (mut window, start) = (Window { client: client.ok()?, keys, screen: Some(screen) }, Instant::now());
+        while window.keys.read(&mut [0], Some(LOOK))? == 0 {
+            (matches!(window.client.try_wait(), Ok(None)) && start.elapsed() < OPENING).then_some(())?;
+        }
+        window.keys.seal();
+        window.screen.iter_mut().for_each(Fifo::unname);
+        Some(window)
+    }
+
+    pub(super) fn give_keys(&self, viewer: &Viewer, keys: &[u8]) {
+        let prefix = viewer.prefix.parse().ok().and_then(Key::control_byte);
+        let commands = match keys {
+            [] => return,
+            [key] if Some(*key) == prefix => vec![words(&["switch-client", "-c", &viewer.tty, "-T", "prefix"])],
+            _ => keys.chunks(1 << 10).map(|keys| input::keys(&format!("%{}", viewer.pane), keys)).collect(),
+        };
+        let _ = self.ask(&commands);
+    }
+
+    fn cursor(&self) -> Option<Cursor> {
+        let format = "#{alternate-screen} #{cursor_x} #{cursor_y} #{history_size}";
+        let commands = [
+            words(&["display-message", "-p", "-t", &self.pane, format]),
+            words(&["capture-pane", "-pe", "-t", &self.pane]),
+        ];
+        let [facts, screen] = &self.ask(&commands).ok()?[..] else { return None };
+        let numbers: Vec<usize> =
+            str::from_utf8(facts).ok()?.split(' ').filter_map(|number| number.parse().ok()).collect();
+        let [alternate, column, row, history] = numbers[..] else { return None };
+        let text = screen.split(|&byte| byte == b'\n').nth(row)?.into();
+        Some(Cursor { has_alternate: alternate == 1, column, line: history + row, text })
+    }
+
+    pub(super) fn use_alternate_screen(&self) -> bool {
+        let aside = self.cursor().filter(|_| self.tty.print(b"\x1b[?1049h").is_ok());
+        let is_aside = aside.is_some();
+        self.state().aside = aside;
+        is_aside
+    }
+
+    pub(super) fn leave_alternate_screen(&self, bytes: &[u8]) {
+        let Some(then) = self.state().aside.take() else { return };
+        // Where the person has turned that screen off, what is still in sight is erased instead.
+        let now = (!then.has_alternate).then(|| self.cursor()).flatten().filter(|now| now.line > then.line);
+        let erase = now.map(|now| {
+            let (up, right) =
+                (format!("\x1b[{}A\r\x1b[J", now.line - then.line), format!("\x1b[m\x1b[{}G", then.column + 1));
+            [up.as_bytes(), &then.text, right.as_bytes()].concat()
+        });
+        let _ = self.tty.print(&[&erase.unwrap_or_default()[..], b"\x1b[?1049l", bytes].concat());
+    }
+}

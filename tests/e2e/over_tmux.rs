@@ -1,0 +1,22 @@
+//! The tests of the verbs and of the gate again, with each session of the person's a tmux pane that is shared.
+
+mod approvals;
+mod audit;
+mod control;
+#[allow(dead_code, unused_imports, reason = "the other tests use the rest")]
+mod harness;
+mod masks;
+mod modes;
+mod passwords;
+mod places;
+mod prompts;
+mod reading;
+mod rules;
+mod run;
+mod ssh;
+mod status;
+mod turns;
+mod typing;
+mod waits;
+
+const OVER_TMUX: bool = true;
