@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from . import guards, jobs, passthrough, resources, sessions
+from . import guards, jobs, panes, passthrough, resources, sessions
 from .report import Report
 
 PARTS = {
@@ -15,6 +15,7 @@ PARTS = {
     "spawn": sessions.starting,
     "guards": guards.guards,
     "jobs": jobs.jobs,
+    "panes": panes.panes,
 }
 
 

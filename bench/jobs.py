@@ -3,11 +3,12 @@
 import contextlib
 import statistics
 import time
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 from .report import Report
 from .tools import TOOLS, Tool
-from .world import new_world
+from .world import World, new_world
 
 SETTLE_S = 0.5
 
@@ -63,12 +64,12 @@ class Tally:
         return f"{verdict}{calls} ×, {size:,} B, {statistics.median(self.times_ms):,.1f} ms"
 
 
-def measure(job: Job) -> dict[str, Tally]:
+def measure(job: Job, starters: Mapping[str, Callable[[World], Tool]]) -> dict[str, Tally]:
     """Gives each tool a new bash, and takes the tools in turn."""
-    tallies = {name: Tally() for name in TOOLS}
+    tallies = {name: Tally() for name in starters}
     with contextlib.ExitStack() as stack:
         tools = {}
-        for name, start in TOOLS.items():
+        for name, start in starters.items():
             world = stack.enter_context(new_world())
             for file in (".bashrc", ".bash_profile"):
                 (world.home / file).write_text("PS1='me@box:~$ '\n")
@@ -86,7 +87,7 @@ def measure(job: Job) -> dict[str, Tally]:
 
 
 def jobs(report: Report) -> None:
-    results = [measure(job) for job in JOBS]
+    results = [measure(job, TOOLS) for job in JOBS]
     rows = [(name, *(result[name].cell() for result in results)) for name in TOOLS]
     report.table("Calls, bytes returned and time", ["tool", *(job.name for job in JOBS)], rows)
     ours = [result["pairtty"] for result in results]

@@ -76,6 +76,13 @@ class Pairtty(Tool):
         return Answer(output, int(code[1]) if code else None)
 
 
+class PairttyOnPane(Pairtty):
+    def __init__(self, world: World) -> None:
+        share = [PAIRTTY, "share", "--quiet", "-n", "s", "--tmux-socket", start_tmux(world), "tmux:%0"]
+        subprocess.run(share, env=world.environment, check=True)
+        Tool.__init__(self, world, [PAIRTTY, "mcp"])
+
+
 class Cleat(Tool):
     def __init__(self, world: World) -> None:
         super().__init__(world, [str(PYTHON_BIN / "cleat")])
