@@ -17,10 +17,19 @@ install_packages() {
         echo "Install these with your package manager, and run this again: $*" >&2
         exit 1
     fi
-    local as_root=(env DEBIAN_FRONTEND=noninteractive)
-    ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
-    "${as_root[@]}" apt-get update -qq
-    "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Stops unless micromamba is there. The argument says what it is needed for.
+need_micromamba() {
+    command -v micromamba >/dev/null && return
+    echo "Install micromamba, and run this again. It is needed for $1." >&2
+    exit 1
 }
 
 need_rust() {
