@@ -37,7 +37,7 @@ mod mcp;
 mod model;
 mod shell;
 mod store;
-#[allow(unsafe_code)]
+#[allow(unsafe_code, missing_docs)]
 mod sys;
 mod term;
 mod tmux;
@@ -45,6 +45,9 @@ mod verbs;
 mod wire;
 
 pub use library::{Builder, Call, Error, Mcp, Pairtty, Reply, Session, SessionInfo, Spawn, Status, Wrap};
+/// For the tests that drive real PuTTY. It is no part of the library.
+#[doc(hidden)]
+pub use sys::putty as __putty;
 
 /// Runs the `pairtty` program with this process's arguments.
 pub fn main() -> std::process::ExitCode {

@@ -18,5 +18,5 @@ pub fn command() -> Command {
 
 pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<u8> {
     let (name, client) = persons_session(matches, settings)?;
-    console::attach(&client, &name, matches.get_flag("read-only")).map(|status| status as u8)
+    console::attach(&client, &name, matches.get_flag("read-only")).map(crate::sys::process::exit_status)
 }

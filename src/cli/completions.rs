@@ -48,7 +48,7 @@ pub fn answer(command: fn() -> Command) -> bool {
 pub fn sessions() -> Vec<CompletionCandidate> {
     let given = std::env::args_os().skip_while(|word| word != "--home").nth(1);
     let flags: HashMap<_, _> = given.map(|home| ("home", home)).into_iter().collect();
-    let settings = Settings::load(&flags, &|name| std::env::var_os(name)).ok();
+    let settings = Settings::load(&flags, &crate::sys::process::variable).ok();
     let home = settings.filter(|settings| settings.home.is_dir()).and_then(|settings| Home::open(&settings.home).ok());
     let live = |home: Home| home.names().into_iter().filter(move |name| home.is_alive(name));
     home.into_iter().flat_map(live).map(|name| CompletionCandidate::new(name.as_str())).collect()

@@ -109,7 +109,7 @@ fn command() -> Command {
 fn settings(matches: &ArgMatches) -> Result<Settings> {
     let given = |setting: &Setting| Some((setting.name, matches.get_raw(setting.name)?.next_back()?.to_owned()));
     let flags: HashMap<_, _> = SETTINGS.iter().filter_map(given).collect();
-    Settings::load(&flags, &|name| std::env::var_os(name))
+    Settings::load(&flags, &crate::sys::process::variable)
 }
 
 fn run(matches: &ArgMatches) -> Result<u8> {

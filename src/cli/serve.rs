@@ -57,7 +57,7 @@ pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
         protocol: PROTOCOL,
         home: settings.home.into(),
         numbered: name.is_none(),
-        name: name.unwrap_or_else(|| Name::for_command(&program.shown)),
+        name: name.unwrap_or_else(|| program.name()),
         program,
         size: Size::SPAWNED.with(matches.get_one("cols").copied(), matches.get_one("rows").copied())?,
         origin: Origin::Serve(address),
@@ -71,7 +71,9 @@ pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
     let _signals = line.try_clone().and_then(hang_up).map_err(|error| Error::failed("watch for signals", error))?;
     print(&format!("{}\n", begun.address))?;
     match frames::read(&line) {
-        Ok(Frame::Message(ToTerminal::Ended(end))) => Ok(end.exit_code.unwrap_or(signals::HUNG_UP) as u8),
+        Ok(Frame::Message(ToTerminal::Ended(end))) => {
+            Ok(process::exit_status(end.exit_code.unwrap_or(signals::HUNG_UP)))
+        }
         _ => {
             Err(Error::new(Code::Unreachable, format!("the host of session {} was killed; start it again", begun.name)))
         }

@@ -7,7 +7,7 @@ use crate::client::Launcher;
 use crate::config::Settings;
 use crate::console::{self, Wrap};
 use crate::model::Result;
-use crate::sys::process::Inherited;
+use crate::sys::process::{self, Inherited};
 
 pub const NAME: &str = "wrap";
 
@@ -39,5 +39,5 @@ pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
         keep: matches.get_flag("keep"),
         inherited: Some(Inherited::take()),
     };
-    console::wrap(wrap, &Launcher::Itself, settings).map(|status| status as u8)
+    console::wrap(wrap, &Launcher::Itself, settings).map(process::exit_status)
 }

@@ -32,6 +32,7 @@ pub struct Wrap {
 /// Runs a command in this terminal as a session, and returns its exit status; 0 if it was detached.
 pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> {
     let failed = |error| Error::failed("start the session's host", error);
+    tty::check_wrappable()?;
     let tty = tty::Settings::of_input();
     let (has_keys, mode, prefix) = (tty.is_some(), settings.session.mode, settings.session.prefix);
     let program = Program::of(if wrap.command.is_empty() { vec![process::default_shell()] } else { wrap.command });
@@ -39,7 +40,7 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
         protocol: PROTOCOL,
         home: settings.home.into(),
         numbered: wrap.name.is_none(),
-        name: wrap.name.unwrap_or_else(|| Name::for_command(&program.shown)),
+        name: wrap.name.unwrap_or_else(|| program.name()),
         program,
         size: size(),
         origin: Origin::Wrap { tty, screen: tty::output_is_terminal(), keep: wrap.keep },

@@ -58,8 +58,7 @@ fn targets(session: &Session, pid: Option<u32>) -> Result<Vec<Process>> {
 
 pub fn signal(consent: &Consent<'_>, name: &str, pid: Option<u32>) -> Result<Signalled> {
     let session = consent.session;
-    let unknown = |names| Error::bad_argument(format!("signal must be one of {names}"));
-    let signal = Sendable::named(name).map_err(unknown)?;
+    let signal = Sendable::named(name)?;
     keeping::follow_mode(session)?;
     session.keyboard.with_gate(|gate| gate.admit())?;
     let job = session.link.job();

@@ -1,6 +1,5 @@
 //! Starts a session: its name, its sockets, its log, its program and its threads.
 
-use std::ffi::OsString;
 use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
 use std::path::Path;
@@ -20,15 +19,13 @@ use crate::model::{Code, End, Error, Mode, Name, Result, Who};
 use crate::shell::startup::{self, Startup};
 use crate::shell::{Nonce, Token};
 use crate::store::{Claim, Ended, Home, Log, Spawned};
+use crate::sys::process;
 use crate::sys::pty::Setup;
 use crate::sys::signals::{self, Signal};
 use crate::sys::socket::Line;
 use crate::sys::tty::Output;
 use crate::term::Masker;
 use crate::wire::start::{Begun, Open, Origin, Program, Start};
-
-/// Put before a program that must wait for approval: it stops, and becomes the program once it is continued.
-const HOLDER: [&str; 4] = ["/bin/sh", "-c", "kill -STOP $$ && exec \"$@\"", "pairtty"];
 
 fn claim(home: &Home, name: &Name, numbered: bool) -> Result<Claim> {
     if numbered {
@@ -65,7 +62,7 @@ fn judge(who: &Who, start: &Start, policy: &Policy) -> Result<Option<Request>> {
 }
 
 /// Starts the session's program, or links to its terminal, whose size and mode `start` then takes.
-fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool) -> Result<Box<dyn Link>> {
+fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool) -> Result<Box<dyn Link>> {
     let (settings, afresh) = match &start.origin {
         Origin::Share { terminal: Open::Pane { server, id }, .. } => {
             let link;
@@ -78,7 +75,7 @@ fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool) -> Result<B
         Origin::Wrap { tty, .. } => (tty.as_ref(), false),
         _ => (None, true),
     };
-    Ok(Box::new(link::spawn(name, &start.program, Setup { size: start.size, settings, leads, afresh })?))
+    Ok(Box::new(link::spawn(name, &start.program, Setup { size: start.size, settings, leads, afresh, held })?))
 }
 
 /// All that can be refused comes before the command starts.
@@ -114,10 +111,7 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let (incoming, outgoing) = (copy()?, copy()?);
     let log = start.settings.log_max.map(|max| Log::create(&home, &name, max)).transpose()?;
     let is_hooked = start.settings.hook && hook(&home, &mut start.program, token);
-    if request.is_some() {
-        start.program.words.splice(..0, HOLDER.map(OsString::from));
-    }
-    let link = match connect(&home, &name, &mut start, is_process) {
+    let link = match connect(&home, &name, &mut start, is_process, request.is_some()) {
         Ok(link) => link,
         Err(error) => {
             log.into_iter().for_each(Log::discard);
@@ -175,7 +169,7 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
         (None, _) => {}
     }
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
-    let begun = Begun { name, address: doors.address(), twins, held };
+    let begun = Begun { name, address: doors.address(), twins, held, confined: is_process && process::is_confined() };
     Ok((Life { session, home, claims: (claim, offered), doors, pumped, drawn, logged, leave_after }, begun))
 }
 

@@ -73,7 +73,7 @@ impl Builder {
             Ok((names().find(|known| *known == name).ok_or_else(|| model::Error::bad_argument(unknown()))?, value))
         };
         let flags: model::Result<HashMap<_, _>> = self.settings.into_iter().map(known).collect();
-        let settings = flags.and_then(|flags| Settings::load(&flags, &|name| std::env::var_os(name))).map_err(Error)?;
+        let settings = flags.and_then(|flags| Settings::load(&flags, &crate::sys::process::variable)).map_err(Error)?;
         let launcher = self.host_program.map_or(Launcher::Thread(host::on_thread), Launcher::Program);
         let client = Client::new(Home::open(&settings.home).map_err(Error)?);
         let agent = Agent::new(client, launcher.clone(), settings.clone().without_ceiling(), Reader::Process).into();

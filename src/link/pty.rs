@@ -1,7 +1,6 @@
 //! The link to a local program on a pty.
 
 use std::io::{self, ErrorKind};
-use std::process::Command;
 use std::time::Duration;
 
 use super::{Change, Link};
@@ -13,7 +12,7 @@ use crate::wire::start::Program;
 pub fn spawn(name: &Name, program: &Program, setup: Setup<'_>) -> Result<impl Link + use<>> {
     let Program { words, folder, variables, .. } = program;
     let (program, arguments) = words.split_first().ok_or_else(|| Error::bad_argument("the command is empty"))?;
-    let mut command = Command::new(program);
+    let mut command = setup.command(program);
     command.args(arguments).envs(["PAIRTTY_SESSION", "COTTY_SESSION"].map(|variable| (variable, name.as_str())));
     for (variable, value) in variables {
         match value {

@@ -17,6 +17,10 @@ pub struct Learned {
 
 /// What stays of a prompt when its mode changes: `sw1` of `sw1(config)#` and of `sw1>`.
 fn stem(prompt: &str) -> String {
+    // These change with the folder.
+    if text::is_windows_prompt(prompt) {
+        return if prompt.ends_with("> ") && prompt.contains("PS ") { "PS>" } else { "C:>" }.into();
+    }
     let bare = text::without_counters(prompt.trim_end());
     let Some(name) = bare.strip_suffix(['#', '>']) else { return bare };
     // psql names its database, and the state of its transaction.
@@ -101,11 +105,23 @@ mod tests {
     #[test]
     fn a_prompt_is_known_in_its_other_modes_and_not_on_another_device() {
         let find = |prompt, line| Learned::new(prompt, None).find(line, false);
-        for (prompt, line) in [("sw1>", "sw1(config-if)#"), ("a=# ", "b=*> "), ("In [9]: ", "In [10]: "), ("> ", "> ")]
-        {
+        for (prompt, line) in [
+            ("sw1>", "sw1(config-if)#"),
+            ("a=# ", "b=*> "),
+            ("In [9]: ", "In [10]: "),
+            ("> ", "> "),
+            (r"C:\>", r"D:\a>"),
+        ] {
             assert_eq!(find(prompt, line), Some(0), "{line}");
         }
-        for (prompt, line) in [("sw1#", "sw2#"), ("a=# ", "a-# "), (">>> ", "(Pdb) "), ("> ", "a -> "), ("$ ", "")] {
+        for (prompt, line) in [
+            ("sw1#", "sw2#"),
+            ("a=# ", "a-# "),
+            (">>> ", "(Pdb) "),
+            ("> ", "a -> "),
+            ("$ ", ""),
+            (r"C:\>", r"PS C:\> "),
+        ] {
             assert_eq!(find(prompt, line), None, "{line}");
         }
         assert_eq!(find(">>> ", "abc>>> "), Some(3));

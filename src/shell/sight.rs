@@ -176,7 +176,10 @@ impl Scene {
             let editing = self.pastes || (self.may_paste && !self.line_mode() && line.ends_with(' '));
             return ((ends_well && edits) || (editing && !asks)).then_some(Sight::Prompt(Program::Shell));
         }
-        if text::is_repl_prompt(line) || (is_repl && ends_well && !text::is_shell_prompt(line)) {
+        if text::is_repl_prompt(line)
+            || text::is_windows_prompt(line)
+            || (is_repl && ends_well && !text::is_shell_prompt(line))
+        {
             return Some(Sight::Prompt(Program::Other));
         }
         // A local program that has turned even Ctrl-C off may be a relay that we don't know by name.

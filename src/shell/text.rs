@@ -42,6 +42,13 @@ looks! {
 }
 
 looks! {
+    /// The prompt of cmd.exe or PowerShell, perhaps after the name of an environment or a machine.
+    is_windows_prompt:
+    r"^(\(\S+\) )?[A-Za-z]:\\[^<>|]*> ?$"
+    r"^(\(\S+\) |\[\S+\]: )?PS [A-Za-z][\w.\\]*:(\\|:)[^<>|]*> ?$"
+}
+
+looks! {
     /// A prompt for the rest of a command. `> ` is node's own prompt too.
     is_continuation:
     r"^(>|\.\.\.+|\|| +\.\.\.[>:]| +[-'`\x22]>)( +)?$"
@@ -151,6 +158,8 @@ mod tests {
         let unknown = ["# ", "me@mx1> ", "me@mx1# ", "cost in $ ", "host% ", "> ", "50%", "to me@web1:/srv 45% "];
         check(is_shell_prompt, &shells, &[&others[..], &unknown].concat());
         check(is_repl_prompt, &others, &[&shells[..], &unknown].concat());
+        let windows = [r"C:\>", r"(venv) D:\my files>", r"PS C:\Users\me> ", r"[db]: PS HKLM:\> "];
+        check(is_windows_prompt, &windows, &[&shells[..], &others, &unknown, &[r"C:\>dir", r"see C:\a>"]].concat());
         check(is_continuation, &["> ", "... ", "...     ", "   ...> ", "db-# ", "db'# ", "for dquote> "], &others);
         check(ends_like_a_prompt, &["host% ", "❯ ", "web1% "], &["copying 45%", "[====>", "a: ", "$  "]);
     }

@@ -39,6 +39,16 @@ pub struct Claim {
     _lock: File,
 }
 
+/// `name` as a part of a file's name, on this system.
+pub(super) fn file(name: &Name) -> String {
+    sys::fs::file_name(&name.file())
+}
+
+fn name_of_socket(socket: &str) -> Option<Name> {
+    let stem = socket.strip_suffix(".sock")?;
+    sys::fs::name_in(stem).parse().ok().filter(|name| file(name) == stem)
+}
+
 impl Home {
     /// Opens the folder, making what is missing.
     pub fn open(path: &Path) -> Result<Self> {
@@ -53,7 +63,8 @@ impl Home {
             })?;
             if let Some(exposure) = exposure {
                 let message = format!(
-                    "the folder {shown} {exposure}; make it yours alone (chmod 700), or choose another with --home"
+                    "the folder {shown} {exposure}; make it yours alone ({}), or choose another with --home",
+                    sys::fs::MAKE_PRIVATE
                 );
                 return Err(Error::new(Code::Denied, message));
             }
@@ -68,7 +79,7 @@ impl Home {
     /// What the files of `name` are called. Those of a terminal that is only offered are no session's name, so a client
     /// that isn't offered it doesn't list it.
     fn stem(&self, name: &Name) -> String {
-        if name.is_offered() { format!("{}@{:x}", name.file(), self.server) } else { name.file() }
+        if name.is_offered() { format!("{}@{:x}", file(name), self.server) } else { file(name) }
     }
 
     /// The offered terminals that have a socket, each with the folder as it is for its server. Some may be dead.
@@ -106,7 +117,7 @@ impl Home {
     /// The name whose socket `address` is, if it is one's.
     pub fn name_at(&self, address: &Address) -> Option<Name> {
         let Address::Unix(path) = address else { return None };
-        path.strip_prefix(self.sockets()).ok()?.to_str()?.strip_suffix(".sock")?.parse().ok()
+        name_of_socket(path.strip_prefix(self.sockets()).ok()?.to_str()?)
     }
 
     /// A folder that is made when it is first needed.
@@ -149,7 +160,7 @@ impl Home {
     /// The newest log of a session called `name`.
     pub fn latest_log(&self, name: &Name) -> Option<PathBuf> {
         let is_ours = |file: &String| {
-            let time = file.strip_prefix(&name.file()).and_then(|rest| rest.strip_suffix(".log"));
+            let time = file.strip_prefix(&self::file(name)).and_then(|rest| rest.strip_suffix(".log"));
             time.is_some_and(|time| time.replace(|c: char| c.is_ascii_digit(), "0") == "-00000000-000000")
         };
         let entries = fs::read_dir(self.logs()).ok()?.flatten();
@@ -163,8 +174,7 @@ impl Home {
     /// The names that have a socket, in order. Some may be dead.
     pub fn names(&self) -> Vec<Name> {
         let entries = fs::read_dir(self.sockets()).into_iter().flatten().flatten();
-        let mut names: Vec<Name> =
-            entries.filter_map(|entry| entry.file_name().to_str()?.strip_suffix(".sock")?.parse().ok()).collect();
+        let mut names: Vec<Name> = entries.filter_map(|entry| name_of_socket(entry.file_name().to_str()?)).collect();
         names.sort();
         names
     }

@@ -86,7 +86,7 @@ impl Log {
         loop {
             let view = LogView {
                 folder: home.logs(),
-                file: format!("{}-{}.log", name.file(), time.strftime("%Y%m%d-%H%M%S")),
+                file: format!("{}-{}.log", super::home::file(name), time.strftime("%Y%m%d-%H%M%S")),
                 ..LogView::default()
             };
             match sys::fs::open_private(&view.folder.join(&view.file), true) {

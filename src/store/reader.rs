@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::Home;
+use super::home::file;
 use crate::model::{Error, Name, Result};
 use crate::sys;
 
@@ -31,8 +32,8 @@ impl ReaderFile {
     /// None while another command of this reader has it.
     pub fn try_open(home: &Home, reader: &Name, session: &Name) -> Result<Option<Self>> {
         let failed = |error| Error::failed(format_args!("keep the position of reader {reader}"), error);
+        let (reader, session) = (file(reader), file(session));
         let folder = home.folder("readers").and_then(|_| home.folder(&format!("readers/{reader}"))).map_err(failed)?;
-        let session = session.file();
         let lock = sys::fs::open_private(&folder.join(format!("{session}.lock")), false).map_err(failed)?;
         match lock.try_lock() {
             Ok(()) => Ok(Some(Self { path: folder.join(format!("{session}.json")), _lock: lock })),

@@ -143,6 +143,7 @@ impl Server {
 
     /// A client, with `flags` before its commands.
     fn client(&self, flags: &[&str], commands: &[Words]) -> Result<Command> {
+        sys::pane::check_available()?;
         if sys::pane::is_foreign(&self.socket) {
             let message = format!("the tmux socket {} is another user's; choose another", self.socket.display());
             return Err(Error::new(Code::Denied, message));

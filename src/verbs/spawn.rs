@@ -13,7 +13,7 @@ use super::reply::{Reply, Status, quote};
 use crate::client::{Launcher, Target};
 use crate::model::{Code, Error, Name, Position, Result, Size};
 use crate::shell::{Kind, login};
-use crate::sys::process;
+use crate::sys::{fs, process};
 use crate::wire::rpc::PROTOCOL;
 use crate::wire::start::{Begun, Origin, Program, SPAWNED, Start};
 
@@ -36,9 +36,9 @@ pub fn headless_variables() -> Vec<(OsString, Option<OsString>)> {
     let (deciding, locale) =
         ["LC_ALL", "LC_CTYPE", "LANG"].into_iter().find_map(variable).unwrap_or(("LANG", "C".into()));
     if !locale.to_ascii_lowercase().replace('-', "").contains("utf8") {
-        set.push((deciding, "C.UTF-8"));
+        set.push((deciding, process::UTF8_LOCALE));
     }
-    set.extend(PAGERS.map(|pager| (pager, "cat")));
+    set.extend(PAGERS.map(|pager| (pager, process::NO_PAGER)));
     let unset = OTHER_TERMINAL.split_whitespace().map(|name| (name.into(), None));
     unset.chain(set.into_iter().map(|(name, value)| (name.into(), Some(value.into())))).collect()
 }
@@ -50,8 +50,7 @@ fn expanded(path: &Path) -> PathBuf {
 /// `cwd` as a folder that exists, taken from ours.
 pub fn folder(cwd: Option<&str>) -> Result<PathBuf> {
     let given = Path::new(cwd.unwrap_or("."));
-    // Its last `.` is there so that a folder that can't be entered fails too.
-    expanded(given).join(".").canonicalize().map_err(|error| {
+    fs::real_folder(&expanded(given)).map_err(|error| {
         let shown = std::path::absolute(given).unwrap_or_else(|_| given.into());
         Error::bad_argument(format!("cwd {shown:?} can't be used: {error}; give a folder that exists"))
     })
@@ -91,9 +90,10 @@ fn check_program(line: &str, shell: &OsString, kind: Kind, folder: &Path) -> Res
 fn program(line: Option<&str>, folder: &Path) -> Result<Program> {
     let shell = process::default_shell();
     let known = shell.to_str().and_then(Kind::named);
-    let mut program = match (line, known) {
-        (None, _) => Program::of(vec![shell, "-l".into()]),
-        (Some(line), _) => {
+    let mut program = match (line, process::system_shell(line, folder)?) {
+        (None, words) => Program::of(words.unwrap_or_else(|| vec![shell, "-l".into()])),
+        (Some(line), Some(words)) => Program { shown: vec![line.into()], ..Program::of(words) },
+        (Some(line), None) => {
             // Other shells have flags and a syntax of their own.
             let (shell, kind) = known.map_or(("/bin/sh".into(), Kind::Sh), |kind| (shell, kind));
             check_program(line, &shell, kind, folder)?;
@@ -116,8 +116,10 @@ pub async fn start(agent: &Agent, args: &Args, fresh: bool) -> Result<Begun> {
         return Err(Error::new(Code::TooLarge, format!("command may have {COMMAND_BYTES} bytes; put it in a script")));
     }
     let (size, folder) = (Size::SPAWNED.with(args.count("cols"), args.count("rows"))?, folder(args.text("cwd"))?);
-    let words =
-        line.as_deref().map_or_else(|| vec![process::default_shell().to_string_lossy().into()], login::main_command);
+    let words = match &line {
+        Some(line) => login::main_command(&process::unix_spelling(line)),
+        None => vec![process::unix_spelling(&process::default_shell().to_string_lossy())],
+    };
     let name = args.text("name").map_or_else(|| Ok(Name::for_command(&words)), str::parse)?;
     let name =
         if fresh { name.numbered(RandomState::new().hash_one(&name) as u32 % 900_000_000 + 100_000_000) } else { name };
@@ -148,13 +150,14 @@ pub async fn start(agent: &Agent, args: &Args, fresh: bool) -> Result<Begun> {
 
 pub async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
     let (waits, deadline) = (Waits { program: true, ..Waits::of(&args)? }, agent.deadline(&args));
-    let Begun { name, twins, held, .. } = start(agent, &args, false).await?;
+    let Begun { name, twins, held, confined, .. } = start(agent, &args, false).await?;
     let mut notes = vec![format!("session {name}"), format!("the person can join with pairtty attach {name}")];
     let twins: Vec<&str> = twins.iter().filter(|twin| agent.client.shows(twin)).map(Name::as_str).collect();
     notes.extend(
         (!twins.is_empty()).then(|| format!("the same command is running in this folder as {}", twins.join(", "))),
     );
     notes.extend(matches!(agent.launcher, Launcher::Thread(_)).then(|| "it ends when this program does".into()));
+    notes.extend(confined.then(|| "it may end when your client does, whose job object doesn't let it leave".into()));
     let first_look = async {
         let mut call = agent.begin_at(Target::Name(name.clone()), deadline).await?;
         call.notes.retain(|note| note != super::agent::RENEWED);

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::SessionSettings;
 use crate::model::{Address, Name, Size};
-use crate::sys::tty;
+use crate::sys::{process, tty};
 use crate::tmux::Server;
 
 /// The hidden command by which the pairtty program becomes a host.
@@ -42,6 +42,11 @@ pub struct Program {
 }
 
 impl Program {
+    /// The name for a session that was given none.
+    pub fn name(&self) -> Name {
+        Name::for_command(&self.shown.iter().map(|word| process::unix_spelling(word)).collect::<Vec<_>>())
+    }
+
     pub fn of(words: Vec<OsString>) -> Self {
         Self { shown: words.iter().map(|word| word.to_string_lossy().into()).collect(), words, ..Self::default() }
     }
@@ -96,4 +101,7 @@ pub struct Begun {
     pub twins: Vec<Name>,
     /// Whether its program starts only once the person has approved it.
     pub held: bool,
+    /// Whether its host could not leave the job object of whoever started it.
+    #[serde(default)]
+    pub confined: bool,
 }

@@ -1,5 +1,7 @@
 //! The real binary, on real ptys, with real shells, tmux, sshd and MCP clients.
 
+#![cfg(unix)]
+
 mod approvals;
 mod attach;
 mod audit;

@@ -1,5 +1,7 @@
 //! The tests of the verbs and of the gate again, with each session of the person's a tmux pane that is shared.
 
+#![cfg(unix)]
+
 mod approvals;
 mod audit;
 mod control;

@@ -12,7 +12,7 @@ use crate::host::situation::{Line, Situation};
 use crate::host::turn::Purpose;
 use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat};
 use crate::shell::repl::Learned;
-use crate::shell::{Phase, Program, Sight, markers};
+use crate::shell::{Phase, Program, Sight, markers, text};
 
 /// A prompt that only the agent vouches for must have been there this long.
 const VOUCHED_QUIET: Duration = Duration::from_millis(100);
@@ -100,6 +100,7 @@ impl Choose<'_> {
         let fits = |pattern: &Regex| Learned::new(&prompt, Some(pattern.clone())).find(&prompt, false).is_some();
         let told = match (&self.pattern, self.treat) {
             (Some(pattern), _) if !fits(pattern) => return Err(not_ready("the cursor's line doesn't end with prompt")),
+            (_, Treat::Shell) if text::is_windows_prompt(&prompt) => Some(Known::Other(self.pattern.clone())),
             (_, Treat::Shell) => Some(shell.clone()),
             (Some(_), _) | (_, Treat::Prompt) => Some(Known::Other(self.pattern.clone())),
             _ => None,

@@ -3,7 +3,12 @@
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+pub use super::os::{file_name, name_in};
+
+/// How the person mends an [`exposure`].
+pub const MAKE_PRIVATE: &str = "chmod 700";
 
 /// Makes the folder, and its parents, if it isn't there.
 pub fn make_private_folder(path: &Path) -> io::Result<()> {
@@ -41,4 +46,10 @@ pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
 /// Whether `path` still names `file`.
 pub fn is_at(file: &File, path: &Path) -> bool {
     matches!((file.metadata(), fs::metadata(path)), (Ok(a), Ok(b)) if (a.dev(), a.ino()) == (b.dev(), b.ino()))
+}
+
+/// The folder at `path`, without links.
+pub fn real_folder(path: &Path) -> io::Result<PathBuf> {
+    // Its last `.` is there so that a folder that can't be entered fails too.
+    path.join(".").canonicalize()
 }

@@ -1,12 +1,21 @@
 //! What Linux does its own way, mostly through `/proc`.
 
+use std::ffi::CString;
 use std::fs;
 use std::io;
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rustix::event::PollFlags;
 use rustix::fs::{Mode, OFlags};
+use rustix::net::SendFlags;
+use rustix::termios;
+
+pub(super) use super::poll as wait;
+
+/// A locale that every system has.
+pub const UTF8_LOCALE: &str = "C.UTF-8";
 
 /// The most bytes that a tty in line mode keeps of one line (termios(3)).
 pub const LINE_LIMIT: usize = 4095;
@@ -16,6 +25,9 @@ pub const PEER_CLOSED: PollFlags = PollFlags::RDHUP;
 
 /// Names this process's program, whatever has become of its file.
 pub const OWN_PROGRAM: &str = "/proc/self/exe";
+
+/// Whether [`adopt_orphans`] works.
+pub const ADOPTS_ORPHANS: bool = true;
 
 /// Makes this process the parent of its descendants' orphans, so that they stay its descendants.
 pub fn adopt_orphans() {
@@ -40,6 +52,34 @@ pub fn with_short_path<T>(path: &Path, use_path: impl FnOnce(&Path) -> io::Resul
     };
     let folder: OwnedFd = rustix::fs::open(folder, OFlags::PATH | OFlags::CLOEXEC, Mode::empty())?;
     use_path(&PathBuf::from(format!("/proc/self/fd/{}", folder.as_raw_fd())).join(name))
+}
+
+/// Writes as much as a blocking socket takes at once.
+pub fn send(socket: BorrowedFd<'_>, bytes: &[u8]) -> rustix::io::Result<usize> {
+    rustix::net::send(socket, bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL)
+}
+
+/// The name by which `tty` can be opened again, for any process to write to.
+pub fn tty_name(tty: BorrowedFd<'_>) -> rustix::io::Result<CString> {
+    match termios::tcgetsid(tty) {
+        Ok(_) => Ok(c"/dev/tty".into()),
+        Err(_) => termios::ttyname(tty, Vec::new()),
+    }
+}
+
+/// Waits until the other side of `tty` has closed. False if `timeout` passed first.
+pub fn wait_hung_up(tty: BorrowedFd<'_>, timeout: Option<Duration>) -> bool {
+    super::ready(tty, PollFlags::empty(), timeout)
+}
+
+/// What stands for `name` in a file's name.
+pub fn file_name(name: &str) -> String {
+    name.into()
+}
+
+/// The name that [`file_name`] was given.
+pub fn name_in(file: &str) -> String {
+    file.into()
 }
 
 pub struct Stat {
@@ -74,10 +114,4 @@ pub fn stat(pid: u32) -> Option<Stat> {
 
 pub fn parent_of(pid: u32) -> Option<u32> {
     stat(pid).map(|stat| stat.parent).filter(|&parent| parent != 0)
-}
-
-/// The entries of a folder that are numbers.
-pub fn numbered(folder: &str) -> Vec<u32> {
-    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
-    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok()).collect()
 }

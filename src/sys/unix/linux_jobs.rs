@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 
 use libc::c_long;
 
-use super::os::{Stat, numbered, stat};
-use crate::model::{Foreground, Process, Waiting};
+use super::numbered;
+use super::os::{Stat, stat};
+use crate::model::Waiting;
 
 /// So many processes of a session are looked at, and so many threads of each.
 const PROCESSES: usize = 1024;
@@ -23,21 +24,8 @@ fn threads(pid: u32) -> impl Iterator<Item = PathBuf> {
     threads.map(move |thread| format!("/proc/{pid}/task/{thread}").into())
 }
 
-/// The processes of the session that `leader`, a child of `owner`, leads. If that is this process, they are its
-/// descendants.
-fn tree(leader: u32, owner: u32) -> Vec<u32> {
-    if leader == std::process::id() {
-        return descendants(leader).split_off(1);
-    }
-    let mut tree = descendants(leader);
-    let is_orphan = |pid: &u32| !tree.contains(pid) && stat(*pid).is_some_and(|stat| stat.session == leader);
-    let orphans: Vec<u32> = numbered("/proc").into_iter().filter(is_orphan).collect();
-    tree.extend(orphans);
-    // Once the leader has gone, its id may be another's.
-    if stat(leader).is_some_and(|stat| stat.session != leader || stat.parent != owner) {
-        tree.clear();
-    }
-    tree
+pub fn everyone() -> Vec<u32> {
+    numbered("/proc")
 }
 
 /// `root` and the processes that descend from it, parents first.
@@ -57,13 +45,13 @@ pub fn descendants(root: u32) -> Vec<u32> {
     tree
 }
 
-fn names(pid: u32, stat: &Stat) -> impl Iterator<Item = String> + use<> {
+pub fn names(pid: u32, stat: &Stat) -> impl Iterator<Item = String> + use<> {
     let file = fs::read_link(format!("/proc/{pid}/exe")).ok();
     let file = file.and_then(|file| Some(file.file_name()?.to_str()?.to_owned()));
     [stat.name.split(':').next().unwrap_or_default().to_owned()].into_iter().chain(file)
 }
 
-fn words(pid: u32) -> Vec<String> {
+pub fn words(pid: u32) -> Vec<String> {
     let line = fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
     String::from_utf8_lossy(&line).split_terminator('\0').map(String::from).collect()
 }
@@ -89,37 +77,9 @@ fn thread_waits(thread: &Path, tty: &Path) -> Option<Waiting> {
     }
 }
 
-/// The job `group`, among the processes under `root`, whose terminal is `tty`.
-pub fn foreground(root: u32, group: u32, tty: &Path) -> Foreground {
-    let mut job = Foreground::default();
-    let members = descendants(root).into_iter().filter_map(|pid| Some((pid, stat(pid)?)));
-    let members: Vec<_> = members.filter(|(_, stat)| stat.group == group && !stat.dead).collect();
-    let mut waits = Vec::new();
-    for (pid, stat) in &members {
-        job.names.extend(names(*pid, stat));
-        waits.extend(threads(*pid).filter_map(|thread| thread_waits(&thread, tty)));
-    }
-    if let [(pid, _)] = members[..] {
-        job.words = words(pid);
-    }
-    job.waiting = match waits[..] {
-        _ if members.is_empty() => Waiting::Perhaps,
-        _ if waits.iter().all(|&wait| wait == Waiting::Busy) => Waiting::Busy,
-        _ if waits.iter().all(|&wait| wait == Waiting::Reading) => Waiting::Reading,
-        _ => Waiting::Perhaps,
-    };
-    job
-}
-
-/// The processes of `leader`'s session, of which the job `group` is in the foreground.
-pub fn processes(leader: u32, owner: u32, group: Option<u32>) -> Vec<Process> {
-    let process = |pid| {
-        let stat = stat(pid).filter(|stat| !stat.dead)?;
-        let names = names(pid, &stat).collect();
-        let command = Some(words(pid).join(" ")).filter(|line| !line.is_empty()).unwrap_or(stat.name);
-        Some(Process { pid, ppid: stat.parent, command, foreground: Some(stat.group) == group, names })
-    };
-    tree(leader, owner).into_iter().filter_map(process).collect()
+/// What each thread of `pid` is doing about the terminal `tty`, but for those that only wait for other processes.
+pub fn waits(pid: u32, tty: &Path) -> impl Iterator<Item = Waiting> {
+    threads(pid).filter_map(|thread| thread_waits(&thread, tty))
 }
 
 pub fn folder(pid: u32) -> Option<String> {

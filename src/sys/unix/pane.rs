@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -12,12 +12,17 @@ use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 
 use super::{jobs, os, pty};
-use crate::model::{Discipline, Foreground, Process};
+use crate::model::{Discipline, Foreground, Process, Result};
 
 const QUIETLY: OFlags = OFlags::NOCTTY.union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 
 /// How long a full tty or pipe is waited for.
 const FULL: Duration = Duration::from_secs(1);
+
+/// Fails on a system that has no tmux.
+pub fn check_available() -> Result<()> {
+    Ok(())
+}
 
 /// Where tmux has its socket unless it is told otherwise (tmux(1), under -L).
 pub fn default_socket() -> PathBuf {
@@ -81,7 +86,7 @@ impl Tty {
 
     /// Waits until its owner has closed the other side. False if `timeout` passed first.
     pub fn wait_closed(&self, timeout: Option<Duration>) -> bool {
-        super::ready(&self.file, PollFlags::empty(), timeout)
+        os::wait_hung_up(self.file.as_fd(), timeout)
     }
 
     /// How many bytes of input its program could read now.

@@ -12,10 +12,15 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
+pub use super::os::UTF8_LOCALE;
 use super::signals::Sendable;
 use super::socket::Line;
 use super::tty::Output;
 use super::{jobs, os};
+use crate::model::Result;
+
+/// What a pager's variable is set to, for output to be printed whole.
+pub const NO_PAGER: &str = "cat";
 
 /// The user's shell. MCP clients take `SHELL` out of the environment, so the user database is asked too.
 pub fn default_shell() -> OsString {
@@ -36,6 +41,26 @@ fn registered_shell() -> Option<OsString> {
     // A service's account has a shell that only refuses.
     let refuses = ["nologin", "false"].iter().any(|name| Path::new(&shell).ends_with(name));
     (!refuses && is_program(shell.as_ref())).then_some(shell)
+}
+
+/// The words that run `line`, or else the user's shell, in `folder`. Only Unix, with its login shells, gives None.
+pub fn system_shell(_line: Option<&str>, _folder: &Path) -> Result<Option<Vec<OsString>>> {
+    Ok(None)
+}
+
+/// A command or one of its words as Unix would have it, to name a session after.
+pub fn unix_spelling(text: &str) -> String {
+    text.into()
+}
+
+/// One of our variables.
+pub fn variable(name: &str) -> Option<OsString> {
+    std::env::var_os(name)
+}
+
+/// `status` as this program's own.
+pub fn exit_status(status: i32) -> u8 {
+    status as u8
 }
 
 /// Whether `path` is a file that we may run.
@@ -83,6 +108,11 @@ pub fn take_from_starter() -> io::Result<(Line, Output)> {
     Ok((line, output))
 }
 
+/// Whether this host must end when its starter does. One that has a session of its own need not.
+pub fn is_confined() -> bool {
+    false
+}
+
 /// The descriptors beyond stderr that this process was started with. They are meant for the
 /// session's command; dropping this closes our copies, so that a pipe ends when the command's does.
 pub struct Inherited(#[expect(dead_code, reason = "held to be dropped")] Vec<OwnedFd>);
@@ -95,7 +125,7 @@ impl Inherited {
             // Rust code opens is close-on-exec, so one that is open and isn't has no other owner.
             unsafe { (fd > 2 && libc::fcntl(fd, libc::F_GETFD) == 0).then(|| OwnedFd::from_raw_fd(fd)) }
         };
-        Self(os::numbered("/dev/fd").into_iter().filter_map(|fd| inherited(fd as i32)).collect())
+        Self(super::numbered("/dev/fd").into_iter().filter_map(|fd| inherited(fd as i32)).collect())
     }
 }
 

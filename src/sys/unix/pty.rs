@@ -4,6 +4,7 @@
 //! would be a shell's. Where the program must lead instead, the kernel discards its SIGTSTP (its group is
 //! orphaned), and Ctrl-Z does nothing to it.
 
+use std::ffi::OsStr;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
@@ -12,7 +13,7 @@ use std::process::Command;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags};
+use rustix::event::PollFlags;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
@@ -46,6 +47,21 @@ pub struct Setup<'a> {
     pub leads: bool,
     /// Whether it starts as under a new terminal, whatever signals the caller ignores.
     pub afresh: bool,
+    /// Whether it is stopped before any of it has run, until [`Pty::resume`].
+    pub held: bool,
+}
+
+impl Setup<'_> {
+    /// The command for `program`, to which its arguments are added.
+    pub fn command(&self, program: &OsStr) -> Command {
+        if !self.held {
+            return Command::new(program);
+        }
+        // It stops, and becomes the program once it is continued.
+        let mut holder = Command::new("/bin/sh");
+        holder.args(["-c", "kill -STOP $$ && exec \"$@\"", "pairtty"]).arg(program);
+        holder
+    }
 }
 
 /// What has become of a program.
@@ -57,7 +73,7 @@ pub enum Fate {
 }
 
 impl Pty {
-    pub fn spawn(mut command: Command, Setup { size, settings, leads, afresh }: Setup<'_>) -> io::Result<Self> {
+    pub fn spawn(mut command: Command, Setup { size, settings, leads, afresh, .. }: Setup<'_>) -> io::Result<Self> {
         let master = rustix::fs::open("/dev/ptmx", OPEN | OFlags::NONBLOCK, Mode::empty())?;
         let (reader, writer) = io::pipe()?;
         let wake = (OwnedFd::from(reader), OwnedFd::from(writer));
@@ -111,14 +127,15 @@ impl Pty {
     /// Reads output. 0 means that [`Self::wake`] was called or `timeout` passed, and None that no
     /// program has the pty open any more.
     pub fn read(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Option<usize> {
-        let mut fds = [PollFd::new(&self.master, PollFlags::IN), PollFd::new(&self.wake.0, PollFlags::IN)];
+        let wanted = [(self.master.as_fd(), PollFlags::IN), (self.wake.0.as_fd(), PollFlags::IN)];
         loop {
             match rustix::io::read(&self.master, &mut *buffer) {
                 Err(Errno::AGAIN | Errno::INTR) => {}
                 Ok(0) | Err(_) => return None,
                 Ok(count) => return Some(count),
             }
-            if !super::poll(&mut fds, timeout).ok()? || !fds[1].revents().is_empty() {
+            let [output, woken] = os::wait(wanted, timeout).ok()?;
+            if output.is_empty() || !woken.is_empty() {
                 let _ = rustix::io::read(&self.wake.0, buffer);
                 return Some(0);
             }
@@ -139,8 +156,7 @@ impl Pty {
 
     /// Waits until the pty takes input again. False if it never will.
     pub fn wait_writable(&self) -> bool {
-        let mut fds = [PollFd::new(&self.master, PollFlags::OUT)];
-        super::poll(&mut fds, None).is_ok() && fds[0].revents() == PollFlags::OUT
+        os::wait([(self.master.as_fd(), PollFlags::OUT)], None).is_ok_and(|[events]| events == PollFlags::OUT)
     }
 
     pub fn resize(&self, size: Size) {

@@ -7,6 +7,8 @@ use libc::{
     SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH, SIGXFSZ, c_int,
 };
 
+use crate::model::{Error, Result};
+
 /// What a signal asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Signal {
@@ -125,12 +127,14 @@ impl Sendable {
     pub const CONTINUE: Self = Self { name: "CONT", number: SIGCONT };
     pub const KILL: Self = Self { name: "KILL", number: libc::SIGKILL };
 
-    /// The signal with this name or number, as `kill` would take it; or else the names that there are.
-    pub fn named(text: &str) -> Result<Self, String> {
+    /// The signal with this name or number, as `kill` would take it.
+    pub fn named(text: &str) -> Result<Self> {
         let text = text.trim().trim_start_matches('-').to_ascii_uppercase();
         let text = text.strip_prefix("SIG").unwrap_or(&text);
         let found = SENDABLE.into_iter().find(|(name, number)| text == *name || text.parse() == Ok(*number));
-        found.map(|(name, number)| Self { name, number }).ok_or_else(|| SENDABLE.map(|(name, _)| name).join(", "))
+        let unknown =
+            || Error::bad_argument(format!("signal must be one of {}", SENDABLE.map(|(name, _)| name).join(", ")));
+        found.map(|(name, number)| Self { name, number }).ok_or_else(unknown)
     }
 
     /// Sends it to the process `id`, or to the whole `job` with that id.

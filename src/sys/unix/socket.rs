@@ -10,7 +10,6 @@ use std::time::Duration;
 
 use rustix::event::PollFlags;
 use rustix::io::Errno;
-use rustix::net::SendFlags;
 use tokio::net::{TcpListener, TcpStream, UnixListener, UnixStream};
 use tokio_util::either::Either;
 
@@ -122,7 +121,7 @@ pub fn into_line(stream: Stream) -> io::Result<Line> {
 
 /// Writes as much as the line takes at once, which may be nothing.
 pub fn try_write(line: &Line, bytes: &[u8]) -> io::Result<usize> {
-    match rustix::net::send(line, bytes, SendFlags::DONTWAIT | SendFlags::NOSIGNAL) {
+    match os::send(line.as_fd(), bytes) {
         Err(Errno::AGAIN | Errno::INTR) => Ok(0),
         result => Ok(result?),
     }

@@ -14,7 +14,8 @@ use rustix::stdio::{stderr, stdin, stdout};
 use rustix::termios::{self, OptionalActions, Termios};
 use serde::{Deserialize, Serialize};
 
-use crate::model::Size;
+use super::os;
+use crate::model::{Result, Size};
 
 /// A tty's settings, in a form that can be sent to a host on the same machine.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -53,6 +54,11 @@ impl Settings {
             _ => Err(io::Error::last_os_error()),
         }
     }
+}
+
+/// Refuses what `wrap` can't pass through, which here is nothing.
+pub fn check_wrappable() -> Result<()> {
+    Ok(())
 }
 
 /// Keeps stdin in raw mode, until it is dropped.
@@ -119,10 +125,7 @@ impl Output {
     /// A terminal is opened again, so that writes to it can be made not to block without the shell's
     /// being so too. Where that is forbidden, and for a file or a pipe, they block.
     pub fn open() -> io::Result<Self> {
-        let name = match termios::tcgetsid(stdout()) {
-            Ok(_) => Ok(c"/dev/tty".into()),
-            Err(_) => termios::ttyname(stdout(), Vec::new()),
-        };
+        let name = os::tty_name(stdout());
         let flags = OFlags::WRONLY | OFlags::NOCTTY | OFlags::NONBLOCK | OFlags::CLOEXEC;
         let again = name.and_then(|name| rustix::fs::open(name, flags, Mode::empty()));
         again.or_else(|_| stdout().try_clone_to_owned()).map(Self)
@@ -141,6 +144,9 @@ impl Output {
         super::ready(&self.0, PollFlags::OUT, Some(timeout))
     }
 }
+
+/// Waits until what a host has written to its [`Output`] has been shown. It writes to the terminal itself.
+pub fn settle() {}
 
 /// Writes all of `bytes` to stdout, unbuffered.
 pub fn write(mut bytes: &[u8]) -> io::Result<()> {
