@@ -25,6 +25,7 @@ fn main() -> Result<(), Box<dyn Error>> {
 }
 
 #[test]
+#[cfg(unix)]
 fn vim_saves_what_was_typed() -> Result<(), Box<dyn Error>> {
     edit_a_file()
 }

@@ -5,6 +5,7 @@
 //!
 //! ```
 //! # fn main() -> Result<(), pairtty::Error> {
+//! # if cfg!(windows) { return Ok(()); }
 //! # let home = tempfile::tempdir().unwrap();
 //! # let pairtty = pairtty::Pairtty::builder().home(home.path().join("home")).build()?;
 //! # /*

@@ -105,7 +105,7 @@ impl Console {
 
     fn release(&mut self) {
         if let Some(hold) = self.hold.take() {
-            tty::settle();
+            self.quit.is_none().then(tty::settle);
             hold.release(self.events.take_undo(), self.quit.is_some());
         }
     }

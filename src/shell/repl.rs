@@ -19,7 +19,7 @@ pub struct Learned {
 fn stem(prompt: &str) -> String {
     // These change with the folder.
     if text::is_windows_prompt(prompt) {
-        return if prompt.ends_with("> ") && prompt.contains("PS ") { "PS>" } else { "C:>" }.into();
+        return if text::is_cmd_prompt(prompt) { "C:>" } else { "PS>" }.into();
     }
     let bare = text::without_counters(prompt.trim_end());
     let Some(name) = bare.strip_suffix(['#', '>']) else { return bare };

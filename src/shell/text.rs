@@ -42,9 +42,14 @@ looks! {
 }
 
 looks! {
-    /// The prompt of cmd.exe or PowerShell, perhaps after the name of an environment or a machine.
-    is_windows_prompt:
+    /// cmd.exe's prompt, perhaps after the name of an environment.
+    is_cmd_prompt:
     r"^(\(\S+\) )?[A-Za-z]:\\[^<>|]*> ?$"
+}
+
+looks! {
+    /// PowerShell's, perhaps after the name of an environment or a machine.
+    is_powershell_prompt:
     r"^(\(\S+\) |\[\S+\]: )?PS [A-Za-z][\w.\\]*:(\\|:)[^<>|]*> ?$"
 }
 
@@ -76,6 +81,10 @@ looks! {
     is_log:
     r"^\s*\[ *\d+\.\d+\] "
     r"^\s*(\d+: )?([*.]?\w{3} +\d+ [\d:. A-Z]+|[\d:.wdh]+: )?%[A-Z0-9_]+-\d-[A-Z0-9_]+:"
+}
+
+pub fn is_windows_prompt(line: &str) -> bool {
+    is_cmd_prompt(line) || is_powershell_prompt(line)
 }
 
 /// A device's complaint about a command, as in `% Invalid input`.

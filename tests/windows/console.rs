@@ -61,9 +61,9 @@ fn a_detached_session_outlives_its_console_and_is_joined_again() {
 fn losing_wrap_ends_the_session_unless_it_is_kept() {
     let world = World::new();
     let (terminal, mut agent) = wrapped(&world, &[]);
-    let (host, shell) = (agent.host(), agent.sessions()[0]["pid"].as_u64().unwrap() as u32);
+    let host = agent.host();
     kill(parent(host));
-    until("the end", || holds(!is_running(host) && world.files("sock").is_empty(), (host, shell)));
+    until("the end", || holds(!is_running(host) && world.files("sock").is_empty(), host));
     terminal.close();
 
     let (terminal, mut agent) = wrapped(&world, &["--keep"]);

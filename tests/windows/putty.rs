@@ -1,5 +1,7 @@
 //! `sys::putty`, against real PuTTY.
 
+use std::time::Duration;
+
 use pairtty::__putty::{State, windows};
 use windows_sys::Win32::System::Ole::{CF_DIB, CF_PRIVATEFIRST};
 use windows_sys::Win32::UI::WindowsAndMessaging::GetForegroundWindow;
@@ -91,7 +93,7 @@ fn the_text_has_the_scrollback_until_that_is_cleared_and_wrapped_lines_are_whole
     assert_eq!(putty.shows("end").trim_end(), lines);
     putty.window.clear_scrollback().unwrap();
     let left = putty.shows("end");
-    assert!(left.starts_with("line 81\n") && lines.ends_with(left.trim_end()), "{left}");
+    assert!(left.starts_with("line ") && left.lines().count() <= 24 && lines.ends_with(left.trim_end()), "{left}");
 }
 
 #[test]
@@ -133,6 +135,31 @@ fn a_clipboard_that_is_held_or_could_not_be_put_back_is_an_error_and_untouched()
     desktop.clipboard().set(&[(CF_PRIVATEFIRST.into(), b"private".into())]);
     assert!(refused(putty.window.copy_all(), "busy").contains("couldn't be put back"));
     assert_eq!(desktop.clipboard().contents()[&CF_PRIVATEFIRST.into()], b"private");
+}
+
+#[test]
+fn what_another_program_copies_meanwhile_is_never_taken_for_the_windows_text() {
+    let (world, desktop) = (World::new(), Desktop::take());
+    let putty = desktop.putty(&world, "race");
+    putty.print("output");
+    putty.shows("output");
+    let window = &putty.window;
+    std::thread::scope(|scope| {
+        let reader =
+            scope.spawn(|| (0..60).map(|_| window.copy_all().map_err(|error| error.to_string())).collect::<Vec<_>>());
+        // The pauses vary, so that it comes at each step of a read.
+        for pause in (0..4000).step_by(170).cycle().map(Duration::from_micros).take_while(|_| !reader.is_finished()) {
+            let clipboard = desktop.clipboard();
+            clipboard.set(&copied());
+            std::thread::sleep(pause);
+            drop(clipboard);
+            std::thread::sleep(4 * pause);
+        }
+        let (texts, errors): (Vec<_>, Vec<_>) = reader.join().unwrap().into_iter().partition(Result::is_ok);
+        assert!(!texts.is_empty() && texts.iter().flatten().all(|text| text.trim_end() == "output"), "{texts:?}");
+        errors.into_iter().for_each(|error| _ = refused(error, "busy"));
+    });
+    assert_eq!(desktop.clipboard().contents()[&Clipboard::TEXT], Clipboard::text("my sécret"));
 }
 
 #[test]

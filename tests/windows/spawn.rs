@@ -145,8 +145,20 @@ fn the_commands_keep_their_place_and_hold_none_of_the_callers_pipes() {
     assert_eq!(world.cli(&["spawn", "-n", "s", "--wait-for", PROMPT]).0, 0);
     let (code, text, _) = world.cli(&["run", "s", "echo hello"]);
     assert_eq!((code, text.as_str()), (0, "hello\n"));
-    assert!(!world.cli(&["read", "s"]).1.contains("Microsoft"));
+    assert!(world.cli(&["read", "--reader", "me", "s"]).1.contains("hello"));
+    assert!(!world.cli(&["read", "--reader", "me", "s"]).1.contains("hello"));
     assert_eq!(world.cli(&["close", "s"]).0, 0);
+}
+
+#[test]
+fn the_library_hosts_a_session_on_a_thread() {
+    let world = World::new();
+    let pairtty = pairtty::Pairtty::builder().home(world.path("home")).build().unwrap();
+    let session = pairtty.spawn("cmd").cwd(world.path("")).start().unwrap();
+    session.read().wait_for(PROMPT).call().unwrap();
+    assert_eq!(session.run("echo in-%PAIRTTY_SESSION%").call().unwrap().text, "in-cmd");
+    session.close().call().unwrap();
+    assert_eq!(pairtty.sessions().unwrap().len(), 0);
 }
 
 #[test]

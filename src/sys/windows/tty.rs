@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
 use std::sync::Mutex;
-use std::sync::mpsc::{self, Receiver};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -191,9 +191,9 @@ impl Output {
 /// Waits until what a host has written to its [`Output`] has been shown.
 pub fn settle() {
     let Some(copying) = lock(&COPYING).take() else { return };
-    while copying.recv_timeout(SETTLING).is_ok() {}
-    // A slow console may still be taking the last piece.
-    drop(lock(&UNFINISHED));
+    // It is no pause if a slow console is still taking a piece.
+    let is_writing = |error| error == RecvTimeoutError::Timeout && UNFINISHED.try_lock().is_err();
+    while copying.recv_timeout(SETTLING).map_or_else(is_writing, |()| true) {}
 }
 
 /// The start of a character whose rest is yet to be written.

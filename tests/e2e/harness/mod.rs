@@ -2,6 +2,7 @@
 
 mod agent;
 mod pane;
+mod processes;
 mod server;
 mod sshd;
 mod terminal;
@@ -16,6 +17,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 pub use agent::{Agent, Reply};
 pub use pane::Pane;
+use processes::stat;
 pub use server::{Server, with_each_tmux};
 pub use sshd::Sshd;
 pub use terminal::Terminal;
@@ -63,12 +65,6 @@ pub fn holds(condition: bool, seen: impl std::fmt::Debug) -> Result<(), String> 
 
 pub fn signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid as i32).unwrap(), signal).unwrap();
-}
-
-/// A field of a process's `stat` file, counted from its state.
-fn stat(pid: u32, field: usize) -> Option<String> {
-    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
-    Some(stat.rsplit_once(") ")?.1.split(' ').nth(field)?.into())
 }
 
 pub fn stopped(pid: u32) {
@@ -210,13 +206,7 @@ impl World {
 
     /// The processes that were started in this world, known by their `HOME`.
     pub fn processes(&self) -> Vec<u32> {
-        let home = format!("HOME={}", self.folder.path().display());
-        let pids = fs::read_dir("/proc").unwrap().filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-        let ours = |pid: &u32| {
-            fs::read(format!("/proc/{pid}/environ"))
-                .is_ok_and(|all| all.split(|&byte| byte == 0).any(|one| one == home.as_bytes()))
-        };
-        pids.filter(ours).collect()
+        processes::having(&format!("HOME={}", self.folder.path().display()))
     }
 
     /// Waits until no process and no socket is left.

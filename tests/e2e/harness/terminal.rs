@@ -3,12 +3,13 @@
 use std::fs::File;
 use std::io::{Read, Write};
 use std::os::fd::OwnedFd;
+use std::os::unix::process::CommandExt;
 use std::process::Child;
 use std::sync::{Arc, Mutex, Weak};
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{Mode, OFlags};
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+use rustix::pty::{grantpt, ptsname, unlockpt};
 use rustix::termios::{LocalModes, Winsize, tcgetattr, tcsetwinsize};
 
 use super::{Pane, World, exit_of, holds, until};
@@ -44,13 +45,17 @@ fn keep_collecting(master: Weak<File>, output: &Mutex<Vec<u8>>) {
 impl Terminal {
     /// Runs `words` as the session leader of a new terminal of 80 by 24.
     pub fn start(world: &World, words: &[&str]) -> Self {
-        let master = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-        grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
         let flags = OFlags::RDWR | OFlags::NOCTTY | OFlags::CLOEXEC;
+        let master = rustix::fs::open("/dev/ptmx", flags, Mode::empty()).unwrap();
+        grantpt(&master).and_then(|()| unlockpt(&master)).unwrap();
         let slave = rustix::fs::open(ptsname(&master, Vec::new()).unwrap(), flags, Mode::empty()).unwrap();
         tcsetwinsize(&master, Winsize { ws_col: 80, ws_row: 24, ws_xpixel: 0, ws_ypixel: 0 }).unwrap();
         let settings_before = format!("{:?}", tcgetattr(&master).unwrap());
-        let mut command = world.command(&[&["setsid", "--ctty"], words].concat());
+        let mut command = world.command(words);
+        let lead =
+            || Ok(rustix::process::setsid().and_then(|_| rustix::process::ioctl_tiocsctty(rustix::stdio::stdin()))?);
+        // SAFETY: between fork and exec it makes only two system calls.
+        unsafe { command.pre_exec(lead) };
         let side = || slave.try_clone().unwrap();
         let child = command.stdin(side()).stdout(side()).stderr(side()).spawn().unwrap();
 

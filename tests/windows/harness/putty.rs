@@ -68,9 +68,7 @@ impl Desktop {
             };
             assert_eq!(failure, 0);
         };
-        for (name, text) in
-            [("HostName", "127.0.0.1"), ("Protocol", "raw"), ("WinTitle", title), ("LineCodePage", "UTF-8")]
-        {
+        for (name, text) in [("HostName", "127.0.0.1"), ("Protocol", "raw"), ("LineCodePage", "UTF-8")] {
             save(name, REG_SZ, &Clipboard::text(text));
         }
         // For the first two, 1 is off.
@@ -79,7 +77,8 @@ impl Desktop {
         usual.iter().chain(numbers).for_each(|(name, number)| save(name, REG_DWORD, &number.to_le_bytes()));
 
         let child = world.start(Command::new(program).args(["-load", &session]));
-        let wire = accept(&listener);
+        let mut wire = accept(&listener);
+        write!(wire, "\x1b]0;{title}\x07").unwrap();
         // SAFETY: it only reads the string.
         assert_eq!(unsafe { RegDeleteKeyW(HKEY_CURRENT_USER, key.as_ptr()) }, 0);
         let extra = [program.file_name().unwrap().to_str().unwrap().to_owned()];

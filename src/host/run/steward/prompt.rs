@@ -36,8 +36,15 @@ impl Steward {
     fn finish_at(&self, line: LineNo, at: usize, outcome: Outcome, prompt: &str) {
         let here = whereabouts(&self.session, Place::Prompt(text::without_counters(prompt)));
         self.change(|contents| {
-            let until = line + u64::from(at > 0);
-            let mut output = output_until(contents.emulator.live(), until, 0);
+            let live = contents.emulator.live();
+            // cmd.exe prints a line break of its own before its prompt.
+            let is_spaced = at == 0
+                && matches!(outcome, Outcome::Prompt(_))
+                && text::is_cmd_prompt(prompt)
+                && line > live.first
+                && live.lines.get(line.since(live.first) as usize - 1).is_some_and(String::is_empty);
+            let until = line.back(is_spaced.into()) + u64::from(at > 0);
+            let mut output = output_until(live, until, 0);
             if let Some(last) = output.lines.last_mut().filter(|_| at > 0) {
                 last.truncate(last.floor_char_boundary(at));
             }
