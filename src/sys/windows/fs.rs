@@ -16,6 +16,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 
 pub use super::user::exposure;
 use super::{check, is_error, owned, user, wide};
+use crate::sys::capitals;
 
 /// How the person mends an [`exposure`].
 pub const MAKE_PRIVATE: &str = "in its Properties, under Security";
@@ -95,16 +96,16 @@ pub fn real_folder(path: &Path) -> io::Result<PathBuf> {
 }
 
 /// What stands for `name` in a file's name. Windows takes capitals for small letters, drops a last dot, and keeps
-/// some names for devices, whatever follows their dot. A `+` or a `@` prevents each.
+/// some names for devices, whatever follows their dot. A `+` or a `=` prevents each.
 pub fn file_name(name: &str) -> String {
     let stem = name.split('.').next().unwrap_or_default();
     let is_port = matches!(stem.as_bytes(), [b'c', b'o', b'm', b'0'..=b'9'] | [b'l', b'p', b't', b'0'..=b'9']);
-    let device = if is_port || ["con", "prn", "aux", "nul"].contains(&stem) { "@" } else { "" };
-    let marked = crate::sys::capitals::mark(name).replace(':', "=");
+    let device = if is_port || ["con", "prn", "aux", "nul"].contains(&stem) { "=" } else { "" };
+    let marked = capitals::mark(name);
     format!("{device}{marked}{}", if name.ends_with('.') { "+" } else { "" })
 }
 
 /// The name that [`file_name`] was given.
 pub fn name_in(file: &str) -> String {
-    crate::sys::capitals::unmark(file.trim_start_matches('@')).replace('=', ":")
+    capitals::unmark(file.trim_start_matches('='))
 }
