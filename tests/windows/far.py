@@ -22,7 +22,9 @@ def start(words: list[str]) -> tuple[int, int]:
             signal.signal(number, signal.SIG_DFL)
         termios.tcsetwinsize(0, (24, 80))
         path = os.pathsep.join([os.path.dirname(sys.executable), os.defpath])
-        os.execvpe(words[0], words, {"HOME": os.getcwd(), "PATH": path, "TERM": "xterm", "LANG": "C.UTF-8", "PS1": "$ "})
+        os.execvpe(
+            words[0], words, {"HOME": os.getcwd(), "PATH": path, "TERM": "xterm", "LANG": "C.UTF-8", "PS1": "$ "}
+        )
     return pid, terminal
 
 
