@@ -39,6 +39,7 @@ impl Emulator {
             cursor_hidden: !self.term.mode().contains(TermMode::SHOW_CURSOR),
             highlights,
             full_screen: self.full_screen(),
+            sketch: false,
         }
     }
 

@@ -1,7 +1,7 @@
 //! The screen: `alacritty_terminal` behind our own handler. No other module knows that crate.
 //!
 //! `print` draws text and `control` acts on sequences; both commit rows to the transcript just
-//! before they leave the screen, so the crate keeps no history. `cells` reads rows as text,
+//! before they leave the screen, so the crate keeps no history. `flood` spares it most of a long output. `cells` reads rows as text,
 //! `reflow` resizes, `capture` gives the screen and `caret` the cursor's line. With `pen`, `overlay`
 //! paints and erases a notice, and `repaint` the whole terminal. Those two are for the person. All that is
 //! read as text is for agents, and so is masked, and without what `veil` hides.
@@ -10,6 +10,7 @@ mod capture;
 mod caret;
 mod cells;
 mod control;
+mod flood;
 mod overlay;
 mod pen;
 mod print;

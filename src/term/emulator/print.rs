@@ -14,6 +14,7 @@ const MARKS: usize = 30;
 
 impl Emulator {
     pub(super) fn text(&mut self, mut bytes: &[u8]) {
+        let mut unseen = bytes.len();
         while let Some(&first) = bytes.first() {
             let run = |belongs: fn(&u8) -> bool| bytes.iter().position(|byte| !belongs(byte)).unwrap_or(bytes.len());
             let (run, rest) = bytes.split_at(match first {
@@ -30,6 +31,10 @@ impl Emulator {
                 self.typing.printed(run);
             }
             bytes = rest;
+            if first == b'\n' && bytes.len() <= unseen {
+                let (taken, seen) = self.pass_lines(bytes);
+                (unseen, bytes) = (bytes.len() - seen, &bytes[taken..]);
+            }
         }
     }
 
@@ -66,7 +71,7 @@ impl Emulator {
         }
     }
 
-    fn charset(&self) -> CharsetIndex {
+    pub(super) fn charset(&self) -> CharsetIndex {
         if self.shifted { CharsetIndex::G1 } else { CharsetIndex::G0 }
     }
 

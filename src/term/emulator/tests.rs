@@ -234,6 +234,20 @@ proptest! {
     }
 
     #[test]
+    fn the_fast_path_for_lines_gives_what_drawing_them_does(
+        pieces in output(),
+        lines in prop::collection::vec(prop_oneof![20 => "[a-c 漢é]{0,30}", 1 => "a[\t\r\x08\x7f\u{301}\u{9b}]b"], 5..40),
+        (cols, rows) in (2..14u16, 2..6u16),
+    ) {
+        let [mut fast, mut plain] = [(); 2].map(|()| Emulator::new(Size::new(cols, rows)));
+        fast.feed((pieces.concat() + &lines.join("\r\n")).as_bytes());
+        plain.feed(pieces.concat().as_bytes());
+        lines.join("\r\n").split_inclusive('\n').for_each(|line| plain.feed(line.as_bytes()));
+        prop_assert_eq!(state(&fast), state(&plain));
+        prop_assert_eq!(transcript(&mut fast), transcript(&mut plain));
+    }
+
+    #[test]
     fn a_repaint_fed_to_a_new_terminal_gives_the_same_terminal(
         before in output(),
         switches in "(\x1b\\[\\?(1|25|1000|1006|1004|2004)[hl]|\x1b\\[[<>=][1-3]u|\x1b[=>H]|\x1b\\[3g|\x1b\\)0|\x07){0,5}",

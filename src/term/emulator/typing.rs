@@ -28,6 +28,10 @@ impl Typing {
         }
     }
 
+    pub fn is_expected(&self) -> bool {
+        self.assumed || !self.pending.is_empty()
+    }
+
     pub fn printed(&mut self, text: &[u8]) {
         self.echoing = text.iter().all(|&byte| self.pending.pop_front() == Some(byte));
         if !self.echoing {
