@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from . import guards, jobs, panes, passthrough, resources, sessions
+from . import guards, jobs, panes, passthrough, putty, resources, sessions
 from .report import Report
 
 PARTS = {
@@ -16,13 +16,14 @@ PARTS = {
     "guards": guards.guards,
     "jobs": jobs.jobs,
     "panes": panes.panes,
+    "putty": putty.putty,
 }
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all)")
-    chosen = parser.parse_args().parts or list(PARTS)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all but putty)")
+    chosen = parser.parse_args().parts or [part for part in PARTS if part != "putty"]
     for unknown in set(chosen) - set(PARTS):
         parser.error(f"{unknown!r} is not a part; choose from {', '.join(PARTS)}")
     report = Report()

@@ -60,7 +60,8 @@ fn row(session: &Value) -> [String; 8] {
 
 pub fn show(listing: &Value) -> Result<()> {
     let mut rows: Vec<[String; 8]> = listing["sessions"].as_array().into_iter().flatten().map(row).collect();
-    let _ = listing["tmux_note"].as_str().map(|note| writeln!(std::io::stderr(), "{}", visible(note)));
+    let notes = listing.as_object().into_iter().flatten().filter(|(name, _)| name.ends_with("_note"));
+    notes.filter_map(|(_, note)| note.as_str()).for_each(|note| _ = writeln!(std::io::stderr(), "{}", visible(note)));
     if rows.is_empty() {
         let _ = writeln!(std::io::stderr(), "{}", listing["note"].as_str().unwrap_or_default());
         return Ok(());

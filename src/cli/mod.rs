@@ -116,7 +116,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
     let Some((name, matches)) = matches.subcommand() else { return Ok(BAD_USAGE) };
     match name {
         wrap::NAME => wrap::run(matches, settings(matches)?),
-        share::NAME => share::run(matches, settings(matches)?).map(|()| 0),
+        share::NAME => share::run(matches, &settings(matches)?).map(|()| 0),
         attach::NAME => attach::run(matches, &settings(matches)?),
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),

@@ -1,10 +1,12 @@
 //! Finds sessions. `launch` starts one, `connection` reaches its host, and `session` has its calls.
-//! `offered` adds the panes of a tmux server.
+//! `offered` adds the `panes` of a tmux server and PuTTY's `windows`.
 
 mod connection;
 mod launch;
 mod offered;
+mod panes;
 mod session;
+mod windows;
 
 use std::io;
 use std::sync::Arc;
@@ -16,13 +18,15 @@ use tokio::time::timeout;
 pub use launch::Launcher;
 pub use offered::{aside, start_for};
 pub use session::Session;
+pub use windows::Shown;
 
 use crate::model::limits::NAME_CHARS;
 use crate::model::{Address, Code, Error, Info, Name, Result, State};
 use crate::store::{Ended, Home, Served};
 use crate::sys;
+use crate::tmux::Server;
 use connection::{Connection, Door, Pool};
-use offered::Offered;
+use offered::Hosting;
 
 /// How long a host may take over what should be immediate, before it counts as not answering.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -40,7 +44,10 @@ pub struct Client {
     ancestors: Arc<[u32]>,
     /// If there are any, only the sessions whose names fit one are offered.
     only: Arc<[glob::Pattern]>,
-    offered: Option<Arc<Offered>>,
+    /// The server whose panes are offered, and if PuTTY's windows are, the other programs that count.
+    tmux: Option<Arc<Server>>,
+    putty: Option<Arc<[String]>>,
+    hosting: Option<Arc<Hosting>>,
     /// Whether it is the person's, and so reaches any terminal that has a host.
     is_person: bool,
     patience: Duration,
@@ -101,7 +108,9 @@ impl Client {
             own_name: None,
             ancestors: [].into(),
             only: [].into(),
-            offered: None,
+            tmux: None,
+            putty: None,
+            hosting: None,
             is_person: true,
             patience: PATIENCE,
             pool: Arc::default(),
@@ -146,8 +155,8 @@ impl Client {
         self.home.names().into_iter().filter(|name| self.shows(name)).collect()
     }
 
-    /// Every live session, by name, and then the offered panes, or why those are missing.
-    pub async fn list(&self) -> (Vec<Listed>, Option<Error>) {
+    /// Every live session, by name, and then the offered terminals. For each kind of those that is missing, why.
+    pub async fn list(&self) -> (Vec<Listed>, Vec<(&'static str, Error)>) {
         let mut listed = Vec::new();
         for names in self.names().chunks(LISTED_AT_ONCE) {
             let mut asks = JoinSet::new();
@@ -159,8 +168,8 @@ impl Client {
             answers.sort_by(|a, b| a.0.cmp(&b.0));
             listed.extend(answers.into_iter().filter_map(|(_, entry)| entry));
         }
-        let missing = self.list_panes(&mut listed).await.err();
-        (listed, missing)
+        let offered = [("tmux", self.list_panes(&mut listed).await), ("putty", self.list_windows(&mut listed).await)];
+        (listed, offered.into_iter().filter_map(|(kind, added)| Some((kind, added.err()?))).collect())
     }
 
     async fn describe(&self, name: Name) -> Option<Listed> {
@@ -186,15 +195,12 @@ impl Client {
     }
 
     async fn open_named(&self, name: &Name) -> Result<Session> {
-        if !self.shows(name) {
-            return Err(self.no_session(name.as_str()));
-        }
-        if name.is_offered() && self.offered.is_none() && !self.is_person {
+        if !self.shows(name) || self.withholds(name) {
             return Err(self.no_session(name.as_str()));
         }
         let missing = match self.connect(name).await {
             Ok(Some(session)) => return Ok(session),
-            Ok(None) => match self.host_pane(name).await? {
+            Ok(None) => match self.host_offered(name).await? {
                 Ok(session) => return Ok(session),
                 Err(missing) => missing,
             },
@@ -232,9 +238,13 @@ impl Client {
         let offered = |name: &Name| self.own_name.as_deref() != Some(name.as_str()) && self.home.is_alive(name);
         let names: Vec<String> = self.names().into_iter().filter(offered).map(|name| name.to_string()).collect();
         let name: String = name.chars().take(2 * NAME_CHARS).collect();
-        let panes = match (name.starts_with("tmux:"), self.offered.is_some()) {
+        let panes = match (name.starts_with("tmux:"), self.tmux.is_some()) {
+            _ if name.starts_with("putty:") && self.putty.is_none() => {
+                ". A PuTTY window is offered only once the person runs `pairtty share putty:PID`, or with --putty"
+            }
             (true, false) => ". A tmux pane is offered only once the person runs `pairtty share` in it, or with --tmux",
             (_, true) => ". list_sessions has tmux's panes too, which are named like tmux:%3",
+            _ if self.putty.is_some() => ". list_sessions has PuTTY's windows too, which are named like putty:4242",
             (false, false) => "",
         };
         let others = match names.is_empty() {
@@ -255,10 +265,10 @@ impl Client {
         let root = connection.hello.root.unwrap_or(connection.hello.pid);
         if self.ancestors.contains(&root) || self.own_name.as_deref() == Some(name.as_str()) {
             return Err(own_session(&name));
-        } else if name.is_offered() && self.offered.is_none() && !self.is_person {
+        } else if self.withholds(&name) {
             return Err(self.no_session(name.as_str()));
         }
-        // A pane that the person has shared by name answers to both.
+        // A terminal that the person has shared by name answers to both.
         let name = connection.hello.name.clone().filter(|_| name.is_offered()).unwrap_or(name);
         Ok(Session::live(self, name, door, connection))
     }

@@ -189,6 +189,12 @@ impl Session {
         self.call::<End>(&Request::Destroy(caller), time).await.map(drop)
     }
 
+    /// Empties a window's scrollback.
+    pub async fn clear(&mut self, caller: Caller) -> Result<()> {
+        let time = Duration::from_millis(caller.timeout_ms);
+        self.call_while_live::<Done>(&Request::Clear(caller), time).await.map(drop)
+    }
+
     pub(super) async fn panes(&mut self) -> Result<Vec<Pane>> {
         self.call_while_live(&Request::Panes, Duration::ZERO).await
     }
@@ -243,6 +249,7 @@ impl Session {
                 relay: None,
                 commands: commands.clone(),
                 untracked: None,
+                window_lines: None,
             })
         })
         .await

@@ -7,7 +7,7 @@ use std::path::Path;
 use toml::de::{DeTable, DeValue};
 
 use super::rules::{MASK, POLICY, Rules};
-use super::{Given, HOME, SETTINGS};
+use super::{Given, HOME, LISTS, SETTINGS};
 use crate::model::{Error, Result};
 
 /// The values in the file of the `home` folder, by setting, and its rules; none if there is no file.
@@ -59,6 +59,10 @@ pub(super) fn read(home: &Path) -> Result<(HashMap<&'static str, Given>, Rules)>
                 number.as_str().parse().map_or_else(|_| number.to_string(), |n: f64| n.to_string())
             }
             DeValue::Boolean(on) => on.to_string(),
+            DeValue::Array(items) if LISTS.contains(&name) => {
+                let texts: Option<Vec<&str>> = items.iter().map(|item| item.get_ref().as_str()).collect();
+                texts.ok_or_else(|| Error::bad_argument(format!("{source} takes names in quotes")))?.join(",")
+            }
             other => {
                 return Err(Error::bad_argument(format!("{source} takes one value, not this {}", other.type_str())));
             }

@@ -54,7 +54,14 @@ pub const SETTINGS: &[Setting] = &[
     setting("max-spawned", "COUNT", "64", "How many sessions agents may have spawned at a time"),
     Setting { value: None, ..setting("tmux", "", "false", "Offer every pane of a tmux server, as tmux:%N") },
     setting("tmux-socket", "PATH", "", "That server's socket, if it isn't the one around or tmux's default"),
-    setting("leave-after", "DURATION", "10m", "How long an offered pane is followed once no agent is connected"),
+    Setting { value: None, ..setting("putty", "", "false", "Offer every PuTTY window, as putty:PID") },
+    setting("putty-programs", "NAMES", "", "Other programs that count as PuTTY, separated by commas"),
+    setting(
+        "leave-after",
+        "DURATION",
+        "10m",
+        "How long an offered pane or window is followed once no agent is connected",
+    ),
     from_cotty(setting("read-max", "SIZE", "32KiB", "Most text that one result holds")),
     from_cotty(setting("tail-lines", "COUNT", "50", "Lines that a first read returns")),
     from_cotty(setting("timeout", "DURATION", "30s", "How long a wait lasts unless the call says")),
@@ -76,6 +83,9 @@ pub struct SessionSettings {
     pub leave_after: Duration,
 }
 
+/// The settings that take several values.
+const LISTS: [&str; 1] = ["putty-programs"];
+
 /// The settings that shape an agent's results.
 #[derive(Clone, Debug)]
 pub struct ReaderSettings {
@@ -95,6 +105,8 @@ pub struct Settings {
     /// Whether a tmux server's panes are offered, and that server's socket if it is given.
     pub tmux: bool,
     pub tmux_socket: Option<PathBuf>,
+    pub putty: bool,
+    pub putty_programs: Vec<String>,
     pub reader: ReaderSettings,
 }
 
@@ -198,7 +210,9 @@ impl Settings {
         let (tmux, max_spawned) = (sources.get("tmux", values::switch)?, sources.get("max-spawned", values::count)?);
         let tmux_socket =
             (!sources.given("tmux-socket")?.text.is_empty()).then(|| sources.path("tmux-socket")).transpose()?;
-        Ok(Self { home, session, max_spawned, tmux, tmux_socket, reader })
+        let (putty, putty_programs) =
+            (sources.get("putty", values::switch)?, sources.get("putty-programs", values::list)?);
+        Ok(Self { home, session, max_spawned, tmux, tmux_socket, putty, putty_programs, reader })
     }
 }
 

@@ -12,6 +12,8 @@ const SSH_ESCAPES: &[u8] = b".~#&?BCIRVv\x1a";
 /// What is known of whatever reads the input.
 pub struct Receiver<'a> {
     pub tty: Option<Discipline>,
+    /// What it is beyond, if the link itself is a relay.
+    pub relay: Option<&'static str>,
     /// Whether it has asked for bracketed paste, as only line editors without a limit do.
     pub line_editor: bool,
     /// It is slow, so it is asked only if it matters.
@@ -56,6 +58,13 @@ impl Line {
         if !may_be_cut && escape.is_none() {
             return Ok(());
         }
+        if let Some(relay) = receiver.relay {
+            return fits(
+                if may_be_cut { longest } else { 0 },
+                BUSYBOX_LINE,
+                &format!("the terminal beyond {relay} may cut a line"),
+            );
+        }
         let foreground = (receiver.foreground)();
         match (foreground.relay(), escape) {
             (Some(relay), Some(byte)) => Err(Error::bad_argument(format!(
@@ -89,6 +98,7 @@ mod tests {
         line.advance(before.as_bytes());
         let tty = Some(Discipline { line_limit, echo: false, signals: true, eof: 4 });
         let receiver = Receiver {
+            relay: None,
             tty,
             line_editor,
             foreground: &|| Foreground { names: vec![program.into()], ..Foreground::default() },

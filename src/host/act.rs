@@ -18,6 +18,8 @@ pub enum Act {
     Close,
     /// Kills a pane's window.
     Destroy,
+    /// Empties a window's scrollback.
+    Clear,
     /// Starts the session's own program.
     Start(String),
 }
@@ -40,6 +42,7 @@ impl Act {
             Self::Signal { signal, pid: None } => ("signal", "signal", format!("{signal} to the foreground job")),
             Self::Close => ("close", "close", "this session".into()),
             Self::Destroy => ("close", "close", "this tmux window, and all that runs in it".into()),
+            Self::Clear => ("clear", "clear", "this window's scrollback".into()),
             Self::Start(line) => ("spawn", "start", line.clone()),
         }
     }

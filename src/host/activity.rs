@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use super::consent::Typing;
 use super::password::Called;
+use super::polling::Looks;
 use super::run::{Memory, Record, Way};
 use crate::gate::{Moves, Turns, Unseen};
 use crate::model::{Discipline, LineNo, Outcome, Stroke, Who};
@@ -39,6 +40,8 @@ pub struct Activity {
     pub moves: Moves,
     /// What stands in for the person's keys, where those can't be seen.
     pub unseen: Option<Unseen>,
+    /// The looks at a terminal whose output doesn't flow.
+    pub looks: Option<Looks>,
     pub runs: VecDeque<Record>,
     pub memory: Memory,
     pub typing: Typing,
@@ -67,6 +70,7 @@ impl Activity {
             turns: Turns::default(),
             moves: Moves::default(),
             unseen: (!sees_keys).then(Unseen::default),
+            looks: None,
             runs: VecDeque::new(),
             memory: Memory::default(),
             typing: Typing::default(),

@@ -16,7 +16,7 @@ use super::feed::Event;
 use super::pump::Order;
 use super::session::Session;
 use super::situation::Situation;
-use super::{control, lock, password, run, typing};
+use super::{control, lock, password, polling, run, typing};
 use crate::gate::{Answer, Request};
 use crate::model::{Code, Done, Error, Result, Started, Typed, Who};
 use crate::store::Entry;
@@ -88,6 +88,7 @@ impl Attempt<'_> {
             Act::Signal { signal, pid } => control::signal(consent, signal, *pid).map(Done::Signal),
             Act::Close => control::close(session, consent).await.map(Done::Close),
             Act::Destroy => control::destroy(consent).await.map(Done::Close),
+            Act::Clear => control::clear(consent).await.map(|()| Done::Clear),
             Act::Start(_) => control::start(session).await.map(|()| Done::Start),
         };
         self.decision = Some(match &done {
@@ -200,7 +201,13 @@ async fn see_through(
     }
     let edits = answer == Answer::Edit;
     let mut attempt = Attempt { consent: Consent::new(session, who, act, context.clone(), edits), decision: None };
-    let done = attempt.make(session, Instant::now() + APPROVED, if edits { "edited" } else { "approved" }).await;
+    let done = match polling::look(session).await {
+        Ok(()) => attempt.make(session, Instant::now() + APPROVED, if edits { "edited" } else { "approved" }).await,
+        Err(error) => {
+            attempt.decision = Some((error.code.to_string(), Some(error.message.clone())));
+            Err(error)
+        }
+    };
     let why_not = match &done {
         Ok(Done::Run(Started::Moved { .. })) | Err(Error { code: Code::Changed, .. }) => {
             "the terminal has moved on since it asked"

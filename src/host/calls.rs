@@ -70,6 +70,8 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
     match request {
         Request::Release => return value(control::release(session).await?),
         Request::Panes => return value(keeping::panes(session)?),
+        // A listing and a change of mode are no cause to disturb the person's clipboard.
+        Request::Info | Request::Tighten { .. } if session.link.polled().is_some() => {}
         _ => keeping::catch_up(session).await?,
     }
     session.feed.caught_up().await;
@@ -80,6 +82,7 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
         Request::Signal { signal, pid, caller } => (Act::Signal { signal, pid }, caller),
         Request::Close(caller) => (Act::Close, caller),
         Request::Destroy(caller) => (Act::Destroy, caller),
+        Request::Clear(caller) => (Act::Clear, caller),
         Request::Await(Caller { reader, timeout_ms }) => {
             return value(attempts::carry_on(session, &Who::Agent(reader), deadline(timeout_ms)).await?);
         }
@@ -129,8 +132,13 @@ async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>>
             let report = waiting::own_end(session, read.own.as_ref());
             let state = (!matches!(read.select, Select::Range { .. })).then(|| session.state());
             let snapshot = session.record.snapshot(Some(LineNo::FIRST));
+            let is_for_news = matches!(read.select, Select::Since(_)) && session.link.polled().is_some();
             let excerpt = aside(deadline(read.timeout_ms), move |give_up| store::excerpt(&snapshot, &read, give_up));
-            value(Excerpt { report, state, ..excerpt.await?? })
+            let excerpt = excerpt.await??;
+            match session.link.trouble().filter(|_| is_for_news && excerpt.lines.is_none() && excerpt.end.is_none()) {
+                Some(trouble) => Err(trouble),
+                None => value(Excerpt { report, state, ..excerpt }),
+            }
         }
         _ => Err(Error::failed("answer", "this call doesn't look")),
     }

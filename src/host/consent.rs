@@ -159,7 +159,9 @@ impl<'a> Consent<'a> {
                 return Ok((Finding::of(line, policy), Some(String::new())));
             }
             Act::Resize { .. } => return Ok((Finding::default(), None)),
-            Act::Signal { .. } | Act::Close | Act::Destroy => return Ok((Finding::UNLISTED, Some(String::new()))),
+            Act::Signal { .. } | Act::Close | Act::Destroy | Act::Clear => {
+                return Ok((Finding::UNLISTED, Some(String::new())));
+            }
         };
         let listener = listener(situation, composed);
         let has_line = situation.holder.is_some() || situation.line == Some(Line::Occupied);

@@ -7,10 +7,10 @@ use tokio::sync::oneshot;
 
 use super::consent::Consent;
 use super::feed::Event;
-use super::keeping;
 use super::pump::Order;
 use super::session::{Owner, Session};
 use super::situation::Situation;
+use super::{keeping, polling};
 use crate::model::{Code, End, Error, Process, Result, Signalled, Size, is_relay};
 use crate::sys::process;
 use crate::sys::signals::Sendable;
@@ -26,7 +26,8 @@ pub async fn resize(consent: &Consent<'_>, cols: Option<u64>, rows: Option<u64>)
         }
         session.keyboard.with_gate(|gate| gate.admit())?;
     }
-    let message = format!("the person's terminal sets the size, {}; ask them to resize their window", session.size());
+    let size = if session.link.polled().is_some() { String::new() } else { format!(", {}", session.size()) };
+    let message = format!("the person's terminal sets the size{size}; ask them to resize their window");
     Err(Error::new(Code::Denied, message))
 }
 
@@ -58,6 +59,12 @@ fn targets(session: &Session, pid: Option<u32>) -> Result<Vec<Process>> {
 
 pub fn signal(consent: &Consent<'_>, name: &str, pid: Option<u32>) -> Result<Signalled> {
     let session = consent.session;
+    if let Some(relay) = session.link.relay() {
+        return Err(Error::new(
+            Code::Unsupported,
+            format!("no process beyond {relay} can be signalled; use send_key ctrl-c"),
+        ));
+    }
     let signal = Sendable::named(name)?;
     keeping::follow_mode(session)?;
     session.keyboard.with_gate(|gate| gate.admit())?;
@@ -104,6 +111,18 @@ pub async fn destroy(consent: &Consent<'_>) -> Result<End> {
     let granted = consent.check(&Situation::of(session))?;
     session.keyboard.with_gate(|gate| gate.admit_up_to(granted))?;
     keeper.destroy().map(|()| End { exit_code: None })
+}
+
+pub async fn clear(consent: &Consent<'_>) -> Result<()> {
+    let session = consent.session;
+    let polled =
+        session.link.polled().ok_or_else(|| Error::new(Code::Unsupported, "this session is no PuTTY window"))?;
+    let granted = consent.check(&Situation::of(session))?;
+    session.keyboard.with_gate(|gate| gate.admit_up_to(granted))?;
+    polled.clear()?;
+    // Only what is left can show where later text goes on. The next call looks if this can't.
+    let _ = polling::look(session).await;
+    Ok(())
 }
 
 /// Ends the sharing of a terminal that another program keeps.

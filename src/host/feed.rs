@@ -11,7 +11,7 @@ use super::activity::{Activity, Keys};
 use super::lock;
 use super::pump::Order;
 use super::session::Session;
-use crate::model::Size;
+use crate::model::{Error, Size};
 use crate::term::Emulator;
 
 /// Output that may wait to be drawn.
@@ -46,6 +46,7 @@ pub enum Event {
     Displaced,
     /// The screen has been painted from its keeper's.
     Repainted,
+    Looked(Instant, Option<Error>),
     Private(bool),
     /// A line of our own for the transcript.
     Note(String),
@@ -259,6 +260,7 @@ fn apply(session: &Session, emulator: &mut Emulator, activity: &mut Activity, ev
             activity.host_typed(emulator, bytes);
         }
         Event::Repainted => activity.tracker.repainted(&emulator.caret()),
+        Event::Looked(at, failure) => activity.looks.iter_mut().for_each(|looks| looks.add(*at, failure.clone())),
         Event::Resize(size) => emulator.resize(*size),
         Event::CursorReport(row, terminal) => {
             if emulator.cursor_reported(*row) {

@@ -56,7 +56,12 @@ impl Activity {
         let is_theirs = unseen.shows_draft(&caret, false)
             && !unseen.is_echo(&caret, now)
             && self.turns.author(&caret, false).is_none();
-        let drafted = at_marked.is_none() && quiet >= STOOD && is_theirs;
+        // Between two looks, a whole line can be typed and entered.
+        let may_be_theirs =
+            self.looks.is_some() && !unseen.is_echo(&caret, now) && self.turns.author(&caret, true).is_none();
+        let drafted = at_marked.is_none()
+            && quiet >= STOOD
+            && (is_theirs || (may_be_theirs && unseen.is_at_prompt(&caret) && self.tracker.current().is_none()));
         if quiet >= TAKES_LINE && at_marked.is_some_and(|shell| shell.edits) {
             self.tracker.confirm_idle();
         }

@@ -42,6 +42,7 @@ pub fn admit(session: &Session, channel: &Channel, read_only: bool) -> Result<Se
 /// Gives the terminal its place in the audience, and a thread that listens to it.
 pub fn join(session: &Arc<Session>, channel: Channel, seat: Seat) -> io::Result<()> {
     let (line, listener) = (channel.into_line()?, Arc::clone(session));
+    session.link.polled().inspect(|polled| polled.look_soon());
     session.order(Order::Terminal(seat, News::Joined(Outlet::new(line.try_clone()?, None)), None));
     std::thread::Builder::new().name("terminal".into()).spawn(move || terminal::listen(&listener, seat, line)).map(drop)
 }

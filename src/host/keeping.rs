@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
 use super::session::Session;
-use super::{lock, switches};
+use super::{lock, polling, switches};
 use crate::link::Keeper;
 use crate::model::{Code, Error, Result, Screen};
 use crate::term::Emulator;
@@ -16,6 +16,9 @@ const LOOK: Duration = Duration::from_millis(1);
 
 /// The same when the session has just begun, and may have a long history to read.
 const FIRST_CATCH_UP: Duration = Duration::from_secs(3);
+
+/// How many lines stand for the screen of a window whose size is unknown.
+const SKETCH_LINES: usize = 50;
 
 /// Gives the gate the keeper's mode, as it is now.
 pub fn follow_mode(session: &Session) -> Result<()> {
@@ -41,6 +44,7 @@ pub fn follow_in_order(session: &Session, keeper: &dyn Keeper) -> Result<()> {
 pub async fn catch_up(session: &Session) -> Result<()> {
     let Some(keeper) = session.link.keeper() else { return Ok(()) };
     follow_mode(session)?;
+    polling::look(session).await?;
     let start = Instant::now();
     while !keeper.is_read() && start.elapsed() < CATCH_UP && !*session.gone.borrow() {
         tokio::time::sleep(LOOK).await;
@@ -59,6 +63,12 @@ pub fn take_history(session: &Session) {
 
 /// The keeper's own screen, masked. After a resize its rows may differ from ours.
 pub fn screen(session: &Session) -> Option<Screen> {
+    if session.link.polled().is_some() {
+        let mut rows = session.record.lock().emulator.live().lines;
+        rows.drain(..rows.len().saturating_sub(SKETCH_LINES));
+        rows.iter_mut().for_each(|row| row.truncate(row.trim_end().len()));
+        return Some(Screen { rows, sketch: true, ..Screen::blank(session.size()) });
+    }
     let (size, paint) = session.link.keeper()?.screen()?;
     // Only our own emulator knows whether the start of a private key has scrolled off a full screen.
     if session.record.lock().emulator.has_shown_key() {

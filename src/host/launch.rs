@@ -24,7 +24,7 @@ use crate::sys::pty::Setup;
 use crate::sys::signals::{self, Signal};
 use crate::sys::socket::Line;
 use crate::sys::tty::Output;
-use crate::term::Masker;
+use crate::term::{Masker, Mirror};
 use crate::wire::start::{Begun, Open, Origin, Program, Start};
 
 fn claim(home: &Home, name: &Name, numbered: bool) -> Result<Claim> {
@@ -70,6 +70,11 @@ fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool)
                 link::tmux::open(server, *id, name, start.settings.mode, home.scratch())?;
             let own = link.processes().into_iter().find(|process| process.pid == link.pid());
             start.program.shown = own.iter().flat_map(|own| own.command.split(' ')).map(String::from).collect();
+            return Ok(Box::new(link));
+        }
+        Origin::Share { terminal: Open::Window { pid, programs }, .. } => {
+            let link = link::putty::open(*pid, programs, start.settings.mode)?;
+            (start.size, start.program.shown) = (Mirror::SIZE, vec![link.program().into()]);
             return Ok(Box::new(link));
         }
         Origin::Wrap { tty, .. } => (tty.as_ref(), false),

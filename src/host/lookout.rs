@@ -29,6 +29,8 @@ pub struct Lookout {
     /// The sight that every look since that event has had, and since when.
     seen: Option<(Sight, Instant)>,
     full_screen_since: Option<Instant>,
+    /// The last look of a link that is polled.
+    polled: Option<Instant>,
 }
 
 /// One look.
@@ -40,13 +42,33 @@ pub struct Look {
 
 impl Lookout {
     pub fn new(session: &Session) -> Self {
-        Self { changes: session.record.changes(), after: None, due: None, seen: None, full_screen_since: None }
+        Self {
+            changes: session.record.changes(),
+            after: None,
+            due: None,
+            seen: None,
+            full_screen_since: None,
+            polled: None,
+        }
     }
 
     /// Waits for the next look. It can be dropped and called again.
     pub async fn next(&mut self, session: &Session) -> Look {
         loop {
             self.changes.mark_unchanged();
+            let polled = session.record.lock().activity.looks.as_ref().map(|looks| looks.seen);
+            // Nothing is known of the time since the link's own look.
+            if polled.is_some() {
+                if std::mem::replace(&mut self.polled, polled) != polled {
+                    let situation = Situation::of(session);
+                    return Look {
+                        sure: situation.sighting.filter(|sighting| situation.quiet >= sighting.quiet),
+                        situation,
+                    };
+                }
+                let _ = self.changes.changed().await;
+                continue;
+            }
             let (last_event, full_screen) = {
                 let contents = session.record.lock();
                 (contents.last_output.max(contents.activity.last_input), contents.emulator.full_screen())

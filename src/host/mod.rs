@@ -37,6 +37,7 @@ mod launch;
 mod life;
 mod lookout;
 mod password;
+mod polling;
 mod pump;
 mod record;
 mod run;

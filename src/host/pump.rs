@@ -234,6 +234,7 @@ impl Pump<'_> {
                 self.forward(&[]);
                 session.feed.push(Event::Note(reason));
             }
+            link::Event::Looked(at, failure) => session.feed.push(Event::Looked(at, failure)),
             link::Event::Repainted => session.feed.push(Event::Repainted),
         }
     }

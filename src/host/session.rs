@@ -16,6 +16,7 @@ use super::feed::{Event, Feed};
 use super::herald::Herald;
 use super::keyboard::Keyboard;
 use super::lock;
+use super::polling::Looks;
 use super::pump::Order;
 use super::record::Record;
 use super::situation::Situation;
@@ -125,6 +126,7 @@ impl Session {
             (Emulator::new(start.size).masking(masker.clone()), Activity::new(token, link.keeper().is_none()));
         let private = settings.mode == Mode::Private;
         activity.set_private(private, &mut emulator);
+        activity.looks = link.polled().map(|_| Looks::new());
         let (orders, received) = mpsc::channel();
         let now = Timestamp::now();
         let session = Self {
@@ -228,10 +230,19 @@ impl Session {
         }
     }
 
+    /// Whether the terminal may have moved on since it was last looked at.
+    fn is_stale(&self) -> bool {
+        self.record.lock().activity.looks.as_ref().is_some_and(Looks::is_stale)
+    }
+
     pub fn state(&self) -> State {
         if self.record.lock().end.is_some() {
             State::Ended
         } else if *self.private.borrow() {
+            State::Unknown
+        } else if self.link.trouble().is_some() {
+            State::Unreachable
+        } else if self.is_stale() {
             State::Unknown
         } else if self.keyboard.with_gate(|gate| gate.suspended()) {
             State::Suspended
@@ -244,6 +255,8 @@ impl Session {
                 State::Unknown if self.owner == Owner::Agent && situation.shell.is_none() && is_command() => {
                     State::Running
                 }
+                // It may as well be a command of theirs that has printed nothing.
+                State::PersonTyping if self.link.polled().is_some() => State::Unknown,
                 state => state,
             }
         }
@@ -279,6 +292,7 @@ impl Session {
     pub fn info(&self) -> Info {
         let (mode, state) = (self.keyboard.with_gate(|gate| gate.mode()), self.state());
         let (title, is_private) = (self.record.lock().emulator.title(), mode == Mode::Private);
+        let title = self.link.polled().map_or(title, |polled| self.masker.command(&polled.title()));
         Info {
             name: self.name.clone(),
             id: self.id.clone(),
@@ -291,7 +305,7 @@ impl Session {
             state,
             attached: (self.presence.is_shown() || self.company().shown) && state != State::Ended,
             title: if is_private { String::new() } else { title },
-            last_line: if is_private { String::new() } else { self.ends(1).concat() },
+            last_line: if is_private || self.is_stale() { String::new() } else { self.ends(1).concat() },
             spawned: self.owner == Owner::Agent,
             place: None,
         }

@@ -51,6 +51,8 @@ pub struct Situation {
     pub quiet: Duration,
     /// Whether the person may have pressed keys that weren't seen.
     pub unseen: bool,
+    /// Whether its text is only copied now and then, without blanks at a line's end.
+    pub polled: bool,
     agent_passwords: bool,
 }
 
@@ -76,7 +78,7 @@ impl Situation {
         let contents = session.record.lock();
         let (activity, caret, now) = (&contents.activity, contents.emulator.caret(), Instant::now());
         let last_event = contents.last_output.max(activity.last_input);
-        let quiet = now.saturating_duration_since(last_event);
+        let quiet = activity.looks.as_ref().map_or(now, |looks| looks.seen).saturating_duration_since(last_event);
         let shell = activity.tracker.shell().cloned();
         let drawn = quiet
             >= if caret.is_blank() {
@@ -119,6 +121,7 @@ impl Situation {
             last_event,
             quiet,
             unseen: activity.unseen.is_some(),
+            polled: activity.looks.is_some(),
             agent_passwords: session.agent_passwords,
         };
         drop(contents);

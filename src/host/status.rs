@@ -49,6 +49,7 @@ fn untracked(session: &Session, situation: &Situation) -> Option<String> {
     let unmarked = matches!(situation.sight(), Some(Sight::Prompt(_))) && situation.line.is_none();
     let reason = match session.hooks {
         _ if situation.shell.is_some() && !unmarked => return None,
+        _ if situation.polled => "no marks can be seen in this window, so the person's commands aren't tracked",
         true => "this prompt has no marks, so the person's commands aren't tracked; if it is a shell, run hooks it",
         false => "the session was started with --no-hook, so the person's commands aren't tracked",
     };
@@ -91,9 +92,10 @@ pub async fn status(session: &Session) -> Result<Status> {
         relay: None,
         commands,
         untracked: untracked(session, &situation),
+        window_lines: session.link.polled().map(|polled| polled.lines()),
     };
     if end.is_none() {
-        status.relay = session.link.foreground().relay().map(String::from);
+        status.relay = session.link.relay().or(session.link.foreground().relay()).map(String::from);
         let marked = situation.hooked().map(|shell| shell.login.folder.clone());
         status.cwd = marked.or_else(|| session.link.folder().filter(|_| status.relay.is_none()));
         status.processes = session.link.processes();

@@ -7,6 +7,7 @@ use tokio::sync::MutexGuard;
 use tokio::time::{sleep, sleep_until, timeout_at};
 
 use super::keeping;
+use super::polling::Watch;
 use super::record::Contents;
 use super::session::Session;
 use super::situation::{Line, Situation};
@@ -73,6 +74,8 @@ pub struct Turn<'a> {
     pub last_enter: MutexGuard<'a, Option<Instant>>,
     pub deadline: Instant,
     pub granted: Mode,
+    /// For the echoes, once it has the keyboard.
+    watch: Option<Watch<'a>>,
 }
 
 fn refusal(holder: &Who, situation: &Situation) -> Error {
@@ -80,6 +83,11 @@ fn refusal(holder: &Who, situation: &Situation) -> Error {
         Who::Person if situation.scene.caret.full_screen => {
             Error::new(Code::PersonTyping, "the person is typing; wait, or ask them to pause")
         }
+        Who::Person if situation.polled => Error::new(
+            Code::PersonTyping,
+            "there is text after the prompt: the person's unfinished line, or a command of theirs that has printed \
+             nothing yet; wait, or ask them",
+        ),
         Who::Person => Error::new(
             Code::PersonTyping,
             "the person has an unfinished line; wait, or ask them to finish it or to press ctrl-c",
@@ -98,7 +106,8 @@ fn has_settled(situation: &Situation, waited: Duration) -> bool {
     let typing = situation.since_person.is_some_and(|since| since < SETTLE);
     let drawing = at_prompt && situation.quiet < SETTLE && waited < 3 * SETTLE;
     // What was typed ahead shows just after a prompt. With a mark, that is tested for.
-    let may_show = situation.unseen && drawing && situation.line.is_none() && situation.quiet < SETTLE / 4;
+    let may_show =
+        situation.unseen && !situation.polled && drawing && situation.line.is_none() && situation.quiet < SETTLE / 4;
     !may_show && (situation.stirred != Some(Who::Person) || !(typing || drawing))
 }
 
@@ -115,7 +124,7 @@ impl<'a> Turn<'a> {
         loop {
             let busy = |_| Error::new(Code::Busy, "another agent's input is still being typed; try again");
             let last_enter = timeout_at(deadline.into(), session.turn.lock()).await.map_err(busy)?;
-            let mut turn = Self { session, last_enter, deadline, granted: Mode::Allow };
+            let mut turn = Self { session, last_enter, deadline, granted: Mode::Allow, watch: None };
             // The call itself has only just looked.
             if std::mem::replace(&mut has_waited, true) {
                 keeping::catch_up(session).await?;
@@ -123,6 +132,7 @@ impl<'a> Turn<'a> {
             session.feed.caught_up().await;
             changes.mark_unchanged();
             session.keyboard.with_gate(|gate| gate.admit())?;
+            session.link.trouble().map_or(Ok(()), Err)?;
             let situation = Situation::of(session);
             let overrides = purpose.overrides(&situation);
             let choice = match &situation.holder {
@@ -136,7 +146,9 @@ impl<'a> Turn<'a> {
             });
             let mut refused = match choice {
                 Ok(choice) if settled && session.keyboard.hold(situation.presses) => {
-                    if !purpose.tests_prompt(&situation, &choice) {
+                    turn.watch = Some(Watch::new(session));
+                    // A copy doesn't show the space with which a prompt is tested.
+                    if situation.polled || !purpose.tests_prompt(&situation, &choice) {
                         return Ok((turn, situation, choice));
                     }
                     match turn.test_prompt(&situation, &mut may_cure).await? {
@@ -169,7 +181,7 @@ impl<'a> Turn<'a> {
                 return Err(refused);
             }
             // In a flood there is always a change, and no reason to look at each.
-            sleep_until((now + LOOK / 25).into()).await;
+            sleep_until((now + if situation.polled { LOOK.max((now - start) / 4) } else { LOOK / 25 }).into()).await;
             let _ = timeout_at((now + LOOK).into(), changes.changed()).await;
         }
     }

@@ -61,7 +61,10 @@ impl Purpose for Send<'_> {
 pub fn check_intact(session: &Session, bytes: &str, line_editor: bool) -> Result<()> {
     let tty = session.link.discipline();
     let gate = session.keyboard.with_gate(|gate| gate.clone());
-    gate.check_intact(bytes, &Receiver { tty, line_editor, foreground: &|| session.link.foreground() })
+    gate.check_intact(
+        bytes,
+        &Receiver { tty, relay: session.link.relay(), line_editor, foreground: &|| session.link.foreground() },
+    )
 }
 
 /// Puts `text` on the prompt without Enter, as the person's own unfinished line.

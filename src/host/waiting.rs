@@ -8,6 +8,7 @@ use super::activity::Activity;
 use super::calls::{aside, deadline};
 use super::lookout::{Look, Lookout};
 use super::password;
+use super::polling::Watch;
 use super::record::{Contents, Pin};
 use super::session::Session;
 use super::situation::Situation;
@@ -104,7 +105,7 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
     let idle = wait.idle_ms.filter(|&ms| ms <= wait.timeout_ms).map(Duration::from_millis);
     let (mut changes, mut lookout, own) = (session.record.changes(), Lookout::new(session), wait.own.take());
     let mut seeker = Seeker::new(session, wait)?;
-    let mut waited = Waited::default();
+    let (mut waited, mut watch) = (Waited::default(), Watch::new(session));
     loop {
         changes.mark_unchanged();
         if own_end(session, own.as_ref()).is_some() {
@@ -131,7 +132,13 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
         let mut idle_at = idle.and_then(|idle| start.max(last_output).checked_add(idle));
         idle_at.take_if(|time| *time <= now && awaits_password(session, own.as_ref()));
         waited.idle = waited.end.is_none() && idle_at.is_some_and(|time| time <= now);
-        if waited.end.is_some() || waited.report.is_some() || waited.idle || now >= deadline {
+        if waited.end.is_some() || waited.report.is_some() {
+            return Ok(waited);
+        }
+        let is_over = waited.idle || now >= deadline;
+        if watch.must_look(is_over).await? {
+            continue;
+        } else if is_over {
             return Ok(waited);
         }
         let command = own.as_ref().and_then(|own| own_command(session, own));

@@ -1,7 +1,7 @@
 //! What a link can say and do when its terminal is another program's, as a tmux pane is. The person's keys then
 //! don't pass through the host, and that program sets the size and answers queries.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::model::{Code, Error, Mode, Result, Size};
 use crate::tmux::{Pane, Viewer};
@@ -17,6 +17,8 @@ pub enum Event {
     /// Output was missed, for this reason. The screen is painted afresh, up to [`Self::Repainted`].
     Gap(String),
     Repainted,
+    /// All that a polled terminal had at this time has been read, or else why it couldn't be.
+    Looked(Instant, Option<Error>),
 }
 
 /// A mode that the keeper holds, and how it has it written.

@@ -2,16 +2,19 @@
 //! it can do. Nothing above this module knows which kind it has.
 
 mod keeper;
+mod polled;
 mod pty;
+pub mod putty;
 pub mod tmux;
 
 use std::io;
 use std::time::Duration;
 
 pub use keeper::{Company, Event, Keeper, Kept, Popup};
+pub use polled::Polled;
 pub use pty::spawn;
 
-use crate::model::{Discipline, Foreground, Process, Size};
+use crate::model::{Discipline, Error, Foreground, Process, Size};
 
 /// What became of the program at the far end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,6 +38,21 @@ pub trait Link: Send + Sync {
         None
     }
 
+    /// How its output is found, unless that flows.
+    fn polled(&self) -> Option<&dyn Polled> {
+        None
+    }
+
+    /// What the far end is beyond, if none of it is on this machine. No tty and no process can then be seen.
+    fn relay(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Why the far end can't be reached just now.
+    fn trouble(&self) -> Option<Error> {
+        None
+    }
+
     /// Waits for output. 0 means that [`Self::wake`] was called or `timeout` passed, and None that
     /// there will be no more.
     fn read(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Option<usize>;
@@ -51,7 +69,9 @@ pub trait Link: Send + Sync {
     }
 
     /// Waits until input is taken again. False if it never will be.
-    fn wait_writable(&self) -> bool;
+    fn wait_writable(&self) -> bool {
+        true
+    }
 
     /// Waits until the far end stops or ends.
     fn wait(&self) -> Change;
@@ -60,26 +80,38 @@ pub trait Link: Send + Sync {
     fn hang_up(&self);
 
     /// Continues the far end after [`Change::Stopped`].
-    fn resume(&self);
+    fn resume(&self) {}
 
     /// Tells the far end the window's size.
-    fn resize(&self, size: Size);
+    fn resize(&self, _: Size) {}
 
     /// The far end's tty flags, if they can be seen.
-    fn discipline(&self) -> Option<Discipline>;
+    fn discipline(&self) -> Option<Discipline> {
+        None
+    }
 
     /// The id of the job that has the keyboard, if it can be seen. Unlike what follows, it is quick.
-    fn job(&self) -> Option<u32>;
+    fn job(&self) -> Option<u32> {
+        None
+    }
 
     /// Whether a job that once had the keyboard is still there.
-    fn has_job(&self, job: u32) -> bool;
+    fn has_job(&self, _job: u32) -> bool {
+        false
+    }
 
     /// The job that has the keyboard, as far as it can be seen.
-    fn foreground(&self) -> Foreground;
+    fn foreground(&self) -> Foreground {
+        Foreground::default()
+    }
 
     /// That job's current folder.
-    fn folder(&self) -> Option<String>;
+    fn folder(&self) -> Option<String> {
+        None
+    }
 
     /// The far end's processes.
-    fn processes(&self) -> Vec<Process>;
+    fn processes(&self) -> Vec<Process> {
+        Vec::new()
+    }
 }

@@ -78,6 +78,7 @@ pub enum Done {
     Resize(Size),
     Signal(Signalled),
     Close(End),
+    Clear,
     /// The session's program was started.
     Start,
     /// There was no such act to wait for.

@@ -48,15 +48,26 @@ impl Name {
         Self(format!("tmux:%{id}"))
     }
 
-    /// Any session's name, a pane's too. Those that can be given to a new session are fewer.
+    /// The name by which the PuTTY window of a process is offered.
+    pub fn of_window(pid: u32) -> Self {
+        Self(format!("putty:{pid}"))
+    }
+
+    /// Any session's name, a pane's or a window's too. Those that can be given to a new session are fewer.
     pub fn of_session(text: &str) -> Result<Self, Error> {
-        let pane = Self(text.into()).pane().map(Self::of_pane).filter(|name| name.0 == text);
-        pane.map_or_else(|| text.parse(), Ok)
+        let given = Self(text.into());
+        let offered = given.pane().map(Self::of_pane).or(given.window().map(Self::of_window));
+        offered.filter(|name| *name == given).map_or_else(|| text.parse(), Ok)
     }
 
     /// The id of the pane that it stands for, if it does.
     pub fn pane(&self) -> Option<u32> {
         self.0.strip_prefix("tmux:%")?.parse().ok()
+    }
+
+    /// The process whose window it stands for, if it does.
+    pub fn window(&self) -> Option<u32> {
+        self.0.strip_prefix("putty:")?.parse().ok()
     }
 
     /// Whether it is no name that anyone chose, but stands for another program's terminal.

@@ -101,6 +101,8 @@ pub enum State {
     FullScreen,
     /// The person has stopped the session's own program.
     Suspended,
+    /// Its device or its connection has gone, and may come back.
+    Unreachable,
     Ended,
     #[serde(other)]
     Unknown,
@@ -139,6 +141,28 @@ pub struct Info {
     pub place: Option<String>,
 }
 
+impl Info {
+    /// Of a terminal that is offered and has no host yet.
+    pub fn unhosted(name: Name, kind: &str, pid: u32, mode: Mode) -> Self {
+        Self {
+            name,
+            id: String::new(),
+            command: Vec::new(),
+            pid,
+            started_at: String::new(),
+            agent_input: mode <= Mode::Ask,
+            mode,
+            kind: kind.into(),
+            state: State::Unknown,
+            attached: false,
+            title: String::new(),
+            last_line: String::new(),
+            spawned: false,
+            place: None,
+        }
+    }
+}
+
 /// What `status` adds to a session's [`Info`].
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Status {
@@ -155,6 +179,9 @@ pub struct Status {
     pub commands: Vec<CommandInfo>,
     /// Why commands that are typed now would not be among them.
     pub untracked: Option<String>,
+    /// How many lines a window has whose text is copied. `size` is then not the window's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window_lines: Option<u64>,
 }
 
 /// Text that stands out from its screen, such as a menu's chosen entry.
@@ -177,6 +204,9 @@ pub struct Screen {
     pub cursor_hidden: bool,
     pub highlights: Vec<Highlight>,
     pub full_screen: bool,
+    /// Whether `rows` are just a window's last lines, and its size and cursor are unknown.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub sketch: bool,
 }
 
 impl Screen {
@@ -189,6 +219,7 @@ impl Screen {
             cursor_hidden: false,
             highlights: Vec::new(),
             full_screen: false,
+            sketch: false,
         }
     }
 }

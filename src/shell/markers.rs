@@ -1,5 +1,5 @@
-//! Runs a command between two visible lines, where marks don't get through: in a tmux or a screen
-//! inside the session. The output is what stands between them on the screen.
+//! Runs a command between two visible lines, where marks don't get through: in a PuTTY window, or in a tmux or a
+//! screen inside the session. The output is what stands between them.
 
 use super::quote::{evaluate, lines, quote};
 use super::split::split;
@@ -40,17 +40,23 @@ pub fn plan(command: &str, kind: Kind, nonce: Nonce) -> Plan {
 #[derive(Debug, PartialEq, Eq)]
 pub struct Between {
     pub output: Vec<String>,
+    /// The index of its first line.
+    pub first: usize,
     /// Whether the first marker is there.
     pub whole: bool,
     /// The exit code and the folder, if the last marker is there.
     pub end: Option<(i32, String)>,
 }
 
+pub fn is_start(line: &str, nonce: Nonce) -> bool {
+    line.ends_with(']') && line.ends_with(&format!("[{nonce}]"))
+}
+
 pub fn between(lines: &[String], nonce: Nonce) -> Between {
-    let (first, last) = (format!("[{nonce}]"), format!("[{nonce} "));
-    let start = lines.iter().rposition(|line| line.ends_with(&first));
-    let mut between = Between { output: Vec::new(), whole: start.is_some(), end: None };
-    for line in &lines[start.map_or(0, |at| at + 1)..] {
+    let (start, last) = (lines.iter().rposition(|line| is_start(line, nonce)), format!("[{nonce} "));
+    let mut between =
+        Between { output: Vec::new(), first: start.map_or(0, |at| at + 1), whole: start.is_some(), end: None };
+    for line in &lines[between.first..] {
         let Some((output, marker)) = line.split_once(&last) else {
             between.output.push(line.clone());
             continue;

@@ -87,6 +87,12 @@ pub fn is_windows_prompt(line: &str) -> bool {
     is_cmd_prompt(line) || is_powershell_prompt(line)
 }
 
+/// Whether a line that was copied without its last blanks is a prompt that has one.
+pub fn lacks_blank(line: &str) -> bool {
+    let spaced = format!("{line} ");
+    is_shell_prompt(&spaced) || is_continuation(&spaced) || (is_repl_prompt(&spaced) && !is_repl_prompt(line))
+}
+
 /// A device's complaint about a command, as in `% Invalid input`.
 pub fn is_device_error(line: &str) -> bool {
     let line = line.trim_start();

@@ -79,7 +79,8 @@ impl Home {
     /// What the files of `name` are called. Those of a terminal that is only offered are no session's name, so a client
     /// that isn't offered it doesn't list it.
     fn stem(&self, name: &Name) -> String {
-        if name.is_offered() { format!("{}@{:x}", file(name), self.server) } else { file(name) }
+        let server = if name.pane().is_some() { self.server } else { 0 };
+        if name.is_offered() { format!("{}@{server:x}", file(name)) } else { file(name) }
     }
 
     /// The offered terminals that have a socket, each with the folder as it is for its server. Some may be dead.

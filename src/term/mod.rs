@@ -1,7 +1,8 @@
 //! Everything that understands a terminal's bytes. It is pure: no OS, runtime or clock.
 //!
 //! Output: `scan` cuts the stream into tokens, `modes` follows what the program switches on, and
-//! `emulator` draws it and yields the transcript, from which `mask` takes the secrets.
+//! `emulator` draws it and yields the transcript, from which `mask` takes the secrets. `mirror` makes such a
+//! stream from copies of a window's text.
 //! Input: `encode` turns keys and text into bytes, `decode` the person's bytes into keys, and
 //! `strokes` says what those do to a line.
 //! Reading: `seen` compares lines with what a reader has had, `echo` tells an input's echo from
@@ -12,6 +13,7 @@ mod echo;
 mod emulator;
 mod encode;
 mod mask;
+mod mirror;
 mod modes;
 mod scan;
 mod seen;
@@ -26,6 +28,7 @@ pub use echo::expect_echo;
 pub use emulator::{Bookmark, Emulator, Overlay};
 pub use encode::{PASTE_END, PASTE_START, encode};
 pub use mask::{Masker, mask_in};
+pub use mirror::{Looks, Mirror, Update};
 pub use modes::Modes;
 pub use scan::{CANCEL, Scanner, Token};
 pub use seen::{Change, change};

@@ -109,7 +109,20 @@ impl Agent {
             true => client.offering(Server::find(settings.tmux_socket.as_deref()), &launcher, &settings),
             false => client,
         };
-        Self { client, launcher, settings, ddx: None, reader: OnceLock::new(), kind: reader, seats: Mutex::default() }
+        let agent = Self {
+            client,
+            launcher,
+            settings,
+            ddx: None,
+            reader: OnceLock::new(),
+            kind: reader,
+            seats: Mutex::default(),
+        };
+        if agent.settings.putty { agent.offering_windows() } else { agent }
+    }
+
+    pub(super) fn offering_windows(self) -> Self {
+        Self { client: self.client.offering_windows(&self.launcher, &self.settings), ..self }
     }
 
     /// Its name, which begins with the `label` that it is first given. The person sees that when it asks.

@@ -27,16 +27,19 @@ pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
         )
         .into();
     }
-    missing.into_iter().for_each(|error| listing["tmux_note"] = format!("No panes are listed: {error}").into());
+    for (kind, error) in missing {
+        let what = if kind == "tmux" { "panes" } else { "windows" };
+        listing[format!("{kind}_note")] = format!("No {what} are listed: {error}").into();
+    }
     Ok(Reply::Json(listing))
 }
 
 pub async fn status(agent: &Agent, args: Args) -> Result<Reply> {
     let mut call = agent.begin(&args).await?;
     call.step_aside();
-    let Status { info, end, size, cwd, processes, left_out, relay, commands, untracked } =
+    let Status { info, end, size, cwd, processes, left_out, relay, commands, untracked, window_lines } =
         call.session.status().await?;
-    let mut status = json!(info);
+    let (mut status, size) = (json!(info), window_lines.is_none().then_some(size));
     let (listed, untracked) = match untracked {
         Some(reason) if commands.is_empty() => (json!(reason), None),
         untracked => (json!(commands), untracked),
@@ -44,8 +47,8 @@ pub async fn status(agent: &Agent, args: Args) -> Result<Reply> {
     let fields = [
         ("running", Some(json!(end.is_none()))),
         ("exit_code", Some(json!(end.and_then(|end| end.exit_code)))),
-        ("cols", Some(json!(size.cols))),
-        ("rows", Some(json!(size.rows))),
+        ("cols", Some(json!(size.map(|size| size.cols)))),
+        ("rows", Some(json!(size.map(|size| size.rows)))),
         ("cwd", Some(json!(cwd))),
         ("processes", Some(json!(processes))),
         ("processes_left_out", (left_out > 0).then(|| json!(left_out))),

@@ -92,6 +92,7 @@ pub fn state_note(state: State) -> Option<&'static str> {
         State::Question => "at a question",
         State::Pager => "in a pager",
         State::Suspended => "suspended by the person",
+        State::Unreachable => "not connected",
         State::FullScreen | State::Ended | State::Unknown => return None,
     })
 }
@@ -206,6 +207,10 @@ pub fn change_notes(excerpt: &Excerpt, notes: &mut Vec<String>) {
 
 /// The text of `screen`, with its notes.
 pub fn screen(screen: &Screen, sizes: Sizes, notes: &mut Vec<String>) -> String {
+    if screen.sketch {
+        notes.push("the window's last lines: its size and cursor can't be seen".into());
+        return screen_text(&screen.rows, sizes, notes);
+    }
     let hidden = if screen.cursor_hidden { " (hidden)" } else { "" };
     notes.push(screen.size.to_string());
     notes.push(format!("cursor row {} col {}{hidden}", screen.cursor_row, screen.cursor_col));

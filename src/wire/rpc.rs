@@ -94,6 +94,8 @@ pub enum Request {
     Release,
     /// Gives `End`. It kills a pane's window.
     Destroy(Caller),
+    /// Gives `Done`. It empties a PuTTY window's scrollback.
+    Clear(Caller),
     /// Gives each `Pane` of the tmux server that a pane is of.
     Panes,
     /// Gives `Mode`.

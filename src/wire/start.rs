@@ -81,14 +81,24 @@ pub enum Origin {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Open {
-    Pane { server: Server, id: u32 },
+    Pane {
+        server: Server,
+        id: u32,
+    },
+    /// Of PuTTY, or of one of these other programs.
+    Window {
+        pid: u32,
+        programs: Vec<String>,
+    },
 }
 
 impl Open {
     /// The name by which it is offered, and what tells its keeper from others.
     pub fn offered_as(&self) -> (Name, u32) {
-        let Self::Pane { server, id } = self;
-        (Name::of_pane(*id), server.key())
+        match self {
+            Self::Pane { server, id } => (Name::of_pane(*id), server.key()),
+            Self::Window { pid, .. } => (Name::of_window(*pid), 0),
+        }
     }
 }
 

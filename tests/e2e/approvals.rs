@@ -108,11 +108,13 @@ fn the_terminal_is_checked_again_on_approval() {
     terminal.press("half");
     terminal.shows("touch ~/draft");
     terminal.takes_answers(&world);
-    until("the refusal", || {
+    let answered = until("the answer", || {
         terminal.press("\x1dy");
-        holds(terminal.text().contains("not done, since you have an unfinished line"), ())
+        let reply = agent.call("run", json!({"timeout_ms": 50}));
+        holds(!reply.whole.contains("has been asked"), &reply).map(|()| reply)
     });
-    agent.go_on().error("person_typing");
+    if answered.is_error { answered } else { agent.go_on() }.error("person_typing");
+    terminal.shows("not done, since you have an unfinished line");
     assert!(!world.log().contains("touch"));
 }
 

@@ -160,3 +160,20 @@ fn shells_complete_commands_flags_and_session_names() {
         }
     }
 }
+
+#[test]
+fn without_windows_there_is_no_putty_and_each_call_says_why() {
+    let world = World::new();
+    let mut agent = world.agent(&["--dialect", "putty"]);
+    assert_eq!(agent.call("putty_list_windows", json!({})).json(), json!({"success": true, "windows": [], "count": 0}));
+    for (tool, arguments) in
+        [("read_window", json!({})), ("send_command", json!({"command": "a"})), ("clear_window", json!({}))]
+    {
+        let reply = agent.call(&format!("putty_{tool}"), arguments);
+        assert!(
+            reply.is_error && reply.json()["success"] == false && reply.whole.contains("only on Windows"),
+            "{reply:?}"
+        );
+    }
+    assert!(world.agent(&["--putty"]).call("list_sessions", json!({})).json()["putty_note"].is_string());
+}

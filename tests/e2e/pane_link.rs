@@ -204,7 +204,11 @@ fn a_pane_can_be_split_resized_moved_and_have_its_clients_detached() {
                 break;
             }
             has_tmuxs_screen(server, &mut agent);
-            assert_eq!(agent.output("stty size", "exit 0"), server.show("#{pane_height} #{pane_width}"), "{change}");
+            // tmux tells the tty of a second resize only after a pause.
+            until(change, || {
+                let size = agent.output("stty size", "exit 0");
+                holds(size == server.show("#{pane_height} #{pane_width}"), size)
+            });
             assert_eq!(server.tmux.run(&["list-clients", "-F", "#{session_id}"]).trim(), server.show("#{session_id}"));
         }
         agent.call("read", json!({"wait_for": "never"})).expect("ended");

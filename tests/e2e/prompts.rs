@@ -104,12 +104,18 @@ fn router(name: &str) -> String {
 }
 
 #[test]
-fn a_device_locally_and_beyond_ssh() {
-    for shell in [BASH, SSH] {
+fn a_device_locally_beyond_ssh_and_as_the_sessions_own_program() {
+    for shell in [Some(BASH), Some(SSH), None] {
         let world = World::new();
         let _sshd = Sshd::start(&world);
-        let (_terminal, mut agent) = world.shell(shell);
-        agent.enter(&router("sw1"));
+        let (_terminal, mut agent) = match shell {
+            Some(shell) => world.shell(shell),
+            None => (world.wrap(&["sh", "-c", &format!("exec {}", router("sw1"))]), world.agent(&[])),
+        };
+        match shell {
+            Some(_) => agent.enter(&router("sw1")),
+            None => drop(agent.read_until("^sw1>")),
+        }
         agent.run("enable").expect("prompt").notes("sw1#");
         let lines: Vec<String> = (1..=60).map(|number| format!("line {number}")).collect();
         assert_eq!(agent.run("show").expect("prompt").lines(), lines);

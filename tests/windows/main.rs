@@ -9,4 +9,6 @@ mod harness;
 mod home;
 mod pipes;
 mod putty;
+mod putty_dialect;
+mod putty_sessions;
 mod spawn;

@@ -9,6 +9,7 @@ use super::steward::{Errand, current, drop_lines};
 use super::{Record, Way};
 use crate::host::calls::{aside, deadline};
 use crate::host::lookout::{Look, Lookout};
+use crate::host::polling::Watch;
 use crate::host::session::Session;
 use crate::host::situation::Situation;
 use crate::host::status;
@@ -104,7 +105,9 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
 
 /// Whether the lines from the command's `from` on are output, and no longer its echo.
 fn has_begun(run: &Record, command: &Command) -> bool {
-    command.started || run.output.is_some() || !matches!(run.way, Way::Hooked { quoted: true, .. })
+    command.started
+        || run.output.is_some()
+        || !matches!(run.way, Way::Hooked { quoted: true, .. } | Way::Markers { full_screen: false, .. })
 }
 
 /// Cuts `snapshot` at the end of the run's output, if that has come.
@@ -119,7 +122,7 @@ impl Follower<'_> {
         let session = self.session;
         let mut changes =
             if self.follow.wait_for.is_some() { session.record.changes() } else { session.record.milestones() };
-        let (mut lookout, mut need) = (Lookout::new(session), None);
+        let (mut lookout, mut watch, mut need) = (Lookout::new(session), Watch::new(session), None);
         loop {
             changes.mark_unchanged();
             let ended = session.record.lock().end.is_some();
@@ -131,8 +134,14 @@ impl Follower<'_> {
                 end_of_burst(session, self.deadline).await;
                 return Ok((Some(found), None));
             }
-            if ended || need.is_some() || Instant::now() >= self.deadline {
+            if ended || need.is_some() {
                 return Ok((None, need));
+            }
+            let is_over = Instant::now() >= self.deadline;
+            if watch.must_look(is_over).await? {
+                continue;
+            } else if is_over {
+                return Ok((None, None));
             }
             tokio::select! {
                 () = sleep_until(self.deadline.into()) => {}
@@ -152,7 +161,7 @@ impl Follower<'_> {
 
     async fn seek(&mut self, run: &Record, command: &Command) -> Result<Option<Found>> {
         let Some(pattern) = self.follow.wait_for.as_ref().filter(|_| has_begun(run, command)) else { return Ok(None) };
-        if let Way::Markers { nonce, before, .. } = &run.way {
+        if let Way::Markers { nonce, before, full_screen: true, .. } = &run.way {
             let (pattern, lines) = (Pattern::new(pattern)?, self.session.record.lock().emulator.lines_above());
             let between = markers::between(&lines, *nonce);
             let is_output = between.whole
@@ -240,7 +249,7 @@ impl Follower<'_> {
         };
         // The output may have ended meanwhile.
         let run = current(self.session, run.id).map_or_else(|| run.clone(), |(run, _)| run);
-        if let Way::Markers { nonce, .. } = run.way {
+        if let Way::Markers { nonce, full_screen: true, .. } = run.way {
             let contents = self.session.record.lock();
             let mut lines = contents.emulator.lines_above();
             lines.extend(Some(contents.emulator.caret().before).filter(|line| !line.is_empty()));

@@ -32,8 +32,8 @@ const PROMPTS: usize = 16;
 pub enum Way {
     /// By the marks of a shell that had these options.
     Hooked { quoted: bool, options: String },
-    /// By visible lines, on a screen that had `before` above the cursor.
-    Markers { nonce: Nonce, kind: Kind, before: Vec<String> },
+    /// By visible lines, on a screen that had `before` above the cursor and may be a `full_screen` program's.
+    Markers { nonce: Nonce, kind: Kind, before: Vec<String>, full_screen: bool },
     /// By the prompt, which is a `shell`'s if hooks are forbidden. `echo` is the command, where the
     /// program breaks that into lines of its own.
     Prompt { learned: Learned, shell: bool, echo: Option<Arc<str>> },
@@ -42,7 +42,7 @@ pub enum Way {
 impl Way {
     /// Whether the output is read from the transcript, and not off the screen.
     pub fn is_in_transcript(&self) -> bool {
-        !matches!(self, Self::Markers { .. })
+        !matches!(self, Self::Markers { full_screen: true, .. })
     }
 }
 

@@ -103,6 +103,10 @@ impl Starter<'_> {
                 told.then(|| learn(Known::Shell));
                 self.at_unhooked_shell(&prompt, here).await
             }
+            _ if session.link.polled().is_some() => {
+                learn(Known::Unhookable);
+                self.with_markers().await
+            }
             _ => match hooking::hook(&mut self.turn, &prompt).await? {
                 Hooking::Hooked => {
                     told.then(|| learn(Known::Shell));
@@ -176,7 +180,7 @@ impl Starter<'_> {
         let session = self.turn.session;
         if !session.hooks {
             let message =
-                "this session was started with --no-hook, and a shell in a tmux can't be run without a probe; use send";
+                "this session was started with --no-hook, and this shell can't be run without a probe; use send";
             return Err(Error::new(Code::NotReady, message));
         }
         let (kind, login) = self.visible_probe().await?;
@@ -196,8 +200,9 @@ impl Starter<'_> {
         };
         // tmux asks for bracketed paste whether or not the shell within it does.
         self.situation.scene.pastes = false;
-        let plan = markers::plan(&self.run.command, kind, nonce);
-        self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before }, here, false).await
+        let (plan, full_screen) =
+            (markers::plan(&self.run.command, kind, nonce), self.situation.scene.caret.full_screen);
+        self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before, full_screen }, here, false).await
     }
 
     async fn visible_probe(&mut self) -> Result<(Kind, Login)> {

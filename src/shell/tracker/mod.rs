@@ -137,7 +137,7 @@ impl Tracker {
 
     /// The innermost command that hasn't ended.
     pub fn current(&self) -> Option<&Command> {
-        self.command(self.unmarked.or(self.shell()?.command)?)
+        self.command(self.unmarked.or_else(|| self.shell()?.command)?)
     }
 
     /// The command of a hooked shell within which an unhooked program would be running.

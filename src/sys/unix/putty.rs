@@ -32,6 +32,14 @@ impl Window {
         match self.never {}
     }
 
+    pub fn note_private(&self) {
+        match self.never {}
+    }
+
+    pub fn was_private(&self) -> bool {
+        match self.never {}
+    }
+
     pub fn check_alive(&self) -> Result<()> {
         match self.never {}
     }

@@ -8,13 +8,14 @@ use windows_sys::Win32::UI::Input::KeyboardAndMouse::{
     GetAsyncKeyState, IsWindowEnabled, VK_CONTROL, VK_MENU, VK_RETURN, VK_SHIFT,
 };
 use windows_sys::Win32::UI::WindowsAndMessaging::{
-    EnumWindows, GetClassNameW, GetForegroundWindow, GetWindowTextW, GetWindowThreadProcessId, IsWindowVisible,
-    KF_EXTENDED, SMTO_ABORTIFHUNG, SMTO_ERRORONEXIT, SendMessageTimeoutW, WM_CHAR, WM_KEYDOWN, WM_SYSCOMMAND,
+    EnumWindows, GetClassNameW, GetForegroundWindow, GetPropW, GetWindowTextW, GetWindowThreadProcessId,
+    IsWindowVisible, KF_EXTENDED, SMTO_ABORTIFHUNG, SMTO_ERRORONEXIT, SendMessageTimeoutW, SetPropW, WM_CHAR,
+    WM_KEYDOWN, WM_SYSCOMMAND,
 };
 use windows_sys::core::BOOL;
 
 use super::keys::{self, Press};
-use super::{check, clipboard, inspect, is_error};
+use super::{check, clipboard, inspect, is_error, wide};
 use crate::model::{Code, Error, Result};
 pub use crate::sys::window::State;
 
@@ -25,6 +26,9 @@ const CLASSES: [&str; 3] = ["putty", "puttytel", "kitty"];
 /// `IDM_COPYALL` and `IDM_CLRSB`, in PuTTY's windows/window.c.
 const COPY_ALL: usize = 0x0170;
 const CLEAR_SCROLLBACK: usize = 0x0060;
+
+/// The property of a window that has been private. It lasts as long as the window does.
+const PRIVATE: &str = "pairtty-hidden";
 
 /// How long a window may take over one message.
 const PATIENCE_MS: u32 = 5000;
@@ -119,6 +123,17 @@ impl Window {
     pub fn is_in_front(&self) -> bool {
         // SAFETY: it touches no memory of ours.
         unsafe { GetForegroundWindow() == self.handle() }
+    }
+
+    pub fn note_private(&self) {
+        // SAFETY: it only reads the string, and the value is never used as an address.
+        unsafe { SetPropW(self.handle(), wide(PRIVATE).as_ptr(), std::ptr::without_provenance_mut(1)) };
+    }
+
+    /// Whether its scrollback may have what was printed in private.
+    pub fn was_private(&self) -> bool {
+        // SAFETY: it only reads the string.
+        !unsafe { GetPropW(self.handle(), wide(PRIVATE).as_ptr()) }.is_null()
     }
 
     fn refusal(&self, code: Code, what: &str) -> Error {

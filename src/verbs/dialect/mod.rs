@@ -1,6 +1,7 @@
 //! Other tools' names and shapes, over the same calls and the same gate.
 
 pub(super) mod ddx;
+mod putty;
 mod socket_pty;
 
 use std::time::Duration;
@@ -25,6 +26,7 @@ pub const DIALECTS: &[Dialect] = &[
     Dialect { name: "pairtty", instructions: INSTRUCTIONS, verbs: VERBS, patience: None, prepare: Ok },
     socket_pty::DIALECT,
     ddx::DIALECT,
+    putty::DIALECT,
 ];
 
 /// A dialect has no status for a request that is still up. `waiter` is its tool that waits.

@@ -123,6 +123,7 @@ impl Agent {
     /// Starts a call, to the session `s` unless it names another. It asks for progress.
     pub fn begin(&mut self, tool: &str, mut arguments: Value) -> u64 {
         if !["list_sessions", "spawn"].contains(&tool)
+            && !tool.starts_with("putty_")
             && arguments.get("session").or(arguments.get("address")).is_none()
         {
             arguments["session"] = "s".into();

@@ -43,7 +43,9 @@ impl Terminal {
 
     /// All that it has shown, without line breaks. Wine's console shows escape sequences too, which move them.
     pub fn text(&mut self) -> String {
-        self.driver.call("read", json!({"session": "terminal", "tail_lines": 500})).text().replace('\n', "")
+        let lines = self.driver.call("read", json!({"session": "terminal", "tail_lines": 500}));
+        let screen = self.driver.call("screen", json!({"session": "terminal"}));
+        [lines.text(), screen.text()].concat().replace('\n', "")
     }
 
     #[track_caller]

@@ -79,7 +79,9 @@ pub async fn see_to(session: Arc<Session>, id: u64) {
                         echo.iter().for_each(|echo| steward.skip_echo(echo, &command));
                         steward.watch_prompt(learned, *shell, &command, &look).await;
                     }
-                    Way::Markers { nonce, kind, before } => steward.watch_markers(*nonce, *kind, before, &look),
+                    Way::Markers { nonce, kind, before, .. } => {
+                        steward.watch_markers(*nonce, *kind, before, &command, &look);
+                    }
                     Way::Hooked { .. } => {}
                 },
             },

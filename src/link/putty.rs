@@ -1,0 +1,297 @@
+//! A PuTTY window that is open already. Keys are sent to it, and its text is copied when a call asks.
+
+use std::collections::VecDeque;
+use std::io;
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use super::{Change, Company, Event, Keeper, Kept, Link, Polled};
+use crate::model::{Code, Error, Mode, Result};
+use crate::shell::text;
+use crate::sys::putty::{self, State, Window};
+use crate::term::{Looks, Mirror, Update};
+
+/// While a call waits, the pause between looks is half the time since its input, within these bounds.
+const SHORTEST: Duration = Duration::from_millis(3);
+const LONGEST: Duration = Duration::from_secs(1);
+
+/// Text that changes late in a wait is looked at again as if the input had come this long before.
+const LATE: Duration = Duration::from_millis(120);
+
+/// A copy holds the window up, so a pause is at least this many times as long as the last one took.
+const SPARED: u32 = 2;
+
+/// With no call waiting, the looks that follow input, for its echo.
+const AFTER_INPUT: [Duration; 2] = [Duration::from_millis(60), Duration::from_millis(400)];
+
+/// Keys are sent one by one, under the gate's lock, so a write takes few.
+const PIECE_BYTES: usize = 64;
+
+enum Item {
+    Event(Event),
+    Output(VecDeque<u8>),
+}
+
+#[derive(Default)]
+struct Shared {
+    items: VecDeque<Item>,
+    /// Those that the last read has passed.
+    events: Vec<Event>,
+    woken: bool,
+    ended: bool,
+    wanted: bool,
+    watchers: usize,
+    /// When a call last asked or typed, and when the last input was.
+    asked: Option<Instant>,
+    input: Option<Instant>,
+    /// The start of a character that is being typed.
+    partial: Vec<u8>,
+    /// Whether the mode is private, and whether the next look may find what came in that mode.
+    private: bool,
+    hiding: bool,
+    /// The title that the window had at the end of that.
+    hidden_title: Option<String>,
+}
+
+pub struct Putty {
+    window: Window,
+    first_mode: Mutex<(Mode, bool)>,
+    mirror: Mutex<Mirror>,
+    shared: Mutex<Shared>,
+    /// Wakes the reader, and the thread that looks.
+    filled: Condvar,
+    stirred: Condvar,
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Links to the window of process `pid`, in `mode`.
+pub fn open(pid: u32, programs: &[String], mode: Mode) -> Result<Putty> {
+    let missing = || Error::new(Code::NoSession, format!("process {pid} has no PuTTY window; list the windows again"));
+    let window = putty::windows(programs)?.into_iter().find(|window| window.pid == pid).ok_or_else(missing)?;
+    let looks = Looks { lacks_blank: text::lacks_blank, is_prompt: text::ends_like_a_prompt };
+    let link = Putty {
+        window,
+        first_mode: Mutex::new((mode, true)),
+        mirror: Mirror::new(looks).into(),
+        shared: Mutex::default(),
+        filled: Condvar::new(),
+        stirred: Condvar::new(),
+    };
+    // An earlier sharing may have left private text in the scrollback.
+    if link.window.was_private() {
+        link.set_mode(Mode::Private)?;
+    }
+    link.set_mode(mode).map(|()| link)
+}
+
+/// The last look, for the thread that looks.
+struct Last {
+    at: Instant,
+    took: Duration,
+    changed: Option<Instant>,
+}
+
+impl Shared {
+    fn due(&self, last: &Last) -> Option<Instant> {
+        let after_input = |input: Instant| AFTER_INPUT.iter().map(|&pause| input + pause).find(|&due| due > last.at);
+        match self.asked.filter(|_| self.watchers > 0) {
+            _ if self.private => None,
+            _ if self.wanted => Some(last.at),
+            Some(asked) => {
+                let since = |time| last.at.saturating_duration_since(time);
+                let calm = last.changed.map_or(Duration::MAX, |changed| since(changed) + LATE).min(since(asked));
+                Some(last.at.max(asked) + (calm / 2).clamp(SHORTEST, LONGEST).max(last.took * (1 + SPARED)))
+            }
+            None => self.input.and_then(after_input),
+        }
+    }
+}
+
+impl Putty {
+    /// The name of its program's file.
+    pub fn program(&self) -> &str {
+        &self.window.exe
+    }
+
+    fn change(&self, act: impl FnOnce(&mut Shared)) {
+        act(&mut lock(&self.shared));
+        self.filled.notify_all();
+        self.stirred.notify_all();
+    }
+
+    /// Copies the window's text, and queues what is new. Says whether anything is.
+    fn copy(&self, at: Instant) -> bool {
+        let copied = self.window.copy_all();
+        let mut changed = false;
+        self.change(|shared| {
+            // One that began in private may not have all that came in private.
+            if shared.private || (shared.hiding && shared.wanted) {
+                return;
+            } else if let Ok(copy) = &copied {
+                let Update { gap, output } = lock(&self.mirror).update(copy, shared.hiding);
+                changed = !output.is_empty();
+                shared.items.extend(gap.map(|reason| Item::Event(Event::Gap(reason.into()))));
+                shared.items.extend(changed.then(|| Item::Output(output.into_bytes().into())));
+                shared.items.extend(std::mem::take(&mut shared.hiding).then_some(Item::Event(Event::Private(false))));
+            }
+            shared.items.push_back(Item::Event(Event::Looked(at, copied.err())));
+        });
+        changed
+    }
+}
+
+impl Link for Putty {
+    fn kind(&self) -> &'static str {
+        "putty"
+    }
+
+    fn pid(&self) -> u32 {
+        self.window.pid
+    }
+
+    fn keeper(&self) -> Option<&dyn Keeper> {
+        Some(self)
+    }
+
+    fn polled(&self) -> Option<&dyn Polled> {
+        Some(self)
+    }
+
+    fn relay(&self) -> Option<&'static str> {
+        Some("PuTTY")
+    }
+
+    fn trouble(&self) -> Option<Error> {
+        self.window.check_alive().err()
+    }
+
+    fn read(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Option<usize> {
+        let is_idle = |shared: &mut Shared| shared.items.is_empty() && !shared.woken && !shared.ended;
+        let waited = self.filled.wait_timeout_while(lock(&self.shared), timeout.unwrap_or(Duration::MAX), is_idle);
+        let shared = &mut *waited.unwrap_or_else(PoisonError::into_inner).0;
+        shared.woken = false;
+        while let Some(item) = shared.items.pop_front() {
+            match item {
+                Item::Event(event) => shared.events.push(event),
+                Item::Output(mut bytes) => {
+                    let count = io::Read::read(&mut bytes, buffer).ok();
+                    if !bytes.is_empty() {
+                        shared.items.push_front(Item::Output(bytes));
+                    }
+                    return count;
+                }
+            }
+        }
+        (!shared.ended).then_some(0)
+    }
+
+    fn wake(&self) {
+        self.change(|shared| shared.woken = true);
+    }
+
+    fn try_write(&self, bytes: &[u8]) -> io::Result<usize> {
+        // A key's sequence is sent as one key, so a piece doesn't end within it.
+        let cut = if bytes.len() > PIECE_BYTES { memchr::memrchr(0x1b, &bytes[1..PIECE_BYTES]) } else { None };
+        let piece = &bytes[..cut.map_or(bytes.len().min(PIECE_BYTES), |at| at + 1)];
+        let mut keys = std::mem::take(&mut lock(&self.shared).partial);
+        keys.extend(piece);
+        // Before its echo can be copied.
+        lock(&self.mirror).typed(&String::from_utf8_lossy(&keys).replace(char::REPLACEMENT_CHARACTER, ""));
+        let sent = self.window.send(&keys).map_err(io::Error::other)?;
+        let now = Some(Instant::now());
+        self.change(|shared| (shared.partial, shared.asked, shared.input) = (keys.split_off(sent), now, now));
+        Ok(piece.len())
+    }
+
+    /// It is also the thread that looks.
+    fn wait(&self) -> Change {
+        let mut last = Last { at: Instant::now(), took: Duration::ZERO, changed: None };
+        while self.window.state() != State::Closed {
+            let mut shared = lock(&self.shared);
+            match shared.due(&last).map(|due| due.saturating_duration_since(Instant::now())) {
+                _ if shared.ended => break,
+                Some(Duration::ZERO) => {
+                    shared.wanted = false;
+                    drop(shared);
+                    let at = Instant::now();
+                    let changed = self.copy(at).then_some(at).or(last.changed);
+                    last = Last { at, took: at.elapsed(), changed };
+                }
+                pause => drop(self.stirred.wait_timeout(shared, pause.unwrap_or(LONGEST).min(LONGEST))),
+            }
+        }
+        self.hang_up();
+        Change::Ended(None)
+    }
+
+    fn hang_up(&self) {
+        self.change(|shared| shared.ended = true);
+    }
+}
+
+impl Keeper for Putty {
+    fn events(&self) -> Vec<Event> {
+        std::mem::take(&mut lock(&self.shared).events)
+    }
+
+    fn look(&self) -> Result<Option<Kept>> {
+        Ok(None)
+    }
+
+    fn is_read(&self) -> bool {
+        true
+    }
+
+    fn company(&self) -> Company {
+        Company { shown: true, ..Company::default() }
+    }
+
+    fn leave(&self) {
+        self.hang_up();
+    }
+
+    fn set_mode(&self, mode: Mode) -> Result<()> {
+        let (first, is_first) = &mut *lock(&self.first_mode);
+        *is_first = mode == *first;
+        self.change(|shared| match (std::mem::replace(&mut shared.private, mode == Mode::Private), mode) {
+            (_, Mode::Private) => {
+                self.window.note_private();
+                shared.hiding = true;
+                shared.items.push_back(Item::Event(Event::Private(true)));
+            }
+            (true, _) => (shared.wanted, shared.hidden_title) = (true, self.window.current_title()),
+            (false, _) => {}
+        });
+        Ok(())
+    }
+
+    fn has_first_mode(&self) -> bool {
+        lock(&self.first_mode).1
+    }
+}
+
+impl Polled for Putty {
+    fn look_soon(&self) {
+        self.change(|shared| (shared.wanted, shared.asked) = (true, Some(Instant::now())));
+    }
+
+    fn watch(&self, watches: bool) {
+        self.change(|shared| shared.watchers = shared.watchers.saturating_add_signed(if watches { 1 } else { -1 }));
+    }
+
+    fn title(&self) -> String {
+        let title = self.window.current_title();
+        title.clone().filter(|_| title != lock(&self.shared).hidden_title).unwrap_or_default()
+    }
+
+    fn lines(&self) -> u64 {
+        lock(&self.mirror).lines() as u64
+    }
+
+    fn clear(&self) -> Result<()> {
+        self.window.check_alive().and_then(|()| self.window.clear_scrollback())
+    }
+}
