@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from . import guards, jobs, panes, passthrough, putty, resources, sessions
+from . import guards, jobs, panes, passthrough, putty, resources, serial, sessions
 from .report import Report
 
 PARTS = {
@@ -16,6 +16,7 @@ PARTS = {
     "guards": guards.guards,
     "jobs": jobs.jobs,
     "panes": panes.panes,
+    "serial": serial.serial,
     "putty": putty.putty,
 }
 

@@ -62,6 +62,8 @@ fn each_dependency_and_the_platform_are_known_only_where_they_belong() {
         (r"\balacritty_terminal\b", &["term"][..]),
         (r"\brmcp\b", &["mcp"]),
         (r"\bclap\b", &["cli"]),
+        (r"\bserialport\b", &["sys", "link"]),
+        (r"\bencoding_rs\b", &["model"]),
         (r"\btoml::", &["config"]),
         (r"\b(libc|rustix|signal_hook|std::os)::|\bunsafe\b|cfg\((unix|windows|target)", &["sys"]),
         (r"\b(tokio|jiff|std::(fs|io|env|process|thread|net))\b|\b(Instant|SystemTime)\b", &impure),

@@ -59,20 +59,25 @@ fn row(session: &Value) -> [String; 8] {
 }
 
 pub fn show(listing: &Value) -> Result<()> {
-    let mut rows: Vec<[String; 8]> = listing["sessions"].as_array().into_iter().flatten().map(row).collect();
+    let rows: Vec<[String; 8]> = listing["sessions"].as_array().into_iter().flatten().map(row).collect();
     let notes = listing.as_object().into_iter().flatten().filter(|(name, _)| name.ends_with("_note"));
     notes.filter_map(|(_, note)| note.as_str()).for_each(|note| _ = writeln!(std::io::stderr(), "{}", visible(note)));
     if rows.is_empty() {
         let _ = writeln!(std::io::stderr(), "{}", listing["note"].as_str().unwrap_or_default());
         return Ok(());
     }
-    rows.insert(0, HEAD.map(String::from));
-    let widths: [usize; 8] = std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
     let room = tty::size().filter(|_| tty::output_is_terminal()).map_or(usize::MAX, |size| size.cols.into());
-    let line = |row: &[String; 8]| {
+    super::print(&table(HEAD, rows, room))
+}
+
+/// Columns that line up, in at most `room` cells.
+pub fn table<const N: usize>(head: [&str; N], mut rows: Vec<[String; N]>, room: usize) -> String {
+    rows.insert(0, head.map(String::from));
+    let widths: [usize; N] = std::array::from_fn(|at| rows.iter().map(|row| row[at].width()).max().unwrap_or(0));
+    let line = |row: &[String; N]| {
         let cells =
             row.iter().zip(widths).map(|(cell, width)| format!("{cell}{}", " ".repeat(width - cell.width() + 2)));
         cut(cells.collect::<String>().trim_end(), room) + "\n"
     };
-    super::print(&rows.iter().map(line).collect::<String>())
+    rows.iter().map(line).collect()
 }

@@ -8,6 +8,7 @@ mod log;
 mod ls;
 mod mcp;
 mod mode;
+mod serial;
 mod serve;
 mod share;
 mod verb;
@@ -101,7 +102,7 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .args_override_self(true)
         .args(SETTINGS.iter().map(flag))
-        .subcommands([wrap::command(), share::command(), attach::command(), mcp::command()])
+        .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), mcp::command()])
         .subcommands(VERBS.iter().map(verb::command))
         .subcommands([mode::command(), log::command(), serve::command(), hook::command(), completions::command()])
 }
@@ -116,6 +117,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
     let Some((name, matches)) = matches.subcommand() else { return Ok(BAD_USAGE) };
     match name {
         wrap::NAME => wrap::run(matches, settings(matches)?),
+        serial::NAME => serial::run(matches, settings(matches)?),
         share::NAME => share::run(matches, &settings(matches)?).map(|()| 0),
         attach::NAME => attach::run(matches, &settings(matches)?),
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),

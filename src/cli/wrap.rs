@@ -37,6 +37,7 @@ pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
         command: matches.get_many("command").into_iter().flatten().cloned().collect(),
         quiet: matches.get_flag("quiet"),
         keep: matches.get_flag("keep"),
+        line: None,
         inherited: Some(Inherited::take()),
     };
     console::wrap(wrap, &Launcher::Itself, settings).map(process::exit_status)

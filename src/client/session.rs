@@ -10,8 +10,8 @@ use tokio::time::{sleep, timeout};
 use super::connection::{Connection, Door};
 use super::{Client, unreachable};
 use crate::model::{
-    Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Read, Result, Run, Signalled, Size,
-    Started, Status, Typed, Wait, Waited,
+    Arm, Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Read, Result, Run, Signalled,
+    Size, Started, Status, Typed, Wait, Waited,
 };
 use crate::store::{self, Ended, Search};
 use crate::sys;
@@ -22,6 +22,9 @@ use crate::wire::rpc::{Caller, Request};
 
 /// A host finishes hooking a shell however short the call's time is, and may take this long over it.
 const HOOKING: Duration = Duration::from_secs(15);
+
+/// Nor does it stop in the middle of a line that it is typing to a serial line.
+const PACING: Duration = Duration::from_secs(9);
 
 /// How long a host may take to end its processes and store its session, and then to leave.
 const CLOSING: Duration = Duration::from_secs(10);
@@ -141,8 +144,16 @@ impl Session {
     }
 
     pub async fn input(&mut self, reader: &str, input: Input, time: Duration) -> Result<Typed> {
-        self.call_to_type(&Request::Input { input, timeout_ms: time.as_millis() as u64, reader: reader.into() }, time)
-            .await
+        self.call_to_type(
+            &Request::Input { input, timeout_ms: time.as_millis() as u64, reader: reader.into() },
+            time + PACING,
+        )
+        .await
+    }
+
+    pub async fn arm(&mut self, arm: Arm) -> Result<()> {
+        let time = Duration::from_millis(arm.timeout_ms);
+        self.call_while_live::<Done>(&Request::Arm(arm), time).await.map(drop)
     }
 
     pub async fn run(&mut self, run: Run) -> Result<Started> {
@@ -166,7 +177,7 @@ impl Session {
     }
 
     pub async fn signal(&mut self, signal: &str, pid: Option<u32>, caller: Caller) -> Result<Signalled> {
-        let time = Duration::from_millis(caller.timeout_ms);
+        let time = Duration::from_millis(caller.timeout_ms) + CLOSING;
         self.call_while_live(&Request::Signal { signal: signal.into(), pid, caller }, time).await
     }
 
@@ -264,7 +275,8 @@ impl Session {
                 let next = if live { UNKNOWN } else { "read still gives its output and status" };
                 Err(Error::new(Code::Ended, format!("session {} has ended; {next}", self.name)))
             }
-            Err(error) if error.code == Code::Unreachable => {
+            // A host that has answered knows what became of it.
+            Err(error) if !matches!(self.source, Source::Host { connection: Some(_), .. }) => {
                 Err(Error::new(error.code, format!("{}; {UNKNOWN}", error.message)))
             }
             Err(error) => Err(error),

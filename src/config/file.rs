@@ -1,17 +1,74 @@
 //! Reads `config.toml`. A file that can't be understood is an error, never "no settings".
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::io::ErrorKind;
 use std::path::Path;
 
-use toml::de::{DeTable, DeValue};
+use toml::Spanned;
+use toml::de::{DeString, DeTable, DeValue};
 
-use super::rules::{MASK, POLICY, Rules};
+use super::rules::{MASK, POLICY, Place, Rules, table};
+use super::serial::{self, DEVICE, LINE_SETTINGS, SERIAL};
 use super::{Given, HOME, LISTS, SETTINGS};
 use crate::model::{Error, Result};
 
-/// The values in the file of the `home` folder, by setting, and its rules; none if there is no file.
-pub(super) fn read(home: &Path) -> Result<(HashMap<&'static str, Given>, Rules)> {
+/// Values, by setting.
+pub(super) type Values = HashMap<&'static str, Given>;
+
+/// All that the file has.
+#[derive(Default)]
+pub(super) struct File {
+    pub values: Values,
+    pub rules: Rules,
+    pub profiles: BTreeMap<String, Values>,
+}
+
+type Entry<'a> = (&'a Spanned<DeString<'a>>, &'a Spanned<DeValue<'a>>);
+
+/// Adds an entry whose key must be among `keys`. `others` names what else its table takes.
+fn add(
+    values: &mut Values,
+    (key, value): Entry<'_>,
+    keys: &[&'static str],
+    others: &str,
+    place: Place<'_>,
+) -> Result<()> {
+    let source = format!("{}: {}", place(key.span().start), key.get_ref().escape_debug());
+    let name = key.get_ref().replace('_', "-");
+    let Some(&name) = keys.iter().find(|&&known| known == name) else {
+        let keys = keys.join(", ");
+        return Err(Error::bad_argument(format!("{source} is not a setting of {others} {keys}")));
+    };
+    let text = match value.get_ref() {
+        DeValue::String(text) => text.to_string(),
+        DeValue::Integer(number) => {
+            i64::from_str_radix(number.as_str(), number.radix()).map_or_else(|_| number.to_string(), |n| n.to_string())
+        }
+        DeValue::Float(number) => number.as_str().parse().map_or_else(|_| number.to_string(), |n: f64| n.to_string()),
+        DeValue::Boolean(on) => on.to_string(),
+        DeValue::Array(items) if LISTS.contains(&name) => {
+            let texts: Option<Vec<&str>> = items.iter().map(|item| item.get_ref().as_str()).collect();
+            texts.ok_or_else(|| Error::bad_argument(format!("{source} takes names in quotes")))?.join(",")
+        }
+        other => return Err(Error::bad_argument(format!("{source} takes one value, not this {}", other.type_str()))),
+    };
+    match values.insert(name, Given { text: text.into(), source: source.clone() }) {
+        Some(_) => Err(Error::bad_argument(format!("{source} is set twice, with - and with _; keep one"))),
+        None => Ok(()),
+    }
+}
+
+fn profile(name: &str, value: &Spanned<DeValue<'_>>, place: Place<'_>) -> Result<Values> {
+    let keys: Vec<_> = [DEVICE].into_iter().chain(LINE_SETTINGS.iter().map(|setting| setting.name)).collect();
+    let mut values = Values::new();
+    for entry in table(value, &format!("{SERIAL}.NAME"), place)? {
+        add(&mut values, entry, &keys, "a serial profile; it takes", place)?;
+    }
+    serial::read(name, values.clone()).map(|_| values)
+}
+
+/// The file of the `home` folder, which is empty if there is none.
+pub(super) fn read(home: &Path) -> Result<File> {
     let path = &home.join("config.toml");
     let bytes = match std::fs::read(path) {
         Ok(bytes) => bytes,
@@ -25,7 +82,7 @@ pub(super) fn read(home: &Path) -> Result<(HashMap<&'static str, Given>, Rules)>
     let place = |at: usize| {
         format!("{}, line {}", path.display(), text[..text.floor_char_boundary(at)].matches('\n').count() + 1)
     };
-    let table = DeTable::parse(&text).map_err(|error| {
+    let entries = DeTable::parse(&text).map_err(|error| {
         let place = place(error.span().map_or(0, |span| span.start));
         Error::bad_argument(format!(
             "{place}: {}; write each setting like timeout = \"30s\", and patterns in single quotes",
@@ -33,45 +90,21 @@ pub(super) fn read(home: &Path) -> Result<(HashMap<&'static str, Given>, Rules)>
         ))
     })?;
 
-    let (mut values, mut rules) = (HashMap::new(), Rules::default());
-    for (key, value) in table.get_ref() {
-        if key.get_ref() == POLICY {
-            rules.add_policy(value, None, &place)?;
-            continue;
-        } else if key.get_ref() == MASK {
-            rules.add_masks(value, &place)?;
-            continue;
-        }
-        let source = format!("{}: {}", place(key.span().start), key.get_ref().escape_debug());
-        let name = key.get_ref().replace('_', "-");
-        let keys = SETTINGS.iter().map(|setting| setting.name).filter(|&name| name != HOME);
-        let Some(name) = keys.clone().find(|&known| known == name) else {
-            let keys = keys.collect::<Vec<_>>().join(", ");
-            return Err(Error::bad_argument(format!(
-                "{source} is not a setting of this file; it takes {keys}, [{POLICY}] and [{MASK}]"
-            )));
-        };
-        let text = match value.get_ref() {
-            DeValue::String(text) => text.to_string(),
-            DeValue::Integer(number) => i64::from_str_radix(number.as_str(), number.radix())
-                .map_or_else(|_| number.to_string(), |n| n.to_string()),
-            DeValue::Float(number) => {
-                number.as_str().parse().map_or_else(|_| number.to_string(), |n: f64| n.to_string())
+    let keys: Vec<_> = SETTINGS.iter().map(|setting| setting.name).filter(|&name| name != HOME).collect();
+    let (mut file, others) = (File::default(), format!("this file; it takes [{POLICY}], [{MASK}], [{SERIAL}.NAME],"));
+    for (key, value) in entries.get_ref() {
+        match key.get_ref().as_ref() {
+            POLICY => file.rules.add_policy(value, None, &place)?,
+            MASK => file.rules.add_masks(value, &place)?,
+            SERIAL => {
+                for (name, value) in table(value, &format!("{SERIAL}.NAME"), &place)? {
+                    file.profiles.insert(name.get_ref().to_string(), profile(name.get_ref(), value, &place)?);
+                }
             }
-            DeValue::Boolean(on) => on.to_string(),
-            DeValue::Array(items) if LISTS.contains(&name) => {
-                let texts: Option<Vec<&str>> = items.iter().map(|item| item.get_ref().as_str()).collect();
-                texts.ok_or_else(|| Error::bad_argument(format!("{source} takes names in quotes")))?.join(",")
-            }
-            other => {
-                return Err(Error::bad_argument(format!("{source} takes one value, not this {}", other.type_str())));
-            }
-        };
-        if values.insert(name, Given { text: text.into(), source: source.clone() }).is_some() {
-            return Err(Error::bad_argument(format!("{source} is set twice, with - and with _; keep one")));
+            _ => add(&mut file.values, (key, value), &keys, &others, &place)?,
         }
     }
-    Ok((values, rules))
+    Ok(file)
 }
 
 /// The text of a file as editors save it: Windows PowerShell writes UTF-16, and Notepad a byte order

@@ -3,6 +3,7 @@
 
 mod file;
 mod rules;
+mod serial;
 mod values;
 
 use std::collections::HashMap;
@@ -14,8 +15,9 @@ use serde::{Deserialize, Serialize};
 
 pub use file::decode;
 pub use rules::{Policy, Rules};
+pub use serial::{LINE_SETTINGS, line, profiles};
 
-use crate::model::{Error, Key, Mode, Result};
+use crate::model::{Encoding, Error, Key, Mode, Result};
 
 /// One setting.
 pub struct Setting {
@@ -50,6 +52,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("prefix", "KEY", "ctrl-]", "The person's command key"),
     Setting { value: None, ..setting("no-log", "", "false", "Write no log and no audit file") },
     Setting { value: None, ..setting("no-hook", "", "false", "Never probe or hook the session's shells") },
+    setting("encoding", "NAME", "utf-8", "What the session's program or device speaks, like latin1, cp437 or gbk"),
     setting("log-max", "SIZE", "1GiB", "The size at which the session's log stops"),
     setting("max-spawned", "COUNT", "64", "How many sessions agents may have spawned at a time"),
     Setting { value: None, ..setting("tmux", "", "false", "Offer every pane of a tmux server, as tmux:%N") },
@@ -81,6 +84,8 @@ pub struct SessionSettings {
     pub agent_passwords: bool,
     pub mask: bool,
     pub leave_after: Duration,
+    /// None for UTF-8.
+    pub encoding: Option<Encoding>,
 }
 
 /// The settings that take several values.
@@ -111,9 +116,17 @@ pub struct Settings {
 }
 
 /// A value as the user wrote it, and where.
+#[derive(Clone)]
 struct Given {
     text: OsString,
     source: String,
+}
+
+impl Given {
+    fn parse<T>(&self, parse: impl Fn(&str) -> Result<T, String>) -> Result<T> {
+        let (text, source) = (self.text.to_string_lossy(), &self.source);
+        parse(text.trim()).map_err(|expected| Error::bad_argument(format!("{source}: {text:?} is not {expected}")))
+    }
 }
 
 /// Where values come from, in their order.
@@ -140,9 +153,7 @@ impl Sources<'_> {
     }
 
     fn get<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<T> {
-        let Given { text, source } = self.given(name)?;
-        let text = text.to_string_lossy();
-        parse(text.trim()).map_err(|expected| Error::bad_argument(format!("{source}: {text:?} is not {expected}")))
+        self.given(name)?.parse(parse)
     }
 
     fn path(&self, name: &str) -> Result<PathBuf> {
@@ -161,7 +172,7 @@ impl Sources<'_> {
 
 /// The rules in the `home` folder's file. A host reads them itself, whoever has started it.
 pub fn rules(home: &Path) -> Result<Rules> {
-    file::read(home).map(|(_, rules)| rules)
+    file::read(home).map(|file| file.rules)
 }
 
 impl Settings {
@@ -188,7 +199,7 @@ impl Settings {
     ) -> Result<Self> {
         let mut sources = Sources { flags, environment, file: HashMap::new() };
         let home = sources.path(HOME)?;
-        sources.file = file::read(&home)?.0;
+        sources.file = file::read(&home)?.values;
         let log_max = sources.get("log-max", |text| values::size(text, 1..=u64::MAX))?;
         let session = SessionSettings {
             buffer_size: sources.get("buffer-size", |text| values::size(text, 1..=1 << 30))? as usize,
@@ -199,6 +210,7 @@ impl Settings {
             agent_passwords: sources.get("agent-passwords", values::switch)?,
             mask: !sources.get("no-mask", values::switch)?,
             leave_after: sources.get("leave-after", values::duration)?,
+            encoding: sources.get("encoding", Encoding::named)?,
             hook: !sources.get("no-hook", values::switch)?,
         };
         let reader = ReaderSettings {

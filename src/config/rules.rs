@@ -29,13 +29,13 @@ pub struct Rules {
 }
 
 /// Gives the file and line of a byte.
-type Place<'a> = &'a dyn Fn(usize) -> String;
+pub(super) type Place<'a> = &'a dyn Fn(usize) -> String;
 
 fn refuse<T>(place: Place<'_>, at: &Spanned<T>, problem: impl std::fmt::Display) -> Error {
     Error::bad_argument(format!("{}: {problem}", place(at.span().start)))
 }
 
-fn table<'a>(value: &'a Spanned<DeValue<'a>>, name: &str, place: Place<'_>) -> Result<&'a DeTable<'a>> {
+pub(super) fn table<'a>(value: &'a Spanned<DeValue<'a>>, name: &str, place: Place<'_>) -> Result<&'a DeTable<'a>> {
     value
         .get_ref()
         .as_table()

@@ -7,7 +7,7 @@ use super::events::Events;
 use super::{Console, Parting, host_killed, say, say_detached, size};
 use crate::client::Launcher;
 use crate::config::Settings;
-use crate::model::{Error, Name, Result};
+use crate::model::{Error, Name, Result, Serial};
 use crate::sys::process::{self, Inherited};
 use crate::sys::tty;
 use crate::wire::rpc::PROTOCOL;
@@ -22,6 +22,8 @@ pub struct Wrap {
     pub name: Option<Name>,
     /// Empty for the user's shell.
     pub command: Vec<OsString>,
+    /// In its place, a serial line, and the name for that if none is given.
+    pub line: Option<(Serial, Name)>,
     pub quiet: bool,
     /// Whether it outlives the terminal.
     pub keep: bool,
@@ -36,11 +38,13 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
     let tty = tty::Settings::of_input();
     let (has_keys, mode, prefix) = (tty.is_some(), settings.session.mode, settings.session.prefix);
     let program = Program::of(if wrap.command.is_empty() { vec![process::default_shell()] } else { wrap.command });
+    let (made, program) = wrap.line.map_or((program.name(), program), |(line, name)| (name, Program::on(line)));
+    let quits = if program.line.is_some() { format!(", {prefix} q quits") } else { String::new() };
     let start = Start {
         protocol: PROTOCOL,
         home: settings.home.into(),
         numbered: wrap.name.is_none(),
-        name: wrap.name.unwrap_or_else(|| program.name()),
+        name: wrap.name.unwrap_or(made),
         program,
         size: size(),
         origin: Origin::Wrap { tty, screen: tty::output_is_terminal(), keep: wrap.keep },
@@ -49,7 +53,7 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
     let (line, Begun { name, .. }) = launcher.start(&start, Some(tty::Output::open().map_err(failed)?))?;
     drop(wrap.inherited);
     if !wrap.quiet {
-        let help = if has_keys { format!("; {prefix} ? for help") } else { String::new() };
+        let help = if has_keys { format!("; {prefix} ? for help{quits}") } else { String::new() };
         say(&format!("pairtty: sharing {name} (mode {mode}){help}"));
     }
 

@@ -1,10 +1,11 @@
 //! Decides whether an agent's input may be written. It is pure: the host asks and writes under one
 //! lock. `rules` judges a command line and `composed` one that is typed in pieces; `request` is what the
-//! person is shown to approve. `intact` says whether the bytes would arrive as they were sent, `turns`
+//! person is shown to approve. `intact` says whether the bytes would arrive as they were sent, `echoed` whether they have, `turns`
 //! whether someone has an unfinished line (`unseen`, where the person's keys can't be seen), and `moves` whether the terminal is still where a reader left
 //! it. `prefix` picks the person's commands out of their keys.
 
 mod composed;
+mod echoed;
 mod intact;
 mod moves;
 mod prefix;
@@ -14,6 +15,7 @@ mod turns;
 mod unseen;
 
 pub use composed::{Composed, Listener};
+pub use echoed::{Echoed, echoed};
 pub use intact::Receiver;
 pub use moves::Moves;
 pub use prefix::{Answer, Command, Prefix};

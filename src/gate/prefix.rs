@@ -1,6 +1,6 @@
 //! Picks the person's commands out of their keys. Everything else is passed on as it came.
 
-use crate::model::{Key, KeyCode, Mode, Modifiers};
+use crate::model::{Key, KeyCode, LineAct, Mode, Modifiers, Pin};
 use crate::term::{Action, Unit};
 
 /// More keys than can be held down at once.
@@ -13,6 +13,9 @@ pub enum Command {
     Answer(Answer),
     Detach,
     Help,
+    /// For a serial line alone. `Release` also stands for taking it again.
+    Line(LineAct),
+    Quit,
 }
 
 /// What the person can say to a request.
@@ -41,6 +44,7 @@ impl Answer {
 #[derive(Debug)]
 pub struct Prefix {
     byte: Option<u8>,
+    has_line: bool,
     /// The prefix as the terminal sent it, while the key after it is awaited.
     pending: Option<Vec<u8>>,
     /// Keys whose press the program didn't get, so that it must not get their release.
@@ -48,8 +52,9 @@ pub struct Prefix {
 }
 
 impl Prefix {
-    pub fn new(key: Key) -> Self {
-        Self { byte: key.control_byte(), pending: None, swallowed: Vec::new() }
+    /// `has_line` says that the session is a serial line.
+    pub fn new(key: Key, has_line: bool) -> Self {
+        Self { byte: key.control_byte(), has_line, pending: None, swallowed: Vec::new() }
     }
 
     /// Takes one unit of input, and adds to `out` what the program should get.
@@ -74,7 +79,8 @@ impl Prefix {
 
         let keys = [key, base].into_iter().flatten();
         let is_prefix = keys.clone().any(|key| !key.modifiers.alt && key.control_byte() == self.byte);
-        let command = keys.into_iter().find_map(command);
+        let command =
+            keys.into_iter().find_map(|key| command(key).or_else(|| line_command(key).filter(|_| self.has_line)));
         match (self.pending.take(), command) {
             (None, _) if is_prefix => self.pending = Some(bytes.into()),
             (Some(_), Some(_)) => {}
@@ -109,6 +115,22 @@ fn command(key: Key) -> Option<Command> {
     }
 }
 
+fn line_command(key: Key) -> Option<Command> {
+    let (KeyCode::Char(c), Modifiers { shift, alt: false, ctrl: false }) = (key.code, key.modifiers) else {
+        return None;
+    };
+    Some(Command::Line(match if shift { c.to_ascii_uppercase() } else { c } {
+        'b' | 'B' => LineAct::Pulse(Pin::Break),
+        't' => LineAct::Toggle(Pin::Dtr),
+        'T' => LineAct::Pulse(Pin::Dtr),
+        'r' => LineAct::Toggle(Pin::Rts),
+        'R' => LineAct::Pulse(Pin::Rts),
+        'o' | 'O' => LineAct::Release,
+        'q' | 'Q' => return Some(Command::Quit),
+        _ => return None,
+    }))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -117,7 +139,7 @@ mod tests {
     /// The commands in `input` and what is left of it, which must not depend on how it is split.
     fn sort(input: &str) -> (Vec<Command>, String) {
         let by = |size: usize| {
-            let (mut decoder, mut prefix) = (Decoder::default(), Prefix::new("ctrl-]".parse().unwrap()));
+            let (mut decoder, mut prefix) = (Decoder::default(), Prefix::new("ctrl-]".parse().unwrap(), false));
             let (mut commands, mut out) = (Vec::new(), Vec::new());
             for piece in input.as_bytes().chunks(size) {
                 decoder.feed(piece, |unit, bytes| commands.extend(prefix.take(unit, bytes, &mut out)));
@@ -167,7 +189,8 @@ mod tests {
 
     #[test]
     fn everything_else_passes_untouched() {
-        for input in ["\x1b[200~\x1da\x1b[93;5ua\x1b\x1b[201~", "\x1dx", "\x1d漢", "\x1b[93;7ua", "\x1bOA\x1b[1;5Ca?"]
+        for input in
+            ["\x1b[200~\x1da\x1b[93;5ua\x1b\x1b[201~", "\x1dx", "\x1dq", "\x1d漢", "\x1b[93;7ua", "\x1bOA\x1b[1;5Ca?"]
         {
             assert_eq!(sort(input), (vec![], input.into()));
         }

@@ -1,11 +1,12 @@
 //! What an agent can do to a session, and how that is put into words.
 
-use crate::model::{Input, Key, KeyCode, Modifiers, Run};
+use crate::model::{Arm, Input, Key, KeyCode, LineAct, Modifiers, Run};
 
 /// Something that an agent does to a session.
 #[derive(Clone, Debug)]
 pub enum Act {
     Input(Input),
+    Arm(Arm),
     Run(Run),
     Resize {
         cols: Option<u64>,
@@ -15,6 +16,8 @@ pub enum Act {
         signal: String,
         pid: Option<u32>,
     },
+    /// A signal to a serial line, by its name.
+    Line(String, LineAct),
     Close,
     /// Kills a pane's window.
     Destroy,
@@ -36,6 +39,11 @@ impl Act {
             Self::Input(Input::Keys(keys)) => {
                 ("keys", "press", keys.iter().map(Key::to_string).collect::<Vec<_>>().join(" "))
             }
+            Self::Arm(Arm { input, after, .. }) => {
+                let (_, verb, text) = Self::Input(input.clone()).describe();
+                ("arm", if verb == "type" { "type later" } else { "press later" }, format!("after {after:?}: {text}"))
+            }
+            Self::Line(signal, _) => ("signal", "signal", format!("{signal} to the serial line")),
             Self::Run(run) => ("run", "run", run.command.clone()),
             Self::Resize { cols, rows } => ("resize", "resize", format!("{}x{}", side(cols), side(rows))),
             Self::Signal { signal, pid: Some(pid) } => ("signal", "signal", format!("{signal} to process {pid}")),
@@ -55,6 +63,7 @@ impl Act {
         };
         match self {
             Self::Input(Input::Keys(keys)) => keys.iter().map(plain).collect(),
+            Self::Arm(arm) => Self::Input(arm.input.clone()).characters(),
             Self::Input(_) | Self::Run(_) | Self::Start(_) => self.describe().2,
             _ => String::new(),
         }

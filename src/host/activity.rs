@@ -159,7 +159,7 @@ impl Activity {
                 self.tracker.command_mut(run.id).and_then(|command| Some((command.until?, command)))
             {
                 let live = emulator.live();
-                if matches!(run.way, Way::Hooked { quoted: false, .. }) {
+                if matches!(run.way, Way::Hooked { quoted: false, .. }) && command.from <= command.typed_at.0 + 1 {
                     allow_for_no_echo(command, &live);
                 }
                 run.output = Some(output_until(live, until, command.overrun));

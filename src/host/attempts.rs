@@ -16,13 +16,16 @@ use super::feed::Event;
 use super::pump::Order;
 use super::session::Session;
 use super::situation::Situation;
-use super::{control, lock, password, polling, run, typing};
+use super::{arming, control, lock, password, polling, run, typing};
 use crate::gate::{Answer, Request};
-use crate::model::{Code, Done, Error, Result, Started, Typed, Who};
+use crate::model::{Code, Done, Error, Input, Result, Started, Typed, Who};
 use crate::store::Entry;
 
 /// How long approved input may wait for its turn.
 const APPROVED: Duration = Duration::from_secs(10);
+
+/// How long armed input may wait for its turn. Later, its moment has passed.
+const FIRING: Duration = Duration::from_secs(1);
 
 /// An answer that comes as a call's time runs out gets this long to take effect.
 const GRACE: Duration = Duration::from_secs(1);
@@ -83,6 +86,8 @@ impl Attempt<'_> {
         let done = match consent.act {
             Act::Input(input) if consent.edits => typing::offer(consent, input, deadline).await,
             Act::Input(input) => typing::type_in(consent, input, deadline).await.map(Done::Input),
+            Act::Arm(arm) => arming::arm(session, consent, arm).map(|()| Done::Armed),
+            Act::Line(signal, act) => control::work_line(session, consent, signal, *act).await.map(Done::Signal),
             Act::Run(run) => run::start(session, consent, run, deadline).await.map(Done::Run),
             Act::Resize { cols, rows } => control::resize(consent, *cols, *rows).await.map(Done::Resize),
             Act::Signal { signal, pid } => control::signal(consent, signal, *pid).map(Done::Signal),
@@ -104,6 +109,7 @@ impl Attempt<'_> {
         let did = match &done {
             Ok(Done::Input(_) | Done::Run(Started::Typed { .. })) if !consent.edits => "typed",
             Ok(Done::Signal(_)) => "sent a signal",
+            Ok(Done::Armed) => "armed an input",
             _ => return done,
         };
         if session.presence.is_shown() {
@@ -138,6 +144,26 @@ pub async fn submit(session: &Arc<Session>, who: Who, act: Act, deadline: Instan
     };
     let asked = Asked { who, act, context: Some(question.context), key: question.key, secret };
     follow(session, ask(session, asked, question.request)?, deadline).await
+}
+
+/// Types input that was armed, unless the gate now refuses it. Nobody is asked.
+pub async fn fire(session: &Arc<Session>, who: &Who, input: Input, approved: bool) -> Result<()> {
+    let act = Act::Input(input);
+    let mut attempt = Attempt { consent: Consent::new(session, who, &act, None, false), decision: None };
+    attempt.consent.approved_ahead = approved;
+    match attempt.make(session, Instant::now() + FIRING, if approved { "approved" } else { "allowed" }).await {
+        Err(error) if error.code == Code::Approval => {
+            let error = Error::new(Code::Denied, "it would now need the person's approval; arm it again");
+            attempt.decision = Some((error.code.to_string(), Some(error.message.clone())));
+            Err(error)
+        }
+        Ok(Done::Input(Typed { taken, total, stopped, .. })) if taken < total || stopped.is_some() => {
+            let (code, why) =
+                stopped.map_or((Code::NotReady, String::new()), |error| (error.code, format!(": {}", error.message)));
+            Err(Error::new(code, format!("only the first {taken} of {total} bytes were typed{why}")))
+        }
+        done => done.map(drop),
+    }
 }
 
 /// Asks whether the session's own program may start.

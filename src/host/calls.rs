@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::act::Act;
 use super::session::Session;
 use super::{attempts, control, joining, keeping, password, run, status, switches, waiting};
-use crate::model::{Done, Error, Excerpt, LineNo, Result, Select, Who};
+use crate::model::{Done, Error, Excerpt, LineAct, LineNo, Result, Select, Who};
 use crate::sys::socket::Stream;
 use crate::wire::rpc::{Caller, Channel, Hello, PROTOCOL, Request};
 use crate::{gate, store};
@@ -79,6 +79,13 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
         Request::Input { input, timeout_ms, reader } => (Act::Input(input), Caller { reader, timeout_ms }),
         Request::Run(run) => (Act::Run(run.clone()), Caller { reader: run.reader, timeout_ms: run.timeout_ms }),
         Request::Resize { cols, rows, caller } => (Act::Resize { cols, rows }, caller),
+        Request::Arm(arm) => (Act::Arm(arm.clone()), Caller { reader: arm.reader, timeout_ms: arm.timeout_ms }),
+        Request::Signal { pid: Some(_), .. } if session.link.serial().is_some() => {
+            return Err(Error::bad_argument("no process beyond a serial line can be signalled; leave pid out"));
+        }
+        Request::Signal { signal, caller, .. } if session.link.serial().is_some() => {
+            (Act::Line(signal.trim().to_ascii_uppercase(), LineAct::named(&signal)?), caller)
+        }
         Request::Signal { signal, pid, caller } => (Act::Signal { signal, pid }, caller),
         Request::Close(caller) => (Act::Close, caller),
         Request::Destroy(caller) => (Act::Destroy, caller),
@@ -132,12 +139,13 @@ async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>>
             let report = waiting::own_end(session, read.own.as_ref());
             let state = (!matches!(read.select, Select::Range { .. })).then(|| session.state());
             let snapshot = session.record.snapshot(Some(LineNo::FIRST));
+            let armed = read.own.as_ref().map(|own| session.armory.collect(&own.reader)).unwrap_or_default();
             let is_for_news = matches!(read.select, Select::Since(_)) && session.link.polled().is_some();
             let excerpt = aside(deadline(read.timeout_ms), move |give_up| store::excerpt(&snapshot, &read, give_up));
             let excerpt = excerpt.await??;
             match session.link.trouble().filter(|_| is_for_news && excerpt.lines.is_none() && excerpt.end.is_none()) {
                 Some(trouble) => Err(trouble),
-                None => value(Excerpt { report, state, ..excerpt }),
+                None => value(Excerpt { report, state, armed, ..excerpt }),
             }
         }
         _ => Err(Error::failed("answer", "this call doesn't look")),

@@ -75,6 +75,8 @@ pub struct Consent<'a> {
     pub who: &'a Who,
     pub act: &'a Act,
     approved: Option<Context>,
+    /// Whether it was approved when it was armed, for whatever the terminal would then be doing.
+    pub approved_ahead: bool,
     /// Whether the person has asked to have it on their prompt instead.
     pub edits: bool,
     pub findings: Mutex<Findings>,
@@ -92,7 +94,11 @@ pub fn check_unmasked(text: &str) -> Result<()> {
 
 impl<'a> Consent<'a> {
     pub fn new(session: &'a Session, who: &'a Who, act: &'a Act, approved: Option<Context>, edits: bool) -> Self {
-        Self { session, who, act, approved, edits, findings: Mutex::default() }
+        Self { session, who, act, approved, approved_ahead: false, edits, findings: Mutex::default() }
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.approved.is_some()
     }
 
     /// The tightest mode in which the act may go on. The error is `approval` if there is a question.
@@ -105,6 +111,8 @@ impl<'a> Consent<'a> {
         }
         if let Act::Input(_) = self.act {
             findings.secret = !self.act.is_ctrl_c() && password::check(session, self.who, situation)?;
+        } else if let Act::Arm(arm) = self.act {
+            findings.secret = text::is_password(&format!("{}:", arm.after));
         }
         let (mut composed, tail) = {
             let typing = &session.record.lock().activity.typing;
@@ -114,7 +122,9 @@ impl<'a> Consent<'a> {
         let (finding, before) = self.judge(situation, mode, &mut composed)?;
         findings.composed = composed;
         let verdict = finding.verdict(mode, &session.policy)?;
-        if let Some(approved) = &self.approved {
+        if self.approved_ahead || (self.is_approved() && matches!(self.act, Act::Arm(_))) {
+            return Ok(Mode::Ask);
+        } else if let Some(approved) = &self.approved {
             return self.check_context(approved, situation).map(|()| Mode::Ask);
         } else if let Some(granted) = verdict {
             return Ok(granted);
@@ -158,8 +168,16 @@ impl<'a> Consent<'a> {
                 *composed = Composed::default();
                 return Ok((Finding::of(line, policy), Some(String::new())));
             }
+            // It is judged again when it is typed, with what is then on the line.
+            Act::Arm(arm) => {
+                let keys = encode(&arm.input, &self.session.modes(), false)?.writes.concat();
+                return Ok((
+                    Composed::default().follow(&strokes(keys.as_bytes()), Listener::EmptyPrompt, policy),
+                    None,
+                ));
+            }
             Act::Resize { .. } => return Ok((Finding::default(), None)),
-            Act::Signal { .. } | Act::Close | Act::Destroy | Act::Clear => {
+            Act::Signal { .. } | Act::Line(..) | Act::Close | Act::Destroy | Act::Clear => {
                 return Ok((Finding::UNLISTED, Some(String::new())));
             }
         };

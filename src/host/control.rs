@@ -5,13 +5,14 @@ use std::sync::atomic::Ordering;
 
 use tokio::sync::oneshot;
 
+use super::calls::{aside, deadline};
 use super::consent::Consent;
 use super::feed::Event;
 use super::pump::Order;
 use super::session::{Owner, Session};
 use super::situation::Situation;
 use super::{keeping, polling};
-use crate::model::{Code, End, Error, Process, Result, Signalled, Size, is_relay};
+use crate::model::{Code, End, Error, LineAct, Process, Result, Signalled, Size, is_relay};
 use crate::sys::process;
 use crate::sys::signals::Sendable;
 
@@ -79,7 +80,15 @@ pub fn signal(consent: &Consent<'_>, name: &str, pid: Option<u32>) -> Result<Sig
         signal.send(id, pid.is_none()).map_err(|error| Error::failed(format_args!("signal {id}"), error))
     })?;
     processes.iter_mut().for_each(|process| process.command = session.masker.command(&process.command));
-    Ok(Signalled { signal: signal.name.into(), processes })
+    Ok(Signalled { signal: signal.name.into(), processes, effect: None })
+}
+
+pub async fn work_line(session: &Arc<Session>, consent: &Consent<'_>, signal: &str, act: LineAct) -> Result<Signalled> {
+    let granted = consent.check(&Situation::of(session))?;
+    session.keyboard.with_gate(|gate| gate.admit_up_to(granted))?;
+    let (host, no_line) = (Arc::clone(session), || Error::new(Code::Unsupported, "this session is no serial line"));
+    let effect = aside(deadline(0), move |_| host.link.serial().ok_or_else(no_line)?.work(act, false)).await??;
+    Ok(Signalled { signal: signal.into(), processes: Vec::new(), effect: Some(effect) })
 }
 
 pub async fn close(session: &Arc<Session>, consent: &Consent<'_>) -> Result<End> {
@@ -125,13 +134,17 @@ pub async fn clear(consent: &Consent<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Ends the sharing of a terminal that another program keeps.
+/// Ends the sharing of a terminal that another program keeps, or closes a serial line.
 pub async fn release(session: &Session) -> Result<End> {
-    if session.link.keeper().is_none() {
-        let message = format!("{} was not shared with pairtty share; it ends with its program", session.name);
+    if session.link.keeper().is_some() {
+        session.feed.push(Event::Note("the sharing was stopped here; the terminal itself goes on".into()));
+    } else if session.link.serial().is_none() {
+        let message = format!(
+            "{} is neither shared with pairtty share nor a serial line; it ends with its program",
+            session.name
+        );
         return Err(Error::new(Code::Unsupported, message));
     }
-    session.feed.push(Event::Note("the sharing was stopped here; the terminal itself goes on".into()));
     session.hang_up();
     let _ = session.gone.subscribe().wait_for(|&gone| gone).await;
     Ok(End { exit_code: None })

@@ -148,7 +148,7 @@ impl Asking<'_> {
 
         let (shown, mut stray) = (RefCell::new(None), Vec::new());
         let mut answering = Answering::new(session, |new| *shown.borrow_mut() = Some(new));
-        let (mut decoder, mut prefix, mut buffer) = (Decoder::default(), Prefix::new(session.prefix), [0; 256]);
+        let (mut decoder, mut prefix, mut buffer) = (Decoder::default(), Prefix::new(session.prefix, false), [0; 256]);
         let (mut is_large, mut told_at) = (false, None::<Instant>);
         while self.is_open() && stray.is_empty() {
             let Some(count) = popup.read(&mut buffer, KEY_LOOK) else { break };
@@ -160,7 +160,7 @@ impl Asking<'_> {
                 Some(Command::Answer(answer)) => answering.answer(answer, size),
                 Some(Command::Help) => answering.show(0, size),
                 Some(Command::Toggle(mode)) => switches::toggle(session, mode),
-                Some(Command::Detach) => {}
+                Some(Command::Detach | Command::Line(_) | Command::Quit) => {}
                 None if answering.has_view() && !stray.is_empty() => {
                     let mut pressed = Vec::new();
                     add_stroke(&mut pressed, unit, &std::mem::take(&mut stray));

@@ -70,8 +70,9 @@ pub fn screen(session: &Session) -> Option<Screen> {
         return Some(Screen { rows, sketch: true, ..Screen::blank(session.size()) });
     }
     let (size, paint) = session.link.keeper()?.screen()?;
-    // Only our own emulator knows whether the start of a private key has scrolled off a full screen.
-    if session.record.lock().emulator.has_shown_key() {
+    // Only our own emulator knows whether the start of a private key has scrolled off a full screen, and only it
+    // reads another encoding.
+    if session.encoding.is_some() || session.record.lock().emulator.has_shown_key() {
         return None;
     }
     let mut emulator = Emulator::new(size).masking(session.masker.clone());

@@ -11,7 +11,7 @@ use super::lock;
 use super::session::Session;
 use crate::gate::Gate;
 use crate::link::Link;
-use crate::model::{Code, Error, Mode, Result, Stroke, Who};
+use crate::model::{Code, Encoding, Error, Mode, Result, Stroke, Who};
 
 /// The person's input that may wait for a program that isn't reading. Until it is full their keys
 /// are still decoded, so the prefix works.
@@ -39,6 +39,9 @@ struct State {
     gate: Gate,
     /// What must be written, ahead of any agent's input.
     backlog: VecDeque<u8>,
+    /// Unless that is UTF-8, what the link takes, and the start of a character that is yet to be encoded.
+    encoding: Option<Encoding>,
+    partial: Vec<u8>,
     /// Whether the link has refused a write since it was last seen to take one.
     blocked: bool,
     hold: Option<Hold>,
@@ -55,9 +58,22 @@ pub struct Keyboard {
     pub writable: Notify,
 }
 
+fn taken_back() -> Error {
+    Error::new(Code::PersonTyping, "the person needed the keyboard; read, and try again")
+}
+
 impl Keyboard {
-    pub fn new(gate: Gate) -> Self {
-        let state = State { gate, backlog: VecDeque::new(), blocked: false, hold: None, presses: 0, closed: false };
+    pub fn new(gate: Gate, encoding: Option<Encoding>) -> Self {
+        let state = State {
+            gate,
+            backlog: VecDeque::new(),
+            encoding,
+            partial: Vec::new(),
+            blocked: false,
+            hold: None,
+            presses: 0,
+            closed: false,
+        };
         Self { state: Mutex::new(state), changed: Condvar::new(), writable: Notify::new() }
     }
 
@@ -92,7 +108,13 @@ impl Keyboard {
 
     fn write(&self, link: &dyn Link, state: &mut State, bytes: &[u8]) {
         state.gate.wrote(bytes);
-        state.backlog.extend(bytes);
+        match state.encoding {
+            Some(encoding) => {
+                state.partial.extend(bytes);
+                state.backlog.extend(encoding.encode_from(&mut state.partial));
+            }
+            None => state.backlog.extend(bytes),
+        }
         self.flush(link, state);
     }
 
@@ -124,9 +146,14 @@ impl Keyboard {
         lock(&self.state).hold.as_ref().is_none_or(|hold| hold.since.is_some())
     }
 
-    /// Nothing needs to be written if the agent stops here.
-    pub fn clear_tidy(&self) {
-        lock(&self.state).hold.iter_mut().for_each(|hold| hold.tidy.clear());
+    /// Fails if the person has taken the keyboard back.
+    pub fn check_hold(&self) -> Result<()> {
+        lock(&self.state).hold.as_ref().map(drop).ok_or_else(taken_back)
+    }
+
+    /// Says what must be written if the agent stops here.
+    pub fn set_tidy(&self, tidy: &[u8]) {
+        lock(&self.state).hold.iter_mut().for_each(|hold| hold.tidy = tidy.into());
     }
 
     /// Takes the keyboard back from the agent, and writes the keys that have waited.
@@ -154,18 +181,26 @@ impl Keyboard {
     ) -> Result<usize> {
         let state = &mut *lock(&self.state);
         state.gate.admit_up_to(granted)?;
-        let taken_back = || Error::new(Code::PersonTyping, "the person needed the keyboard; read, and try again");
         let hold = state.hold.as_mut().ok_or_else(taken_back)?;
-        let piece = &bytes[..bytes.len().min(PIECE_BYTES)];
-        let taken = if state.backlog.is_empty() && link.has_room() { link.try_write(piece) } else { Ok(0) };
+        let piece = &bytes[..bytes.len().min(PIECE_BYTES).min(link.room())];
+        let mut unfinished = piece.to_vec();
+        let encoded = state.encoding.map(|encoding| encoding.encode_from(&mut unfinished));
+        let is_clear = state.backlog.is_empty() && !piece.is_empty();
+        let taken = if is_clear { link.try_write(encoded.as_deref().unwrap_or(piece)) } else { Ok(0) };
         let ended = |error| Error::new(Code::Ended, format!("the terminal takes no more input: {error}"));
         let taken = taken.map_err(|error| error.downcast().unwrap_or_else(ended))?;
+        // Once it is encoded, a piece can't be counted in parts, so the rest of one that was begun follows.
+        let taken = encoded.filter(|_| taken > 0).map_or(taken, |encoded| {
+            state.backlog.extend(&encoded[taken..]);
+            piece.len() - unfinished.len()
+        });
         state.gate.wrote(&piece[..taken]);
-        if taken == 0 {
+        if taken > 0 {
+            hold.tidy = tidy(taken);
+        }
+        if taken == 0 || !state.backlog.is_empty() {
             state.blocked = true;
             self.changed.notify_all();
-        } else {
-            hold.tidy = tidy(taken);
         }
         Ok(taken)
     }

@@ -11,7 +11,7 @@ use super::doors::Doors;
 use super::life::Life;
 use super::pump::{self, Order};
 use super::session::{Parts, Session, own_seat};
-use super::{attempts, consent, feed, keeping, run, scribe, terminal, thread};
+use super::{attempts, consent, feed, keeping, run, scribe, switches, terminal, thread};
 use crate::config::{self, Policy};
 use crate::gate::{Finding, Request};
 use crate::link::{self, Change, Link};
@@ -26,6 +26,9 @@ use crate::sys::socket::Line;
 use crate::sys::tty::Output;
 use crate::term::{Masker, Mirror};
 use crate::wire::start::{Begun, Open, Origin, Program, Start};
+
+/// How many of the person's acts on a serial line may wait for the one that is under way.
+const LINE_ACTS: usize = 8;
 
 fn claim(home: &Home, name: &Name, numbered: bool) -> Result<Claim> {
     if numbered {
@@ -63,11 +66,14 @@ fn judge(who: &Who, start: &Start, policy: &Policy) -> Result<Option<Request>> {
 
 /// Starts the session's program, or links to its terminal, whose size and mode `start` then takes.
 fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool) -> Result<Box<dyn Link>> {
+    if let Some(line) = &start.program.line {
+        return Ok(Box::new(link::serial::open(line)?));
+    }
     let (settings, afresh) = match &start.origin {
         Origin::Share { terminal: Open::Pane { server, id }, .. } => {
             let link;
             (link, start.size, start.settings.mode) =
-                link::tmux::open(server, *id, name, start.settings.mode, home.scratch())?;
+                link::tmux::open(server, *id, name, start.settings.mode, home.scratch(), start.settings.encoding)?;
             let own = link.processes().into_iter().find(|process| process.pid == link.pid());
             start.program.shown = own.iter().flat_map(|own| own.command.split(' ')).map(String::from).collect();
             return Ok(Box::new(link));
@@ -115,7 +121,7 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let copy = || line.try_clone().map_err(|error| Error::failed("start the host", error));
     let (incoming, outgoing) = (copy()?, copy()?);
     let log = start.settings.log_max.map(|max| Log::create(&home, &name, max)).transpose()?;
-    let is_hooked = start.settings.hook && hook(&home, &mut start.program, token);
+    let is_hooked = start.settings.hook && start.program.line.is_none() && hook(&home, &mut start.program, token);
     let link = match connect(&home, &name, &mut start, is_process, request.is_some()) {
         Ok(link) => link,
         Err(error) => {
@@ -154,6 +160,11 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     }
     with_session("program", Box::new(follow_program))?;
     with_session("keyboard", Box::new(|session| session.keyboard.attend(session)))?;
+    if session.link.serial().is_some() {
+        let (sender, acts) = std::sync::mpsc::sync_channel(LINE_ACTS);
+        let _ = session.line_acts.set(sender);
+        with_session("line", Box::new(|session| switches::work_line(session, acts)))?;
+    }
     let drawn = with_session("feed", Box::new(feed::draw))?;
     let logged = log.map(|log| with_session("scribe", Box::new(|session| scribe::write(session, log)))).transpose()?;
     let pumping = Arc::clone(&session);

@@ -14,10 +14,12 @@
 //! all that, and `life` sees it to its end.
 //!
 //! Where another program keeps the terminal, `keeping` follows its mode, `inference` stands in for the person's keys,
-//! and `herald` shows them notices and requests.
+//! and `herald` shows them notices and requests, and `polling` has a window looked at. On a serial line, `pacing` waits
+//! for echoes. `arming` types an input when later output matches.
 
 mod act;
 mod activity;
+mod arming;
 mod attempts;
 mod audience;
 mod audit;
@@ -36,6 +38,7 @@ mod keyboard;
 mod launch;
 mod life;
 mod lookout;
+mod pacing;
 mod password;
 mod polling;
 mod pump;
@@ -105,7 +108,9 @@ fn host(line: Line, output: Option<Output>, mut inherited: Option<Inherited>) ->
     let start = serde_json::from_value::<Start>(start).ok().filter(|start| start.protocol <= PROTOCOL);
     let is_process = inherited.is_some();
     inherited.take_if(|_| {
-        start.as_ref().is_some_and(|start| matches!(start.origin, Origin::Spawn { .. } | Origin::Share { .. }))
+        start
+            .as_ref()
+            .is_some_and(|start| matches!(start.origin, Origin::Spawn { .. } | Origin::Share { .. } | Origin::Detached))
     });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(WORKERS).build()?;
     runtime.block_on(async {

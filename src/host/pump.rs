@@ -10,10 +10,10 @@ use super::audience::{Audience, News, Notice, Seat, Stage};
 use super::feed::Event;
 use super::session::Session;
 use super::{keeping, lock};
-use crate::link::{self, Keeper};
-use crate::model::{Code, End, Error, Size};
+use crate::link;
+use crate::model::{Code, End, Error, Size, visible};
 use crate::shell::Filter;
-use crate::term::{Modes, Scanner};
+use crate::term::{CANCEL, Modes, Scanner};
 use crate::wire::frames::ToTerminal;
 
 const READ_BYTES: usize = 32 << 10;
@@ -90,11 +90,17 @@ impl Progress<'_> {
     }
 }
 
+/// Turns a session's own encoding into UTF-8.
+type Decoder = Box<dyn FnMut(&[u8]) -> String>;
+
 struct Pump<'a> {
     session: &'a Session,
     progress: Progress<'a>,
     audience: Audience,
     buffer: Vec<u8>,
+    decoder: Option<Decoder>,
+    /// Whether the last output ended a line.
+    at_line_start: bool,
     filter: Filter,
     /// Whether the emulator has been told that output is private.
     private: bool,
@@ -112,6 +118,8 @@ pub fn run(session: &Session, orders: Receiver<Order>) -> End {
         progress: Progress { session, scanner: Scanner::default(), modes: Modes::default() },
         audience: Audience::default(),
         buffer: vec![0; READ_BYTES],
+        decoder: session.encoding.map(|encoding| Box::new(encoding.decoder()) as Decoder),
+        at_line_start: true,
         filter: Filter::new(session.token),
         private: session.record.lock().emulator.is_private(),
         kept_private: false,
@@ -235,6 +243,14 @@ impl Pump<'_> {
                 session.feed.push(Event::Note(reason));
             }
             link::Event::Looked(at, failure) => session.feed.push(Event::Looked(at, failure)),
+            link::Event::Said(said) => {
+                session.curtain.lift(0, &[]);
+                let Progress { scanner, modes, .. } = &self.progress;
+                let lead =
+                    [(!scanner.at_rest(), CANCEL), (modes.full_screen(), "\x1b[?1049l"), (!self.at_line_start, "\r\n")];
+                let lead: String = lead.into_iter().filter_map(|(needed, bytes)| needed.then_some(bytes)).collect();
+                self.forward(format!("{lead}[pairtty: {}]\r\n", visible(&said)).as_bytes());
+            }
             link::Event::Repainted => session.feed.push(Event::Repainted),
         }
     }
@@ -243,9 +259,14 @@ impl Pump<'_> {
     fn pass(&mut self, timeout: Option<Duration>) -> Option<usize> {
         let mut buffer = std::mem::take(&mut self.buffer);
         let count = self.session.link.read(&mut buffer, timeout);
-        self.session.link.keeper().into_iter().flat_map(Keeper::events).for_each(|event| self.heed(event));
+        self.session.link.events().into_iter().for_each(|event| self.heed(event));
         if let Some(bytes) = count.filter(|&count| count > 0).map(|count| &buffer[..count]) {
+            let decoded = self.decoder.as_mut().map(|decode| decode(bytes));
+            let bytes = decoded.as_ref().map_or(bytes, String::as_bytes);
             self.forward(bytes);
+            if self.session.link.serial().is_some() {
+                self.session.ear.hear(bytes);
+            }
             if let Some(eof) = &mut self.eof {
                 eof.due.get_or_insert(Instant::now() + eof.pause);
             }
@@ -261,6 +282,7 @@ impl Pump<'_> {
         if bytes.is_empty() {
             return;
         }
+        self.at_line_start = bytes.ends_with(b"\r\n");
         // The order may be a moment behind the output.
         if *self.session.private.borrow() {
             self.veil(true);

@@ -1,13 +1,14 @@
 //! What a host's threads share.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, mpsc};
+use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use tokio::sync::{Notify, watch};
 
 use super::activity::Activity;
+use super::arming::Armory;
 use super::audience::{Notice, Presence, Seat};
 use super::audit::Audit;
 use super::curtain::Curtain;
@@ -16,6 +17,7 @@ use super::feed::{Event, Feed};
 use super::herald::Herald;
 use super::keyboard::Keyboard;
 use super::lock;
+use super::pacing::Ear;
 use super::polling::Looks;
 use super::pump::Order;
 use super::record::Record;
@@ -23,7 +25,7 @@ use super::situation::Situation;
 use crate::config::Policy;
 use crate::gate::Gate;
 use crate::link::{Company, Keeper, Link};
-use crate::model::{Info, Key, Mode, Name, Size, State};
+use crate::model::{Encoding, Info, Key, LineAct, Mode, Name, Size, State};
 use crate::shell::{Kind, Token};
 use crate::store::{Entry, Log, audit_path};
 use crate::term::{Emulator, Masker, Modes};
@@ -78,6 +80,11 @@ pub struct Session {
     pub marked: AtomicBool,
     pub curtain: Curtain,
     pub herald: Herald,
+    pub ear: Ear,
+    pub armory: Armory,
+    /// Takes what the person's keys do to a serial line.
+    pub line_acts: OnceLock<mpsc::SyncSender<LineAct>>,
+    pub encoding: Option<Encoding>,
     pub link: Box<dyn Link>,
     pub keyboard: Keyboard,
     pub feed: Feed,
@@ -126,6 +133,9 @@ impl Session {
             (Emulator::new(start.size).masking(masker.clone()), Activity::new(token, link.keeper().is_none()));
         let private = settings.mode == Mode::Private;
         activity.set_private(private, &mut emulator);
+        activity.tracker.noisy = link.serial().is_some();
+        // A window that is polled has its own setting for that.
+        let encoding = settings.encoding.filter(|_| link.polled().is_none());
         activity.looks = link.polled().map(|_| Looks::new());
         let (orders, received) = mpsc::channel();
         let now = Timestamp::now();
@@ -136,7 +146,7 @@ impl Session {
             started_at: now.strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             prefix: start.settings.prefix,
             owner: match start.origin {
-                Origin::Wrap { .. } | Origin::Share { .. } => Owner::Person,
+                Origin::Wrap { .. } | Origin::Share { .. } | Origin::Detached => Owner::Person,
                 Origin::Serve(_) => Owner::Served,
                 Origin::Spawn { .. } => Owner::Agent,
             },
@@ -159,8 +169,12 @@ impl Session {
             marked: AtomicBool::new(false),
             curtain: Curtain::default(),
             herald: Herald::default(),
+            ear: Ear::default(),
+            armory: Armory::default(),
+            line_acts: OnceLock::new(),
+            encoding,
             link,
-            keyboard: Keyboard::new(Gate::new(start.settings.mode)),
+            keyboard: Keyboard::new(Gate::new(start.settings.mode), encoding),
             feed: Feed::default(),
             record: Record::new(emulator, settings.buffer_size, log.map(|log| log.view().clone()), activity),
             modes: Mutex::default(),

@@ -8,6 +8,7 @@ use crate::gate::EmptyPrompt;
 use crate::link::Keeper;
 use crate::model::{Caret, Need, State, Want, Who};
 use crate::shell::{Kind, Phase, Program, Scene, Shell, Sight, Sighting, repl, text};
+use crate::term::Live;
 
 /// fish prints its mark before its prompt. Without bracketed paste as a sign, it is ready once it has
 /// shown something and paused, or has shown nothing for longer.
@@ -16,6 +17,9 @@ const PROMPT_DRAWN: Duration = Duration::from_millis(200);
 
 /// A prompt without marks counts only after this long while a hooked shell is about to draw its own.
 const MARK_LAG: Duration = Duration::from_millis(300);
+
+/// No boot prints as few lines as this.
+const STRAY_LINES: usize = 3;
 
 /// Where the cursor is, at the prompt of a shell with marks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +76,14 @@ fn line_at(shell: &Shell, caret: &Caret, drawn: bool) -> Option<Line> {
     }
 }
 
+/// Whether what has followed a shell's prompt on a serial line is only messages, and no reset.
+fn is_still_there(shell: &Shell, live: &Live) -> bool {
+    let Some(at) = shell.prompt.line.0.checked_sub(live.first.0) else { return false };
+    let others: Vec<_> =
+        live.lines.iter().skip(at as usize + 1).filter(|line| !line.is_empty() && !text::is_log(line)).collect();
+    others.len() <= STRAY_LINES && !others.iter().any(|line| line.starts_with("[pairtty: "))
+}
+
 impl Situation {
     pub fn of(session: &Session) -> Self {
         let (pastes, tty, job) = (session.modes().bracketed_paste(), session.link.discipline(), session.link.job());
@@ -91,10 +103,16 @@ impl Situation {
         // If another job has the terminal, the prompt that we know of has gone, with its ssh.
         let line =
             shell.as_ref().filter(|_| job == activity.prompt_job).and_then(|shell| line_at(shell, &caret, drawn));
+        let line = line.filter(|&line| {
+            line != Line::Displaced
+                || session.link.serial().is_none()
+                || shell.as_ref().is_some_and(|shell| is_still_there(shell, &contents.emulator.live()))
+        });
         // A program that was killed, as when ssh drops, leaves bracketed paste on for one that doesn't know it.
         let knows_no_paste = tty.is_some_and(|tty| tty.line_limit.is_some())
             || (line.is_some() && shell.as_ref().is_some_and(|shell| shell.serial.is_some() && shell.kind == Kind::Sh));
-        let pastes = pastes && !knows_no_paste;
+        // A paste is echoed only at its end, too late for a line that is paced.
+        let pastes = pastes && !knows_no_paste && session.link.serial().is_none_or(|line| !line.settings().echo_check);
         let lines = if line.is_none() && !caret.full_screen { contents.emulator.live().lines } else { Vec::new() };
         let enclosing = activity.tracker.enclosing().filter(|command| command.outcome.is_none());
         let typed = |command| typed_line(command, &contents.emulator.live()).map(|(_, typed)| typed.to_owned());

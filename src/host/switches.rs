@@ -1,6 +1,7 @@
-//! What the person's keys do after the prefix: they switch the mode, and answer requests.
+//! What the person's keys do after the prefix: they switch the mode, answer requests, and work a serial line.
 
 use std::sync::Arc;
+use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
 use super::audience::{News, Notice, Seat};
@@ -9,7 +10,7 @@ use super::pump::Order;
 use super::session::Session;
 use super::{keeping, lock};
 use crate::gate::{Answer, Gate, Request};
-use crate::model::{Mode, Result, Size, Stroke};
+use crate::model::{LineAct, Mode, Result, Size, Stroke};
 use crate::store::Entry;
 
 /// Lets `change` switch the mode, and has all that is under way follow at once. Returns the new mode.
@@ -68,6 +69,15 @@ pub fn apply(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Resu
         .join(" (");
     session.order(Order::Notice(Notice::new(format!("pairtty {name}: {mode}, {meaning}"))));
     Ok(mode)
+}
+
+/// Does what the person's keys ask of a serial line, which takes a while. It is a thread's whole job.
+pub fn work_line(session: &Session, acts: Receiver<LineAct>) {
+    for (line, act) in session.link.serial().into_iter().cycle().zip(acts) {
+        let act = if act == LineAct::Release && line.is_released() { LineAct::Take } else { act };
+        let said = line.work(act, true).unwrap_or_else(|error| error.message);
+        session.order(Order::Notice(Notice::new(format!("pairtty {}: {said}", session.name))));
+    }
 }
 
 /// The whole of a request, open on one terminal.

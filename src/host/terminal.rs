@@ -37,11 +37,12 @@ pub fn listen(session: &Session, seat: Seat, line: Line) {
         seat,
         size: session.size(),
         decoder: Decoder::default(),
-        prefix: Prefix::new(session.prefix),
+        prefix: Prefix::new(session.prefix, session.link.serial().is_some()),
         last: Instant::now(),
         answering: Answering::at(session, seat),
         has_typed: false,
         detached: false,
+        had_line_help: false,
     };
     let mut line = BufReader::new(line);
     'frames: while !(keys.detached && seat.is_own()) {
@@ -89,6 +90,8 @@ struct Keys<'a> {
     answering: Answering<'a>,
     has_typed: bool,
     detached: bool,
+    /// Whether the last help was for a serial line's keys.
+    had_line_help: bool,
 }
 
 impl Keys<'_> {
@@ -178,6 +181,11 @@ impl Keys<'_> {
         match (seat.read_only, strokes.is_empty()) {
             (true, true) => return,
             (true, false) => return self.answering.tell(&format!("read-only; {} d detaches", session.prefix)),
+            (false, false) if session.link.serial().is_some() && session.link.trouble().is_some() => {
+                return self
+                    .answering
+                    .tell(&format!("not connected; {0} o takes the port, {0} q quits", session.prefix));
+            }
             (false, false) if !sizes && seat.can_size() => self.report_first(News::Typed),
             // So that it keeps the size when another terminal comes.
             (false, false) if !std::mem::replace(&mut self.has_typed, true) => self.report(News::Typed),
@@ -205,8 +213,14 @@ impl Keys<'_> {
             _ if self.seat.read_only => self.answering.tell(&format!("read-only; {prefix} d detaches")),
             Command::Toggle(mode) => switches::toggle(session, mode),
             Command::Answer(answer) => self.answering.answer(answer, self.size),
+            Command::Line(act) => _ = session.line_acts.get().map(|acts| acts.try_send(act)),
+            Command::Quit => session.hang_up(),
             Command::Help if session.desk.open().is_some() => self.answering.show(0, self.size),
+            Command::Help if session.link.serial().is_some() && !std::mem::replace(&mut self.had_line_help, true) => {
+                self.answering.tell(&format!("{prefix} then b break, t T DTR, r R RTS, o port, q quit, ? more"));
+            }
             Command::Help => {
+                self.had_line_help = false;
                 let mode = session.keyboard.with_gate(|gate| gate.mode());
                 self.answering.tell(&format!("{mode} | {prefix} then a deny, c ask, p private, d detach, y n Y e"));
             }

@@ -7,6 +7,7 @@ use tokio::sync::MutexGuard;
 use tokio::time::{sleep, sleep_until, timeout_at};
 
 use super::keeping;
+use super::pacing::Check;
 use super::polling::Watch;
 use super::record::Contents;
 use super::session::Session;
@@ -271,10 +272,12 @@ impl<'a> Turn<'a> {
         let (keyboard, deadline) = (&self.session.keyboard, self.deadline.max(Instant::now() + FINISHING));
         // A paste that stays open would swallow the person's keys.
         let paste_end = memchr::memmem::rfind(bytes, PASTE_END.as_bytes());
+        let pause = self.session.link.serial().map(|line| line.settings().char_delay + line.settings().line_delay);
+        let pause = pause.unwrap_or_default();
         let (mut done, mut progress) = (0, Instant::now());
         self.session.record.lock().activity.last_input = progress;
         while done < bytes.len() {
-            let give_up = deadline.min(progress + NOT_READING);
+            let give_up = deadline.min(progress + NOT_READING + 4 * pause);
             if Instant::now() >= give_up {
                 return Ok(());
             }
@@ -300,7 +303,7 @@ impl<'a> Turn<'a> {
     pub async fn write_all(&mut self, bytes: &[u8], then: &[u8]) -> Result<()> {
         let mut taken = 0;
         self.session.feed.typed(bytes, None);
-        self.write(bytes, b"\x03", then, &mut taken).await?;
+        self.write_checked(&String::from_utf8_lossy(bytes), Check::Always, [b"\x03", then], &mut taken).await?;
         match taken == bytes.len() {
             true => Ok(()),
             false => {

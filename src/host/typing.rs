@@ -7,6 +7,7 @@ use tokio::time::{sleep, sleep_until, timeout_at};
 
 use super::activity::Keys;
 use super::consent::Consent;
+use super::pacing::Check;
 use super::session::Session;
 use super::situation::Situation;
 use super::turn::{Purpose, Turn};
@@ -57,8 +58,18 @@ impl Purpose for Send<'_> {
     }
 }
 
+/// Refuses `text` if the session's encoding lacks one of its characters.
+pub fn check_encodable(session: &Session, text: &str) -> Result<()> {
+    let lacking =
+        session.encoding.and_then(|encoding| Some((encoding, text.chars().find(|&c| encoding.encode(c).is_none())?)));
+    lacking.map_or(Ok(()), |(encoding, c)| {
+        Err(Error::bad_argument(format!("this session speaks {encoding}, which has no {c:?}; leave that out")))
+    })
+}
+
 /// Refuses `bytes` if they would not arrive whole.
 pub fn check_intact(session: &Session, bytes: &str, line_editor: bool) -> Result<()> {
+    check_encodable(session, bytes)?;
     let tty = session.link.discipline();
     let gate = session.keyboard.with_gate(|gate| gate.clone());
     gate.check_intact(
@@ -129,19 +140,22 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
 
     // Half a command at a shell's prompt must not wait there for somebody's Enter.
     let tidy: &[u8] = if situation.at_shell_prompt() && (keys.pasted || one_line(&keys.text)) { b"\x03" } else { b"" };
-    let (mut taken, mut expected, mut stopped) = (0, 0, None);
+    let is_hidden = is_secret || matches!(situation.state(), State::FullScreen | State::Pager);
+    let check = if is_hidden || matches!(input, Input::Keys(_)) { Check::None } else { Check::IfEchoed };
+    let (mut taken, mut expected, mut stopped, mut unechoed) = (0, 0, None, false);
     for write in &keys.writes {
         if expected > 0 {
             sleep(BETWEEN_WRITES).await;
         }
         expected += write.len();
-        stopped = turn.write(write.as_bytes(), tidy, b"", &mut taken).await.err();
-        if taken < expected {
+        let written = turn.write_checked(write, check, [tidy, b""], &mut taken).await;
+        (unechoed, stopped) = (unechoed || written == Ok(false), written.err());
+        if taken < expected || stopped.is_some() {
             break;
         }
     }
     if taken > 0 {
-        consent.typed(taken == all.len());
+        consent.typed(taken == all.len() && stopped.is_none());
     }
     if keys.enter {
         *turn.last_enter = Some(Instant::now());
@@ -150,7 +164,7 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
         Some(error) if taken == 0 => Err(error),
         _ => {
             let dropped_draft = situation.holder == Some(Who::Person);
-            Ok(Typed { at, echo, taken, total: all.len(), stopped, earlier, dropped_draft })
+            Ok(Typed { at, echo, taken, total: all.len(), stopped, earlier, dropped_draft, unechoed })
         }
     }
 }

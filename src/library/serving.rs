@@ -42,7 +42,7 @@ impl<'a> Wrap<'a> {
     pub fn run(self) -> Result<i32, Error> {
         let (Self { command, quiet, keep, .. }, Shared { launcher, settings, .. }) = (&self, &*self.pairtty.0);
         let name = self.name.as_deref().map(str::parse).transpose().map_err(Error)?;
-        let wrap = console::Wrap { name, command: command.clone(), quiet: *quiet, keep: *keep, inherited: None };
+        let wrap = console::Wrap { name, command: command.clone(), quiet: *quiet, keep: *keep, ..Default::default() };
         console::wrap(wrap, launcher, settings.clone()).map_err(Error)
     }
 }

@@ -1,25 +1,10 @@
 //! What a link can say and do when its terminal is another program's, as a tmux pane is. The person's keys then
 //! don't pass through the host, and that program sets the size and answers queries.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use crate::model::{Code, Error, Mode, Result, Size};
 use crate::tmux::{Pane, Viewer};
-
-/// What has happened before the output that a read has just returned.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Event {
-    Resized(Size),
-    /// Whether the output from here on is private.
-    Private(bool),
-    /// The keeper has a mode that the host hasn't accepted.
-    Mode,
-    /// Output was missed, for this reason. The screen is painted afresh, up to [`Self::Repainted`].
-    Gap(String),
-    Repainted,
-    /// All that a polled terminal had at this time has been read, or else why it couldn't be.
-    Looked(Instant, Option<Error>),
-}
 
 /// A mode that the keeper holds, and how it has it written.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -51,9 +36,6 @@ pub trait Popup {
 
 /// The program that keeps the terminal.
 pub trait Keeper: Send + Sync {
-    /// Takes the events so far. Only the thread that reads may.
-    fn events(&self) -> Vec<Event>;
-
     /// Asks how things stand. It gives the mode, if the keeper holds that.
     fn look(&self) -> Result<Option<Kept>>;
 

@@ -1,16 +1,19 @@
 //! A link moves bytes between a host and whatever its terminal is connected to, and says what else
 //! it can do. Nothing above this module knows which kind it has.
 
+mod inbox;
 mod keeper;
 mod polled;
 mod pty;
 pub mod putty;
+pub mod serial;
 pub mod tmux;
 
 use std::io;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-pub use keeper::{Company, Event, Keeper, Kept, Popup};
+use inbox::Inbox;
+pub use keeper::{Company, Keeper, Kept, Popup};
 pub use polled::Polled;
 pub use pty::spawn;
 
@@ -23,6 +26,23 @@ pub enum Change {
     Stopped { by_itself: bool },
     /// With its status, if that is known.
     Ended(Option<i32>),
+}
+
+/// What has happened before the output that a read has just returned.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Event {
+    Resized(Size),
+    /// Whether the output from here on is private.
+    Private(bool),
+    /// The keeper has a mode that the host hasn't accepted.
+    Mode,
+    /// Output was missed, for this reason. The screen is painted afresh, up to [`Self::Repainted`].
+    Gap(String),
+    Repainted,
+    /// All that a polled terminal had at this time has been read, or else why it couldn't be.
+    Looked(Instant, Option<Error>),
+    /// A line of our own, for the person's terminal and for the transcript.
+    Said(String),
 }
 
 /// One session's connection. Each blocking method is called from one thread of its own.
@@ -43,6 +63,11 @@ pub trait Link: Send + Sync {
         None
     }
 
+    /// The serial line that it is, if it is one.
+    fn serial(&self) -> Option<&serial::Line> {
+        None
+    }
+
     /// What the far end is beyond, if none of it is on this machine. No tty and no process can then be seen.
     fn relay(&self) -> Option<&'static str> {
         None
@@ -57,15 +82,20 @@ pub trait Link: Send + Sync {
     /// there will be no more.
     fn read(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Option<usize>;
 
+    /// Takes the events so far. Only the thread that reads may.
+    fn events(&self) -> Vec<Event> {
+        Vec::new()
+    }
+
     /// Makes the current or the next idle [`Self::read`] return.
     fn wake(&self);
 
     /// Writes as much as is taken at once, which may be nothing.
     fn try_write(&self, bytes: &[u8]) -> io::Result<usize>;
 
-    /// Whether more of an agent's input should be written now.
-    fn has_room(&self) -> bool {
-        true
+    /// How much more of an agent's input should be written now.
+    fn room(&self) -> usize {
+        usize::MAX
     }
 
     /// Waits until input is taken again. False if it never will be.

@@ -1,11 +1,10 @@
 //! A PuTTY window that is open already. Keys are sent to it, and its text is copied when a call asks.
 
-use std::collections::VecDeque;
 use std::io;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use super::{Change, Company, Event, Keeper, Kept, Link, Polled};
+use super::{Change, Company, Event, Inbox, Keeper, Kept, Link, Polled};
 use crate::model::{Code, Error, Mode, Result};
 use crate::shell::text;
 use crate::sys::putty::{self, State, Window};
@@ -27,17 +26,8 @@ const AFTER_INPUT: [Duration; 2] = [Duration::from_millis(60), Duration::from_mi
 /// Keys are sent one by one, under the gate's lock, so a write takes few.
 const PIECE_BYTES: usize = 64;
 
-enum Item {
-    Event(Event),
-    Output(VecDeque<u8>),
-}
-
 #[derive(Default)]
 struct Shared {
-    items: VecDeque<Item>,
-    /// Those that the last read has passed.
-    events: Vec<Event>,
-    woken: bool,
     ended: bool,
     wanted: bool,
     watchers: usize,
@@ -58,8 +48,8 @@ pub struct Putty {
     first_mode: Mutex<(Mode, bool)>,
     mirror: Mutex<Mirror>,
     shared: Mutex<Shared>,
-    /// Wakes the reader, and the thread that looks.
-    filled: Condvar,
+    inbox: Inbox,
+    /// Wakes the thread that looks.
     stirred: Condvar,
 }
 
@@ -77,7 +67,7 @@ pub fn open(pid: u32, programs: &[String], mode: Mode) -> Result<Putty> {
         first_mode: Mutex::new((mode, true)),
         mirror: Mirror::new(looks).into(),
         shared: Mutex::default(),
-        filled: Condvar::new(),
+        inbox: Inbox::default(),
         stirred: Condvar::new(),
     };
     // An earlier sharing may have left private text in the scrollback.
@@ -118,7 +108,6 @@ impl Putty {
 
     fn change(&self, act: impl FnOnce(&mut Shared)) {
         act(&mut lock(&self.shared));
-        self.filled.notify_all();
         self.stirred.notify_all();
     }
 
@@ -133,11 +122,13 @@ impl Putty {
             } else if let Ok(copy) = &copied {
                 let Update { gap, output } = lock(&self.mirror).update(copy, shared.hiding);
                 changed = !output.is_empty();
-                shared.items.extend(gap.map(|reason| Item::Event(Event::Gap(reason.into()))));
-                shared.items.extend(changed.then(|| Item::Output(output.into_bytes().into())));
-                shared.items.extend(std::mem::take(&mut shared.hiding).then_some(Item::Event(Event::Private(false))));
+                gap.into_iter().for_each(|reason| self.inbox.push_event(Event::Gap(reason.into())));
+                self.inbox.push(output.as_bytes());
+                if std::mem::take(&mut shared.hiding) {
+                    self.inbox.push_event(Event::Private(false));
+                }
             }
-            shared.items.push_back(Item::Event(Event::Looked(at, copied.err())));
+            self.inbox.push_event(Event::Looked(at, copied.err()));
         });
         changed
     }
@@ -169,27 +160,15 @@ impl Link for Putty {
     }
 
     fn read(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Option<usize> {
-        let is_idle = |shared: &mut Shared| shared.items.is_empty() && !shared.woken && !shared.ended;
-        let waited = self.filled.wait_timeout_while(lock(&self.shared), timeout.unwrap_or(Duration::MAX), is_idle);
-        let shared = &mut *waited.unwrap_or_else(PoisonError::into_inner).0;
-        shared.woken = false;
-        while let Some(item) = shared.items.pop_front() {
-            match item {
-                Item::Event(event) => shared.events.push(event),
-                Item::Output(mut bytes) => {
-                    let count = io::Read::read(&mut bytes, buffer).ok();
-                    if !bytes.is_empty() {
-                        shared.items.push_front(Item::Output(bytes));
-                    }
-                    return count;
-                }
-            }
-        }
-        (!shared.ended).then_some(0)
+        self.inbox.read(buffer, timeout)
+    }
+
+    fn events(&self) -> Vec<Event> {
+        self.inbox.events()
     }
 
     fn wake(&self) {
-        self.change(|shared| shared.woken = true);
+        self.inbox.wake();
     }
 
     fn try_write(&self, bytes: &[u8]) -> io::Result<usize> {
@@ -229,14 +208,11 @@ impl Link for Putty {
 
     fn hang_up(&self) {
         self.change(|shared| shared.ended = true);
+        self.inbox.close();
     }
 }
 
 impl Keeper for Putty {
-    fn events(&self) -> Vec<Event> {
-        std::mem::take(&mut lock(&self.shared).events)
-    }
-
     fn look(&self) -> Result<Option<Kept>> {
         Ok(None)
     }
@@ -260,7 +236,7 @@ impl Keeper for Putty {
             (_, Mode::Private) => {
                 self.window.note_private();
                 shared.hiding = true;
-                shared.items.push_back(Item::Event(Event::Private(true)));
+                self.inbox.push_event(Event::Private(true));
             }
             (true, _) => (shared.wanted, shared.hidden_title) = (true, self.window.current_title()),
             (false, _) => {}

@@ -149,6 +149,9 @@ pub struct Facts {
     pub paged: bool,
     /// The output was read off a screen that no longer had its start.
     pub scrolled_off: bool,
+    /// Other output cut into the mark that had its exit code.
+    #[serde(default)]
+    pub code_lost: bool,
     /// What the person ran, having taken the command to edit. Empty if its line is no longer kept.
     pub edited: Option<String>,
     /// The lines of the command, counted from 1, that were never typed, and the first of them.

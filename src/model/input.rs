@@ -19,6 +19,24 @@ pub enum Input {
     Keys(Vec<Key>),
 }
 
+/// Input that is to be typed once a later line has `after`, if one does within `timeout_ms`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Arm {
+    pub input: Input,
+    pub after: String,
+    pub timeout_ms: u64,
+    #[serde(default)]
+    pub reader: String,
+}
+
+/// What has become of such input.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Armed {
+    pub after: String,
+    pub matched: bool,
+    pub refused: Option<Error>,
+}
+
 /// The flags of a local tty that decide what happens to typed bytes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Discipline {
@@ -67,6 +85,9 @@ pub struct Typed {
     /// Whether it interrupted a command while the person had typed ahead, which the tty then drops.
     #[serde(default)]
     pub dropped_draft: bool,
+    /// Whether a serial line echoed none of it, so that it isn't known to have arrived whole.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unechoed: bool,
 }
 
 /// What came of an agent's act.
@@ -79,6 +100,7 @@ pub enum Done {
     Signal(Signalled),
     Close(End),
     Clear,
+    Armed,
     /// The session's program was started.
     Start,
     /// There was no such act to wait for.

@@ -5,6 +5,7 @@
 
 mod address;
 mod command;
+mod encoding;
 mod error;
 mod input;
 mod key;
@@ -13,6 +14,7 @@ mod line;
 mod name;
 mod process;
 mod reading;
+mod serial;
 mod session;
 mod text;
 
@@ -21,12 +23,14 @@ pub use command::{
     CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Place, Report, Run, Started, Treat, Want,
     Whereabouts,
 };
+pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
-pub use input::{Caret, Discipline, Done, Echo, Input, Stroke, Typed, Who};
+pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Input, Stroke, Typed, Who};
 pub use key::{Key, KeyCode, Modifiers};
 pub use line::{LineNo, Mark, Position, Span};
 pub use name::Name;
 pub use process::{Foreground, Process, Signalled, Waiting, is_relay};
 pub use reading::{Excerpt, Filter, Found, LeftOut, Read, Resume, Scope, Select, Until, Wait, Waited};
+pub use serial::{Device, Flow, LineAct, Newline, Parity, Pin, Protocol, Serial};
 pub use session::{End, Highlight, Info, Mode, Screen, Size, State, Status};
 pub use text::{stable_hash, visible};

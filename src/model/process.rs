@@ -17,6 +17,9 @@ pub struct Signalled {
     /// Its name, without `SIG`.
     pub signal: String,
     pub processes: Vec<Process>,
+    /// What it has done to a serial line.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub effect: Option<String>,
 }
 
 /// One process of a session.

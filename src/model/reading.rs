@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Echo, End, LineNo, Own, Position, Report, Screen, Span, State};
+use super::{Armed, Echo, End, LineNo, Own, Position, Report, Screen, Span, State};
 
 /// The text that ends a wait.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -152,5 +152,8 @@ pub struct Excerpt {
     pub state: Option<State>,
     /// The reader's own command had ended before this text was taken.
     pub report: Option<Report>,
+    /// The reader's armed inputs that have been typed or given up since it last read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub armed: Vec<Armed>,
     pub end: Option<End>,
 }

@@ -4,7 +4,7 @@
 use super::quote::{evaluate, lines, quote};
 use super::split::split;
 use super::{Kind, Nonce, Plan};
-use crate::model::Login;
+use crate::model::{Encoding, Login};
 
 /// The characters with which tmux draws the borders of its panes.
 const BORDERS: std::ops::RangeInclusive<char> = '\u{2500}'..='\u{257f}';
@@ -28,8 +28,8 @@ pub fn answer(lines: &[String], nonce: Nonce) -> Option<(Kind, Login)> {
 }
 
 /// Each marker is typed in two parts, so that its echo isn't one.
-pub fn plan(command: &str, kind: Kind, nonce: Nonce) -> Plan {
-    let (word, subshell) = (quote(command, kind, false), split(command, kind).endangers(kind));
+pub fn plan(command: &str, kind: Kind, nonce: Nonce, encoding: Option<Encoding>) -> Plan {
+    let (word, subshell) = (quote(command, kind, false, encoding), split(command, kind).endangers(kind));
     let run = evaluate(&word, kind, subshell);
     let code = if kind == Kind::Fish { "$status" } else { "$?" };
     let text = format!(r#" echo '['{nonce}']'; {run}; printf '[%s %s %s]\n' {nonce} {code} "$PWD""#);

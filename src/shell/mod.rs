@@ -10,6 +10,7 @@ pub mod hook;
 pub mod login;
 mod mark;
 pub mod markers;
+mod mend;
 mod quote;
 pub mod repl;
 mod sight;
@@ -19,6 +20,7 @@ pub mod text;
 mod tracker;
 
 pub use mark::{Filter, Mark, Nonce, Signal, Token};
+pub use mend::Mender;
 pub use quote::{Editor, Plan, plan};
 pub use sight::{Program, Scene, Sight, Sighting};
 pub use split::split;

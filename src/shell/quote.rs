@@ -4,6 +4,7 @@
 use super::Kind;
 use super::hook::START;
 use super::split::split;
+use crate::model::Encoding;
 
 /// The longest command that is typed as it was given.
 const GIVEN_BYTES: usize = 1000;
@@ -22,6 +23,7 @@ pub struct Editor {
     pub room: Option<usize>,
     /// Whether the command's start must be marked, since other lines may be waiting before it.
     pub crowded: bool,
+    pub encoding: Option<Encoding>,
 }
 
 /// How to type one command.
@@ -52,7 +54,7 @@ pub fn plan(command: &str, editor: Editor) -> Plan {
     if as_given {
         return Plan { lines: vec![command.into()], quoted: false, subshell };
     }
-    let word = quote(command, kind, pastes);
+    let word = quote(command, kind, pastes, editor.encoding);
     let text = match (kind, subshell) {
         // Without `command`, an error in `eval` would make these shells skip the rest of the line.
         (Kind::Sh, false) if hooked => format!("{START}&&:;command eval {word}"),
@@ -77,7 +79,7 @@ pub(super) fn lines(text: String, pastes: bool) -> Vec<String> {
 }
 
 /// `text` as one word.
-pub(super) fn quote(text: &str, kind: Kind, pastes: bool) -> String {
+pub(super) fn quote(text: &str, kind: Kind, pastes: bool, encoding: Option<Encoding>) -> String {
     let typeable = |c: char| if pastes { !c.is_control() || c == '\t' } else { c.is_ascii() && !c.is_control() };
     // POSIX sh has no $'…'.
     let through_printf = kind == Kind::Sh && text.contains(|c| c != '\n' && !typeable(c));
@@ -88,7 +90,8 @@ pub(super) fn quote(text: &str, kind: Kind, pastes: bool) -> String {
             word.push_str("'\\\n'");
             line_start = word.len();
         }
-        let bytes = |each: fn(u8) -> String| c.to_string().bytes().map(each).collect::<String>();
+        let encoded = || encoding.and_then(|encoding| encoding.encode(c)).unwrap_or_else(|| c.to_string().into());
+        let bytes = |each: fn(u8) -> String| encoded().into_iter().map(each).collect::<String>();
         match (c, kind) {
             ('\'' | '\\', Kind::Fish) => word.extend(['\\', c]),
             ('\n', Kind::Fish) if !pastes => word.push_str(r"'\n'"),
@@ -120,7 +123,7 @@ mod tests {
     use super::*;
 
     fn typed(command: &str, kind: Kind, pastes: bool) -> Vec<String> {
-        plan(command, Editor { kind, hooked: true, pastes, room: Some(30), crowded: false }).lines
+        plan(command, Editor { kind, hooked: true, pastes, room: Some(30), crowded: false, encoding: None }).lines
     }
 
     #[test]

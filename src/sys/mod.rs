@@ -12,6 +12,6 @@ mod window;
 mod windows;
 
 #[cfg(unix)]
-pub use unix::{clock, fs, pane, process, pty, putty, signals, socket, tty};
+pub use unix::{clock, fs, pane, process, pty, putty, serial, signals, socket, tty};
 #[cfg(windows)]
-pub use windows::{clock, fs, pane, process, pty, putty, signals, socket, tty};
+pub use windows::{clock, fs, pane, process, pty, putty, serial, signals, socket, tty};

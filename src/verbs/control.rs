@@ -28,10 +28,11 @@ pub async fn signal(agent: &Agent, args: Args) -> Result<Reply> {
     let pid = args.count("pid").map(|pid| u32::try_from(pid).unwrap_or(u32::MAX));
     let mut call = agent.begin(&args).await?;
     let (name, caller) = (args.text("signal").unwrap_or_default(), call.caller());
-    let Signalled { signal, processes } = call.act(async |session| session.signal(name, pid, caller).await).await?;
+    let Signalled { signal, processes, effect } =
+        call.act(async |session| session.signal(name, pid, caller).await).await?;
     let first = processes.first().map_or_else(String::new, |first| format!("{} {}", first.pid, quote(&first.command)));
     let others = if processes.len() > 1 { format!(" and {} more", processes.len() - 1) } else { String::new() };
-    done(format!("{signal} sent to {first}{others}"), call.notes)
+    done(effect.unwrap_or_else(|| format!("{signal} sent to {first}{others}")), call.notes)
 }
 
 /// Closes the session. None if it had ended by itself.

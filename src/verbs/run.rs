@@ -178,7 +178,7 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
     found.iter().filter(|_| outcome.is_none()).for_each(|found| wording::match_note(found, &text, &mut notes));
     notes.extend(unsearched.map(wording::unsearched));
     fact_notes(&facts, matches!(outcome, Some(Outcome::Needs(_)) | None), &mut notes);
-    notes.extend(rest);
+    notes.extend(excerpt.armed.iter().map(wording::armed_note).chain(rest));
     Reply::text(text, status, notes)
 }
 
@@ -193,6 +193,7 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<String>) {
         (facts.person_typed, "the person typed meanwhile, and their echo may be in the output".into()),
         (facts.subshell, "ran in a subshell to spare the login, so cd and variables didn't last".into()),
         (facts.paged && !going_on, "a pager or full-screen program was up, so the output isn't whole".into()),
+        (facts.code_lost, "the exit code is unknown, since other output cut into it".into()),
         (facts.scrolled_off, "the output isn't whole, only what was still on the screen".into()),
         (facts.turned_off, format!("it turned on set -{options}, which is off again")),
         (

@@ -68,6 +68,11 @@ const SESSION: Param = required("session", "Session name");
 const WAIT_FOR: Param = optional("wait_for", Kind::Pattern, "Wait for a line with this regex or text");
 const IDLE_MS: Param = optional("idle_ms", Kind::Count, "Wait until output pauses this long");
 const TIMEOUT_MS: Param = optional("timeout_ms", Kind::Count, "Longest wait");
+const AFTER: Param = optional(
+    "after",
+    Kind::Pattern,
+    "Return at once, and type it when later output has this regex or text, within timeout_ms",
+);
 const MAX_BYTES: Param = optional("max_bytes", Kind::Count, "Size limit of the result");
 
 /// Every verb.
@@ -143,6 +148,7 @@ pub const VERBS: &[Verb] = &[
             SESSION,
             required("text", "Typed as it is"),
             optional("enter", Kind::Flag, "Press Enter after it (default true)"),
+            AFTER,
             WAIT_FOR,
             IDLE_MS,
             TIMEOUT_MS,
@@ -157,6 +163,7 @@ pub const VERBS: &[Verb] = &[
             SESSION,
             positional("key", Kind::Pattern, "Keys separated by spaces: ctrl-c, down down enter, escape, alt-f, f5, q"),
             optional("keys", Kind::Pattern, "Same as key"),
+            AFTER,
             WAIT_FOR,
             IDLE_MS,
             TIMEOUT_MS,
@@ -191,10 +198,10 @@ pub const VERBS: &[Verb] = &[
     },
     Verb {
         name: "signal",
-        help: "Signal a terminal's foreground job or one of its local processes. Try send_key ctrl-c first.",
+        help: "Signal a terminal's foreground job or one of its local processes, or a serial line. Try send_key ctrl-c first.",
         params: &[
             SESSION,
-            required("signal", "INT, TERM, KILL, HUP, STOP, CONT…"),
+            required("signal", "INT, TERM, KILL, STOP…; on a serial line BREAK, DTR_PULSE, RTS_OFF, RELEASE, TAKE…"),
             optional("pid", Kind::Count, "A process that status lists"),
         ],
         read_only: false,

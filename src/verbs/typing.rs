@@ -5,7 +5,8 @@ use super::args::Args;
 use super::look::{self, Wanted};
 use super::reply::{Reply, Status};
 use crate::model::limits::INPUT_BYTES;
-use crate::model::{Code, Error, Input, Key, Result, Typed};
+use crate::model::{Arm, Code, Error, Input, Key, Result, Typed};
+use crate::wire::rpc::Caller;
 
 pub async fn send(agent: &Agent, args: Args) -> Result<Reply> {
     let text = within_limit("text", args.text("text").unwrap_or_default())?;
@@ -45,11 +46,29 @@ pub fn shortfall(Typed { taken, total, stopped, .. }: &Typed) -> Result<Option<S
     }
 }
 
+async fn arm(agent: &Agent, args: &Args, input: Input, after: &str, waits: &Waits) -> Result<Reply> {
+    if waits.any() {
+        return Err(Error::bad_argument("after returns at once, so it takes no wait_for or idle_ms; wait with read"));
+    }
+    let renamed = |error: Error| Error::new(error.code, error.message.replacen("wait_for", "after", 1));
+    let is_plain = Waits::new(Some(after), None).map_err(renamed)?.plain;
+    let mut call = agent.begin(args).await?;
+    let Caller { reader, timeout_ms } = call.caller();
+    call.act(async |session| session.arm(Arm { input, after: after.into(), timeout_ms, reader }).await).await?;
+    call.notes.insert(0, "armed".into());
+    call.notes.extend(is_plain.then(|| "after is not a valid regex, so it is sought as plain text".into()));
+    Ok(Reply::text(String::new(), Status::Ok, call.notes))
+}
+
 async fn type_in(agent: &Agent, args: &Args, input: Input) -> Result<Reply> {
     let waits = Waits::of(args)?;
+    if let Some(after) = args.text("after") {
+        return arm(agent, args, input, after, &waits).await;
+    }
     let mut call = agent.begin(args).await?;
     let typed = call.type_in(input).await?;
     call.notes.extend(typed.dropped_draft.then(|| "the person had typed ahead, and ctrl-c has dropped that".into()));
+    call.notes.extend(typed.unechoed.then(|| "the device echoed none of it, so it may not have arrived whole".into()));
     let status = match shortfall(&typed)? {
         Some(shortfall) => {
             call.notes.insert(0, shortfall);

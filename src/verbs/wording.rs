@@ -1,15 +1,18 @@
 //! Puts what a wait and a read found into words.
 
 use super::agent::Waits;
-use super::reply::{Reply, Status, quote};
+use super::reply::{Reply, Status, quote, quote_up_to};
 use crate::model::limits::FLOOD_BYTES;
 use crate::model::{
-    Excerpt, Found, LineNo, Need, Outcome, Read, Report, Screen, Select, Span, State, Until, Waited, Want,
+    Armed, Excerpt, Found, LineNo, Need, Outcome, Read, Report, Screen, Select, Span, State, Until, Waited, Want,
 };
 use crate::store::left_out_line;
 
 /// What the status line may need of a result whose text was cut.
 const STATUS_BYTES: usize = 512;
+
+/// How much a note gives of why armed input was refused.
+const REFUSAL_BYTES: usize = 200;
 
 pub const PLAIN_PATTERN: &str = "wait_for is not a valid regex, so it was sought as plain text";
 
@@ -53,6 +56,7 @@ pub fn reply(
         ..0,
         [own, ended].into_iter().flatten().filter(|&other| other != status).map(|other| other.to_string()),
     );
+    let armed: Vec<String> = excerpt.armed.iter().map(armed_note).collect();
     let full_screen = excerpt.screen.as_ref().is_some_and(|screen| screen.full_screen);
     let looks_back = read.is_some_and(|read| matches!(read.select, Select::Range { .. }));
     let state = excerpt.state.and_then(state_note).filter(|_| own.is_none() && !full_screen && !looks_back);
@@ -71,7 +75,7 @@ pub fn reply(
     if let Some((waits, waited)) = wait {
         wait_notes(waits, waited, &text, &mut notes);
     }
-    notes.extend(state.map(String::from).into_iter().chain(rest));
+    notes.extend(state.map(String::from).into_iter().chain(armed).chain(rest));
     Reply::text(text, status, notes)
 }
 
@@ -81,6 +85,15 @@ pub fn report<'a>(waited: Option<&'a Waited>, excerpt: &'a Excerpt) -> Option<&'
         !matches!(report.outcome, Outcome::Needs(_)) || waited.is_some_and(|waited| waited.found.is_none())
     };
     excerpt.report.as_ref().or(waited.and_then(|waited| waited.report.as_ref()).filter(unmatched))
+}
+
+pub fn armed_note(Armed { after, matched, refused }: &Armed) -> String {
+    let outcome = match refused {
+        Some(error) => format!("failed, {}: {}", error.code, quote_up_to(&error.message, REFUSAL_BYTES)),
+        None if *matched => "was typed".into(),
+        None => "has expired, and was not typed".into(),
+    };
+    format!("your input after {} {outcome}", quote(after))
 }
 
 pub fn state_note(state: State) -> Option<&'static str> {

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use crate::model::{Code, Error, Follow, Input, Mode, Name, Read, Result, Run, Wait};
+use crate::model::{Arm, Code, Error, Follow, Input, Mode, Name, Read, Result, Run, Wait};
 use crate::sys::socket::{self, Line, Stream};
 
 /// The version that [`Hello`] states. It rises when the protocol grows.
@@ -60,6 +60,8 @@ pub enum Request {
         #[serde(default)]
         reader: String,
     },
+    /// Gives `Done`.
+    Arm(Arm),
     /// Gives `Waited`.
     Wait(Wait),
     /// Gives `Excerpt`.
@@ -90,7 +92,7 @@ pub enum Request {
     Close(Caller),
     /// Gives `Done`, of the act for which this reader was told `approval`.
     Await(Caller),
-    /// Gives `End`. It ends the sharing of a terminal that another program keeps, and leaves that alone.
+    /// Gives `End`. It ends the sharing of a terminal that another program keeps, and leaves that alone; or a serial session.
     Release,
     /// Gives `End`. It kills a pane's window.
     Destroy(Caller),

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use serde::{Deserialize, Serialize};
 
 use crate::config::SessionSettings;
-use crate::model::{Address, Name, Size};
+use crate::model::{Address, Name, Serial, Size};
 use crate::sys::{process, tty};
 use crate::tmux::Server;
 
@@ -39,9 +39,16 @@ pub struct Program {
     pub folder: Option<OsString>,
     /// What to set in its environment, or with None to take out.
     pub variables: Vec<(OsString, Option<OsString>)>,
+    /// A serial line, in place of all that.
+    pub line: Option<Serial>,
 }
 
 impl Program {
+    pub fn on(line: Serial) -> Self {
+        let shown = [line.device.to_string()].into_iter().chain(line.framing()).collect();
+        Self { shown, line: Some(line), ..Self::default() }
+    }
+
     /// The name for a session that was given none.
     pub fn name(&self) -> Name {
         Name::for_command(&self.shown.iter().map(|word| process::unix_spelling(word)).collect::<Vec<_>>())
@@ -65,6 +72,8 @@ pub enum Origin {
         /// Whether the session outlives that terminal.
         keep: bool,
     },
+    /// The person, without a terminal.
+    Detached,
     /// The person, for agents alone. It ends when this line does.
     Serve(Address),
     /// An agent, of whose sessions there may be `most`.

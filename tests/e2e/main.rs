@@ -3,11 +3,13 @@
 #![cfg(unix)]
 
 mod approvals;
+mod arming;
 mod attach;
 mod audit;
 mod commands;
 mod control;
 mod ddx;
+mod encodings;
 mod ends;
 mod harness;
 mod hooks;
@@ -28,6 +30,9 @@ mod reading;
 mod rules;
 mod run;
 mod sdks;
+mod serial;
+mod serial_servers;
+mod serial_typing;
 mod settings;
 mod shells;
 mod socket_pty;

@@ -3,8 +3,10 @@
 #![cfg(unix)]
 
 mod approvals;
+mod arming;
 mod audit;
 mod control;
+mod encodings;
 #[allow(dead_code, unused_imports, reason = "the other tests use the rest")]
 mod harness;
 mod masks;

@@ -11,4 +11,5 @@ mod pipes;
 mod putty;
 mod putty_dialect;
 mod putty_sessions;
+mod serial;
 mod spawn;

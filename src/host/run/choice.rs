@@ -155,6 +155,9 @@ impl Choose<'_> {
             _ if caret.is_blank() && self.session.record.lock().emulator.hidden_before_cursor().is_some() => {
                 not_ready("the cursor's line was printed in private; ask the person to press Enter for a new prompt")
             }
+            _ if caret.is_blank() && self.session.link.serial().is_some() => {
+                not_ready("no prompt is up; wait with read, or if the device is idle, get one with send_key ctrl-c")
+            }
             _ if situation.scene.caret.is_blank() => not_ready("no prompt is up; wait with read"),
             _ => not_ready(
                 "it can't be told what this prompt is; give as: shell for a Unix shell, or as: prompt for anything else",

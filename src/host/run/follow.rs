@@ -79,6 +79,7 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
     };
     let (mut excerpt, whole) = follower.excerpt(&run, &command).await?;
     excerpt.state = (run.outcome.is_none() && need.is_none()).then(|| session.state());
+    excerpt.armed = session.armory.collect(&follow.reader);
     let mut facts = run.facts;
     facts.scrolled_off |= !whole;
     facts.paged |= command.paged;

@@ -163,7 +163,7 @@ impl Hooker<'_, '_> {
             }
             let back = |row: String| row.ends_with(self.prompt) || text::ends_like_a_prompt(&row);
             if changed.elapsed() > GIVE_UP && last_row(&held).map(plain).is_some_and(back) {
-                session.keyboard.clear_tidy();
+                session.keyboard.set_tidy(b"");
                 return Ok(None);
             }
             if start.elapsed() > STEP {

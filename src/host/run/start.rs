@@ -13,7 +13,7 @@ use crate::host::record::Contents;
 use crate::host::session::Session;
 use crate::host::situation::Situation;
 use crate::host::turn::Turn;
-use crate::host::typing::{check_intact, put_on_prompt};
+use crate::host::typing::{check_encodable, check_intact, put_on_prompt};
 use crate::model::{Caret, Code, Error, Facts, Login, Place, Result, Run, Started, Treat, Whereabouts, Who};
 use crate::shell::repl::{self, Learned};
 use crate::shell::{self, Editor, Kind, Plan, markers, text};
@@ -48,6 +48,7 @@ struct Starter<'a> {
 
 pub async fn start(session: &Arc<Session>, consent: &Consent<'_>, run: &Run, deadline: Instant) -> Result<Started> {
     let who = consent.who.clone();
+    check_encodable(session, &run.command)?;
     let pattern = run.prompt.as_deref().map(|pattern| regex("prompt", pattern)).transpose()?;
     let choose = Choose { session, consent, treat: run.treat, pattern };
     let (turn, situation, target) = Turn::take(session, &who, &choose, deadline).await?;
@@ -152,10 +153,12 @@ impl Starter<'_> {
             crowded
         };
         // At the row's edge busybox adds a line break of its own.
-        let room = shell.edits.then_some(scene.caret.room.saturating_sub(2));
+        // On a serial line it takes the row to have 80 cells.
+        let far_room = session.link.serial().map_or(usize::MAX, |_| 80_usize.saturating_sub(scene.caret.before.len()));
+        let room = shell.edits.then_some(scene.caret.room.min(far_room).saturating_sub(2));
         let plan = shell::plan(
             &self.run.command,
-            Editor { kind: shell.kind, hooked: true, pastes: scene.pastes, room, crowded },
+            Editor { kind: shell.kind, hooked: true, pastes: scene.pastes, room, crowded, encoding: session.encoding },
         );
         let way = Way::Hooked { quoted: plan.quoted, options: shell.options };
         self.type_lines(plan, VecDeque::new(), way, here, crowded).await
@@ -170,7 +173,14 @@ impl Starter<'_> {
         });
         let plan = shell::plan(
             &self.run.command,
-            Editor { kind, hooked: false, pastes: scene.pastes, room: None, crowded: false },
+            Editor {
+                kind,
+                hooked: false,
+                pastes: scene.pastes,
+                room: None,
+                crowded: false,
+                encoding: self.turn.session.encoding,
+            },
         );
         let way = Way::Prompt { learned: Learned::new(prompt, None), shell: true, echo: None };
         self.type_lines(plan, VecDeque::new(), way, here, false).await
@@ -201,7 +211,7 @@ impl Starter<'_> {
         // tmux asks for bracketed paste whether or not the shell within it does.
         self.situation.scene.pastes = false;
         let (plan, full_screen) =
-            (markers::plan(&self.run.command, kind, nonce), self.situation.scene.caret.full_screen);
+            (markers::plan(&self.run.command, kind, nonce, session.encoding), self.situation.scene.caret.full_screen);
         self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before, full_screen }, here, false).await
     }
 
@@ -311,7 +321,21 @@ impl Starter<'_> {
                 None => (0, contents.emulator.caret()),
             };
             let (before, last) = (mark(&session.record.lock()), index + 1 == plan.lines.len());
-            self.turn.write_all(keys_for(line, pastes).as_bytes(), if last { b"" } else { b"\x03" }).await?;
+            let mut keys = keys_for(line, pastes);
+            // The kernel may print within the echo, which then takes more lines.
+            if last && self.turn.paced().is_some() {
+                self.turn.write_all(line.as_bytes(), b"\x03").await?;
+                session.feed.caught_up().await;
+                let Contents { activity, emulator, .. } = &mut *session.record.lock();
+                let echo_end = emulator.caret().line + 1;
+                activity
+                    .tracker
+                    .command_mut(id)
+                    .into_iter()
+                    .for_each(|command| command.from = command.from.max(echo_end));
+                keys = "\r".into();
+            }
+            self.turn.write_all(keys.as_bytes(), if last { b"" } else { b"\x03" }).await?;
             // Without its prompt the next line would be typed ahead, which a line editor may mangle.
             if !last {
                 let prompted = |contents: &Contents| {

@@ -17,7 +17,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::{Change, Company, Event, Keeper, Kept, Link, Popup};
-use crate::model::{Code, Discipline, Error, Foreground, Mode, Name, Process, Result, Size};
+use crate::model::{Code, Discipline, Encoding, Error, Foreground, Mode, Name, Process, Result, Size};
 use crate::sys::pane::{Fifo, Tty};
 use crate::tmux::{self, Control, Listing, Pane, Server, Viewer, Words, words};
 use inbox::Inbox;
@@ -44,6 +44,8 @@ pub struct Tmux {
     tty: Tty,
     /// Where named pipes are made, and how many have been.
     folder: PathBuf,
+    /// That of its output, which tmux's pictures must be given too.
+    encoding: Option<Encoding>,
     fifos: AtomicU64,
     inbox: Arc<Inbox>,
     reading: Mutex<output::Reading>,
@@ -63,6 +65,7 @@ pub fn open(
     name: &Name,
     mode: Mode,
     folder: PathBuf,
+    encoding: Option<Encoding>,
 ) -> Result<(impl Link + use<>, Size, Mode)> {
     let pane = format!("%{id}");
     let facts = server.run(
@@ -84,6 +87,7 @@ pub fn open(
         pid,
         tty,
         folder,
+        encoding,
         fifos: AtomicU64::new(0),
         inbox: Arc::default(),
         reading: Mutex::default(),
@@ -150,6 +154,10 @@ impl Link for Tmux {
         Some(self.read_output(buffer, timeout))
     }
 
+    fn events(&self) -> Vec<Event> {
+        std::mem::take(&mut lock(&self.reading).events)
+    }
+
     fn wake(&self) {
         self.inbox.change(|contents| contents.woken = true);
     }
@@ -158,8 +166,8 @@ impl Link for Tmux {
         self.type_in(bytes).map_err(io::Error::other)
     }
 
-    fn has_room(&self) -> bool {
-        self.tty.unread() < UNREAD_BYTES
+    fn room(&self) -> usize {
+        if self.tty.unread() < UNREAD_BYTES { usize::MAX } else { 0 }
     }
 
     fn wait_writable(&self) -> bool {
@@ -206,10 +214,6 @@ impl Link for Tmux {
 }
 
 impl Keeper for Tmux {
-    fn events(&self) -> Vec<Event> {
-        std::mem::take(&mut lock(&self.reading).events)
-    }
-
     fn look(&self) -> Result<Option<Kept>> {
         let start = Instant::now();
         loop {

@@ -100,6 +100,9 @@ impl Tmux {
         });
         let Picture { size, mut paint, piped, hidden, history } =
             picture.inspect_err(|_| self.inbox.lock().missed = Some("tmux didn't answer"))?;
+        if let Some(encoding) = self.encoding {
+            paint = encoding.encode_from(&mut paint);
+        }
         if gap.is_some() {
             paint.splice(..0, format!("{CANCEL}\x1bc").bytes());
         } else if history > HISTORY_ROWS {

@@ -11,6 +11,11 @@ impl Tracker {
         let on_top = self.shell().is_some_and(|shell| shell.serial == mark.serial);
         let phase = self.shell().map(|shell| shell.phase);
         match mark.signal {
+            Signal::Done(_) => self.had_done = true,
+            Signal::Ready(_) if !std::mem::take(&mut self.had_done) && on_top => self.end_without_mark(caret),
+            _ => {}
+        }
+        match mark.signal {
             Signal::Hello(kind, login) => self.hello(mark.serial, kind, login, caret),
             Signal::Done(done) if on_top || mark.serial.is_some() => self.done(mark.serial, done, caret),
             Signal::PromptStart => self.foreign_prompt(caret),
@@ -52,6 +57,28 @@ impl Tracker {
                 }
             }
             _ => {}
+        }
+    }
+
+    /// At a prompt's last mark that its first hasn't preceded: ends a command whose code was cut into.
+    fn end_without_mark(&mut self, caret: &Caret) {
+        let has_run = |shell: &Shell| match shell.phase {
+            Phase::Running => true,
+            Phase::Entered => shell.kind == Kind::Sh && caret.line > shell.prompt.line,
+            _ => false,
+        };
+        if self.noisy && self.shell().is_some_and(|shell| shell.serial.is_some() && has_run(shell)) {
+            self.end_output(self.shells.len() - 1, &Caret { line: caret.line, ..Caret::default() }, 0);
+            self.set_phase(Phase::Ending(None));
+        }
+    }
+
+    /// Takes the prompt to be drawn, though its last mark hasn't come. Only that one has bash's true code.
+    pub fn assume_ready(&mut self, caret: &Caret) {
+        if let Some(Shell { phase: Phase::Ending(code), kind, .. }) = self.shells.last_mut() {
+            code.take_if(|_| *kind == Kind::Bash);
+            self.had_done = false;
+            self.ready(None, caret);
         }
     }
 

@@ -107,6 +107,9 @@ pub struct Tracker {
     /// Whether this is a private stretch, and whether the line that is being typed may have begun in one.
     private: bool,
     private_line: bool,
+    /// Whether other output may cut into a mark, and whether a `D` has come since the last `B`.
+    pub noisy: bool,
+    had_done: bool,
 }
 
 impl Tracker {

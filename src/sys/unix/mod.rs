@@ -13,6 +13,7 @@ pub mod pane;
 pub mod process;
 pub mod pty;
 pub mod putty;
+pub mod serial;
 pub mod signals;
 pub mod socket;
 pub mod tty;

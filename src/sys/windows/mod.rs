@@ -14,6 +14,7 @@ mod programs;
 pub mod pty;
 pub mod putty;
 mod queue;
+pub mod serial;
 pub mod signals;
 pub mod socket;
 mod start;

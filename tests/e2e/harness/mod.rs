@@ -1,6 +1,7 @@
 //! Each test's own world: a home folder, and the processes that it starts in it.
 
 mod agent;
+mod board;
 mod pane;
 mod processes;
 mod server;
@@ -16,6 +17,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 
 pub use agent::{Agent, Reply};
+pub use board::{Board, free_port};
 pub use pane::Pane;
 use processes::stat;
 pub use server::{Server, with_each_tmux};
@@ -171,6 +173,14 @@ impl World {
         let (terminal, mut agent) = (self.wrap(shell), self.agent(&[]));
         agent.read_until(r"[$#>] $");
         (terminal, agent)
+    }
+
+    /// Runs `pairtty serial --detach -n s WORDS`, and gives an agent.
+    #[track_caller]
+    pub fn serial(&self, words: &[&str]) -> Agent {
+        let (code, _, error) = self.cli(&[&["serial", "--detach", "-n", "s"], words].concat());
+        assert_eq!(code, 0, "{error}");
+        self.agent(&[])
     }
 
     /// Starts `pairtty attach FLAGS s` in a terminal, and waits until that is the session's.

@@ -1,7 +1,6 @@
 //! An OpenSSH server on loopback, with keys, a port and settings of its own.
 
 use std::io::{BufRead, BufReader};
-use std::net::TcpListener;
 use std::process::{Child, Stdio};
 
 use super::World;
@@ -25,7 +24,7 @@ impl Sshd {
         let mut said = Vec::new();
         // Another process may take the port between our look and sshd's.
         for _ in 0..5 {
-            let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+            let port = super::free_port();
             let server = format!(
                 "ListenAddress 127.0.0.1:{port}\nHostKey {here}/host_key\nAuthorizedKeysFile {here}/user_key.pub\n\
                  PidFile none\nStrictModes no\nUsePAM no\nPasswordAuthentication no\nPrintMotd no\nPrintLastLog no\n\

@@ -24,6 +24,10 @@ const PATIENCE: Duration = Duration::from_secs(6);
 /// A shell reads keys this long after its last output. Sooner, Ctrl-C may only interrupt its prompt.
 const READS_KEYS: Duration = Duration::from_millis(30);
 
+/// On a serial line, a prompt that has stood this long without its last mark has lost that. A message may have
+/// moved the cursor off it, but so long a wait may as well be for a slow prompt.
+const MARK_LOST: Duration = Duration::from_millis(100);
+
 /// The options that end a shell at its next mistake.
 const FATAL_OPTIONS: [char; 2] = ['e', 'u'];
 
@@ -71,6 +75,10 @@ pub async fn see_to(session: Arc<Session>, id: u64) {
                 return steward.settle(way, command).await;
             }
             Way::Hooked { quoted: false, .. } if command.incomplete && !steward.cancelled => steward.cancel().await,
+            Way::Hooked { .. } if session.link.serial().is_some() => {
+                let _ = tokio::time::timeout(MARK_LOST, changes.changed()).await;
+                steward.allow_for_lost_mark();
+            }
             Way::Hooked { .. } => drop(changes.changed().await),
             way => tokio::select! {
                 _ = changes.changed() => {}
@@ -125,6 +133,15 @@ impl Steward {
         tokio::time::timeout(PATIENCE, waited).await.is_ok()
     }
 
+    fn allow_for_lost_mark(&self) {
+        let Situation { shell, quiet, scene, .. } = Situation::of(&self.session);
+        if shell.is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)))
+            && quiet >= MARK_LOST * if scene.caret.is_blank() { 10 } else { 1 }
+        {
+            self.change(|contents| contents.activity.tracker.assume_ready(&contents.emulator.caret()));
+        }
+    }
+
     /// Ends the output before the cursor's line.
     fn cut_output(&self) {
         self.change(|contents| {
@@ -171,7 +188,7 @@ impl Steward {
                 .filter(|outcome| way.is_in_transcript() || !matches!(outcome, Outcome::Left(_)));
             exit_entry(reader, outcome, text).into_iter().for_each(|entry| self.session.record_in_audit(entry));
         }
-        let job = self.session.link.job();
+        let (job, is_noisy) = (self.session.link.job(), self.session.link.serial().is_some());
         self.change(|contents| {
             let (live, prompt) = (contents.emulator.live(), contents.emulator.caret().before);
             let Some(run) = contents.activity.run(self.id) else { return };
@@ -187,6 +204,8 @@ impl Steward {
             // What has ended is the tmux around the command, whose code says nothing of it.
             let lost = has_left && !way.is_in_transcript();
             run.facts.scrolled_off |= lost;
+            run.facts.code_lost =
+                matches!((way, &command.outcome), (Way::Hooked { .. }, Some(Outcome::Prompt(_)))) && is_noisy;
             (run.outcome, run.here.running) =
                 (if lost { Some(Outcome::Prompt(prompt)) } else { command.outcome }, false);
             drop_lines(run);
