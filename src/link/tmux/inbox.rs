@@ -12,7 +12,7 @@ use crate::tmux::Notification;
 /// Output is always taken from tmux, which would otherwise keep it without limit. Past this much it is dropped.
 const BEHIND_BYTES: usize = 32 << 20;
 
-pub const PIECE_BYTES: usize = 256 << 10;
+pub const PIECE_BYTES: usize = 1 << 20;
 
 /// After a read of this size a flood is likely, and a pause saves most wake-ups. A pipe holds 64 KiB.
 const FLOOD: std::ops::Range<usize> = 512..48 << 10;

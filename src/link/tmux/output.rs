@@ -23,9 +23,10 @@ const HISTORY_ROWS: u32 = 50_000;
 /// How long a picture may take, and the start of the pipe's program.
 const STARTING: Duration = Duration::from_secs(5);
 
-/// In a flood, output is gathered for a moment, so that tmux is asked less often.
+/// In a flood, output is gathered for a moment, so that tmux is asked less often. The moment grows as the flood lasts.
 const FLOOD_BYTES: usize = 2 << 10;
 const FLOOD_PAUSE: Duration = Duration::from_millis(3);
+const LONGEST_PAUSE: Duration = Duration::from_millis(12);
 
 /// How often tmux is tried while it doesn't answer.
 const AGAIN: Duration = Duration::from_millis(50);
@@ -41,7 +42,7 @@ pub struct Reading {
     private: bool,
     /// The last private stretch whose end has been queued.
     ended_stretch: u64,
-    flood: bool,
+    pause: Duration,
     pipe: Option<JoinHandle<()>>,
 }
 
@@ -191,8 +192,9 @@ impl Tmux {
 
     fn clear_more(&self, reading: &mut Reading, timeout: Option<Duration>) {
         self.inbox.lock().busy = false;
-        if std::mem::take(&mut reading.flood) {
-            std::thread::sleep(FLOOD_PAUSE);
+        let paused = std::mem::take(&mut reading.pause);
+        if !paused.is_zero() {
+            std::thread::sleep(paused);
         }
         let piece = {
             let mut contents = self.inbox.wait(timeout);
@@ -207,7 +209,9 @@ impl Tmux {
         let (mut state, mut veiled) = (self.state(), false);
         match piece.filter(|_| !state.replaced) {
             Some(Piece::Output(bytes)) => {
-                reading.flood = (FLOOD_BYTES..PIECE_BYTES / 2).contains(&bytes.len());
+                if (FLOOD_BYTES..PIECE_BYTES).contains(&bytes.len()) {
+                    reading.pause = LONGEST_PAUSE.min(paused + FLOOD_PAUSE);
+                }
                 reading.cleared = bytes.into();
             }
             Some(Piece::Paint(bytes, hidden)) => (reading.cleared, veiled) = (bytes.into(), hidden),
