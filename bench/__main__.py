@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from . import guards, jobs, panes, passthrough, putty, resources, serial, sessions
+from . import fleet, guards, jobs, panes, passthrough, putty, resources, serial, sessions
 from .report import Report
 
 PARTS = {
@@ -17,6 +17,7 @@ PARTS = {
     "jobs": jobs.jobs,
     "panes": panes.panes,
     "serial": serial.serial,
+    "fleet": fleet.fleet,
     "putty": putty.putty,
 }
 

@@ -29,6 +29,8 @@ signal.signal(signal.SIGALRM, give_up)
 class World:
     def __init__(self, home: Path) -> None:
         self.home = home
+        # Those that overwrite their environment, as sshd does, and so can't be known by it.
+        self.children: list[subprocess.Popen[bytes]] = []
         self.environment = {
             "HOME": str(home),
             "TMPDIR": str(home),
@@ -56,6 +58,9 @@ def new_world() -> Iterator[World]:
         try:
             yield world
         finally:
+            for child in world.children:
+                child.kill()
+                child.wait()
             while left := world.processes():
                 for pid in left:
                     with contextlib.suppress(ProcessLookupError):

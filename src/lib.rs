@@ -36,6 +36,7 @@ mod library;
 mod link;
 mod mcp;
 mod model;
+mod relay;
 mod shell;
 mod store;
 #[allow(unsafe_code, missing_docs)]

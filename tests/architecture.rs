@@ -13,7 +13,7 @@ const LEVELS: &[&[&str]] = &[
     &["wire"],
     &["link", "client"],
     &["host", "verbs"],
-    &["mcp", "console"],
+    &["mcp", "relay", "console"],
     &["cli", "library"],
 ];
 
@@ -56,7 +56,8 @@ fn a_module_imports_only_from_lower_levels() {
 #[test]
 fn each_dependency_and_the_platform_are_known_only_where_they_belong() {
     let impure = [
-        "sys", "config", "wire", "store", "tmux", "link", "client", "host", "verbs", "mcp", "console", "cli", "library",
+        "sys", "config", "wire", "store", "tmux", "link", "client", "host", "verbs", "mcp", "relay", "console", "cli",
+        "library",
     ];
     for (pattern, allowed) in [
         (r"\balacritty_terminal\b", &["term"][..]),

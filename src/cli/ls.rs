@@ -61,7 +61,10 @@ fn row(session: &Value) -> [String; 8] {
 pub fn show(listing: &Value) -> Result<()> {
     let rows: Vec<[String; 8]> = listing["sessions"].as_array().into_iter().flatten().map(row).collect();
     let notes = listing.as_object().into_iter().flatten().filter(|(name, _)| name.ends_with("_note"));
-    notes.filter_map(|(_, note)| note.as_str()).for_each(|note| _ = writeln!(std::io::stderr(), "{}", visible(note)));
+    notes
+        .filter_map(|(_, note)| note.as_str())
+        .flat_map(str::lines)
+        .for_each(|note| _ = writeln!(std::io::stderr(), "{}", visible(note)));
     if rows.is_empty() {
         let _ = writeln!(std::io::stderr(), "{}", listing["note"].as_str().unwrap_or_default());
         return Ok(());

@@ -8,6 +8,7 @@ mod log;
 mod ls;
 mod mcp;
 mod mode;
+mod remote;
 mod serial;
 mod serve;
 mod share;
@@ -23,13 +24,16 @@ use clap::{Arg, ArgAction, ArgMatches, Command, value_parser};
 use clap_complete::ArgValueCandidates;
 
 use crate::client::Client;
-use crate::config::{SETTINGS, Setting, Settings};
+use crate::config::{LISTS, SETTINGS, Setting, Settings};
 use crate::host;
 use crate::model::{Code, Error, Name, Result};
+use crate::relay;
 use crate::store::Home;
+use crate::sys::process;
 use crate::tmux::Server;
 use crate::verbs::VERBS;
-use crate::wire::start::HOST_COMMAND;
+use crate::wire;
+use crate::wire::start::{HOST_COMMAND, SPAWNED};
 
 const BAD_USAGE: u8 = 2;
 const NOT_FINISHED: u8 = 124;
@@ -39,6 +43,7 @@ const CANNOT_START: u8 = 127;
 fn flag(setting: &Setting) -> Arg {
     let flag = Arg::new(setting.name).long(setting.name).global(true).help_heading("Settings");
     let flag = flag.value_parser(value_parser!(OsString));
+    let flag = if LISTS.contains(&setting.name) { flag.action(ArgAction::Append) } else { flag };
     match setting.value {
         Some(value) => flag.value_name(value).allow_hyphen_values(true).help(match setting.default {
             "" => setting.help.into(),
@@ -79,6 +84,16 @@ fn persons_session(matches: &ArgMatches, settings: &Settings) -> Result<(Name, C
     Ok((name, client))
 }
 
+/// Refuses to `act` for the person where an agent could be typing.
+fn check_is_person(act: &str) -> Result<()> {
+    if process::lineage(std::process::id()).iter().any(|&pid| process::has_variable(pid, SPAWNED)) {
+        let message =
+            format!("you can't {act} from within a session that an agent spawned; use a terminal of your own");
+        return Err(Error::new(Code::Denied, message));
+    }
+    Ok(())
+}
+
 fn text<'a>(matches: &'a ArgMatches, id: &str) -> Option<&'a str> {
     matches.get_raw(id)?.next_back()?.to_str()
 }
@@ -105,17 +120,35 @@ fn command() -> Command {
         .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), mcp::command()])
         .subcommands(VERBS.iter().map(verb::command))
         .subcommands([mode::command(), log::command(), serve::command(), hook::command(), completions::command()])
+        .subcommand(
+            Command::new(wire::relay::COMMAND).about("Serve this machine's sessions to --remote, on stdio").hide(true),
+        )
 }
 
 fn settings(matches: &ArgMatches) -> Result<Settings> {
-    let given = |setting: &Setting| Some((setting.name, matches.get_raw(setting.name)?.next_back()?.to_owned()));
+    // Only a list can have several values.
+    let given =
+        |setting: &Setting| Some((setting.name, matches.get_raw(setting.name)?.collect::<Vec<_>>().join(",".as_ref())));
     let flags: HashMap<_, _> = SETTINGS.iter().filter_map(given).collect();
     Settings::load(&flags, &crate::sys::process::variable)
 }
 
 fn run(matches: &ArgMatches) -> Result<u8> {
     let Some((name, matches)) = matches.subcommand() else { return Ok(BAD_USAGE) };
+    let for_sessions = match name {
+        attach::NAME => Some((attach::command(), "session")),
+        log::NAME => Some((log::command(), "session")),
+        mode::NAME => Some((mode::command(), "session")),
+        share::NAME => Some((share::command(), "target")),
+        _ => None,
+    };
+    if let Some((command, id)) = for_sessions
+        && let Some(code) = remote::forward(&command, matches, id, &settings(matches)?)?
+    {
+        return Ok(code);
+    }
     match name {
+        wire::relay::COMMAND => relay::serve(settings(matches)?).map(|()| 0),
         wrap::NAME => wrap::run(matches, settings(matches)?),
         serial::NAME => serial::run(matches, settings(matches)?),
         share::NAME => share::run(matches, &settings(matches)?).map(|()| 0),

@@ -1,6 +1,6 @@
 //! Each verb as a command, made from the table.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use clap::{Arg, ArgMatches, Command};
 use serde_json::{Map, Value, json};
@@ -83,12 +83,18 @@ fn given(verb: &Verb, matches: &ArgMatches) -> Map<String, Value> {
     verb.params.iter().filter_map(|param| Some((param.name.into(), value(param)?.into()))).collect()
 }
 
+fn show_progress(done: usize, total: usize) {
+    let line = format!("{done} of {total} sessions are done");
+    let _ = write!(std::io::stderr(), "\r{}\r", if done < total { line } else { " ".repeat(line.len()) });
+}
+
 fn call(verb: &Verb, matches: &ArgMatches, settings: Settings) -> Result<Reply> {
     let reader = text(matches, "reader").map_or(Ok(Reader::Command), |name| name.parse().map(Reader::Named));
     let reader = reader.map_err(|error| Error::bad_argument(format!("--reader: {}", error.message)))?;
     let settings = if verb.name == "spawn" { settings.no_looser_than_file()? } else { settings };
-    let agent =
+    let mut agent =
         Agent::new(Client::new(Home::open(&settings.home)?), Launcher::Itself, settings.without_ceiling(), reader);
+    agent.progress = std::io::stderr().is_terminal().then_some(show_progress);
     client::block_on(verb.call(&agent, given(verb, matches)))
 }
 
@@ -97,7 +103,9 @@ fn exit_code(status: Status, is_run: bool, sought: bool) -> u8 {
     match status {
         Status::Ok | Status::Matched | Status::Idle => 0,
         Status::Timeout | Status::Running | Status::NeedsInput | Status::Suspended => NOT_FINISHED,
-        Status::SyntaxError => FAILED,
+        Status::SyntaxError | Status::Partial { refused: true, .. } => FAILED,
+        Status::Partial { unfinished: true, .. } => NOT_FINISHED,
+        Status::Partial { .. } => 1,
         Status::Prompt if is_run => 0,
         _ if is_run => status.exit_code().and_then(|code| u8::try_from(code).ok()).unwrap_or(FAILED),
         // What it waited for can no longer come.
@@ -111,14 +119,16 @@ pub fn run(command: &str, matches: &ArgMatches, settings: Result<Settings>) -> R
         VERBS.iter().find(|verb| name(verb) == command).ok_or_else(|| Error::failed("find the command", command))?;
     let as_json = matches.get_flag("json");
     match settings.and_then(|settings| call(verb, matches, settings)) {
-        Ok(Reply::Text { text, status, notes, session }) => {
+        Ok(Reply::Text { text, status, notes, session, groups }) => {
             if as_json {
                 let (text, word, code) = (text.strip_suffix('\n').unwrap_or(&text), status.word(), status.exit_code());
                 let session = session.map(String::from).or(matches.try_get_one("session").ok().flatten().cloned());
-                print(&format!(
-                    "{}\n",
-                    json!({"text": text, "status": word, "exit_code": code, "notes": notes, "session": session})
-                ))?;
+                let mut object =
+                    json!({"text": text, "status": word, "exit_code": code, "notes": notes, "session": session});
+                if !groups.is_empty() {
+                    object["groups"] = groups.into();
+                }
+                print(&format!("{object}\n"))?;
             } else {
                 print(&text)?;
                 let _ = writeln!(std::io::stderr(), "{}", status_line(status, &notes));

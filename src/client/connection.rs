@@ -9,7 +9,7 @@ use crate::sys;
 use crate::wire::rpc::{Channel, Hello};
 
 /// How many idle connections are kept.
-const KEPT: usize = 32;
+const KEPT: usize = 128;
 
 /// The first protocol whose hosts don't wait for an idle connection when they end.
 const KEEPS: u32 = 2;

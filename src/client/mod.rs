@@ -1,10 +1,11 @@
 //! Finds sessions. `launch` starts one, `connection` reaches its host, and `session` has its calls.
-//! `offered` adds the `panes` of a tmux server and PuTTY's `windows`.
+//! `offered` adds the `panes` of a tmux server and PuTTY's `windows`, and `remote` other machines' sessions.
 
 mod connection;
 mod launch;
 mod offered;
 mod panes;
+mod remote;
 mod session;
 mod windows;
 
@@ -12,11 +13,13 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 pub use launch::Launcher;
 pub use offered::{aside, start_for};
+pub use remote::ssh;
 pub use session::Session;
 pub use windows::Shown;
 
@@ -27,6 +30,7 @@ use crate::sys;
 use crate::tmux::Server;
 use connection::{Connection, Door, Pool};
 use offered::Hosting;
+use remote::Machine;
 
 /// How long a host may take over what should be immediate, before it counts as not answering.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -48,6 +52,7 @@ pub struct Client {
     tmux: Option<Arc<Server>>,
     putty: Option<Arc<[String]>>,
     hosting: Option<Arc<Hosting>>,
+    machines: Arc<[Arc<Machine>]>,
     /// Whether it is the person's, and so reaches any terminal that has a host.
     is_person: bool,
     patience: Duration,
@@ -62,10 +67,34 @@ pub enum Target {
 }
 
 /// One entry of a listing.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Listed {
     Live(Box<Info>),
     /// Its host is alive, but doesn't answer.
     Unreachable(Name),
+}
+
+impl Listed {
+    fn name_mut(&mut self) -> &mut Name {
+        match self {
+            Self::Live(info) => &mut info.name,
+            Self::Unreachable(name) => name,
+        }
+    }
+}
+
+pub fn pattern(text: &str) -> Result<glob::Pattern> {
+    let refuse = |error| Error::bad_argument(format!("{text:?} is not a pattern like web* or db[12]: {error}"));
+    glob::Pattern::new(text).map_err(refuse)
+}
+
+/// A star never stands for the slash after a machine's name.
+pub fn fits(pattern: &glob::Pattern, name: &Name) -> bool {
+    pattern.matches_with(
+        name.as_str(),
+        glob::MatchOptions { require_literal_separator: true, ..glob::MatchOptions::new() },
+    )
 }
 
 fn unreachable(name: &impl std::fmt::Display, cause: impl std::fmt::Display) -> Error {
@@ -111,6 +140,7 @@ impl Client {
             tmux: None,
             putty: None,
             hosting: None,
+            machines: [].into(),
             is_person: true,
             patience: PATIENCE,
             pool: Arc::default(),
@@ -126,11 +156,7 @@ impl Client {
 
     /// Hides the sessions whose names fit none of `globs`, if there are any.
     pub fn only(self, globs: &[String]) -> Result<Self> {
-        let parse = |text: &String| {
-            let refuse = |error| Error::bad_argument(format!("{text:?} is not a pattern like web* or db[12]: {error}"));
-            glob::Pattern::new(text).map_err(refuse)
-        };
-        Ok(Self { only: globs.iter().map(parse).collect::<Result<_>>()?, ..self })
+        Ok(Self { only: globs.iter().map(|glob| pattern(glob)).collect::<Result<_>>()?, ..self })
     }
 
     pub fn with_patience(self, patience: Duration) -> Self {
@@ -142,7 +168,7 @@ impl Client {
     }
 
     pub fn shows(&self, name: &Name) -> bool {
-        self.only.is_empty() || self.only.iter().any(|glob| glob.matches(name.as_str()))
+        self.only.is_empty() || self.only.iter().any(|glob| fits(glob, name))
     }
 
     /// The patterns that names must fit, as text. None if any name will do.
@@ -155,8 +181,22 @@ impl Client {
         self.home.names().into_iter().filter(|name| self.shows(name)).collect()
     }
 
-    /// Every live session, by name, and then the offered terminals. For each kind of those that is missing, why.
-    pub async fn list(&self) -> (Vec<Listed>, Vec<(&'static str, Error)>) {
+    /// The live sessions of this machine, and the terminals that are offered.
+    pub async fn live_names(&self) -> Vec<Name> {
+        self.list_here().await.0.iter_mut().map(|entry| entry.name_mut().clone()).collect()
+    }
+
+    /// Every live session by name, then the offered terminals, then other machines'. For each kind of those that is
+    /// missing, why.
+    pub async fn list(&self) -> (Vec<Listed>, Vec<(String, Error)>) {
+        let mut elsewhere = Vec::new();
+        let ((mut listed, mut missing), unreached) = tokio::join!(self.list_here(), self.list_remote(&mut elsewhere));
+        listed.extend(elsewhere);
+        missing.extend(unreached);
+        (listed, missing)
+    }
+
+    async fn list_here(&self) -> (Vec<Listed>, Vec<(String, Error)>) {
         let mut listed = Vec::new();
         for names in self.names().chunks(LISTED_AT_ONCE) {
             let mut asks = JoinSet::new();
@@ -169,7 +209,7 @@ impl Client {
             listed.extend(answers.into_iter().filter_map(|(_, entry)| entry));
         }
         let offered = [("tmux", self.list_panes(&mut listed).await), ("putty", self.list_windows(&mut listed).await)];
-        (listed, offered.into_iter().filter_map(|(kind, added)| Some((kind, added.err()?))).collect())
+        (listed, offered.into_iter().filter_map(|(kind, added)| Some((kind.into(), added.err()?))).collect())
     }
 
     async fn describe(&self, name: Name) -> Option<Listed> {
@@ -197,6 +237,9 @@ impl Client {
     async fn open_named(&self, name: &Name) -> Result<Session> {
         if !self.shows(name) || self.withholds(name) {
             return Err(self.no_session(name.as_str()));
+        }
+        if let Some((host, name)) = name.remote() {
+            return self.open_remote(host, name).await;
         }
         let missing = match self.connect(name).await {
             Ok(Some(session)) => return Ok(session),
@@ -251,7 +294,8 @@ impl Client {
             true => "there are none; the person starts one with `pairtty wrap`".into(),
             false => format!("there are: {}", names.join(", ")),
         };
-        Error::new(Code::NoSession, format!("no session is named {name:?}; {others}{panes}"))
+        let remote = if self.machines.is_empty() { "" } else { ". Another machine's is named HOST/NAME" };
+        Error::new(Code::NoSession, format!("no session is named {name:?}; {others}{panes}{remote}"))
     }
 
     async fn reach(&self, door: &Door) -> io::Result<Connection> {

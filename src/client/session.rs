@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
 use super::connection::{Connection, Door};
+use super::remote::Machine;
 use super::{Client, unreachable};
 use crate::model::{
     Arm, Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Read, Result, Run, Signalled,
@@ -18,6 +19,7 @@ use crate::sys;
 use crate::sys::process::Identity;
 use crate::sys::socket::Line;
 use crate::tmux::Pane;
+use crate::wire::relay::Ask;
 use crate::wire::rpc::{Caller, Request};
 
 /// A host finishes hooking a shell however short the call's time is, and may take this long over it.
@@ -39,8 +41,17 @@ pub struct Session {
 }
 
 enum Source {
-    Host { door: Door, pid: u32, connection: Option<Box<Connection>> },
+    Host {
+        door: Door,
+        pid: u32,
+        connection: Option<Box<Connection>>,
+    },
     Files(Arc<Ended>),
+    /// `lost` says that the last call may or may not have been carried out.
+    Remote {
+        machine: Arc<Machine>,
+        lost: bool,
+    },
 }
 
 /// Ends the daemons and background jobs that have outlived a spawned session's program.
@@ -86,6 +97,10 @@ impl Session {
         Self { client: client.clone(), name, id, source: Source::Files(Arc::new(ended)) }
     }
 
+    pub(super) fn remote(client: &Client, name: Name, id: String, machine: Arc<Machine>) -> Self {
+        Self { client: client.clone(), name, id, source: Source::Remote { machine, lost: false } }
+    }
+
     pub fn name(&self) -> &Name {
         &self.name
     }
@@ -98,6 +113,24 @@ impl Session {
     /// Calls the host, which may take `time` over it. None if the session has ended, and its files
     /// must answer instead.
     async fn call<T: DeserializeOwned>(&mut self, request: &Request, time: Duration) -> Result<Option<T>> {
+        if let (Source::Remote { machine, lost }, Some((_, name))) = (&mut self.source, self.name.remote()) {
+            let start = Instant::now();
+            let ask = || {
+                let mut request = Box::new(request.clone());
+                if let Request::Wait(Wait { timeout_ms, .. }) | Request::Follow(Follow { timeout_ms, .. }) =
+                    &mut *request
+                {
+                    *timeout_ms = timeout_ms.saturating_sub(start.elapsed().as_millis() as u64);
+                }
+                Ask::Call { name: name.clone(), id: self.id.clone(), request }
+            };
+            return match request {
+                Request::Wait(_) | Request::Follow(_) | Request::Read(_) | Request::Screen | Request::Status => {
+                    machine.ask(ask).await
+                }
+                _ => machine.ask_once(&ask()).await.inspect_err(|_| *lost = true)?,
+            };
+        }
         let Source::Host { door, connection: slot, .. } = &mut self.source else { return Ok(None) };
         // The call takes the connection with it, so that dropping the call closes it, and cancels.
         let call = async {
@@ -151,9 +184,9 @@ impl Session {
         .await
     }
 
-    pub async fn arm(&mut self, arm: Arm) -> Result<()> {
+    pub async fn arm(&mut self, arm: Arm) -> Result<Done> {
         let time = Duration::from_millis(arm.timeout_ms);
-        self.call_while_live::<Done>(&Request::Arm(arm), time).await.map(drop)
+        self.call_to_type(&Request::Arm(arm), time).await
     }
 
     pub async fn run(&mut self, run: Run) -> Result<Started> {
@@ -166,8 +199,18 @@ impl Session {
         self.call_while_live(&Request::Follow(follow), time).await
     }
 
+    /// Adds what is `unknown` to the error of a call that got no answer.
+    fn if_lost(&self, error: Error, unknown: &str) -> Error {
+        match self.source {
+            Source::Remote { lost: true, .. } => Error::new(error.code, format!("{}; {unknown}", error.message)),
+            _ => error,
+        }
+    }
+
     async fn call_while_live<T: DeserializeOwned>(&mut self, request: &Request, time: Duration) -> Result<T> {
-        self.call(request, time).await?.ok_or_else(|| {
+        let outcome =
+            self.call(request, time).await.map_err(|error| self.if_lost(error, "whether it was done is unknown"));
+        outcome?.ok_or_else(|| {
             Error::new(Code::Ended, format!("session {} has ended; read gives its output and status", self.name))
         })
     }
@@ -215,14 +258,17 @@ impl Session {
         let time = Duration::from_millis(caller.timeout_ms);
         match self.call(&Request::Await(caller), time).await {
             Err(error) if error.code == Code::Unsupported => Ok(Done::Nothing),
-            done => Ok(done?.unwrap_or(Done::Nothing)),
+            done => Ok(done
+                .map_err(|error| self.if_lost(error, "whether your input was typed is unknown, so read"))?
+                .unwrap_or(Done::Nothing)),
         }
     }
 
     /// Ends the session, and waits for its host to leave. None if it had ended by itself.
     pub async fn close(&mut self, caller: Caller) -> Result<Option<End>> {
         let time = Duration::from_millis(caller.timeout_ms) + CLOSING;
-        let end = self.call(&Request::Close(caller), time).await?;
+        let end = self.call(&Request::Close(caller), time).await;
+        let end = end.map_err(|error| self.if_lost(error, "whether it was closed is unknown, so look with status"))?;
         if let Source::Host { pid, connection, .. } = &mut self.source {
             let (start, is_process) = (Instant::now(), connection.take().is_some_and(|open| open.hello.root.is_none()));
             while is_process && sys::process::is_running(*pid) && start.elapsed() < LEAVING {
@@ -246,7 +292,8 @@ impl Session {
     }
 
     pub async fn status(&mut self) -> Result<Status> {
-        if let Some(status) = self.call(&Request::Status, Duration::ZERO).await? {
+        if let Some(mut status) = self.call::<Status>(&Request::Status, Duration::ZERO).await? {
+            status.info.name = self.name.clone();
             return Ok(status);
         }
         self.in_files(|Ended { info, commands, snapshot, .. }| {
@@ -276,10 +323,10 @@ impl Session {
                 Err(Error::new(Code::Ended, format!("session {} has ended; {next}", self.name)))
             }
             // A host that has answered knows what became of it.
-            Err(error) if !matches!(self.source, Source::Host { connection: Some(_), .. }) => {
+            Err(error) if matches!(self.source, Source::Host { connection: None, .. }) => {
                 Err(Error::new(error.code, format!("{}; {UNKNOWN}", error.message)))
             }
-            Err(error) => Err(error),
+            Err(error) => Err(self.if_lost(error, UNKNOWN)),
         }
     }
 

@@ -17,7 +17,7 @@ pub use file::decode;
 pub use rules::{Policy, Rules};
 pub use serial::{LINE_SETTINGS, line, profiles};
 
-use crate::model::{Encoding, Error, Key, Mode, Result};
+use crate::model::{Code, Encoding, Error, Key, Mode, Result};
 
 /// One setting.
 pub struct Setting {
@@ -65,6 +65,9 @@ pub const SETTINGS: &[Setting] = &[
         "10m",
         "How long an offered pane or window is followed once no agent is connected",
     ),
+    setting("remote", "HOST", "", "Also reach this machine's sessions over ssh, as HOST/NAME; can be given again"),
+    setting("ssh-command", "COMMAND", "ssh", "How ssh is called for that"),
+    setting("remote-program", "COMMAND", "pairtty", "How pairtty is called on those machines"),
     from_cotty(setting("read-max", "SIZE", "32KiB", "Most text that one result holds")),
     from_cotty(setting("tail-lines", "COUNT", "50", "Lines that a first read returns")),
     from_cotty(setting("timeout", "DURATION", "30s", "How long a wait lasts unless the call says")),
@@ -89,7 +92,7 @@ pub struct SessionSettings {
 }
 
 /// The settings that take several values.
-const LISTS: [&str; 1] = ["putty-programs"];
+pub const LISTS: [&str; 2] = ["putty-programs", "remote"];
 
 /// The settings that shape an agent's results.
 #[derive(Clone, Debug)]
@@ -98,6 +101,27 @@ pub struct ReaderSettings {
     pub tail_lines: u64,
     pub timeout: Duration,
     pub max_timeout: Duration,
+}
+
+/// The other machines, and the way to them.
+#[derive(Clone, Debug)]
+pub struct Remote {
+    pub hosts: Vec<String>,
+    pub ssh: Vec<String>,
+    /// A shell's words.
+    pub program: String,
+}
+
+impl Remote {
+    /// The error for a `host` that is not among the `named`.
+    pub fn unnamed<'a>(host: &str, named: impl Iterator<Item = &'a str>) -> Error {
+        let named = named.take(30).collect::<Vec<_>>().join(", ");
+        let others = if named.is_empty() { "none is".into() } else { format!("these are: {named}") };
+        Error::new(
+            Code::NoSession,
+            format!("{host:?} is not a machine that the person has named with --remote; {others}"),
+        )
+    }
 }
 
 /// All settings, checked.
@@ -112,6 +136,7 @@ pub struct Settings {
     pub tmux_socket: Option<PathBuf>,
     pub putty: bool,
     pub putty_programs: Vec<String>,
+    pub remote: Remote,
     pub reader: ReaderSettings,
 }
 
@@ -224,7 +249,12 @@ impl Settings {
             (!sources.given("tmux-socket")?.text.is_empty()).then(|| sources.path("tmux-socket")).transpose()?;
         let (putty, putty_programs) =
             (sources.get("putty", values::switch)?, sources.get("putty-programs", values::list)?);
-        Ok(Self { home, session, max_spawned, tmux, tmux_socket, putty, putty_programs, reader })
+        let remote = Remote {
+            hosts: sources.get("remote", values::hosts)?,
+            ssh: sources.get("ssh-command", values::words)?,
+            program: sources.get("remote-program", |text| values::words(text).map(|_| text.into()))?,
+        };
+        Ok(Self { home, session, max_spawned, tmux, tmux_socket, putty, putty_programs, remote, reader })
     }
 }
 

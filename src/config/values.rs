@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use crate::model::{Key, Mode, Modifiers};
+use crate::model::{Key, Mode, Modifiers, Name};
 
 /// Splits the number off the start of `text`.
 fn number(text: &str) -> Option<(f64, &str)> {
@@ -59,6 +59,17 @@ pub fn count(text: &str) -> Result<u64, String> {
 
 pub fn list(text: &str) -> Result<Vec<String>, String> {
     Ok(text.split([',', '\n']).map(str::trim).filter(|item| !item.is_empty()).map(String::from).collect())
+}
+
+pub fn hosts(text: &str) -> Result<Vec<String>, String> {
+    let (mut hosts, mut seen) = (list(text)?, std::collections::HashSet::new());
+    hosts.retain(|host| seen.insert(host.clone()));
+    let expected = "a list of machines; write each as HOST or USER@HOST, and put a port in ssh's own config";
+    hosts.iter().all(|host| Name::is_host(host)).then_some(hosts).ok_or_else(|| expected.into())
+}
+
+pub fn words(text: &str) -> Result<Vec<String>, String> {
+    shlex::split(text).filter(|words| !words.is_empty()).ok_or_else(|| "a command, with each quote closed".into())
 }
 
 pub fn switch(text: &str) -> Result<bool, String> {

@@ -91,6 +91,9 @@ fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool)
 
 /// All that can be refused comes before the command starts.
 pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process: bool) -> Result<(Life, Begun)> {
+    if start.name.remote().is_some() {
+        return Err(Error::bad_argument("a session is started on its own machine, under its name there"));
+    }
     let (offered, server) = match &start.origin {
         Origin::Share { terminal, .. } => Some(terminal.offered_as()).unzip(),
         _ => (None, None),

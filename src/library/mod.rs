@@ -116,6 +116,11 @@ impl Pairtty {
         session.status().map(|_| session)
     }
 
+    /// Several sessions, as a glob or a list like `web*` or `db1,db2`, for `run`, `read`, `send`, `send_key` and `close`.
+    pub fn group(&self, sessions: &str) -> Session {
+        Session::new(self, sessions.into())
+    }
+
     /// Starts a session that runs a shell line, or for `""` the user's shell.
     pub fn spawn(&self, command: &str) -> Spawn<'_> {
         Spawn::new(self, command)

@@ -49,6 +49,8 @@ pub enum Status {
     Suspended,
     /// The session's own program has ended.
     Ended,
+    /// Of several sessions, not all went well. The text says how each did.
+    Partial,
 }
 
 /// The result of a call. It is shown as an agent would read it.
@@ -86,6 +88,7 @@ impl Reply {
             verbs::Status::SyntaxError => Status::SyntaxError,
             verbs::Status::Suspended => Status::Suspended,
             verbs::Status::Ended(_) => Status::Ended,
+            verbs::Status::Partial { .. } => Status::Partial,
         };
         Self { text, status, exit_code, notes, whole }
     }

@@ -145,9 +145,13 @@ impl<'a> Spawn<'a> {
     /// Starts it. The first wait covers all that it has printed.
     pub fn start(self) -> Result<Session, Error> {
         let Call { pairtty, verb, arguments } = self.0;
+        let names = arguments.get("name").and_then(Value::as_str).unwrap_or_default().to_owned();
         match pairtty.call(verb, arguments)? {
             verbs::Reply::Text { session: Some(name), .. } => Ok(Session::new(pairtty, name.into())),
-            other => Err(Error(model::Error::failed("learn the session's name", other))),
+            verbs::Reply::Text { status: verbs::Status::Ok, .. } if !names.is_empty() => {
+                Ok(Session::new(pairtty, names))
+            }
+            other => Err(Error(model::Error::failed("start every session", other))),
         }
     }
 }

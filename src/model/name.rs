@@ -11,6 +11,9 @@ use super::limits::NAME_CHARS;
 /// The options of ssh(1) that take a value, which is therefore not the destination.
 const SSH_VALUE_OPTIONS: &str = "BbcDEeFIiJLlmOoPpQRSWw";
 
+/// The longest name of a machine, which is a part of a file's name too.
+const HOST_CHARS: usize = 180;
+
 /// A valid session name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -53,8 +56,29 @@ impl Name {
         Self(format!("putty:{pid}"))
     }
 
-    /// Any session's name, a pane's or a window's too. Those that can be given to a new session are fewer.
+    /// Whether `text` can be a machine's name: what ssh takes as its destination, and neither it nor a shell as more.
+    pub fn is_host(text: &str) -> bool {
+        let fits = text.chars().all(|c| allowed(c) || matches!(c, '@' | ':')) && (1..=HOST_CHARS).contains(&text.len());
+        fits && !text.starts_with(['-', '.']) && !text.contains("@-")
+    }
+
+    /// The name that it has here, being on `host`.
+    pub fn at(&self, host: &str) -> Self {
+        Self(format!("{host}/{self}"))
+    }
+
+    /// Its machine and its name there, unless it is of this one.
+    pub fn remote(&self) -> Option<(&str, Self)> {
+        self.0.split_once('/').map(|(host, name)| (host, Self(name.into())))
+    }
+
+    /// Any session's name: a pane's, a window's and another machine's too. Those that can be given to a new session are fewer.
     pub fn of_session(text: &str) -> Result<Self, Error> {
+        if let Some((host, name)) =
+            text.split_once('/').filter(|(host, name)| Self::is_host(host) && !name.contains('/'))
+        {
+            return Self::of_session(name).map(|name| name.at(host));
+        }
         let given = Self(text.into());
         let offered = given.pane().map(Self::of_pane).or(given.window().map(Self::of_window));
         offered.filter(|name| *name == given).map_or_else(|| text.parse(), Ok)
@@ -72,12 +96,12 @@ impl Name {
 
     /// Whether it is no name that anyone chose, but stands for another program's terminal.
     pub fn is_offered(&self) -> bool {
-        self.0.contains(':')
+        self.0.contains(':') && self.remote().is_none()
     }
 
     /// As a part of a file's name.
     pub fn file(&self) -> String {
-        self.0.replace(':', "@")
+        self.0.replace(':', "@").replace('/', "%")
     }
 
     pub fn as_str(&self) -> &str {

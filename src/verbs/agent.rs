@@ -44,6 +44,8 @@ pub struct Agent {
     pub(super) client: Client,
     pub(super) launcher: Launcher,
     pub(super) settings: Settings,
+    /// Is told how many of a call's sessions are done, and of how many.
+    pub progress: Option<fn(usize, usize)>,
     pub(super) ddx: Option<ddx::Setup>,
     /// The name by which hosts tell its input from other agents'.
     reader: OnceLock<String>,
@@ -52,7 +54,7 @@ pub struct Agent {
 }
 
 /// When a call's time is up, and a note if that is sooner than it asked.
-pub struct Deadline(Instant, Option<String>);
+pub struct Deadline(pub(super) Instant, Option<String>);
 
 #[derive(Clone, Default)]
 struct Seat {
@@ -105,6 +107,7 @@ pub struct Call<'a> {
 
 impl Agent {
     pub fn new(client: Client, launcher: Launcher, settings: Settings, reader: Reader) -> Self {
+        let client = client.with_machines(&settings);
         let client = match settings.tmux {
             true => client.offering(Server::find(settings.tmux_socket.as_deref()), &launcher, &settings),
             false => client,
@@ -113,12 +116,17 @@ impl Agent {
             client,
             launcher,
             settings,
+            progress: None,
             ddx: None,
             reader: OnceLock::new(),
             kind: reader,
             seats: Mutex::default(),
         };
         if agent.settings.putty { agent.offering_windows() } else { agent }
+    }
+
+    pub fn client(&self) -> &Client {
+        &self.client
     }
 
     pub(super) fn offering_windows(self) -> Self {

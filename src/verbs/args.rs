@@ -9,7 +9,7 @@ use crate::model::{Error, Result};
 const SHOWN_CHARS: usize = 60;
 
 /// Arguments that fit their verb. Absent ones are not there at all.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Args(Map<String, Value>);
 
 fn shown(value: &Value) -> String {
@@ -71,6 +71,17 @@ impl Args {
             Some(missing) => Err(refuse(format!("{} is required", missing.name))),
             None => Ok(Self(args)),
         }
+    }
+
+    /// The same, but for one, which must fit its verb too.
+    pub fn with(&self, name: &str, value: impl Into<Value>) -> Self {
+        let mut args = self.clone();
+        args.0.insert(name.into(), value.into());
+        args
+    }
+
+    pub fn into_map(self) -> Map<String, Value> {
+        self.0
     }
 
     pub fn text(&self, name: &str) -> Option<&str> {

@@ -28,8 +28,14 @@ pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
         .into();
     }
     for (kind, error) in missing {
-        let what = if kind == "tmux" { "panes" } else { "windows" };
-        listing[format!("{kind}_note")] = format!("No {what} are listed: {error}").into();
+        let lead = match kind.as_str() {
+            "tmux" => "No panes are listed",
+            "putty" => "No windows are listed",
+            _ => "A machine is left out",
+        };
+        let note = &mut listing[format!("{kind}_note")];
+        *note =
+            format!("{}{lead}: {error}", note.as_str().map_or(String::new(), |earlier| format!("{earlier}\n"))).into();
     }
     Ok(Reply::Json(listing))
 }

@@ -21,6 +21,11 @@ pub enum Status {
     SyntaxError,
     Suspended,
     Ended(End),
+    /// Of several sessions, not all went well.
+    Partial {
+        refused: bool,
+        unfinished: bool,
+    },
 }
 
 impl Status {
@@ -51,6 +56,7 @@ impl fmt::Display for Status {
             Self::Running => f.write_str("running"),
             Self::NeedsInput => f.write_str("needs_input"),
             Self::SyntaxError => f.write_str("syntax_error"),
+            Self::Partial { .. } => f.write_str("partial"),
             Self::Suspended => f.write_str("suspended"),
             Self::Ended(End { exit_code: Some(code) }) => write!(f, "ended {code}"),
             Self::Ended(End { exit_code: None }) => f.write_str("ended; its program's status is unknown"),
@@ -72,6 +78,8 @@ pub enum Reply {
         notes: Vec<String>,
         /// The session that the call has started.
         session: Option<Name>,
+        /// Of several sessions, each result with those that had it.
+        groups: Vec<serde_json::Value>,
     },
 }
 
@@ -86,7 +94,7 @@ impl Reply {
     }
 
     pub fn text(text: String, status: Status, notes: Vec<String>) -> Self {
-        Self::Text { text, status, notes, session: None }
+        Self::Text { text, status, notes, session: None, groups: Vec::new() }
     }
 }
 

@@ -6,12 +6,16 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use serde_json::{Map, Value};
+
 use super::agent::{Agent, Waits};
 use super::args::Args;
 use super::look::{self, Wanted};
 use super::reply::{Reply, Status, quote};
-use crate::client::{Launcher, Target};
-use crate::model::{Code, Error, Name, Position, Result, Size};
+use super::table::VERBS;
+use crate::client::{Client, Launcher, Target};
+use crate::config::SessionSettings;
+use crate::model::{Code, Error, Mode, Name, Position, Result, Size};
 use crate::shell::{Kind, login};
 use crate::sys::{fs, process};
 use crate::wire::rpc::PROTOCOL;
@@ -109,6 +113,35 @@ fn program(line: Option<&str>, folder: &Path) -> Result<Program> {
 
 /// Starts the session that `args` describe. A `fresh` name is one that no session has had.
 pub async fn start(agent: &Agent, args: &Args, fresh: bool) -> Result<Begun> {
+    let (client, mode) = (&agent.client, agent.settings.session.mode);
+    let Some((host, name)) =
+        args.text("name").and_then(|name| name.split_once('/')).filter(|(host, _)| Name::is_host(host))
+    else {
+        return start_here(agent, args, fresh, agent.reader(), mode).await;
+    };
+    check_shown(client, &name.parse::<Name>()?.at(host))?;
+    client.spawn_remote(host, args.with("name", name).into_map(), agent.reader(), mode).await
+}
+
+/// Starts a session for a `reader` on another machine, in a mode no looser than `mode`.
+pub async fn spawn_for(agent: &Agent, arguments: Map<String, Value>, reader: &str, mode: Mode) -> Result<Begun> {
+    let verb = VERBS
+        .iter()
+        .find(|verb| verb.name == "spawn")
+        .ok_or_else(|| Error::failed("spawn", "there is no such verb"))?;
+    start_here(agent, &Args::check(verb, arguments)?, false, reader, mode.max(agent.settings.session.mode)).await
+}
+
+fn check_shown(client: &Client, name: &Name) -> Result<()> {
+    match client.patterns().filter(|_| !client.shows(name)) {
+        Some(patterns) => {
+            Err(Error::new(Code::Denied, format!("you are given only sessions named {patterns}; give such a name")))
+        }
+        None => Ok(()),
+    }
+}
+
+async fn start_here(agent: &Agent, args: &Args, fresh: bool, reader: &str, mode: Mode) -> Result<Begun> {
     let line = args.text("command").filter(|line| !line.trim().is_empty()).map(|line| line.replace("\r\n", "\n"));
     if line.as_ref().is_some_and(|line| line.contains('\0')) {
         return Err(Error::bad_argument("command has a NUL character, which no shell takes; write it with printf"));
@@ -124,12 +157,7 @@ pub async fn start(agent: &Agent, args: &Args, fresh: bool) -> Result<Begun> {
     let name =
         if fresh { name.numbered(RandomState::new().hash_one(&name) as u32 % 900_000_000 + 100_000_000) } else { name };
     let (client, settings) = (&agent.client, &agent.settings);
-    if let Some(patterns) = client.patterns().filter(|_| !client.shows(&name)) {
-        return Err(Error::new(
-            Code::Denied,
-            format!("you are given only sessions named {patterns}; give such a name"),
-        ));
-    }
+    check_shown(client, &name)?;
     let mut start = Start {
         protocol: PROTOCOL,
         home: settings.home.clone().into(),
@@ -137,8 +165,8 @@ pub async fn start(agent: &Agent, args: &Args, fresh: bool) -> Result<Begun> {
         name,
         program: Program::default(),
         size,
-        origin: Origin::Spawn { reader: agent.reader().into(), most: settings.max_spawned },
-        settings: settings.session.clone(),
+        origin: Origin::Spawn { reader: reader.into(), most: settings.max_spawned },
+        settings: SessionSettings { mode, ..settings.session.clone() },
     };
     let launcher = agent.launcher.clone();
     let launch = move || {

@@ -4,5 +4,6 @@
 //! Hosts outlive upgrades, so all of it only grows: add a field with a default, or a new method.
 
 pub mod frames;
+pub mod relay;
 pub mod rpc;
 pub mod start;

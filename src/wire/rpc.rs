@@ -48,7 +48,7 @@ pub struct Caller {
 }
 
 /// A call, with the type of its result.
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "method", content = "params", rename_all = "snake_case")]
 pub enum Request {
     /// Gives `Info`.

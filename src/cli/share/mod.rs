@@ -11,9 +11,9 @@ use crate::config::Settings;
 use crate::console;
 use crate::model::{Code, Error, Mode, Name, Result, visible};
 use crate::store::Home;
-use crate::sys::{process, tty};
+use crate::sys::tty;
 use crate::tmux::Server;
-use crate::wire::start::{Open, SPAWNED};
+use crate::wire::start::Open;
 
 pub const NAME: &str = "share";
 
@@ -99,10 +99,8 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
         let (name, bound) =
             named.unwrap_or_else(|| find().map(|found| (found.terminal.offered_as().0, found.bound)))?;
         return say(client::block_on(stop(&client, &name))?, bound);
-    } else if process::lineage(std::process::id()).iter().any(|&pid| process::has_variable(pid, SPAWNED)) {
-        let message = "you can't share from within a session that an agent spawned; use a terminal of your own";
-        return Err(Error::new(Code::Denied, message));
     }
+    super::check_is_person(NAME)?;
     let found = find()?;
     let is_window = matches!(found.terminal, Open::Window { .. });
     if is_window && matches.get_flag("hook") {

@@ -97,6 +97,12 @@ pub fn start_host(mut command: Command, line: Line, output: Option<Output>) -> i
     Ok(())
 }
 
+/// Has `command` start where it can't open the person's terminal.
+pub fn without_terminal(command: &mut Command) {
+    // SAFETY: between fork and exec it makes only one system call.
+    unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
+}
+
 /// In a host, the line and the output from [`start_host`].
 pub fn take_from_starter() -> io::Result<(Line, Output)> {
     let line = Line::from(io::stdin().as_fd().try_clone_to_owned()?);

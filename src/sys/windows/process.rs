@@ -217,3 +217,11 @@ pub fn is_running(pid: u32) -> bool {
 pub fn leave_folder() {
     let _ = std::env::set_current_dir(programs::system_folder());
 }
+
+/// Has `command` start where it can't open the person's console.
+pub fn without_terminal(command: &mut Command) {
+    std::os::windows::process::CommandExt::creation_flags(
+        command,
+        windows_sys::Win32::System::Threading::CREATE_NO_WINDOW,
+    );
+}

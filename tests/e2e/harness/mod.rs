@@ -2,6 +2,7 @@
 
 mod agent;
 mod board;
+mod lab;
 mod pane;
 mod processes;
 mod server;
@@ -18,6 +19,7 @@ use rustix::process::{Pid, Signal, kill_process};
 
 pub use agent::{Agent, Reply};
 pub use board::{Board, free_port};
+pub use lab::Lab;
 pub use pane::Pane;
 use processes::stat;
 pub use server::{Server, with_each_tmux};

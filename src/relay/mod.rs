@@ -1,0 +1,122 @@
+//! `pairtty relay`: this machine's sessions, for a client at the other end of ssh. It is an agent like any other, and
+//! remembers nothing, so a new one can take its place.
+
+use std::collections::HashMap;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
+use tokio::sync::mpsc;
+use tokio::task::{AbortHandle, JoinSet};
+
+use crate::client::{self, Client, Launcher, Session, Target};
+use crate::config::Settings;
+use crate::model::{Code, Error, Result};
+use crate::store::Home;
+use crate::verbs::{self, Agent, Reader};
+use crate::wire::relay::{self, Answer, Ask, Call, Hello};
+use crate::wire::rpc::Request;
+
+/// Messages that may wait, in each direction.
+const QUEUED: usize = 64;
+
+fn value(result: impl Serialize) -> Result<Box<RawValue>> {
+    to_raw_value(&result).map_err(|error| Error::failed("encode the answer", error))
+}
+
+/// Only what the tools do is passed on.
+async fn call(mut session: Session, request: Request) -> Result<Box<RawValue>> {
+    match request {
+        Request::Input { input, timeout_ms, reader } => {
+            value(session.input(&reader, input, Duration::from_millis(timeout_ms)).await?)
+        }
+        Request::Arm(arm) => value(session.arm(arm).await?),
+        Request::Wait(wait) => value(session.wait(wait).await?),
+        Request::Read(read) => value(session.read(read).await?),
+        Request::Screen => value(session.screen().await?),
+        Request::Status => value(session.status().await?),
+        Request::Run(run) => value(session.run(run).await?),
+        Request::Follow(follow) => value(session.follow(follow).await?),
+        Request::Resize { cols, rows, caller } => value(session.resize(cols, rows, caller).await?),
+        Request::Signal { signal, pid, caller } => value(session.signal(&signal, pid, caller).await?),
+        Request::Close(caller) => value(session.close(caller).await?),
+        Request::Await(caller) => value(session.carry_on(caller).await?),
+        _ => Err(Error::new(Code::Unsupported, "a relay doesn't pass that call on")),
+    }
+}
+
+async fn answer(agent: &Agent, ask: Value) -> Result<Box<RawValue>> {
+    let unknown = |error| {
+        let version = env!("CARGO_PKG_VERSION");
+        Error::new(Code::Unsupported, format!("pairtty {version} doesn't know that call ({error}); upgrade it"))
+    };
+    let client = agent.client();
+    match serde_json::from_value(ask).map_err(unknown)? {
+        Ask::Ping | Ask::Cancel => value(()),
+        Ask::List => value(client.list().await),
+        Ask::Names => value(client.live_names().await),
+        Ask::Open(name) => {
+            client.open(&Target::Name(name)).await.and_then(|session| value((session.name(), session.id())))
+        }
+        Ask::Call { name, id, request } => match client.open(&Target::Name(name)).await? {
+            session if session.id() == id => call(session, *request).await,
+            _ => Err(Error::new(Code::Ended, "the session has ended, and a new one has its name; read that one")),
+        },
+        Ask::Spawn { arguments, reader, mode } => value(verbs::spawn_for(agent, arguments, &reader, mode).await?),
+    }
+}
+
+/// Serves on stdin and stdout, until stdin ends.
+pub fn serve(mut settings: Settings) -> Result<()> {
+    // Only the machines that the client's own user has named can be reached.
+    settings.remote.hosts.clear();
+    let client = Client::new(Home::open(&settings.home)?);
+    let agent = Arc::new(Agent::new(client, Launcher::Itself, settings.no_looser_than_file()?, Reader::Process));
+    let ((received, mut incoming), (outgoing, mut to_write)) =
+        (mpsc::channel(QUEUED), mpsc::channel::<Vec<u8>>(QUEUED));
+    let read = move || {
+        while relay::read_line(&mut io::stdin().lock()).is_ok_and(|line| received.blocking_send(line).is_ok()) {}
+    };
+    let write = move || {
+        // The login's start-up files may have left a line open.
+        let hello = [
+            b"\n".to_vec(),
+            relay::line(&Hello { pairtty_relay: relay::VERSION, version: env!("CARGO_PKG_VERSION").into() }),
+        ];
+        hello
+            .into_iter()
+            .chain(std::iter::from_fn(|| to_write.blocking_recv()))
+            .try_for_each(|line| io::stdout().write_all(&line))
+    };
+    let threads = std::thread::Builder::new().spawn(read).and_then(|_| std::thread::Builder::new().spawn(write));
+    threads.map_err(|error| Error::failed("start the relay", error))?;
+    client::block_on(async {
+        let (mut calls, mut handles) = (JoinSet::new(), HashMap::<u64, AbortHandle>::new());
+        loop {
+            let line = tokio::select! {
+                Some(done) = calls.join_next() => {
+                    done.into_iter().for_each(|id| drop(handles.remove(&id)));
+                    continue;
+                }
+                line = incoming.recv() => line,
+            };
+            let Some(line) = line else { return Ok(()) };
+            let by_hand = |_| Error::bad_argument("a relay is started by pairtty itself; use --remote HOST");
+            let Call::<Value> { id, ask } = serde_json::from_slice(&line).map_err(by_hand)?;
+            if ask == "cancel" {
+                handles.remove(&id).iter().for_each(AbortHandle::abort);
+                continue;
+            }
+            let (agent, outgoing) = (Arc::clone(&agent), outgoing.clone());
+            let handle = calls.spawn(async move {
+                let outcome = answer(&agent, ask).await;
+                let _ = outgoing.send(relay::line(&Answer { id, outcome })).await;
+                id
+            });
+            handles.insert(id, handle);
+        }
+    })
+}

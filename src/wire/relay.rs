@@ -1,0 +1,71 @@
+//! What passes over ssh between a client and `pairtty relay`: JSON, one message a line. The relay speaks first, with
+//! [`Hello`]. Any number of calls can be under way, and the end of its input cancels them all.
+
+use std::io::{self, BufRead, Read};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::rpc::Request;
+use crate::model::{Mode, Name, Result};
+
+/// The command that is the relay.
+pub const COMMAND: &str = "relay";
+
+/// Calls and fields are added without raising it. The two sides must have the same.
+pub const VERSION: u32 = 1;
+
+const MESSAGE_BYTES: u64 = 32 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct Hello {
+    pub pairtty_relay: u32,
+    /// Its release.
+    pub version: String,
+}
+
+/// A call, with the type of its result.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ask {
+    /// Gives null.
+    Ping,
+    /// Drops the call that has the same id. It has no answer.
+    Cancel,
+    /// Gives what `Client::list` does.
+    List,
+    /// Gives the names of the live sessions.
+    Names,
+    /// Gives the session's own name, and its id.
+    Open(Name),
+    /// Gives what the session with that id does, be it live or ended.
+    Call { name: Name, id: String, request: Box<Request> },
+    /// Gives `Begun`. The session's mode is no looser than `mode`.
+    Spawn { arguments: Map<String, Value>, reader: String, mode: Mode },
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Call<A> {
+    pub id: u64,
+    pub ask: A,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    pub id: u64,
+    pub outcome: Result<Box<RawValue>>,
+}
+
+pub fn line(message: &impl Serialize) -> Vec<u8> {
+    let mut line = serde_json::to_vec(message).unwrap_or_default();
+    line.push(b'\n');
+    line
+}
+
+/// The next whole line. One that was cut off is never taken for a message.
+pub fn read_line(input: &mut impl BufRead) -> io::Result<Vec<u8>> {
+    let mut line = Vec::new();
+    input.take(MESSAGE_BYTES).read_until(b'\n', &mut line)?;
+    if line.ends_with(b"\n") { Ok(line) } else { Err(io::ErrorKind::UnexpectedEof.into()) }
+}
