@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from . import fleet, guards, jobs, panes, passthrough, putty, resources, serial, sessions
+from . import fleet, guards, jobs, panes, passthrough, putty, resources, serial, sessions, web
 from .report import Report
 
 PARTS = {
@@ -18,6 +18,7 @@ PARTS = {
     "panes": panes.panes,
     "serial": serial.serial,
     "fleet": fleet.fleet,
+    "web": web.web,
     "putty": putty.putty,
 }
 

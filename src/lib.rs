@@ -44,6 +44,7 @@ mod sys;
 mod term;
 mod tmux;
 mod verbs;
+mod web;
 mod wire;
 
 pub use library::{Builder, Call, Error, Mcp, Pairtty, Reply, Session, SessionInfo, Spawn, Status, Wrap};

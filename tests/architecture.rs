@@ -13,7 +13,7 @@ const LEVELS: &[&[&str]] = &[
     &["wire"],
     &["link", "client"],
     &["host", "verbs"],
-    &["mcp", "relay", "console"],
+    &["mcp", "relay", "console", "web"],
     &["cli", "library"],
 ];
 
@@ -57,11 +57,12 @@ fn a_module_imports_only_from_lower_levels() {
 fn each_dependency_and_the_platform_are_known_only_where_they_belong() {
     let impure = [
         "sys", "config", "wire", "store", "tmux", "link", "client", "host", "verbs", "mcp", "relay", "console", "cli",
-        "library",
+        "library", "web",
     ];
     for (pattern, allowed) in [
         (r"\balacritty_terminal\b", &["term"][..]),
         (r"\brmcp\b", &["mcp"]),
+        (r"\baxum\b", &["web"]),
         (r"\bclap\b", &["cli"]),
         (r"\bserialport\b", &["sys", "link"]),
         (r"\bencoding_rs\b", &["model"]),

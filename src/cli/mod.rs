@@ -13,6 +13,7 @@ mod serial;
 mod serve;
 mod share;
 mod verb;
+mod web;
 mod wrap;
 
 use std::collections::HashMap;
@@ -117,7 +118,8 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .args_override_self(true)
         .args(SETTINGS.iter().map(flag))
-        .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), mcp::command()])
+        .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), web::command()])
+        .subcommand(mcp::command())
         .subcommands(VERBS.iter().map(verb::command))
         .subcommands([mode::command(), log::command(), serve::command(), hook::command(), completions::command()])
         .subcommand(
@@ -153,6 +155,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         serial::NAME => serial::run(matches, settings(matches)?),
         share::NAME => share::run(matches, &settings(matches)?).map(|()| 0),
         attach::NAME => attach::run(matches, &settings(matches)?),
+        web::NAME => web::run(matches, &settings(matches)?).map(|()| 0),
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),
         mode::NAME => mode::run(matches, &settings(matches)?),

@@ -16,7 +16,7 @@ pub fn command() -> Command {
     let modes = Mode::ALL.map(|mode| mode.to_string());
     Command::new(NAME)
         .about("Tighten sessions' mode: allow to ask to deny to private")
-        .after_help("Only the person's keys, in the session's own terminal, loosen it again.")
+        .after_help("Only the person loosens it again, by their keys in the session's terminal or in pairtty web.")
         .arg(session().value_name("GLOB").help("A name, or a pattern like 'prod-*'"))
         .arg(Arg::new("to").value_name("MODE").required(true).ignore_case(true).value_parser(modes))
 }
@@ -25,12 +25,7 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<u8> {
     let (glob, mode) = (text(matches, "session").unwrap_or_default(), text(matches, "to").and_then(Mode::named));
     let mode = mode.ok_or_else(|| Error::bad_argument("give a mode"))?;
     let everyone = Client::for_person(Home::open(&settings.home)?);
-    let client = everyone.clone().only(&[glob.into()])?;
-    let named = client.names().into_iter().map(|name| (name, client.clone()));
-    let offered = client.home().offered().into_iter().filter(|(name, _)| client.shows(name));
-    let mut names: Vec<(Name, Client)> =
-        named.chain(offered.map(|(name, home)| (name, Client::for_person(home)))).collect();
-    names.retain(|(name, client)| client.home().is_alive(name));
+    let names = everyone.clone().only(&[glob.into()])?.hosted();
     if names.is_empty() {
         return Err(everyone.no_session(glob));
     }

@@ -181,6 +181,14 @@ impl Client {
         self.home.names().into_iter().filter(|name| self.shows(name)).collect()
     }
 
+    /// The names that a host answers to, each with the client for it. A terminal that is shared by name has two.
+    pub fn hosted(&self) -> Vec<(Name, Self)> {
+        let named = self.names().into_iter().map(|name| (name, self.clone()));
+        let offered = self.home.offered().into_iter().filter(|(name, _)| self.shows(name));
+        let all = named.chain(offered.map(|(name, home)| (name, Self { home, ..self.clone() })));
+        all.filter(|(name, client)| client.home.is_alive(name)).collect()
+    }
+
     /// The live sessions of this machine, and the terminals that are offered.
     pub async fn live_names(&self) -> Vec<Name> {
         self.list_here().await.0.iter_mut().map(|entry| entry.name_mut().clone()).collect()

@@ -68,7 +68,7 @@ impl Client {
     pub fn masker(&self) -> Result<Masker> {
         match self.hosting.as_ref().filter(|hosting| hosting.settings.mask) {
             Some(hosting) => Ok(Masker::new(config::rules(hosting.home.as_ref())?.masks)),
-            None => Ok(Masker::default()),
+            None => Ok(Masker::least()),
         }
     }
 

@@ -11,8 +11,8 @@ use super::connection::{Connection, Door};
 use super::remote::Machine;
 use super::{Client, unreachable};
 use crate::model::{
-    Arm, Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Read, Result, Run, Signalled,
-    Size, Started, Status, Typed, Wait, Waited,
+    Arm, Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Overview, Read, Result, Run,
+    Signalled, Size, Started, Status, Typed, Verdict, Wait, Waited,
 };
 use crate::store::{self, Ended, Search};
 use crate::sys;
@@ -224,12 +224,28 @@ impl Session {
         self.call_while_live(&Request::Signal { signal: signal.into(), pid, caller }, time).await
     }
 
+    pub async fn info(&mut self) -> Result<Info> {
+        self.call_while_live(&Request::Info, Duration::ZERO).await
+    }
+
     pub async fn mode(&mut self) -> Result<Mode> {
-        self.call_while_live::<Info>(&Request::Info, Duration::ZERO).await.map(|info| info.mode)
+        self.info().await.map(|info| info.mode)
     }
 
     pub async fn tighten(&mut self, mode: Mode) -> Result<Mode> {
         self.call_while_live(&Request::Tighten { mode }, Duration::ZERO).await
+    }
+
+    pub async fn overview(&mut self, commands: bool, answers: bool) -> Result<Overview> {
+        self.call_while_live(&Request::Overview { commands, answers }, Duration::ZERO).await
+    }
+
+    pub async fn answer(&mut self, verdict: Verdict) -> Result<()> {
+        self.call_while_live::<bool>(&Request::Answer(verdict), Duration::ZERO).await.map(drop)
+    }
+
+    pub async fn set_mode(&mut self, mode: Mode) -> Result<Mode> {
+        self.call_while_live(&Request::SetMode { mode }, Duration::ZERO).await
     }
 
     /// Ends the sharing of a terminal that another program keeps.

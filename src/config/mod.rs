@@ -51,6 +51,7 @@ pub const SETTINGS: &[Setting] = &[
     Setting { value: None, ..setting("no-mask", "", "false", "Leave secrets unmasked, in results and in the log") },
     setting("prefix", "KEY", "ctrl-]", "The person's command key"),
     Setting { value: None, ..setting("no-log", "", "false", "Write no log and no audit file") },
+    Setting { value: None, ..setting("record", "", "false", "Write an asciicast beside the log; it is not masked") },
     Setting { value: None, ..setting("no-hook", "", "false", "Never probe or hook the session's shells") },
     setting("encoding", "NAME", "utf-8", "What the session's program or device speaks, like latin1, cp437 or gbk"),
     setting("log-max", "SIZE", "1GiB", "The size at which the session's log stops"),
@@ -82,6 +83,8 @@ pub struct SessionSettings {
     pub prefix: Key,
     /// None for no log.
     pub log_max: Option<u64>,
+    #[serde(default)]
+    pub record: bool,
     pub hook: bool,
     pub ask_timeout: Duration,
     pub agent_passwords: bool,
@@ -203,11 +206,12 @@ pub fn rules(home: &Path) -> Result<Rules> {
 impl Settings {
     /// For a caller who counts as an agent: its flags and variables don't loosen what the file says.
     pub fn no_looser_than_file(mut self) -> Result<Self> {
-        let SessionSettings { mode, mask, log_max, .. } =
+        let SessionSettings { mode, mask, log_max, record, .. } =
             Self::load(&[(HOME, self.home.clone().into())].into(), &|_| None)?.session;
         let session = &mut self.session;
         (session.mode, session.mask, session.log_max) =
             (session.mode.max(mode), session.mask || mask, session.log_max.or(log_max));
+        session.record |= record;
         Ok(self)
     }
 
@@ -237,7 +241,13 @@ impl Settings {
             leave_after: sources.get("leave-after", values::duration)?,
             encoding: sources.get("encoding", Encoding::named)?,
             hook: !sources.get("no-hook", values::switch)?,
+            record: sources.get("record", values::switch)?,
         };
+        if session.record && session.log_max.is_none() {
+            let (record, no_log) = (sources.given("record")?.source, sources.given("no-log")?.source);
+            let message = format!("a recording ({record}) goes beside the log, which is off ({no_log}); drop one");
+            return Err(Error::bad_argument(message));
+        }
         let reader = ReaderSettings {
             read_max: sources.get("read-max", |text| values::size(text, 1..=2 << 20))? as usize,
             tail_lines: sources.get("tail-lines", values::count)?,

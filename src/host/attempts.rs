@@ -276,7 +276,8 @@ async fn follow(session: &Session, ticket: Ticket, deadline: Instant) -> Result<
             Err(Error::new(Code::Declined, "another call of yours has cancelled the request; read"))
         });
     }
-    let state = match (is_open(), session.presence.is_attended() || session.company().attended) {
+    let is_attended = session.presence.is_attended() || session.company().attended || session.desk.is_watched();
+    let state = match (is_open(), is_attended) {
         (true, true) => "the person has been asked".into(),
         (true, false) => format!("nobody is attached, so ask the person to run pairtty attach {}", session.name),
         (false, _) => "the person has answered, and is still at the keyboard".into(),

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 
 use super::act::Act;
 use super::session::Session;
-use super::{attempts, control, joining, keeping, password, run, status, switches, waiting};
+use super::{attempts, control, joining, keeping, overview, password, run, status, switches, waiting};
 use crate::model::{Done, Error, Excerpt, LineAct, LineNo, Result, Select, Who};
 use crate::sys::socket::Stream;
 use crate::wire::rpc::{Caller, Channel, Hello, PROTOCOL, Request};
@@ -58,6 +58,12 @@ pub async fn serve(
             }
             continue;
         }
+        if matches!(request, Request::Overview { .. } | Request::Answer(_) | Request::SetMode { .. })
+            && let Err(error) = joining::check_is_person(&session, channel.peer(), "watch over")
+        {
+            channel.answer(id, Err(error)).await?;
+            continue;
+        }
         tokio::select! {
             biased;
             () = channel.closed() => return Ok(()),
@@ -70,6 +76,12 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
     match request {
         Request::Release => return value(control::release(session).await?),
         Request::Panes => return value(keeping::panes(session)?),
+        Request::Overview { commands, answers } => {
+            keeping::follow_mode(session)?;
+            return value(overview::overview(session, commands, answers).await?);
+        }
+        Request::Answer(verdict) => return value(overview::answer(session, verdict)?),
+        Request::SetMode { mode } => return value(overview::set_mode(session, mode)?),
         // A listing and a change of mode are no cause to disturb the person's clipboard.
         Request::Info | Request::Tighten { .. } if session.link.polled().is_some() => {}
         _ => keeping::catch_up(session).await?,

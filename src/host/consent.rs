@@ -7,11 +7,12 @@ use std::time::Duration;
 use super::act::Act;
 use super::lock;
 use super::password;
+use super::recorder::Happening;
 use super::session::Session;
 use super::situation::{Line, Situation};
 use crate::gate::{Composed, Finding, Listener, Request};
 use crate::model::limits::APPROVAL_BYTES;
-use crate::model::{Code, Error, Input, Login, Mode, Result, Run, Who};
+use crate::model::{Code, Error, Input, Login, Mode, Result, Run, Who, visible};
 use crate::shell::{Sight, text};
 use crate::term::{encode, mask_in, strokes};
 
@@ -213,6 +214,13 @@ impl<'a> Consent<'a> {
         };
         let pastes = situation.scene.pastes && !situation.scene.caret.full_screen;
         !text.trim_end_matches(['\r', '\n']).contains(|c: char| c.is_control() && !(pastes && matches!(c, '\n' | '\t')))
+    }
+
+    /// Marks the place in the recording, just before the act is typed.
+    pub fn typing(&self) {
+        let Some(recorder) = &self.session.recorder else { return };
+        let text = if lock(&self.findings).secret { "(at a password prompt)".into() } else { self.act.describe().2 };
+        recorder.add(Happening::Marker(visible(&format!("{}: {text}", self.who.label()))));
     }
 
     /// Notes that the act has been typed, `whole` or not.

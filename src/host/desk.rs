@@ -14,6 +14,9 @@ use crate::model::{Code, Done, Error, Result, Who};
 /// A request can't be approved sooner after it has appeared: the key was meant for something else.
 pub const TOO_SOON: Duration = Duration::from_millis(500);
 
+/// A page that has looked within this time is still open.
+const WATCHING: Duration = Duration::from_secs(3);
+
 /// How many outcomes are kept, and how many texts that the person has approved for good.
 const TICKETS: usize = 16;
 const TRUSTED: usize = 256;
@@ -41,6 +44,7 @@ struct State {
     last_id: u64,
     tickets: VecDeque<Ticket>,
     trusted: VecDeque<String>,
+    watched: Option<Instant>,
 }
 
 #[derive(Default)]
@@ -72,6 +76,15 @@ impl Desk {
         if let Some(open) = lock(&self.0).open.as_mut().filter(|open| open.id == id) {
             open.appeared.get_or_insert_with(Instant::now);
         }
+    }
+
+    /// Notes that a page from which requests can be answered has looked.
+    pub fn watch(&self) {
+        lock(&self.0).watched = Some(Instant::now());
+    }
+
+    pub fn is_watched(&self) -> bool {
+        lock(&self.0).watched.is_some_and(|time| time.elapsed() < WATCHING)
     }
 
     /// How long ago the open request first was. None if it never has been.

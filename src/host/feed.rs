@@ -225,6 +225,8 @@ pub fn draw(session: &Session) {
         let (mut answers, mut exits) = (String::new(), Vec::new());
         session.record.update(|contents| {
             let quiet = contents.last_output.elapsed();
+            // What a steward has ended meanwhile did so with the last output.
+            contents.activity.tracker.stamp(None, contents.activity.time(contents.last_output));
             if matches!(event, Event::Output(_) | Event::Gap { .. }) {
                 contents.last_output = Instant::now();
             }
@@ -234,6 +236,8 @@ pub fn draw(session: &Session) {
                 || session.modes().full_screen(),
                 |emulator| apply(session, emulator, activity, &event, quiet),
             );
+            let now = activity.time(if let Event::Keys(keys) = &event { keys.at } else { Instant::now() });
+            activity.tracker.stamp(Some(now), now);
             (answers, exits) = (contents.emulator.take_answers(), std::mem::take(&mut contents.activity.exits));
         });
         exits.into_iter().for_each(|entry| session.record_in_audit(entry));

@@ -10,15 +10,16 @@ use super::audience::{News, Outlet};
 use super::doors::Doors;
 use super::life::Life;
 use super::pump::{self, Order};
+use super::recorder::Recorder;
 use super::session::{Parts, Session, own_seat};
-use super::{attempts, consent, feed, keeping, run, scribe, switches, terminal, thread};
+use super::{attempts, consent, feed, keeping, recorder, run, scribe, switches, terminal, thread};
 use crate::config::{self, Policy};
 use crate::gate::{Finding, Request};
 use crate::link::{self, Change, Link};
 use crate::model::{Code, End, Error, Mode, Name, Result, Who};
 use crate::shell::startup::{self, Startup};
 use crate::shell::{Nonce, Token};
-use crate::store::{Claim, Ended, Home, Log, Spawned};
+use crate::store::{Cast, Claim, Ended, Home, Log, Spawned};
 use crate::sys::process;
 use crate::sys::pty::Setup;
 use crate::sys::signals::{self, Signal};
@@ -109,7 +110,7 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let doors = Doors::open(&home, &name, &id, &start.origin)?;
     let rules = config::rules(Path::new(&start.home))?;
     let (policy, masker) =
-        (rules.policy(&name), if start.settings.mask { Masker::new(rules.masks) } else { Masker::default() });
+        (rules.policy(&name), if start.settings.mask { Masker::new(rules.masks) } else { Masker::least() });
     let spawner =
         if let Origin::Spawn { reader, .. } = &start.origin { Some(Who::Agent(reader.clone())) } else { None };
     let request = spawner.as_ref().map(|who| judge(who, &start, &policy)).transpose()?.flatten();
@@ -124,6 +125,12 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let copy = || line.try_clone().map_err(|error| Error::failed("start the host", error));
     let (incoming, outgoing) = (copy()?, copy()?);
     let log = start.settings.log_max.map(|max| Log::create(&home, &name, max)).transpose()?;
+    let cast = match log.as_ref().zip(start.settings.log_max).filter(|_| start.settings.record) {
+        Some((log, max)) => Some(Cast::create(&log.path(), max).map_err(|error| {
+            Error::failed("make the recording", format_args!("{error}; mend that, or start without --record"))
+        })?),
+        None => None,
+    };
     let is_hooked = start.settings.hook && start.program.line.is_none() && hook(&home, &mut start.program, token);
     let link = match connect(&home, &name, &mut start, is_process, request.is_some()) {
         Ok(link) => link,
@@ -136,7 +143,8 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
 
     let root = if is_process && link.keeper().is_none() { std::process::id() } else { link.pid() };
     let held = request.is_some();
-    let parts = Parts { name: name.clone(), id, link, log: log.as_ref(), token, root, policy, masker, held };
+    let (recorder, tape) = cast.is_some().then(Recorder::new).unzip();
+    let parts = Parts { name: name.clone(), id, link, log: log.as_ref(), recorder, token, root, policy, masker, held };
     let (session, orders) = Session::new(&start, parts);
     if is_hooked {
         session.arm_filter();
@@ -170,6 +178,11 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     }
     let drawn = with_session("feed", Box::new(feed::draw))?;
     let logged = log.map(|log| with_session("scribe", Box::new(|session| scribe::write(session, log)))).transpose()?;
+    let record = |(tape, cast)| {
+        let size = start.size;
+        with_session("recorder", Box::new(move |session| recorder::write(session, tape, cast, size)))
+    };
+    let recorded = tape.zip(cast).map(record).transpose()?;
     let pumping = Arc::clone(&session);
     let pumped = thread("pump", move || pump::run(&pumping, orders))?;
     if let Origin::Share { hook, .. } = start.origin {
@@ -189,7 +202,7 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     }
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
     let begun = Begun { name, address: doors.address(), twins, held, confined: is_process && process::is_confined() };
-    Ok((Life { session, home, claims: (claim, offered), doors, pumped, drawn, logged, leave_after }, begun))
+    Ok((Life { session, home, claims: (claim, offered), doors, pumped, drawn, logged, recorded, leave_after }, begun))
 }
 
 /// Tells the pump when the program stops and ends.

@@ -8,6 +8,7 @@ use tokio::task::JoinSet;
 use tokio::time::{sleep, timeout};
 
 use super::doors::Doors;
+use super::recorder::Happening;
 use super::session::{Owner, Session};
 use super::{calls, keeping, status};
 use crate::link::Keeper;
@@ -38,13 +39,14 @@ pub struct Life {
     pub pumped: oneshot::Receiver<End>,
     pub drawn: oneshot::Receiver<()>,
     pub logged: Option<oneshot::Receiver<()>>,
+    pub recorded: Option<oneshot::Receiver<()>>,
     /// For a host that nobody asked for by name: how long it stays without a client.
     pub leave_after: Option<Duration>,
 }
 
 impl Life {
     pub async fn live(self) -> End {
-        let Self { session, home, claims, doors, pumped, drawn, logged, leave_after } = self;
+        let Self { session, home, claims, doors, pumped, drawn, logged, recorded, leave_after } = self;
         let (mut calls, strangers) = (JoinSet::new(), Arc::new(Semaphore::new(STRANGERS)));
         let life = async {
             let stuck = async {
@@ -63,8 +65,9 @@ impl Life {
             session.feed.close();
             let _ = timeout(FLUSH, drawn).await;
             session.record.close();
-            if let Some(logged) = logged {
-                let _ = timeout(FLUSH, logged).await;
+            session.recorder.iter().for_each(|recorder| recorder.add(Happening::End));
+            for written in logged.into_iter().chain(recorded) {
+                let _ = timeout(FLUSH, written).await;
             }
             session.record.end(end);
             // With the disk full there is no record, and agents are told that the session is gone.

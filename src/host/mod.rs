@@ -16,6 +16,7 @@
 //! Where another program keeps the terminal, `keeping` follows its mode, `inference` stands in for the person's keys,
 //! and `herald` shows them notices and requests, and `polling` has a window looked at. On a serial line, `pacing` waits
 //! for echoes. `arming` types an input when later output matches.
+//! `overview` serves the person's page, and `recorder` the recording.
 
 mod act;
 mod activity;
@@ -38,11 +39,13 @@ mod keyboard;
 mod launch;
 mod life;
 mod lookout;
+mod overview;
 mod pacing;
 mod password;
 mod polling;
 mod pump;
 mod record;
+mod recorder;
 mod run;
 mod scribe;
 mod session;

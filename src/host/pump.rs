@@ -8,6 +8,7 @@ use tokio::sync::oneshot;
 
 use super::audience::{Audience, News, Notice, Seat, Stage};
 use super::feed::Event;
+use super::recorder::Happening;
 use super::session::Session;
 use super::{keeping, lock};
 use crate::link;
@@ -106,6 +107,8 @@ struct Pump<'a> {
     private: bool,
     /// Whether the terminal's keeper has said that it is.
     kept_private: bool,
+    /// The modes that the recording has, while it is paused for that.
+    recorded_modes: Modes,
     eof: Option<Eof>,
     give_up: Option<Instant>,
     end: Option<End>,
@@ -123,6 +126,7 @@ pub fn run(session: &Session, orders: Receiver<Order>) -> End {
         filter: Filter::new(session.token),
         private: session.record.lock().emulator.is_private(),
         kept_private: false,
+        recorded_modes: Modes::default(),
         eof: None,
         give_up: None,
         end: None,
@@ -148,7 +152,8 @@ pub fn run(session: &Session, orders: Receiver<Order>) -> End {
     };
     session.curtain.lift(0, &[]);
     pump.forward(&[]);
-    pump.audience.show(&pump.filter.finish(), false, pump.progress.stage());
+    let rest = pump.filter.finish();
+    pump.show(&rest, false);
     pump.audience.finish(end, pump.progress.stage());
     end
 }
@@ -212,7 +217,20 @@ impl Pump<'_> {
         let private = private || self.kept_private || *self.session.private.borrow();
         if std::mem::replace(&mut self.private, private) != private {
             self.session.feed.push(Event::Private(private));
+            let Some(recorder) = &self.session.recorder else { return };
+            let before = std::mem::replace(&mut self.recorded_modes, self.progress.modes.clone());
+            if private {
+                recorder.add(Happening::Marker("private".into()));
+                recorder.output(if self.progress.scanner.at_rest() { b"" } else { CANCEL.as_bytes() });
+            } else if before != self.recorded_modes {
+                recorder.output((before.undo() + &self.recorded_modes.redo()).as_bytes());
+            }
         }
+    }
+
+    fn show(&mut self, bytes: &[u8], switched: bool) {
+        self.audience.show(bytes, switched, self.progress.stage());
+        self.session.recorder.iter().filter(|_| !self.private).for_each(|recorder| recorder.output(bytes));
     }
 
     /// Gives `wrap` its terminal back, perhaps because the program has `stopped`.
@@ -291,11 +309,11 @@ impl Pump<'_> {
         let switched = self.progress.follow(bytes);
         let mut marks = Vec::new();
         if !self.session.marked.load(Ordering::Acquire) || self.filter.ignores(bytes) {
-            self.audience.show(bytes, switched, self.progress.stage());
+            self.show(bytes, switched);
         } else {
             let mut shown = Vec::with_capacity(bytes.len());
             self.filter.feed(bytes, &mut shown, &mut marks);
-            self.audience.show(&shown, switched, self.progress.stage());
+            self.show(&shown, switched);
         }
         self.session.feed.output(bytes, &marks, self.progress.modes.full_screen());
     }

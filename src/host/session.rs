@@ -21,6 +21,7 @@ use super::pacing::Ear;
 use super::polling::Looks;
 use super::pump::Order;
 use super::record::Record;
+use super::recorder::{Happening, Recorder};
 use super::situation::Situation;
 use crate::config::Policy;
 use crate::gate::Gate;
@@ -89,6 +90,7 @@ pub struct Session {
     pub keyboard: Keyboard,
     pub feed: Feed,
     pub record: Record,
+    pub recorder: Option<Recorder>,
     /// What the program has switched on, as of the last output that was passed on.
     pub modes: Mutex<Modes>,
     /// Held by the agent that is typing. It holds the time of the last Enter that one pressed.
@@ -108,6 +110,7 @@ pub struct Parts<'a> {
     pub id: String,
     pub link: Box<dyn Link>,
     pub log: Option<&'a Log>,
+    pub recorder: Option<Recorder>,
     pub token: Token,
     pub root: u32,
     pub policy: Policy,
@@ -125,7 +128,7 @@ impl Session {
     /// The session, and the receiving end of its orders to the pump.
     pub fn new(
         start: &Start,
-        Parts { name, id, link, log, token, root, policy, masker, held }: Parts<'_>,
+        Parts { name, id, link, log, recorder, token, root, policy, masker, held }: Parts<'_>,
     ) -> (Self, mpsc::Receiver<Order>) {
         let settings = &start.settings;
         let audit = log.zip(settings.log_max).map(|(log, max)| (audit_path(&log.path()), max));
@@ -177,6 +180,7 @@ impl Session {
             keyboard: Keyboard::new(Gate::new(start.settings.mode), encoding),
             feed: Feed::default(),
             record: Record::new(emulator, settings.buffer_size, log.map(|log| log.view().clone()), activity),
+            recorder,
             modes: Mutex::default(),
             turn: tokio::sync::Mutex::default(),
             size: start.size.into(),
@@ -216,6 +220,7 @@ impl Session {
     pub fn resize(&self, size: Size) {
         // The emulator must have the new size before the program redraws for it.
         self.feed.push(Event::Resize(size));
+        self.recorder.iter().for_each(|recorder| recorder.add(Happening::Resize(size)));
         *lock(&self.size) = size;
         self.link.resize(size);
     }

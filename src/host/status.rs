@@ -1,9 +1,10 @@
 //! Answers `status`: the session's processes, its folder and its latest commands.
 
 use super::calls::{aside, deadline};
+use super::record::Contents;
 use super::session::Session;
 use super::situation::Situation;
-use crate::model::{CommandInfo, LineNo, Outcome, Result, Resume, Span, Status, Who};
+use crate::model::{CommandInfo, LineNo, Outcome, Result, Resume, Span, Status, Timed, Who};
 use crate::shell::{Command, Sight};
 use crate::store::{self, Snapshot};
 use crate::term::Masker;
@@ -45,7 +46,7 @@ fn describe(command: &Command, snapshot: &Snapshot, masker: &Masker) -> Option<C
     })
 }
 
-fn untracked(session: &Session, situation: &Situation) -> Option<String> {
+pub fn untracked(session: &Session, situation: &Situation) -> Option<String> {
     let unmarked = matches!(situation.sight(), Some(Sight::Prompt(_))) && situation.line.is_none();
     let reason = match session.hooks {
         _ if situation.shell.is_some() && !unmarked => return None,
@@ -56,27 +57,29 @@ fn untracked(session: &Session, situation: &Situation) -> Option<String> {
     Some(reason.into())
 }
 
-/// The latest commands, oldest first.
-pub async fn commands(session: &Session) -> Result<Vec<CommandInfo>> {
+/// The latest commands, oldest first, each with how long it took.
+pub async fn timeline(session: &Session, count: usize) -> Result<Vec<Timed>> {
     let snapshot = session.record.snapshot(Some(LineNo::FIRST));
-    let latest: Vec<Command> = session
-        .record
-        .lock()
-        .activity
-        .tracker
-        .commands()
-        .rev()
-        .filter(|command| !command.private)
-        .take(2 * COMMANDS)
-        .cloned()
-        .collect();
-    let masker = session.masker.clone();
-    let describe_all = move |_: &dyn Fn() -> bool| {
-        latest.iter().filter_map(|command| describe(command, &snapshot, &masker)).take(COMMANDS).collect::<Vec<_>>()
+    let latest: Vec<Command> = {
+        let Contents { activity, last_output, .. } = &mut *session.record.lock();
+        activity.tracker.stamp(None, activity.time(*last_output));
+        activity.tracker.commands().rev().filter(|command| !command.private).take(2 * count).cloned().collect()
     };
+    let masker = session.masker.clone();
+    let timed = move |command: &Command| {
+        let took = command.ended.zip(command.began).map(|(ended, began)| ended.saturating_sub(began));
+        let duration_ms = took.map(|took| took.as_millis() as u64);
+        describe(command, &snapshot, &masker).map(|command| Timed { command, duration_ms })
+    };
+    let describe_all = move |_: &dyn Fn() -> bool| latest.iter().filter_map(timed).take(count).collect::<Vec<_>>();
     let mut commands = aside(deadline(READ_MS), describe_all).await?;
     commands.reverse();
     Ok(commands)
+}
+
+/// The few of them that `status` has.
+pub async fn commands(session: &Session) -> Result<Vec<CommandInfo>> {
+    Ok(timeline(session, COMMANDS).await?.into_iter().map(|timed| timed.command).collect())
 }
 
 pub async fn status(session: &Session) -> Result<Status> {

@@ -136,6 +136,7 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
     let echo = expect_echo(&typed, keys.enter, tty, &now.live, now.full_screen()).filter(|_| !is_secret);
     let earlier = earlier(session, &who, &situation);
     let (strokes, presses) = (strokes(all.as_bytes()), situation.presses);
+    consent.typing();
     session.feed.typed(all.as_bytes(), Some(Keys { by: who, strokes, tty, at: Instant::now(), presses }));
 
     // Half a command at a shell's prompt must not wait there for somebody's Enter.

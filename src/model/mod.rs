@@ -12,6 +12,7 @@ mod key;
 pub mod limits;
 mod line;
 mod name;
+mod overview;
 mod process;
 mod reading;
 mod serial;
@@ -29,8 +30,9 @@ pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Input, Stroke, Typed,
 pub use key::{Key, KeyCode, Modifiers};
 pub use line::{LineNo, Mark, Position, Span};
 pub use name::Name;
+pub use overview::{Asked, Overview, Timed, Verdict};
 pub use process::{Foreground, Process, Signalled, Waiting, is_relay};
 pub use reading::{Excerpt, Filter, Found, LeftOut, Read, Resume, Scope, Select, Until, Wait, Waited};
 pub use serial::{Device, Flow, LineAct, Newline, Parity, Pin, Protocol, Serial};
 pub use session::{End, Highlight, Info, Mode, Screen, Size, State, Status};
-pub use text::{stable_hash, visible};
+pub use text::{is_secret, stable_hash, visible};

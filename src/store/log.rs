@@ -161,8 +161,9 @@ impl Log {
         let _ = writeln!(self.file, "[pairtty: the log stops here: {cause}]");
     }
 
-    /// Removes the log of a session that never started.
+    /// Removes the log and the recording of a session that never started.
     pub fn discard(self) {
+        let _ = std::fs::remove_file(self.path().with_extension(super::cast::EXTENSION));
         let _ = std::fs::remove_file(self.path());
     }
 }

@@ -1,11 +1,12 @@
 //! The home folder, and reading a transcript wherever its lines are.
 //!
 //! `home` has the folder and its locks, `log` writes a log, `recent` keeps the latest lines in memory
-//! and `ended` what is left of a session; `audit`, `served` and `reader` are the other files. A [`Snapshot`] joins log, memory and screen into one run of
+//! and `ended` what is left of a session; `audit`, `cast`, `served` and `reader` are the other files. A [`Snapshot`] joins log, memory and screen into one run of
 //! lines, over which `excerpt`, `grep` and `search` answer reads and waits: the same code for a live
 //! session, in its host, and for an ended one, in the client.
 
 mod audit;
+mod cast;
 mod ended;
 mod excerpt;
 mod grep;
@@ -18,6 +19,7 @@ mod served;
 mod snapshot;
 
 pub use audit::{Entry, audit_path};
+pub use cast::Cast;
 pub use ended::Ended;
 pub use excerpt::{excerpt, left_out_line, page};
 pub use home::{Claim, Home, Spawned};

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use crate::model::{Arm, Code, Error, Follow, Input, Mode, Name, Read, Result, Run, Wait};
+use crate::model::{Arm, Code, Error, Follow, Input, Mode, Name, Read, Result, Run, Verdict, Wait, is_secret};
 use crate::sys::socket::{self, Line, Stream};
 
 /// The version that [`Hello`] states. It rises when the protocol grows.
@@ -107,6 +107,17 @@ pub enum Request {
         #[serde(default)]
         read_only: bool,
     },
+    /// Gives `Overview`. `answers` says that a request in it is put before a person who can answer.
+    Overview {
+        #[serde(default)]
+        commands: bool,
+        #[serde(default)]
+        answers: bool,
+    },
+    /// Gives `true`.
+    Answer(Verdict),
+    /// Gives `Mode`. Unlike `Tighten`, it is the person's alone.
+    SetMode { mode: Mode },
 }
 
 /// What a client says first at a port, which any user can reach. The answer is [`Hello`].
@@ -217,9 +228,7 @@ impl Channel {
             Ok(Call { id, request: Credentials::Authenticate { token } }) => (id, token),
             Err(_) => Default::default(),
         };
-        // Every byte is compared, so that the time taken says nothing.
-        let differences = token.bytes().zip(given.bytes()).fold(0, |sum, (a, b)| sum | (a ^ b));
-        if given.len() == token.len() && differences == 0 {
+        if is_secret(token, &given) {
             return self.send(&Reply { id, result: Some(hello), error: None }).await.map(|()| true);
         }
         let message = "the first call at a port must be authenticate, with the token from the home folder's address/";

@@ -28,6 +28,7 @@ mod places;
 mod prompts;
 mod protocol;
 mod reading;
+mod recording;
 mod remote;
 mod rules;
 mod run;
@@ -46,6 +47,7 @@ mod transparency;
 mod turns;
 mod typing;
 mod waits;
+mod web;
 mod wrap;
 
 /// Whether a session of the person's is a shared pane, and not under `wrap`.

@@ -315,6 +315,7 @@ impl Starter<'_> {
             (id, caret, here)
         };
         let mut unfinished = Unfinished { session, id: Some(id) };
+        self.consent.typing();
         for (index, line) in plan.lines.iter().enumerate() {
             let mark = |contents: &Contents| match contents.activity.tracker.shell().filter(|_| hooked) {
                 Some(shell) => (shell.continuations, Caret::default()),

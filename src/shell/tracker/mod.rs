@@ -4,6 +4,7 @@
 mod marks;
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use super::Kind;
 use crate::model::{Caret, LineNo, Login, Outcome, Stroke, Who};
@@ -88,6 +89,9 @@ pub struct Command {
     pub full_screen: bool,
     /// Whether it was entered in a private stretch.
     pub private: bool,
+    /// When it was entered and when it ended, as [`Tracker::stamp`] was told.
+    pub began: Option<Duration>,
+    pub ended: Option<Duration>,
 }
 
 /// The shells, from the outermost in, and the latest commands.
@@ -120,6 +124,14 @@ impl Tracker {
 
     pub fn commands(&self) -> impl DoubleEndedIterator<Item = &Command> {
         self.commands.iter()
+    }
+
+    /// Gives the commands that have begun or ended since the last call these times for that.
+    pub fn stamp(&mut self, began: Option<Duration>, ended: Duration) {
+        for command in &mut self.commands {
+            command.began = command.began.or(began);
+            command.ended = command.outcome.as_ref().map(|_| command.ended.unwrap_or(ended));
+        }
     }
 
     pub fn latest_by(&self, who: &Who) -> Option<&Command> {
@@ -237,6 +249,8 @@ impl Tracker {
             paged: false,
             full_screen: caret.full_screen,
             private: self.private,
+            began: None,
+            ended: None,
         });
         self.last_id
     }

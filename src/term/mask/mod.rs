@@ -16,7 +16,7 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 
 pub use keys::KeyBlock;
-use shapes::{Rule, SHAPES};
+use shapes::{Rule, SHAPES, Shape};
 
 const OPENING: &str = "[masked: ";
 
@@ -36,25 +36,39 @@ pub fn mask_in(text: &str) -> Option<String> {
     text.contains(OPENING).then(|| masks.into_iter().find(|mask| text.contains(mask)))?
 }
 
-/// Every shape's words, and the shape that each belongs to.
-static WORDS: LazyLock<Option<(AhoCorasick, Vec<usize>)>> = LazyLock::new(|| {
-    let words = SHAPES.iter().enumerate().flat_map(|(at, shape)| shape.words.split('|').map(move |word| (word, at)));
+/// Some shapes' words, and the shape that each belongs to.
+type Words = LazyLock<Option<(AhoCorasick, Vec<usize>)>>;
+
+fn words_of(shapes: &[Shape]) -> Option<(AhoCorasick, Vec<usize>)> {
+    let words = shapes.iter().enumerate().flat_map(|(at, shape)| shape.words.split('|').map(move |word| (word, at)));
     let (words, shapes): (Vec<&str>, Vec<usize>) = words.unzip();
     let mut builder = AhoCorasick::builder();
     Some((builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(words).ok()?, shapes))
-});
+}
+
+static ALL_WORDS: Words = LazyLock::new(|| words_of(&SHAPES));
+static OUR_WORDS: Words = LazyLock::new(|| words_of(&SHAPES[..1]));
 
 /// What to mask. The default is nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Masker {
-    on: bool,
+    words: Option<&'static Words>,
     /// The user's patterns. Of one that has a group, only that is masked.
     custom: Arc<[Regex]>,
 }
 
 impl Masker {
     pub fn new(custom: Vec<Regex>) -> Self {
-        Self { on: true, custom: custom.into() }
+        Self { words: Some(&ALL_WORDS), custom: custom.into() }
+    }
+
+    /// For `no-mask`: only what would let an agent act as the person.
+    pub fn least() -> Self {
+        Self { words: Some(&OUR_WORDS), custom: [].into() }
+    }
+
+    fn words(&self) -> Option<&'static (AhoCorasick, Vec<usize>)> {
+        self.words?.as_ref()
     }
 
     /// Masks any text by itself.
@@ -73,11 +87,11 @@ impl Masker {
         let (mut out, mut copied, mut at) = (String::new(), 0, 0);
         // Where each kind of search found its next candidate, so that none is repeated.
         let mut next = vec![None; 1 + self.custom.len()];
-        while self.on && at < text.len() {
+        while let Some((words, _)) = self.words().filter(|_| at < text.len()) {
             for (index, found) in next.iter_mut().enumerate().filter(|(_, found)| found.is_none_or(|found| found < at))
             {
                 let start = match index.checked_sub(1) {
-                    None => WORDS.as_ref().and_then(|(words, _)| words.find(&text[at..])).map(|word| at + word.start()),
+                    None => words.find(&text[at..]).map(|word| at + word.start()),
                     Some(custom) => self.custom[custom].find_at(text, at).map(|found| found.start()),
                 };
                 *found = Some(start.unwrap_or(usize::MAX));
@@ -135,7 +149,7 @@ impl Masker {
     /// The secrets in one line, in order and apart.
     fn find(&self, line: &str, open: bool, block: &mut KeyBlock) -> Vec<Secret> {
         let mut secrets = Vec::new();
-        let Some((words, shapes)) = self.on.then(|| WORDS.as_ref()).flatten() else { return secrets };
+        let Some((words, shapes)) = self.words() else { return secrets };
         let line = line.trim_end_matches(' ');
         secrets.extend(block.follow(line).map(|body| (body, PRIVATE_KEY)));
         let named = words.find_overlapping_iter(line).fold(0u64, |named, word| named | 1 << shapes[word.pattern()]);

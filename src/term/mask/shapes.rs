@@ -37,7 +37,9 @@ const fn pattern(
     shape(words, Rule::Pattern { kind, whole, start })
 }
 
-pub static SHAPES: [Shape; 12] = [
+pub static SHAPES: [Shape; 13] = [
+    // The token of `pairtty web`, which is masked even where nothing else is.
+    pattern("pairtty_web_", TOKEN, &["(pairtty_web_[0-9a-f]+)"], &[]),
     shape("private key|private-lines: ", Rule::Key),
     shape("pass|pwd|secret|token|_key|-key|apikey|privatekey|presharedkey|accesskey", Rule::Assignment),
     // AWS, GitHub, GitLab, Slack, Stripe, Google, npm, PyPI, Hugging Face, Vault, DigitalOcean, Tailscale, age.

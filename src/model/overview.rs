@@ -1,0 +1,45 @@
+//! What the person's page shows of a session.
+
+use serde::{Deserialize, Serialize};
+
+use super::{CommandInfo, Info, Size};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Overview {
+    pub info: Info,
+    pub size: Size,
+    pub request: Option<Asked>,
+    /// The latest, oldest first, if they were asked for.
+    pub commands: Vec<Timed>,
+    /// Whether the person's commands would not be among them.
+    pub untracked: bool,
+}
+
+/// A request that waits for the person's answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Asked {
+    pub id: u64,
+    pub who: String,
+    /// Completes "asks to".
+    pub verb: String,
+    /// Exactly what would be typed, with what can't be seen spelt out.
+    pub lines: Vec<String>,
+}
+
+/// The person's answer to the request `id`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Verdict {
+    pub id: u64,
+    pub approved: bool,
+    /// For the agent, if it is declined.
+    #[serde(default)]
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Timed {
+    #[serde(flatten)]
+    pub command: CommandInfo,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub duration_ms: Option<u64>,
+}
