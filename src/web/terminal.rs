@@ -22,9 +22,11 @@ use crate::wire::frames::{self, Frame, ToHost, ToTerminal};
 /// Output that the page may have yet to draw.
 const UNDRAWN_BYTES: usize = 128 << 10;
 
-/// Drawing a flood would take the processor from the program that prints it.
-const BYTES_A_SECOND: f64 = 256_000.0;
-const BURST: Duration = Duration::from_millis(1500);
+/// Drawing a flood would take the processor from the program that prints it. So after a burst, output goes at this
+/// rate, and in lumps that the browser draws only a few times.
+const BYTES_A_SECOND: f64 = 100_000.0;
+const BURST: Duration = Duration::from_secs(3);
+const LUMP: Duration = Duration::from_millis(500);
 
 /// The longest paste, and the frames that one is cut into.
 const PASTE_BYTES: usize = 16 << 20;
@@ -81,19 +83,26 @@ async fn attach(site: &Site, id: &str) -> Result<Attached> {
 /// Returns when either side has gone.
 async fn bridge(mut host: Attached, socket: &mut WebSocket) -> Option<()> {
     // `spent` is when all that was sent would have been, at the rate.
-    let (mut undrawn, mut spent) = (0usize, Instant::now());
+    let (mut undrawn, mut spent, mut resume) = (0usize, Instant::now(), Instant::now());
     loop {
-        let pause = spent.saturating_duration_since(Instant::now() + BURST);
+        let is_paused = resume > Instant::now();
         tokio::select! {
             message = socket.recv() => match message?.ok()? {
                 Message::Text(text) if text.parse::<usize>().is_ok() => undrawn = undrawn.saturating_sub(text.parse().ok()?),
-                message => host.pass_on(&message).ok()?,
+                message => {
+                    // Whoever types is waiting for what that brings.
+                    (spent, resume) = (Instant::now(), Instant::now());
+                    host.pass_on(&message).ok()?;
+                }
             },
-            () = tokio::time::sleep(pause), if !pause.is_zero() => {}
-            frame = host.incoming.recv(), if pause.is_zero() && undrawn < UNDRAWN_BYTES => match frame? {
+            () = tokio::time::sleep_until(resume.into()), if is_paused => {}
+            frame = host.incoming.recv(), if !is_paused && undrawn < UNDRAWN_BYTES => match frame? {
                 Frame::Bytes(bytes) => {
                     undrawn += bytes.len();
                     spent = spent.max(Instant::now()) + Duration::from_secs_f64(bytes.len() as f64 / BYTES_A_SECOND);
+                    if spent > Instant::now() + BURST {
+                        resume = spent + LUMP - BURST;
+                    }
                     socket.send(Message::binary(bytes)).await.ok()?;
                 }
                 Frame::Message(last @ (ToTerminal::Detached | ToTerminal::Ended(_))) => {
@@ -116,6 +125,6 @@ pub async fn connect(State(site): State<Arc<Site>>, Path(id): Path<String>, upgr
         // Closing with the page's last words unread would reset the connection, and lose ours.
         let _ = socket.send(Message::Close(None)).await;
         let _ =
-            tokio::time::timeout(BURST, async { while socket.recv().await.is_some_and(|more| more.is_ok()) {} }).await;
+            tokio::time::timeout(LUMP, async { while socket.recv().await.is_some_and(|more| more.is_ok()) {} }).await;
     })
 }
