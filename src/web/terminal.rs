@@ -22,10 +22,10 @@ use crate::wire::frames::{self, Frame, ToHost, ToTerminal};
 /// Output that the page may have yet to draw.
 const UNDRAWN_BYTES: usize = 128 << 10;
 
-/// Drawing a flood would take the processor from the program that prints it. So after a burst, output goes at this
-/// rate, and in lumps that the browser draws only a few times.
-const BYTES_A_SECOND: f64 = 100_000.0;
-const BURST: Duration = Duration::from_secs(3);
+/// Drawing a flood would take the processor from the program that prints it. So output goes in lumps, each of which
+/// the browser draws only a few times. What follows the person's own act, attaching included, may be larger.
+const LUMP_BYTES: usize = 48 << 10;
+const ASKED_BYTES: usize = 320 << 10;
 const LUMP: Duration = Duration::from_millis(500);
 
 /// The longest paste, and the frames that one is cut into.
@@ -82,27 +82,23 @@ async fn attach(site: &Site, id: &str) -> Result<Attached> {
 
 /// Returns when either side has gone.
 async fn bridge(mut host: Attached, socket: &mut WebSocket) -> Option<()> {
-    // `spent` is when all that was sent would have been, at the rate.
-    let (mut undrawn, mut spent, mut resume) = (0usize, Instant::now(), Instant::now());
+    let (mut undrawn, mut allowed, mut renewal) = (0usize, ASKED_BYTES, Instant::now());
     loop {
-        let is_paused = resume > Instant::now();
         tokio::select! {
             message = socket.recv() => match message?.ok()? {
                 Message::Text(text) if text.parse::<usize>().is_ok() => undrawn = undrawn.saturating_sub(text.parse().ok()?),
                 message => {
-                    // Whoever types is waiting for what that brings.
-                    (spent, resume) = (Instant::now(), Instant::now());
+                    (allowed, renewal) = (ASKED_BYTES, Instant::now() + LUMP);
                     host.pass_on(&message).ok()?;
                 }
             },
-            () = tokio::time::sleep_until(resume.into()), if is_paused => {}
-            frame = host.incoming.recv(), if !is_paused && undrawn < UNDRAWN_BYTES => match frame? {
+            () = tokio::time::sleep_until(renewal.into()), if allowed == 0 => allowed = LUMP_BYTES,
+            frame = host.incoming.recv(), if allowed > 0 && undrawn < UNDRAWN_BYTES => match frame? {
                 Frame::Bytes(bytes) => {
-                    undrawn += bytes.len();
-                    spent = spent.max(Instant::now()) + Duration::from_secs_f64(bytes.len() as f64 / BYTES_A_SECOND);
-                    if spent > Instant::now() + BURST {
-                        resume = spent + LUMP - BURST;
+                    if renewal <= Instant::now() {
+                        (allowed, renewal) = (LUMP_BYTES, Instant::now() + LUMP);
                     }
+                    (undrawn, allowed) = (undrawn + bytes.len(), allowed.saturating_sub(bytes.len()));
                     socket.send(Message::binary(bytes)).await.ok()?;
                 }
                 Frame::Message(last @ (ToTerminal::Detached | ToTerminal::Ended(_))) => {
