@@ -53,20 +53,13 @@ fn a_denied_command_gets_through_by_no_route() {
 #[test]
 fn what_cannot_be_judged_needs_approval_only_where_there_are_rules() {
     for (rules, status) in [(RULES, "needs_input"), ("[policy]\nallow = ['^ls']", "ok")] {
-        let world = World::new();
-        world.configure(rules);
-        let (_terminal, mut agent) = world.shell(BASH);
-        for keys in ["up", "tab", "ctrl-o", "ctrl-r", "alt-."] {
-            agent.call("send_key", json!({"key": keys, "timeout_ms": 300})).expect(status);
-        }
-        // bash loses a Ctrl-C that comes while it is handling another key.
-        agent.call("screen", json!({"idle_ms": 200, "timeout_ms": 1000}));
-        // The first may only end the search through the history.
-        for _ in 0..2 {
-            agent.call("send_key", json!({"key": "ctrl-c", "idle_ms": 200, "timeout_ms": 1000}));
-        }
-        for text in ["!!", "$c x", "mv a b"] {
-            agent.call("send", json!({"text": text, "timeout_ms": 300})).expect(status);
+        let keys = ["up", "tab", "ctrl-o", "ctrl-r", "alt-."].map(|key| ("send_key", "key", key));
+        // Each has a new shell: in a pane, what one leaves on the line could be the person's.
+        for (tool, name, input) in keys.into_iter().chain(["!!", "$c x", "mv a b"].map(|text| ("send", "text", text))) {
+            let world = World::new();
+            world.configure(rules);
+            let (_terminal, mut agent) = world.shell(BASH);
+            agent.call(tool, json!({name: input, "timeout_ms": 300})).expect(status);
         }
     }
 }
