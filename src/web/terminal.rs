@@ -41,12 +41,12 @@ struct Attached {
 
 impl Attached {
     fn new(line: Line) -> io::Result<Self> {
-        let (mut reading, mut writing) = (io::BufReader::new(line.try_clone()?), line.try_clone()?);
+        let (mut reading, writing) = (io::BufReader::new(line.try_clone()?), line.try_clone()?);
         let ((outgoing, to_write), (received, incoming)) = (std::sync::mpsc::channel::<Vec<u8>>(), mpsc::channel(1));
         let attached = Self { line, outgoing, incoming };
         let read = move || while frames::read(&mut reading).is_ok_and(|frame| received.blocking_send(frame).is_ok()) {};
         std::thread::Builder::new().spawn(read)?;
-        std::thread::Builder::new().spawn(move || to_write.iter().try_for_each(|frames| writing.write_all(&frames)))?;
+        std::thread::Builder::new().spawn(move || to_write.iter().try_for_each(|out| (&writing).write_all(&out)))?;
         Ok(attached)
     }
 
