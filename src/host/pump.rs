@@ -14,7 +14,7 @@ use super::{keeping, lock};
 use crate::link;
 use crate::model::{Code, End, Error, Size, visible};
 use crate::shell::Filter;
-use crate::term::{CANCEL, Modes, Scanner};
+use crate::term::{CANCEL, Modes, Scanner, Token};
 use crate::wire::frames::ToTerminal;
 
 const READ_BYTES: usize = 32 << 10;
@@ -81,7 +81,12 @@ impl Progress<'_> {
         if self.scanner.at_rest() && bytes.is_ascii() && memchr::memchr(0x1b, bytes).is_none() {
             return false;
         }
-        self.scanner.feed(bytes, |token| self.modes.apply(token));
+        self.scanner.feed(bytes, |token| {
+            if matches!(token, Token::Csi(csi) if csi.function() == (0, 0, b'n') && csi.params().eq([6])) {
+                self.session.presence.cursor_asked();
+            }
+            self.modes.apply(token);
+        });
         let mut shared = lock(&self.session.modes);
         let switched = *shared != self.modes;
         if switched {

@@ -148,7 +148,7 @@ impl Keys<'_> {
         let (session, seat) = (self.session, self.seat);
         let sizes = session.presence.sizes(seat);
         let (mut out, mut strokes, mut only_answers) = (Vec::new(), Vec::new(), true);
-        let mut decoder = std::mem::take(&mut self.decoder);
+        let (mut decoder, mut has_report) = (std::mem::take(&mut self.decoder), false);
         decode(&mut decoder, &mut |unit, bytes| {
             let before = out.len();
             match unit {
@@ -157,7 +157,10 @@ impl Keys<'_> {
                 Unit::Answer | Unit::CursorReport(_) if !(sizes && seat.screen) => return,
                 // In a glimpse, the mouse isn't where the program would take it to be.
                 Unit::Event if !sizes && self.size != session.size() => return,
-                Unit::CursorReport(row) => session.feed.push(Event::CursorReport(row, seat.id)),
+                Unit::CursorReport(row) => {
+                    has_report = true;
+                    session.feed.push(Event::CursorReport(row, seat.id));
+                }
                 _ => {}
             }
             if let Some(command) = self.prefix.take(unit, bytes, &mut out) {
@@ -195,6 +198,9 @@ impl Keys<'_> {
             _ if out.is_empty() => {}
             true => session.keyboard.answer(&*session.link, &out),
             false => session.keyboard.write_for_person(session, &out, strokes),
+        }
+        if has_report {
+            session.presence.cursor_reported();
         }
     }
 

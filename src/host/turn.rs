@@ -130,6 +130,11 @@ impl<'a> Turn<'a> {
             if std::mem::replace(&mut has_waited, true) {
                 keeping::catch_up(session).await?;
             }
+            // busybox asks at each prompt. An answer that came after our Enter would be the command's input.
+            let patience = deadline.min(Instant::now() + READY_WAIT);
+            while session.presence.owes_report() && Instant::now() < patience {
+                sleep_until((Instant::now() + LOOK / 25).into()).await;
+            }
             session.feed.caught_up().await;
             changes.mark_unchanged();
             session.keyboard.with_gate(|gate| gate.admit())?;

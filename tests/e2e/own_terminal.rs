@@ -182,3 +182,21 @@ fn run_works_at_a_prompt_that_was_hidden_and_the_person_still_sees_it_all() {
     [&tmux, &other].iter().for_each(|tmux| tmux.shows("hush0\nin$ echo"));
     assert!(!agent.call("screen", json!({})).whole.contains("hush"));
 }
+
+#[test]
+fn an_agent_waits_for_the_cursor_report_that_the_terminal_owes() {
+    let world = World::new();
+    let terminal = world
+        .script("stty -icanon -echo; printf '\\033[6n'; head -c 6 >first; read go; printf 'asks\\033[6n'; cat >rest");
+    let mut agent = world.agent(&[]);
+    terminal.shows("\x1b[6n");
+    terminal.press("\x1b[1;1R");
+    world.file_has("first", "\x1b[1;1R");
+    let before_asking = std::time::Instant::now();
+    terminal.press("\r");
+    agent.read_until("asks");
+    agent.call("send", json!({"text": "x", "enter": false})).expect("ok");
+    // This terminal never answers, so all the patience is used. A slow machine only adds to it.
+    assert!(before_asking.elapsed().as_millis() >= 500);
+    world.file_has("rest", "x");
+}

@@ -1,12 +1,18 @@
 //! What the other threads know of the terminals.
 
+use std::sync::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
 
+use crate::host::lock;
 use crate::model::{Code, Error, Result};
 
 /// How many terminals can attach to one session.
 const GUESTS: usize = 32;
+
+/// How long a terminal may take to say where its cursor is.
+const REPORTING: Duration = Duration::from_millis(500);
 
 /// One terminal's place in a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +54,9 @@ pub struct Presence {
     shown: AtomicBool,
     attended: AtomicBool,
     own_left: AtomicBool,
+    /// Whether a terminal has ever said where its cursor is, and since when it owes that.
+    reports: AtomicBool,
+    asked: Mutex<Option<Instant>>,
     /// Whether a notice may be up that the next key takes away.
     pub(super) noticed: AtomicBool,
 }
@@ -102,6 +111,21 @@ impl Presence {
     /// Whether a terminal answers the program's queries. Otherwise the emulator does.
     pub fn is_answered(&self) -> bool {
         self.answered.load(Acquire)
+    }
+
+    /// Notes that the program has asked where the cursor is.
+    pub fn cursor_asked(&self) {
+        *lock(&self.asked) = (self.is_answered() && self.reports.load(Acquire)).then(Instant::now);
+    }
+
+    /// Notes that the program has been given the answer.
+    pub fn cursor_reported(&self) {
+        self.reports.store(true, Release);
+        *lock(&self.asked) = None;
+    }
+
+    pub fn owes_report(&self) -> bool {
+        lock(&self.asked).is_some_and(|time| time.elapsed() < REPORTING)
     }
 
     pub fn take_noticed(&self) -> bool {
