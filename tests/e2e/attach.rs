@@ -120,7 +120,7 @@ fn the_last_to_type_sets_the_size_and_the_others_still_see_it_all() {
     let (first, second) = (Tmux::start(&world, "first"), Tmux::start(&world, "second"));
     second.run(&["resize-window", "-x", "60", "-y", "15"]);
     first.enter("echo before; pairtty wrap --quiet -n s env PS1='in$ ' bash --norc");
-    first.shows("in$");
+    first.shows("before\nin$");
     first.enter("seq 101 140");
     second.enter("pairtty attach s");
     second.shows("139\n140\nin$");
