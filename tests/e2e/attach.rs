@@ -21,7 +21,7 @@ fn repaints(command: &str, ready: &str, keys: &[&str], then: &str) {
         (1..200).map(|n| format!("int x{n} = {n}; /* 漢字 {} */\n", "ab ".repeat(n % 30))).collect::<String>(),
     );
     let (direct, attached) = (Tmux::start(&world, "direct"), Tmux::start(&world, "attached"));
-    direct.enter("clear; pairtty wrap --quiet -n s env PS1='in$ ' bash --norc");
+    direct.enter("clear; pairtty wrap --quiet -n s env PS1=in'$ ' bash --norc");
     direct.shows("in$");
     direct.enter(&format!(r"seq 50; printf '\e[1;31mred\e[m\n'; {command}"));
     direct.shows(ready);

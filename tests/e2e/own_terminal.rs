@@ -165,7 +165,7 @@ fn a_request_can_be_seen_and_approved_during_a_flood_and_spoils_none_of_it() {
 fn run_works_at_a_prompt_that_was_hidden_and_the_person_still_sees_it_all() {
     let world = World::new();
     let (tmux, other) = (Tmux::start(&world, "tmux"), Tmux::start(&world, "other"));
-    tmux.enter("pairtty wrap -n s env PS1='in$ ' bash --norc");
+    tmux.enter("pairtty wrap -n s env PS1=in'$ ' bash --norc");
     tmux.shows("in$");
     let mut agent = world.agent(&[]);
     agent.output("true", "exit 0");
