@@ -25,7 +25,7 @@ mod watch;
 
 pub use decode::{Action, Decoder, Unit};
 pub use echo::expect_echo;
-pub use emulator::{Bookmark, Emulator, Overlay};
+pub use emulator::{Bookmark, Emulator, Overlay, SLICE_BYTES};
 pub use encode::{PASTE_END, PASTE_START, encode};
 pub use mask::{Masker, mask_in};
 pub use mirror::{Looks, Mirror, Update};

@@ -65,6 +65,13 @@ impl<'a> Csi<'a> {
     }
 }
 
+/// The control sequence that `bytes` starts with, if it is all there, and nothing has cut into it.
+pub fn whole_csi(bytes: &[u8]) -> Option<Csi<'_>> {
+    let [ESC, b'[', rest @ ..] = bytes else { return None };
+    let last = 2 + rest.iter().position(|byte| !(b' '..b'@').contains(byte))?;
+    ((b'@'..0x7f).contains(&bytes[last]) && last < SEQUENCE_BYTES).then(|| Csi(&bytes[..=last]))
+}
+
 /// The number with which a parameter starts.
 pub fn number(field: &[u8]) -> u32 {
     let digits = field.iter().take_while(|byte| byte.is_ascii_digit());
@@ -122,6 +129,10 @@ impl Scanner {
         let whole = escape.unwrap_or_else(|| bytes.len() - unfinished(bytes));
         if whole > 0 {
             sink(Token::Text(&bytes[..whole]));
+        }
+        if let Some(csi) = whole_csi(&bytes[whole..]) {
+            sink(Token::Csi(csi));
+            return whole + csi.0.len();
         }
         if escape.is_some() {
             self.enter(State::Escape, &[ESC]);
@@ -205,7 +216,33 @@ fn unfinished(bytes: &[u8]) -> usize {
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+
     use super::*;
+
+    /// The sequences in `pieces`, each with the text before it.
+    fn sequences<'a>(pieces: impl Iterator<Item = &'a [u8]>) -> Vec<(Vec<u8>, String)> {
+        let (mut scanner, mut text, mut found) = (Scanner::default(), Vec::new(), Vec::new());
+        for piece in pieces {
+            scanner.feed(piece, |token| match token {
+                Token::Text(more) => text.extend(more),
+                sequence => found.push((std::mem::take(&mut text), format!("{sequence:?}"))),
+            });
+        }
+        found
+    }
+
+    proptest! {
+        #![proptest_config(crate::term::testing::config(1000))]
+
+        #[test]
+        fn a_sequence_that_comes_whole_is_the_one_that_its_single_bytes_give(
+            stream in "(\x1b\\[[0-9;?: \x7f\r]{0,5}|\x1b\\[1{4092,4095}|[@m~é\x18\x1b]){0,12}",
+        ) {
+            let stream = stream.as_bytes();
+            prop_assert_eq!(sequences([stream].into_iter()), sequences(stream.chunks(1)));
+        }
+    }
 
     #[test]
     fn an_endless_sequence_is_dropped_and_takes_no_memory() {

@@ -93,6 +93,12 @@ impl Transcript {
         }
     }
 
+    /// Adds `count` whole lines, which have no trailing blanks, while none is open.
+    pub fn commit_lines(&mut self, lines: &str, count: usize) {
+        self.fresh.text.push_str(lines);
+        self.fresh.count += count as u64;
+    }
+
     /// Ends the line that is open, if one is.
     pub fn close(&mut self) {
         if !self.open.is_empty() {

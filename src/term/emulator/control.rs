@@ -13,12 +13,13 @@ use crate::term::scan::Csi;
 const TITLE_CHARS: usize = 200;
 
 impl Emulator {
-    fn pass(&mut self, sequence: &[u8]) {
+    pub(super) fn pass(&mut self, sequence: &[u8]) {
         self.parser.advance(&mut self.term, sequence);
     }
 
     pub(super) fn escape(&mut self, sequence: &[u8]) {
         self.last = Last::Other;
+        self.tabs_moved |= sequence == b"\x1bH";
         match sequence {
             b"\x1bD" => self.line_feed(),
             b"\x1bE" => {
@@ -44,6 +45,7 @@ impl Emulator {
         let last = std::mem::replace(&mut self.last, Last::Other);
         let (row, column) = (self.row(), self.term.grid().cursor.point.column.0);
         let (rows, columns) = (self.term.screen_lines(), self.term.columns());
+        self.tabs_moved |= matches!(function, (_, _, b'g' | b'W'));
         match function {
             // The crate lets these cross the margins, and adds the origin twice.
             (0, 0, letter @ (b'A' | b'F')) => {

@@ -38,6 +38,10 @@ use super::scan::{Scanner, Token};
 use super::transcript::{Chunk, Live, Transcript};
 use crate::model::Size;
 use cells::Tabs;
+use print::printable;
+
+/// How much output is best drawn at once. Of each piece of a flood, only the last screenful is drawn.
+pub const SLICE_BYTES: usize = 64 << 10;
 
 /// Answers that may wait to be collected. A program that floods us with queries loses the rest.
 const ANSWERS: usize = 64;
@@ -131,8 +135,11 @@ pub struct Emulator {
     private_title: bool,
     /// Whether the full-screen program that is up has shown the start or the end of a private key.
     key_shown: bool,
-    /// Spare space for one row's text.
+    /// Whether a tab stop was ever set or cleared. The crate keeps them private.
+    tabs_moved: bool,
+    /// Spare space for one row's text, and for a flood's.
     row_text: String,
+    flood_text: String,
 }
 
 impl Emulator {
@@ -160,7 +167,9 @@ impl Emulator {
             private: false,
             private_title: false,
             key_shown: false,
+            tabs_moved: false,
             row_text: String::new(),
+            flood_text: String::new(),
         }
     }
 
@@ -176,22 +185,25 @@ impl Emulator {
 
     /// Draws the program's output. `on_osc` gets each OSC string, with the screen as it was then.
     pub fn draw(&mut self, bytes: &[u8], mut on_osc: impl FnMut(&Self, &[u8])) {
-        let mut scanner = std::mem::take(&mut self.scanner);
-        scanner.feed(bytes, |token| match token {
-            Token::Text(text) => {
-                self.key_shown |=
-                    self.full_screen() && memchr::memmem::find(text, KeyBlock::TELLTALE.as_bytes()).is_some();
-                self.veiled(|emulator| emulator.text(text));
-            }
-            Token::Escape(sequence) => self.escape(sequence),
-            Token::Csi(csi) => self.csi(csi),
-            Token::Osc(string) => {
-                self.osc(string);
-                self.transcript.settle();
-                on_osc(self, string);
-            }
+        let has_key = |bytes: &[u8]| memchr::memmem::find(bytes, KeyBlock::TELLTALE.as_bytes()).is_some();
+        let may_show_key = has_key(bytes);
+        self.spare(bytes, |emulator, bytes| {
+            let mut scanner = std::mem::take(&mut emulator.scanner);
+            scanner.feed(bytes, |token| match token {
+                Token::Text(text) => {
+                    emulator.key_shown |= may_show_key && emulator.full_screen() && has_key(text);
+                    emulator.veiled(|emulator| emulator.text(text));
+                }
+                Token::Escape(sequence) => emulator.escape(sequence),
+                Token::Csi(csi) => emulator.csi(csi),
+                Token::Osc(string) => {
+                    emulator.osc(string);
+                    emulator.transcript.settle();
+                    on_osc(emulator, string);
+                }
+            });
+            emulator.scanner = scanner;
         });
-        self.scanner = scanner;
         self.transcript.settle();
     }
 

@@ -12,14 +12,28 @@ use super::{Emulator, Last, cells, cursor_offset};
 /// Most combining marks on one cell. Unicode's stream-safe format allows 30.
 const MARKS: usize = 30;
 
+/// How many bytes at the start are printable ASCII. It looks at eight at a time.
+pub fn printable(bytes: &[u8]) -> usize {
+    const EACH: u64 = u64::MAX / 0xff;
+    let mut count = 0;
+    while let Some(&eight) = bytes[count..].first_chunk() {
+        // The top bit is set in the first byte that is below a space or above a tilde, and in none before it.
+        let eight = u64::from_le_bytes(eight);
+        let others = (eight.wrapping_sub(EACH * 0x20) | eight.wrapping_add(EACH)) & (EACH * 0x80);
+        if others != 0 {
+            return count + others.trailing_zeros() as usize / 8;
+        }
+        count += 8;
+    }
+    count + bytes[count..].iter().take_while(|byte| (b' '..=b'~').contains(byte)).count()
+}
+
 impl Emulator {
     pub(super) fn text(&mut self, mut bytes: &[u8]) {
-        let mut unseen = bytes.len();
         while let Some(&first) = bytes.first() {
-            let run = |belongs: fn(&u8) -> bool| bytes.iter().position(|byte| !belongs(byte)).unwrap_or(bytes.len());
             let (run, rest) = bytes.split_at(match first {
-                b' '..=b'~' => run(|byte| (b' '..=b'~').contains(byte)),
-                0x80.. => run(|byte| !byte.is_ascii()),
+                b' '..=b'~' => printable(bytes),
+                0x80.. => bytes.iter().position(u8::is_ascii).unwrap_or(bytes.len()),
                 _ => 1,
             });
             match first {
@@ -31,10 +45,6 @@ impl Emulator {
                 self.typing.printed(run);
             }
             bytes = rest;
-            if first == b'\n' && bytes.len() <= unseen {
-                let (taken, seen) = self.pass_lines(bytes);
-                (unseen, bytes) = (bytes.len() - seen, &bytes[taken..]);
-            }
         }
     }
 

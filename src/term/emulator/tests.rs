@@ -234,16 +234,28 @@ proptest! {
     }
 
     #[test]
+    fn printable_text_ends_at_the_same_byte_eight_at_a_time(text in "[ ~a]{0,20}", rest in any::<[u8; 9]>()) {
+        let bytes = [text.as_bytes(), &rest].concat();
+        prop_assert_eq!(printable(&bytes), bytes.iter().take_while(|byte| (0x20..0x7f).contains(*byte)).count());
+    }
+
+    #[test]
     fn the_fast_path_for_lines_gives_what_drawing_them_does(
-        pieces in output(),
-        lines in prop::collection::vec(prop_oneof![20 => "[a-c 漢é]{0,30}", 1 => "a[\t\r\x08\x7f\u{301}\u{9b}]b"], 5..40),
-        (cols, rows) in (2..14u16, 2..6u16),
+        before in prop_oneof![output(), Just(Vec::new()), prop::collection::vec("\x1b\\[3g|\x1bH|abc", 0..3)],
+        lines in prop::collection::vec(prop_oneof![
+            8 => "[a-c 漢é]{0,30}",
+            4 => "[a 漢\t]{0,5}",
+            8 => "([a 漢]{1,6}|\x1b\\[(|0|1|7|31|44|49|38;5;0|4:3)m|\x1b\\[K){0,8}",
+            1 => "a([\r\x08\x7f\u{301}\u{9b}]|\x1b\\[[1-3][AKJ]|\x1b\\[>4m|\x1b\\]0;|\x07)b",
+        ], 5..60),
+        (cols, rows) in (2..30u16, 2..6u16),
     ) {
         let [mut fast, mut plain] = [(); 2].map(|()| Emulator::new(Size::new(cols, rows)));
-        fast.feed((pieces.concat() + &lines.join("\r\n")).as_bytes());
-        plain.feed(pieces.concat().as_bytes());
-        lines.join("\r\n").split_inclusive('\n').for_each(|line| plain.feed(line.as_bytes()));
-        prop_assert_eq!(state(&fast), state(&plain));
+        let stream = before.concat() + &lines.join("\r\n");
+        fast.feed(stream.as_bytes());
+        stream.split_inclusive('\n').for_each(|line| plain.feed(line.as_bytes()));
+        prop_assert_eq!((whole_state(&fast), fast.margin, fast.reach), (whole_state(&plain), plain.margin, plain.reach));
+        prop_assert_eq!(fast.live(), plain.live());
         prop_assert_eq!(transcript(&mut fast), transcript(&mut plain));
     }
 

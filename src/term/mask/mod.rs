@@ -1,22 +1,23 @@
 //! Finds secrets in text, and puts `[masked: KIND]` in their place. Lines keep their number.
 //!
-//! One pass looks for the words that a secret comes with. Only a line that has one is given to the
+//! One pass looks for the `words` that a secret comes with. Only a line that has one is given to the
 //! patterns for that word, each of which is compiled when it is first needed. `shapes` has the patterns,
 //! `assignments` judges `NAME=value`, and `keys` follows a private key over its lines.
 
 mod assignments;
 mod keys;
 mod shapes;
+mod words;
 
 use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use regex::Regex;
 
 pub use keys::KeyBlock;
-use shapes::{Rule, SHAPES, Shape};
+use shapes::{Rule, SHAPES};
+use words::Words;
 
 const OPENING: &str = "[masked: ";
 
@@ -36,23 +37,13 @@ pub fn mask_in(text: &str) -> Option<String> {
     text.contains(OPENING).then(|| masks.into_iter().find(|mask| text.contains(mask)))?
 }
 
-/// Some shapes' words, and the shape that each belongs to.
-type Words = LazyLock<Option<(AhoCorasick, Vec<usize>)>>;
-
-fn words_of(shapes: &[Shape]) -> Option<(AhoCorasick, Vec<usize>)> {
-    let words = shapes.iter().enumerate().flat_map(|(at, shape)| shape.words.split('|').map(move |word| (word, at)));
-    let (words, shapes): (Vec<&str>, Vec<usize>) = words.unzip();
-    let mut builder = AhoCorasick::builder();
-    Some((builder.ascii_case_insensitive(true).kind(Some(AhoCorasickKind::DFA)).build(words).ok()?, shapes))
-}
-
-static ALL_WORDS: Words = LazyLock::new(|| words_of(&SHAPES));
-static OUR_WORDS: Words = LazyLock::new(|| words_of(&SHAPES[..1]));
+static ALL_WORDS: LazyLock<Option<Words>> = LazyLock::new(|| Words::of(&SHAPES));
+static OUR_WORDS: LazyLock<Option<Words>> = LazyLock::new(|| Words::of(&SHAPES[..1]));
 
 /// What to mask. The default is nothing.
 #[derive(Clone, Debug, Default)]
 pub struct Masker {
-    words: Option<&'static Words>,
+    words: Option<&'static LazyLock<Option<Words>>>,
     /// The user's patterns. Of one that has a group, only that is masked.
     custom: Arc<[Regex]>,
 }
@@ -67,7 +58,7 @@ impl Masker {
         Self { words: Some(&OUR_WORDS), custom: [].into() }
     }
 
-    fn words(&self) -> Option<&'static (AhoCorasick, Vec<usize>)> {
+    fn words(&self) -> Option<&'static Words> {
         self.words?.as_ref()
     }
 
@@ -87,11 +78,11 @@ impl Masker {
         let (mut out, mut copied, mut at) = (String::new(), 0, 0);
         // Where each kind of search found its next candidate, so that none is repeated.
         let mut next = vec![None; 1 + self.custom.len()];
-        while let Some((words, _)) = self.words().filter(|_| at < text.len()) {
+        while let Some(words) = self.words().filter(|_| at < text.len()) {
             for (index, found) in next.iter_mut().enumerate().filter(|(_, found)| found.is_none_or(|found| found < at))
             {
                 let start = match index.checked_sub(1) {
-                    None => words.find(&text[at..]).map(|word| at + word.start()),
+                    None => words.find(&text[at..]).map(|start| at + start),
                     Some(custom) => self.custom[custom].find_at(text, at).map(|found| found.start()),
                 };
                 *found = Some(start.unwrap_or(usize::MAX));
@@ -149,10 +140,10 @@ impl Masker {
     /// The secrets in one line, in order and apart.
     fn find(&self, line: &str, open: bool, block: &mut KeyBlock) -> Vec<Secret> {
         let mut secrets = Vec::new();
-        let Some((words, shapes)) = self.words() else { return secrets };
+        let Some(words) = self.words() else { return secrets };
         let line = line.trim_end_matches(' ');
         secrets.extend(block.follow(line).map(|body| (body, PRIVATE_KEY)));
-        let named = words.find_overlapping_iter(line).fold(0u64, |named, word| named | 1 << shapes[word.pattern()]);
+        let named = words.shapes_in(line);
         for shape in SHAPES.iter().enumerate().filter(|(at, _)| named >> at & 1 == 1).map(|(_, shape)| shape) {
             match shape.rule {
                 Rule::Pattern { .. } => shape.find(line, open, &mut secrets),
