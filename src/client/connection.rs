@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, };
 
+use crate::sys::lock;
 use crate::model::Address;
 use crate::sys;
 use crate::wire::rpc::{Channel, Hello};
@@ -39,7 +40,7 @@ pub struct Pool(Mutex<VecDeque<(Address, Connection)>>);
 
 impl Pool {
     fn idle(&self) -> MutexGuard<'_, VecDeque<(Address, Connection)>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.0)
     }
 
     pub fn take(&self, door: &Door) -> Option<Connection> {

@@ -3,9 +3,10 @@
 use std::io::{self, BufReader};
 use std::net::Shutdown;
 use std::sync::mpsc::{self, Receiver, Sender};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::sys::lock;
 use crate::sys::signals::{self, Signal, Watch};
 use crate::sys::socket::Line;
 use crate::sys::tty;
@@ -45,10 +46,6 @@ impl Input {
         (*open)?;
         if tty::input_ready(Some(Duration::ZERO)) { tty::read(buffer) } else { Some(0) }
     }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> io::Result<()> {

@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{timeout, timeout_at};
 
+use crate::sys::lock;
 use super::act::Act;
 use super::audience::Notice;
 use super::consent::{Consent, Context};
@@ -16,7 +17,7 @@ use super::feed::Event;
 use super::pump::Order;
 use super::session::Session;
 use super::situation::Situation;
-use super::{arming, control, lock, password, polling, run, typing};
+use super::{arming, control, password, polling, run, typing};
 use crate::gate::{Answer, Request};
 use crate::model::{Code, Done, Error, Input, Result, Started, Typed, Who};
 use crate::store::Entry;

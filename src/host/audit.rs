@@ -7,7 +7,8 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use tokio::sync::oneshot;
 
-use super::{lock, thread};
+use crate::sys::lock;
+use super::{thread};
 use crate::model::limits::APPROVAL_BYTES;
 use crate::store::Entry;
 use crate::sys;

@@ -4,8 +4,8 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crate::sys::lock;
 use super::act::Act;
-use super::lock;
 use super::password;
 use super::recorder::Happening;
 use super::session::Session;

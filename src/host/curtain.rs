@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::sync::Notify;
 
-use super::lock;
+use crate::sys::lock;
 use crate::term::{Scanner, Token};
 
 /// More than any shell prints for the hook. Beyond it something else is printing, and all is shown.

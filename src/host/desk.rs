@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::{oneshot, watch};
 use tokio::task::AbortHandle;
 
-use super::lock;
+use crate::sys::lock;
 use crate::gate::{Answer, Request};
 use crate::model::{Code, Done, Error, Result, Who};
 

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+use crate::sys::lock;
 use super::activity::{Activity, Keys};
-use super::lock;
 use super::pump::Order;
 use super::session::Session;
 use crate::model::{Error, Size};

@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
+use crate::sys::lock;
 use super::audience::{Notice, ring};
 use super::desk::TOO_SOON;
-use super::lock;
 use super::session::Session;
 use super::switches::{self, Answering, Shown};
 use crate::gate::{Command, Prefix, Request};

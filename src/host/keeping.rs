@@ -3,8 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use crate::sys::lock;
 use super::session::Session;
-use super::{lock, polling, switches};
+use super::{polling, switches};
 use crate::link::Keeper;
 use crate::model::{Code, Error, Result, Screen};
 use crate::term::Emulator;

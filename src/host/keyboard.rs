@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
+use crate::sys::lock;
 use super::activity::Keys;
-use super::lock;
 use super::session::Session;
 use crate::gate::Gate;
 use crate::link::Link;

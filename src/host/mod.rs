@@ -58,7 +58,6 @@ mod typing;
 mod waiting;
 
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::oneshot;
 
@@ -73,11 +72,6 @@ use crate::wire::start::{Origin, Start};
 
 /// Searches and reads that can run at once.
 const WORKERS: usize = 16;
-
-/// Locks, even after a panic: the person's terminal must go on.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// Runs `work` on a thread, whose result can be awaited.
 fn thread<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> Result<oneshot::Receiver<T>> {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 use tokio::time::timeout_at;
 
-use super::lock;
+use crate::sys::lock;
 use super::turn::Turn;
 use crate::gate::{Echoed, echoed};
 use crate::model::{Code, Error, Result, Serial, visible};

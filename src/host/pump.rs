@@ -6,11 +6,12 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
+use crate::sys::lock;
 use super::audience::{Audience, News, Notice, Seat, Stage};
 use super::feed::Event;
 use super::recorder::Happening;
 use super::session::Session;
-use super::{keeping, lock};
+use super::{keeping};
 use crate::link;
 use crate::model::{Code, End, Error, Size, visible};
 use crate::shell::Filter;

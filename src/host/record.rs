@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
+use crate::sys::lock;
 use super::activity::Activity;
-use super::lock;
 use crate::model::{End, LineNo, Screen};
 use crate::store::{LogView, Recent, Snapshot};
 use crate::term::{Chunk, Emulator, Live};

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use tokio::sync::{Notify, watch};
 
+use crate::sys::lock;
 use super::activity::Activity;
 use super::arming::Armory;
 use super::audience::{Notice, Presence, Seat};
@@ -16,7 +17,6 @@ use super::desk::Desk;
 use super::feed::{Event, Feed};
 use super::herald::Herald;
 use super::keyboard::Keyboard;
-use super::lock;
 use super::pacing::Ear;
 use super::polling::Looks;
 use super::pump::Order;

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
+use crate::sys::lock;
 use super::audience::{News, Notice, Seat};
 use super::desk::TOO_SOON;
 use super::pump::Order;
 use super::session::Session;
-use super::{keeping, lock};
+use super::{keeping};
 use crate::gate::{Answer, Gate, Request};
 use crate::model::{LineAct, Mode, Result, Size, Stroke};
 use crate::store::Entry;

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 
 use tokio::time::{sleep, sleep_until, timeout_at};
 
+use crate::sys::lock;
 use super::activity::Keys;
 use super::consent::Consent;
 use super::pacing::Check;
 use super::session::Session;
 use super::situation::Situation;
 use super::turn::{Purpose, Turn};
-use super::{lock, run};
+use super::{run};
 use crate::gate::Receiver;
 use crate::model::{Code, Done, Error, Input, Mode, Result, State, Typed, Who};
 use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, strokes};

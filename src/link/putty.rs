@@ -1,9 +1,10 @@
 //! A PuTTY window that is open already. Keys are sent to it, and its text is copied when a call asks.
 
 use std::io;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::{Condvar, Mutex, };
 use std::time::{Duration, Instant};
 
+use crate::sys::lock;
 use super::{Change, Company, Event, Inbox, Keeper, Kept, Link, Polled};
 use crate::model::{Code, Error, Mode, Result};
 use crate::shell::text;
@@ -51,10 +52,6 @@ pub struct Putty {
     inbox: Inbox,
     /// Wakes the thread that looks.
     stirred: Condvar,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Links to the window of process `pid`, in `mode`.

@@ -32,9 +32,7 @@ fn path(home: &Home, address: &Address) -> io::Result<PathBuf> {
 impl Served {
     /// Writes the file, with a new token if `address` is a port.
     pub fn create(home: &Home, address: Address, name: Name, id: String) -> io::Result<Self> {
-        let mut secret = [0; 16];
-        getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
-        let token = matches!(address, Address::Tcp(_)).then(|| format!("{:032x}", u128::from_le_bytes(secret)));
+        let token = matches!(address, Address::Tcp(_)).then(sys::secret).transpose()?;
         let served = Self { format: FORMAT, address, name, id, token };
         sys::fs::replace_private(&path(home, &served.address)?, &serde_json::to_vec(&served)?)?;
         Ok(served)

@@ -7,6 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
+use crate::sys::lock;
 use super::protocol::{Notification, Parsed, Parser, Reply};
 use super::{RUNNING, Server, check_version, words};
 use crate::model::{Code, Error, Result};
@@ -79,7 +80,7 @@ impl Control {
     }
 
     pub fn ask_within(&self, commands: &str, patience: Duration) -> Result<Vec<Vec<u8>>> {
-        let line = &mut *self.line.lock().unwrap_or_else(PoisonError::into_inner);
+        let line = &mut *lock(&self.line);
         let lost = || Error::new(Code::Unreachable, "the connection to tmux has ended; try again");
         let next = |replies: &Receiver<Reply>| {
             replies.recv_timeout(patience).map_err(|error| match error {

@@ -6,12 +6,13 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, };
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
+use crate::sys::lock;
 use super::args::Args;
 use super::dialect::ddx;
 use super::memory::{Held, Memory};
@@ -172,7 +173,7 @@ impl Agent {
     }
 
     pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut): Deadline) -> Result<Call<'_>> {
-        let seats = || self.seats.lock().unwrap_or_else(PoisonError::into_inner);
+        let seats = || lock(&self.seats);
         let seat = seats().entry(target.clone()).or_default().clone();
         let busy = |_| {
             Error::new(Code::Busy, "an earlier call of yours is still typing or searching in this session; try again")

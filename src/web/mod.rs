@@ -11,7 +11,7 @@ mod terminal;
 
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, };
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -20,6 +20,7 @@ use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use tokio::net::TcpListener;
 
+use crate::sys::lock;
 use crate::client::{self, Client, Session, Target};
 use crate::model::{Code, Error, Name, Result};
 use crate::store::Home;
@@ -37,7 +38,7 @@ struct Site {
 
 impl Site {
     fn places(&self) -> MutexGuard<'_, HashMap<String, (Name, Home)>> {
-        self.places.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.places)
     }
 
     /// The session `id`, and never a later one of its name.
@@ -62,9 +63,7 @@ impl IntoResponse for Error {
 }
 
 fn random() -> Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| Error::failed("get random bytes", error))?;
-    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+    crate::sys::secret().map_err(|error| Error::failed("get random bytes", error))
 }
 
 fn router(site: Arc<Site>) -> Router {

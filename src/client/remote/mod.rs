@@ -3,7 +3,7 @@
 pub mod ssh;
 mod tunnel;
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, };
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -12,6 +12,7 @@ use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
+use crate::sys::lock;
 use super::{Client, Listed, Session};
 use crate::config::{Remote, Settings};
 use crate::model::{Code, Error, Mode, Name, Result};
@@ -22,10 +23,6 @@ use tunnel::{Lost, Tunnel};
 /// How long a call to all machines waits for one, and for one that failed the last time.
 const AMONG_OTHERS: Duration = Duration::from_secs(4);
 const AFTER_FAILURE: Duration = Duration::from_millis(300);
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
 
 /// One try at connecting, which has no outcome while it goes on.
 type Attempt = watch::Receiver<Option<Result<Arc<Tunnel>>>>;

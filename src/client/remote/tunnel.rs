@@ -10,7 +10,8 @@ use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use super::{lock, ssh};
+use crate::sys::lock;
+use super::{ssh};
 use crate::config::Remote;
 use crate::model::{Code, Error, Result, visible};
 use crate::wire::relay::{self, Answer, Ask, Call, Hello};

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::host::lock;
+use crate::sys::lock;
 use crate::model::{Code, Error, Result};
 
 /// How many terminals can attach to one session.

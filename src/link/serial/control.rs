@@ -3,7 +3,8 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::{Line, lock};
+use crate::sys::lock;
+use super::{Line};
 use crate::model::{Code, Error, LineAct, Pin, Result};
 
 /// How long a break lasts, which is what tcsendbreak(3) gives at least, and how long a pulse does.

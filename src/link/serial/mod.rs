@@ -15,6 +15,7 @@ use std::time::{Duration, Instant};
 
 pub use port::{Listed, list};
 
+use crate::sys::lock;
 use super::{Change, Event, Inbox, Link};
 use crate::model::{Code, Device, Error, Pin, Result, Serial};
 use crate::sys;
@@ -59,10 +60,6 @@ pub struct Line {
     changed: Condvar,
     /// Held while it is being opened, closed or signalled.
     working: Mutex<()>,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 pub fn open(settings: &Serial) -> Result<Line> {

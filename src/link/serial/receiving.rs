@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Connection, Line, lock};
+use crate::sys::lock;
+use super::{Connection, Line};
 use crate::link::Event;
 use crate::model::{Device, Flow, Newline};
 use crate::shell::Mender;

@@ -2,7 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use super::{FIFO_BYTES, Line, lock};
+use crate::sys::lock;
+use super::{FIFO_BYTES, Line};
 use crate::model::{Newline, Result};
 
 /// What may wait to be sent: more than anyone pastes.

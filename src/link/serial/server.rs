@@ -5,8 +5,9 @@ use std::net::{Shutdown, TcpStream, ToSocketAddrs};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use crate::sys::lock;
 use super::telnet::{self, Telnet};
-use super::{Connection, lock};
+use super::{Connection};
 use crate::model::{Code, Error, Pin, Protocol, Result, Serial, visible};
 
 /// How long a server may take to connect, and then to set its port up.

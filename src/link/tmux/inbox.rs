@@ -5,6 +5,7 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use crate::sys::lock;
 use crate::link::Event;
 use crate::sys::pane::Fifo;
 use crate::tmux::Notification;
@@ -104,7 +105,7 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn lock(&self) -> MutexGuard<'_, Contents> {
-        self.contents.lock().unwrap_or_else(PoisonError::into_inner)
+        lock(&self.contents)
     }
 
     pub fn change(&self, act: impl FnOnce(&mut Contents)) {

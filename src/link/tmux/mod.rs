@@ -16,6 +16,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
+use crate::sys::lock;
 use super::{Change, Company, Event, Keeper, Kept, Link, Popup};
 use crate::model::{Code, Discipline, Encoding, Error, Foreground, Mode, Name, Process, Result, Size};
 use crate::sys::pane::{Fifo, Tty};
@@ -52,10 +53,6 @@ pub struct Tmux {
     state: Mutex<State>,
     /// Signalled when the control client is back, and at the end.
     changed: Condvar,
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 /// Links to the pane `id` as the session `name`, in no looser a mode than `mode`. Gives the size and the mode too.

@@ -7,9 +7,10 @@ use std::collections::VecDeque;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
+use crate::sys::lock;
 use super::inbox::{PIECE_BYTES, Piece, Source};
 use super::picture::Picture;
-use super::{Tmux, lock};
+use super::{Tmux};
 use crate::link::Event;
 use crate::model::{Error, Mode, Result, Size};
 use crate::shell::login;

@@ -19,6 +19,7 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 use rustix::termios::{self, InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Winsize};
 
+use crate::sys::lock;
 use super::{jobs, os, signals, tty};
 use crate::model::{Discipline, Foreground, Process, Size};
 
@@ -211,7 +212,7 @@ impl Pty {
     }
 
     fn slave(&self) -> std::sync::MutexGuard<'_, Option<OwnedFd>> {
-        self.slave.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
+        lock(&self.slave)
     }
 
     /// Continues the program after a stop.

@@ -9,6 +9,7 @@ use rustix::event::PollFlags;
 use rustix::io::Errno;
 use serialport::{SerialPort, SerialPortBuilder, TTYPort};
 
+use crate::sys::lock;
 use super::os;
 
 /// Where udev keeps the names that stay with a device, and with the socket that it is plugged into.
@@ -62,7 +63,7 @@ impl Port {
     }
 
     pub fn with<T>(&self, act: impl FnOnce(&mut dyn SerialPort) -> T) -> T {
-        act(&mut *self.settings.lock().unwrap_or_else(std::sync::PoisonError::into_inner))
+        act(&mut *lock(&self.settings))
     }
 }
 

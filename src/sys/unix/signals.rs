@@ -1,12 +1,13 @@
 //! The signals that `wrap` and a host act on, and those that they send.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, };
 
 use libc::{
     SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH, SIGXFSZ, c_int,
 };
 
+use crate::sys::lock;
 use crate::model::{Error, Result};
 
 /// What a signal asks for.
@@ -42,7 +43,7 @@ struct Watcher {
 
 fn watcher() -> MutexGuard<'static, Watcher> {
     static WATCHER: Mutex<Watcher> = Mutex::new(Watcher { started: false, handler: None });
-    WATCHER.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&WATCHER)
 }
 
 /// Once this is dropped, signals do what they did before.

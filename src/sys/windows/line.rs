@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use super::lock;
+use crate::sys::lock;
 use super::pipe::{Event, Pipe};
 use super::queue::Queue;
 

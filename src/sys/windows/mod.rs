@@ -25,7 +25,6 @@ use std::ffi::OsStr;
 use std::io;
 use std::os::windows::ffi::OsStrExt;
 use std::os::windows::io::{AsRawHandle, FromRawHandle, OwnedHandle};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use windows_sys::Win32::Foundation::{HANDLE, INVALID_HANDLE_VALUE, WAIT_TIMEOUT};
@@ -63,10 +62,6 @@ fn signalled(object: &impl AsRawHandle, timeout: Option<Duration>) -> bool {
     let milliseconds = timeout.and_then(|timeout| timeout.as_millis().try_into().ok()).unwrap_or(INFINITE);
     // SAFETY: it touches no memory of ours.
     unsafe { WaitForSingleObject(object.as_raw_handle(), milliseconds) != WAIT_TIMEOUT }
-}
-
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 fn thread(name: &str, work: impl FnOnce() + Send + 'static) -> io::Result<()> {

@@ -34,9 +34,7 @@ const CONNECTED: u32 = 3;
 
 /// A name that nobody can have taken beforehand.
 pub fn new_name() -> io::Result<String> {
-    let mut secret = [0; 16];
-    getrandom::fill(&mut secret).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(format!("{PREFIX}{:032x}", u128::from_le_bytes(secret)))
+    Ok(format!("{PREFIX}{}", crate::sys::secret()?))
 }
 
 /// Whether [`new_name`] could have given it. Any other might lead to a file, or to another machine.

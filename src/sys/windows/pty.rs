@@ -16,11 +16,12 @@ use windows_sys::Win32::System::Console::{
 };
 use windows_sys::Win32::System::Threading::{CREATE_SUSPENDED, GetExitCodeProcess, ResumeThread};
 
+use crate::sys::lock;
 use super::inspect::{self, Parameters, Stat};
 use super::job::Job;
 use super::queue::Queue;
 use super::start::{self, Started, Streams};
-use super::{check, lock, signalled, signals, thread, tty};
+use super::{check, signalled, signals, thread, tty};
 use crate::model::{Discipline, Foreground, Process, Size};
 
 /// How long a console that has been closed gets to give the rest of its output.

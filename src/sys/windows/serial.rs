@@ -7,7 +7,8 @@ use std::time::Duration;
 
 use serialport::{COMPort, SerialPort, SerialPortBuilder};
 
-use super::lock;
+use crate::sys::lock;
+
 
 const TURN: Duration = Duration::from_millis(10);
 
