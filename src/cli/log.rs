@@ -72,9 +72,7 @@ struct Printer {
 
 impl Printer {
     async fn read(&mut self, select: Select, bytes: usize) -> Result<Excerpt> {
-        self.session
-            .read(Read { select, filter: None, whole_bytes: bytes, cut_bytes: bytes, timeout_ms: 0, own: None })
-            .await
+        self.session.read(Read::of(select, bytes)).await
     }
 
     /// The outer error is the session's, and the inner one stdout's.

@@ -40,7 +40,7 @@ pub fn attach(client: &Client, name: &Name, read_only: bool) -> Result<i32> {
         // A host doesn't stay for a terminal that is slow.
         (Parting::HostGone, None) => {
             let (select, bytes) = (Select::Tail(LAST_LINES), LAST_BYTES);
-            let read = Read { select, filter: None, whole_bytes: bytes, cut_bytes: bytes, timeout_ms: 0, own: None };
+            let read = Read::of(select, bytes);
             let last = client::block_on(async {
                 let mut session = client.open(&target).await?;
                 if session.id() == id { session.read(read).await } else { Err(host_killed(name)) }

@@ -170,6 +170,8 @@ pub struct Follow {
     pub wait_for: Option<String>,
     pub whole_bytes: usize,
     pub cut_bytes: usize,
+    #[serde(default)]
+    pub cut_lines: Option<u64>,
     pub timeout_ms: u64,
 }
 

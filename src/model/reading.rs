@@ -105,10 +105,20 @@ pub struct Read {
     pub whole_bytes: usize,
     /// Larger text is cut to this size.
     pub cut_bytes: usize,
+    /// And to so many of its last lines, and two fifths as many of its first.
+    #[serde(default)]
+    pub cut_lines: Option<u64>,
     /// How long a search may take.
     pub timeout_ms: u64,
     #[serde(default)]
     pub own: Option<Own>,
+}
+
+impl Read {
+    /// A plain read of up to `bytes`.
+    pub fn of(select: Select, bytes: usize) -> Self {
+        Self { select, filter: None, whole_bytes: bytes, cut_bytes: bytes, cut_lines: None, timeout_ms: 0, own: None }
+    }
 }
 
 /// The middle of a flood.

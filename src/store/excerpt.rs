@@ -213,13 +213,14 @@ fn whole_or_ends(snapshot: &Snapshot, from: Resume, read: &Read, out: &mut Excer
     }
     // The end of a flood tends to matter more: it has the errors and the prompt.
     let room = read.cut_bytes.saturating_sub(left_out_line(Span { first: end, last: end }).len() + 2);
-    let mut start = head(snapshot, from, end, &[], room / 3).pieces;
+    let lines = read.cut_lines.map_or(end.0, |lines| lines.clamp(1, end.0));
+    let mut start = head(snapshot, from, end.min(from.line + (2 * lines).div_ceil(5)), &[], room / 3).pieces;
     if start.first().is_some_and(|first| first.line > from.line) {
         start.clear();
     }
     let mut text = join(&start);
     let first = start.last().map_or(from.line, |last| last.line + u64::from(last.whole));
-    let rest = tail(snapshot, first, room.saturating_sub(text.len()));
+    let rest = tail(snapshot, first.max(end.back(lines)), room.saturating_sub(text.len()));
     let last = rest.front().map_or(end.back(1), |next| next.line.back(u64::from(next.whole)));
     if first <= last {
         let exact = snapshot.log.as_ref().is_none_or(|log| log.holes.is_empty());

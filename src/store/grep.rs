@@ -6,7 +6,10 @@ use std::fmt::Write;
 use std::ops::ControlFlow::{Break, Continue};
 use std::ops::Range;
 
+use regex::Regex;
+
 use super::Snapshot;
+use super::snapshot::Block;
 use crate::model::{Excerpt, Filter, LineNo, Read, Result, Resume, Span};
 use crate::term::regex;
 
@@ -31,6 +34,32 @@ fn show(line: LineNo, text: &str, found: Option<usize>, room: usize) -> String {
     shown
 }
 
+/// The lines of `block` that may match, with `context` lines around each of them and at each of its ends. One search
+/// of the whole block is far quicker than one of each line. Without a `regex`, it gives all.
+fn candidates<'a>(block: Block<'a>, regex: Option<&Regex>, context: usize) -> impl Iterator<Item = (LineNo, &'a str)> {
+    let (text, bytes) = (block.text, block.text.as_bytes());
+    let (mut line, mut at, mut owed) = (block.first, 0, 0);
+    // From the first line of context before the next match, to just beyond that.
+    let mut wanted = if regex.is_some() { 0..0 } else { 0..usize::MAX };
+    std::iter::from_fn(move || {
+        if at >= wanted.end {
+            let found = regex?.find_at(text, at).map_or(text.len()..text.len(), |found| found.range());
+            let before = memchr::memrchr_iter(b'\n', &bytes[at..found.start]).nth(context);
+            (wanted, owed) = (before.map_or(at, |newline| at + newline + 1)..found.end + 1, context);
+        }
+        if owed == 0 && at < wanted.start {
+            // Most blocks have no match, and their lines are counted already.
+            let is_last = wanted.start == text.len();
+            line += if is_last { 0 } else { memchr::memchr_iter(b'\n', &bytes[at..wanted.start]).count() as u64 };
+            at = wanted.start;
+        }
+        let end = at + memchr::memchr(b'\n', &bytes[at..])?;
+        let given = (line, &text[at..end]);
+        (line, at, owed) = (line + 1, end + 1, owed.saturating_sub(1));
+        Some(given)
+    })
+}
+
 /// Searches `lines`. If the matches don't fit, it gives the first ones and says where to go on.
 pub fn grep(
     snapshot: &Snapshot,
@@ -44,7 +73,9 @@ pub fn grep(
     let context = filter.context.min(CONTEXT_LINES) as usize;
     let room = SHOWN_BYTES.min(read.cut_bytes / 2);
     // These anchors mean one thing in a line and another in a block of lines.
-    let by_block = context == 0 && !["\\A", "\\z", "-m"].iter().any(|anchor| filter.pattern.contains(anchor));
+    let has_anchor = ["\\A", "\\z"].iter().any(|anchor| filter.pattern.contains(anchor));
+    let flags = filter.pattern.split("(?").skip(1).map(|group| group.split([':', ')']).next().unwrap_or_default());
+    let by_block = Some(&regex).filter(|_| !has_anchor && !flags.into_iter().any(|flags| flags.contains('-')));
 
     let mut before = VecDeque::with_capacity(context);
     let (mut after, mut matches) = (0, 0);
@@ -52,7 +83,7 @@ pub fn grep(
     let mut cut = None;
     let mut stopped = None;
     out.missing = snapshot.blocks(lines.start, lines.end, |block| {
-        for (line, text) in block.lines().take(if by_block && !regex.is_match(block.text) { 0 } else { usize::MAX }) {
+        for (line, text) in candidates(block, by_block, context) {
             let found = regex.find(text).map(|found| found.start());
             if found.is_none() && after == 0 {
                 if context > 0 {

@@ -6,7 +6,7 @@ use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::ControlFlow;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
@@ -14,11 +14,14 @@ use serde::{Deserialize, Serialize};
 use super::Home;
 use super::snapshot::Block;
 use crate::model::{Error, LineNo, Name, Result, Span};
-use crate::sys;
+use crate::sys::{self, lock};
 use crate::term::{Chunk, Live};
 
-/// The index has a line about every so many bytes, and the log is read in pieces of this size.
+/// The index has a line about every so many bytes.
 const STRIDE: u64 = 256 << 10;
+
+/// The log is read in pieces that stay in the processor's cache.
+const PIECE: u64 = 64 << 10;
 
 /// A log with so many holes is given up.
 const HOLES: usize = 64;
@@ -34,28 +37,38 @@ pub struct LogView {
     pub end: LineNo,
     /// The size of its committed lines.
     bytes: u64,
-    /// Some lines, each with its offset in the file.
-    pub(super) index: Arc<Vec<(LineNo, u64)>>,
+    /// Some lines, each with its offset in the file. It only grows, so all views of a log share it.
+    index: Arc<Mutex<Vec<(LineNo, u64)>>>,
     /// Lines that the disk was too slow for. The file has a notice and empty lines in their place.
     pub(super) holes: Vec<Span>,
 }
 
 impl LogView {
+    /// The last line in the index that is `early` enough, with its offset.
+    pub(super) fn indexed(&self, early: impl Fn(LineNo, u64) -> bool) -> (LineNo, u64) {
+        let index = lock(&self.index);
+        let count = index.partition_point(|&(line, offset)| line <= self.end && early(line, offset));
+        index[..count].last().copied().unwrap_or_default()
+    }
+
     /// Gives `visit` the lines from about `from` on. If the file is gone or cut, it gives fewer.
     pub(super) fn blocks(&self, from: LineNo, mut visit: impl FnMut(Block<'_>) -> ControlFlow<()>) -> ControlFlow<()> {
-        let entry = self.index[..self.index.partition_point(|(line, _)| *line <= from)].last();
-        let (mut first, mut offset) = entry.copied().unwrap_or_default();
+        let (mut first, mut offset) = self.indexed(|line, _| line <= from);
         let opened = File::open(self.folder.join(&self.file));
         let Ok(mut file) = opened.and_then(|mut file| file.seek(SeekFrom::Start(offset)).map(|_| file)) else {
             return ControlFlow::Continue(());
         };
         let mut left = self.bytes.saturating_sub(offset);
-        let mut buffer = Vec::with_capacity(left.min(2 * STRIDE) as usize);
-        while let Ok(read @ 1..) = (&mut file).take(left.min(STRIDE)).read_to_end(&mut buffer) {
-            left -= read as u64;
-            let Some(whole) = memchr::memrchr(b'\n', &buffer).map(|at| at + 1) else { continue };
+        let (mut buffer, mut filled) = (Vec::new(), 0);
+        loop {
+            // One line may take many pieces.
+            buffer.resize(if filled < buffer.len() { buffer.len() } else { filled + PIECE as usize }, 0);
+            let room = ((buffer.len() - filled) as u64).min(left) as usize;
+            let Ok(read @ 1..) = file.read(&mut buffer[filled..filled + room]) else { break };
+            (left, filled) = (left - read as u64, filled + read);
+            let Some(whole) = memchr::memrchr(b'\n', &buffer[..filled]).map(|at| at + 1) else { continue };
             let lines = &buffer[..whole];
-            let text = std::str::from_utf8(lines).map_or_else(|_| String::from_utf8_lossy(lines), Into::into);
+            let text = simdutf8::basic::from_utf8(lines).map_or_else(|_| String::from_utf8_lossy(lines), Into::into);
             let block = Block { first, count: memchr::memchr_iter(b'\n', lines).count() as u64, offset, text: &text };
             let mut rest = block;
             for hole in &self.holes {
@@ -64,7 +77,8 @@ impl LogView {
             }
             visit(rest)?;
             (first, offset) = (block.end(), offset + whole as u64);
-            buffer.drain(..whole);
+            buffer.copy_within(whole..filled, 0);
+            filled -= whole;
         }
         ControlFlow::Continue(())
     }
@@ -127,8 +141,8 @@ impl Log {
     fn commit(&mut self, text: &str) -> io::Result<()> {
         let lines = self.write(text)?;
         let view = &mut self.view;
-        if view.bytes >= view.index.last().map_or(0, |(_, offset)| *offset) + STRIDE {
-            Arc::make_mut(&mut view.index).push((view.end, view.bytes));
+        if view.bytes >= view.indexed(|_, _| true).1 + STRIDE {
+            lock(&view.index).push((view.end, view.bytes));
         }
         view.end += memchr::memchr_iter(b'\n', &text.as_bytes()[..lines]).count() as u64;
         view.bytes += lines as u64;

@@ -124,7 +124,7 @@ impl Snapshot {
     pub(super) fn line_before_last(&self, bytes: usize) -> LineNo {
         let wanted = self.live.offset.saturating_sub(bytes as u64);
         let in_memory = self.recent.iter().rfind(|chunk| chunk.offset <= wanted).map(|chunk| chunk.first);
-        let in_log = || self.log.as_ref()?.index.iter().rfind(|(_, offset)| *offset <= wanted).map(|(line, _)| *line);
+        let in_log = || Some(self.log.as_ref()?.indexed(|_, offset| offset <= wanted).0);
         in_memory.or_else(in_log).unwrap_or(LineNo::FIRST)
     }
 }

@@ -55,7 +55,7 @@ impl Stored {
             recent: self.recent.from(LineNo::FIRST),
             live: self.emulator.live(),
         };
-        let read = Read { select, filter, whole_bytes, cut_bytes: whole_bytes / 2, timeout_ms: 0, own: None };
+        let read = Read { filter, cut_bytes: whole_bytes / 2, ..Read::of(select, whole_bytes) };
         excerpt(&snapshot, &read, &|| false).unwrap()
     }
 }
@@ -127,12 +127,7 @@ fn lines_that_the_disk_was_too_slow_for_keep_their_numbers_and_are_named() {
         live,
     };
     let filter = Some(Filter { pattern: ".".into(), context: 0 });
-    let found = excerpt(
-        &snapshot,
-        &Read { select: from(1), filter, whole_bytes: 99, cut_bytes: 99, timeout_ms: 0, own: None },
-        &|| false,
-    )
-    .unwrap();
+    let found = excerpt(&snapshot, &Read { filter, ..Read::of(from(1), 99) }, &|| false).unwrap();
     assert_eq!((found.text.as_str(), found.missing), ("1: a\n5: e\n", Span::between(LineNo(2), LineNo(5))));
     assert_eq!(stored.log_text().lines().nth(4), Some("e"));
 }
@@ -181,6 +176,18 @@ proptest! {
             prop_assert_eq!(stored.log_text().lines().map(String::from).collect::<Vec<_>>(), stored.lines());
             prop_assert_eq!(stored.read(Select::Since(position.clone()), None, 1 << 20).text, "");
         }
+    }
+
+    #[test]
+    fn a_search_by_blocks_gives_what_one_by_lines_does(
+        lines in prop::collection::vec(prop_oneof![6 => "c{1,3}", 1 => "[ab ]{0,3}"], 1..1500),
+        pattern in r"(a|\^a|b\$|\^\$|a\\s\+b|\[\^c\]\+c|\\bb|\(\?i-m\)\^a|a\\nc\|b|x\*|z)",
+        context in 0..4u64,
+    ) {
+        let mut stored = Stored::new(Size::new(12, 3), 16, Some(u64::MAX));
+        stored.feed(&(lines.join("\r\n") + "\r\n"));
+        let grep = |pattern| stored.read(from(1), Some(Filter { pattern, context }), 1 << 20).text;
+        prop_assert_eq!(grep(pattern.clone()), grep(format!(r"{pattern}|\Az")));
     }
 
     #[test]

@@ -6,13 +6,12 @@
 
 use std::collections::HashMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, OnceLock, };
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 
 use tokio::sync::watch;
 use tokio::time::{Instant, timeout_at};
 
-use crate::sys::lock;
 use super::args::Args;
 use super::dialect::ddx;
 use super::memory::{Held, Memory};
@@ -21,6 +20,7 @@ use super::{run, typing};
 use crate::client::{Client, Launcher, Session, Target};
 use crate::config::Settings;
 use crate::model::{Code, Done, Error, Input, Name, Own, Result, Scope, Typed, Until, Wait, Waited, Who};
+use crate::sys::lock;
 use crate::term::Pattern;
 use crate::tmux::Server;
 use crate::wire::rpc::Caller;
@@ -229,7 +229,8 @@ impl Call<'_> {
         if max_bytes.is_some_and(|bytes| bytes > read_max as u64) {
             self.notes.push(format!("max_bytes was cut to {read_max}"));
         }
-        Sizes::new(read_max, max_bytes)
+        let lines = max_bytes.is_none().then_some(self.agent.settings.reader.tail_lines);
+        Sizes { lines, ..Sizes::new(read_max, max_bytes) }
     }
 
     pub async fn type_in(&mut self, input: Input) -> Result<Typed> {

@@ -83,7 +83,10 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     let memory = call.memory().await?;
     let (position, own) = (memory.position.clone(), Some(memory.own(agent.reader())));
     let select = wanted.select.or(position.map(Select::Since)).unwrap_or(Select::First { tail, include });
-    let read = Read { select, filter: wanted.filter, whole_bytes: sizes.whole, cut_bytes: sizes.cut, timeout_ms, own };
+    // A count that was asked for is cut only by size.
+    let cut_lines = sizes.lines.filter(|_| !matches!(select, Select::Tail(_)));
+    let (whole_bytes, cut_bytes) = (sizes.whole, sizes.cut);
+    let read = Read { select, filter: wanted.filter, whole_bytes, cut_bytes, cut_lines, timeout_ms, own };
     let mut excerpt = call.session.read(read.clone()).await?;
     if let Some(position) = excerpt.position.take().filter(|_| !searching) {
         let memory = call.memory().await?;

@@ -58,6 +58,7 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
         wait_for: args.text("wait_for").map(String::from),
         whole_bytes: sizes.whole,
         cut_bytes: sizes.cut,
+        cut_lines: sizes.lines,
         timeout_ms,
     };
     call.step_aside();

@@ -23,13 +23,15 @@ pub struct Sizes {
     pub whole: usize,
     /// Larger text is cut to this size.
     pub cut: usize,
+    /// How many of a flood's last lines are enough, if not all that fit.
+    pub lines: Option<u64>,
 }
 
 impl Sizes {
     pub fn new(read_max: usize, max_bytes: Option<u64>) -> Self {
         let asked = max_bytes.map(|bytes| bytes.min(read_max as u64) as usize);
         let result = asked.unwrap_or(FLOOD_BYTES.min(read_max));
-        Self { whole: asked.unwrap_or(read_max), cut: result.saturating_sub(STATUS_BYTES).max(result / 2) }
+        Self { whole: asked.unwrap_or(read_max), cut: result.saturating_sub(STATUS_BYTES).max(result / 2), lines: None }
     }
 }
 

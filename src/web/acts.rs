@@ -42,9 +42,8 @@ pub async fn mode(State(site): State<Arc<Site>>, Path(id): Path<String>, Json(sw
 
 pub async fn output(State(site): State<Arc<Site>>, Path(id): Path<String>, Json(lines): Json<Lines>) -> Result<String> {
     let select = Select::Range { from: Resume { line: lines.first, byte: 0 }, to: lines.last };
-    let (whole_bytes, cut_bytes) = (OUTPUT_BYTES, OUTPUT_BYTES);
     let mut session = site.open(&id).await?;
-    let read = session.read(Read { select, filter: None, whole_bytes, cut_bytes, timeout_ms: READ_MS, own: None });
+    let read = session.read(Read { timeout_ms: READ_MS, ..Read::of(select, OUTPUT_BYTES) });
     let excerpt = read.await.map_err(|error| match error.code {
         Code::Private => Error::new(Code::Private, "the transcript is closed while the session is private"),
         _ => error,

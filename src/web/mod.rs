@@ -11,7 +11,7 @@ mod terminal;
 
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
-use std::sync::{Arc, Mutex, MutexGuard, };
+use std::sync::{Arc, Mutex, MutexGuard};
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -20,10 +20,10 @@ use axum::serve::ListenerExt;
 use axum::{Router, middleware};
 use tokio::net::TcpListener;
 
-use crate::sys::lock;
 use crate::client::{self, Client, Session, Target};
 use crate::model::{Code, Error, Name, Result};
 use crate::store::Home;
+use crate::sys::lock;
 
 /// By this a token is masked in transcripts.
 const TOKEN_PREFIX: &str = "pairtty_web_";

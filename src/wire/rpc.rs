@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use crate::model::{Arm, Code, Error, Follow, Input, Mode, Name, Read, Result, Run, Verdict, Wait, is_secret};
 use crate::sys::socket::{self, Line, Stream};
 
-/// The version that [`Hello`] states. It rises when the protocol grows.
+/// The version that [`Hello`] states. It rises with a new call, or anything else that a client must know of.
 pub const PROTOCOL: u32 = 2;
 
 /// Longest message: the largest text, with every byte escaped in six.

@@ -138,6 +138,9 @@ fn text_that_fits_comes_whole_and_a_flood_comes_as_its_ends() {
         format!("[… lines {}-{} left out …]", number(lines[gap - 1]) + 1, number(lines[gap + 1]) - 1)
     );
     assert!(lines[1] == "1" && lines.ends_with(&["5000000", "$ "]) && flood.whole.len() < 8192);
+    assert_eq!((gap, lines.len()), (20, 20 + 1 + 50));
+    let more = agent.call("run", json!({"command": "seq 9000", "max_bytes": 8192}));
+    assert!(more.lines().len() > 1000 && more.whole.len() <= 8192, "{more:?}");
     assert_eq!(agent.call("read", json!({"from_line": 2_506_002, "to_line": 2_506_002})).text(), "2500000");
 }
 

@@ -265,9 +265,8 @@ impl Follower<'_> {
         } else {
             Position::before(snapshot.live.end())
         };
-        let Follow { whole_bytes, cut_bytes, .. } = *self.follow;
-        let read =
-            Read { select: Select::Since(position), filter: None, whole_bytes, cut_bytes, timeout_ms: 0, own: None };
+        let Follow { whole_bytes, cut_bytes, cut_lines, .. } = *self.follow;
+        let read = Read { cut_bytes, cut_lines, ..Read::of(Select::Since(position), whole_bytes) };
         // What is all on the screen needs no disk, and no other thread.
         let mut excerpt = match from >= snapshot.live.first {
             true => store::excerpt(&snapshot, &read, &|| false)?,

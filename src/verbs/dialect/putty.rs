@@ -123,7 +123,7 @@ async fn in_window(
 async fn read(mut call: Call<'_>, _: &Shown, _: &Args) -> Result<Value> {
     let select = Select::Tail(call.session.status().await?.window_lines.unwrap_or_default().max(1));
     let (timeout_ms, bytes) = (call.time_left().as_millis() as u64, CONTENT_BYTES);
-    let read = Read { select, filter: None, whole_bytes: bytes, cut_bytes: bytes, timeout_ms, own: None };
+    let read = Read { timeout_ms, ..Read::of(select, bytes) };
     let excerpt = call.session.read(read).await?;
     let mut result = match excerpt.end.is_some() || excerpt.state == Some(State::Unreachable) {
         true => failure(Error::new(Code::Unreachable, "the window is dead or behind a dialog; content is what it has")),

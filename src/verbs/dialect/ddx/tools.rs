@@ -122,7 +122,7 @@ pub async fn send(agent: &Agent, args: Args) -> Outcome<Value> {
 }
 
 async fn excerpt(call: &mut Call<'_>, select: Select) -> Result<Excerpt> {
-    let read = Read { select, filter: None, whole_bytes: READ_BYTES, cut_bytes: READ_BYTES, timeout_ms: 0, own: None };
+    let read = Read::of(select, READ_BYTES);
     call.session.read(read).await
 }
 
