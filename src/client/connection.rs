@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Mutex, MutexGuard, };
+use std::sync::{Mutex, MutexGuard};
 
-use crate::sys::lock;
 use crate::model::Address;
 use crate::sys;
+use crate::sys::lock;
 use crate::wire::rpc::{Channel, Hello};
 
 /// How many idle connections are kept.

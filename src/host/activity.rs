@@ -101,6 +101,12 @@ impl Activity {
         self.runs.iter_mut().find(|run| run.id == id)
     }
 
+    /// Whether a run is under way that only a mark will end.
+    pub fn awaits_mark(&self) -> bool {
+        let latest = self.runs.front().filter(|run| matches!(run.way, Way::Hooked { .. }));
+        latest.zip(self.tracker.current()).is_some_and(|(run, command)| run.id == command.id)
+    }
+
     pub fn add_run(&mut self, run: Record) {
         self.runs.truncate(RUNS - 1);
         self.runs.push_front(run);

@@ -7,15 +7,15 @@ use std::time::Instant;
 use tokio::task::AbortHandle;
 use tokio::time::timeout_at;
 
-use crate::sys::lock;
+use super::attempts;
 use super::calls::deadline;
 use super::consent::Consent;
 use super::polling::Watch;
 use super::session::Session;
 use super::situation::Situation;
 use super::waiting::Seeker;
-use super::{attempts};
 use crate::model::{Arm, Armed, Code, Error, Found, Result, Scope, Until, Wait, Who};
+use crate::sys::lock;
 
 /// How many inputs may wait, and how many more may have an outcome that is yet to be collected.
 const WAITING: usize = 8;

@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 use tokio::sync::{oneshot, watch};
 use tokio::time::{timeout, timeout_at};
 
-use crate::sys::lock;
 use super::act::Act;
 use super::audience::Notice;
 use super::consent::{Consent, Context};
@@ -21,6 +20,7 @@ use super::{arming, control, password, polling, run, typing};
 use crate::gate::{Answer, Request};
 use crate::model::{Code, Done, Error, Input, Result, Started, Typed, Who};
 use crate::store::Entry;
+use crate::sys::lock;
 
 /// How long approved input may wait for its turn.
 const APPROVED: Duration = Duration::from_secs(10);

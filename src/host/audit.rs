@@ -7,11 +7,11 @@ use std::sync::mpsc::{self, Receiver, SyncSender};
 
 use tokio::sync::oneshot;
 
-use crate::sys::lock;
-use super::{thread};
+use super::thread;
 use crate::model::limits::APPROVAL_BYTES;
 use crate::store::Entry;
 use crate::sys;
+use crate::sys::lock;
 use crate::term::Masker;
 
 /// Entries that may wait for the disk. Those beyond are counted as lost.

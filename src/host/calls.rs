@@ -140,11 +140,7 @@ async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>>
         Request::Wait(wait) => value(waiting::wait(session, wait).await?),
         Request::Screen => {
             let ours = session.record.snapshot(None).screen_excerpt();
-            value(Excerpt {
-                state: Some(session.state()),
-                screen: keeping::screen(session).or(ours.screen.clone()),
-                ..ours
-            })
+            value(Excerpt { state: Some(session.state()), screen: keeping::screen(session).or(ours.screen), ..ours })
         }
         Request::Read(read) => {
             // Taken before the text, so that all that came before them is in it.

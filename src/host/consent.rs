@@ -4,7 +4,6 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::sys::lock;
 use super::act::Act;
 use super::password;
 use super::recorder::Happening;
@@ -14,6 +13,7 @@ use crate::gate::{Composed, Finding, Listener, Request};
 use crate::model::limits::APPROVAL_BYTES;
 use crate::model::{Code, Error, Input, Login, Mode, Result, Run, Who, visible};
 use crate::shell::{Sight, text};
+use crate::sys::lock;
 use crate::term::{encode, mask_in, strokes};
 
 /// A line that has stood this long is a prompt or a question, and not a moment of a flood.

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 use tokio::sync::{oneshot, watch};
 use tokio::task::AbortHandle;
 
-use crate::sys::lock;
 use crate::gate::{Answer, Request};
 use crate::model::{Code, Done, Error, Result, Who};
+use crate::sys::lock;
 
 /// A request can't be approved sooner after it has appeared: the key was meant for something else.
 pub const TOO_SOON: Duration = Duration::from_millis(500);

@@ -2,23 +2,20 @@
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Condvar, Mutex, PoisonError};
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use crate::sys::lock;
 use super::activity::{Activity, Keys};
 use super::pump::Order;
 use super::session::Session;
 use crate::model::{Error, Size};
-use crate::term::Emulator;
+use crate::sys::lock;
+use crate::term::{Emulator, SLICE_BYTES};
 
 /// Output that may wait to be drawn.
 const QUEUE_BYTES: usize = 512 << 10;
-
-/// Output that is drawn under one hold of the record's lock.
-const SLICE_BYTES: usize = 32 << 10;
 
 /// Other events that may wait. Only a terminal that has run amok could send more.
 const QUEUE_EVENTS: usize = 1024;
@@ -29,9 +26,11 @@ const LAZY_EVENTS: usize = 64;
 /// How long a full queue may hold the pump up before output is left out of the transcript.
 const STALL: Duration = Duration::from_millis(100);
 
-/// After a slice of this size a flood is likely, and a short pause saves a wake-up for each read.
+/// After a slice of this size, a flood is likely.
 const FLOOD_BYTES: usize = 1 << 10;
-const FLOOD_PAUSE: Duration = Duration::from_millis(1);
+
+/// How long output may wait for more while more is expected, which saves a wake-up for each read.
+const DOZE: Duration = Duration::from_millis(2);
 
 /// Something that the emulator must learn, in its place in the output.
 #[derive(Debug, PartialEq, Eq)]
@@ -58,6 +57,16 @@ pub enum Event {
     },
 }
 
+/// What the drawing thread is doing, and so what wakes it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Rest {
+    #[default]
+    Awake,
+    /// It wakes by itself soon. Plain output waits for that.
+    Dozing,
+    Asleep,
+}
+
 #[derive(Default)]
 struct Queue {
     events: VecDeque<Event>,
@@ -67,8 +76,8 @@ struct Queue {
     /// Counts what was pushed, and what of that has been drawn.
     pushed: u64,
     drawn: u64,
-    /// Whether the drawing thread needs waking, and whether anyone waits for it.
-    asleep: bool,
+    rest: Rest,
+    /// Whether anyone waits for the drawing thread.
     awaited: bool,
     closed: bool,
 }
@@ -107,19 +116,20 @@ impl Feed {
                 _ => queue.events.extend(bytes.chunks(SLICE_BYTES).map(|slice| Event::Output(slice.into()))),
             }
         }
-        self.pushed(&mut queue);
+        queue.pushed += 1;
+        let may_wait = marks.is_empty() && queue.bytes < QUEUE_BYTES / 2;
+        self.wake(queue, if may_wait { Rest::Asleep } else { Rest::Dozing });
     }
 
     /// Queues input that is about to be written, with its `keys` if it is anyone's own. It is looked at
     /// when output follows or an agent asks, which keeps a wake-up out of the echo's way.
     pub fn typed(&self, bytes: &[u8], keys: Option<Keys>) {
         let mut queue = lock(&self.queue);
+        let mut is_due = false;
         if let Some(keys) = keys.filter(|_| queue.events.len() < QUEUE_EVENTS) {
             queue.events.push_back(Event::Keys(keys.into()));
             queue.pushed += 1;
-            if queue.events.len() >= LAZY_EVENTS || bytes.len() >= FLOOD_BYTES {
-                self.wake(&mut queue);
-            }
+            is_due = queue.events.len() >= LAZY_EVENTS || bytes.len() >= FLOOD_BYTES;
         }
         let room = queue.events.len() < QUEUE_EVENTS && queue.bytes + bytes.len() < QUEUE_BYTES / 2;
         if room && bytes.len() <= SLICE_BYTES {
@@ -128,6 +138,9 @@ impl Feed {
                 Some(Event::Typed(last)) => last.extend(bytes),
                 _ => queue.events.push_back(Event::Typed(bytes.into())),
             }
+        }
+        if is_due {
+            self.wake(queue, Rest::Dozing);
         }
     }
 
@@ -144,16 +157,16 @@ impl Feed {
         if queue.events.len() < QUEUE_EVENTS || matches!(event, Event::Resize(_) | Event::Private(_)) {
             queue.events.push_back(event);
         }
-        self.pushed(&mut queue);
-    }
-
-    fn pushed(&self, queue: &mut Queue) {
         queue.pushed += 1;
-        self.wake(queue);
+        self.wake(queue, Rest::Dozing);
     }
 
-    fn wake(&self, queue: &mut Queue) {
-        if std::mem::take(&mut queue.asleep) {
+    /// Wakes the drawing thread if it rests at least as deeply as `rest`. The lock goes first, or it would wake only to
+    /// wait for that.
+    fn wake(&self, mut queue: MutexGuard<'_, Queue>, rest: Rest) {
+        if queue.rest >= rest {
+            queue.rest = Rest::Awake;
+            drop(queue);
             self.filled.notify_one();
         }
     }
@@ -162,15 +175,19 @@ impl Feed {
     pub fn close(&self) {
         let mut queue = lock(&self.queue);
         queue.closed = true;
-        self.pushed(&mut queue);
+        queue.pushed += 1;
+        self.wake(queue, Rest::Dozing);
     }
 
     /// Waits until everything is drawn. False if that takes longer than `patience`.
     pub fn wait_drawn(&self, patience: Duration) -> bool {
         let behind = |queue: &mut Queue| {
-            queue.awaited = true;
-            self.wake(queue);
-            queue.drawn < queue.pushed
+            let behind = queue.drawn < queue.pushed;
+            if behind {
+                queue.awaited = true;
+                self.filled.notify_one();
+            }
+            behind
         };
         let waited = self.drained.wait_timeout_while(lock(&self.queue), patience, behind);
         !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
@@ -180,17 +197,18 @@ impl Feed {
     /// the person. In a flood there is no such moment, and it gives up after [`STALL`].
     pub async fn caught_up(&self) {
         let pushed = {
-            let mut queue = lock(&self.queue);
-            if queue.drawn < queue.pushed {
-                self.wake(&mut queue);
+            let queue = lock(&self.queue);
+            let pushed = queue.pushed;
+            if queue.drawn < pushed {
+                self.wake(queue, Rest::Dozing);
             }
-            queue.pushed
+            pushed
         };
         let _ = tokio::time::timeout(STALL, self.drawn.subscribe().wait_for(|&drawn| drawn >= pushed)).await;
     }
 
     /// The next event, the last one having been drawn. None once the queue is closed and empty.
-    fn next(&self, mut flood: bool) -> Option<Event> {
+    fn next(&self, mut expects_more: bool) -> Option<Event> {
         let mut queue = lock(&self.queue);
         loop {
             let event = queue.events.pop_front().or_else(|| queue.gap.take());
@@ -206,11 +224,12 @@ impl Feed {
                 return event;
             }
             self.drawn.send_replace(queue.drawn);
-            queue.asleep = !flood;
-            queue = match std::mem::take(&mut flood) {
-                true => self.filled.wait_timeout(queue, FLOOD_PAUSE).unwrap_or_else(PoisonError::into_inner).0,
-                false => self.filled.wait(queue).unwrap_or_else(PoisonError::into_inner),
+            queue.rest = if std::mem::take(&mut expects_more) { Rest::Dozing } else { Rest::Asleep };
+            queue = match queue.rest {
+                Rest::Dozing => self.filled.wait_timeout(queue, DOZE).unwrap_or_else(PoisonError::into_inner).0,
+                _ => self.filled.wait(queue).unwrap_or_else(PoisonError::into_inner),
             };
+            queue.rest = Rest::Awake;
         }
     }
 }
@@ -219,9 +238,8 @@ impl Feed {
 pub fn draw(session: &Session) {
     // The first use builds its tables, which is better done while the program starts.
     session.masker.text(" ");
-    let mut flood = false;
-    while let Some(event) = session.feed.next(flood) {
-        flood = matches!(&event, Event::Output(bytes) if bytes.len() >= FLOOD_BYTES);
+    let mut expects_more = false;
+    while let Some(event) = session.feed.next(expects_more) {
         let (mut answers, mut exits) = (String::new(), Vec::new());
         session.record.update(|contents| {
             let quiet = contents.last_output.elapsed();
@@ -238,6 +256,9 @@ pub fn draw(session: &Session) {
             );
             let now = activity.time(if let Event::Keys(keys) = &event { keys.at } else { Instant::now() });
             activity.tracker.stamp(Some(now), now);
+            // On a serial line, typing waits for each echo.
+            expects_more = matches!(&event, Event::Output(bytes) if bytes.len() >= FLOOD_BYTES)
+                || (activity.awaits_mark() && session.link.serial().is_none());
             (answers, exits) = (contents.emulator.take_answers(), std::mem::take(&mut contents.activity.exits));
         });
         exits.into_iter().for_each(|entry| session.record_in_audit(entry));

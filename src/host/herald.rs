@@ -11,7 +11,6 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 
-use crate::sys::lock;
 use super::audience::{Notice, ring};
 use super::desk::TOO_SOON;
 use super::session::Session;
@@ -19,6 +18,7 @@ use super::switches::{self, Answering, Shown};
 use crate::gate::{Command, Prefix, Request};
 use crate::link::{Keeper, Popup};
 use crate::model::{Size, Stroke, visible};
+use crate::sys::lock;
 use crate::term::{Decoder, Unit, add_stroke};
 use crate::tmux::Viewer;
 
@@ -59,8 +59,9 @@ impl Herald {
     }
 
     pub fn post(&self, notice: &Notice) {
+        let Some(notice) = notice.for_all() else { return };
         self.order(|orders| {
-            orders.notices.extend(notice.for_all());
+            orders.notices.push_back(notice);
             orders.notices.drain(..orders.notices.len().saturating_sub(NOTICES));
         });
     }

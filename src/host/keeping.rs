@@ -3,11 +3,11 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
-use crate::sys::lock;
 use super::session::Session;
 use super::{polling, switches};
 use crate::link::Keeper;
 use crate::model::{Code, Error, Result, Screen};
+use crate::sys::lock;
 use crate::term::Emulator;
 use crate::tmux::Pane;
 

@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
-use crate::sys::lock;
 use super::activity::Keys;
 use super::session::Session;
 use crate::gate::Gate;
 use crate::link::Link;
 use crate::model::{Code, Encoding, Error, Mode, Result, Stroke, Who};
+use crate::sys::lock;
 
 /// The person's input that may wait for a program that isn't reading. Until it is full their keys
 /// are still decoded, so the prefix works.

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use tokio::sync::Notify;
 use tokio::time::timeout_at;
 
-use crate::sys::lock;
 use super::turn::Turn;
 use crate::gate::{Echoed, echoed};
 use crate::model::{Code, Error, Result, Serial, visible};
+use crate::sys::lock;
 
 /// What may be on its way: half of what a small UART holds.
 const WINDOW_BYTES: usize = 8;

@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::oneshot;
 
-use crate::sys::lock;
 use super::audience::{Audience, News, Notice, Seat, Stage};
 use super::feed::Event;
+use super::keeping;
 use super::recorder::Happening;
 use super::session::Session;
-use super::{keeping};
 use crate::link;
 use crate::model::{Code, End, Error, Size, visible};
 use crate::shell::Filter;
+use crate::sys::lock;
 use crate::term::{CANCEL, Modes, Scanner, Token};
 use crate::wire::frames::ToTerminal;
 
@@ -79,9 +79,6 @@ impl Progress<'_> {
 
     /// Says whether `bytes` have changed the modes.
     fn follow(&mut self, bytes: &[u8]) -> bool {
-        if self.scanner.at_rest() && bytes.is_ascii() && memchr::memchr(0x1b, bytes).is_none() {
-            return false;
-        }
         self.scanner.feed(bytes, |token| {
             if matches!(token, Token::Csi(csi) if csi.function() == (0, 0, b'n') && csi.params().eq([6])) {
                 self.session.presence.cursor_asked();

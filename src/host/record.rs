@@ -6,10 +6,10 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
 
-use crate::sys::lock;
 use super::activity::Activity;
 use crate::model::{End, LineNo, Screen};
 use crate::store::{LogView, Recent, Snapshot};
+use crate::sys::lock;
 use crate::term::{Chunk, Emulator, Live};
 
 /// The log's last lines are brought up to date this long after they change.
@@ -126,10 +126,9 @@ impl Record {
             contents.recent.push(chunk);
             contents.trim();
         }
+        let mut is_news = false;
         if let Some(backlog) = &mut contents.backlog {
-            if backlog.since.is_none() || (backlog.bytes..=backlog.bytes + bytes).contains(&LOG_BATCH) {
-                self.log_changed.notify_all();
-            }
+            is_news = backlog.since.is_none() || (backlog.bytes..=backlog.bytes + bytes).contains(&LOG_BATCH);
             backlog.since.get_or_insert_with(Instant::now);
             backlog.bytes += bytes;
         }
@@ -142,6 +141,9 @@ impl Record {
         }
         let prompted = std::mem::take(&mut contents.activity.prompted);
         drop(contents);
+        if is_news {
+            self.log_changed.notify_all();
+        }
         if prompted {
             self.reached.send_replace(());
         }

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use tokio::sync::{Notify, watch};
 
-use crate::sys::lock;
 use super::activity::Activity;
 use super::arming::Armory;
 use super::audience::{Notice, Presence, Seat};
@@ -29,6 +28,7 @@ use crate::link::{Company, Keeper, Link};
 use crate::model::{Encoding, Info, Key, LineAct, Mode, Name, Size, State};
 use crate::shell::{Kind, Token};
 use crate::store::{Entry, Log, audit_path};
+use crate::sys::lock;
 use crate::term::{Emulator, Masker, Modes};
 use crate::wire::start::{Origin, Start};
 

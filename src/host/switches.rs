@@ -4,15 +4,15 @@ use std::sync::Arc;
 use std::sync::mpsc::Receiver;
 use std::time::Instant;
 
-use crate::sys::lock;
 use super::audience::{News, Notice, Seat};
 use super::desk::TOO_SOON;
+use super::keeping;
 use super::pump::Order;
 use super::session::Session;
-use super::{keeping};
 use crate::gate::{Answer, Gate, Request};
 use crate::model::{LineAct, Mode, Result, Size, Stroke};
 use crate::store::Entry;
+use crate::sys::lock;
 
 /// Lets `change` switch the mode, and has all that is under way follow at once. Returns the new mode.
 pub fn switch(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Result<()>) -> Result<Mode> {

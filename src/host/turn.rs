@@ -131,6 +131,7 @@ impl<'a> Turn<'a> {
                 keeping::catch_up(session).await?;
             }
             // busybox asks at each prompt. An answer that came after our Enter would be the command's input.
+            // Each answer is owed only briefly, but a program may keep asking.
             let patience = deadline.min(Instant::now() + READY_WAIT);
             while session.presence.owes_report() && Instant::now() < patience {
                 sleep_until((Instant::now() + LOOK / 25).into()).await;

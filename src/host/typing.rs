@@ -5,16 +5,16 @@ use std::time::{Duration, Instant};
 
 use tokio::time::{sleep, sleep_until, timeout_at};
 
-use crate::sys::lock;
 use super::activity::Keys;
 use super::consent::Consent;
 use super::pacing::Check;
+use super::run;
 use super::session::Session;
 use super::situation::Situation;
 use super::turn::{Purpose, Turn};
-use super::{run};
 use crate::gate::Receiver;
 use crate::model::{Code, Done, Error, Input, Mode, Result, State, Typed, Who};
+use crate::sys::lock;
 use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, strokes};
 
 /// The pause between writes. Some programs take a CR within 120 ms of a burst as pasted, and a key

@@ -5,8 +5,8 @@ use std::io::Read;
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use crate::sys::lock;
 use super::Event;
+use crate::sys::lock;
 
 enum Item {
     Event(Event),

@@ -1,13 +1,13 @@
 //! A PuTTY window that is open already. Keys are sent to it, and its text is copied when a call asks.
 
 use std::io;
-use std::sync::{Condvar, Mutex, };
+use std::sync::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
-use crate::sys::lock;
 use super::{Change, Company, Event, Inbox, Keeper, Kept, Link, Polled};
 use crate::model::{Code, Error, Mode, Result};
 use crate::shell::text;
+use crate::sys::lock;
 use crate::sys::putty::{self, State, Window};
 use crate::term::{Looks, Mirror, Update};
 

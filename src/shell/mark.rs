@@ -166,7 +166,7 @@ impl Filter {
 
     /// Whether `bytes` can be passed on as they are.
     pub fn ignores(&self, bytes: &[u8]) -> bool {
-        self.held.is_empty() && memchr::memchr(0x1b, bytes).is_none()
+        self.held.is_empty() && !bytes.ends_with(b"\x1b") && memchr::memmem::find(bytes, b"\x1b]").is_none()
     }
 
     /// Adds the whole marks in `bytes` to `marks`, and all else to `shown`.
@@ -224,7 +224,12 @@ mod tests {
         let stream = format!("a{ours}{others}{ours}\x1b]7770;abc1231;D;\r\nkernel\x1b]77");
         for size in 1..stream.len() {
             let (mut filter, mut shown, mut marks) = (Filter::new(TOKEN), Vec::new(), Vec::new());
-            stream.as_bytes().chunks(size).for_each(|piece| filter.feed(piece, &mut shown, &mut marks));
+            for piece in stream.as_bytes().chunks(size) {
+                match filter.ignores(piece) {
+                    true => shown.extend(piece),
+                    false => filter.feed(piece, &mut shown, &mut marks),
+                }
+            }
             shown.extend(filter.finish());
             assert_eq!(String::from_utf8(shown).unwrap(), format!("a{others}\r\nkernel\x1b]77"));
             assert_eq!(marks, ours.repeat(2).as_bytes());

@@ -7,10 +7,10 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-use crate::sys::lock;
 use super::protocol::{Notification, Parsed, Parser, Reply};
 use super::{RUNNING, Server, check_version, words};
 use crate::model::{Code, Error, Result};
+use crate::sys::lock;
 
 /// How long a request waits for its reply.
 const PATIENCE: Duration = Duration::from_millis(1500);

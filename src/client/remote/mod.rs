@@ -3,7 +3,7 @@
 pub mod ssh;
 mod tunnel;
 
-use std::sync::{Arc, Mutex, };
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -12,10 +12,10 @@ use serde_json::{Map, Value};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use crate::sys::lock;
 use super::{Client, Listed, Session};
 use crate::config::{Remote, Settings};
 use crate::model::{Code, Error, Mode, Name, Result};
+use crate::sys::lock;
 use crate::wire::relay::Ask;
 use crate::wire::start::Begun;
 use tunnel::{Lost, Tunnel};

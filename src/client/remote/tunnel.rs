@@ -10,10 +10,10 @@ use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
-use crate::sys::lock;
-use super::{ssh};
+use super::ssh;
 use crate::config::Remote;
 use crate::model::{Code, Error, Result, visible};
+use crate::sys::lock;
 use crate::wire::relay::{self, Answer, Ask, Call, Hello};
 
 /// How long ssh may take to log in, through every jump host.

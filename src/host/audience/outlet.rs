@@ -24,9 +24,9 @@ const STALL: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_millis(1);
 const RETRY_MAX: Duration = Duration::from_millis(250);
 
-/// Shells switch bracketed paste at every prompt. Turning it off once more does no harm, so
-/// `wrap` isn't woken each time to be told.
-const PASTE_OFF: &str = "\x1b[?2004l";
+/// Shells switch bracketed paste at every prompt, and a flood its colours in every read. Turning either off once more
+/// does no harm, so `wrap` isn't woken each time to be told.
+const HARMLESS: [&str; 2] = ["\x1b[?2004l", "\x1b[m"];
 
 pub struct Outlet {
     line: Line,
@@ -182,7 +182,8 @@ impl Outlet {
 
     /// Tells `wrap` what would put its terminal at rest, unless that needs a wait. False if it is still owed.
     pub fn offer_undo(&mut self, undo: String) -> bool {
-        let known = undo == self.undo_sent || (undo.is_empty() && self.undo_sent == PASTE_OFF);
+        let needless = HARMLESS.into_iter().filter(|harmless| !undo.contains(harmless));
+        let known = undo == needless.fold(self.undo_sent.clone(), |sent, harmless| sent.replace(harmless, ""));
         known || (socket::has_room(&self.line) && self.send_undo(undo))
     }
 

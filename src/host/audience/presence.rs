@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::sys::lock;
 use crate::model::{Code, Error, Result};
+use crate::sys::lock;
 
 /// How many terminals can attach to one session.
 const GUESTS: usize = 32;

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::sys::lock;
-use super::{Line};
+use super::Line;
 use crate::model::{Code, Error, LineAct, Pin, Result};
+use crate::sys::lock;
 
 /// How long a break lasts, which is what tcsendbreak(3) gives at least, and how long a pulse does.
 const BREAK: Duration = Duration::from_millis(250);

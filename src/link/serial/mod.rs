@@ -15,10 +15,10 @@ use std::time::{Duration, Instant};
 
 pub use port::{Listed, list};
 
-use crate::sys::lock;
 use super::{Change, Event, Inbox, Link};
 use crate::model::{Code, Device, Error, Pin, Result, Serial};
 use crate::sys;
+use crate::sys::lock;
 
 /// What a small UART holds.
 const FIFO_BYTES: usize = 16;

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use crate::sys::lock;
 use super::{Connection, Line};
 use crate::link::Event;
 use crate::model::{Device, Flow, Newline};
 use crate::shell::Mender;
+use crate::sys::lock;
 
 const READ_BYTES: usize = 32 << 10;
 

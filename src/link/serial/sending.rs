@@ -2,9 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use crate::sys::lock;
 use super::{FIFO_BYTES, Line};
 use crate::model::{Newline, Result};
+use crate::sys::lock;
 
 /// What may wait to be sent: more than anyone pastes.
 const OUTBOX_BYTES: usize = 4 << 20;

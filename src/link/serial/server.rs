@@ -5,10 +5,10 @@ use std::net::{Shutdown, TcpStream, ToSocketAddrs};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use crate::sys::lock;
+use super::Connection;
 use super::telnet::{self, Telnet};
-use super::{Connection};
 use crate::model::{Code, Error, Pin, Protocol, Result, Serial, visible};
+use crate::sys::lock;
 
 /// How long a server may take to connect, and then to set its port up.
 const PATIENCE: Duration = Duration::from_secs(5);

@@ -5,8 +5,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use crate::sys::lock;
 use crate::link::Event;
+use crate::sys::lock;
 use crate::sys::pane::Fifo;
 use crate::tmux::Notification;
 

@@ -16,9 +16,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::sys::lock;
 use super::{Change, Company, Event, Keeper, Kept, Link, Popup};
 use crate::model::{Code, Discipline, Encoding, Error, Foreground, Mode, Name, Process, Result, Size};
+use crate::sys::lock;
 use crate::sys::pane::{Fifo, Tty};
 use crate::tmux::{self, Control, Listing, Pane, Server, Viewer, Words, words};
 use inbox::Inbox;

@@ -7,13 +7,13 @@ use std::collections::VecDeque;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use crate::sys::lock;
+use super::Tmux;
 use super::inbox::{PIECE_BYTES, Piece, Source};
 use super::picture::Picture;
-use super::{Tmux};
 use crate::link::Event;
 use crate::model::{Error, Mode, Result, Size};
 use crate::shell::login;
+use crate::sys::lock;
 use crate::sys::pane::Fifo;
 use crate::term::CANCEL;
 use crate::tmux::{self, Words, words};

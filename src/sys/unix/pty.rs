@@ -19,9 +19,9 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 use rustix::termios::{self, InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Winsize};
 
-use crate::sys::lock;
 use super::{jobs, os, signals, tty};
 use crate::model::{Discipline, Foreground, Process, Size};
+use crate::sys::lock;
 
 const OPEN: OFlags = OFlags::RDWR.union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
 

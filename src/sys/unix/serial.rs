@@ -9,8 +9,8 @@ use rustix::event::PollFlags;
 use rustix::io::Errno;
 use serialport::{SerialPort, SerialPortBuilder, TTYPort};
 
-use crate::sys::lock;
 use super::os;
+use crate::sys::lock;
 
 /// Where udev keeps the names that stay with a device, and with the socket that it is plugged into.
 const STABLE: [&str; 2] = ["/dev/serial/by-id", "/dev/serial/by-path"];

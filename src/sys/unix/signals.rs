@@ -1,14 +1,14 @@
 //! The signals that `wrap` and a host act on, and those that they send.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard, };
+use std::sync::{Mutex, MutexGuard};
 
 use libc::{
     SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH, SIGXFSZ, c_int,
 };
 
-use crate::sys::lock;
 use crate::model::{Error, Result};
+use crate::sys::lock;
 
 /// What a signal asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -9,9 +9,9 @@ use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
-use crate::sys::lock;
 use super::pipe::{Event, Pipe};
 use super::queue::Queue;
+use crate::sys::lock;
 
 /// When it closes, how long the other end gets to take what was written.
 const LINGER: Duration = Duration::from_millis(500);

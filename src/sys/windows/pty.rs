@@ -16,13 +16,13 @@ use windows_sys::Win32::System::Console::{
 };
 use windows_sys::Win32::System::Threading::{CREATE_SUSPENDED, GetExitCodeProcess, ResumeThread};
 
-use crate::sys::lock;
 use super::inspect::{self, Parameters, Stat};
 use super::job::Job;
 use super::queue::Queue;
 use super::start::{self, Started, Streams};
 use super::{check, signalled, signals, thread, tty};
 use crate::model::{Discipline, Foreground, Process, Size};
+use crate::sys::lock;
 
 /// How long a console that has been closed gets to give the rest of its output.
 const LAST_OUTPUT: Duration = Duration::from_secs(2);

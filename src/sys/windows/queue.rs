@@ -7,8 +7,8 @@ use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use super::thread;
 use crate::sys::lock;
-use super::{thread};
 
 /// The most that waits in a queue.
 const BYTES: usize = 32 << 10;

@@ -9,7 +9,6 @@ use serialport::{COMPort, SerialPort, SerialPortBuilder};
 
 use crate::sys::lock;
 
-
 const TURN: Duration = Duration::from_millis(10);
 
 /// An open port, which one thread may read while another writes.

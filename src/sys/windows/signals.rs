@@ -9,9 +9,9 @@ use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetCon
 use windows_sys::Win32::System::Threading::{PROCESS_TERMINATE, TerminateProcess};
 use windows_sys::core::BOOL;
 
-use crate::sys::lock;
 use super::{check, inspect};
 use crate::model::{Code, Error, Result};
+use crate::sys::lock;
 
 /// What an event asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -19,10 +19,10 @@ use windows_sys::Win32::System::Console::{
 };
 use windows_sys::Win32::UI::Input::KeyboardAndMouse::{VK_2, VK_MENU, VK_SPACE};
 
-use crate::sys::lock;
 use super::signals::{self, Signal};
 use super::{check, signalled, thread};
 use crate::model::{Code, Error, Result, Size};
+use crate::sys::lock;
 
 /// The modes in which a console acts on escape sequences, and on a line feed, as a terminal does.
 const TERMINAL: CONSOLE_MODE =

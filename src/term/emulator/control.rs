@@ -4,7 +4,7 @@
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::TermMode;
-use alacritty_terminal::vte::ansi::{Handler, LineClearMode};
+use alacritty_terminal::vte::ansi::{Attr, Handler, LineClearMode};
 
 use super::{Emulator, Last, cells};
 use crate::term::scan::Csi;
@@ -12,9 +12,18 @@ use crate::term::scan::Csi;
 /// How much of a title is kept.
 const TITLE_CHARS: usize = 200;
 
+pub fn is_reset(sequence: &[u8]) -> bool {
+    matches!(sequence, b"\x1b[m" | b"\x1b[0m" | b"\x1b[00m")
+}
+
 impl Emulator {
     pub(super) fn pass(&mut self, sequence: &[u8]) {
         self.parser.advance(&mut self.term, sequence);
+    }
+
+    /// Every second change of style is a reset, which needs no parser.
+    fn style(&mut self, sequence: &[u8]) {
+        if is_reset(sequence) { self.term.terminal_attribute(Attr::Reset) } else { self.pass(sequence) }
     }
 
     pub(super) fn escape(&mut self, sequence: &[u8]) {
@@ -40,7 +49,7 @@ impl Emulator {
     pub(super) fn csi(&mut self, csi: Csi<'_>) {
         let function = csi.function();
         if function == (0, 0, b'm') {
-            return self.pass(csi.0);
+            return self.style(csi.0);
         }
         let last = std::mem::replace(&mut self.last, Last::Other);
         let (row, column) = (self.row(), self.term.grid().cursor.point.column.0);

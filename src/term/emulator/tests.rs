@@ -144,6 +144,16 @@ fn private_output_is_drawn_for_the_person_and_never_read_or_committed() {
     assert_eq!(written, ["before", "$", "[pairtty: private; what was printed here was not kept]", "after", "last"]);
 }
 
+#[test]
+fn a_reset_that_skips_the_parser_leaves_the_pen_that_the_parser_does() {
+    for reset in ["\x1b[m", "\x1b[0m", "\x1b[00m"] {
+        let [mut fast, mut plain] = [(); 2].map(|()| Emulator::new(Size::FALLBACK));
+        fast.feed(format!("\x1b[1;4:3;7;31;44;58;5;1m{reset}").as_bytes());
+        plain.pass(format!("\x1b[1;4:3;7;31;44;58;5;1m{reset}").as_bytes());
+        assert_eq!(state(&fast), state(&plain));
+    }
+}
+
 /// All that the person could see of a terminal, and what the next output would meet.
 fn state(emulator: &Emulator) -> impl PartialEq + std::fmt::Debug + use<> {
     let grid = emulator.term.grid();

@@ -18,7 +18,8 @@ pub struct Words {
 
 impl Words {
     pub fn of(shapes: &[Shape]) -> Option<Self> {
-        let words = shapes.iter().enumerate().flat_map(|(at, shape)| shape.words.split('|').map(move |word| (word, at)));
+        let words =
+            shapes.iter().enumerate().flat_map(|(at, shape)| shape.words.split('|').map(move |word| (word, at)));
         let (words, shapes): (Vec<&str>, Vec<usize>) = words.unzip();
         // Without a prefilter, the only special states are those of a match.
         let automaton = DFA::builder().ascii_case_insensitive(true).prefilter(false).build(words).ok()?;
