@@ -39,15 +39,18 @@ fn version(word: &str) -> Option<(u32, u32)> {
     Some((parts.next()?.ok()?, parts.next()?.ok()?))
 }
 
-/// The hook, on one line. Its leading space keeps it out of fish's history.
-pub fn hook(kind: Kind, nonce: Nonce) -> String {
-    let source = match kind {
+fn source(kind: Kind) -> &'static str {
+    match kind {
         Kind::Bash => include_str!("hooks/hook.bash"),
         Kind::Zsh => include_str!("hooks/hook.zsh"),
         Kind::Fish => include_str!("hooks/hook.fish"),
         Kind::Sh => include_str!("hooks/hook.sh"),
-    };
-    format!(" {}", shrink(source).replace("@NONCE@", &nonce.to_string()))
+    }
+}
+
+/// The hook, on one line. Its leading space keeps it out of fish's history.
+pub fn hook(kind: Kind, nonce: Nonce) -> String {
+    format!(" {}", shrink(source(kind)).replace("@NONCE@", &nonce.to_string()))
 }
 
 /// Drops comments, joins lines, and shortens each `__pairtty_name` to `__ptn`.
@@ -87,6 +90,16 @@ mod tests {
     fn each_hook_fits_the_shortest_line_that_a_tty_takes() {
         for kind in [Kind::Bash, Kind::Zsh, Kind::Fish, Kind::Sh] {
             assert!(hook(kind, NONCE).len() <= 1022, "{kind:?}: {}", hook(kind, NONCE).len());
+        }
+    }
+
+    #[test]
+    fn no_two_names_of_a_hook_are_shortened_to_the_same() {
+        for source in [Kind::Bash, Kind::Zsh, Kind::Fish, Kind::Sh].map(source) {
+            let names =
+                source.split("__pairtty_").skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphabetic()).next());
+            let names: Vec<&str> = names.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
+            assert!(names.windows(2).all(|pair| pair[0][..1] != pair[1][..1]), "{names:?}");
         }
     }
 

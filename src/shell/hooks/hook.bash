@@ -14,7 +14,7 @@ __pairtty_done() {
 
 # Runs last, since starship and its like set the prompts anew each time.
 __pairtty_prompts() {
-    [[ ${PS1-}${PS2-}${PS0-} == "${__pairtty_set-.}" ]] && return
+    [[ ${PS1-}${PS2-}${PS0-} == "${__pairtty_last-.}" ]] && return
     local b='${__pairtty_open+${__pairtty_open}B;$?$__pairtty_shut}'
     local m='${__pairtty_open+${__pairtty_open}M$__pairtty_shut}' c='${__pairtty_mark+${__pairtty_mark}C\a}'
     shopt -q promptvars || return 0
@@ -22,7 +22,7 @@ __pairtty_prompts() {
     PS2=${PS2//"$m"}$m
     PS0=${PS0-}
     PS0=${PS0//"$c"}$c
-    __pairtty_set=$PS1$PS2$PS0
+    __pairtty_last=$PS1$PS2$PS0
 }
 
 # Takes the probe out of the history. A shell that is hooked from its start has had none, and is spared the fork.

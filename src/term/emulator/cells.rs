@@ -43,6 +43,15 @@ pub fn tab_at(cells: &[Cell]) -> Option<usize> {
     cells.get(1..width)?.iter().all(|cell| cell.c == TAB_REST).then_some(width)
 }
 
+/// Makes `cell` hold `c`, and look like `pen`.
+#[inline(always)]
+pub fn overwrite(cell: &mut Cell, c: char, pen: &Cell) {
+    (cell.c, cell.fg, cell.bg, cell.flags) = (c, pen.fg, pen.bg, pen.flags);
+    if cell.extra.is_some() || pen.extra.is_some() {
+        cell.extra.clone_from(&pen.extra);
+    }
+}
+
 /// The character that a cell shows.
 pub fn glyph(cell: &Cell) -> char {
     cell.c.max(' ')
@@ -98,6 +107,11 @@ pub fn append(cells: &[Cell], tabs: Tabs, out: &mut String) {
     out.reserve(cells.len());
     let mut at = 0;
     while let Some(cell) = cells.get(at) {
+        if (' '..='~').contains(&cell.c) && cell.extra.is_none() && !cell.flags.intersects(VEILED.union(SPACERS)) {
+            out.push(cell.c);
+            at += 1;
+            continue;
+        }
         if cell.flags.contains(VEILED) {
             out.extend((!cell.flags.intersects(SPACERS)).then_some(' '));
             at += 1;

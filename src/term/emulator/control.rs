@@ -4,6 +4,7 @@
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::TermMode;
+use alacritty_terminal::term::cell::Cell;
 use alacritty_terminal::vte::ansi::{Attr, Handler, LineClearMode};
 
 use super::{Emulator, Last, cells};
@@ -14,6 +15,19 @@ const TITLE_CHARS: usize = 200;
 
 pub fn is_reset(sequence: &[u8]) -> bool {
     matches!(sequence, b"\x1b[m" | b"\x1b[0m" | b"\x1b[00m")
+}
+
+/// The two numbers of a sequence that has just those, each of a few digits.
+fn plain_pair(csi: Csi<'_>) -> Option<(usize, usize)> {
+    let (mut pair, mut at) = ([0; 2], 0);
+    for &byte in &csi.0[2..csi.0.len() - 1] {
+        match byte {
+            b'0'..=b'9' if pair[at] < 1000 => pair[at] = 10 * pair[at] + usize::from(byte - b'0'),
+            b';' if at == 0 => at = 1,
+            _ => return None,
+        }
+    }
+    Some(pair.into())
 }
 
 impl Emulator {
@@ -66,8 +80,13 @@ impl Emulator {
                 self.place((row + csi.count()).min(end - 1), if letter == b'E' { 0 } else { column });
             }
             (0, 0, b'G' | b'`') => self.place(row, csi.count().min(columns) - 1),
-            (0, 0, b'H' | b'f' | b'd') => {
-                self.pass(csi.0);
+            (0, 0, letter @ (b'H' | b'f' | b'd')) => {
+                match (letter, self.term.mode().contains(TermMode::ORIGIN), plain_pair(csi)) {
+                    (b'H', false, Some((row, column))) => {
+                        self.place(row.clamp(1, rows) - 1, column.clamp(1, columns) - 1)
+                    }
+                    _ => self.pass(csi.0),
+                }
                 self.last = Last::Moved;
                 if !self.full_screen() {
                     (self.reach, self.addressed) = (rows - 1, true);
@@ -80,7 +99,7 @@ impl Emulator {
                 if column == 0 && row > 0 && self.cells(row - 1)[columns - 2..].iter().all(|cell| cell.c == ' ') {
                     cells::set_wraps(self.cells(row - 1), false);
                 }
-                self.pass(csi.0);
+                if csi.0 == b"\x1b[K" { self.erase_rest() } else { self.pass(csi.0) }
             }
             (0, 0, b'@') => self.keeping_wrap(|emulator| emulator.pass(csi.0)),
             // With a count beyond the row's end, the crate erases before the cursor too.
@@ -107,6 +126,15 @@ impl Emulator {
             // The crate would keep 4,096 pushed titles.
             (0, 0, b't') if csi.param(0) != 18 => {}
             _ => self.pass(csi.0),
+        }
+    }
+
+    /// Erases the row from the cursor on, as the crate would.
+    fn erase_rest(&mut self) {
+        let grid = self.term.grid_mut();
+        let (point, blank) = (grid.cursor.point, Cell::from(grid.cursor.template.bg));
+        if !grid.cursor.input_needs_wrap {
+            grid[point.line][point.column..].iter_mut().for_each(|cell| cells::overwrite(cell, ' ', &blank));
         }
     }
 

@@ -3,7 +3,7 @@
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Column;
 use alacritty_terminal::term::TermMode;
-use alacritty_terminal::term::cell::{Cell, Flags};
+use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, StandardCharset};
 use unicode_width::UnicodeWidthChar;
 
@@ -103,7 +103,7 @@ impl Emulator {
                 if cell.flags.intersects(Flags::WIDE_CHAR | Flags::WIDE_CHAR_SPACER) {
                     break;
                 }
-                *cell = Cell { c: byte.into(), ..pen.clone() };
+                cells::overwrite(cell, byte.into(), &pen);
                 done += 1;
             }
             grid.cursor.point.column += done;

@@ -144,16 +144,6 @@ fn private_output_is_drawn_for_the_person_and_never_read_or_committed() {
     assert_eq!(written, ["before", "$", "[pairtty: private; what was printed here was not kept]", "after", "last"]);
 }
 
-#[test]
-fn a_reset_that_skips_the_parser_leaves_the_pen_that_the_parser_does() {
-    for reset in ["\x1b[m", "\x1b[0m", "\x1b[00m"] {
-        let [mut fast, mut plain] = [(); 2].map(|()| Emulator::new(Size::FALLBACK));
-        fast.feed(format!("\x1b[1;4:3;7;31;44;58;5;1m{reset}").as_bytes());
-        plain.pass(format!("\x1b[1;4:3;7;31;44;58;5;1m{reset}").as_bytes());
-        assert_eq!(state(&fast), state(&plain));
-    }
-}
-
 /// All that the person could see of a terminal, and what the next output would meet.
 fn state(emulator: &Emulator) -> impl PartialEq + std::fmt::Debug + use<> {
     let grid = emulator.term.grid();
@@ -241,6 +231,22 @@ proptest! {
         ascii.chars().for_each(|c| plain.print(c));
         prop_assert_eq!(state(&fast), state(&plain));
         prop_assert_eq!(transcript(&mut fast), transcript(&mut plain));
+    }
+
+    #[test]
+    fn sequences_that_skip_the_crates_parser_do_what_it_does(
+        pieces in output(),
+        pen in "(\x1b\\[(4:3;58;5;1|1;7;44)m)?",
+        sequence in "\x1b\\[(0{0,2}m|K|[0-9]{0,6}([;:][0-9]{0,2}){0,2}H)",
+    ) {
+        let [mut fast, mut plain] = [(); 2].map(|()| Emulator::new(Size::new(12, 4)));
+        // In the first column, erasing also says something of the row above.
+        let before = pieces.concat() + &pen + "x";
+        fast.feed((before.clone() + &sequence).as_bytes());
+        plain.feed(before.as_bytes());
+        plain.pass(sequence.as_bytes());
+        prop_assert_eq!(state(&fast), state(&plain));
+        prop_assert!(fast.term.grid().display_iter().eq(plain.term.grid().display_iter()));
     }
 
     #[test]
