@@ -2,36 +2,46 @@
 
 import argparse
 import sys
+from pathlib import Path
 
-from . import fleet, guards, jobs, panes, passthrough, putty, resources, serial, sessions, web
+from . import chart, fleet, guards, jobs, panes, passthrough, putty, resources, search, serial, sessions, tenfold, web
 from .report import Report
 
 PARTS = {
     "cat": passthrough.cat,
+    "transcript": passthrough.transcript,
     "echo": passthrough.echo,
+    "jobs": jobs.jobs,
+    "start": jobs.start,
     "memory": resources.memory,
+    "search": search.search,
     "exit": resources.leaving,
     "sessions": sessions.idle,
     "spawn": sessions.starting,
     "guards": guards.guards,
-    "jobs": jobs.jobs,
     "panes": panes.panes,
     "serial": serial.serial,
     "fleet": fleet.fleet,
     "web": web.web,
+    "tenfold": tenfold.tenfold,
     "putty": putty.putty,
 }
+ONLY_WHEN_NAMED = ("tenfold", "putty")
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all but putty)")
-    chosen = parser.parse_args().parts or [part for part in PARTS if part != "putty"]
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"{', '.join(PARTS)} (default: all but the last two)")
+    parser.add_argument("--chart", type=Path, metavar="FILE", help="draw the ratios into this SVG file")
+    arguments = parser.parse_args()
+    chosen = arguments.parts or [part for part in PARTS if part not in ONLY_WHEN_NAMED]
     for unknown in set(chosen) - set(PARTS):
         parser.error(f"{unknown!r} is not a part; choose from {', '.join(PARTS)}")
     report = Report()
     for part in chosen:
         PARTS[part](report)
+    if arguments.chart:
+        arguments.chart.write_text(chart.svg(report.shares))
     return 1 if report.missed else 0
 
 

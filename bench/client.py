@@ -22,6 +22,7 @@ class Client:
         assert self.process.stdin and self.process.stdout
         self.stdin, self.stdout = self.process.stdin, self.process.stdout
         self.last_id = 0
+        self.words = words
         hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}
         self.request("initialize", hello)
         self.write({"method": "notifications/initialized"})
@@ -42,3 +43,9 @@ class Client:
             pass
         signal.alarm(0)
         return dict(reply.get("result") or reply.get("error") or {})
+
+    def call(self, tool: str, **arguments: object) -> str:
+        """The text of a call that must succeed."""
+        result = self.request("tools/call", {"name": tool, "arguments": arguments})
+        assert not result.get("isError"), result
+        return str(result["content"][0]["text"])

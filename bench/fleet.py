@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from .client import Client
-from .report import Report
-from .resources import field
-from .sessions import PAUSE_S, call, timed_ms
+from .processes import field
+from .report import Report, spread
+from .sessions import PAUSE_S, timed_ms
 from .world import PAIRTTY, World, new_world
 
 COUNTS = (10, 100)
@@ -59,18 +59,13 @@ def in_turn(ways: Mapping[str, Callable[[], object]], rounds: int, pause_s: floa
     return {name: runs[1:] for name, runs in times.items()}
 
 
-def spread(runs: list[float]) -> str:
-    low, middle, high = statistics.quantiles(runs)
-    return f"{middle:,.1f} ms ({low:,.1f} to {high:,.1f})"
-
-
 def across(world: World, config: str, count: int) -> dict[str, list[float]]:
     client = Client(world, [PAIRTTY, "mcp", "--max-spawned", str(count)])
     names = {"name": f"web{{1..{count}}}", "command": f"ssh -F {config} {{name}}"}
-    assert "[ok; " in call(client, "spawn", names | {"wait_for": r"\$ $", "timeout_ms": 100_000})
+    assert "[ok; " in client.call("spawn", **names, wait_for=r"\$ $", timeout_ms=100_000)
 
     def ours() -> None:
-        result = call(client, "run", {"session": "web*", "command": "echo hi"})
+        result = client.call("run", session="web*", command="echo hi")
         assert result.endswith(f"]\nhi\n[ok; {count} sessions; {count} exit 0]"), result
 
     def clush() -> None:
@@ -86,7 +81,10 @@ def fan_out(report: Report) -> None:
     for count in COUNTS:
         with new_world() as world:
             results[count] = across(world, start_sshd(world), count)
-    rows = [(str(count), spread(times["pairtty"]), spread(times["clush"])) for count, times in results.items()]
+    rows = [
+        (str(count), spread(times["pairtty"], "ms", 1), spread(times["clush"], "ms", 1))
+        for count, times in results.items()
+    ]
     report.table("`echo hi` across ssh sessions", ["sessions", "`run`", "`clush -b`"], rows)
     for count, times in results.items():
         ratio = statistics.median(times["pairtty"]) / statistics.median(times["clush"])
@@ -102,10 +100,10 @@ def remote(report: Report) -> None:
         hosts = ",".join(f"m{number}" for number in range(MACHINES))
         flags = ["--remote", hosts, "--ssh-command", f"ssh -F {start_sshd(world)}"]
         client = Client(world, [PAIRTTY, "mcp", *flags, "--remote-program", shlex.quote(PAIRTTY)])
-        call(client, "spawn", {"name": "s", "wait_for": r"\$ $"})
+        client.call("spawn", name="s", wait_for=r"\$ $")
         server = [client.process.pid]
         before = private_mib(server)
-        while "remote_note" in call(client, "list_sessions", {}):
+        while "remote_note" in client.call("list_sessions"):
             pass
         ssh, relays = [], []
         for pid in world.processes():
@@ -116,11 +114,13 @@ def remote(report: Report) -> None:
         costs = [private_mib(server) - before, private_mib(ssh), private_mib(relays)]
 
         def run(session: str) -> Callable[[], object]:
-            return lambda: call(client, "run", {"session": session, "command": "echo hi"})
+            return lambda: client.call("run", session=session, command="echo hi")
 
         times = in_turn({"here": run("s"), "over ssh on loopback": run("m0/s")}, CALLS, PAUSE_S / 10)
     report.table(
-        "`run` on another machine", ["the session is", "time"], [(n, spread(runs)) for n, runs in times.items()]
+        "`run` on another machine",
+        ["the session is", "time"],
+        [(n, spread(runs, "ms", 1)) for n, runs in times.items()],
     )
     here, there = map(statistics.median, times.values())
     report.bar(f"it takes at most 2 ms more ({there - here:.2f})", there - here <= 2)

@@ -6,9 +6,9 @@ import statistics
 import time
 
 from .client import Client
-from .passthrough import flood_on_enter, log_lines
+from .floods import flood, flood_file, flood_on_enter
 from .report import Report
-from .sessions import PAUSE_S, call
+from .sessions import PAUSE_S
 from .world import PAIRTTY, Terminal, World, new_world
 
 FLOODS = 9
@@ -35,16 +35,13 @@ def wrap(world: World, config: str, *words: str) -> Terminal:
 
 def floods() -> dict[str, list[float]]:
     times: dict[str, list[float]] = {name: [] for name in CONFIGS}
-    with log_lines() as file:
+    with flood_file() as file:
         for _ in range(FLOODS):
             for name, config in CONFIGS.items():
                 with new_world() as world, wrap(world, config, "sh", "-c", flood_on_enter(file)) as terminal:
                     terminal.read_until(b"READY")
                     terminal.settle(PAUSE_S)
-                    start = time.perf_counter()
-                    terminal.press(b"\r")
-                    terminal.read_until(b"FINISHED1")
-                    times[name].append((time.perf_counter() - start) * 1000)
+                    times[name].append(flood(terminal) * 1000)
     return times
 
 
@@ -61,7 +58,7 @@ def runs() -> dict[str, list[float]]:
             for name, (terminal, client) in sides.items():
                 terminal.settle(0.02)
                 start = time.perf_counter()
-                assert call(client, "run", {"session": "s", "command": "echo hi"}).startswith("hi\n[exit 0")
+                assert client.call("run", session="s", command="echo hi").startswith("hi\n[exit 0")
                 times[name].append((time.perf_counter() - start) * 1000)
     return times
 

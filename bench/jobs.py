@@ -3,14 +3,16 @@
 import contextlib
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from .report import Report
-from .tools import TOOLS, Tool
+from .client import Client
+from .report import Report, ratio, spread
+from .tools import TOOLS, Floor, Tool
 from .world import World, new_world
 
 SETTLE_S = 0.5
+STARTS = 11
 
 # Before each measurement, so that no tool pays for what the one before it left running.
 PAUSE_S = 0.1
@@ -87,14 +89,47 @@ def measure(job: Job, starters: Mapping[str, Callable[[World], Tool]]) -> dict[s
 
 
 def jobs(report: Report) -> None:
-    results = [measure(job, TOOLS) for job in JOBS]
-    rows = [(name, *(result[name].cell() for result in results)) for name in TOOLS]
-    report.table("Calls, bytes returned and time", ["tool", *(job.name for job in JOBS)], rows)
-    ours = [result["pairtty"] for result in results]
-    echo, flood = ours[0], ours[3]
-    fastest = min(statistics.median(tally.times_ms) for tally in results[0].values() if tally is not echo)
-    share = statistics.median(echo.times_ms) / fastest
-    report.bar("every job is right in one call", all(tally.is_right() and max(tally.calls) == 1 for tally in ours))
-    report.bar(f"`echo hi` takes at most a third of the fastest peer's time ({share:.2f})", share <= 1 / 3)
-    report.bar("it returns at most 20 bytes", max(echo.sizes) <= 20)
-    report.bar("the flood returns under 8 KiB", max(flood.sizes) < 8192)
+    echoes = measure(JOBS[0], TOOLS | {"the floor": Floor})
+    rows = [(name, spread(tally.times_ms, "ms")) for name, tally in echoes.items()]
+    report.table("`echo hi`", ["tool", "time"], rows)
+    floor, results = echoes.pop("the floor"), [echoes, *(measure(job, TOOLS) for job in JOBS[1:])]
+    ours = echoes["pairtty"].times_ms
+    fastest = min((tally.times_ms for name, tally in echoes.items() if name != "pairtty"), key=statistics.median)
+    report.share("`run` of `echo hi`", "the fastest peer's", ratio(ours, fastest), 1 / 5)
+    report.bar(f"it is at most 3 × the floor ({ratio(ours, floor.times_ms):.2f})", ratio(ours, floor.times_ms) <= 3)
+
+    cells = [[name, *(result[name].cell() for result in results)] for name in TOOLS]
+    report.table("Calls, bytes returned and time", ["tool", *(job.name for job in JOBS)], cells)
+    own = [result.pop("pairtty") for result in results]
+    report.bar("every job is right in one call", all(tally.is_right() and max(tally.calls) == 1 for tally in own))
+    shares = [
+        max(tally.sizes) / min(min(peer.sizes) for peer in peers.values() if peer.is_right())
+        for tally, peers in zip(own, results, strict=True)
+    ]
+    report.share("bytes, in the closest job", "the fewest of a peer", max(shares), 0.99)
+
+
+def start_ms(world: World, words: Sequence[str]) -> float:
+    """From starting a server to its answer to `initialize`."""
+    time.sleep(PAUSE_S)
+    start = time.perf_counter()
+    client = Client(world, words)
+    taken = (time.perf_counter() - start) * 1000
+    client.process.kill()
+    client.process.wait()
+    return taken
+
+
+def start(report: Report) -> None:
+    times: dict[str, list[float]] = {name: [] for name in TOOLS}
+    with contextlib.ExitStack() as stack:
+        # Each has run once, so that its files are in the cache.
+        worlds = {name: stack.enter_context(new_world()) for name in TOOLS}
+        words = {name: TOOLS[name](world).client.words for name, world in worlds.items()}
+        for _ in range(STARTS):
+            for name, world in worlds.items():
+                times[name].append(start_ms(world, words[name]))
+    rows = [(name, spread(all_, "ms", 1)) for name, all_ in times.items()]
+    report.table("From the server's start to its first answer", ["tool", "time"], rows)
+    ours = times.pop("pairtty")
+    report.share("the server's start", "the fastest peer's", ratio(ours, min(times.values(), key=statistics.median)), 1)

@@ -2,13 +2,13 @@
 
 import statistics
 import subprocess
-import time
 
+from .floods import flood, flood_file, flood_on_enter
 from .jobs import JOBS, measure
-from .passthrough import FLOODS, THROUGH, flood_on_enter, log_lines
+from .passthrough import FLOODS, THROUGH
 from .report import Report
 from .tools import TOOLS, PairttyOnPane
-from .world import PAIRTTY, Terminal, new_world
+from .world import PAIRTTY, Terminal, gaps, new_world
 
 
 def command(report: Report) -> None:
@@ -20,10 +20,10 @@ def command(report: Report) -> None:
         report.bar(f"it is right, in at most a fifth of {name}'s time ({share:.2f})", ours.is_right() and share <= 0.2)
 
 
-def flood(report: Report) -> None:
+def flooded(report: Report) -> None:
     times: dict[str, list[float]] = {"unshared": [], "shared": []}
-    gaps = 0
-    with log_lines() as file:
+    found = 0
+    with flood_file() as file:
         for _ in range(FLOODS):
             for name, runs in times.items():
                 with new_world() as world:
@@ -33,19 +33,16 @@ def flood(report: Report) -> None:
                             share = [PAIRTTY, "share", "--quiet", "--tmux-socket", f"{world.home}/tmux", "tmux:%0"]
                             subprocess.run(share, env=world.environment, check=True)
                         terminal.settle(0.1)
-                        start = time.perf_counter()
-                        terminal.press(b"\r")
-                        terminal.read_until(b"FINISHED1")
-                        runs.append(time.perf_counter() - start)
-                    gaps += sum(log.read_bytes().count(b"[pairtty:") for log in world.home.glob(".pairtty/log/*.log"))
+                        runs.append(flood(terminal))
+                    found += gaps(world)
     median = {name: statistics.median(runs) for name, runs in times.items()}
     rows = [(name, f"{median[name]:.2f} s", f"{min(runs):.2f} to {max(runs):.2f} s") for name, runs in times.items()]
     report.table("`cat` of 100 MB in a pane", ["the pane is", "median", "range"], rows)
     ratio = median["shared"] / median["unshared"]
     report.bar(f"sharing makes it at most 1.3 times as slow ({ratio:.2f})", ratio <= 1.3)
-    report.bar(f"the logs have no gap ({gaps} found)", gaps == 0)
+    report.bar(f"the logs have no gap ({found} found)", found == 0)
 
 
 def panes(report: Report) -> None:
     command(report)
-    flood(report)
+    flooded(report)

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from .client import Client
 from .report import Report
-from .sessions import call, timed_ms
+from .sessions import timed_ms
 from .world import ROOT, World, new_world
 
 PROGRAM = str(ROOT / "target/x86_64-pc-windows-gnu/release/pairtty.exe")
@@ -57,21 +57,21 @@ def putty(report: Report) -> None:
         with putty_with_bash(world):
             ours = Client(world, ["wine", PROGRAM, "mcp", "--putty"])
             theirs = Client(world, ["wine", PROGRAM, "mcp", "--dialect", "putty"])
-            while not (sessions := json.loads(call(ours, "list_sessions", {}))["sessions"]):
+            while not (sessions := json.loads(ours.call("list_sessions"))["sessions"]):
                 time.sleep(PAUSE_S)
             session = {"session": sessions[0]["name"]}
-            call(ours, "read", session | {"wait_for": r"\$ $"})
+            ours.call("read", **session, wait_for=r"\$ $")
 
             def run() -> None:
-                assert call(ours, "run", session | {"command": "echo hi"}).startswith("hi\n[exit 0")
+                assert ours.call("run", **session, command="echo hi").startswith("hi\n[exit 0")
 
             def send() -> None:
-                assert "\nhi\n" in "\n" + call(ours, "send", session | {"text": "echo hi", "wait_for": "^hi$"})
+                assert "\nhi\n" in "\n" + ours.call("send", **session, text="echo hi", wait_for="^hi$")
 
             def baseline() -> None:
-                call(theirs, "putty_send_command", {"command": "echo hi"})
+                theirs.call("putty_send_command", command="echo hi")
                 time.sleep(BEFORE_COPY_S)
-                assert json.loads(call(theirs, "putty_read_window", {}))["content"].endswith("\nhi\n$ ")
+                assert json.loads(theirs.call("putty_read_window"))["content"].endswith("\nhi\n$ ")
                 time.sleep(AFTER_COPY_S)
 
             ways = {

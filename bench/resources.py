@@ -1,72 +1,69 @@
 """Memory under a flood, wake-ups while idle, and how soon processes leave."""
 
 import time
-from pathlib import Path
 
 from .client import Client
-from .passthrough import THROUGH, flood_on_enter, log_lines
+from .floods import FLOOD_BYTES
+from .processes import field, hosts, memory_mib, own, switches
 from .report import Report
-from .world import PAIRTTY, Terminal, World, new_world
+from .search import GB, logged
+from .tools import TOOLS
+from .world import PAIRTTY, Terminal, new_world
 
-FLOODS = 5
 IDLE_S = 5
 EXITS = 5
+KINDS = {"Pss": "shared pages once", "Rss": "in each process", "Anonymous": "private pages"}
 
-# The allocator's high-water mark depends on timing; a leak would be far larger over 400 MB.
+# A thread that has searched leaves after 10 s.
+SETTLE_S = 12
+
+# The allocator's high-water mark depends on timing; a leak would be far larger over 900 MB.
 NOISE_MIB = 1
 
 
-def field(status: Path, name: str) -> int:
-    return next(int(line.split()[1]) for line in status.read_text().splitlines() if line.startswith(f"{name}:"))
+def beside_peers(report: Report) -> None:
+    """One tool at a time, so that none shares pages with another."""
+    rows, together = [], {}
+    for name, start in TOOLS.items():
+        with new_world() as world:
+            tool = start(world)
+            time.sleep(0.5)
+            for command in ("true", "seq 200000", "echo hi"):
+                tool.run(command)
+            time.sleep(SETTLE_S)
+            processes = own(world)
+            before = switches(processes)
+            time.sleep(IDLE_S)
+            wakes, sizes = switches(processes) - before, [memory_mib(processes, kind) for kind in KINDS]
+            rows.append((name, *(f"{mib:.1f} MiB" for mib in sizes), str(wakes)))
+            together[name] = sizes[0]
+    report.table("Memory, and wake-ups", ["tool", *KINDS.values(), f"wake-ups in {IDLE_S} idle seconds"], rows)
+    ours = together.pop("pairtty")
+    report.share("memory", "the leanest peer's", ours / min(together.values()), 1)
+    report.bar("nothing wakes while idle", rows[0][-1] == "0")
 
 
-def own_processes(world: World) -> dict[str, Path]:
-    """The tool's own processes in /proc, without the shell that it runs."""
-    found = {}
-    for folder in (Path(f"/proc/{pid}") for pid in world.processes()):
-        program = (folder / "exe").readlink().name
-        if program == "pairtty":
-            found["wrap's host" if b"__host" in (folder / "cmdline").read_bytes() else "wrap"] = folder
-        elif program in ("tmux", "script"):
-            found[(folder / "comm").read_text().strip().replace(":", "'s")] = folder
-    return dict(sorted(found.items()))
-
-
-def hosts(world: World) -> list[Path]:
-    folders = (Path(f"/proc/{pid}") for pid in world.processes())
-    return [folder for folder in folders if b"__host" in (folder / "cmdline").read_bytes()]
-
-
-def switches(process: Path) -> int:
-    kinds = ("voluntary_ctxt_switches", "nonvoluntary_ctxt_switches")
-    return sum(field(status, kind) for status in process.glob("task/*/status") for kind in kinds)
+def under_a_flood(report: Report) -> None:
+    sizes: dict[str, list[float]] = {}
+    with logged() as session:
+        for when, count in (("at the start", 0), ("after 100 MB", 1), ("after 1 GB", GB // FLOOD_BYTES - 1)):
+            session.flood(count)
+            session.client.call("read", session="s")
+            session.grep("FINISHED", 0)
+            peak = field(hosts(session.world)[0] / "status", "VmHWM") / 1024
+            sizes[when] = [*(memory_mib(own(session.world), kind) for kind in KINDS), peak]
+    rows = [(when, *(f"{mib:.1f} MiB" for mib in all_)) for when, all_ in sizes.items()]
+    report.table("`wrap`, host and server together", ["when", *KINDS.values(), "the host's peak alone"], rows)
+    _, first, last = sizes.values()
+    report.bar("they take at most 16 MiB, with shared pages counted once", max(first[0], last[0]) <= 16)
+    report.bar("and with those counted in each process", max(first[1], last[1]) <= 16)
+    report.bar(f"they grow by less than {NOISE_MIB} MiB after the first flood", last[0] - first[0] < NOISE_MIB)
+    report.bar("the host alone takes at most 10 MiB", last[-1] <= 10)
 
 
 def memory(report: Report) -> None:
-    peaks: dict[str, list[float]] = {}
-    wakes: dict[str, int] = {}
-    with log_lines() as file:
-        for name in ("script", "tmux", "wrap"):
-            with new_world() as world, Terminal(world, THROUGH[name](world, flood_on_enter(file))) as terminal:
-                terminal.read_until(b"READY")
-                processes = own_processes(world)
-                for count in range(FLOODS + 1):
-                    if count > 0:
-                        terminal.press(b"\r")
-                        terminal.read_until(b"FINISHED%d" % count)
-                    terminal.settle(1)
-                    for part, folder in processes.items():
-                        peaks.setdefault(part, []).append(field(folder / "status", "VmHWM") / 1024)
-                before = {part: switches(folder) for part, folder in processes.items()}
-                time.sleep(IDLE_S)
-                wakes |= {part: switches(folder) - before[part] for part, folder in processes.items()}
-    rows = [(part, *(f"{mib[at]:.1f} MiB" for at in (0, 1, -1)), str(wakes[part])) for part, mib in peaks.items()]
-    head = ["process", "at the start", "after 100 MB", f"after {FLOODS}00 MB", f"wake-ups in {IDLE_S} idle seconds"]
-    report.table("Peak resident memory, and wake-ups", head, rows)
-    host = peaks["wrap's host"]
-    report.bar("the host takes at most 10 MiB", host[-1] <= 10)
-    report.bar(f"it grows by less than {NOISE_MIB} MiB after the first flood", host[-1] - host[1] < NOISE_MIB)
-    report.bar("neither it nor `wrap` wakes while idle", wakes["wrap"] + wakes["wrap's host"] == 0)
+    beside_peers(report)
+    under_a_flood(report)
 
 
 def leaving(report: Report) -> None:

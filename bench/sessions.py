@@ -5,11 +5,11 @@ import json
 import statistics
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from .client import Client
+from .processes import field, hosts
 from .report import Report
-from .resources import field, hosts
 from .world import COLS, PAIRTTY, ROWS, World, new_world
 
 COUNTS = (1, 50, 500)
@@ -20,12 +20,6 @@ PROMPT = "ready>"
 
 # Allowed for noise, in "no faster than their number".
 SLACK = 1.2
-
-
-def call(client: Client, tool: str, arguments: Mapping[str, object]) -> str:
-    result = client.request("tools/call", {"name": tool, "arguments": arguments})
-    assert not result.get("isError"), result
-    return str(result["content"][0]["text"])
 
 
 def timed_ms(work: Callable[[], object]) -> float:
@@ -40,7 +34,7 @@ def server(world: World) -> Client:
 
 
 def spawn(client: Client) -> None:
-    assert "[matched" in call(client, "spawn", {"wait_for": PROMPT})
+    assert "[matched" in client.call("spawn", wait_for=PROMPT)
 
 
 def idle(report: Report) -> None:
@@ -52,10 +46,8 @@ def idle(report: Report) -> None:
                 spawn(client)
             started = count
             time.sleep(1)
-            listing[count] = statistics.median(
-                timed_ms(lambda: call(client, "list_sessions", {})) for _ in range(LISTINGS)
-            )
-            assert len(json.loads(call(client, "list_sessions", {}))["sessions"]) == count
+            listing[count] = statistics.median(timed_ms(lambda: client.call("list_sessions")) for _ in range(LISTINGS))
+            assert len(json.loads(client.call("list_sessions"))["sessions"]) == count
             largest[count] = max(field(host / "status", "VmRSS") for host in hosts(world)) / 1024
             total[count] = sum(field(host / "smaps_rollup", "Pss") for host in hosts(world)) / 1024
         size = len(

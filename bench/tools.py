@@ -83,6 +83,21 @@ class PairttyOnPane(Pairtty):
         Tool.__init__(self, world, [PAIRTTY, "mcp"])
 
 
+class Floor(Tool):
+    """What no tool can beat: the command typed into a bash on a bare pty, and one ping of an MCP server."""
+
+    def __init__(self, world: World) -> None:
+        self.terminal = Terminal(world, ["bash"])
+        self.terminal.read_until(b"$ ")
+        super().__init__(world, [PAIRTTY, "mcp"])
+
+    def run(self, command: str) -> Answer:
+        self.client.request("ping", {})
+        self.terminal.press(f"{command}\r".encode())
+        self.terminal.read_until(b"$ ")
+        return Answer("", None)
+
+
 class Cleat(Tool):
     def __init__(self, world: World) -> None:
         super().__init__(world, [str(PYTHON_BIN / "cleat")])

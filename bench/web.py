@@ -3,10 +3,9 @@
 import contextlib
 import statistics
 import subprocess
-import time
 from collections.abc import Callable
 
-from .passthrough import flood_on_enter, log_lines
+from .floods import flood, flood_file, flood_on_enter
 from .report import Report
 from .world import PAIRTTY, ROOT, Terminal, World, new_world
 
@@ -41,7 +40,7 @@ def open_tab(world: World) -> Callable[[str], None]:
 
 def web(report: Report) -> None:
     times: dict[str, list[float]] = {name: [] for name in (ALONE, WATCHED, RECORDED)}
-    with log_lines() as file, contextlib.ExitStack() as stack:
+    with flood_file() as file, contextlib.ExitStack() as stack:
         sides = {}
         for name in times:
             world = stack.enter_context(new_world())
@@ -54,10 +53,7 @@ def web(report: Report) -> None:
         for count in range(1, FLOODS + 1):
             for name, terminal in sides.items():
                 terminal.settle(PAUSE_S)
-                began = time.perf_counter()
-                terminal.press(b"\r")
-                terminal.read_until(f"FINISHED{count}".encode())
-                times[name].append(time.perf_counter() - began)
+                times[name].append(flood(terminal, count))
                 if name == WATCHED:
                     tab_shows(f"FINISHED{count}")
     ratios = {name: statistics.median(all_) / statistics.median(times[ALONE]) for name, all_ in times.items()}

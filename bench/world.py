@@ -14,7 +14,7 @@ from typing import NoReturn, Self
 
 ROOT = Path(__file__).resolve().parent.parent
 PAIRTTY = str(ROOT / "target/release/pairtty")
-PATIENCE_S = 120
+PATIENCE_S = 300
 ROWS, COLS = 40, 120
 
 
@@ -66,6 +66,16 @@ def new_world() -> Iterator[World]:
                     with contextlib.suppress(ProcessLookupError):
                         os.kill(pid, signal.SIGKILL)
                 time.sleep(0.01)
+
+
+def gaps(world: World) -> int:
+    """How many lines of its logs say that output was missed."""
+    logs = [str(log) for log in world.home.glob(".pairtty/log/*.log")]
+    found = subprocess.run(
+        ["rg", "--no-config", "-F", "[pairtty:", os.devnull, *logs], capture_output=True, check=False
+    )
+    assert found.returncode in (0, 1), found.stderr
+    return found.stdout.count(b"\n")
 
 
 class Terminal:
