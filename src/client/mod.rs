@@ -1,8 +1,9 @@
-//! Finds sessions. `launch` starts one, `connection` reaches its host, and `session` has its calls.
+//! Finds sessions. `launch` starts one, `listing` lists them, `connection` reaches its host, and `session` has its calls.
 //! `offered` adds the `panes` of a tmux server and PuTTY's `windows`, and `remote` other machines' sessions.
 
 mod connection;
 mod launch;
+mod listing;
 mod offered;
 mod panes;
 mod remote;
@@ -13,18 +14,17 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 pub use launch::Launcher;
+pub use listing::Listed;
 pub use offered::{aside, start_for};
 pub use remote::ssh;
 pub use session::Session;
 pub use windows::Shown;
 
 use crate::model::limits::NAME_CHARS;
-use crate::model::{Address, Code, Error, Info, Name, Result, State};
+use crate::model::{Address, Code, Error, Name, Result};
 use crate::store::{Ended, Home, Served};
 use crate::sys;
 use crate::tmux::Server;
@@ -34,9 +34,6 @@ use remote::Machine;
 
 /// How long a host may take over what should be immediate, before it counts as not answering.
 const PATIENCE: Duration = Duration::from_secs(2);
-
-/// How many sessions are asked at once when listing.
-const LISTED_AT_ONCE: usize = 64;
 
 /// The sessions of one home folder, as seen from this process.
 #[derive(Clone)]
@@ -64,24 +61,6 @@ pub struct Client {
 pub enum Target {
     Name(Name),
     At(Address),
-}
-
-/// One entry of a listing.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Listed {
-    Live(Box<Info>),
-    /// Its host is alive, but doesn't answer.
-    Unreachable(Name),
-}
-
-impl Listed {
-    fn name_mut(&mut self) -> &mut Name {
-        match self {
-            Self::Live(info) => &mut info.name,
-            Self::Unreachable(name) => name,
-        }
-    }
 }
 
 pub fn pattern(text: &str) -> Result<glob::Pattern> {
@@ -187,48 +166,6 @@ impl Client {
         let offered = self.home.offered().into_iter().filter(|(name, _)| self.shows(name));
         let all = named.chain(offered.map(|(name, home)| (name, Self { home, ..self.clone() })));
         all.filter(|(name, client)| client.home.is_alive(name)).collect()
-    }
-
-    /// The live sessions of this machine, and the terminals that are offered.
-    pub async fn live_names(&self) -> Vec<Name> {
-        self.list_here().await.0.iter_mut().map(|entry| entry.name_mut().clone()).collect()
-    }
-
-    /// Every live session by name, then the offered terminals, then other machines'. For each kind of those that is
-    /// missing, why.
-    pub async fn list(&self) -> (Vec<Listed>, Vec<(String, Error)>) {
-        let mut elsewhere = Vec::new();
-        let ((mut listed, mut missing), unreached) = tokio::join!(self.list_here(), self.list_remote(&mut elsewhere));
-        listed.extend(elsewhere);
-        missing.extend(unreached);
-        (listed, missing)
-    }
-
-    async fn list_here(&self) -> (Vec<Listed>, Vec<(String, Error)>) {
-        let mut listed = Vec::new();
-        for names in self.names().chunks(LISTED_AT_ONCE) {
-            let mut asks = JoinSet::new();
-            for name in names {
-                let (client, name) = (self.clone(), name.clone());
-                asks.spawn(async move { (name.clone(), client.describe(name).await) });
-            }
-            let mut answers = asks.join_all().await;
-            answers.sort_by(|a, b| a.0.cmp(&b.0));
-            listed.extend(answers.into_iter().filter_map(|(_, entry)| entry));
-        }
-        let offered = [("tmux", self.list_panes(&mut listed).await), ("putty", self.list_windows(&mut listed).await)];
-        (listed, offered.into_iter().filter_map(|(kind, added)| Some((kind.into(), added.err()?))).collect())
-    }
-
-    async fn describe(&self, name: Name) -> Option<Listed> {
-        let info = match self.connect(&name).await.transpose()? {
-            Ok(session) => session.describe().await.transpose()?,
-            Err(error) => Err(error),
-        };
-        match info {
-            Ok(info) => (info.state != State::Ended).then(|| Listed::Live(Box::new(info))),
-            Err(error) => (error.code == Code::Unreachable).then_some(Listed::Unreachable(name)),
-        }
     }
 
     /// The session, live or ended.

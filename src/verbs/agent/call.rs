@@ -1,68 +1,26 @@
-//! One reader, and the steps of its calls.
+//! The steps of one call to one session.
 //!
 //! A call types, then waits, then looks. It holds the session's seat while it types and while it
 //! looks, and seats are given in order of arrival, so inputs keep their order and no text is given
 //! twice. It doesn't hold it while it waits, so a Ctrl-C can overtake a wait.
 
-use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::watch;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::Instant;
 
-use super::args::Args;
-use super::dialect::ddx;
-use super::memory::{Held, Memory};
-use super::wording::Sizes;
-use super::{run, typing};
-use crate::client::{Client, Launcher, Session, Target};
-use crate::config::Settings;
-use crate::model::{Code, Done, Error, Input, Name, Own, Result, Scope, Typed, Until, Wait, Waited, Who};
-use crate::sys::lock;
+use super::{Agent, Reader, Seat};
+use crate::client::Session;
+use crate::model::{Code, Done, Error, Input, Own, Result, Scope, Typed, Until, Wait, Waited};
 use crate::term::Pattern;
-use crate::tmux::Server;
+use crate::verbs::args::Args;
+use crate::verbs::memory::{Held, Memory};
+use crate::verbs::wording::Sizes;
+use crate::verbs::{run, typing};
 use crate::wire::rpc::Caller;
 
 /// An input keeps this reader's later calls behind it for this long, which is longer than its wait for a turn.
 const IN_ORDER: Duration = Duration::from_secs(6);
-
-pub const RENEWED: &str = "this is a new session of that name";
-
-/// Who reads.
-pub enum Reader {
-    /// This process alone.
-    Process,
-    /// One command of a script, which may finish a line that another has begun.
-    Command,
-    /// Every command that gives this name.
-    Named(Name),
-}
-
-/// One agent's view of the sessions.
-pub struct Agent {
-    pub(super) client: Client,
-    pub(super) launcher: Launcher,
-    pub(super) settings: Settings,
-    /// Is told how many of a call's sessions are done, and of how many.
-    pub progress: Option<fn(usize, usize)>,
-    pub(super) ddx: Option<ddx::Setup>,
-    /// The name by which hosts tell its input from other agents'.
-    reader: OnceLock<String>,
-    kind: Reader,
-    seats: Mutex<HashMap<Target, Seat>>,
-}
-
-/// When a call's time is up, and a note if that is sooner than it asked.
-pub struct Deadline(pub(super) Instant, Option<String>);
-
-#[derive(Clone, Default)]
-struct Seat {
-    memory: Arc<tokio::sync::Mutex<Memory>>,
-    /// Signalled just before each input.
-    typing: watch::Sender<()>,
-}
 
 /// What a call waits for.
 pub struct Waits {
@@ -101,98 +59,9 @@ pub struct Call<'a> {
     pub agent: &'a Agent,
     pub session: Session,
     pub notes: Vec<String>,
-    seat: Seat,
-    held: Option<Held>,
-    deadline: Instant,
-}
-
-impl Agent {
-    pub fn new(client: Client, launcher: Launcher, settings: Settings, reader: Reader) -> Self {
-        let client = client.with_machines(&settings);
-        let client = match settings.tmux {
-            true => client.offering(Server::find(settings.tmux_socket.as_deref()), &launcher, &settings),
-            false => client,
-        };
-        let agent = Self {
-            client,
-            launcher,
-            settings,
-            progress: None,
-            ddx: None,
-            reader: OnceLock::new(),
-            kind: reader,
-            seats: Mutex::default(),
-        };
-        if agent.settings.putty { agent.offering_windows() } else { agent }
-    }
-
-    pub fn client(&self) -> &Client {
-        &self.client
-    }
-
-    pub(super) fn offering_windows(self) -> Self {
-        Self { client: self.client.offering_windows(&self.launcher, &self.settings), ..self }
-    }
-
-    /// Its name, which begins with the `label` that it is first given. The person sees that when it asks.
-    pub fn reader_as(&self, label: impl FnOnce() -> Option<String>) -> &str {
-        let unique = || format!("{:016x}", RandomState::new().hash_one(std::process::id()));
-        self.reader.get_or_init(|| match &self.kind {
-            Reader::Process => {
-                format!("{}#{}", Who::Agent(label().unwrap_or_default().replace(['/', '#'], "-")).label(), unique())
-            }
-            Reader::Command => format!("command line/{}", unique()),
-            Reader::Named(name) => format!("reader {name}"),
-        })
-    }
-
-    pub(super) fn reader(&self) -> &str {
-        self.reader_as(|| Some(std::env::current_exe().ok()?.file_name()?.to_string_lossy().into()))
-    }
-
-    fn stored_as(&self) -> Option<&Name> {
-        if let Reader::Named(name) = &self.kind { Some(name) } else { None }
-    }
-
-    pub(super) fn deadline(&self, args: &Args) -> Deadline {
-        self.deadline_for(args.count("timeout_ms"))
-    }
-
-    pub(super) fn deadline_for(&self, asked_ms: Option<u64>) -> Deadline {
-        let (asked, ceiling) = (asked_ms.map(Duration::from_millis), self.settings.reader.max_timeout);
-        let cut =
-            asked.filter(|&asked| asked > ceiling).map(|_| format!("timeout_ms was cut to {}", ceiling.as_millis()));
-        Deadline(Instant::now() + asked.unwrap_or(self.settings.reader.timeout).min(ceiling), cut)
-    }
-
-    /// Takes its place in the session's queue, before it first yields, and connects.
-    pub(super) async fn begin(&self, args: &Args) -> Result<Call<'_>> {
-        let name = args.text("session").unwrap_or_default();
-        let name = Name::of_session(name).map_err(|_| self.client.no_session(name))?;
-        self.begin_at(Target::Name(name), self.deadline(args)).await
-    }
-
-    pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut): Deadline) -> Result<Call<'_>> {
-        let seats = || lock(&self.seats);
-        let seat = seats().entry(target.clone()).or_default().clone();
-        let busy = |_| {
-            Error::new(Code::Busy, "an earlier call of yours is still typing or searching in this session; try again")
-        };
-        let memory = timeout_at(deadline, Arc::clone(&seat.memory).lock_owned()).await.map_err(busy)?;
-        let session = self.client.open(&target).await.inspect_err(|error| {
-            if error.code == Code::NoSession {
-                seats().remove(&target);
-            }
-        })?;
-        let held = Held::new(memory, self.client.home(), self.stored_as(), session.name());
-        let mut memory = timeout_at(deadline, held).await.map_err(busy)??;
-        let mut notes: Vec<String> = cut.into_iter().collect();
-        if memory.session != session.id() {
-            notes.extend((!memory.session.is_empty()).then(|| RENEWED.into()));
-            *memory = Memory::of(session.id());
-        }
-        Ok(Call { agent: self, session, notes, seat, held: Some(memory), deadline })
-    }
+    pub(super) seat: Seat,
+    pub(super) held: Option<Held>,
+    pub(super) deadline: Instant,
 }
 
 impl Call<'_> {
