@@ -125,7 +125,7 @@ impl Scanner {
     }
 
     fn text(&mut self, bytes: &[u8], sink: &mut impl FnMut(Token<'_>)) -> usize {
-        let escape = memchr::memchr(ESC, bytes);
+        let escape = if bytes[0] == ESC { Some(0) } else { memchr::memchr(ESC, bytes) };
         let whole = escape.unwrap_or_else(|| bytes.len() - unfinished(bytes));
         if whole > 0 {
             sink(Token::Text(&bytes[..whole]));

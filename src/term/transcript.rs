@@ -9,6 +9,10 @@ use super::seen;
 use crate::model::limits::LINE_BYTES;
 use crate::model::{LineNo, Position};
 
+/// The most that is committed between two calls of [`Transcript::take`]. Seven bytes can fill a screen and clear it.
+const FRESH_BYTES: usize = 4 << 20;
+const OVERFLOW: &str = "[pairtty: screens were filled and cleared too fast to be recorded]";
+
 /// Committed lines, which never change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Chunk {
@@ -74,12 +78,24 @@ pub struct Transcript {
     /// How many bytes of `fresh` are masked, which is done in bulk, and what those have begun.
     masked: usize,
     block: KeyBlock,
+    full: bool,
 }
 
 impl Transcript {
+    /// Whether rows are being dropped, which its last line then says.
+    pub fn is_full(&mut self) -> bool {
+        if self.fresh.text.len() > FRESH_BYTES && !std::mem::replace(&mut self.full, true) {
+            self.close();
+            push_line(&mut self.fresh, OVERFLOW);
+        }
+        self.full
+    }
+
     /// Adds a row that has left the screen. A `wrapped` one is continued by the next.
     pub fn commit(&mut self, row: &str, wrapped: bool) {
-        if self.open.is_empty() && !wrapped {
+        if self.is_full() {
+            return;
+        } else if self.open.is_empty() && !wrapped {
             return push_line(&mut self.fresh, row);
         }
         self.open.push_str(row);
@@ -95,8 +111,10 @@ impl Transcript {
 
     /// Adds `count` whole lines, which have no trailing blanks, while none is open.
     pub fn commit_lines(&mut self, lines: &str, count: usize) {
-        self.fresh.text.push_str(lines);
-        self.fresh.count += count as u64;
+        if !self.is_full() {
+            self.fresh.text.push_str(lines);
+            self.fresh.count += count as u64;
+        }
     }
 
     /// Ends the line that is open, if one is.
@@ -124,7 +142,7 @@ impl Transcript {
     /// Hands over the lines committed since the last call.
     pub fn take(&mut self) -> Option<Chunk> {
         self.settle();
-        self.masked = 0;
+        (self.masked, self.full) = (0, false);
         let next = Chunk { first: self.fresh.end(), offset: self.offset(), ..Chunk::default() };
         (self.fresh.count > 0).then(|| std::mem::replace(&mut self.fresh, next))
     }

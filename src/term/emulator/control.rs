@@ -5,7 +5,7 @@ use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::TermMode;
 use alacritty_terminal::term::cell::Cell;
-use alacritty_terminal::vte::ansi::{Attr, Handler, LineClearMode};
+use alacritty_terminal::vte::ansi::{Attr, Color, Handler, LineClearMode, NamedColor};
 
 use super::{Emulator, Last, cells};
 use crate::term::scan::Csi;
@@ -13,12 +13,13 @@ use crate::term::scan::Csi;
 /// How much of a title is kept.
 const TITLE_CHARS: usize = 200;
 
-pub fn is_reset(sequence: &[u8]) -> bool {
-    matches!(sequence, b"\x1b[m" | b"\x1b[0m" | b"\x1b[00m")
-}
+const COLOURS: [NamedColor; 8] = {
+    use NamedColor::{Black, Blue, Cyan, Green, Magenta, Red, White, Yellow};
+    [Black, Red, Green, Yellow, Blue, Magenta, Cyan, White]
+};
 
-/// The two numbers of a sequence that has just those, each of a few digits.
-fn plain_pair(csi: Csi<'_>) -> Option<(usize, usize)> {
+/// The numbers of a sequence that has only one or two, each of a few digits, and how many it has.
+fn plain_numbers(csi: Csi<'_>) -> Option<([usize; 2], usize)> {
     let (mut pair, mut at) = ([0; 2], 0);
     for &byte in &csi.0[2..csi.0.len() - 1] {
         match byte {
@@ -27,7 +28,7 @@ fn plain_pair(csi: Csi<'_>) -> Option<(usize, usize)> {
             _ => return None,
         }
     }
-    Some(pair.into())
+    Some((pair, at + 1))
 }
 
 impl Emulator {
@@ -35,9 +36,21 @@ impl Emulator {
         self.parser.advance(&mut self.term, sequence);
     }
 
-    /// Every second change of style is a reset, which needs no parser.
-    fn style(&mut self, sequence: &[u8]) {
-        if is_reset(sequence) { self.term.terminal_attribute(Attr::Reset) } else { self.pass(sequence) }
+    /// Most changes of style are one or two simple codes, which need no parser.
+    fn style(&mut self, csi: Csi<'_>) {
+        let code = |&code: &usize| match code {
+            0 => Some(Attr::Reset),
+            1 => Some(Attr::Bold),
+            30..=37 => Some(Attr::Foreground(Color::Named(COLOURS[code - 30]))),
+            40..=47 => Some(Attr::Background(Color::Named(COLOURS[code - 40]))),
+            _ => None,
+        };
+        match plain_numbers(csi) {
+            Some((codes, count)) if codes[..count].iter().all(|each| code(each).is_some()) => {
+                codes[..count].iter().filter_map(code).for_each(|attribute| self.term.terminal_attribute(attribute))
+            }
+            _ => self.pass(csi.0),
+        }
     }
 
     pub(super) fn escape(&mut self, sequence: &[u8]) {
@@ -63,7 +76,7 @@ impl Emulator {
     pub(super) fn csi(&mut self, csi: Csi<'_>) {
         let function = csi.function();
         if function == (0, 0, b'm') {
-            return self.style(csi.0);
+            return self.style(csi);
         }
         let last = std::mem::replace(&mut self.last, Last::Other);
         let (row, column) = (self.row(), self.term.grid().cursor.point.column.0);
@@ -81,8 +94,8 @@ impl Emulator {
             }
             (0, 0, b'G' | b'`') => self.place(row, csi.count().min(columns) - 1),
             (0, 0, letter @ (b'H' | b'f' | b'd')) => {
-                match (letter, self.term.mode().contains(TermMode::ORIGIN), plain_pair(csi)) {
-                    (b'H', false, Some((row, column))) => {
+                match (letter, self.term.mode().contains(TermMode::ORIGIN), plain_numbers(csi)) {
+                    (b'H', false, Some(([row, column], _))) => {
                         self.place(row.clamp(1, rows) - 1, column.clamp(1, columns) - 1)
                     }
                     _ => self.pass(csi.0),

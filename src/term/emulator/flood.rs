@@ -6,7 +6,6 @@ use alacritty_terminal::vte::ansi::StandardCharset;
 use simdutf8::compat::from_utf8;
 use unicode_width::UnicodeWidthChar;
 
-use super::control::is_reset;
 use super::{Emulator, cells, printable};
 use crate::model::limits::LINE_BYTES;
 use crate::term::scan::whole_csi;
@@ -117,7 +116,7 @@ impl Emulator {
     /// Acts on the colours in `lines`, from their last reset on.
     fn take_pen(&mut self, lines: &[u8]) {
         let sequences = |from| memchr::memchr_iter(0x1b, &lines[from..]).map(move |at| from + at);
-        let resets = |&at: &usize| looks(&lines[at..]).is_some_and(is_reset);
+        let resets = |&at: &usize| matches!(looks(&lines[at..]), Some(b"\x1b[m" | b"\x1b[0m" | b"\x1b[00m"));
         for at in sequences(sequences(0).rfind(resets).unwrap_or(0)) {
             self.pass(looks(&lines[at..]).unwrap_or_default());
         }

@@ -308,7 +308,7 @@ impl Emulator {
 
     /// Commits a row of the main screen that is about to leave it.
     fn commit_row(&mut self, row: usize) {
-        if self.private {
+        if self.private || self.transcript.is_full() {
             return;
         }
         let cells = &self.main.as_ref().unwrap_or(self.term.grid())[Line(row as i32)][..];

@@ -81,6 +81,16 @@ fn a_line_past_the_limit_continues_on_the_next() {
 }
 
 #[test]
+fn a_few_bytes_that_fill_and_clear_screens_leave_a_bounded_transcript_that_says_so() {
+    let mut emulator = Emulator::new(Size::new(200, 50));
+    emulator.feed("\x1b#8\x1b[2J".repeat(1000).as_bytes());
+    let text = emulator.take_committed().unwrap().text;
+    assert!(text.len() < 5 << 20 && text.ends_with("too fast to be recorded]\n"), "{}", text.len());
+    emulator.feed(b"after\x1b[2J");
+    assert_eq!(transcript(&mut emulator), ["after"]);
+}
+
+#[test]
 fn the_crates_own_faults_are_mended() {
     assert_eq!(lines(10, 3, b"0123456789\x1b[1;6H\x1b[9P"), ["01234"]);
     assert_eq!(lines(10, 3, b"a\r\nbc\x08\x08\x1b[1J"), ["", " c"]);
@@ -237,7 +247,7 @@ proptest! {
     fn sequences_that_skip_the_crates_parser_do_what_it_does(
         pieces in output(),
         pen in "(\x1b\\[(4:3;58;5;1|1;7;44)m)?",
-        sequence in "\x1b\\[(0{0,2}m|K|[0-9]{0,6}([;:][0-9]{0,2}){0,2}H)",
+        sequence in "\x1b\\[(([0-4]?[0-9])?(;([034]?[0-9])?){0,2}m|K|[0-9]{0,6}([;:][0-9]{0,2}){0,2}H)",
     ) {
         let [mut fast, mut plain] = [(); 2].map(|()| Emulator::new(Size::new(12, 4)));
         // In the first column, erasing also says something of the row above.

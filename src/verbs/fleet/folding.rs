@@ -155,7 +155,8 @@ pub fn reply(results: Vec<(String, Result<Reply>)>, sizes: Sizes) -> Reply {
     let mut notes = vec![format!("{count} session{}", if count == 1 { "" } else { "s" })];
     notes.extend(tally.iter().take(12).map(|(word, count)| format!("{count} {word}")));
     let mut text: String = blocks.iter().flat_map(|block| [block.head(usize::MAX), block.body(usize::MAX)]).collect();
-    if text.len() > sizes.whole {
+    // Floods are cut to a few lines each, so many of them could pass for text that is whole.
+    if text.len() > if text.contains(" left out …]") { sizes.cut } else { sizes.whole } {
         text = fitted(&blocks, sizes.cut);
         notes.push("cut to fit, so ask fewer sessions for the rest".into());
     }

@@ -7,6 +7,9 @@ use crate::model::{Code, Error, Result};
 /// The most sessions of one call.
 pub const MOST: usize = 10_000;
 
+/// No name or glob is longer, even with its machine's. Ten thousand of any length would fill the memory.
+const NAME_BYTES: usize = 512;
+
 pub fn is_glob(text: &str) -> bool {
     text.contains(['*', '?', '['])
 }
@@ -20,10 +23,16 @@ pub fn too_many() -> Error {
     Error::new(Code::TooLarge, format!("one call can be for {MOST} sessions; make several"))
 }
 
+fn check_length(bytes: usize) -> Result<()> {
+    let message = || format!("a name in the list has more than {NAME_BYTES} bytes; separate names with commas");
+    if bytes > NAME_BYTES { Err(Error::new(Code::TooLarge, message())) } else { Ok(()) }
+}
+
 /// The words that stand between two braces.
 fn choices(within: &str) -> Result<Vec<String>> {
     let mut choices = Vec::new();
     for choice in within.split(',').map(str::trim) {
+        check_length(choice.len())?;
         let Some((first, last)) = choice.split_once("..") else {
             choices.push(choice.into());
             continue;
@@ -44,6 +53,7 @@ pub fn expand(list: &str) -> Result<Vec<String>> {
     let (mut done, mut open, mut rest) = (Vec::new(), vec![String::new()], list);
     loop {
         let (text, after) = rest.split_at(rest.find([',', '{']).unwrap_or(rest.len()));
+        check_length(open.iter().map(String::len).max().unwrap_or(0) + text.trim().len())?;
         open.iter_mut().for_each(|name| name.push_str(text.trim()));
         if let Some(after) = after.strip_prefix('{') {
             let unclosed = || Error::bad_argument("a brace isn't closed; write a list like db,web{1..20}");
