@@ -35,8 +35,11 @@ pub fn show(home: &Home, name: &Name) -> Result<io::Result<()>> {
         file => file.map_err(failed)?,
     };
     for (line, number) in BufReader::new(file).split(b'\n').zip(1..) {
-        let entry = serde_json::from_slice(&line.map_err(failed)?);
-        let shown = entry.map_or_else(|_| format!("[pairtty: line {number} is damaged]\n"), |entry| readable(&entry));
+        let shown = match serde_json::from_slice::<Entry>(&line.map_err(failed)?) {
+            Ok(entry) if entry.is_too_new() => format!("[pairtty: line {number} takes a newer pairtty]\n"),
+            Ok(entry) => readable(&entry),
+            Err(_) => format!("[pairtty: line {number} is damaged]\n"),
+        };
         if let Err(error) = io::stdout().write_all(shown.as_bytes()) {
             return Ok(Err(error));
         }

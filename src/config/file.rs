@@ -12,6 +12,10 @@ use super::serial::{self, DEVICE, LINE_SETTINGS, SERIAL};
 use super::{Given, HOME, LISTS, SETTINGS};
 use crate::model::{Error, Result};
 
+/// The key that may state the file's format, and the one version that there is.
+const FORMAT_KEY: &str = "format";
+const FORMAT: &str = "1";
+
 /// Values, by setting.
 pub(super) type Values = HashMap<&'static str, Given>;
 
@@ -92,8 +96,16 @@ pub(super) fn read(home: &Path) -> Result<File> {
 
     let keys: Vec<_> = SETTINGS.iter().map(|setting| setting.name).filter(|&name| name != HOME).collect();
     let (mut file, others) = (File::default(), format!("this file; it takes [{POLICY}], [{MASK}], [{SERIAL}.NAME],"));
+    // First, since another format's keys would only be called unknown.
+    if let Some(entry) = entries.get_ref().iter().find(|(key, _)| key.get_ref() == FORMAT_KEY) {
+        let mut stated = Values::new();
+        add(&mut stated, entry, &[FORMAT_KEY], "", &place)?;
+        let expected = || format!("{FORMAT}, the only format that this pairtty reads; upgrade it, or mend the line");
+        stated[FORMAT_KEY].parse(|text| (text == FORMAT).then_some(()).ok_or_else(expected))?;
+    }
     for (key, value) in entries.get_ref() {
         match key.get_ref().as_ref() {
+            FORMAT_KEY => {}
             POLICY => file.rules.add_policy(value, None, &place)?,
             MASK => file.rules.add_masks(value, &place)?,
             SERIAL => {

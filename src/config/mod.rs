@@ -16,6 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use file::decode;
 pub use rules::{Policy, Rules};
 pub use serial::{LINE_SETTINGS, line, profiles};
+pub use values::age;
 
 use crate::model::{Code, Encoding, Error, Key, Mode, Result};
 
@@ -70,7 +71,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("ssh-command", "COMMAND", "ssh", "How ssh is called for that"),
     setting("remote-program", "COMMAND", "pairtty", "How pairtty is called on those machines"),
     from_cotty(setting("read-max", "SIZE", "32KiB", "Most text that one result holds")),
-    from_cotty(setting("tail-lines", "COUNT", "50", "Lines that a first read returns")),
+    from_cotty(setting("tail-lines", "COUNT", "50", "Lines that a first read returns, and of a flood's end")),
     from_cotty(setting("timeout", "DURATION", "30s", "How long a wait lasts unless the call says")),
     from_cotty(setting("max-timeout", "DURATION", "10m", "The longest that a wait may last over MCP")),
 ];

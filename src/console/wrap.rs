@@ -8,6 +8,7 @@ use super::{Console, Parting, host_killed, say, say_detached, size};
 use crate::client::Launcher;
 use crate::config::Settings;
 use crate::model::{Error, Name, Result, Serial};
+use crate::store::Home;
 use crate::sys::process::{self, Inherited};
 use crate::sys::tty;
 use crate::wire::rpc::PROTOCOL;
@@ -42,7 +43,7 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
     let quits = if program.line.is_some() { format!(", {prefix} q quits") } else { String::new() };
     let start = Start {
         protocol: PROTOCOL,
-        home: settings.home.into(),
+        home: settings.home.clone().into(),
         numbered: wrap.name.is_none(),
         name: wrap.name.unwrap_or(made),
         program,
@@ -70,6 +71,10 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
             say_detached(&name);
             Ok(0)
         }
-        (None, Parting::HostGone) => Err(host_killed(&name)),
+        (None, Parting::HostGone) => {
+            // Taking its name tidies up after it.
+            drop(Home::open(&settings.home).and_then(|home| home.claim(&name)));
+            Err(host_killed(&name))
+        }
     }
 }

@@ -12,7 +12,7 @@ use super::life::Life;
 use super::pump::{self, Order};
 use super::recorder::Recorder;
 use super::session::{Parts, Session, own_seat};
-use super::{attempts, consent, feed, keeping, recorder, run, scribe, switches, terminal, thread};
+use super::{attempts, consent, drawing, keeping, recorder, run, scribe, switches, terminal, thread};
 use crate::config::{self, Policy};
 use crate::gate::{Finding, Request};
 use crate::link::{self, Change, Link};
@@ -125,6 +125,7 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let copy = || line.try_clone().map_err(|error| Error::failed("start the host", error));
     let (incoming, outgoing) = (copy()?, copy()?);
     let log = start.settings.log_max.map(|max| Log::create(&home, &name, max)).transpose()?;
+    log.iter().for_each(|log| claim.note_log(&log.path()));
     let cast = match log.as_ref().zip(start.settings.log_max).filter(|_| start.settings.record) {
         Some((log, max)) => Some(Cast::create(&log.path(), max).map_err(|error| {
             Error::failed("make the recording", format_args!("{error}; mend that, or start without --record"))
@@ -164,7 +165,8 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     // For good, since closing the pty at the end hangs up on this process too.
     std::mem::forget(signals.map_err(|error| Error::failed("watch for signals", error))?);
     if let Some(seat) = own_seat(&start.origin) {
-        session.order(Order::Terminal(seat, News::Joined(Outlet::new(outgoing, output)), None));
+        let settings = if let Origin::Wrap { tty, .. } = &start.origin { tty.clone() } else { None };
+        session.order(Order::Terminal(seat, News::Joined(Outlet::new(outgoing, output).restoring(settings)), None));
         with_session("terminal", Box::new(move |session| terminal::listen(session, seat, incoming)))?;
     } else if let Origin::Serve(_) = start.origin {
         with_session("tether", Box::new(|session| follow_server(session, incoming)))?;
@@ -176,8 +178,9 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
         let _ = session.line_acts.set(sender);
         with_session("line", Box::new(|session| switches::work_line(session, acts)))?;
     }
-    let drawn = with_session("feed", Box::new(feed::draw))?;
-    let logged = log.map(|log| with_session("scribe", Box::new(|session| scribe::write(session, log)))).transpose()?;
+    let drawn = with_session("drawing", Box::new(drawing::draw))?;
+    let writing = Arc::clone(&session);
+    let logged = log.map(|log| thread("scribe", move || scribe::write(&writing, log))).transpose()?;
     let record = |(tape, cast)| {
         let size = start.size;
         with_session("recorder", Box::new(move |session| recorder::write(session, tape, cast, size)))

@@ -9,6 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::doors::Doors;
 use super::recorder::Happening;
+use super::scribe::Unsaid;
 use super::session::{Owner, Session};
 use super::{calls, keeping, status};
 use crate::link::Keeper;
@@ -38,7 +39,7 @@ pub struct Life {
     pub doors: Doors,
     pub pumped: oneshot::Receiver<End>,
     pub drawn: oneshot::Receiver<()>,
-    pub logged: Option<oneshot::Receiver<()>>,
+    pub logged: Option<oneshot::Receiver<Unsaid>>,
     pub recorded: Option<oneshot::Receiver<()>>,
     /// For a host that nobody asked for by name: how long it stays without a client.
     pub leave_after: Option<Duration>,
@@ -66,8 +67,13 @@ impl Life {
             let _ = timeout(FLUSH, drawn).await;
             session.record.close();
             session.recorder.iter().for_each(|recorder| recorder.add(Happening::End));
-            for written in logged.into_iter().chain(recorded) {
-                let _ = timeout(FLUSH, written).await;
+            if let Some(logged) = logged
+                && let Ok(Ok(Some((mut log, cause)))) = timeout(FLUSH, logged).await
+            {
+                log.stop(&cause);
+            }
+            if let Some(recorded) = recorded {
+                let _ = timeout(FLUSH, recorded).await;
             }
             session.record.end(end);
             // With the disk full there is no record, and agents are told that the session is gone.

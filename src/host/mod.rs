@@ -2,14 +2,14 @@
 //!
 //! ```text
 //!  terminal ──► keyboard ──► link ──► pump ──► audience ──► the person's terminals
-//!                  ▲                    └──► feed ──► record ──► scribe ──► log
-//!                  └── turn ◄── typing, run             └──► activity, situation ──► waiting, status
+//!                  ▲                    └──► feed ──► drawing ──► record ──► scribe ──► log
+//!                  └── turn ◄── typing, run                         └──► activity, situation ──► waiting, status
 //!                       ▼             ▲
 //!                    consent      attempts ◄── calls
 //!                                     └──► desk ◄── switches ◄── terminal
 //! ```
 //!
-//! Each `terminal`, and `keyboard`, `pump`, `feed` and `scribe`, have a thread, so that nothing on the
+//! Each `terminal`, and `keyboard`, `pump`, `drawing` and `scribe`, have a thread, so that nothing on the
 //! agents' side (`calls` and what it calls, on one runtime) is ever in the person's way. `launch` starts
 //! all that, and `life` sees it to its end.
 //!
@@ -30,6 +30,8 @@ mod control;
 mod curtain;
 mod desk;
 mod doors;
+mod drawing;
+mod eof;
 mod feed;
 mod herald;
 mod inference;

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::oneshot;
 
 use super::audience::{Audience, News, Notice, Seat, Stage};
+use super::eof::Eof;
 use super::feed::Event;
 use super::keeping;
 use super::recorder::Happening;
@@ -28,10 +29,6 @@ const DRAIN_TIME: Duration = Duration::from_millis(300);
 
 /// How long a program gets to end after a hang-up. One that ignores it lives on, as under any terminal.
 const HANG_UP_GRACE: Duration = Duration::from_millis(500);
-
-/// The first and the longest pause before the end of input is typed.
-const EOF_PAUSE: Duration = Duration::from_millis(100);
-const EOF_PAUSE_MAX: Duration = Duration::from_secs(5);
 
 /// What the other threads ask of the pump.
 pub enum Order {
@@ -55,14 +52,6 @@ pub enum Order {
     EndOfInput,
     HangUp,
     End(End),
-}
-
-/// Passes the end of piped input on. A pty has no end, only a key that means one, and the kernel
-/// forgets that key if the program changes modes before reading it. So it is typed again, ever more
-/// rarely, while the program might be waiting for it.
-struct Eof {
-    due: Option<Instant>,
-    pause: Duration,
 }
 
 /// What the output has come to.
@@ -202,7 +191,7 @@ impl Pump<'_> {
                 self.veil(false);
             }
             Order::Lift => self.forward(&[]),
-            Order::EndOfInput => self.eof = Some(Eof { due: Some(Instant::now() + EOF_PAUSE), pause: EOF_PAUSE }),
+            Order::EndOfInput => self.eof = Some(Eof::new()),
             Order::HangUp => {
                 self.give_up.get_or_insert(Instant::now() + HANG_UP_GRACE);
                 self.audience.settle_undo(stage);
@@ -288,9 +277,7 @@ impl Pump<'_> {
             if self.session.link.serial().is_some() {
                 self.session.ear.hear(bytes);
             }
-            if let Some(eof) = &mut self.eof {
-                eof.due.get_or_insert(Instant::now() + eof.pause);
-            }
+            self.eof.iter_mut().for_each(Eof::renew);
         }
         self.buffer = buffer;
         count
@@ -356,15 +343,8 @@ impl Pump<'_> {
             return;
         }
         self.audience.tick(self.progress.stage());
-        let now = Instant::now();
-        if let Some(eof) = self.eof.as_mut().filter(|eof| eof.due.is_some_and(|due| due <= now)) {
-            let tty = session.link.discipline().filter(|_| !self.progress.modes.full_screen());
-            let owed = tty.is_some_and(|tty| !session.keyboard.write_if_clear(&*session.link, &[tty.eof]));
-            if !owed {
-                eof.pause = EOF_PAUSE_MAX.min(eof.pause * 2);
-            }
-            let again = tty.is_some_and(|tty| tty.line_limit.is_some()) && eof.pause < EOF_PAUSE_MAX;
-            eof.due = (owed || again).then(|| now + eof.pause);
+        if let Some(eof) = &mut self.eof {
+            eof.tick(session, self.progress.modes.full_screen());
         }
     }
 }

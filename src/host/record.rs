@@ -55,7 +55,7 @@ pub struct ToLog {
     pub chunks: Vec<Arc<Chunk>>,
     pub live: Option<Live>,
     pub last: bool,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 /// Asks that the lines from a certain one on stay in memory, for as long as it lives.

@@ -43,6 +43,11 @@ pub struct Entry {
 }
 
 impl Entry {
+    /// Whether only a later release knows what it means.
+    pub fn is_too_new(&self) -> bool {
+        self.format > FORMAT
+    }
+
     /// An entry for `event`, which happens now.
     pub fn now(event: &str) -> Self {
         let time = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.3fZ").to_string();

@@ -1,20 +1,13 @@
-//! The home folder. `sock/` is the list of sessions, and a held lock in `lock/` proves one alive.
+//! The home folder. `sock/` is the list of sessions.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::{fs, io};
 
-use serde::{Deserialize, Serialize};
-
+use super::log::session_of;
 use crate::model::{Address, Code, Error, Name, Result};
 use crate::sys;
 
 const FOLDERS: [&str; 4] = ["sock", "lock", "log", "ended"];
-
-/// A client that tidies up after a dead host holds its lock for a moment, so a host tries again.
-const CLAIM_TRIES: u32 = 3;
-const CLAIM_PAUSE: Duration = Duration::from_millis(10);
 
 /// A home folder that no other user can tamper with.
 #[derive(Clone, Debug)]
@@ -22,21 +15,6 @@ pub struct Home {
     path: PathBuf,
     /// The tmux server whose panes the names of panes stand for.
     server: u32,
-}
-
-/// What an agent spawned a session with.
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Spawned {
-    pub command: Vec<String>,
-    pub folder: String,
-}
-
-/// The sole right to a name, until it is dropped or its process ends.
-#[derive(Debug)]
-pub struct Claim {
-    name: Name,
-    home: Home,
-    _lock: File,
 }
 
 /// `name` as a part of a file's name, on this system.
@@ -69,7 +47,20 @@ impl Home {
                 return Err(Error::new(Code::Denied, message));
             }
         }
+        let settings = path.join("config.toml");
+        if sys::fs::others_can_write(&settings) {
+            let message = format!(
+                "{} can be written by other users; make it yours alone (chmod 600), or its folder ({})",
+                settings.display(),
+                sys::fs::MAKE_PRIVATE
+            );
+            return Err(Error::new(Code::Denied, message));
+        }
         Ok(Self { path: path.into(), server: 0 })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn with_server(self, server: u32) -> Self {
@@ -78,7 +69,7 @@ impl Home {
 
     /// What the files of `name` are called. Those of a terminal that is only offered are no session's name, so a client
     /// that isn't offered it doesn't list it.
-    fn stem(&self, name: &Name) -> String {
+    pub(super) fn stem(&self, name: &Name) -> String {
         let server = if name.pane().is_some() { self.server } else { 0 };
         if name.is_offered() { format!("{}@{server:x}", file(name)) } else { file(name) }
     }
@@ -146,30 +137,36 @@ impl Home {
         self.path.join("log")
     }
 
+    pub(super) fn records(&self) -> PathBuf {
+        self.path.join("ended")
+    }
+
     pub(super) fn ended(&self, name: &Name) -> PathBuf {
-        self.path.join("ended").join(format!("{}.json", self.stem(name)))
-    }
-
-    fn lock(&self, name: &Name) -> PathBuf {
-        self.path.join("lock").join(format!("{}.lock", self.stem(name)))
-    }
-
-    fn spawn_note(&self, name: &Name) -> PathBuf {
-        self.path.join("lock").join(format!("{}.spawned", self.stem(name)))
+        self.records().join(format!("{}.json", self.stem(name)))
     }
 
     /// The newest log of a session called `name`.
     pub fn latest_log(&self, name: &Name) -> Option<PathBuf> {
-        let is_ours = |file: &String| {
-            let time = file.strip_prefix(&self::file(name)).and_then(|rest| rest.strip_suffix(".log"));
-            time.is_some_and(|time| time.replace(|c: char| c.is_ascii_digit(), "0") == "-00000000-000000")
-        };
-        let entries = fs::read_dir(self.logs()).ok()?.flatten();
-        entries
-            .filter_map(|entry| entry.file_name().into_string().ok())
+        self.newest_log(&file(name)).map(|file| self.logs().join(file))
+    }
+
+    /// Its file's name, for a name as files have it.
+    pub(super) fn newest_log(&self, name: &str) -> Option<String> {
+        let is_ours = |file: &String| file.ends_with(".log") && session_of(file).is_some_and(|(of, _)| of == name);
+        fs::read_dir(self.logs())
+            .ok()?
+            .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
             .filter(is_ours)
             .max()
-            .map(|file| self.logs().join(file))
+    }
+
+    /// The size of all logs, with their audits and recordings.
+    pub fn log_bytes(&self) -> u64 {
+        fs::read_dir(self.logs())
+            .into_iter()
+            .flatten()
+            .filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len()))
+            .sum()
     }
 
     /// The names that have a socket, in order. Some may be dead.
@@ -178,84 +175,5 @@ impl Home {
         let mut names: Vec<Name> = entries.filter_map(|entry| name_of_socket(entry.file_name().to_str()?)).collect();
         names.sort();
         names
-    }
-
-    /// Whether a host holds `name`. If none does, what a killed one left is removed.
-    pub fn is_alive(&self, name: &Name) -> bool {
-        matches!(self.try_claim(name), Ok(None))
-    }
-
-    /// Takes `name`, if it is free.
-    pub fn claim(&self, name: &Name) -> Result<Option<Claim>> {
-        let failed = |error| Error::failed(format_args!("lock {}", self.lock(name).display()), error);
-        for _ in 1..CLAIM_TRIES {
-            match self.try_claim(name).map_err(failed)? {
-                None => std::thread::sleep(CLAIM_PAUSE),
-                claim => return Ok(claim),
-            }
-        }
-        self.try_claim(name).map_err(failed)
-    }
-
-    /// Takes the first of `name`, `name-2`, `name-3` and so on that is free.
-    pub fn claim_like(&self, name: &Name) -> Result<Claim> {
-        let claim = (1..u32::MAX).find_map(|n| self.try_claim(&name.numbered(n)).transpose());
-        let claim = claim.unwrap_or_else(|| Err(ErrorKind::AlreadyExists.into()));
-        claim.map_err(|error| Error::failed(format_args!("lock a name in {}", self.path.display()), error))
-    }
-
-    fn try_claim(&self, name: &Name) -> io::Result<Option<Claim>> {
-        let path = self.lock(name);
-        loop {
-            let lock = sys::fs::open_private(&path, false)?;
-            match lock.try_lock() {
-                Err(TryLockError::WouldBlock) => return Ok(None),
-                Err(TryLockError::Error(error)) => return Err(error),
-                // Its last holder removed it between our opening and our locking.
-                Ok(()) if !sys::fs::is_at(&lock, &path) => {}
-                Ok(()) => {
-                    let _ = fs::remove_file(self.socket(name));
-                    let _ = fs::remove_file(self.spawn_note(name));
-                    return Ok(Some(Claim { name: name.clone(), home: self.clone(), _lock: lock }));
-                }
-            }
-        }
-    }
-}
-
-impl Claim {
-    pub fn name(&self) -> &Name {
-        &self.name
-    }
-
-    /// Counts this session among the `most` that agents may spawn, and returns those that are like it.
-    pub fn count_as_spawned(&self, spawned: &Spawned, most: u64) -> Result<Vec<Name>> {
-        let home = &self.home;
-        let failed = |error| Error::failed("count the sessions that agents have spawned", error);
-        // One host at a time counts and adds itself.
-        let turn = sys::fs::open_private(&home.path.join("spawn.lock"), false).map_err(failed)?;
-        turn.lock().map_err(failed)?;
-        let noted = |name: Name| Some((fs::read(home.spawn_note(&name)).ok()?, name));
-        let mut others: Vec<_> = home.names().into_iter().filter_map(noted).collect();
-        let note = serde_json::to_vec(spawned).map_err(|error| failed(error.into()))?;
-        let is_full = others.len() as u64 >= most;
-        others.retain(|(other, name)| !(is_full || *other == note) || home.is_alive(name));
-        if others.len() as u64 >= most {
-            let message = format!(
-                "agents may have {most} spawned sessions at a time; close one that you no longer need, or ask the \
-                 person to raise max-spawned"
-            );
-            return Err(Error::new(Code::TooLarge, message));
-        }
-        sys::fs::replace_private(&home.spawn_note(&self.name), &note).map_err(failed)?;
-        Ok(others.into_iter().filter(|(other, _)| *other == note).map(|(_, name)| name).collect())
-    }
-}
-
-impl Drop for Claim {
-    fn drop(&mut self) {
-        let _ = fs::remove_file(self.home.socket(&self.name));
-        let _ = fs::remove_file(self.home.spawn_note(&self.name));
-        let _ = fs::remove_file(self.home.lock(&self.name));
     }
 }

@@ -5,7 +5,7 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::ops::ControlFlow;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use jiff::{SignedDuration, Timestamp};
@@ -18,13 +18,73 @@ use crate::sys::{self, lock};
 use crate::term::{Chunk, Live};
 
 /// The index has a line about every so many bytes.
-const STRIDE: u64 = 256 << 10;
+const STRIDE: u64 = 64 << 10;
 
 /// The log is read in pieces that stay in the processor's cache.
 const PIECE: u64 = 64 << 10;
 
 /// A log with so many holes is given up.
 const HOLES: usize = 64;
+
+/// How the last line of a log starts if lines are missing after it.
+const STOPS: &str = "[pairtty: the log stops here: ";
+
+/// How far back a log on a full disk may be cut, to make room for that line.
+const GIVEN_UP_BYTES: u64 = 4 << 10;
+
+/// For the name of a log, an audit or a recording: its session's name, and the part that all three share.
+pub(super) fn session_of(file: &str) -> Option<(&str, &str)> {
+    const TIME: &str = "-00000000-000000";
+    let stem = [".log", ".audit.jsonl", ".cast"].iter().find_map(|extension| file.strip_suffix(extension))?;
+    let (name, time) = stem.split_at_checked(stem.len().checked_sub(TIME.len())?)?;
+    (time.replace(|c: char| c.is_ascii_digit(), "0") == TIME).then_some((name, stem))
+}
+
+/// The last bytes of the file at `path` before `end`, with their offset.
+fn bytes_before(path: &Path, end: u64) -> io::Result<(u64, Vec<u8>)> {
+    let (mut file, start, mut bytes) = (File::open(path)?, end.saturating_sub(GIVEN_UP_BYTES), Vec::new());
+    file.seek(SeekFrom::Start(start))?;
+    file.take(end - start).read_to_end(&mut bytes).map(|_| (start, bytes))
+}
+
+/// Writes the last line of a log at `end`, where a line starts. If the disk has no room for it, it takes the place of the
+/// lines before. Returns how many lines and bytes that has cost.
+fn write_stop(file: &mut File, path: &Path, end: u64, cause: &str) -> io::Result<(u64, u64)> {
+    let line = format!("{STOPS}{cause}]\n");
+    let mut write_at = |at| {
+        file.seek(SeekFrom::Start(at))?;
+        file.write_all(line.as_bytes()).and_then(|()| file.set_len(at + line.len() as u64))
+    };
+    let Err(error) = write_at(end) else { return Ok((0, 0)) };
+    let (start, bytes) = bytes_before(path, end)?;
+    let spare = bytes.len().checked_sub(line.len()).map(|spare| memchr::memrchr(b'\n', &bytes[..spare]));
+    let Some(kept) = spare.and_then(|newline| newline.map(|at| at + 1).or((start == 0).then_some(0))) else {
+        return file.set_len(end).and(Err(error));
+    };
+    write_at(start + kept as u64)?;
+    Ok((memchr::memchr_iter(b'\n', &bytes[kept..]).count() as u64, (bytes.len() - kept) as u64))
+}
+
+/// Ends the log of a host that was killed with a line that says so, after its last whole one.
+pub(super) fn mark_abandoned(path: &Path) -> io::Result<()> {
+    let mut file = File::options().write(true).open(path)?;
+    let (start, bytes) = bytes_before(path, file.metadata()?.len())?;
+    let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1);
+    if bytes[..whole]
+        .split_inclusive(|&byte| byte == b'\n')
+        .next_back()
+        .is_some_and(|last| last.starts_with(STOPS.as_bytes()))
+    {
+        return Ok(());
+    }
+    let mut end = start + bytes.len() as u64;
+    if whole < bytes.len() {
+        // Without room for the newline, the line that was cut goes.
+        end =
+            file.seek(SeekFrom::End(0)).and_then(|_| file.write_all(b"\n")).map_or(start + whole as u64, |()| end + 1);
+    }
+    write_stop(&mut file, path, end, "its host was killed, and the last lines may be missing").map(drop)
+}
 
 /// Where a log's committed lines are.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -168,11 +228,14 @@ impl Log {
         self.file.set_len(self.view.bytes + lines as u64)
     }
 
-    /// Ends the log with a line that says why, as far as the disk allows.
-    pub fn stop(mut self, cause: &io::Error) {
-        let _ = self.file.set_len(self.view.bytes);
-        let _ = self.file.seek(SeekFrom::End(0));
-        let _ = writeln!(self.file, "[pairtty: the log stops here: {cause}]");
+    /// Ends the log with a line that says why. False if the disk has no room even for that.
+    pub fn stop(&mut self, cause: &io::Error) -> bool {
+        let path = self.path();
+        let Ok((lines, bytes)) = write_stop(&mut self.file, &path, self.view.bytes, &cause.to_string()) else {
+            return false;
+        };
+        (self.view.end, self.view.bytes) = (self.view.end.back(lines), self.view.bytes - bytes);
+        true
     }
 
     /// Removes the log and the recording of a session that never started.

@@ -1,17 +1,20 @@
 //! The home folder, and reading a transcript wherever its lines are.
 //!
-//! `home` has the folder and its locks, `log` writes a log, `recent` keeps the latest lines in memory
-//! and `ended` what is left of a session; `audit`, `cast`, `served` and `reader` are the other files. A [`Snapshot`] joins log, memory and screen into one run of
+//! `home` has the folder and `claim` its locks, `log` writes a log, `recent` keeps the latest lines in memory
+//! and `ended` what is left of a session; `audit`, `cast`, `served` and `reader` are the other files, and `prune` finds
+//! the old ones. A [`Snapshot`] joins log, memory and screen into one run of
 //! lines, over which `excerpt`, `grep` and `search` answer reads and waits: the same code for a live
 //! session, in its host, and for an ended one, in the client.
 
 mod audit;
 mod cast;
+mod claim;
 mod ended;
 mod excerpt;
 mod grep;
 mod home;
 mod log;
+mod prune;
 mod reader;
 mod recent;
 mod search;
@@ -20,15 +23,29 @@ mod snapshot;
 
 pub use audit::{Entry, audit_path};
 pub use cast::Cast;
+pub use claim::{Claim, Spawned};
 pub use ended::Ended;
 pub use excerpt::{excerpt, left_out_line, page};
-pub use home::{Claim, Home, Spawned};
+pub use home::Home;
 pub use log::{Log, LogView};
+pub use prune::older_than;
 pub use reader::ReaderFile;
 pub use recent::Recent;
 pub use search::Search;
 pub use served::Served;
 pub use snapshot::Snapshot;
+
+/// Refuses a file that states a later format than the `known` one, which would be misread.
+fn check_format(json: &[u8], known: u32) -> std::io::Result<()> {
+    #[derive(serde::Deserialize)]
+    struct Stated {
+        format: u32,
+    }
+    let Stated { format } = serde_json::from_slice(json)?;
+    let newer =
+        || std::io::Error::other(format!("it has format {format}, which takes a newer pairtty; upgrade this one"));
+    (format <= known).then_some(()).ok_or_else(newer)
+}
 
 #[cfg(test)]
 mod tests;

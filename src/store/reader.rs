@@ -43,7 +43,8 @@ impl ReaderFile {
     }
 
     pub fn load<T: DeserializeOwned + Default>(&self) -> Result<T> {
-        match fs::read(&self.path).and_then(|bytes| Ok(serde_json::from_slice::<Stored<T>>(&bytes)?)) {
+        let bytes = fs::read(&self.path).and_then(|bytes| super::check_format(&bytes, FORMAT).map(|()| bytes));
+        match bytes.and_then(|bytes| Ok(serde_json::from_slice::<Stored<T>>(&bytes)?)) {
             Ok(stored) => Ok(stored.memory),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(T::default()),
             Err(error) => Err(Error::failed(

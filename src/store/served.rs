@@ -40,6 +40,6 @@ impl Served {
 
     pub fn load(home: &Home, address: &Address) -> Option<Self> {
         let served: Self = serde_json::from_slice(&std::fs::read(path(home, address).ok()?).ok()?).ok()?;
-        Some(served).filter(|served| served.address == *address)
+        Some(served).filter(|served| served.address == *address && served.format <= FORMAT)
     }
 }

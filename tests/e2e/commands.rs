@@ -134,7 +134,8 @@ fn the_log_of_a_killed_host_is_still_printed() {
     until("the log", || holds(world.log() == "kept\n", ()));
     signal(agent.host(), rustix::process::Signal::KILL);
     until("the end", || holds(agent.sessions().is_empty(), ()));
-    assert_eq!(code_and_text(world.cli(&["log", "s"])), (0, "kept\n".into()));
+    let killed = "[pairtty: the log stops here: its host was killed, and the last lines may be missing]";
+    assert_eq!(code_and_text(world.cli(&["log", "s"])), (0, format!("kept\n{killed}\n")));
     assert_eq!(world.cli(&["log", "other"]).0, 125);
 }
 

@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use crate::sys::socket::{self, Line};
-use crate::sys::tty::Output;
+use crate::sys::tty::{Output, Settings};
 use crate::wire::frames::{self, ToTerminal};
 
 /// Output that may wait for one terminal: at first, and then what it has been seen to take in [`LAG`], within
@@ -32,6 +32,8 @@ pub struct Outlet {
     line: Line,
     /// `wrap`'s terminal, which is written to directly. Any other gets frames on its line.
     direct: Option<Output>,
+    /// Those that its tty had before `wrap`.
+    settings: Option<Settings>,
     waiting: VecDeque<u8>,
     /// What is left of each frame in that.
     frames: VecDeque<usize>,
@@ -54,6 +56,7 @@ impl Outlet {
         Self {
             line,
             direct,
+            settings: None,
             waiting,
             frames: VecDeque::new(),
             limit: WAITING_BYTES,
@@ -64,6 +67,17 @@ impl Outlet {
             undo_sent,
             broken: false,
         }
+    }
+
+    pub fn restoring(self, settings: Option<Settings>) -> Self {
+        Self { settings, ..self }
+    }
+
+    /// Does for a `wrap` that was killed what it would have done itself.
+    pub fn stand_in(&mut self, undo: &str) {
+        self.direct.iter().zip(&self.settings).for_each(|(output, settings)| output.leave_raw(settings));
+        self.write(undo.as_bytes(), &|| false);
+        self.broken = true;
     }
 
     pub fn is_direct(&self) -> bool {

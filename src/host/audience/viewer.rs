@@ -283,8 +283,7 @@ impl Viewer {
     pub fn settle_undo(&mut self, stage: Stage<'_>) {
         let undo = self.undo(stage);
         if self.seat.is_own() && self.is_here() && !self.outlet.send_undo(undo.clone()) {
-            self.outlet.write(undo.as_bytes(), &|| false);
-            self.outlet.broken = true;
+            self.outlet.stand_in(&undo);
         }
     }
 

@@ -29,6 +29,17 @@ pub fn exposure(path: &Path) -> io::Result<Option<&'static str>> {
     })
 }
 
+/// Whether a file's own rights let another user change it, and its folder's let them reach it.
+pub fn others_can_write(path: &Path) -> bool {
+    let Some((file, folder)) = fs::metadata(path).ok().zip(path.parent().and_then(|folder| fs::metadata(folder).ok()))
+    else {
+        return false;
+    };
+    let is_anothers = ![0, rustix::process::geteuid().as_raw()].contains(&file.uid());
+    // A file's write bits are one above its folder's search bits.
+    file.is_file() && (folder.mode() & 0o011) << 1 & if is_anothers { 0o022 } else { file.mode() } != 0
+}
+
 /// Opens a file for writing, and makes it if it isn't there. With `new`, it must not be.
 pub fn open_private(path: &Path, new: bool) -> io::Result<File> {
     let file = OpenOptions::new().write(true).create(true).create_new(new).truncate(false).mode(0o600).open(path)?;

@@ -14,6 +14,8 @@ use rustix::termios;
 
 pub(super) use super::poll as wait;
 
+use super::Stat;
+
 /// A locale that every system has.
 pub const UTF8_LOCALE: &str = "C.UTF-8";
 
@@ -80,19 +82,6 @@ pub fn file_name(name: &str) -> String {
 /// The name that [`file_name`] was given.
 pub fn name_in(file: &str) -> String {
     file.into()
-}
-
-pub struct Stat {
-    pub name: String,
-    pub state: char,
-    pub dead: bool,
-    pub parent: u32,
-    pub group: u32,
-    pub session: u32,
-    /// The foreground job of its terminal.
-    pub foreground: Option<u32>,
-    /// In ticks since the boot. With the id, it tells a process from every other.
-    pub born: u64,
 }
 
 pub fn stat(pid: u32) -> Option<Stat> {

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use libc::c_long;
 
-use super::numbered;
-use super::os::{Stat, stat};
+use super::os::stat;
+use super::{Stat, numbered};
 use crate::model::Waiting;
 
 /// So many processes of a session are looked at, and so many threads of each.

@@ -13,7 +13,7 @@ use rustix::event::{FdSetElement, FdSetIter, PollFlags, Timespec, fd_set_insert,
 use rustix::io::Errno;
 use rustix::termios;
 
-use super::Wanted;
+use super::{Stat, Wanted};
 pub use crate::sys::capitals::{mark as file_name, unmark as name_in};
 
 /// A locale that every release has.
@@ -170,19 +170,6 @@ pub fn info<T: Record>(pid: u32, flavor: c_int) -> Option<T> {
 pub fn text(field: &[libc::c_char]) -> String {
     let bytes: Vec<u8> = field.iter().map(|&byte| byte as u8).take_while(|&byte| byte != 0).collect();
     String::from_utf8_lossy(&bytes).into()
-}
-
-pub struct Stat {
-    pub name: String,
-    pub state: char,
-    pub dead: bool,
-    pub parent: u32,
-    pub group: u32,
-    pub session: u32,
-    /// The foreground job of its terminal.
-    pub foreground: Option<u32>,
-    /// In microseconds since the epoch. With the id, it tells a process from every other of this user's.
-    pub born: u64,
 }
 
 pub fn task(pid: u32) -> Option<libc::proc_taskinfo> {

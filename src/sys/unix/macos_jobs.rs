@@ -3,7 +3,7 @@
 use std::ffi::{c_int, c_void};
 use std::path::Path;
 
-use super::os::{self, Stat};
+use super::{Stat, os};
 use crate::model::Waiting;
 
 /// So many processes of a session are looked at, and so many of the machine.

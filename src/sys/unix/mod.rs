@@ -24,6 +24,20 @@ use std::time::Duration;
 
 use rustix::event::{PollFd, PollFlags, Timespec};
 
+/// What the system says of a process.
+pub struct Stat {
+    pub name: String,
+    pub state: char,
+    pub dead: bool,
+    pub parent: u32,
+    pub group: u32,
+    pub session: u32,
+    /// The foreground job of its terminal.
+    pub foreground: Option<u32>,
+    /// In the system's own unit. With the id, it tells a process from every other.
+    pub born: u64,
+}
+
 /// Descriptors, each with the events that it is waited for.
 type Wanted<'a, const N: usize> = [(BorrowedFd<'a>, PollFlags); N];
 

@@ -200,3 +200,12 @@ pub fn is_running(pid: u32) -> bool {
 pub fn leave_folder() {
     let _ = std::env::set_current_dir("/");
 }
+
+/// Gives the system the memory that has been freed, which glibc would keep.
+pub fn give_back_memory() {
+    // SAFETY: it only touches the allocator's own free pages.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::malloc_trim(0)
+    };
+}

@@ -11,7 +11,7 @@ use rustix::event::PollFlags;
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
 use rustix::stdio::{stderr, stdin, stdout};
-use rustix::termios::{self, OptionalActions, Termios};
+use rustix::termios::{self, ControlModes, InputModes, LocalModes, OptionalActions, OutputModes, Termios};
 use serde::{Deserialize, Serialize};
 
 use super::os;
@@ -136,6 +136,21 @@ impl Output {
         match rustix::io::write(&self.0, bytes) {
             Err(Errno::AGAIN | Errno::INTR) => Ok(0),
             result => Ok(result?),
+        }
+    }
+
+    /// Puts `before` back, if the terminal is still just as [`Raw`] made it. A shell that has set its own is left alone.
+    pub fn leave_raw(&self, before: &Settings) {
+        let Ok(now) = termios::tcgetattr(&self.0) else { return };
+        let (mut raw, [input, output, control, local]) = (now.clone(), before.flags);
+        (raw.input_modes, raw.output_modes) =
+            (InputModes::from_bits_retain(input), OutputModes::from_bits_retain(output));
+        (raw.control_modes, raw.local_modes) =
+            (ControlModes::from_bits_retain(control), LocalModes::from_bits_retain(local));
+        raw.make_raw();
+        if (raw.input_modes, raw.output_modes, raw.local_modes) == (now.input_modes, now.output_modes, now.local_modes)
+        {
+            let _ = before.apply(&self.0);
         }
     }
 

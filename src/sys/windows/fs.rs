@@ -37,6 +37,11 @@ fn patiently<T>(mut act: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     }
 }
 
+/// Whether a file's own rights let another user change it. Here a file gets its folder's, which are checked.
+pub fn others_can_write(_path: &Path) -> bool {
+    false
+}
+
 /// Makes the folder, and its parents, if it isn't there.
 pub fn make_private_folder(path: &Path) -> io::Result<()> {
     if path.is_dir() {

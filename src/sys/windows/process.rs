@@ -225,3 +225,6 @@ pub fn without_terminal(command: &mut Command) {
         windows_sys::Win32::System::Threading::CREATE_NO_WINDOW,
     );
 }
+
+/// The system's allocator does that by itself.
+pub fn give_back_memory() {}

@@ -183,6 +183,9 @@ impl Output {
         (&self.0).write(bytes)
     }
 
+    /// A host writes to a pipe here, and can't reach the console's modes.
+    pub fn leave_raw(&self, _before: &Settings) {}
+
     /// More is always taken, in the end.
     pub fn wait_writable(&self, _timeout: Duration) -> bool {
         true

@@ -1,0 +1,49 @@
+//! Finds what old sessions have left. Nothing else in pairtty deletes a log.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use super::Home;
+use super::log::session_of;
+
+/// The files of one session, or one record in `ended/`.
+#[derive(Debug, Default)]
+pub struct Old {
+    pub files: Vec<PathBuf>,
+    pub bytes: u64,
+}
+
+/// The plain files in `folder`, each with its name, its size and whether it was last written longer than `age` ago.
+fn files(folder: &Path, age: Duration) -> impl Iterator<Item = (String, u64, bool)> {
+    fs::read_dir(folder).into_iter().flatten().flatten().filter_map(move |entry| {
+        let found = entry.metadata().ok().filter(fs::Metadata::is_file)?;
+        let is_old = found.modified().ok().and_then(|time| time.elapsed().ok()).is_some_and(|since| since > age);
+        Some((entry.file_name().into_string().ok()?, found.len(), is_old))
+    })
+}
+
+/// What sessions that have ended have left, and not written to within `age`. A log goes with its audit and its recording,
+/// and files that pairtty didn't name stay.
+pub fn older_than(home: &Home, age: Duration) -> Vec<Old> {
+    let mut sessions = BTreeMap::<String, Option<Old>>::new();
+    for (file, bytes, is_old) in files(&home.logs(), age) {
+        let Some((_, stem)) = session_of(&file) else { continue };
+        let session = sessions.entry(stem.into()).or_insert_with(|| Some(Old::default()));
+        session.take_if(|_| !is_old);
+        if let Some(old) = session {
+            old.files.push(home.logs().join(&file));
+            old.files.sort();
+            old.bytes += bytes;
+        }
+    }
+    // Asked only now, so that a session that has started meanwhile counts.
+    for log in home.live_logs() {
+        session_of(&log).into_iter().for_each(|(_, stem)| drop(sessions.remove(stem)));
+    }
+    let folder = home.records();
+    let records = files(&folder, age).filter(|(file, _, is_old)| *is_old && file.ends_with(".json"));
+    let records = records.map(|(file, bytes, _)| Old { files: vec![folder.join(file)], bytes });
+    sessions.into_values().flatten().chain(records).collect()
+}
