@@ -3,11 +3,15 @@
 mod attach;
 mod audit;
 mod completions;
+mod doctor;
 mod hook;
 mod log;
 mod ls;
 mod mcp;
 mod mode;
+mod prune;
+#[cfg(test)]
+mod reference;
 mod remote;
 mod serial;
 mod serve;
@@ -121,7 +125,8 @@ fn command() -> Command {
         .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), web::command()])
         .subcommand(mcp::command())
         .subcommands(VERBS.iter().map(verb::command))
-        .subcommands([mode::command(), log::command(), serve::command(), hook::command(), completions::command()])
+        .subcommands([mode::command(), log::command(), prune::command(), doctor::command()])
+        .subcommands([serve::command(), hook::command(), completions::command()])
         .subcommand(
             Command::new(wire::relay::COMMAND).about("Serve this machine's sessions to --remote, on stdio").hide(true),
         )
@@ -159,6 +164,8 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),
         mode::NAME => mode::run(matches, &settings(matches)?),
+        prune::NAME => prune::run(matches, &settings(matches)?),
+        doctor::NAME => doctor::run(settings(matches)),
         serve::NAME => serve::run(matches, settings(matches)?),
         hook::NAME => hook::run(matches).map(|()| 0),
         completions::NAME => completions::run(matches).map(|()| 0),

@@ -24,4 +24,4 @@ pub use spawn::{folder, headless_variables, spawn_for};
 pub use table::{Kind, Param, VERBS, Verb};
 
 #[cfg(test)]
-mod reference;
+pub mod reference;

@@ -68,13 +68,13 @@ const SESSION: Param = required("session", "Session name");
 const SESSIONS: Param = required("session", "Session name, or several: web*, db1,db2, web{1..9}");
 const WAIT_FOR: Param = optional("wait_for", Kind::Pattern, "Wait for a line with this regex or text");
 const IDLE_MS: Param = optional("idle_ms", Kind::Count, "Wait until output pauses this long");
-const TIMEOUT_MS: Param = optional("timeout_ms", Kind::Count, "Longest wait");
+const TIMEOUT_MS: Param = optional("timeout_ms", Kind::Count, "Longest wait (default 30000)");
 const AFTER: Param = optional(
     "after",
     Kind::Pattern,
     "Return at once, and type it when later output has this regex or text, within timeout_ms",
 );
-const MAX_BYTES: Param = optional("max_bytes", Kind::Count, "Size limit of the result");
+const MAX_BYTES: Param = optional("max_bytes", Kind::Count, "Size limit of the result; also shows more of a long one");
 
 /// Every verb.
 pub const VERBS: &[Verb] = &[
@@ -101,7 +101,7 @@ pub const VERBS: &[Verb] = &[
             optional(
                 "grep",
                 Kind::Pattern,
-                "Get matching lines (regex) of the whole log; with a wait, of the new text",
+                "Get matching lines (regex) of the whole log; with a wait or timeout_ms, only of new text",
             ),
             optional("context", Kind::Count, "Lines around each grep match"),
             MAX_BYTES,
@@ -131,11 +131,11 @@ pub const VERBS: &[Verb] = &[
                run without command to wait for the rest.",
         params: &[
             SESSIONS,
-            positional("command", Kind::Pattern, "One line or a script"),
+            positional("command", Kind::Pattern, "One line or a script; leave out to go on waiting"),
             optional("wait_for", Kind::Pattern, "Return early at a line with this regex or text"),
             TIMEOUT_MS,
             MAX_BYTES,
-            optional("as", Kind::Pattern, "What the prompt is, if asked: auto, shell or prompt"),
+            optional("as", Kind::Pattern, "Only if an error asks: shell, or prompt for a REPL or device"),
             optional("prompt", Kind::Pattern, "Regex for a REPL's or device's prompt"),
         ],
         read_only: false,
