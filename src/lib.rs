@@ -30,6 +30,9 @@ mod cli;
 mod client;
 mod config;
 mod console;
+#[cfg(any(test, fuzzing))]
+#[doc(hidden)]
+pub mod fuzz;
 mod gate;
 mod host;
 mod library;

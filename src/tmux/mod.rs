@@ -5,7 +5,7 @@
 
 mod control;
 mod panes;
-mod protocol;
+pub mod protocol;
 
 use std::fmt::Write;
 use std::fs::File;

@@ -168,6 +168,29 @@ struct Failure {
     data: Error,
 }
 
+/// The id of the call in `line`, and the call or why it is none.
+pub fn parse_call(line: &[u8]) -> (Value, Result<Request>) {
+    let cause = match serde_json::from_slice(line) {
+        Ok(Call { id, request }) => return (id, Ok(request)),
+        Err(cause) => cause,
+    };
+    let Value::Object(mut call) = serde_json::from_slice(line).unwrap_or_default() else {
+        return (Value::Null, Err(Error::bad_argument(format!("this is no call: {cause}"))));
+    };
+    // No params and empty params are the same.
+    let id = call.get("id").cloned().unwrap_or_default();
+    let is_bare = call.remove("params").is_none_or(|params| params.is_null() || params == json!({}));
+    let with = |params: Value| Request::deserialize(json!({"method": call.get("method"), "params": params}));
+    let refusal = || match cause.to_string().starts_with("unknown variant") {
+        true => {
+            let host = format!("this session's host (pairtty {})", env!("CARGO_PKG_VERSION"));
+            Error::new(Code::Unsupported, format!("{host} doesn't know that ({cause}); start the session again"))
+        }
+        false => Error::bad_argument(format!("the call's params don't fit: {cause}")),
+    };
+    (id, with(Value::Null).or_else(|_| with(json!({}))).ok().filter(|_| is_bare).ok_or_else(refusal))
+}
+
 /// One end of a connection.
 pub struct Channel(BufReader<Stream>);
 
@@ -238,34 +261,10 @@ impl Channel {
     /// The host's side: the next call that it understands, with its id. It answers the others.
     pub async fn next_call(&mut self) -> io::Result<(Value, Request)> {
         loop {
-            let line = self.receive().await?;
-            let cause = match serde_json::from_slice(&line) {
-                Ok(Call { id, request }) => return Ok((id, request)),
-                Err(cause) => cause,
-            };
-            let Value::Object(mut call) = serde_json::from_slice(&line).unwrap_or_default() else {
-                self.fail(Value::Null, INVALID_REQUEST, Error::bad_argument(format!("this is no call: {cause}")))
-                    .await?;
-                continue;
-            };
-            // No params and empty params are the same.
-            let id = call.get("id").cloned().unwrap_or_default();
-            let is_bare = call.remove("params").is_none_or(|params| params.is_null() || params == json!({}));
-            let with = |params: Value| Request::deserialize(json!({"method": call.get("method"), "params": params}));
-            if let Some(request) = with(Value::Null).or_else(|_| with(json!({}))).ok().filter(|_| is_bare) {
-                return Ok((id, request));
+            match parse_call(&self.receive().await?) {
+                (id, Ok(request)) => return Ok((id, request)),
+                (id, Err(error)) => self.fail(id, INVALID_REQUEST, error).await?,
             }
-            let error = match cause.to_string().starts_with("unknown variant") {
-                true => Error::new(
-                    Code::Unsupported,
-                    format!(
-                        "this session's host (pairtty {}) doesn't know that ({cause}); start the session again",
-                        env!("CARGO_PKG_VERSION")
-                    ),
-                ),
-                false => Error::bad_argument(format!("the call's params don't fit: {cause}")),
-            };
-            self.fail(id, INVALID_REQUEST, error).await?;
         }
     }
 

@@ -6,7 +6,7 @@ mod port;
 mod receiving;
 mod sending;
 mod server;
-mod telnet;
+pub mod telnet;
 
 use std::collections::VecDeque;
 use std::io;
