@@ -177,20 +177,3 @@ fn everything_is_the_owners_alone_whatever_the_umask() {
         assert_eq!(world.path(".pairtty").join(path).metadata().unwrap().permissions().mode() & 0o077, 0, "{path}");
     }
 }
-
-#[test]
-fn a_session_that_the_first_format_stored_is_still_read() {
-    let world = World::new();
-    world.write(".pairtty/ended/s.json", include_str!("../stored/ended-1.json"));
-    world.write(".pairtty/log/s-20261225-080000.log", (1..=30).map(|n| format!("{n}\n")).collect::<String>());
-    world.write(".pairtty/readers/r/s.json", include_str!("../stored/reader-1.json"));
-    world.write(".pairtty/address/tcp-38491.json", include_str!("../stored/address-1.json"));
-    for folder in ["", "ended", "log", "readers", "readers/r", "address"] {
-        std::fs::set_permissions(world.path(".pairtty").join(folder), std::fs::Permissions::from_mode(0o700)).unwrap();
-    }
-    let all = world.agent(&[]).call("read", json!({})).expect("ended 3");
-    assert_eq!(all.lines(), (1..=30).map(|n| n.to_string()).collect::<Vec<_>>());
-    assert_eq!(world.cli(&["read", "s", "--reader", "r"]).1, "26\n27\n28\n29\n30\n");
-    let served = world.agent(&["--dialect", "socket-pty"]).call("status", json!({"address": "tcp:127.0.0.1:38491"}));
-    assert_eq!(served.json()["exitCode"], 3);
-}

@@ -16,6 +16,8 @@ mod harness;
 mod hooks;
 mod keys;
 mod library;
+#[cfg(target_os = "linux")]
+mod limits;
 mod masks;
 mod mixing;
 mod modes;
@@ -38,14 +40,20 @@ mod serial_servers;
 mod serial_typing;
 mod settings;
 mod shells;
+#[cfg(target_os = "linux")]
+mod soak;
 mod socket_pty;
 mod spawn;
 mod spawned_gate;
 mod ssh;
 mod status;
+mod stored;
+mod strangers;
 mod transparency;
 mod turns;
 mod typing;
+#[cfg(target_os = "linux")]
+mod upkeep;
 mod waits;
 mod web;
 mod wrap;

@@ -1,5 +1,7 @@
 //! `run` and turn-taking, case by case, in every shell and set-up. tmux is the person's terminal.
 
+use proptest::prelude::*;
+use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::json;
 
 use crate::harness::{Agent, SSH, Sshd, Tmux, World, conda, holds, until};
@@ -107,6 +109,32 @@ fn awkward_commands_run_as_in_a_script(setup: &mut Setup<'_>) {
         assert!(["syntax_error", "exit 1", "exit 2", "exit 123"].contains(&status.as_str()), "{broken}: {status}");
         assert_eq!(setup.agent.output("echo clean", "exit 0"), "clean");
     }
+}
+
+/// The text goes through every way of typing a command: as it is, quoted, pasted, and over several lines.
+fn any_text_in_a_command_arrives_as_it_was_given(setup: &mut Setup<'_>) {
+    let piece = prop_oneof![
+        8 => r#"['"\\$`!#~^%&|;<>(){}\[\]*?=. a0-]"#,
+        3 => "[\n\t]|\n[~^#]|\\\\\n|\\\\[0ncx]|%s|!!|\\$\\(a\\)|\x1b\\[201~",
+        2 => "[\x01-\x0c\x0e-\x1f\x7f\u{80}\u{9b}é漢\u{301}\u{200b}😀]",
+        1 => "b{150,260}",
+    ];
+    let config = ProptestConfig {
+        cases: 10,
+        rng_seed: RngSeed::Fixed(7770),
+        failure_persistence: None,
+        ..ProptestConfig::default()
+    };
+    let config = proptest::test_runner::contextualize_config(ProptestConfig { max_shrink_iters: 0, ..config });
+    let setup = std::cell::RefCell::new(setup);
+    let checked = TestRunner::new(config).run(&prop::collection::vec(piece, 0..30), |pieces| {
+        let (Setup { agent, world, fish, .. }, text) = (&mut **setup.borrow_mut(), pieces.concat());
+        let quoted = if *fish { text.replace('\\', r"\\").replace('\'', r"\'") } else { text.replace('\'', r"'\''") };
+        agent.run(&format!("printf %s '{quoted}' >given")).expect("exit 0");
+        prop_assert_eq!(std::fs::read_to_string(world.path("given")).unwrap(), text);
+        Ok(())
+    });
+    checked.unwrap();
 }
 
 fn no_command_ends_the_login(setup: &mut Setup<'_>) {
@@ -220,6 +248,7 @@ macro_rules! in_each {
             in_each!(@tests $shell, $files, $inner;
                 the_person_sees_just_the_command_and_has_it_in_their_history
                 awkward_commands_run_as_in_a_script
+                any_text_in_a_command_arrives_as_it_was_given
                 no_command_ends_the_login
                 a_run_goes_on_through_input_and_interruptions
                 the_persons_draft_is_never_joined

@@ -2,6 +2,8 @@
 
 mod agent;
 mod board;
+#[cfg(target_os = "linux")]
+mod disk;
 mod lab;
 mod pane;
 mod processes;
@@ -9,16 +11,19 @@ mod server;
 mod sshd;
 mod terminal;
 mod tmux;
+#[path = "../../waiting/mod.rs"]
+mod waiting;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
-use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, kill_process};
 
 pub use agent::{Agent, Reply};
 pub use board::{Board, free_port};
+#[cfg(target_os = "linux")]
+pub use disk::Disk;
 pub use lab::Lab;
 pub use pane::Pane;
 use processes::stat;
@@ -26,11 +31,9 @@ pub use server::{Server, with_each_tmux};
 pub use sshd::Sshd;
 pub use terminal::Terminal;
 pub use tmux::Tmux;
+pub use waiting::{DEADLINE, holds, until};
 
 pub const PAIRTTY: &str = env!("CARGO_BIN_EXE_pairtty");
-
-/// Only a test that fails waits this long.
-pub const DEADLINE: Duration = Duration::from_secs(45);
 
 pub const BASH: &[&str] = &["bash", "--norc", "--noprofile"];
 
@@ -47,24 +50,6 @@ pub fn conda(program: &str) -> Option<String> {
         eprintln!("not run: it needs {program}, which scripts/test installs if it finds micromamba");
     }
     found.then_some(path)
-}
-
-/// Waits for something that gives no signal, by looking until it is there.
-#[track_caller]
-pub fn until<T>(what: &str, mut look: impl FnMut() -> Result<T, String>) -> T {
-    let deadline = Instant::now() + DEADLINE;
-    loop {
-        match look() {
-            Ok(found) => return found,
-            Err(seen) => assert!(Instant::now() < deadline, "never came: {what}; last seen:\n{seen}"),
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
-
-/// `Ok` if `condition` holds, and otherwise what was `seen`.
-pub fn holds(condition: bool, seen: impl std::fmt::Debug) -> Result<(), String> {
-    if condition { Ok(()) } else { Err(format!("{seen:#?}")) }
 }
 
 pub fn signal(pid: u32, signal: Signal) {

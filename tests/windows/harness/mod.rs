@@ -7,22 +7,21 @@ mod clipboard;
 mod job;
 mod putty;
 mod terminal;
+#[path = "../../waiting/mod.rs"]
+mod waiting;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 pub use agent::Agent;
 pub use clipboard::Clipboard;
 pub use job::{Job, is_running, kill, parent};
 pub use putty::{BASH, Desktop, Putty, linux_path};
 pub use terminal::Terminal;
+pub use waiting::{DEADLINE, holds, until};
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
-
-/// Only a test that fails waits this long.
-pub const DEADLINE: Duration = Duration::from_secs(45);
 
 /// cmd.exe's prompt.
 pub const PROMPT: &str = r"^[A-Z]:\\.*>$";
@@ -39,24 +38,6 @@ fn on_a_drive(path: &str) -> String {
 
 pub fn wide(text: impl AsRef<std::ffi::OsStr>) -> Vec<u16> {
     std::os::windows::ffi::OsStrExt::encode_wide(text.as_ref()).chain([0]).collect()
-}
-
-/// Waits for something that gives no signal, by looking until it is there.
-#[track_caller]
-pub fn until<T>(what: &str, mut look: impl FnMut() -> Result<T, String>) -> T {
-    let deadline = Instant::now() + DEADLINE;
-    loop {
-        match look() {
-            Ok(found) => return found,
-            Err(seen) => assert!(Instant::now() < deadline, "never came: {what}; last seen:\n{seen}"),
-        }
-        std::thread::sleep(Duration::from_millis(5));
-    }
-}
-
-/// `Ok` if `condition` holds, and otherwise what was `seen`.
-pub fn holds(condition: bool, seen: impl std::fmt::Debug) -> Result<(), String> {
-    if condition { Ok(()) } else { Err(format!("{seen:#?}")) }
 }
 
 #[track_caller]
