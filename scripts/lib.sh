@@ -75,3 +75,7 @@ need_conda() {
     micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$PWD/$folder" "$@" >/dev/null
     echo "$*" >"$folder/installed.txt"
 }
+
+version() {
+    sed -n 's/^version = "\(.*\)".*/\1/p' Cargo.toml | head -1
+}
