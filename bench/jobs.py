@@ -72,10 +72,7 @@ def measure(job: Job, starters: Mapping[str, Callable[[World], Tool]]) -> dict[s
     with contextlib.ExitStack() as stack:
         tools = {}
         for name, start in starters.items():
-            world = stack.enter_context(new_world())
-            for file in (".bashrc", ".bash_profile"):
-                (world.home / file).write_text("PS1='me@box:~$ '\n")
-            tools[name] = start(world)
+            tools[name] = start(stack.enter_context(new_world()))
         time.sleep(SETTLE_S)
         for tool in tools.values():
             tool.run("true")

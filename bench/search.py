@@ -48,7 +48,7 @@ class Logged:
         return next(self.world.home.glob(".pairtty/log/*.log"))
 
     def grep(self, pattern: str, context: int) -> None:
-        found = self.client.call("read", session="s", grep=pattern, context=context, timeout_ms=100_000)
+        found = self.client.call("read", session="s", grep=pattern, context=context)
         assert found.count(": FINISHED") == self.floods, found
 
     def ripgrep(self, pattern: str, context: int) -> None:

@@ -55,6 +55,8 @@ class World:
 def new_world() -> Iterator[World]:
     with tempfile.TemporaryDirectory(prefix="pairtty-bench-") as home:
         world = World(Path(home))
+        for file in (".bashrc", ".bash_profile"):
+            (world.home / file).write_text("PS1='me@box:~$ '\n")
         try:
             yield world
         finally:
