@@ -16,6 +16,7 @@ mod pen;
 mod print;
 mod reflow;
 mod repaint;
+mod telltale;
 mod typing;
 mod veil;
 
@@ -33,7 +34,7 @@ use alacritty_terminal::vte::ansi::{Processor, Timeout};
 pub use overlay::Overlay;
 pub use repaint::Bookmark;
 
-use super::mask::{KeyBlock, Masker};
+use super::mask::Masker;
 use super::scan::{Scanner, Token};
 use super::transcript::{Chunk, Live, Transcript};
 use crate::model::Size;
@@ -135,6 +136,7 @@ pub struct Emulator {
     private_title: bool,
     /// Whether the full-screen program that is up has shown the start or the end of a private key.
     key_shown: bool,
+    telltale: telltale::Telltale,
     /// Whether a tab stop was ever set or cleared. The crate keeps them private.
     tabs_moved: bool,
     /// Spare space for one row's text, and for a flood's.
@@ -167,6 +169,7 @@ impl Emulator {
             private: false,
             private_title: false,
             key_shown: false,
+            telltale: telltale::Telltale::default(),
             tabs_moved: false,
             row_text: String::new(),
             flood_text: String::new(),
@@ -185,25 +188,26 @@ impl Emulator {
 
     /// Draws the program's output. `on_osc` gets each OSC string, with the screen as it was then.
     pub fn draw(&mut self, bytes: &[u8], mut on_osc: impl FnMut(&Self, &[u8])) {
-        let has_key = |bytes: &[u8]| memchr::memmem::find(bytes, KeyBlock::TELLTALE.as_bytes()).is_some();
-        let may_show_key = has_key(bytes);
+        let mut telltale = std::mem::take(&mut self.telltale);
+        telltale.expect(bytes);
         self.spare(bytes, |emulator, bytes| {
             let mut scanner = std::mem::take(&mut emulator.scanner);
-            scanner.feed(bytes, |token| match token {
-                Token::Text(text) => {
-                    emulator.key_shown |= may_show_key && emulator.full_screen() && has_key(text);
-                    emulator.veiled(|emulator| emulator.text(text));
-                }
-                Token::Escape(sequence) => emulator.escape(sequence),
-                Token::Csi(csi) => emulator.csi(csi),
-                Token::Osc(string) => {
-                    emulator.osc(string);
-                    emulator.transcript.settle();
-                    on_osc(emulator, string);
+            scanner.feed(bytes, |token| {
+                emulator.key_shown |= telltale.ends_in(token) && emulator.full_screen();
+                match token {
+                    Token::Text(text) => emulator.veiled(|emulator| emulator.text(text)),
+                    Token::Escape(sequence) => emulator.escape(sequence),
+                    Token::Csi(csi) => emulator.csi(csi),
+                    Token::Osc(string) => {
+                        emulator.osc(string);
+                        emulator.transcript.settle();
+                        on_osc(emulator, string);
+                    }
                 }
             });
             emulator.scanner = scanner;
         });
+        self.telltale = telltale;
         self.transcript.settle();
     }
 

@@ -1,0 +1,38 @@
+//! Sees the words that come with a private key go by, even if they come in two reads.
+
+use crate::term::mask::KeyBlock;
+use crate::term::scan::Token;
+
+const WORDS: &[u8] = KeyBlock::TELLTALE.as_bytes();
+
+#[derive(Debug, Default)]
+pub struct Telltale {
+    /// How many of their bytes the text so far ends with.
+    matched: usize,
+    /// Whether this piece of output has them, or ends in their start. Few do, and the others need no closer look.
+    is_near: bool,
+}
+
+impl Telltale {
+    /// Tells of the output whose tokens follow.
+    pub fn expect(&mut self, output: &[u8]) {
+        let starts = (1..WORDS.len()).any(|length| output.ends_with(&WORDS[..length]));
+        self.is_near = self.matched > 0 || starts || memchr::memmem::find(output, WORDS).is_some();
+    }
+
+    /// Whether they end in `token`.
+    pub fn ends_in(&mut self, token: Token<'_>) -> bool {
+        let (Token::Text(text), true) = (token, self.is_near) else {
+            self.matched = 0;
+            return false;
+        };
+        let mut found = false;
+        for &byte in text {
+            // Their first letter comes only once in them.
+            self.matched = if byte == WORDS[self.matched] { self.matched + 1 } else { usize::from(byte == WORDS[0]) };
+            found |= self.matched == WORDS.len();
+            self.matched %= WORDS.len();
+        }
+        found
+    }
+}
