@@ -73,6 +73,8 @@ struct Undo {
     /// Where we do.
     scanner: Scanner,
     modes: Modes,
+    /// Whether a host that wrote the output itself has gone without a word, perhaps within a sequence.
+    is_cut: bool,
 }
 
 impl Drop for Events {
@@ -141,12 +143,16 @@ impl Events {
         Arc::clone(&self.input)
     }
 
+    pub fn note_cut(&self) {
+        lock(&self.undo).is_cut = tty::output_is_terminal();
+    }
+
     /// The bytes that put the terminal at rest, which it is then taken to be.
     pub fn take_undo(&self) -> String {
         let mut undo = lock(&self.undo);
         let (scanner, mut modes) = (std::mem::take(&mut undo.scanner), std::mem::take(&mut undo.modes));
         modes.fit(super::size().rows);
-        format!("{}{}{}", if scanner.at_rest() { "" } else { CANCEL }, modes.undo(), undo.told)
+        format!("{}{}{}", if scanner.at_rest() && !undo.is_cut { "" } else { CANCEL }, modes.undo(), undo.told)
     }
 
     /// The next event; None if `deadline` passes first.

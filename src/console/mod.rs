@@ -89,6 +89,9 @@ impl Console {
                 }
             }
         };
+        if matches!(parting, Parting::HostGone) && self.quit.is_none() {
+            self.events.note_cut();
+        }
         self.release();
         parting
     }

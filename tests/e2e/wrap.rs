@@ -117,7 +117,7 @@ fn a_killed_host_leaves_a_restored_terminal_and_a_message() {
     signal(world.agent(&[]).host(), Signal::KILL);
     assert_eq!(terminal.exit_code(), Some(125));
     assert!(
-        terminal.is_restored() && terminal.text().contains(&format!("{MODES_OFF}pairtty: ")),
+        terminal.is_restored() && terminal.text().contains(&format!("on\x18\x1b\\{MODES_OFF}pairtty: ")),
         "{:?}",
         terminal.text()
     );

@@ -218,6 +218,11 @@ impl World {
 
 impl Drop for World {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            let ends =
+                self.command(&["sh", "-c", "tail -n 25 .pairtty/log/*.log .pairtty/log/*.jsonl | cut -c-300"]).output();
+            eprintln!("{}", String::from_utf8_lossy(&ends.map(|output| output.stdout).unwrap_or_default()));
+        }
         until("the end of every process", || {
             let left = self.processes();
             left.iter()

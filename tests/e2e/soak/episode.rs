@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering;
 
 use proptest::prelude::Rng;
 use proptest::test_runner::TestRng;
+use regex::Regex;
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -191,7 +192,8 @@ pub fn live(ground: &Ground, name: String, dice: TestRng, ending: u64) {
         terminal.shows("status ");
         until("a restored terminal", || holds(terminal.is_restored(), how));
     }
-    let shown = terminal.text();
+    // The shell's words may fall within the last output of a host that has yet to notice.
+    let shown = Regex::new("(Killed|status 137)\r?\n").unwrap().replace_all(&terminal.text(), "").into_owned();
     exit_of(&mut terminal.close());
     until("the host's end", || holds(!world.processes().contains(&host), how));
     assert!(how != "hosts killed" || shown.contains("was killed"));

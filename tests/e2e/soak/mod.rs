@@ -8,7 +8,7 @@ mod verdict;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use proptest::test_runner::{RngAlgorithm, TestRng};
@@ -36,6 +36,15 @@ impl Ground {
     }
 }
 
+/// Set if a lane fails, so that the others stop too.
+struct OnPanic<'a>(&'a AtomicBool);
+
+impl Drop for OnPanic<'_> {
+    fn drop(&mut self) {
+        self.0.fetch_or(std::thread::panicking(), Ordering::Relaxed);
+    }
+}
+
 fn setting(name: &str) -> Option<u64> {
     std::env::var(name).ok().map(|value| value.parse().expect(name))
 }
@@ -46,11 +55,14 @@ fn no_fault_loses_a_line_in_silence_types_twice_or_leaves_anything_behind() {
     let end = setting("SOAK_SECONDS").map(|seconds| Instant::now() + Duration::from_secs(seconds));
     let disk = Disk::mount(&world, 32);
     let ground = Ground { disk, world, disk_turns: Mutex::new(0), last_id: 0.into(), counts: Mutex::default() };
+    let is_over = AtomicBool::new(false);
     std::thread::scope(|scope| {
         for lane in 0..LANES {
-            let ground = &ground;
+            let (ground, is_over) = (&ground, &is_over);
             scope.spawn(move || {
-                for round in (0..).take_while(|&round| end.map_or(round < BRIEF, |end| Instant::now() < end)) {
+                let _ends_all = OnPanic(is_over);
+                let goes_on = |round| end.map_or(round < BRIEF, |end| Instant::now() < end);
+                for round in (0..).take_while(|&round| goes_on(round) && !is_over.load(Ordering::Relaxed)) {
                     let key = [seed, lane, round, 0].map(u64::to_le_bytes).concat();
                     let dice = TestRng::from_seed(RngAlgorithm::ChaCha, &key);
                     episode::live(ground, format!("s{lane}-{round}"), dice, lane + round);

@@ -30,7 +30,15 @@ pub fn read_is_in_order(reply: &str) {
 pub fn shown_once_and_in_order(shown: &str, is_whole: bool) -> u64 {
     let tags = numbers("\x1b]999;(\\d+)\x07", shown);
     let stray = tags.iter().zip(1..).find(|&(&tag, expected)| tag != expected);
-    assert!(stray.is_none() && !tags.is_empty(), "the terminal got a line out of its place: {stray:?}");
+    let before = |(tag, _): (&u64, u64)| {
+        let end = shown.rfind(&format!("999;{tag}\x07")).unwrap();
+        &shown[shown.floor_char_boundary(end.saturating_sub(400))..end]
+    };
+    assert!(
+        stray.is_none() && !tags.is_empty(),
+        "a line is out of its place: {stray:?}, after {:?}",
+        stray.map(before)
+    );
     assert!(numbers(r"line (\d+)\r\n", shown).is_sorted_by(|a, b| a < b), "the terminal got a line's text twice");
     assert!(!is_whole || shown.contains(&format!("last {}", tags.len())), "the terminal lacks the last lines");
     tags.len() as u64
