@@ -17,7 +17,7 @@ fn each_level_of_nesting_reports_its_own_codes() {
     let world = World::new();
     let _sshd = Sshd::start(&world);
     let (_terminal, mut agent) = world.shell(BASH);
-    let levels = ["bash --norc", &SSH.join(" "), "dash", "mksh", "PS1='z%# ' zsh -f"];
+    let levels = ["bash --norc", &SSH.join(" "), "dash", "bash --norc", "mksh", "PS1='z%# ' zsh -f"];
     for level in levels {
         agent.enter(level);
         agent.run("false").expect("exit 1");
@@ -27,6 +27,9 @@ fn each_level_of_nesting_reports_its_own_codes() {
         agent.run("(exit 2)").expect("exit 2");
     }
     assert_eq!(agent.output("echo $SHLVL$SSH_TTY", "exit 0"), "1");
+    // Each has inherited the prompt of the one around it, with the names of that one's hook.
+    let all = agent.call("read", json!({"from_line": 1}));
+    assert!(all.text().contains("\nfar$ dash\nfar$ false\nfar$ bash --norc\nfar$ false\nfar$ mksh\n"), "{all:?}");
 }
 
 #[test]

@@ -1,34 +1,35 @@
 # shellcheck shell=sh disable=SC2016,SC2034,SC2086
-__pairtty_mark=$(printf '\033]7770;@NONCE@;')
+__pairtty_head=$(printf '\033]7770;@NONCE@;')
 __pairtty_bell=$(printf '\007')
 __pairtty_number=0
 
 # What tells a line editor that text has no width. dash prints the brackets, and is then given none.
-__pairtty_open='\[' __pairtty_shut='\]' __pairtty_lead=
+__pairtty_invisible='\[' __pairtty_visible='\]' __pairtty_lead=
 # mksh takes its delimiter from the start of the prompt.
 case ${KSH_VERSION-} in
-    *MIRBSD*) __pairtty_open=$(printf '\001') __pairtty_shut=$(printf '\001') __pairtty_lead=$(printf '\001\r');;
+    *MIRBSD*) __pairtty_invisible=$(printf '\001') __pairtty_visible=$(printf '\001') __pairtty_lead=$(printf '\001\r');;
 esac
 
 # Typed before a quoted command, since these shells have nothing that runs when one starts.
 __pairtty_command() {
     set -- $?
-    printf %s "${__pairtty_mark}C$__pairtty_bell" >&2
+    printf %s "${__pairtty_head}C$__pairtty_bell" >&2
     return $1
 }
 
-# The prompts name variables that aren't exported, so a child that inherits a prompt prints no mark.
+# The prompts name variables that aren't exported, so a child that inherits a prompt prints no mark. Nor does a child
+# with another hook, since none of those has `head`, and this has no `open`.
 case $PS1 in
-    *__pairtty_mark*) __pairtty_z=${__pairtty_z-${#PS1}};;
-    *) PS1='${__pairtty_mark+$__pairtty_lead$__pairtty_open${__pairtty_mark}D;$((__pairtty_number+=1));$?;$-;'\
-'$((${#PS1}-__pairtty_z));${#PWD};${PWD%%[[:cntrl:]\\]*}$__pairtty_bell$__pairtty_shut}'${PS1#"$__pairtty_lead"}\
-'${__pairtty_mark+$__pairtty_open${__pairtty_mark}B$__pairtty_bell$__pairtty_shut}'
+    *__pairtty_head*) __pairtty_z=${__pairtty_z-${#PS1}};;
+    *) PS1='${__pairtty_head+$__pairtty_lead$__pairtty_invisible${__pairtty_head}D;$((__pairtty_number+=1));$?;$-;'\
+'$((${#PS1}-__pairtty_z));${#PWD};${PWD%%[[:cntrl:]\\]*}$__pairtty_bell$__pairtty_visible}'${PS1#"$__pairtty_lead"}\
+'${__pairtty_head+$__pairtty_invisible${__pairtty_head}B$__pairtty_bell$__pairtty_visible}'
         __pairtty_z=${#PS1};;
 esac
 case $PS2 in
-    *__pairtty_mark*);;
+    *__pairtty_head*);;
     # mksh doesn't expand this one.
-    *) if [ "$__pairtty_lead" ]; then PS2=$__pairtty_lead${PS2#"$__pairtty_lead"}$__pairtty_open${__pairtty_mark}M$__pairtty_bell$__pairtty_shut
-        else PS2=$PS2'${__pairtty_mark+$__pairtty_open${__pairtty_mark}M$__pairtty_bell$__pairtty_shut}'; fi;;
+    *) if [ "$__pairtty_lead" ]; then PS2=$__pairtty_lead${PS2#"$__pairtty_lead"}$__pairtty_invisible${__pairtty_head}M$__pairtty_bell$__pairtty_visible
+        else PS2=$PS2'${__pairtty_head+$__pairtty_invisible${__pairtty_head}M$__pairtty_bell$__pairtty_visible}'; fi;;
 esac
-printf %s "${__pairtty_mark}H;sh;$$;$(id -un 2>&-);$(uname -n 2>&-)$__pairtty_bell" >&2
+printf %s "${__pairtty_head}H;sh;$$;$(id -un 2>&-);$(uname -n 2>&-)$__pairtty_bell" >&2
