@@ -30,6 +30,8 @@ const ECHO_BYTES: usize = 4 << 10;
 pub struct Before {
     caret: Caret,
     drafted: bool,
+    /// Whether its line is one that the host has entered.
+    is_ours: bool,
 }
 
 impl Activity {
@@ -65,7 +67,7 @@ impl Activity {
         if quiet >= TAKES_LINE && at_marked.is_some_and(|shell| shell.edits) {
             self.tracker.confirm_idle();
         }
-        Some(Before { caret, drafted })
+        Some(Before { is_ours: unseen.is_echo(&caret, now), caret, drafted })
     }
 
     pub fn after_output(&mut self, emulator: &Emulator, bytes: &[u8], before: Before, job: impl Fn() -> Option<u32>) {
@@ -88,7 +90,8 @@ impl Activity {
             Some(_) => unseen.occupied |= pasted,
             None if !emulator.pastes() || memchr::memmem::find(bytes, LINE_DONE).is_some() => unseen.occupied = false,
             None if unseen.is_at_prompt(&caret) => unseen.occupied = false,
-            None if caret.line > before.caret.line => {
+            // The echo of an agent's line may come in one read with a new zsh's first output, which is highlighted too.
+            None if caret.line > before.caret.line && !before.is_ours => {
                 unseen.occupied |=
                     unseen.shows_draft(&before.caret, true) || (pasted && unseen.is_at_prompt(&before.caret));
             }

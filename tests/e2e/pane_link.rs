@@ -32,7 +32,9 @@ fn the_transcript_starts_with_the_history_and_goes_on_without_a_seam() {
         until("some history", || holds(server.show("#{history_size}").len() > 1, ()));
         let mut agent = server.share(&[]);
         let at = server.show("#{history_size}").parse::<u32>().unwrap();
-        agent.read_until(&format!("^n{}$", at + 100));
+        // It may be far beyond that line by the first read, which gives only the last ones.
+        let later = json!({"grep": format!("^n{}$", at + 100)});
+        until("a line from after the start", || holds(agent.call("read", later.clone()).has_note("1 match"), ()));
         server.world.write("stop", "");
         agent.read_until("^end");
         let all = agent.call("read", json!({"from_line": 2}));

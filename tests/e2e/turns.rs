@@ -45,8 +45,15 @@ fn a_draft_is_known_without_marks_however_it_got_there() {
             agent.call("screen", json!({"idle_ms": 300}));
             let refused = agent.call("send", json!({"text": "echo agent", "timeout_ms": 1}));
             assert!(refused.whole.starts_with("person_typing"), "{shell:?}, {draft:?}: {refused:?}");
+            // One of the drafts ends as a prompt does, so the state alone doesn't show that the shell has begun anew.
+            let interrupts = terminal.text().matches("^C").count();
             terminal.press("\x03");
-            agent.sees("prompt");
+            terminal.shows_times("^C", interrupts + 1);
+            until("a new prompt", || {
+                let session = agent.sessions().remove(0);
+                let is_new = ["$", "far$"].contains(&session["last_line"].as_str().unwrap());
+                holds(is_new && session["state"] == "prompt", session)
+            });
         }
     }
 }
@@ -110,7 +117,7 @@ fn in_a_full_screen_program_the_agent_waits_for_a_pause() {
 #[test]
 fn another_agents_unfinished_line_is_its_own() {
     let world = World::new();
-    let (_terminal, mut first) = world.shell(BASH);
+    let (terminal, mut first) = world.shell(BASH);
     let mut second = world.agent(&[]);
     first.call("send", json!({"text": "echo ha", "enter": false})).expect("ok");
     second.run("echo other").error("busy");
@@ -119,6 +126,8 @@ fn another_agents_unfinished_line_is_its_own() {
     assert!(first.command("lf").lines().contains(&"half"));
 
     first.call("send", json!({"text": "echo abandoned", "enter": false})).expect("ok");
+    // bash loses a Ctrl-C that comes while it is handling another key.
+    terminal.shows("echo abandoned");
     second.press("ctrl-c");
     assert_eq!(second.output("echo other", "exit 0"), "other");
 }
