@@ -4,7 +4,7 @@
 use super::{Kind, Nonce};
 
 /// Typed after the hook of a shell that prints `\[` and `\]` as they are.
-pub const NO_BRACKETS: &str = " __pto= __pts=";
+pub const NO_BRACKETS: &str = " __pti= __ptv=";
 
 /// Prints the mark for a command's start, in the shells that don't by themselves.
 pub(super) const START: &str = "__ptc";

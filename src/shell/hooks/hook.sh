@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2016,SC2034,SC2086
-__pairtty_head=$(printf '\033]7770;@NONCE@;')
+__pairtty_tag=$(printf '\033]7770;@NONCE@;')
 __pairtty_bell=$(printf '\007')
 __pairtty_number=0
 
@@ -13,23 +13,23 @@ esac
 # Typed before a quoted command, since these shells have nothing that runs when one starts.
 __pairtty_command() {
     set -- $?
-    printf %s "${__pairtty_head}C$__pairtty_bell" >&2
+    printf %s "${__pairtty_tag}C$__pairtty_bell" >&2
     return $1
 }
 
 # The prompts name variables that aren't exported, so a child that inherits a prompt prints no mark. Nor does a child
-# with another hook, since none of those has `head`, and this has no `open`.
+# with another hook, since none of those has `tag`, and this has no `open`.
 case $PS1 in
-    *__pairtty_head*) __pairtty_z=${__pairtty_z-${#PS1}};;
-    *) PS1='${__pairtty_head+$__pairtty_lead$__pairtty_invisible${__pairtty_head}D;$((__pairtty_number+=1));$?;$-;'\
+    *__pairtty_tag*) __pairtty_z=${__pairtty_z-${#PS1}};;
+    *) PS1='${__pairtty_tag+$__pairtty_lead$__pairtty_invisible${__pairtty_tag}D;$((__pairtty_number+=1));$?;$-;'\
 '$((${#PS1}-__pairtty_z));${#PWD};${PWD%%[[:cntrl:]\\]*}$__pairtty_bell$__pairtty_visible}'${PS1#"$__pairtty_lead"}\
-'${__pairtty_head+$__pairtty_invisible${__pairtty_head}B$__pairtty_bell$__pairtty_visible}'
+'${__pairtty_tag+$__pairtty_invisible${__pairtty_tag}B$__pairtty_bell$__pairtty_visible}'
         __pairtty_z=${#PS1};;
 esac
 case $PS2 in
-    *__pairtty_head*);;
+    *__pairtty_tag*);;
     # mksh doesn't expand this one.
-    *) if [ "$__pairtty_lead" ]; then PS2=$__pairtty_lead${PS2#"$__pairtty_lead"}$__pairtty_invisible${__pairtty_head}M$__pairtty_bell$__pairtty_visible
-        else PS2=$PS2'${__pairtty_head+$__pairtty_invisible${__pairtty_head}M$__pairtty_bell$__pairtty_visible}'; fi;;
+    *) if [ "$__pairtty_lead" ]; then PS2=$__pairtty_lead${PS2#"$__pairtty_lead"}$__pairtty_invisible${__pairtty_tag}M$__pairtty_bell$__pairtty_visible
+        else PS2=$PS2'${__pairtty_tag+$__pairtty_invisible${__pairtty_tag}M$__pairtty_bell$__pairtty_visible}'; fi;;
 esac
-printf %s "${__pairtty_head}H;sh;$$;$(id -un 2>&-);$(uname -n 2>&-)$__pairtty_bell" >&2
+printf %s "${__pairtty_tag}H;sh;$$;$(id -un 2>&-);$(uname -n 2>&-)$__pairtty_bell" >&2
