@@ -5,6 +5,8 @@ compile_error!("pairtty runs on Linux, macOS and 64-bit Windows");
 
 #[cfg(not(target_os = "linux"))]
 mod capitals;
+mod port;
+mod setup;
 #[cfg(unix)]
 mod unix;
 mod window;

@@ -19,9 +19,10 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, WaitOptions};
 use rustix::termios::{self, InputModes, LocalModes, OptionalActions, SpecialCodeIndex, Winsize};
 
-use super::{jobs, os, signals, tty};
+use super::{jobs, os, signals};
 use crate::model::{Discipline, Foreground, Process, Size};
 use crate::sys::lock;
+pub use crate::sys::setup::Setup;
 
 const OPEN: OFlags = OFlags::RDWR.union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
 
@@ -36,20 +37,6 @@ pub struct Pty {
     /// Whether this process leads the session.
     leads: bool,
     path: PathBuf,
-}
-
-/// How a program is set up.
-#[derive(Clone, Copy)]
-pub struct Setup<'a> {
-    pub size: Size,
-    /// Those of the person's terminal.
-    pub settings: Option<&'a tty::Settings>,
-    /// Whether the caller leads a session that has no terminal yet, and has no other children.
-    pub leads: bool,
-    /// Whether it starts as under a new terminal, whatever signals the caller ignores.
-    pub afresh: bool,
-    /// Whether it is stopped before any of it has run, until [`Pty::resume`].
-    pub held: bool,
 }
 
 impl Setup<'_> {

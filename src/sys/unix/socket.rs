@@ -39,11 +39,7 @@ impl Listener {
                 fs::set_permissions(path, Permissions::from_mode(0o600))?;
                 Ok(Self(Either::Left(listener)))
             }
-            Address::Tcp(port) => {
-                let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, *port))?;
-                listener.set_nonblocking(true)?;
-                Ok(Self(Either::Right(TcpListener::from_std(listener)?)))
-            }
+            Address::Tcp(port) => Ok(Self(Either::Right(crate::sys::port::listen(*port)?))),
         }
     }
 

@@ -23,6 +23,7 @@ use super::start::{self, Started, Streams};
 use super::{check, signalled, signals, thread, tty};
 use crate::model::{Discipline, Foreground, Process, Size};
 use crate::sys::lock;
+pub use crate::sys::setup::Setup;
 
 /// How long a console that has been closed gets to give the rest of its output.
 const LAST_OUTPUT: Duration = Duration::from_secs(2);
@@ -52,20 +53,6 @@ pub struct Pty {
     /// Whether the program has yet to run, and whether [`Self::wait`] has yet to say so.
     held: AtomicBool,
     untold: AtomicBool,
-}
-
-/// How a program is set up.
-#[derive(Clone, Copy)]
-pub struct Setup<'a> {
-    pub size: Size,
-    /// Those of the person's terminal.
-    pub settings: Option<&'a tty::Settings>,
-    /// Whether the caller is a host and nothing else.
-    pub leads: bool,
-    /// Whether it starts as under a new terminal, even if the caller ignores Ctrl-C.
-    pub afresh: bool,
-    /// Whether it is stopped before any of it has run, until [`Pty::resume`].
-    pub held: bool,
 }
 
 impl Setup<'_> {

@@ -96,11 +96,7 @@ impl Listener {
     pub fn bind(address: &Address) -> io::Result<Self> {
         match address {
             Address::Unix(path) => Ok(Self(Either::Left(Door::open(path)?))),
-            Address::Tcp(port) => {
-                let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, *port))?;
-                listener.set_nonblocking(true)?;
-                Ok(Self(Either::Right(TcpListener::from_std(listener)?)))
-            }
+            Address::Tcp(port) => Ok(Self(Either::Right(crate::sys::port::listen(*port)?))),
         }
     }
 
