@@ -2,11 +2,12 @@
 
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
+use std::process::Stdio;
 
 use rustix::termios::{ControlModes, InputModes};
 use serde_json::json;
 
-use crate::harness::{Agent, Board, PAIRTTY, ROOT, Terminal, World, holds, until};
+use crate::harness::{Agent, Board, PAIRTTY, ROOT, Terminal, World, exit_of, holds, until};
 
 fn signal(agent: &mut Agent, name: &str) -> crate::harness::Reply {
     agent.call("signal", json!({"signal": name}))
@@ -133,6 +134,25 @@ fn the_port_is_opened_once_and_its_signals_follow_the_flags_the_keys_and_the_gat
 }
 
 #[test]
+fn a_terminal_that_gets_the_number_of_a_closed_pty_is_left_alone() {
+    for port in ["/dev/pts/0", "tty"] {
+        let world = World::new();
+        // It has ptys of its own, so that the next one is sure to get the number.
+        let script =
+            format!("mount -t devpts -o ptmxmode=666 none /dev/pts && exec python3 {ROOT}/tests/e2e/heir.py {port}");
+        let mut heir = world.with_own_mounts(&script).stdin(Stdio::piped()).spawn().unwrap();
+        let mut agent = world.agent(&[]);
+        until("the refusal", || {
+            let reply = agent.call("send_key", json!({"key": "x"}));
+            holds(reply.is_error && reply.whole.contains("another terminal has that number now"), reply)
+        });
+        signal(&mut agent, "TAKE").error("busy");
+        drop(heir.stdin.take());
+        assert!(exit_of(&mut heir).success());
+    }
+}
+
+#[test]
 fn the_session_outlives_the_device_and_marks_the_gap() {
     let world = World::new();
     let board = Board::plug(&world);
@@ -141,7 +161,7 @@ fn the_session_outlives_the_device_and_marks_the_gap() {
     assert!(signal(&mut agent, "DTR_PULSE").error("unsupported").contains("has no DTR"));
     board.print("before");
     agent.read_until("before");
-    board.unplug(&world);
+    drop(board);
     agent.sees("unreachable");
     let refused = agent.call("send", json!({"text": "lost"}));
     assert!(refused.error("unreachable").ends_with("wait with read"), "{refused:?}");

@@ -19,6 +19,7 @@ use super::{Change, Event, Inbox, Link};
 use crate::model::{Code, Device, Error, Pin, Result, Serial};
 use crate::sys;
 use crate::sys::lock;
+use crate::sys::serial::Pseudo;
 
 /// What a small UART holds.
 const FIFO_BYTES: usize = 16;
@@ -39,6 +40,8 @@ trait Connection: Send + Sync {
 #[derive(Default)]
 struct State {
     open: Option<Arc<dyn Connection>>,
+    /// The pty that was opened last, if the port is one.
+    pseudo: Option<Pseudo>,
     /// Why it couldn't be opened again.
     failure: Option<Error>,
     /// If it has been released, whether by the person.
@@ -100,11 +103,23 @@ impl Line {
         self.inbox.push_event(Event::Said(format!("{} {what}", self.settings.device)));
     }
 
+    /// A pty that isn't the one from before may be someone's terminal, whose keys would then be taken from them.
+    fn open_port(&self, path: &str) -> Result<sys::serial::Port> {
+        let (now, earlier) = (Pseudo::of(path), lock(&self.state).pseudo.clone());
+        if now.as_ref().zip(earlier).is_some_and(|(now, earlier)| now.is_stranger_to(&earlier)) {
+            let why = "its pty has closed, and another terminal has that number now; the person starts a new session";
+            return Err(Error::new(Code::Busy, why));
+        }
+        let port = port::open(path, &self.settings)?;
+        lock(&self.state).pseudo = now;
+        Ok(port)
+    }
+
     /// Opens `device`, with DTR and RTS as the settings have them, and then says so.
     fn connect(&self, device: &Device, said: Option<&str>) -> Result<()> {
         let line = &self.settings;
         let open: Arc<dyn Connection> = match device {
-            Device::Port(path) => Arc::new(port::open(path, line)?),
+            Device::Port(path) => Arc::new(self.open_port(path)?),
             Device::Server(protocol, address) => Arc::new(server::open(*protocol, address, line)?),
         };
         for (pin, on) in [(Pin::Dtr, line.dtr), (Pin::Rts, line.rts)] {

@@ -3,7 +3,7 @@
 use std::io::{self, PipeReader, PipeWriter, Write};
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rustix::event::PollFlags;
 use rustix::io::Errno;
@@ -14,6 +14,12 @@ use crate::sys::lock;
 
 /// Where udev keeps the names that stay with a device, and with the socket that it is plugged into.
 const STABLE: [&str; 2] = ["/dev/serial/by-id", "/dev/serial/by-path"];
+
+/// How the names of ptys start, on Linux and on macOS.
+const PTYS: [&str; 2] = ["/dev/pts/", "/dev/ttys"];
+
+/// More links in a row than any system follows.
+const LINKS: usize = 64;
 
 /// An open port, which one thread may read while another writes.
 pub struct Port {
@@ -74,6 +80,35 @@ pub fn absolute(port: &str) -> String {
 
 pub fn exists(port: &str) -> bool {
     Path::new(port).exists()
+}
+
+/// Which pty a port is, and by which links, each as its inode and the time of its making. Once a pty has closed, the next
+/// terminal that anyone opens gets its number.
+#[derive(Clone)]
+pub struct Pseudo {
+    links: Vec<Made>,
+    pty: Made,
+}
+
+type Made = (u64, i64, i64);
+
+impl Pseudo {
+    /// None for a port that is no pty.
+    pub fn of(port: &str) -> Option<Self> {
+        let device = Path::new(port).canonicalize().ok()?;
+        device.to_str().filter(|device| PTYS.iter().any(|start| device.starts_with(start)))?;
+        let follow = |link: &PathBuf| Some(link.parent()?.join(link.read_link().ok()?));
+        let made = |path: PathBuf| path.symlink_metadata().ok().map(|it| (it.ino(), it.ctime(), it.ctime_nsec()));
+        let mut links: Vec<Made> =
+            std::iter::successors(Some(port.into()), follow).take(LINKS).map_while(made).collect();
+        let pty = links.pop()?;
+        Some(Self { links, pty })
+    }
+
+    /// Whether it has merely got the number of `earlier`: it is another pty, and nobody has linked the port to it.
+    pub fn is_stranger_to(&self, earlier: &Self) -> bool {
+        self.pty != earlier.pty && self.links == earlier.links
+    }
 }
 
 /// The other names of a port, which outlast its being plugged in again. The best comes first.

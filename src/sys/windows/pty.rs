@@ -20,7 +20,7 @@ use super::inspect::{self, Parameters, Stat};
 use super::job::Job;
 use super::queue::Queue;
 use super::start::{self, Started, Streams};
-use super::{check, signalled, signals, thread, tty};
+use super::{check, signalled, signals, thread};
 use crate::model::{Discipline, Foreground, Process, Size};
 use crate::sys::lock;
 pub use crate::sys::setup::Setup;

@@ -73,6 +73,20 @@ pub fn exists(port: &str) -> bool {
         .is_ok_and(|ports| ports.iter().any(|found| found.port_name.eq_ignore_ascii_case(name)))
 }
 
+/// No port is a pty here.
+#[derive(Clone)]
+pub struct Pseudo;
+
+impl Pseudo {
+    pub fn of(_: &str) -> Option<Self> {
+        None
+    }
+
+    pub fn is_stranger_to(&self, _: &Self) -> bool {
+        false
+    }
+}
+
 /// Windows itself gives a device the same name each time.
 pub fn stable_names(_: &str) -> Vec<String> {
     Vec::new()

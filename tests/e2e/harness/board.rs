@@ -4,6 +4,7 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::net::TcpListener;
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -35,6 +36,7 @@ pub struct Board {
     master: Arc<File>,
     /// Without it the master would hang up whenever the port is closed.
     _slave: OwnedFd,
+    link: PathBuf,
     wiring: Arc<Mutex<Wiring>>,
 }
 
@@ -88,12 +90,7 @@ impl Board {
         let (master, wiring) = (Arc::new(File::from(master)), Arc::default());
         let (weak, shared) = (Arc::downgrade(&master), Arc::clone(&wiring));
         std::thread::spawn(move || relay(&weak, &shared));
-        Self { master, _slave: slave, wiring }
-    }
-
-    /// The link goes first, since another test may get the pty's number.
-    pub fn unplug(self, world: &World) {
-        std::fs::remove_file(world.path("tty")).unwrap();
+        Self { master, _slave: slave, link: world.path("tty"), wiring }
     }
 
     /// Gives its console to `words`.
@@ -121,5 +118,12 @@ impl Board {
 
     pub fn settings(&self) -> Termios {
         tcgetattr(&*self.master).unwrap()
+    }
+}
+
+impl Drop for Board {
+    /// The link goes first, or ser2net would open the pty of whichever test gets this one's number.
+    fn drop(&mut self) {
+        let _ = std::fs::remove_file(&self.link);
     }
 }

@@ -17,8 +17,7 @@ impl Disk {
     pub fn mount(world: &World, megabytes: u32) -> Self {
         let script =
             format!("mkdir disk && mount -t tmpfs -o size={megabytes}m,mode=700 none disk && echo && exec cat");
-        let flags = if rustix::process::geteuid().is_root() { "-m" } else { "-Urm" };
-        let mut holder = world.command(&["unshare", flags, "sh", "-c", &script]);
+        let mut holder = world.with_own_mounts(&script);
         let mut holder = holder.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let mounted = BufReader::new(holder.stdout.take().unwrap()).lines().next().is_some();
         assert!(mounted, "this test needs to be root, or to be allowed a user namespace");

@@ -41,6 +41,9 @@ pub const SSH: &[&str] = &["ssh", "-F", "ssh_config", "web1"];
 
 pub const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 
+/// The timeout of a call that waits for a flood. On a loaded machine a pty passes about a megabyte a second.
+pub const FLOOD_MS: u64 = 400_000;
+
 /// A program from conda-forge. Only outside CI may it be missing, where there is no micromamba.
 pub fn conda(program: &str) -> Option<String> {
     let path = format!("{ROOT}/target/conda/bin/{program}");
@@ -135,6 +138,11 @@ impl World {
             ("SHELL", "/bin/sh"),
         ]);
         command
+    }
+
+    /// A shell script whose mounts nothing else sees.
+    pub fn with_own_mounts(&self, script: &str) -> Command {
+        self.command(&["unshare", if rustix::process::geteuid().is_root() { "-m" } else { "-Urm" }, "sh", "-c", script])
     }
 
     /// Starts `pairtty wrap --quiet -n s WORDS` in a terminal, or the same in a pane that is shared, and waits until
