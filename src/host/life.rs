@@ -24,6 +24,9 @@ const FLUSH: Duration = Duration::from_secs(2);
 /// How long calls that are under way get to collect the end.
 const LINGER: Duration = Duration::from_millis(250);
 
+/// How long a host that leaves when unused waits, at least, for the client that has started it.
+const FIRST_CALL: Duration = Duration::from_secs(30);
+
 /// The pause after a failure to accept, such as a lack of descriptors.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -85,11 +88,12 @@ impl Life {
             end
         };
         tokio::pin!(life);
+        let mut patience = FIRST_CALL;
         let end = loop {
             tokio::select! {
                 end = &mut life => break end,
-                Some(_) = calls.join_next() => {}
-                () = sleep(leave_after.unwrap_or_default()), if leave_after.is_some() && calls.is_empty() => {
+                Some(_) = calls.join_next() => patience = Duration::ZERO,
+                () = sleep(leave_after.unwrap_or_default().max(patience)), if leave_after.is_some() && calls.is_empty() => {
                     let is_as_found = keeping::follow_mode(&session).is_ok() && session.link.keeper().is_some_and(Keeper::has_first_mode);
                     if is_as_found && !session.presence.is_shown() && session.desk.open().is_none() {
                         session.hang_up();

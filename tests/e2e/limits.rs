@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Agent, Terminal, World};
+use crate::harness::{Agent, FLOOD_MS, Terminal, World};
 
 /// A host's threads take a third of this for their stacks, and each flood below would fill it.
 const CAPS: &str = "ulimit -d 98304; ulimit -t 40";
@@ -64,7 +64,7 @@ fn the_largest_screen_and_the_largest_input_fit_under_the_caps() {
     let mut agent = capped_agent(&world);
     let command = "stty raw -echo; echo ready; head -c 1048576 | wc -c; cat";
     agent.call("spawn", json!({"name": "s", "command": command, "cols": 1000, "rows": 500, "wait_for": "^ready"}));
-    let all = json!({"text": "x".repeat(1 << 20), "enter": false, "wait_for": r"\d+", "timeout_ms": 40_000});
+    let all = json!({"text": "x".repeat(1 << 20), "enter": false, "wait_for": r"\d+", "timeout_ms": FLOOD_MS});
     assert_eq!(agent.call("send", all).expect("matched").text().trim(), "1048576");
     agent.call("screen", json!({})).notes("1000x500");
 }
@@ -79,7 +79,7 @@ fn survives(lead: &str, unit: &str, megabytes: usize, end: &str) -> (World, Term
         .into_iter()
         .for_each(|(name, text)| drop(world.write(name, text)));
     let command = format!("cat lead $(yes block | head -{megabytes}) end; (exit 7)");
-    let reply = agent.call("run", json!({"command": command, "timeout_ms": 40_000})).expect("exit 7");
+    let reply = agent.call("run", json!({"command": command, "timeout_ms": FLOOD_MS})).expect("exit 7");
     assert!(reply.whole.len() < 33 << 10);
     assert_eq!(agent.output("echo fine", "exit 0"), "fine");
     terminal.shows("fine\r\n");
@@ -123,7 +123,7 @@ fn a_flood_of_queries_that_nobody_reads_the_answers_to_takes_none() {
     world.write("block", "\x1b[6n\x1b[c\x1b[18t\x1b]11;?\x07".repeat(50_000));
     let mut agent = capped_agent(&world);
     let command = "stty raw -echo; cat $(yes block | head -20); echo after; sleep 99";
-    let spawn = json!({"name": "s", "command": command, "wait_for": "after|too fast", "timeout_ms": 40_000});
+    let spawn = json!({"name": "s", "command": command, "wait_for": "after|too fast", "timeout_ms": FLOOD_MS});
     agent.call("spawn", spawn).expect("matched");
     agent.call("close", json!({})).notes("ended 129");
 }

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{BASH, World, holds, until};
+use crate::harness::{BASH, FLOOD_MS, World, holds, until};
 
 #[test]
 fn a_progress_bar_is_read_once_and_long_lines_stay_whole() {
@@ -128,8 +128,9 @@ fn text_that_fits_comes_whole_and_a_flood_comes_as_its_ends() {
     let world = World::new();
     let (_terminal, mut agent) = world.shell(BASH);
     assert_eq!(agent.command("seq 6000").lines().len(), 6002);
-    let flood =
-        agent.call("send", json!({"text": "seq 5000000", "wait_for": r"\$ $", "timeout_ms": 60_000})).expect("matched");
+    let flood = agent
+        .call("send", json!({"text": "seq 5000000", "wait_for": r"\$ $", "timeout_ms": FLOOD_MS}))
+        .expect("matched");
     let lines = flood.lines();
     let gap = lines.iter().position(|line| line.contains("left out")).unwrap();
     let number = |line: &str| line.parse::<u64>().unwrap() + 6002;
@@ -149,7 +150,8 @@ fn one_line_of_100_mb_gives_its_start_its_end_and_the_size_between() {
     let world = World::new();
     let (_terminal, mut agent) = world.shell(BASH);
     let command = r"printf START; head -c 100000000 /dev/zero | tr '\0' x; echo END";
-    let flood = agent.call("send", json!({"text": command, "wait_for": "END", "timeout_ms": 60_000})).expect("matched");
+    let flood =
+        agent.call("send", json!({"text": command, "wait_for": "END", "timeout_ms": FLOOD_MS})).expect("matched");
     let lines = flood.lines();
     assert_eq!((lines[0], &lines[1][..7], lines[2]), (command, "STARTxx", "[… lines 2-97 left out …]"));
     assert!(lines[3].ends_with("xEND") && flood.has_note("bytes left out") && flood.whole.len() < 8192);
