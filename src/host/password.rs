@@ -71,6 +71,8 @@ pub fn was_refused(session: &Session, who: &Who, need: &Need) -> bool {
 
 /// Calls the person if what an agent has just entered leads to a password prompt.
 pub async fn watch(session: Arc<Session>) {
+    // Until the Enter has been taken into account, the shell seems to be at its prompt still.
+    session.feed.caught_up().await;
     let (mut lookout, entered) = (Lookout::new(&session), session.record.lock().activity.last_input);
     let looking = async {
         loop {
