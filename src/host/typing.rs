@@ -143,7 +143,12 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
     // Half a command at a shell's prompt must not wait there for somebody's Enter.
     let tidy: &[u8] = if situation.at_shell_prompt() && (keys.pasted || one_line(&keys.text)) { b"\x03" } else { b"" };
     let is_hidden = is_secret || matches!(situation.state(), State::FullScreen | State::Pager);
-    let check = if is_hidden || matches!(input, Input::Keys(_)) { Check::None } else { Check::IfEchoed };
+    let check = match situation.hooked() {
+        _ if is_hidden || matches!(input, Input::Keys(_)) => Check::None,
+        // It has echoed its hook, so silence means that it is slow, and what it has got is unknown.
+        Some(_) => Check::Always,
+        None => Check::IfEchoed,
+    };
     let (mut taken, mut expected, mut stopped, mut unechoed) = (0, 0, None, false);
     for write in &keys.writes {
         if expected > 0 {

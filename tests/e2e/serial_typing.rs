@@ -40,6 +40,9 @@ fn enter_is_withheld_when_a_character_is_lost() {
         assert!(reply.error("not_ready").contains("Enter was withheld"), "{reply:?}");
         assert_eq!(agent.output("find data -type f", "exit 0"), "data/7/file");
     }
+    // A shell whose echo is late can't be told from one that has none.
+    agent.run("stty -echo").expect("exit 0");
+    assert!(agent.call("send", json!({"text": "rm -r data/7"})).error("not_ready").contains("Enter was withheld"));
 }
 
 #[test]
