@@ -93,11 +93,21 @@ fn pairtty_hook_prints_what_is_typed() {
 }
 
 #[test]
+fn a_prompt_that_is_drawn_again_before_the_command_starts_is_no_new_one() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    agent.run(r#"PS0='$(printf "$ " >&2; read -t 2 </dev/tty)'"#).expect("exit 0");
+    agent.run("(exit 7)").expect("exit 7");
+}
+
+#[test]
 fn with_no_hook_only_the_command_is_typed_and_no_code_is_given() {
     let world = World::new();
     let (terminal, mut agent) = world.shell(&["--no-hook", "dash"]);
     assert_eq!(agent.run("echo hi; false").whole, "hi\n[prompt; \"$ \"]");
-    assert_eq!(terminal.text(), "$ echo hi; false\r\nhi\r\n$ ");
+    terminal.shows("hi\r\n$ ");
+    // The notice that says who typed may have followed.
+    assert!(terminal.text().starts_with("$ echo hi; false\r\nhi\r\n$ "), "{:?}", terminal.text());
     assert_eq!(agent.output("printf 'cost in $ '; sleep 0.4; echo real", "prompt"), "cost in $ real");
     assert_eq!(agent.output("set -e; false; echo after", "prompt"), "");
     agent.run("echo 'open").expect("syntax_error");

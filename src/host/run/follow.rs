@@ -7,6 +7,7 @@ use tokio::time::sleep_until;
 use super::start::whereabouts;
 use super::steward::{Errand, current, drop_lines};
 use super::{Record, Way};
+use crate::host::activity::typed_line;
 use crate::host::calls::{aside, deadline};
 use crate::host::lookout::{Look, Lookout};
 use crate::host::polling::Watch;
@@ -19,7 +20,7 @@ use crate::model::{
     Code, Error, Excerpt, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Result, Scope, Select,
     Until, Wait, Want, Who,
 };
-use crate::shell::{Command, Sight, markers, text};
+use crate::shell::{Command, Kind, Sight, markers, text};
 use crate::store::{self, Snapshot};
 use crate::term::{Live, Pattern};
 
@@ -214,6 +215,8 @@ impl Follower<'_> {
             (Sight::Question, Way::Prompt { learned, .. }) if learned.find(&caret.before, true).is_some() => {
                 return None;
             }
+            // fish draws its prompt again after a job's notice, and may then be slow to read the line that is waiting.
+            (Sight::Prompt(_), _) if self.is_yet_to_be_read(command, &situation) => return None,
             (Sight::More, _) if !command.person_typed && self.page(&situation).await => return None,
             (Sight::Pager | Sight::More | Sight::FullScreen, _) => {
                 if let Some(run) = self.session.record.lock().activity.run(self.id) {
@@ -223,6 +226,16 @@ impl Follower<'_> {
             _ => {}
         }
         news(self.session, &self.follow.reader, situation.need(sighting), self.follow.told.as_ref())
+    }
+
+    /// Whether a shell that marks each command's start has only drawn the prompt again at which `command` was typed.
+    fn is_yet_to_be_read(&self, command: &Command, situation: &Situation) -> bool {
+        let marks_starts =
+            situation.shell.as_ref().is_some_and(|shell| shell.serial.is_some() && shell.kind != Kind::Sh);
+        let is_same = |(prompt, _): (&str, &str)| prompt.trim_end() == situation.scene.caret.before.trim_end();
+        marks_starts
+            && !command.started
+            && typed_line(command, &self.session.record.lock().emulator.live()).is_some_and(is_same)
     }
 
     /// Presses the space bar, once for each `--More--`. False if it may not.
