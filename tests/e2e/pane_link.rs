@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::harness::{Agent, SSH, Server, Sshd, World, holds, signal, until, with_each_tmux};
+use crate::harness::{Agent, Pane, SSH, Server, Sshd, World, holds, signal, until, with_each_tmux};
 
 /// Runs `test` on a pane that has no pipe, and on one that has the person's own.
 fn with_each_source(test: impl Fn(&Server<'_>, bool)) {
@@ -331,5 +331,17 @@ fn hooking_leaves_nothing_behind_in_any_shell_with_or_without_an_alternate_scree
                 holds(is_tidy && !all.contains("\\[") && !world.log().contains("__pt"), (alternate, all))
             });
         }
+    }
+}
+
+/// tmux 3.3a misses about one such exit in eight.
+#[test]
+fn an_exit_just_after_the_tty_has_closed_ends_the_session() {
+    for pause in ["0", "0.001", "0.002", "0.002", "0.003"] {
+        let world = World::new();
+        let script = format!("read line; trap '' HUP; exec <&- >&- 2>&-; sleep {pause}; exit 4");
+        let mut terminal = Pane::start(&world, &["sh", "-c", &script]);
+        terminal.press("\r");
+        assert_eq!(terminal.exit_code(), Some(4));
     }
 }

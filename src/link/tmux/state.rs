@@ -75,15 +75,17 @@ impl State {
 
 const FACTS: &str = "#{pane_id} #{pane_pid} #{pane_width} #{pane_height} #{pane_dead_status} #{pane_dead_signal} \
                      #{session_id} #{||:#{window_linked},#{session_grouped}} #{pane_input_off} \
-                     #{||:#{pane_in_mode},#{pane_synchronized}}";
+                     #{||:#{pane_in_mode},#{pane_synchronized}} #{pane_dead}";
 
 impl Tmux {
     pub(super) fn connect(&self, session: &str) -> Result<()> {
         let (inbox, id) = (Arc::clone(&self.inbox), self.id);
         inbox.lock().control_ended = false;
         let control = Control::attach(&self.server, session, move |notification| inbox.notify(id, notification))?;
-        let watched =
-            format!("pairtty:{}:#{{{MODE}}} #{{pane_pid}} #{{pane_dead_status}}#{{pane_dead_signal}}", self.pane);
+        let watched = format!(
+            "pairtty:{}:#{{{MODE}}} #{{pane_pid}} #{{pane_dead}}#{{pane_dead_status}}#{{pane_dead_signal}}",
+            self.pane
+        );
         control.ask(&tmux::line(&[words(&["refresh-client", "-B", &watched])]))?;
         let mut state = self.state();
         (state.control, state.session, state.moved_to) = (Some(control.into()), session.into(), None);
@@ -124,12 +126,12 @@ impl Tmux {
         let blocks = control.ask(&tmux::line(&commands[..1 + usize::from(company)]))?;
         let text = |at: usize| String::from_utf8_lossy(blocks.get(at).map_or(&[], Vec::as_slice));
         let facts = text(0);
-        let (cols, rows, status, signal, session, linked, input_off, diverted, value) =
-            match facts.splitn(11, ' ').collect::<Vec<_>>()[..] {
-                [id, pid, cols, rows, status, signal, session, linked, off, diverted, value]
+        let (cols, rows, status, signal, session, linked, input_off, diverted, dead, value) =
+            match facts.splitn(12, ' ').collect::<Vec<_>>()[..] {
+                [id, pid, cols, rows, status, signal, session, linked, off, diverted, dead, value]
                     if id == self.pane && pid.parse() == Ok(self.pid) =>
                 {
-                    (cols, rows, status, signal, session, linked, off, diverted, value)
+                    (cols, rows, status, signal, session, linked, off, diverted, dead, value)
                 }
                 // It was killed, or has been given another program.
                 _ => {
@@ -166,6 +168,9 @@ impl Tmux {
         }
         if !(status.is_empty() && signal.is_empty()) {
             self.end(status.parse().ok().or(signal.parse().ok().map(|signal: i32| 128 + signal)));
+        } else if dead == "1" {
+            // tmux misses an exit that comes while libutempter is at work, until another child of its own has ended.
+            let _ = control.ask(&tmux::line(&[words(&["run-shell", "-b", ":"])]));
         }
         Ok(())
     }
