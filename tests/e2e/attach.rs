@@ -185,7 +185,7 @@ fn a_stopped_attach_holds_nobody_up_and_catches_up() {
     signal(guest.child.id(), Signal::STOP);
     stopped(guest.child.id());
     person.press("\r");
-    person.shows("over");
+    person.shows("over\r\n");
     assert!(person.text() == (1..=1_000_000).fold("\r\n".to_owned(), |all, n| all + &format!("{n}\r\n")) + "over\r\n");
     signal(guest.child.id(), Signal::CONT);
     guest.shows("this terminal skipped");

@@ -103,8 +103,14 @@ fn the_agent_resets_u_boot_stops_its_autoboot_and_reads_its_environment() {
     assert!(agent.read_until("^=> $").text().contains("scanning"));
 
     agent.call("send_key", json!({"key": "space", "after": "stop autoboot"})).expect("ok").notes("armed");
-    let reset = agent.run("reset").expect("prompt").notes("after \"stop autoboot\" was typed");
-    assert!(reset.text().contains("U-Boot 20") && !reset.text().contains("scanning"), "{reset:?}");
+    let (mut reply, mut reset) = (agent.run("reset"), String::new());
+    // On a loaded machine it pauses after "Flash: ", which reads as a question.
+    while reply.status() == "needs_input" {
+        reset += &std::mem::replace(&mut reply, agent.go_on()).whole;
+    }
+    reset += &reply.expect("prompt").whole;
+    assert!(reset.contains("after \"stop autoboot\" was typed"), "{reset}");
+    assert!(reset.contains("U-Boot 20") && !reset.contains("scanning"), "{reset}");
     let environment = agent.output("printenv", "prompt");
     assert!(environment.starts_with("arch=arm\n") && environment.contains("\nbootdelay=2\n"), "{environment}");
     let long = "x".repeat(200);

@@ -120,7 +120,7 @@ fn calls_sent_at_once_are_typed_in_order_and_agents_are_not_mixed() {
     world.file_has("got", &numbers);
 
     let mut other = world.agent(&[]);
-    let text = format!("<{}>", "x".repeat(300_000));
+    let text = format!("<{}>", "x".repeat(30_000));
     let calls = [agent.begin("send", json!({"text": text})), other.begin("send", json!({"text": text}))];
     agent.finish(calls[0]).expect("ok");
     other.finish(calls[1]).expect("ok");

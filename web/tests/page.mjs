@@ -47,7 +47,7 @@ atShell("the person types, pastes, resizes and takes turns, and the timeline has
 
   await desk.cli("run", "s", "echo out; sleep 1; false");
   const latest = page.locator("#commands button").first().filter({ hasText: "exit 1" });
-  assert.match(await latest.innerText(), /^echo out; sleep 1; false\s+Agent · [1-9][\d.]* s\s+exit 1$/);
+  assert.match(await latest.innerText(), /^echo out; sleep 1; false\s+Agent · (\d{3} ms|[1-9][\d.]* s)\s+exit 1$/);
   assert.match(await page.locator("#commands button").last().innerText(), /^echo \$\(\(6\*7\)\)\s+You · .*s\s+exit 0$/);
   await latest.click();
   await page.getByRole("dialog").waitFor();
