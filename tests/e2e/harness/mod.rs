@@ -78,6 +78,7 @@ pub struct World {
 
 impl World {
     pub fn new() -> Self {
+        processes::keep_ignored_signals_to_ourselves();
         Self { folder: tempfile::Builder::new().prefix("pairtty-").tempdir().unwrap() }
     }
 

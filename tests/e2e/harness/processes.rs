@@ -2,11 +2,25 @@
 
 use std::fs;
 use std::process::Command;
+use std::sync::Arc;
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT};
 
 const HAS_PROC: bool = cfg!(target_os = "linux");
 
 fn ps(flags: &[&str]) -> String {
     String::from_utf8_lossy(&Command::new("ps").args(flags).output().unwrap().stdout).into()
+}
+
+/// Under `nohup`, or in a script's background, this process ignores some signals, and so would all that it starts, so that
+/// Ctrl-C would end nothing. A signal that it catches and drops is not passed on like that.
+pub fn keep_ignored_signals_to_ourselves() {
+    let status = fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let mask = status.lines().find_map(|line| line.strip_prefix("SigIgn:"));
+    let ignored = mask.map_or(0, |mask| u64::from_str_radix(mask.trim(), 16).unwrap());
+    for signal in [SIGHUP, SIGINT, SIGQUIT].into_iter().filter(|signal| ignored >> (signal - 1) & 1 == 1) {
+        signal_hook::flag::register(signal, Arc::default()).unwrap();
+    }
 }
 
 /// A process's state for `field` 0, and its parent for 1.
