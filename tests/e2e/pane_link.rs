@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::harness::{Agent, Pane, SSH, Server, Sshd, World, holds, signal, until, with_each_tmux};
+use crate::harness::{Agent, SSH, Server, Sshd, World, holds, signal, until, with_each_tmux};
 
 /// Runs `test` on a pane that has no pipe, and on one that has the person's own.
 fn with_each_source(test: impl Fn(&Server<'_>, bool)) {
@@ -334,14 +334,24 @@ fn hooking_leaves_nothing_behind_in_any_shell_with_or_without_an_alternate_scree
     }
 }
 
-/// tmux 3.3a misses about one such exit in eight.
 #[test]
-fn an_exit_just_after_the_tty_has_closed_ends_the_session() {
-    for pause in ["0", "0.001", "0.002", "0.002", "0.003"] {
-        let world = World::new();
-        let script = format!("read line; trap '' HUP; exec <&- >&- 2>&-; sleep {pause}; exit 4");
-        let mut terminal = Pane::start(&world, &["sh", "-c", &script]);
-        terminal.press("\r");
-        assert_eq!(terminal.exit_code(), Some(4));
+fn a_pane_that_dies_in_silence_and_remains_on_exit_ends_its_session_in_whichever_window() {
+    for moves in [false, true] {
+        with_each_tmux(|server| {
+            // A window that is renamed for its dead pane would give the news away.
+            server.tmux.run(&["set", "-g", "remain-on-exit", "on", ";", "set", "-g", "automatic-rename", "off"]);
+            server.tmux.run(&["split-window", "-d"]);
+            let mut agent = server.share(&[]);
+            if moves {
+                server.tmux.run(&["break-pane", "-d", "-s", "%0"]);
+            }
+            agent.run("true").expect("exit 0");
+            // The host learns of this from tmux's next round of subscriptions, after which tmux has no more to tell.
+            server.set_mode("deny");
+            until("the mode in the audit", || holds(server.world.stored().contains(r#""mode":"deny""#), ()));
+            signal(server.show("#{pane_pid}").parse().unwrap(), Signal::KILL);
+            until("the host's end", || holds(server.world.files("sock").is_empty(), ()));
+            agent.call("read", json!({})).expect("ended 137");
+        });
     }
 }

@@ -21,6 +21,8 @@ pub struct State {
     /// The id of the tmux session that it is attached to, and of another if the pane has moved there.
     session: String,
     moved_to: Option<String>,
+    /// The id of the window in which it watches for a pane's death.
+    window: String,
     /// Whether it is sent the panes' output.
     pub streams: bool,
     pub size: Size,
@@ -53,6 +55,7 @@ impl State {
             control: None,
             session: String::new(),
             moved_to: None,
+            window: String::new(),
             streams: false,
             size: Size::FALLBACK,
             end: None,
@@ -74,22 +77,19 @@ impl State {
 }
 
 const FACTS: &str = "#{pane_id} #{pane_pid} #{pane_width} #{pane_height} #{pane_dead_status} #{pane_dead_signal} \
-                     #{session_id} #{||:#{window_linked},#{session_grouped}} #{pane_input_off} \
-                     #{||:#{pane_in_mode},#{pane_synchronized}} #{pane_dead}";
+                     #{session_id} #{window_id} #{||:#{window_linked},#{session_grouped}} #{pane_input_off} \
+                     #{||:#{pane_in_mode},#{pane_synchronized}}";
 
 impl Tmux {
     pub(super) fn connect(&self, session: &str) -> Result<()> {
         let (inbox, id) = (Arc::clone(&self.inbox), self.id);
         inbox.lock().control_ended = false;
         let control = Control::attach(&self.server, session, move |notification| inbox.notify(id, notification))?;
-        let watched = format!(
-            "pairtty:{}:#{{{MODE}}} #{{pane_pid}} #{{pane_dead}}#{{pane_dead_status}}#{{pane_dead_signal}}",
-            self.pane
-        );
+        let watched = format!("pairtty:{}:#{{{MODE}}} #{{pane_pid}}", self.pane);
         control.ask(&tmux::line(&[words(&["refresh-client", "-B", &watched])]))?;
         let mut state = self.state();
         (state.control, state.session, state.moved_to) = (Some(control.into()), session.into(), None);
-        state.streams = false;
+        (state.streams, state.window) = (false, String::new());
         self.changed.notify_all();
         Ok(())
     }
@@ -126,12 +126,12 @@ impl Tmux {
         let blocks = control.ask(&tmux::line(&commands[..1 + usize::from(company)]))?;
         let text = |at: usize| String::from_utf8_lossy(blocks.get(at).map_or(&[], Vec::as_slice));
         let facts = text(0);
-        let (cols, rows, status, signal, session, linked, input_off, diverted, dead, value) =
+        let (cols, rows, status, signal, session, window, linked, input_off, diverted, value) =
             match facts.splitn(12, ' ').collect::<Vec<_>>()[..] {
-                [id, pid, cols, rows, status, signal, session, linked, off, diverted, dead, value]
+                [id, pid, cols, rows, status, signal, session, window, linked, off, diverted, value]
                     if id == self.pane && pid.parse() == Ok(self.pid) =>
                 {
-                    (cols, rows, status, signal, session, linked, off, diverted, dead, value)
+                    (cols, rows, status, signal, session, window, linked, off, diverted, value)
                 }
                 // It was killed, or has been given another program.
                 _ => {
@@ -147,6 +147,13 @@ impl Tmux {
         state.mode_changed |= state.kept != before.1;
         (state.input_off, state.diverted) = (input_off == "1", diverted == "1");
         state.moved_to = (session != state.session && linked != "1").then(|| session.into());
+        if state.window != window {
+            // A pane's own subscription falls silent when it dies, and under `remain-on-exit` nothing else tells of that.
+            let watched = format!("pairtty-deaths:{window}:#{{P:#{{pane_dead_status}}#{{pane_dead_signal}}.}}");
+            if control.ask(&tmux::line(&[words(&["refresh-client", "-B", &watched])])).is_ok() {
+                state.window = window.into();
+            }
+        }
         if state.kept.mode == Mode::Private && before.1.mode != Mode::Private {
             (state.stretches, state.private) = (state.stretches + 1, true);
             let _ = control.ask(&tmux::line(&[self.option(HIDDEN, Some("1"))]));
@@ -168,9 +175,6 @@ impl Tmux {
         }
         if !(status.is_empty() && signal.is_empty()) {
             self.end(status.parse().ok().or(signal.parse().ok().map(|signal: i32| 128 + signal)));
-        } else if dead == "1" {
-            // tmux misses an exit that comes while libutempter is at work, until another child of its own has ended.
-            let _ = control.ask(&tmux::line(&[words(&["run-shell", "-b", ":"])]));
         }
         Ok(())
     }
