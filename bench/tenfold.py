@@ -9,7 +9,7 @@ from .floods import FLOOD_BYTES, KINDS, flood_file
 from .jobs import Job, measure, start_ms
 from .passthrough import echoes, floods, transcript_seconds
 from .processes import memory_mib, own, switches
-from .report import Report
+from .report import Report, ratio
 from .search import GB, PAGES, in_turn, logged, searches
 from .tools import Pairtty
 from .world import PAIRTTY, new_world
@@ -30,8 +30,9 @@ def passing(scale: int) -> Figures:
             figures[f"`cat` of 100 MB of {kind}", "s", True] = statistics.median(result.seconds)
             if kind == "log lines":
                 figures["their transcript alone", "s", True] = min(transcript_seconds(file, 2)[0])
-                searched = echoes(file, 300)[1]["wrap"]
-                figures["an echo, while an agent greps them", "ms", False] = statistics.median(searched)
+                # Beside tmux's, since the machine drifts by more than the slack between the two sizes.
+                _, times = echoes(file, 500)
+                figures["an echo, while an agent greps them", "× tmux's", False] = ratio(times["wrap"], times["tmux"])
     return figures
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import statistics
 import subprocess
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from .floods import flood, flood_file, flood_on_enter
 from .report import Report
@@ -26,7 +26,8 @@ def answer(child: subprocess.Popen[bytes]) -> str:
     return child.stdout.readline().decode().strip()
 
 
-def open_tab(world: World) -> Callable[[str], None]:
+@contextlib.contextmanager
+def open_tab(world: World) -> Iterator[Callable[[str], None]]:
     """Gives a way to wait until Chromium shows a text."""
     tab = start(world, "node", str(ROOT / "web/tests/watch.mjs"), answer(start(world, PAIRTTY, "web")))
 
@@ -35,7 +36,9 @@ def open_tab(world: World) -> Callable[[str], None]:
         tab.stdin.write(f"{text}\n".encode())
         assert answer(tab) == text
 
-    return shows
+    yield shows
+    # At the end of its input it closes Chromium, whose helpers would otherwise go on writing in the home folder.
+    tab.communicate()
 
 
 def web(report: Report) -> None:
@@ -48,7 +51,7 @@ def web(report: Report) -> None:
             sides[name] = stack.enter_context(Terminal(world, [*words, "sh", "-c", flood_on_enter(file)]))
             sides[name].read_until(b"READY")
             if name == WATCHED:
-                tab_shows = open_tab(world)
+                tab_shows = stack.enter_context(open_tab(world))
                 tab_shows("READY")
         for count in range(1, FLOODS + 1):
             for name, terminal in sides.items():
