@@ -6,6 +6,8 @@
 
 use std::time::Duration;
 
+use memchr::memmem;
+
 use crate::model::{Caret, Discipline, LineNo, Stroke, Who};
 use crate::shell::text;
 use crate::term::mask_in;
@@ -168,7 +170,12 @@ impl Turns {
             let caret = caret();
             let grown =
                 caret.before.len() > draft.anchor.before.len() && caret.before.starts_with(&draft.anchor.before);
-            draft.kept = caret.line == draft.anchor.line && !caret.full_screen && grown;
+            // A countdown's line grows after the key that stops it. The person's keys may show as anything, like stars.
+            let is_echo = || {
+                let (typed, shown) = (draft.tail.trim_ascii(), &caret.before.as_bytes()[draft.anchor.before.len()..]);
+                draft.by == Who::Person || !draft.exact || (!typed.is_empty() && memmem::find(shown, typed).is_some())
+            };
+            draft.kept = caret.line == draft.anchor.line && !caret.full_screen && grown && is_echo();
         }
     }
 

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{Agent, Terminal, World, holds, until};
+use crate::harness::{Agent, Board, Terminal, World, holds, until};
 
 /// Each time that the gate is opened it prints `boot`, and then says what it has been given.
 fn booting(world: &World, flags: &[&str]) -> (Terminal, Agent) {
@@ -66,5 +66,23 @@ fn one_approval_covers_it_unless_the_mode_has_become_deny() {
         world.open_gate();
         is_told(&mut agent, if denies { "failed, denied" } else { "was typed" });
         assert_eq!(agent.call("read", json!({"from_line": 1, "idle_ms": 200})).text().contains("got <stop>"), !denies);
+    }
+}
+
+#[test]
+fn a_key_that_stops_a_countdown_leaves_no_unfinished_line() {
+    for key in ["space", "x"] {
+        let world = World::new();
+        let board = Board::plug(&world);
+        let mut agent = world.serial(&["tty"]);
+        agent.call("send_key", json!({"key": key, "after": "stop autoboot"})).expect("ok");
+        board.print("Hit any key to stop autoboot");
+        board.has_received(&key.replace("space", " "));
+        board.print(":  2 ");
+        agent.read_until(":  2");
+        board.print("\x08\x08\x08 0 \r\n");
+        board.boot(&world, &["sh", "-c", "while printf '=> ' && read line; do echo got $line; done"]);
+        agent.read_until("^=>");
+        assert_eq!(agent.output("version", "prompt"), "got version");
     }
 }
