@@ -15,6 +15,9 @@ use crate::tmux::Pane;
 const CATCH_UP: Duration = Duration::from_millis(300);
 const LOOK: Duration = Duration::from_millis(1);
 
+/// The same when a private stretch is over but its output is still coming, since a command's would be hidden with it.
+const UNVEILING: Duration = Duration::from_secs(2);
+
 /// The same when the session has just begun, and may have a long history to read.
 const FIRST_CATCH_UP: Duration = Duration::from_secs(3);
 
@@ -47,7 +50,9 @@ pub async fn catch_up(session: &Session) -> Result<()> {
     follow_mode(session)?;
     polling::look(session).await?;
     let start = Instant::now();
-    while !keeper.is_read() && start.elapsed() < CATCH_UP && !*session.gone.borrow() {
+    let is_unveiling = || session.record.lock().emulator.is_private() && !*session.private.borrow();
+    let is_patient = || start.elapsed() < CATCH_UP || (start.elapsed() < UNVEILING && is_unveiling());
+    while !keeper.is_read() && is_patient() && !*session.gone.borrow() {
         tokio::time::sleep(LOOK).await;
     }
     Ok(())

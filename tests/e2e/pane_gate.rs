@@ -137,7 +137,10 @@ fn a_private_stretch_stays_out_of_the_history_the_screen_and_a_later_sharing() {
             tmux.run(&["set", "-p", "@pairtty-mode", "private", ";", "send-keys", "sh flood # hush", "Enter"]);
             tmux.shows("hushed");
             tmux.run(&["set", "-p", "@pairtty-mode", "allow", ";", "send-keys", "C-d"]);
-            until("a prompt", || holds(agent.sessions()[0]["state"] == "prompt", ()));
+            until("a prompt", || {
+                let sessions = agent.sessions();
+                holds(sessions[0]["state"] == "prompt", sessions)
+            });
             tmux.run(&["resize-window", "-y", "50"]);
             let mut seen = String::new();
             for again in [false, true] {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crate::link::Event;
 use crate::sys::lock;
@@ -18,6 +18,9 @@ pub const PIECE_BYTES: usize = 1 << 20;
 /// After a read of this size a flood is likely, and a pause saves most wake-ups. A pipe holds 64 KiB.
 const FLOOD: std::ops::Range<usize> = 512..48 << 10;
 const FLOOD_PAUSE: Duration = Duration::from_millis(1);
+
+/// While tmux has output that it couldn't yet write to the pipe, reads are at least this large.
+const BACKLOG_BYTES: usize = 4 << 10;
 
 pub enum Piece {
     Output(Vec<u8>),
@@ -45,6 +48,8 @@ pub struct Contents {
     /// The number of the latest pipe, and whether that has ended.
     pub pipe: u64,
     pub pipe_ended: bool,
+    /// When the pipe last gave so much that tmux may have more waiting.
+    pub backlog_at: Option<Instant>,
     /// Why output has been missed.
     pub missed: Option<&'static str>,
     /// Other panes that the control client is being sent the output of.
@@ -153,7 +158,10 @@ impl Inbox {
             first.into_iter().for_each(|piece| inbox.change(|contents| contents.push(piece)));
             let mut buffer = vec![0; 64 << 10];
             while let Some(count) = pipe.read(&mut buffer, None) {
-                inbox.change(|contents| _ = counts(contents).then(|| contents.add(&buffer[..count])));
+                inbox.change(|contents| {
+                    counts(contents).then(|| contents.add(&buffer[..count]));
+                    contents.backlog_at = (count >= BACKLOG_BYTES).then(Instant::now).or(contents.backlog_at);
+                });
                 if FLOOD.contains(&count) {
                     std::thread::sleep(FLOOD_PAUSE);
                 }

@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 use std::thread::JoinHandle;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Tmux;
 use super::inbox::{PIECE_BYTES, Piece, Source};
@@ -31,6 +31,10 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(12);
 
 /// How often tmux is tried while it doesn't answer.
 const AGAIN: Duration = Duration::from_millis(50);
+
+/// A flood has drained from the pipe when it has paused for this long, and is waited for no longer than that.
+const DRAINED: Duration = Duration::from_millis(250);
+const DRAINING: Duration = Duration::from_secs(1);
 
 /// What belongs to the thread that reads.
 #[derive(Default)]
@@ -135,6 +139,7 @@ impl Tmux {
         match is_piped.then(|| self.new_pipe()) {
             None => self.inbox.change(|contents| contents.push(Piece::Public(stretch))),
             Some(pipe) => {
+                self.drain_pipe();
                 self.inbox.lock().pipe += 1;
                 match pipe.filter(|(_, start)| self.ask(std::slice::from_ref(start)).is_ok()) {
                     Some((fifo, _)) => self.take_pipe(reading, fifo, Some(Piece::Public(stretch))),
@@ -143,6 +148,14 @@ impl Tmux {
             }
         }
         reading.ended_stretch = stretch;
+    }
+
+    /// Lets a flood's end through. When tmux closes a pipe it drops what it hasn't written, a prompt's marks included.
+    fn drain_pipe(&self) {
+        let began = Instant::now();
+        while began.elapsed() < DRAINING && self.inbox.lock().backlog_at.is_some_and(|at| at.elapsed() < DRAINED) {
+            std::thread::sleep(AGAIN);
+        }
     }
 
     /// Asks tmux how things stand until it says, and mends what needs it.
