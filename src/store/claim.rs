@@ -45,6 +45,12 @@ impl Home {
         fs::read_to_string(path).ok().filter(|file| log::session_of(file).is_some() && !file.contains(['/', '\\']))
     }
 
+    /// The newest log of the session that the lock or note at `path` is for.
+    fn likely_log(&self, path: &Path) -> Option<String> {
+        let stem = path.file_stem()?.to_str()?;
+        self.newest_log(stem.rsplit_once('@').map_or(stem, |(offered, _)| offered))
+    }
+
     /// Whether a host holds `name`. If none does, what a killed one left is removed.
     pub fn is_alive(&self, name: &Name) -> bool {
         matches!(self.try_claim(name), Ok(None))
@@ -55,11 +61,8 @@ impl Home {
         let paths = fs::read_dir(self.scratch()).into_iter().flatten().flatten().map(|entry| entry.path());
         let is_free = |path: &PathBuf| File::open(path).is_ok_and(|lock| lock.try_lock().is_ok());
         let held = paths.filter(|path| path.extension().is_some_and(|extension| extension == LOCK) && !is_free(path));
-        let newest = |lock: &Path| {
-            let stem = lock.file_stem()?.to_str()?;
-            self.newest_log(stem.rsplit_once('@').map_or(stem, |(offered, _)| offered))
-        };
-        held.filter_map(|lock| Self::noted_log(&lock.with_extension(WRITING)).or_else(|| newest(&lock))).collect()
+        held.filter_map(|lock| Self::noted_log(&lock.with_extension(WRITING)).or_else(|| self.likely_log(&lock)))
+            .collect()
     }
 
     /// Takes `name`, if it is free.
@@ -91,7 +94,10 @@ impl Home {
                 // Its last holder removed it between our opening and our locking.
                 Ok(()) if !sys::fs::is_at(&lock, &path) => {}
                 Ok(()) => {
-                    if let Some(file) = Self::noted_log(&self.lock_file(name, WRITING)) {
+                    let note = self.lock_file(name, WRITING);
+                    if note.exists()
+                        && let Some(file) = Self::noted_log(&note).or_else(|| self.likely_log(&note))
+                    {
                         let _ = log::mark_abandoned(&self.logs().join(file));
                     }
                     let claim = Claim { name: name.clone(), home: self.clone(), _lock: lock };
@@ -111,7 +117,9 @@ impl Claim {
     /// Notes that this session writes `log`, so that it isn't pruned, and gets a last line if the host is killed.
     pub fn note_log(&self, log: &Path) {
         let file = log.file_name().unwrap_or_default().as_encoded_bytes();
-        let _ = sys::fs::replace_private(&self.home.lock_file(&self.name, WRITING), file);
+        let note = self.home.lock_file(&self.name, WRITING);
+        // A full disk still takes an empty note, which stands for the newest log.
+        let _ = sys::fs::replace_private(&note, file).or_else(|_| sys::fs::open_private(&note, false).map(drop));
     }
 
     /// Counts this session among the `most` that agents may spawn, and returns those that are like it.

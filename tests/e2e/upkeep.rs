@@ -76,6 +76,21 @@ fn the_log_of_a_killed_host_says_so_and_its_wrap_leaves_no_socket() {
 }
 
 #[test]
+fn the_log_of_a_killed_host_says_so_though_the_disk_was_full_at_its_start() {
+    let world = World::new();
+    let disk = Disk::mount(&world, 1);
+    disk.fill();
+    let mut terminal = world.script(&format!("{}; echo kept; cat", World::GATE));
+    let host = world.agent(&[]).host();
+    disk.make_room();
+    world.open_gate();
+    until("the log", || holds(world.log() == "kept\n", world.log()));
+    signal(host, Signal::KILL);
+    assert_eq!(terminal.exit_code(), Some(125));
+    assert!(world.log().starts_with("kept\n[pairtty: the log stops here: its host was killed"), "{}", world.log());
+}
+
+#[test]
 fn a_log_on_a_full_disk_gives_up_its_last_lines_to_say_so() {
     let world = World::new();
     let disk = Disk::mount(&world, 1);

@@ -197,6 +197,12 @@ pub fn live(ground: &Ground, name: String, dice: TestRng, ending: u64) {
     exit_of(&mut terminal.close());
     until("the host's end", || holds(!world.processes().contains(&host), how));
     assert!(how != "hosts killed" || shown.contains("was killed"));
+    // Any client may be the one that tidies up and ends the log, even one that another lane has just stopped or killed.
+    let is_locked = || world.files("lock").iter().any(|file| file.starts_with(&format!("{}.", episode.name)));
+    until("its lock's end", || {
+        is_locked().then(|| episode.callers[0].agent.sessions());
+        holds(!is_locked(), how)
+    });
     ground.count(how, 1);
 
     let was_full = first_turns % 2 == 1 || *ground.disk_turns.lock().unwrap() > first_turns;
