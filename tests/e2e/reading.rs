@@ -160,7 +160,11 @@ fn one_line_of_100_mb_gives_its_start_its_end_and_the_size_between() {
 #[test]
 fn the_log_is_named_and_kept_as_cottys_is() {
     let world = World::new();
-    assert_eq!(world.script("seq 3000").exit_code(), Some(0));
+    // tmux may close a pane whose program has ended before it has read the last of a large output.
+    let mut terminal = world.script(&format!("seq 3000; {}", if crate::OVER_TMUX { World::GATE } else { "" }));
+    terminal.shows("3000");
+    world.open_gate();
+    assert_eq!(terminal.exit_code(), Some(0));
     assert!(regex::Regex::new(r"^s-\d{8}-\d{6}\.log$").unwrap().is_match(&world.files("log")[0]));
     assert_eq!(world.log(), (1..=3000).map(|n| format!("{n}\n")).collect::<String>());
 }

@@ -45,7 +45,7 @@ fn it_gets_a_terminals_environment_from_a_server_that_has_only_home() {
     let report =
         "echo $FROM $TERM $(locale charmap) $PAGER $GIT_PAGER $PAIRTTY_SESSION ${TMUX-none}; stty size; ls; cat";
     let reply =
-        agent.call("spawn", json!({"command": report, "cwd": "~/deep", "wait_for": "file"})).notes("session echo");
+        agent.call("spawn", json!({"command": report, "cwd": "~/deep", "wait_for": "^file$"})).notes("session echo");
     assert_eq!(reply.lines(), ["profile xterm-256color UTF-8 cat cat echo none", "40 120", "file"]);
     let sized = agent.call("spawn", json!({"command": "stty size; pwd", "cols": 50, "rows": "7", "wait_for": "never"}));
     assert_eq!(sized.expect("ended 0").lines(), ["7 50", world.path("").canonicalize().unwrap().to_str().unwrap()]);

@@ -141,8 +141,11 @@ impl Agent {
         assert_eq!(next["method"], "notifications/progress", "{next}");
     }
 
+    /// Returns when the server has read the cancellation, which could otherwise lose a race with the call's end.
     pub fn cancel(&mut self, id: u64) {
         self.write(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}}));
+        let ping = self.request("ping", json!({}));
+        self.response(ping);
     }
 
     #[track_caller]
