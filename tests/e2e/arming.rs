@@ -77,7 +77,7 @@ fn a_key_that_stops_a_countdown_leaves_no_unfinished_line() {
         let mut agent = world.serial(&["tty"]);
         agent.call("send_key", json!({"key": key, "after": "stop autoboot"})).expect("ok");
         board.print("Hit any key to stop autoboot");
-        board.has_received(&key.replace("space", " "));
+        board.has_received(key.replace("space", " "));
         board.print(":  2 ");
         agent.read_until(":  2");
         board.print("\x08\x08\x08 0 \r\n");
