@@ -193,13 +193,17 @@ impl Asking<'_> {
                 None => {}
             }
         }
-        // What follows an answer was meant for the popup too.
-        let was_typing = !stray.is_empty();
-        stray.extend(decoder.held());
-        keeper.pass_on(viewer, &stray);
-        let rest = popup.close();
-        if was_typing {
-            keeper.pass_on(viewer, &rest);
+        if stray.is_empty() {
+            // Keys that come as it closes are too late for an answer, and otherwise do what they would have done.
+            decoder.feed(&popup.close(), |unit, bytes| {
+                if let Some(Command::Toggle(mode)) = prefix.take(unit, bytes, &mut stray) {
+                    switches::toggle(session, mode);
+                }
+            });
+            keeper.pass_on(viewer, &[&stray, decoder.held()].concat());
+        } else {
+            keeper.pass_on(viewer, &[&stray, decoder.held()].concat());
+            keeper.pass_on(viewer, &popup.close());
         }
         // tmux doesn't count the keys that a popup has taken.
         let closed = Instant::now();

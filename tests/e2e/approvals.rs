@@ -69,15 +69,15 @@ fn a_cancelled_replaced_expired_or_denied_request_is_never_typed() {
     until("the withdrawal", || holds(world.stored().contains("was cancelled"), ()));
     terminal.press("\x1dy");
 
-    ask(&mut agent, "touch denied");
-    terminal.press("\x1da");
-    agent.go_on().error("denied");
-    terminal.press("\x1da");
-    agent.is_in("ask");
     ask(&mut agent, "touch replaced");
     ask(&mut agent, "echo last");
     terminal.answer(&world, "run: echo last", 'y');
     assert_eq!(agent.go_on().text(), "last");
+    ask(&mut agent, "touch denied");
+    terminal.shows("touch denied");
+    terminal.takes_answers(&world);
+    terminal.press("\x1da");
+    agent.go_on().error("denied");
     assert!(
         !world.log().contains("touch")
             && ["cancelled", "denied", "replaced"].iter().all(|file| !world.path(file).exists())

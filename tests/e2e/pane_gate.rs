@@ -202,6 +202,29 @@ fn a_popup_takes_no_key_that_was_meant_for_something_else_and_comes_back() {
 }
 
 #[test]
+fn keys_that_a_popup_got_as_its_request_was_withdrawn_still_count() {
+    // A popup starts with `stty`. This one keeps it opening until a key has come.
+    const STTY: &str = r#"#!/bin/sh
+        PATH=${PATH#*:} stty "$@" && rm "$0" && : >~/opening &&
+        exec perl -e 'vec($keys, 0, 1) = 1; select $keys, undef, undef, undef'"#;
+    with_each_tmux(|server| {
+        let world = server.world;
+        server.tmux.run(&["split-window", "-h", "cat >typed"]);
+        let (person, mut agent) = (server.attach_within(), server.share(&["--mode", "ask"]));
+        world.write("bin/stty", STTY);
+        assert!(world.command(&["chmod", "+x", "bin/stty"]).status().unwrap().success());
+        let call = agent.begin("run", json!({"command": "touch cancelled"}));
+        until("the popup", || holds(server.path("opening").exists(), ()));
+        agent.cancel(call);
+        until("the withdrawal", || holds(world.stored().contains("was cancelled"), ()));
+        person.press(&["-l", "\x1dy\x1dakept\r"]);
+        world.file_has("typed", "kept\n");
+        agent.is_in("deny");
+        assert!(!server.path("cancelled").exists());
+    });
+}
+
+#[test]
 fn a_long_request_is_paged_in_a_larger_popup_and_one_that_is_withdrawn_goes() {
     with_each_tmux(|server| {
         let (person, mut agent) = (server.attach_within(), server.share(&["--mode", "ask"]));

@@ -9,9 +9,10 @@ use crate::model::{Key, Size};
 use crate::sys::pane::Fifo;
 use crate::tmux::{Viewer, words};
 
-/// Makes a popup a terminal for whoever holds two named pipes, until they let go of the second. A dot comes first.
-const RELAY: &str = r#"test -p "$1" && exec 4<"$2" 3>"$1" 5<&0 && stty raw -echo && printf . >&3 &&
-                       { cat -u <&5 >&3 & exec cat -u <&4 3>&-; }"#;
+/// Makes a popup a terminal for whoever holds two named pipes, until they let go of the second. A dot comes first,
+/// and then the keys that were pressed while it opened, even if they have let go by then.
+const RELAY: &str = r#"test -p "$1" && exec 4<"$2" 3>"$1" 5<&0 && stty raw -echo min 0 time 0 && printf . >&3 &&
+                       cat -u >&3 && stty min 1 && { cat -u <&5 >&3 & exec cat -u <&4 3>&-; }"#;
 
 /// How long a popup gets to open and to close, and how often its client is looked at meanwhile.
 const OPENING: Duration = Duration::from_secs(3);
