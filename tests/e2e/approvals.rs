@@ -175,6 +175,7 @@ fn after_an_edit_run_says_what_really_ran() {
         terminal.shows("run: dropped");
         terminal.press("\x1de");
         looker.read_until("dropped");
+        world.is_at_rest();
         terminal.press("\x03");
         assert!(agent.finish(call).error("declined").contains("nothing ran"));
     }

@@ -60,13 +60,15 @@ fn no_result_and_no_file_has_a_secret_and_the_person_sees_it() {
 #[test]
 fn a_mask_is_never_written_back_and_an_echo_with_one_is_still_an_echo() {
     let world = World::new();
-    let (_terminal, mut agent) = world.shell(BASH);
+    let (terminal, mut agent) = world.shell(BASH);
     let back = "echo 'DB_PASSWORD=[masked: password]' >env";
     for (tool, argument) in [("run", "command"), ("send", "text"), ("spawn", "command")] {
         assert!(agent.call(tool, json!({argument: back})).error("policy").contains("[masked: password]"));
     }
     agent.call("send", json!({"text": &back[..25], "enter": false})).expect("ok");
     agent.call("send", json!({"text": &back[25..]})).error("policy");
+    terminal.shows(&back[..25]);
+    world.is_at_rest();
     agent.call("send_key", json!({"key": "ctrl-c", "wait_for": r"\$ $"})).expect("matched");
 
     let text = format!("API_TOKEN=abc123 true; {}; echo done", World::GATE);

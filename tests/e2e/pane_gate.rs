@@ -42,6 +42,7 @@ fn a_draft_is_found_on_the_screen_before_the_hook_and_after_it() {
         }
         tmux.enter("echo 'open");
         is_refused(&mut agent);
+        world.is_at_rest();
         tmux.press(&["C-c"]);
         agent.sees("prompt");
         if shell != "dash" {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{BASH, PAIRTTY, SSH, Sshd, Terminal, World};
+use crate::harness::{Agent, BASH, PAIRTTY, SSH, Sshd, Terminal, World, holds, until};
 
 const RULES: &str = r#"
 [policy]
@@ -23,6 +23,13 @@ fn a_denied_command_gets_through_by_no_route() {
     let (_terminal, mut agent) = world.shell(BASH);
     let address = format!("unix:{}", world.path(".pairtty/sock/s.sock").display());
     let library = pairtty::Pairtty::builder().home(world.path(".pairtty")).build().unwrap();
+    let has_taken_the_r = |agent: &mut Agent| {
+        until("its echo", || {
+            let line = agent.sessions()[0]["last_line"].clone();
+            holds(line.as_str().is_some_and(|line| line.ends_with("$ r")), line)
+        });
+        world.is_at_rest();
+    };
     for far in [false, true] {
         for command in ["rm kept", "rm -i kept", "ls; /bin/rm kept", "echo $(rm kept)", "true\nenv rm kept"] {
             assert!(agent.run(command).error("policy").contains(r"deny = '^rm\b'"));
@@ -32,10 +39,12 @@ fn a_denied_command_gets_through_by_no_route() {
         agent.call("send_key", json!({"key": "r m space k e p t enter"})).error("policy");
         agent.call("send", json!({"text": "r", "enter": false})).expect("ok");
         agent.call("send", json!({"text": "m kept"})).error("policy");
+        has_taken_the_r(&mut agent);
         agent.call("send_key", json!({"key": "ctrl-c", "wait_for": r"\$ $"})).expect("matched");
 
         assert_eq!(world.cli(&["send", "s", "r", "--no-enter"]).0, 0);
         assert!(world.cli(&["send", "s", "m kept"]).2.starts_with("pairtty: policy: "));
+        has_taken_the_r(&mut agent);
         assert_eq!(world.cli(&["key", "s", "ctrl-c", "--wait-for", r"\$ $"]).0, 0);
         let written =
             world.agent(&["--dialect", "socket-pty"]).call("write", json!({"address": address, "action": "rm kept\r"}));
@@ -77,6 +86,7 @@ fn a_line_from_the_history_needs_approval_again_for_its_enter_and_a_pagers_keys_
     terminal.answer(&world, "asks to press: up", 'Y');
     agent.finish(call).expect("ok");
     agent.call("send_key", json!({"key": "enter", "timeout_ms": 300})).needs("approval");
+    world.is_at_rest();
     agent.press("ctrl-c");
     agent.call("send_key", json!({"key": "up", "timeout_ms": 300})).needs("approval");
 }

@@ -201,6 +201,7 @@ fn the_persons_draft_is_never_joined(setup: &mut Setup<'_>) {
         setup.agent.sees("prompt");
         setup.tmux.press(&["ab"]);
         setup.agent.sees("person_typing");
+        setup.world.is_at_rest();
         setup.tmux.press(erase);
         setup.goes_ahead();
     }
@@ -218,6 +219,7 @@ fn the_persons_draft_is_never_joined(setup: &mut Setup<'_>) {
     setup.agent.sees("prompt");
     setup.tmux.enter("echo 'open");
     setup.is_refused();
+    setup.world.is_at_rest();
     setup.tmux.press(&["C-c"]);
     setup.goes_ahead();
 }

@@ -126,8 +126,8 @@ fn another_agents_unfinished_line_is_its_own() {
     assert!(first.command("lf").lines().contains(&"half"));
 
     first.call("send", json!({"text": "echo abandoned", "enter": false})).expect("ok");
-    // bash loses a Ctrl-C that comes while it is handling another key.
     terminal.shows("echo abandoned");
+    world.is_at_rest();
     second.press("ctrl-c");
     assert_eq!(second.output("echo other", "exit 0"), "other");
 }

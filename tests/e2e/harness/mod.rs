@@ -215,6 +215,17 @@ impl World {
         processes::having(&format!("HOME={}", self.folder.path().display()))
     }
 
+    /// Waits until no process is at work. bash shows no new prompt after a Ctrl-C that comes while it handles another
+    /// key, even one that it has echoed.
+    #[track_caller]
+    pub fn is_at_rest(&self) {
+        until("rest", || {
+            let at_work = |pid: &u32| stat(*pid, 0).is_some_and(|state| state == "R" || state == "D");
+            let working: Vec<u32> = self.processes().into_iter().filter(at_work).collect();
+            holds(working.is_empty(), working)
+        });
+    }
+
     /// Waits until no process and no socket is left.
     #[track_caller]
     pub fn is_left_empty(&self) {
