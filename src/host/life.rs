@@ -110,6 +110,8 @@ impl Life {
                 },
             }
         };
+        // A socket that is there and refuses would make clients take this host for stuck, not for ended.
+        [&claims.0].into_iter().chain(&claims.1).for_each(Claim::remove_traces);
         drop((doors, claims));
         session.gone.send_replace(true);
         let _ = timeout(LINGER, async { while calls.join_next().await.is_some() {} }).await;

@@ -145,7 +145,8 @@ impl Claim {
         Ok(others.into_iter().filter(|(other, _)| *other == note).map(|(_, name)| name).collect())
     }
 
-    fn remove_traces(&self) {
+    /// Removes all but the lock.
+    pub fn remove_traces(&self) {
         let notes = [SPAWNED, WRITING].map(|note| self.home.lock_file(&self.name, note));
         [self.home.socket(&self.name)].into_iter().chain(notes).for_each(|path| drop(fs::remove_file(path)));
     }

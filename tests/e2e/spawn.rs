@@ -1,5 +1,7 @@
 //! Sessions that an agent starts, and their ends.
 
+use std::io::Read;
+use std::os::unix::net::UnixStream;
 use std::os::unix::process::CommandExt;
 
 use rustix::process::{Pid, Signal, kill_process_group};
@@ -95,6 +97,20 @@ fn programs_are_found_by_the_profiles_path_and_by_the_servers() {
         let mut words =
             world.command(&[PAIRTTY, "spawn", "--wait-for", "never", "--", "printf", "%s|", r"a\\b'", r"c\"]);
         assert_eq!(words.env("SHELL", shell).output().unwrap().stdout, b"a\\\\b'|c\\|\n", "{shell}");
+    }
+}
+
+#[test]
+fn a_host_that_ends_takes_connections_for_as_long_as_its_socket_is_there() {
+    // A client takes a socket that refuses for a host that is stuck, and so wouldn't look for the output in the log.
+    let world = World::new();
+    let (mut agent, socket) = (world.agent(&[]), world.path(".pairtty/sock/s.sock"));
+    for _ in 0..20 {
+        agent.call("spawn", json!({"name": "s", "command": World::GATE})).expect("ok");
+        world.open_gate();
+        while UnixStream::connect(&socket).and_then(|mut host| host.read_exact(&mut [0])).is_ok() {}
+        assert!(!socket.exists());
+        world.is_at_rest();
     }
 }
 
