@@ -56,6 +56,7 @@ pub const SETTINGS: &[Setting] = &[
     Setting { value: None, ..setting("no-hook", "", "false", "Never probe or hook the session's shells") },
     setting("encoding", "NAME", "utf-8", "What the session's program or device speaks, like latin1, cp437 or gbk"),
     setting("log-max", "SIZE", "1GiB", "The size at which the session's log stops"),
+    setting("log-wait", "DURATION", "100ms", "How long output may be held up for the log before that gets a gap"),
     setting("max-spawned", "COUNT", "64", "How many sessions agents may have spawned at a time"),
     Setting { value: None, ..setting("tmux", "", "false", "Offer every pane of a tmux server, as tmux:%N") },
     setting("tmux-socket", "PATH", "", "That server's socket, if it isn't the one around or tmux's default"),
@@ -84,6 +85,8 @@ pub struct SessionSettings {
     pub prefix: Key,
     /// None for no log.
     pub log_max: Option<u64>,
+    #[serde(default = "usual_log_wait")]
+    pub log_wait: Duration,
     #[serde(default)]
     pub record: bool,
     pub hook: bool,
@@ -93,6 +96,11 @@ pub struct SessionSettings {
     pub leave_after: Duration,
     /// None for UTF-8.
     pub encoding: Option<Encoding>,
+}
+
+/// For a session that a program with an older library starts.
+fn usual_log_wait() -> Duration {
+    Duration::from_millis(100)
 }
 
 /// The settings that take several values.
@@ -207,11 +215,12 @@ pub fn rules(home: &Path) -> Result<Rules> {
 impl Settings {
     /// For a caller who counts as an agent: its flags and variables don't loosen what the file says.
     pub fn no_looser_than_file(mut self) -> Result<Self> {
-        let SessionSettings { mode, mask, log_max, record, .. } =
+        let SessionSettings { mode, mask, log_max, log_wait, record, .. } =
             Self::load(&[(HOME, self.home.clone().into())].into(), &|_| None)?.session;
         let session = &mut self.session;
         (session.mode, session.mask, session.log_max) =
             (session.mode.max(mode), session.mask || mask, session.log_max.or(log_max));
+        session.log_wait = session.log_wait.max(log_wait);
         session.record |= record;
         Ok(self)
     }
@@ -236,6 +245,7 @@ impl Settings {
             mode: sources.get("mode", values::mode)?,
             prefix: sources.get("prefix", values::prefix)?,
             log_max: (!sources.get("no-log", values::switch)?).then_some(log_max),
+            log_wait: sources.get("log-wait", values::duration)?,
             ask_timeout: sources.get("ask-timeout", values::duration)?,
             agent_passwords: sources.get("agent-passwords", values::switch)?,
             mask: !sources.get("no-mask", values::switch)?,

@@ -31,6 +31,15 @@ fn sizes_and_durations_are_read_in_every_spelling() {
 }
 
 #[test]
+fn output_waits_100_ms_for_the_log_by_default_for_an_older_library_and_at_least_for_an_agent() {
+    let mut older = serde_json::to_value(load(&[], &[], b"").unwrap().session).unwrap();
+    let default: Duration = serde_json::from_value(older.as_object_mut().unwrap().remove("log_wait").unwrap()).unwrap();
+    let older = serde_json::from_value::<SessionSettings>(older).unwrap().log_wait;
+    let agents = load(&[("log-wait", "1ms")], &[], b"").unwrap().no_looser_than_file().unwrap().session.log_wait;
+    assert_eq!([default, older, agents], [Duration::from_millis(100); 3]);
+}
+
+#[test]
 fn a_bad_value_is_named_with_its_source() {
     for (name, text) in [
         ("buffer-size", "1X"),
@@ -40,6 +49,7 @@ fn a_bad_value_is_named_with_its_source() {
         ("timeout", "30"),
         ("timeout", "-1s"),
         ("max-timeout", "99999999999999999999h"),
+        ("log-wait", "0s"),
         ("tail-lines", "many"),
         ("prefix", "x"),
         ("prefix", "ctrl-m"),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
 use super::activity::Keys;
+use super::patience;
 use crate::model::{Error, Size};
 use crate::sys::lock;
 use crate::term::SLICE_BYTES;
@@ -20,8 +21,8 @@ const QUEUE_EVENTS: usize = 1024;
 /// With so many events waiting, keys wake the drawing thread though no output has.
 const LAZY_EVENTS: usize = 64;
 
-/// How long a full queue may hold the pump up before output is left out of the transcript.
-const STALL: Duration = Duration::from_millis(100);
+/// How long a call waits for what has been passed on to be drawn.
+const CATCH_UP: Duration = Duration::from_millis(100);
 
 /// After a slice of this size, a flood is likely.
 pub const FLOOD_BYTES: usize = 1 << 10;
@@ -82,6 +83,8 @@ struct Queue {
 /// The queue.
 #[derive(Default)]
 pub struct Feed {
+    /// How long a full queue may hold the pump up before output is left out of the transcript.
+    patience: Duration,
     queue: Mutex<Queue>,
     filled: Condvar,
     drained: Condvar,
@@ -89,7 +92,11 @@ pub struct Feed {
 }
 
 impl Feed {
-    /// Queues output, waiting at most [`STALL`] for room. `marks` are those that end in it, and
+    pub fn new(patience: Duration) -> Self {
+        Self { patience, ..Self::default() }
+    }
+
+    /// Queues output, waiting for room while its patience lasts. `marks` are those that end in it, and
     /// `full_screen` is the state after it.
     pub fn output(&self, bytes: &[u8], marks: &[u8], full_screen: bool) {
         let full = |queue: &mut Queue| {
@@ -97,9 +104,8 @@ impl Feed {
             queue.awaited |= full;
             full
         };
-        let waited = self.drained.wait_timeout_while(lock(&self.queue), STALL, full);
-        let (mut queue, waited) = waited.unwrap_or_else(PoisonError::into_inner);
-        if waited.timed_out() || queue.gap.is_some() {
+        let (mut queue, gave_up) = patience::wait_while(&self.drained, lock(&self.queue), self.patience, full);
+        if gave_up || queue.gap.is_some() {
             let (before, mut kept) = match queue.gap.take() {
                 Some(Event::Gap { bytes, marks, .. }) => (bytes, marks),
                 _ => (0, Vec::new()),
@@ -191,7 +197,7 @@ impl Feed {
     }
 
     /// Waits until what has been passed on so far is drawn, so that an agent isn't shown less than
-    /// the person. In a flood there is no such moment, and it gives up after [`STALL`].
+    /// the person. In a flood there is no such moment, and it gives up after [`CATCH_UP`].
     pub async fn caught_up(&self) {
         let pushed = {
             let queue = lock(&self.queue);
@@ -201,7 +207,7 @@ impl Feed {
             }
             pushed
         };
-        let _ = tokio::time::timeout(STALL, self.drawn.subscribe().wait_for(|&drawn| drawn >= pushed)).await;
+        let _ = tokio::time::timeout(CATCH_UP, self.drawn.subscribe().wait_for(|&drawn| drawn >= pushed)).await;
     }
 
     /// The next event, the last one having been drawn. None once the queue is closed and empty.
@@ -237,7 +243,7 @@ mod tests {
 
     #[test]
     fn output_that_nobody_draws_becomes_one_gap_and_no_more_memory() {
-        let feed = Feed::default();
+        let feed = Feed::new(Duration::from_millis(1));
         for count in 1..=1000 {
             feed.output(&[b'x'; SLICE_BYTES], if count == 999 { b"mark" } else { b"" }, true);
         }

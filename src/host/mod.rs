@@ -44,6 +44,7 @@ mod lookout;
 mod overview;
 mod pacing;
 mod password;
+mod patience;
 mod polling;
 mod pump;
 mod record;

@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
 use super::activity::Activity;
+use super::patience;
+use crate::config::SessionSettings;
 use crate::model::{End, LineNo, Screen};
 use crate::store::{LogView, Recent, Snapshot};
 use crate::sys::lock;
@@ -18,10 +20,8 @@ const LOG_LAG: Duration = Duration::from_millis(250);
 /// Committed lines are written sooner once there are so many bytes of them.
 const LOG_BATCH: usize = 256 << 10;
 
-/// With the log so far behind, drawing waits for it, but for less time than the pump will wait for
-/// drawing. After that the log gets a hole, and the person notices nothing.
+/// With the log so far behind, drawing waits for it.
 const LOG_BEHIND: usize = 2 << 20;
-const LOG_PATIENCE: Duration = Duration::from_millis(80);
 
 /// How much an ended session keeps of the lines that came after its log had stopped.
 const REMAINS_BYTES: usize = 64 << 10;
@@ -72,18 +72,21 @@ pub struct Record {
     contents: Mutex<Contents>,
     /// Wakes the scribe, and the drawing that waits for it.
     log_changed: Condvar,
+    /// How long drawing waits, which is less than the pump will wait for drawing. After that the log gets a hole, and
+    /// the person notices nothing.
+    log_patience: Duration,
     changed: watch::Sender<()>,
     reached: watch::Sender<()>,
 }
 
 impl Record {
-    pub fn new(emulator: Emulator, buffer_size: usize, log: Option<LogView>, activity: Activity) -> Self {
+    pub fn new(emulator: Emulator, settings: &SessionSettings, log: Option<LogView>, activity: Activity) -> Self {
         let contents = Contents {
             emulator,
             activity,
             last_output: Instant::now(),
             end: None,
-            recent: Recent::new(buffer_size),
+            recent: Recent::new(settings.buffer_size),
             pins: Vec::new(),
             backlog: log.as_ref().map(|_| Backlog::default()),
             log,
@@ -91,6 +94,7 @@ impl Record {
         Self {
             contents: Mutex::new(contents),
             log_changed: Condvar::new(),
+            log_patience: settings.log_wait * 4 / 5,
             changed: watch::Sender::new(()),
             reached: watch::Sender::new(()),
         }
@@ -134,10 +138,9 @@ impl Record {
         }
         let behind =
             |contents: &mut Contents| contents.backlog.as_ref().is_some_and(|log| log.bytes > LOG_BEHIND && !log.stuck);
-        let waited = self.log_changed.wait_timeout_while(contents, LOG_PATIENCE, behind);
-        let (mut contents, waited) = waited.unwrap_or_else(PoisonError::into_inner);
+        let (mut contents, gave_up) = patience::wait_while(&self.log_changed, contents, self.log_patience, behind);
         if let Some(backlog) = &mut contents.backlog {
-            backlog.stuck |= waited.timed_out();
+            backlog.stuck |= gave_up;
         }
         let prompted = std::mem::take(&mut contents.activity.prompted);
         drop(contents);

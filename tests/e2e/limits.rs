@@ -4,8 +4,9 @@ use serde_json::json;
 
 use crate::harness::{Agent, FLOOD_MS, Terminal, World};
 
-/// A host's threads take a third of this for their stacks, and each flood below would fill it.
-const CAPS: &str = "ulimit -d 98304; ulimit -t 40";
+/// A host's threads take a third of this for their stacks, and each flood below would fill it. Output that is slow to
+/// draw is left out, as it is by default.
+const CAPS: &str = "ulimit -d 98304; ulimit -t 40; unset PAIRTTY_LOG_WAIT";
 
 fn capped_agent(world: &World) -> Agent {
     Agent::start(world.command(&["bash", "-c", &format!("{CAPS}; exec pairtty mcp")]))
@@ -100,6 +101,24 @@ fn huge_counts_and_screens_filled_by_a_few_bytes_take_none() {
     survives("", &counts, 2, "\r\n");
     survives("", "\x1b#8\x1b[2J", 1, "\r\n");
     survives("", "\x1b[22t\x1b[>1u\x1b]8;;x\x07y\x1b[58;5;1m\x1b[?1049h\x1b[?1049l", 1, "\x1b[<999u\x1b[m\r\n");
+}
+
+#[test]
+fn output_that_is_slow_to_draw_leaves_a_stated_gap_unless_it_may_wait() {
+    for (wait, has_gap) in [("1ms", true), ("10m", false)] {
+        let world = World::new();
+        // Each of these fills the screen.
+        let fills = "\x1b#8".repeat(300_000);
+        world.write("fills", &fills);
+        world.write("script", r"printf '\033[?1049h'; cat fills; printf '\033[?1049lend\n'");
+        let start = format!("stty cols 200 rows 60; exec pairtty wrap --quiet -n s --log-wait {wait} sh script");
+        let mut terminal = Terminal::start(&world, &["sh", "-c", &start]);
+        assert_eq!(terminal.exit_code(), Some(0));
+        assert!(terminal.text().contains(&fills));
+        world.is_left_empty();
+        assert_eq!(world.log().contains("came too fast to be recorded"), has_gap, "{wait}: {}", world.log());
+        assert!(has_gap || world.log().ends_with("end\n"), "{}", world.log());
+    }
 }
 
 #[test]

@@ -106,20 +106,18 @@ fn with_echo_off_no_output_is_lost_and_no_draft_is_made_up() {
     }
 }
 
-fn approve_in(tmux: &Tmux<'_>, keys: &[&str], until_shown: impl Fn(&str) -> bool) {
+/// Presses the prefix and `y` until the format `done` holds. tmux looks and presses in one step, so that no key comes
+/// late and turns a second page.
+fn approve_in(tmux: &Tmux<'_>, done: &str) {
     until("the approval", || {
-        let screen = tmux.screen();
-        let done = until_shown(&screen);
-        if !done {
-            tmux.press(keys);
-        }
-        holds(done, screen.lines().collect::<Vec<_>>())
+        let said = tmux.run(&["if-shell", "-F", done, "display-message -p done", "send-keys C-] y"]);
+        holds(said == "done\n", tmux.screen().lines().collect::<Vec<_>>())
     });
 }
 
 #[test]
 fn a_long_request_is_opened_page_by_page_and_leaves_no_trace_in_a_shell_or_in_vim() {
-    for (program, ready) in [("env PS1='in$ ' bash --norc", "in$"), ("vim -u NONE -N -n -i NONE +'set ruler'", "0,0-1")]
+    for (program, ready) in [("env PS1=in'$ ' bash --norc", "in$"), ("vim -u NONE -N -n -i NONE +'set ruler'", "0,0-1")]
     {
         let world = World::new();
         let tmux = Tmux::start(&world, "tmux");
@@ -137,9 +135,9 @@ fn a_long_request_is_opened_page_by_page_and_leaves_no_trace_in_a_shell_or_in_vi
         until("the screen as it was", || holds(tmux.visible_state() == before, (tmux.visible_state(), &before)));
 
         agent.call("send", json!({"text": text, "timeout_ms": 50})).needs("approval");
-        approve_in(&tmux, &["C-]", "y"], |screen| screen.contains("page 2 of 2"));
+        approve_in(&tmux, "#{C:page 2 of 2}");
         assert!(tmux.screen().contains("#line30<Enter>") && !world.stored().contains("\"approved\""));
-        approve_in(&tmux, &["C-]", "y"], |screen| !screen.contains("page 2 of 2"));
+        approve_in(&tmux, "#{==:#{C:page 2 of 2},0}");
         agent.call("screen", json!({"idle_ms": 100})).notes("the person approved");
         tmux.press(&["x"]);
         tmux.shows("#line30\n");
@@ -151,11 +149,11 @@ fn a_request_can_be_seen_and_approved_during_a_flood_and_spoils_none_of_it() {
     let world = World::new();
     let tmux = Tmux::start(&world, "tmux");
     tmux.enter("clear; pairtty wrap --quiet -n s --mode ask sh -c 'yes flood & read line; kill $!; sleep 0.1; echo got $line; echo; cat'");
-    tmux.shows("flood");
+    tmux.shows("flood\nflood");
     let mut agent = world.agent(&[]);
     let call = agent.begin("send", json!({"text": "stop"}));
     tmux.shows("test asks to type: stop<Enter>");
-    approve_in(&tmux, &["C-]", "y"], |screen| screen.contains("got stop"));
+    approve_in(&tmux, "#{C:got stop}");
     agent.finish(call).expect("ok");
     let history = tmux.run(&["capture-pane", "-p", "-S", "-", "-E", "-1"]);
     assert!(history.matches("flood").count() > 100 && !history.contains("ask") && !history.contains(']'), "{history}");

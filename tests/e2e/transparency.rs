@@ -13,7 +13,7 @@ fn compare(command: &str, steps: &[(&[&str], &str)]) {
     world.write("text", text);
     let both = [("direct", ""), ("wrapped", "pairtty wrap --quiet -n s")].map(|(name, wrap)| {
         let tmux = Tmux::start(&world, name);
-        tmux.enter(&format!("clear; PS1='in$ ' {wrap} {command}; echo status $?"));
+        tmux.enter(&format!("clear; PS1=in'$ ' {wrap} {command}; echo status $?"));
         tmux
     });
     let mut agent = world.agent(&[]);

@@ -1,5 +1,7 @@
 //! A tmux server of the test's own, as the judge of what a person would see.
 
+use std::sync::Mutex;
+
 use super::{World, holds, until};
 
 const MODES: &str = "#{cursor_x},#{cursor_y} #{cursor_flag} #{alternate_on} #{keypad_cursor_flag} #{keypad_flag} \
@@ -8,12 +10,14 @@ const MODES: &str = "#{cursor_x},#{cursor_y} #{cursor_flag} #{alternate_on} #{ke
 pub struct Tmux<'a> {
     world: &'a World,
     socket: String,
+    /// The line that was entered last, if no key has followed it.
+    entered: Mutex<String>,
 }
 
 impl<'a> Tmux<'a> {
     /// The server at the socket `name`, which the test starts in some other way.
     pub fn at(world: &'a World, name: &str) -> Self {
-        Self { world, socket: world.path(name).display().to_string() }
+        Self { world, socket: world.path(name).display().to_string(), entered: Mutex::default() }
     }
 
     /// Starts a server whose one pane, of 80 by 24, runs bash.
@@ -32,12 +36,14 @@ impl<'a> Tmux<'a> {
     }
 
     pub fn press(&self, keys: &[&str]) {
+        self.entered.lock().unwrap().clear();
         self.run(&[&["send-keys"], keys].concat());
     }
 
     pub fn enter(&self, line: &str) {
         self.press(&["-l", line]);
         self.press(&["Enter"]);
+        *self.entered.lock().unwrap() = line.into();
     }
 
     pub fn screen(&self) -> String {
@@ -56,6 +62,8 @@ impl<'a> Tmux<'a> {
 
     #[track_caller]
     pub fn shows(&self, text: &str) {
+        let entered = self.entered.lock().unwrap().clone();
+        assert!(!entered.contains(text), "the echo of {entered:?} would end the wait for {text:?}");
         until(text, || {
             let screen = self.screen();
             holds(screen.contains(text), screen.lines().collect::<Vec<_>>())
