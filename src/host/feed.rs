@@ -84,7 +84,7 @@ struct Queue {
 #[derive(Default)]
 pub struct Feed {
     /// How long a full queue may hold the pump up before output is left out of the transcript.
-    patience: Duration,
+    pub patience: Duration,
     queue: Mutex<Queue>,
     filled: Condvar,
     drained: Condvar,
@@ -182,6 +182,29 @@ impl Feed {
         self.wake(queue, Rest::Dozing);
     }
 
+    /// Turns the output that still waits into gaps, for a session that can't wait for it to be drawn. Its marks go
+    /// too, since a later one could be taken for the end of an earlier command.
+    pub fn cut_short(&self) {
+        let mut queue = lock(&self.queue);
+        let (waiting, growing) = (std::mem::take(&mut queue.events), queue.gap.take());
+        queue.bytes = 0;
+        for event in waiting.into_iter().chain(growing) {
+            let more = match event {
+                Event::Output(bytes) => bytes.len() as u64,
+                Event::Gap { bytes, .. } => bytes,
+                Event::Private(_) | Event::Note(_) => {
+                    queue.events.push_back(event);
+                    continue;
+                }
+                _ => continue,
+            };
+            match queue.events.back_mut() {
+                Some(Event::Gap { bytes, .. }) => *bytes += more,
+                _ => queue.events.push_back(Event::Gap { bytes: more, marks: Vec::new(), full_screen: false }),
+            }
+        }
+    }
+
     /// Waits until everything is drawn. False if that takes longer than `patience`.
     pub fn wait_drawn(&self, patience: Duration) -> bool {
         let behind = |queue: &mut Queue| {
@@ -252,5 +275,20 @@ mod tests {
         assert_eq!(events.len(), QUEUE_BYTES / SLICE_BYTES + 1);
         let bytes = (1000 * SLICE_BYTES - QUEUE_BYTES) as u64;
         assert_eq!(events.last(), Some(&Event::Gap { bytes, marks: b"mark".into(), full_screen: true }));
+    }
+
+    #[test]
+    fn output_that_is_cut_short_becomes_a_gap_on_each_side_of_a_private_edge() {
+        let feed = Feed::new(Duration::from_millis(1));
+        feed.output(b"one", b"", false);
+        feed.typed(b"key", None);
+        feed.output(b"two", b"", false);
+        feed.push(Event::Private(true));
+        (0..100).for_each(|_| feed.output(&[b'x'; SLICE_BYTES], b"mark", false));
+        feed.close();
+        feed.cut_short();
+        let gap = |bytes| Event::Gap { bytes, marks: Vec::new(), full_screen: false };
+        let events: Vec<Event> = std::iter::from_fn(|| feed.next(false)).collect();
+        assert_eq!(events, [gap(6), Event::Private(true), gap(100 * SLICE_BYTES as u64)]);
     }
 }

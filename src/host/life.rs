@@ -17,7 +17,7 @@ use crate::model::{Code, End, Error};
 use crate::store::{Claim, Ended, Entry, Home};
 use crate::sys::process::Identity;
 
-/// How long the end waits for a pump that is stuck on the terminal, and for the emulator and the disk.
+/// How long the end waits for a pump that is stuck on the terminal, and, at least, for the emulator and the disk.
 const STUCK: Duration = Duration::from_millis(700);
 const FLUSH: Duration = Duration::from_secs(2);
 
@@ -50,7 +50,8 @@ pub struct Life {
 
 impl Life {
     pub async fn live(self) -> End {
-        let Self { session, home, claims, doors, pumped, drawn, logged, recorded, leave_after } = self;
+        let Self { session, home, claims, doors, pumped, mut drawn, logged, recorded, leave_after } = self;
+        let flush = FLUSH.max(session.feed.patience);
         let (mut calls, strangers) = (JoinSet::new(), Arc::new(Semaphore::new(STRANGERS)));
         let life = async {
             let stuck = async {
@@ -67,16 +68,21 @@ impl Life {
             session.herald.close();
             session.link.keeper().into_iter().for_each(Keeper::leave);
             session.feed.close();
-            let _ = timeout(FLUSH, drawn).await;
+            if timeout(flush, &mut drawn).await.is_err() {
+                session.feed.cut_short();
+                // The slice that is being drawn holds the lock, and the gap comes after it.
+                drop(session.record.lock());
+                let _ = timeout(flush, drawn).await;
+            }
             session.record.close();
             session.recorder.iter().for_each(|recorder| recorder.add(Happening::End));
             if let Some(logged) = logged
-                && let Ok(Ok(Some((mut log, cause)))) = timeout(FLUSH, logged).await
+                && let Ok(Ok(Some((mut log, cause)))) = timeout(flush, logged).await
             {
                 log.stop(&cause);
             }
             if let Some(recorded) = recorded {
-                let _ = timeout(FLUSH, recorded).await;
+                let _ = timeout(flush, recorded).await;
             }
             session.record.end(end);
             // With the disk full there is no record, and agents are told that the session is gone.
@@ -116,7 +122,7 @@ impl Life {
         session.gone.send_replace(true);
         let _ = timeout(LINGER, async { while calls.join_next().await.is_some() {} }).await;
         calls.shutdown().await;
-        let _ = timeout(FLUSH, session.audit.close(Entry { exit_code: end.exit_code, ..Entry::now("end") })).await;
+        let _ = timeout(flush, session.audit.close(Entry { exit_code: end.exit_code, ..Entry::now("end") })).await;
         end
     }
 }

@@ -103,22 +103,35 @@ fn huge_counts_and_screens_filled_by_a_few_bytes_take_none() {
     survives("", "\x1b[22t\x1b[>1u\x1b]8;;x\x07y\x1b[58;5;1m\x1b[?1049h\x1b[?1049l", 1, "\x1b[<999u\x1b[m\r\n");
 }
 
+/// Three bytes that fill the screen.
+const FILL: &str = "\x1b#8";
+
+const GAP: &str = "bytes of output came too fast to be recorded]";
+
+/// The log of a session that prints `output` on a large alternate screen, and then a last line. The person gets it all.
+fn log_of(output: &str, flags: &str) -> String {
+    let (world, output) = (World::new(), format!("\x1b[?1049h{output}\x1b[?1049llast"));
+    world.write("output", &output);
+    let script = format!("stty cols 200 rows 100; exec pairtty wrap --quiet {flags} cat output");
+    let mut terminal = Terminal::start(&world, &["sh", "-c", &script]);
+    assert_eq!(terminal.exit_code(), Some(0));
+    assert!(terminal.text().contains(&output));
+    world.is_left_empty();
+    world.log()
+}
+
 #[test]
 fn output_that_is_slow_to_draw_leaves_a_stated_gap_unless_it_may_wait() {
-    for (wait, has_gap) in [("1ms", true), ("10m", false)] {
-        let world = World::new();
-        // Each of these fills the screen.
-        let fills = "\x1b#8".repeat(300_000);
-        world.write("fills", &fills);
-        world.write("script", r"printf '\033[?1049h'; cat fills; printf '\033[?1049lend\n'");
-        let start = format!("stty cols 200 rows 60; exec pairtty wrap --quiet -n s --log-wait {wait} sh script");
-        let mut terminal = Terminal::start(&world, &["sh", "-c", &start]);
-        assert_eq!(terminal.exit_code(), Some(0));
-        assert!(terminal.text().contains(&fills));
-        world.is_left_empty();
-        assert_eq!(world.log().contains("came too fast to be recorded"), has_gap, "{wait}: {}", world.log());
-        assert!(has_gap || world.log().ends_with("end\n"), "{}", world.log());
-    }
+    let output = FILL.repeat(30_000) + &"\r".repeat(600_000);
+    let (hurried, patient) = (log_of(&output, "--log-wait 1ms"), log_of(&output, "--log-wait 10m"));
+    assert!(hurried.contains(GAP), "{hurried}");
+    assert!(!patient.contains(GAP) && patient.ends_with("last\n"), "{patient}");
+}
+
+#[test]
+fn output_that_is_still_being_drawn_at_the_end_is_in_the_log_or_in_a_stated_gap() {
+    let log = log_of(&FILL.repeat(170_000), "--log-wait 100ms");
+    assert!(log.ends_with("last\n") || log.contains(GAP), "{log}");
 }
 
 #[test]
