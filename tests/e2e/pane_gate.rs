@@ -166,6 +166,26 @@ fn a_private_stretch_stays_out_of_the_history_the_screen_and_a_later_sharing() {
     }
 }
 
+#[test]
+fn a_prompt_that_comes_just_as_private_ends_is_not_missed() {
+    with_each_tmux(|server| {
+        let (tmux, mut agent) = (&server.tmux, server.share(&[]));
+        agent.run("true").expect("exit 0");
+        server.world.write("wait", "echo round $1; cat");
+        for round in 10..30 {
+            let command = format!("sh wait {round}");
+            tmux.run(&["set", "-p", "@pairtty-mode", "private", ";", "send-keys", &command, "Enter"]);
+            tmux.shows(&format!("round {round}"));
+            agent.is_in("private");
+            tmux.run(&["set", "-p", "@pairtty-mode", "allow", ";", "send-keys", "C-d"]);
+            until("a prompt", || {
+                let sessions = agent.sessions();
+                holds(sessions[0]["state"] == "prompt", sessions)
+            });
+        }
+    });
+}
+
 /// Presses `keys` whenever the person's screen has `text`, until it no longer does.
 fn answer(person: &Tmux<'_>, text: &str, keys: &[&str]) {
     person.shows(text);

@@ -36,6 +36,12 @@ const AGAIN: Duration = Duration::from_millis(50);
 const DRAINED: Duration = Duration::from_millis(250);
 const DRAINING: Duration = Duration::from_secs(1);
 
+/// Changes with nearly all output, and with any that ends in a prompt.
+const PLACE: &str = "#{history_size}.#{cursor_y}.#{cursor_x}";
+
+/// How often a pipe's replacement is put off because the pane has just printed.
+const REPLACING_TRIES: usize = 8;
+
 /// What belongs to the thread that reads.
 #[derive(Default)]
 pub struct Reading {
@@ -141,7 +147,7 @@ impl Tmux {
             Some(pipe) => {
                 self.drain_pipe();
                 self.inbox.lock().pipe += 1;
-                match pipe.filter(|(_, start)| self.ask(std::slice::from_ref(start)).is_ok()) {
+                match pipe.filter(|(_, start)| self.replace_pipe(start).is_ok()) {
                     Some((fifo, _)) => self.take_pipe(reading, fifo, Some(Piece::Public(stretch))),
                     None => self.inbox.change(|contents| (contents.pipe_ended, contents.stale) = (true, true)),
                 }
@@ -156,6 +162,21 @@ impl Tmux {
         while began.elapsed() < DRAINING && self.inbox.lock().backlog_at.is_some_and(|at| at.elapsed() < DRAINED) {
             std::thread::sleep(AGAIN);
         }
+    }
+
+    /// Runs `start` in a moment without output, if there is one. What tmux reads from a pane it writes to the pipe only
+    /// in its next turn, so even an idle pipe would lose a prompt that came together with the command.
+    fn replace_pipe(&self, start: &Words) -> Result<()> {
+        let replace = tmux::line(&[start.clone(), words(&["display-message", "-p", "replaced"])]);
+        for _ in 0..REPLACING_TRIES {
+            let place = self.ask(&[words(&["display-message", "-p", "-t", &self.pane, PLACE])])?.concat();
+            let is_still = format!("#{{==:{PLACE},{}}}", String::from_utf8_lossy(&place).trim());
+            let said = self.ask(&[words(&["if-shell", "-F", "-t", &self.pane, &is_still, &replace])])?;
+            if said.concat().trim_ascii() == b"replaced" {
+                return Ok(());
+            }
+        }
+        self.ask(std::slice::from_ref(start)).map(drop)
     }
 
     /// Asks tmux how things stand until it says, and mends what needs it.
