@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{BASH, World};
+use crate::harness::{BASH, World, holds, until};
 
 /// The audit as it is shown, without its times.
 fn shown(world: &World) -> Vec<String> {
@@ -29,6 +29,8 @@ fn it_has_each_input_its_sender_the_decision_codes_and_modes_and_none_of_the_per
     agent.call("send_key", json!({"key": "C-d"})).error("denied");
     terminal.press("exit 4\r");
     terminal.exit_code();
+    // The last entry is written after the session has gone.
+    until("the end's entry", || holds(world.stored().contains(r#""event":"end""#), shown(&world)));
 
     let lines = shown(&world);
     let expected = [

@@ -80,7 +80,12 @@ fn survives(lead: &str, unit: &str, megabytes: usize, end: &str) -> (World, Term
         .into_iter()
         .for_each(|(name, text)| drop(world.write(name, text)));
     let command = format!("cat lead $(yes block | head -{megabytes}) end; (exit 7)");
-    let reply = agent.call("run", json!({"command": command, "timeout_ms": FLOOD_MS})).expect("exit 7");
+    let mut reply = agent.call("run", json!({"command": command, "timeout_ms": FLOOD_MS}));
+    // Where the output or its drawing pauses on the alternate screen, the call returns to say so.
+    while unit.contains("\x1b[?1049h") && reply.whole.contains("[needs_input; full-screen") {
+        reply = agent.call("run", json!({"timeout_ms": FLOOD_MS}));
+    }
+    let reply = reply.expect("exit 7");
     assert!(reply.whole.len() < 33 << 10);
     assert_eq!(agent.output("echo fine", "exit 0"), "fine");
     terminal.shows("fine\r\n");
