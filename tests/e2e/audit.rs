@@ -29,10 +29,12 @@ fn it_has_each_input_its_sender_the_decision_codes_and_modes_and_none_of_the_per
     agent.call("send_key", json!({"key": "C-d"})).error("denied");
     terminal.press("exit 4\r");
     terminal.exit_code();
-    // The last entry is written after the session has gone.
-    until("the end's entry", || holds(world.stored().contains(r#""event":"end""#), shown(&world)));
 
-    let lines = shown(&world);
+    // The last entry is written after the session has gone.
+    let lines = until("the end's entry", || {
+        let lines = shown(&world);
+        holds(lines.last().is_some_and(|line| line.starts_with("ended")), &lines).map(|()| lines)
+    });
     let expected = [
         "test allowed run (exit 3)",
         "test exit 3 (exit 3)",

@@ -138,10 +138,7 @@ fn a_private_stretch_stays_out_of_the_history_the_screen_and_a_later_sharing() {
             tmux.run(&["set", "-p", "@pairtty-mode", "private", ";", "send-keys", "sh flood # hush", "Enter"]);
             tmux.shows("hushed");
             tmux.run(&["set", "-p", "@pairtty-mode", "allow", ";", "send-keys", "C-d"]);
-            until("a prompt", || {
-                let sessions = agent.sessions();
-                holds(sessions[0]["state"] == "prompt", sessions)
-            });
+            agent.sees("prompt");
             tmux.run(&["resize-window", "-y", "50"]);
             let mut seen = String::new();
             for again in [false, true] {
@@ -178,10 +175,7 @@ fn a_prompt_that_comes_just_as_private_ends_is_not_missed() {
             tmux.shows(&format!("round {round}"));
             agent.is_in("private");
             tmux.run(&["set", "-p", "@pairtty-mode", "allow", ";", "send-keys", "C-d"]);
-            until("a prompt", || {
-                let sessions = agent.sessions();
-                holds(sessions[0]["state"] == "prompt", sessions)
-            });
+            agent.sees("prompt");
         }
     });
 }
