@@ -36,7 +36,7 @@ fn a_stopped_agent_holds_nothing_up() {
     let mut terminal = world.script(&format!("{}; seq 1000000", World::GATE));
     let mut agent = world.agent(&[]);
     let call = agent.begin("read", json!({"wait_for": "^500000$"}));
-    agent.is_waiting(call);
+    agent.only_waits(call, None);
     signal(agent.child.id(), Signal::STOP);
     stopped(agent.child.id());
     world.open_gate();

@@ -56,9 +56,11 @@ fn a_cut_connection_loses_nothing_and_types_nothing_twice() {
     let (machine, mut agent) = (&lab.machines[0], lab.agent_with_shells());
     let command = format!("echo once >>ran; echo first; {}; echo second", World::GATE);
     assert_eq!(on(&mut agent, "m1/s", "run", json!({"command": command, "wait_for": "^first"})).text(), "first");
+    // Each cut has a call of its own, since a call connects again only once, and a login can take any time.
     machine.cut();
+    assert_eq!(on(&mut agent, "m1/s", "status", json!({})).json()["name"], "m1/s");
     let waiting = agent.begin("run", json!({"session": "m1/s"}));
-    agent.is_waiting(waiting);
+    agent.only_waits(waiting, Some("m1/s"));
     machine.cut();
     machine.world.open_gate();
     assert_eq!(agent.finish(waiting).expect("exit 0").text(), "second");
@@ -67,7 +69,7 @@ fn a_cut_connection_loses_nothing_and_types_nothing_twice() {
     let text = format!("echo twice >>ran; {}; echo do$((1))ne", World::GATE);
     let waiting = agent.begin("send", json!({"session": "m1/s", "text": text, "wait_for": "^do1ne"}));
     machine.world.file_has("ran", "once\ntwice\n");
-    agent.is_waiting(waiting);
+    agent.only_waits(waiting, Some("m1/s"));
     machine.cut();
     machine.world.open_gate();
     assert!(!agent.finish(waiting).expect("matched").text().contains("second"));

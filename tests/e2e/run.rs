@@ -54,7 +54,7 @@ fn a_call_that_is_cancelled_leaves_its_command_to_the_next() {
     let world = World::new();
     let (_terminal, mut agent) = world.shell(BASH);
     let call = agent.begin("run", json!({"command": format!("{}; echo ok | tee -a once", World::GATE)}));
-    agent.is_waiting(call);
+    agent.only_waits(call, None);
     agent.cancel(call);
     world.open_gate();
     assert_eq!(agent.go_on().expect("exit 0").text(), "ok");

@@ -134,11 +134,18 @@ impl Agent {
         )
     }
 
-    /// Waits for the call's first progress, which shows that it is waiting.
+    /// Waits for the call's next progress. That shows that it hasn't returned, but not how far it has got.
     #[track_caller]
     pub fn is_waiting(&mut self, id: u64) {
         let next = self.message(|message| message["params"]["progressToken"] == id || message["id"] == id);
         assert_eq!(next["method"], "notifications/progress", "{next}");
+    }
+
+    /// Waits until the call has reached `session` and done any typing. A reader's next call is held until then.
+    #[track_caller]
+    pub fn only_waits(&mut self, id: u64, session: Option<&str>) {
+        self.is_waiting(id);
+        self.call("status", session.map_or_else(|| json!({}), |session| json!({"session": session}))).json();
     }
 
     /// Returns when the server has read the cancellation, which could otherwise lose a race with the call's end.

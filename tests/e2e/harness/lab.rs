@@ -111,9 +111,11 @@ impl Machine {
         })
     }
 
-    /// Kills the sshd that has the connection.
+    /// Kills the sshd that has the connection, and waits for its relay to go, whose parent is then no process of ours.
     pub fn cut(&self) {
-        signal(super::parent(self.relay()), Signal::KILL);
+        let relay = self.relay();
+        signal(super::parent(relay), Signal::KILL);
+        until("the relay's end", || holds(!self.world.processes().contains(&relay), relay));
     }
 
     /// Has it stop answering, without closing anything.

@@ -108,7 +108,7 @@ impl World {
     #[track_caller]
     pub fn file_has(&self, name: &str, contents: impl AsRef<[u8]>) {
         until(name, || {
-            let found = fs::read(self.path(name)).unwrap_or_default();
+            let found = fs::read(self.path(name)).map_err(|error| error.to_string())?;
             holds(found == contents.as_ref(), String::from_utf8_lossy(&found[..found.len().min(2000)]))
         });
     }
