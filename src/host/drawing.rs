@@ -20,8 +20,9 @@ pub fn draw(session: &Session) {
             let quiet = contents.last_output.elapsed();
             // What a steward has ended meanwhile did so with the last output.
             contents.activity.tracker.stamp(None, contents.activity.time(contents.last_output));
-            if matches!(event, Event::Output(_) | Event::Gap { .. }) {
+            if let Some(bytes) = event.output_bytes() {
                 contents.last_output = Instant::now();
+                contents.drawn += bytes;
             }
             let activity = &mut contents.activity;
             survive(

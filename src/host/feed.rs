@@ -1,6 +1,7 @@
 //! The queue from the pump to the thread that draws.
 
 use std::collections::VecDeque;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -55,6 +56,17 @@ pub enum Event {
     },
 }
 
+impl Event {
+    /// How many bytes of output it stands for, if it is output.
+    pub fn output_bytes(&self) -> Option<u64> {
+        match self {
+            Self::Output(bytes) => Some(bytes.len() as u64),
+            Self::Gap { bytes, .. } => Some(*bytes),
+            _ => None,
+        }
+    }
+}
+
 /// What the drawing thread is doing, and so what wakes it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Rest {
@@ -89,6 +101,8 @@ pub struct Feed {
     filled: Condvar,
     drained: Condvar,
     drawn: watch::Sender<u64>,
+    /// The bytes of output that it has been given.
+    given: AtomicU64,
 }
 
 impl Feed {
@@ -99,6 +113,7 @@ impl Feed {
     /// Queues output, waiting for room while its patience lasts. `marks` are those that end in it, and
     /// `full_screen` is the state after it.
     pub fn output(&self, bytes: &[u8], marks: &[u8], full_screen: bool) {
+        self.given.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         let full = |queue: &mut Queue| {
             let full = queue.gap.is_none() && queue.bytes >= QUEUE_BYTES;
             queue.awaited |= full;
@@ -122,6 +137,12 @@ impl Feed {
         queue.pushed += 1;
         let may_wait = marks.is_empty() && queue.bytes < QUEUE_BYTES / 2;
         self.wake(queue, if may_wait { Rest::Asleep } else { Rest::Dozing });
+    }
+
+    /// Whether there is more output than the `drawn` bytes. The screen is then out of date, and the terminal isn't quiet
+    /// however long ago the screen changed.
+    pub fn is_ahead_of(&self, drawn: u64) -> bool {
+        self.given.load(Ordering::Relaxed) > drawn
     }
 
     /// Queues input that is about to be written, with its `keys` if it is anyone's own. It is looked at
@@ -189,14 +210,11 @@ impl Feed {
         let (waiting, growing) = (std::mem::take(&mut queue.events), queue.gap.take());
         queue.bytes = 0;
         for event in waiting.into_iter().chain(growing) {
-            let more = match event {
-                Event::Output(bytes) => bytes.len() as u64,
-                Event::Gap { bytes, .. } => bytes,
-                Event::Private(_) | Event::Note(_) => {
+            let Some(more) = event.output_bytes() else {
+                if matches!(event, Event::Private(_) | Event::Note(_)) {
                     queue.events.push_back(event);
-                    continue;
                 }
-                _ => continue,
+                continue;
             };
             match queue.events.back_mut() {
                 Some(Event::Gap { bytes, .. }) => *bytes += more,
@@ -275,6 +293,20 @@ mod tests {
         assert_eq!(events.len(), QUEUE_BYTES / SLICE_BYTES + 1);
         let bytes = (1000 * SLICE_BYTES - QUEUE_BYTES) as u64;
         assert_eq!(events.last(), Some(&Event::Gap { bytes, marks: b"mark".into(), full_screen: true }));
+    }
+
+    #[test]
+    fn it_is_ahead_until_all_output_is_drawn_be_it_as_a_gap() {
+        let (feed, mut drawn) = (Feed::new(Duration::from_millis(1)), 0);
+        feed.typed(b"key", None);
+        assert!(!feed.is_ahead_of(drawn));
+        (0..20).for_each(|_| feed.output(&[b'x'; SLICE_BYTES], b"", false));
+        feed.close();
+        while let Some(event) = feed.next(false) {
+            assert!(feed.is_ahead_of(drawn));
+            drawn += event.output_bytes().unwrap_or(0);
+        }
+        assert!(!feed.is_ahead_of(drawn));
     }
 
     #[test]

@@ -14,7 +14,7 @@ use crate::shell::{Sight, Sighting};
 const FIRST_LOOK: Duration = Duration::from_millis(12);
 const LONGEST_PAUSE: Duration = Duration::from_millis(400);
 
-/// A full-screen program that never pauses counts after this long.
+/// A full-screen program that never pauses counts once it has stayed on the alternate screen for this long.
 const RESTLESS: Duration = Duration::from_millis(500);
 
 /// Where only text can be seen, quiet this long has shown all that quiet can.
@@ -28,7 +28,8 @@ pub struct Lookout {
     due: Option<Instant>,
     /// The sight that every look since that event has had, and since when.
     seen: Option<(Sight, Instant)>,
-    full_screen_since: Option<Instant>,
+    /// The program's stay on the alternate screen, and since when it has been seen there.
+    stay: Option<(u64, Instant)>,
     /// The last look of a link that is polled.
     polled: Option<Instant>,
 }
@@ -40,16 +41,14 @@ pub struct Look {
     pub sure: Option<Sighting>,
 }
 
+/// What is `seen`, and since when, given what was seen `before`.
+fn lasting<T: PartialEq>(before: Option<(T, Instant)>, seen: T, now: Instant) -> (T, Instant) {
+    before.filter(|(before, _)| *before == seen).unwrap_or((seen, now))
+}
+
 impl Lookout {
     pub fn new(session: &Session) -> Self {
-        Self {
-            changes: session.record.changes(),
-            after: None,
-            due: None,
-            seen: None,
-            full_screen_since: None,
-            polled: None,
-        }
+        Self { changes: session.record.changes(), after: None, due: None, seen: None, stay: None, polled: None }
     }
 
     /// Waits for the next look. It can be dropped and called again.
@@ -73,11 +72,11 @@ impl Lookout {
                 let contents = session.record.lock();
                 (contents.last_output.max(contents.activity.last_input), contents.emulator.full_screen())
             };
-            self.full_screen_since = full_screen.then(|| self.full_screen_since.unwrap_or_else(Instant::now));
+            self.stay = session.stay().filter(|_| full_screen).map(|stay| lasting(self.stay, stay, Instant::now()));
             if self.after != Some(last_event) {
                 (self.after, self.due, self.seen) = (Some(last_event), Some(last_event + FIRST_LOOK), None);
             }
-            let restless = self.full_screen_since.map(|since| since + RESTLESS).filter(|_| self.due.is_some());
+            let restless = self.stay.map(|(_, since)| since + RESTLESS).filter(|_| self.due.is_some());
             match self.due.into_iter().chain(restless).min() {
                 Some(due) if due <= Instant::now() => return self.look(session, restless == Some(due)),
                 // Output would only put this look off, so there is no need to wake for it.
@@ -93,7 +92,7 @@ impl Lookout {
 
     fn look(&mut self, session: &Session, restless: bool) -> Look {
         let (situation, now) = (Situation::of(session), Instant::now());
-        self.seen = situation.sight().map(|sight| self.seen.filter(|(seen, _)| *seen == sight).unwrap_or((sight, now)));
+        self.seen = situation.sight().filter(|_| !situation.behind).map(|sight| lasting(self.seen, sight, now));
         let lasts = situation.sighting.zip(self.seen).map(|(sighting, (_, since))| since + sighting.quiet);
         let unchanged = self.after == Some(situation.last_event);
         let is_sure =
@@ -105,7 +104,7 @@ impl Lookout {
             Some(time) if !is_sure => Some(time.min(now + pause)),
             _ => (may_change && situation.line.is_none() && !(is_sure && is_visible)).then_some(now + pause),
         };
-        self.full_screen_since.take_if(|_| restless);
+        self.stay.take_if(|_| restless);
         Look { sure: situation.sighting.filter(|_| is_sure), situation }
     }
 }

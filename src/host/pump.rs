@@ -72,7 +72,11 @@ impl Progress<'_> {
             if matches!(token, Token::Csi(csi) if csi.function() == (0, 0, b'n') && csi.params().eq([6])) {
                 self.session.presence.cursor_asked();
             }
+            let was_full_screen = self.modes.full_screen();
             self.modes.apply(token);
+            if self.modes.full_screen() && !was_full_screen {
+                self.session.stays.fetch_add(1, Ordering::Relaxed);
+            }
         });
         let mut shared = lock(&self.session.modes);
         let switched = *shared != self.modes;

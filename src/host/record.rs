@@ -30,7 +30,9 @@ const REMAINS_BYTES: usize = 64 << 10;
 pub struct Contents {
     pub emulator: Emulator,
     pub activity: Activity,
+    /// When output was last drawn, and how many bytes of it have been.
     pub last_output: Instant,
+    pub drawn: u64,
     pub end: Option<End>,
     recent: Recent,
     pins: Vec<Weak<AtomicU64>>,
@@ -85,6 +87,7 @@ impl Record {
             emulator,
             activity,
             last_output: Instant::now(),
+            drawn: 0,
             end: None,
             recent: Recent::new(settings.buffer_size),
             pins: Vec::new(),

@@ -1,6 +1,6 @@
 //! What a host's threads share.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Mutex, OnceLock, mpsc};
 use std::time::{Duration, Instant};
 
@@ -93,6 +93,8 @@ pub struct Session {
     pub recorder: Option<Recorder>,
     /// What the program has switched on, as of the last output that was passed on.
     pub modes: Mutex<Modes>,
+    /// How often the output has entered the alternate screen.
+    pub stays: AtomicU64,
     /// Held by the agent that is typing. It holds the time of the last Enter that one pressed.
     pub turn: tokio::sync::Mutex<Option<Instant>>,
     size: Mutex<Size>,
@@ -182,6 +184,7 @@ impl Session {
             record: Record::new(emulator, settings, log.map(|log| log.view().clone()), activity),
             recorder,
             modes: Mutex::default(),
+            stays: AtomicU64::new(0),
             turn: tokio::sync::Mutex::default(),
             size: start.size.into(),
             hung_up: Notify::new(),
@@ -227,6 +230,11 @@ impl Session {
 
     pub fn modes(&self) -> Modes {
         lock(&self.modes).clone()
+    }
+
+    /// The number of the stay on the alternate screen, if the output that has been passed on ends there.
+    pub fn stay(&self) -> Option<u64> {
+        lock(&self.modes).full_screen().then(|| self.stays.load(Ordering::Relaxed))
     }
 
     pub fn order(&self, order: Order) {

@@ -53,6 +53,8 @@ pub struct Situation {
     pub current: Option<(u64, Who)>,
     pub last_event: Instant,
     pub quiet: Duration,
+    /// Whether there is output that has yet to be drawn.
+    pub behind: bool,
     /// Whether the person may have pressed keys that weren't seen.
     pub unseen: bool,
     /// Whether its text is only copied now and then, without blanks at a line's end.
@@ -90,7 +92,9 @@ impl Situation {
         let contents = session.record.lock();
         let (activity, caret, now) = (&contents.activity, contents.emulator.caret(), Instant::now());
         let last_event = contents.last_output.max(activity.last_input);
-        let quiet = activity.looks.as_ref().map_or(now, |looks| looks.seen).saturating_duration_since(last_event);
+        let behind = session.feed.is_ahead_of(contents.drawn);
+        let quiet_until = if behind { last_event } else { activity.looks.as_ref().map_or(now, |looks| looks.seen) };
+        let quiet = quiet_until.saturating_duration_since(last_event);
         let shell = activity.tracker.shell().cloned();
         let drawn = quiet
             >= if caret.is_blank() {
@@ -138,6 +142,7 @@ impl Situation {
             current: activity.tracker.current().map(|command| (command.id, command.by.clone())),
             last_event,
             quiet,
+            behind,
             unseen: activity.unseen.is_some(),
             polled: activity.looks.is_some(),
             agent_passwords: session.agent_passwords,

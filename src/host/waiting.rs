@@ -118,7 +118,7 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
         let last_output = {
             let contents = session.record.lock();
             waited.end = contents.end;
-            contents.last_output
+            if session.feed.is_ahead_of(contents.drawn) { now } else { contents.last_output }
         };
         if let Some(seeker) = &mut seeker {
             waited.found = seeker.seek(session, deadline, |_| {}).await?;

@@ -81,7 +81,7 @@ fn survives(lead: &str, unit: &str, megabytes: usize, end: &str) -> (World, Term
         .for_each(|(name, text)| drop(world.write(name, text)));
     let command = format!("cat lead $(yes block | head -{megabytes}) end; (exit 7)");
     let mut reply = agent.call("run", json!({"command": command, "timeout_ms": FLOOD_MS}));
-    // Where the output or its drawing pauses on the alternate screen, the call returns to say so.
+    // Where the output pauses on the alternate screen, the call returns to say so.
     while unit.contains("\x1b[?1049h") && reply.whole.contains("[needs_input; full-screen") {
         reply = agent.call("run", json!({"timeout_ms": FLOOD_MS}));
     }
@@ -137,6 +137,27 @@ fn output_that_is_slow_to_draw_leaves_a_stated_gap_unless_it_may_wait() {
 fn output_that_is_still_being_drawn_at_the_end_is_in_the_log_or_in_a_stated_gap() {
     let log = log_of(&FILL.repeat(170_000), "--log-wait 100ms");
     assert!(log.ends_with("last\n") || log.contains(GAP), "{log}");
+}
+
+#[test]
+fn output_that_is_still_being_drawn_is_neither_a_program_that_waits_nor_a_pause() {
+    let world = World::new();
+    // It takes seconds to draw. Its tail is more than a pty holds, so the rest has been passed on when `cat` ends.
+    world.write("output", format!("\x1b[?1049h{}\x1b[?1049l{}last\r\n", FILL.repeat(100_000), "\r".repeat(100_000)));
+    let mut agent = world.agent(&[]);
+    agent.call("spawn", json!({"name": "s", "command": "bash --norc", "cols": 200, "rows": 100})).expect("ok");
+    agent.sees("prompt");
+    let mut after_the_output = |round: &str, tool, arguments| {
+        let command = format!("echo ready; {}; cat output; echo >{round}", World::GATE);
+        agent.call("run", json!({"command": command, "wait_for": "^ready"})).expect("matched");
+        world.open_gate();
+        world.file_has(round, "\n");
+        agent.call(tool, arguments)
+    };
+    after_the_output("first", "run", json!({"timeout_ms": FLOOD_MS})).expect("exit 0");
+    let screen = after_the_output("second", "screen", json!({"idle_ms": 1, "timeout_ms": FLOOD_MS}));
+    assert!(!screen.text().contains("EEE"), "{screen:?}");
+    agent.call("close", json!({})).expect("ok");
 }
 
 #[test]
