@@ -152,6 +152,13 @@ fn a_program_that_draws_in_place_on_the_main_screen_is_full_screen() {
 }
 
 #[test]
+fn a_full_screen_program_that_never_pauses_is_reported() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    agent.run(r"printf '\e[?1049h'; while sleep 0.01; do printf '\r%s' $RANDOM; done").needs("full-screen");
+}
+
+#[test]
 fn output_without_a_last_newline_is_not_spoilt_by_the_next_command() {
     let world = World::new();
     let (_terminal, mut agent) = world.shell(BASH);
