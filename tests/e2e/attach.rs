@@ -199,7 +199,9 @@ fn a_stalled_wrap_holds_up_nobody_who_attaches() {
     let world = World::new();
     let (person, mut agent) = (world.script(FLOOD), world.agent(&[]));
     let stall = person.stall();
-    agent.call("send", json!({"text": "", "wait_for": "^100$"})).expect("matched");
+    agent.call("send", json!({"text": ""})).expect("ok");
+    // The agent may get none of its lines, since the first read can be more than the terminal takes.
+    until("the flood", || holds(agent.call("status", json!({})).whole.contains(r#""seq 1000000""#), ()));
     agent.call("read", json!({"idle_ms": 500})).expect("idle");
     let guest = world.attach(&[]);
     guest.shows("over");
