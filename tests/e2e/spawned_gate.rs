@@ -4,7 +4,8 @@ use serde_json::json;
 
 use crate::harness::{World, holds, until};
 
-const SIZES: &str = "trap 'stty size' WINCH; echo ready; while :; do sleep 0.01; done";
+/// bash would drop a signal that comes while the trap for the last one is running.
+const SIZES: &str = r#"exec dash -c "trap 'stty size' WINCH; echo ready; while :; do sleep 0.01; done""#;
 
 #[test]
 fn spawn_and_close_wait_for_the_person_too() {

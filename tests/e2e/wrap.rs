@@ -83,7 +83,8 @@ fn the_command_is_told_its_sessions_name_and_defaults_to_the_users_shell() {
 #[test]
 fn the_size_follows_the_window() {
     let world = World::new();
-    let terminal = world.script("trap 'stty size' WINCH; stty size; while :; do sleep 0.01; done");
+    // bash would drop a signal that comes while the trap for the last one is running.
+    let terminal = world.wrap(&["dash", "-c", "trap 'stty size' WINCH; stty size; while :; do sleep 0.01; done"]);
     terminal.shows("24 80");
     terminal.resize(132, 50);
     terminal.shows("50 132");
