@@ -112,6 +112,14 @@ fn has_settled(situation: &Situation, waited: Duration) -> bool {
     !may_show && (situation.stirred != Some(Who::Person) || !(typing || drawing))
 }
 
+/// Whether a shell with marks is at its prompt, and what has been typed there ends with a space.
+fn has_space_at_prompt(contents: &Contents) -> bool {
+    let (caret, shell) = (contents.emulator.caret(), contents.activity.tracker.shell());
+    shell
+        .filter(|shell| shell.phase == Phase::Prompt && shell.prompt.line == caret.line)
+        .is_some_and(|shell| caret.before.strip_prefix(&shell.prompt.before).is_some_and(|typed| typed.ends_with(' ')))
+}
+
 impl<'a> Turn<'a> {
     /// Waits until `who` may type for `purpose`, and holds the person's keys from then on.
     pub async fn take<P: Purpose>(
@@ -214,6 +222,11 @@ impl<'a> Turn<'a> {
         self.write_all(b" ", b"\x7f").await?;
         let moved = self.wait_for_echo(moved).await;
         let echoed = moved && shows(" ")(&session.record.lock());
+        // A line was entered just ahead of the space. Until the editor is back, the tty would drop the key that erases it.
+        let has_left = session.record.lock().emulator.caret().line != before.line;
+        if has_left && situation.shell.as_ref().is_some_and(|shell| shell.edits) {
+            self.wait_for_echo(has_space_at_prompt).await;
+        }
         self.write_all(b"\x7f", b"").await?;
         if echoed && self.wait_for_echo(shows("")).await {
             self.confirm_idle(situation);
