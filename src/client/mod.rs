@@ -12,9 +12,9 @@ mod windows;
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use tokio::time::timeout;
+use tokio::time::{sleep, timeout};
 
 pub use launch::Launcher;
 pub use listing::Listed;
@@ -34,6 +34,9 @@ use remote::Machine;
 
 /// How long a host may take over what should be immediate, before it counts as not answering.
 const PATIENCE: Duration = Duration::from_secs(2);
+
+/// The pause before a host that has yet to listen is tried again.
+const RETRY: Duration = Duration::from_millis(10);
 
 /// The sessions of one home folder, as seen from this process.
 #[derive(Clone)]
@@ -265,10 +268,19 @@ impl Client {
     /// Connects to the host of `name`, if there is one.
     async fn connect(&self, name: &Name) -> Result<Option<Session>> {
         let door = Door { address: self.home.address(name), token: None };
-        match self.reach(&door).await {
-            Ok(connection) => self.offer(name.clone(), door, connection).map(Some),
-            Err(error) if self.home.socket(name).exists() && self.home.is_alive(name) => Err(unreachable(name, error)),
-            Err(_) => Ok(None),
+        let start = Instant::now();
+        loop {
+            let error = match self.reach(&door).await {
+                Ok(connection) => return self.offer(name.clone(), door, connection).map(Some),
+                Err(_) if !self.home.socket(name).exists() || !self.home.is_alive(name) => return Ok(None),
+                Err(error) => error,
+            };
+            // A host that is starting has its socket a moment before it listens.
+            let is_early = matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused);
+            if !is_early || start.elapsed() >= self.patience {
+                return Err(unreachable(name, error));
+            }
+            sleep(RETRY).await;
         }
     }
 }

@@ -177,3 +177,18 @@ fn everything_is_the_owners_alone_whatever_the_umask() {
         assert_eq!(world.path(".pairtty").join(path).metadata().unwrap().permissions().mode() & 0o077, 0, "{path}");
     }
 }
+
+#[test]
+fn a_host_that_has_yet_to_listen_is_not_called_unreachable() {
+    let world = World::new();
+    let (_terminal, mut agent) = (world.wrap(BASH), world.agent(&[]));
+    let (socket, aside) = (world.path(".pairtty/sock/s.sock"), world.path("aside"));
+    std::fs::rename(&socket, &aside).unwrap();
+    drop(std::os::unix::net::UnixListener::bind(&socket).unwrap());
+    let listing = agent.begin("list_sessions", json!({}));
+    let ping = agent.request("ping", json!({}));
+    agent.response(ping);
+    std::fs::rename(&aside, &socket).unwrap();
+    let listing = agent.finish(listing).json();
+    assert!(listing["sessions"][0]["pid"].is_u64(), "{listing}");
+}
