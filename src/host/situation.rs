@@ -6,7 +6,7 @@ use super::activity::typed_line;
 use super::session::Session;
 use crate::gate::EmptyPrompt;
 use crate::link::Keeper;
-use crate::model::{Caret, Need, State, Want, Who};
+use crate::model::{Caret, Discipline, Need, State, Want, Who};
 use crate::shell::{Kind, Phase, Program, Scene, Shell, Sight, Sighting, repl, text};
 use crate::term::Live;
 
@@ -179,6 +179,14 @@ impl Situation {
     /// The shell that we have hooked, if it is at its prompt.
     pub fn hooked(&self) -> Option<&Shell> {
         self.shell.as_ref().filter(|shell| shell.serial.is_some() && self.line.is_some())
+    }
+
+    /// Whether `tty` shows that a hooked shell's editor has taken a line, though no mark has yet said so.
+    pub fn has_left_editor(&self, tty: Option<Discipline>) -> bool {
+        let edits = |shell: &Shell| shell.edits && shell.kind != Kind::Sh;
+        self.line == Some(Line::Displaced)
+            && self.hooked().is_some_and(edits)
+            && tty.is_some_and(|tty| tty.line_limit.is_some())
     }
 
     pub fn sight(&self) -> Option<Sight> {

@@ -109,7 +109,9 @@ fn has_settled(situation: &Situation, waited: Duration) -> bool {
     // What was typed ahead shows just after a prompt. With a mark, that is tested for.
     let may_show =
         situation.unseen && !situation.polled && drawing && situation.line.is_none() && situation.quiet < SETTLE / 4;
-    !may_show && (situation.stirred != Some(Who::Person) || !(typing || drawing))
+    // After anyone's keys, a cursor below the prompt may be an Enter whose mark is on its way.
+    let may_be_entered = drawing && situation.stirred.is_some() && situation.line == Some(Line::Displaced);
+    !may_show && !may_be_entered && (situation.stirred != Some(Who::Person) || !(typing || drawing))
 }
 
 /// Whether a shell with marks is at its prompt, and what has been typed there ends with a space.
@@ -222,6 +224,8 @@ impl<'a> Turn<'a> {
         self.write_all(b" ", b"\x7f").await?;
         let moved = self.wait_for_echo(moved).await;
         let echoed = moved && shows(" ")(&session.record.lock());
+        // Between two prompts it is the tty that echoes.
+        let echoed = echoed && !situation.has_left_editor(session.link.discipline());
         // A line was entered just ahead of the space. Until the editor is back, the tty would drop the key that erases it.
         let has_left = session.record.lock().emulator.caret().line != before.line;
         if has_left && situation.shell.as_ref().is_some_and(|shell| shell.edits) {

@@ -144,3 +144,15 @@ fn the_space_that_tests_a_prompt_is_erased_though_a_line_was_entered_just_before
     assert_eq!(agent.output("echo agent", "exit 0"), "agent");
     terminal.shows("ahead");
 }
+
+#[test]
+fn the_ttys_echo_is_not_taken_for_that_of_a_shell_that_has_just_accepted_a_line() {
+    let world = World::new();
+    // A line is entered by a key that isn't Enter, and the shell stops before it marks the command's start.
+    world.write("keys", format!(r#"bind '"\C-t": "true\C-m"'; PS0='$(echo >held; {})'"#, World::GATE));
+    let (_terminal, mut agent) = world.shell(BASH);
+    agent.output(". ./keys", "exit 0");
+    agent.press("ctrl-t");
+    world.file_has("held", "\n");
+    agent.run("touch typed").error("not_ready");
+}

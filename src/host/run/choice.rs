@@ -186,6 +186,9 @@ impl Purpose for Choose<'_> {
                 Err(not_ready("there is text after the prompt; send_key ctrl-c drops it"))
             }
             (Some(_), Some(Line::Drawing)) => Err(not_ready("the prompt is still being drawn; try again")),
+            _ if situation.has_left_editor(situation.scene.tty) => {
+                Err(not_ready("the shell has just taken a line; wait with read"))
+            }
             (Some(_), _) => Ok(Target::Hooked),
             _ if situation.scene.caret.full_screen => self.within(situation),
             _ => self.same_prompt(situation).map_or_else(|| self.bare(situation), Ok),
