@@ -7,8 +7,10 @@ use crate::harness::{Agent, BASH, Terminal, World};
 /// A program that sets `modes` and records its raw input in the file `got`.
 fn recorder(world: &World, modes: &str) -> (Terminal, Agent) {
     let terminal = world.script(&format!("stty raw -echo; printf '{modes}ready'; cat >got"));
-    terminal.shows("ready");
-    (terminal, world.agent(&[]))
+    // A pane's host learns the modes a moment after tmux has shown them.
+    let mut agent = world.agent(&[]);
+    agent.read_until("ready");
+    (terminal, agent)
 }
 
 #[test]
