@@ -201,7 +201,7 @@ fn a_stalled_wrap_holds_up_nobody_who_attaches() {
     let stall = person.stall();
     agent.call("send", json!({"text": ""})).expect("ok");
     // The agent may get none of its lines, since the first read can be more than the terminal takes.
-    until("the flood", || holds(agent.call("status", json!({})).whole.contains(r#""seq 1000000""#), ()));
+    until("the flood", || holds(agent.status().to_string().contains(r#""seq 1000000""#), ()));
     agent.call("read", json!({"idle_ms": 500})).expect("idle");
     let guest = world.attach(&[]);
     guest.shows("over");

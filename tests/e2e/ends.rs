@@ -186,8 +186,7 @@ fn a_host_that_has_yet_to_listen_is_not_called_unreachable() {
     std::fs::rename(&socket, &aside).unwrap();
     drop(std::os::unix::net::UnixListener::bind(&socket).unwrap());
     let listing = agent.begin("list_sessions", json!({}));
-    let ping = agent.request("ping", json!({}));
-    agent.response(ping);
+    agent.ping();
     std::fs::rename(&aside, &socket).unwrap();
     let listing = agent.finish(listing).json();
     assert!(listing["sessions"][0]["pid"].is_u64(), "{listing}");

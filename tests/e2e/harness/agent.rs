@@ -151,6 +151,11 @@ impl Agent {
     /// Returns when the server has read the cancellation, which could otherwise lose a race with the call's end.
     pub fn cancel(&mut self, id: u64) {
         self.write(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}}));
+        self.ping();
+    }
+
+    /// Returns when the server has read all that was written to it.
+    pub fn ping(&mut self) {
         let ping = self.request("ping", json!({}));
         self.response(ping);
     }
