@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::sync::watch;
 
 use super::activity::Activity;
+use super::feed::Feed;
 use super::patience;
 use crate::config::SessionSettings;
 use crate::model::{End, LineNo, Screen};
@@ -242,6 +243,11 @@ impl Record {
 }
 
 impl Contents {
+    /// When the output last paused. None while `feed` has some that has yet to be drawn.
+    pub fn quiet_since(&self, feed: &Feed) -> Option<Instant> {
+        (!feed.is_ahead_of(self.drawn)).then_some(self.last_output)
+    }
+
     /// The last committed lines that memory has, none before `from`, and the number of the first.
     pub fn history(&self, from: Option<LineNo>, lines: usize, bytes: usize) -> (LineNo, String) {
         let end = self.emulator.bookmark().line;

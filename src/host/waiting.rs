@@ -4,12 +4,11 @@ use std::time::{Duration, Instant};
 
 use tokio::time::sleep_until;
 
-use super::activity::Activity;
 use super::calls::{aside, deadline};
 use super::lookout::{Look, Lookout};
 use super::password;
 use super::polling::Watch;
-use super::record::{Contents, Pin};
+use super::record::Pin;
 use super::session::Session;
 use super::situation::Situation;
 use crate::model::{Found, Need, Outcome, Own, Report, Result, Span, Wait, Waited, Want, Who};
@@ -118,7 +117,7 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
         let last_output = {
             let contents = session.record.lock();
             waited.end = contents.end;
-            if session.feed.is_ahead_of(contents.drawn) { now } else { contents.last_output }
+            contents.quiet_since(&session.feed).unwrap_or(now)
         };
         if let Some(seeker) = &mut seeker {
             waited.found = seeker.seek(session, deadline, |_| {}).await?;
@@ -156,11 +155,13 @@ pub async fn end_of_burst(session: &Session, deadline: Instant) {
     let latest = deadline.min(Instant::now() + BURST_TIME);
     loop {
         let (over, is_at_prompt) = {
-            let Contents { activity: Activity { tracker, .. }, emulator, last_output, .. } = &*session.record.lock();
+            let contents = session.record.lock();
+            let (tracker, emulator) = (&contents.activity.tracker, &contents.emulator);
+            let last_output = contents.quiet_since(&session.feed).unwrap_or_else(Instant::now);
             // A mark says that the prompt is drawn, and nothing is waiting to be run.
             let is_drawn = |shell: &Shell| shell.prompt_ends_there && shell.prompt == emulator.caret();
             let is_at_prompt = tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt && is_drawn(shell));
-            (latest.min(*last_output + BURST_PAUSE), is_at_prompt && !tracker.has_ahead())
+            (latest.min(last_output + BURST_PAUSE), is_at_prompt && !tracker.has_ahead())
         };
         if is_at_prompt || over <= Instant::now() {
             return;
