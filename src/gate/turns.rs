@@ -104,7 +104,7 @@ impl Turns {
         at_prompt: bool,
         now: Duration,
     ) {
-        let line_mode = tty.is_some_and(|tty| tty.line_limit.is_some());
+        let line_mode = tty.is_some_and(Discipline::is_line_mode);
         self.last_key = now;
         if *by == Who::Person {
             self.person_at = Some(now);

@@ -7,6 +7,7 @@ use super::activity::Activity;
 use super::feed::{Event, FLOOD_BYTES};
 use super::pump::Order;
 use super::session::Session;
+use crate::model::Discipline;
 use crate::term::Emulator;
 
 /// Draws the feed's events until it is closed.
@@ -46,9 +47,8 @@ pub fn draw(session: &Session) {
 
 fn apply(session: &Session, emulator: &mut Emulator, activity: &mut Activity, event: &Event, quiet: Duration) {
     let mut draw = |emulator: &mut Emulator, bytes: &[u8]| {
-        let before = activity.before_output(emulator, bytes, quiet, || {
-            session.link.discipline().is_some_and(|tty| tty.line_limit.is_some())
-        });
+        let before = activity
+            .before_output(emulator, bytes, quiet, || session.link.discipline().is_some_and(Discipline::is_line_mode));
         emulator.draw(bytes, |emulator, string| activity.osc(string, emulator, || session.link.job()));
         activity.observe(emulator);
         before.into_iter().for_each(|before| activity.after_output(emulator, bytes, before, || session.link.job()));

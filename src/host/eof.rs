@@ -4,6 +4,7 @@
 use std::time::{Duration, Instant};
 
 use super::session::Session;
+use crate::model::Discipline;
 
 /// The first and the longest pause before it is typed.
 const PAUSE: Duration = Duration::from_millis(100);
@@ -35,7 +36,7 @@ impl Eof {
         if !owed {
             self.pause = PAUSE_MAX.min(self.pause * 2);
         }
-        let again = tty.is_some_and(|tty| tty.line_limit.is_some()) && self.pause < PAUSE_MAX;
+        let again = tty.is_some_and(Discipline::is_line_mode) && self.pause < PAUSE_MAX;
         self.due = (owed || again).then(|| now + self.pause);
     }
 }

@@ -113,7 +113,7 @@ impl Situation {
                 || shell.as_ref().is_some_and(|shell| is_still_there(shell, &contents.emulator.live()))
         });
         // A program that was killed, as when ssh drops, leaves bracketed paste on for one that doesn't know it.
-        let knows_no_paste = tty.is_some_and(|tty| tty.line_limit.is_some())
+        let knows_no_paste = tty.is_some_and(Discipline::is_line_mode)
             || (line.is_some() && shell.as_ref().is_some_and(|shell| shell.serial.is_some() && shell.kind == Kind::Sh));
         // A paste is echoed only at its end, too late for a line that is paced.
         let pastes = pastes && !knows_no_paste && session.link.serial().is_none_or(|line| !line.settings().echo_check);
@@ -186,7 +186,7 @@ impl Situation {
         let edits = |shell: &Shell| shell.edits && shell.kind != Kind::Sh;
         self.line == Some(Line::Displaced)
             && self.hooked().is_some_and(edits)
-            && tty.is_some_and(|tty| tty.line_limit.is_some())
+            && tty.is_some_and(Discipline::is_line_mode)
     }
 
     pub fn sight(&self) -> Option<Sight> {

@@ -223,11 +223,13 @@ impl<'a> Turn<'a> {
         };
         self.write_all(b" ", b"\x7f").await?;
         let moved = self.wait_for_echo(moved).await;
-        let echoed = moved && shows(" ")(&session.record.lock());
+        let (echoed, has_left) = {
+            let contents = session.record.lock();
+            (moved && shows(" ")(&contents), contents.emulator.caret().line != before.line)
+        };
         // Between two prompts it is the tty that echoes.
         let echoed = echoed && !situation.has_left_editor(session.link.discipline());
         // A line was entered just ahead of the space. Until the editor is back, the tty would drop the key that erases it.
-        let has_left = session.record.lock().emulator.caret().line != before.line;
         if has_left && situation.shell.as_ref().is_some_and(|shell| shell.edits) {
             self.wait_for_echo(has_space_at_prompt).await;
         }

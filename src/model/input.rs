@@ -50,6 +50,13 @@ pub struct Discipline {
     pub eof: u8,
 }
 
+impl Discipline {
+    /// Whether the kernel gathers whole lines, so that no line editor is reading.
+    pub fn is_line_mode(self) -> bool {
+        self.line_limit.is_some()
+    }
+}
+
 /// What is needed to tell an input's echo from output.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Echo {

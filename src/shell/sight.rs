@@ -76,7 +76,7 @@ pub struct Scene {
 
 impl Scene {
     pub fn line_mode(&self) -> bool {
-        self.tty.is_some_and(|tty| tty.line_limit.is_some())
+        self.tty.is_some_and(Discipline::is_line_mode)
     }
 
     /// Whether the program is beyond a relay, where neither its tty nor its process can be seen.

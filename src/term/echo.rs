@@ -29,7 +29,7 @@ pub fn expect_echo(
     live: &Live,
     full_screen: Option<&Screen>,
 ) -> Option<Echo> {
-    if tty.is_some_and(|tty| tty.line_limit.is_some() && !tty.echo) {
+    if tty.is_some_and(|tty| tty.is_line_mode() && !tty.echo) {
         return None;
     }
     let (line, before) = match full_screen {
