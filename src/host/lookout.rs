@@ -1,5 +1,6 @@
 //! Decides when to look at a session for a program that wants input, and when to believe what it sees.
 
+use std::ops::Range;
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
@@ -26,10 +27,10 @@ pub struct Lookout {
     /// The event that the last look followed, and when to look next unless there is another.
     after: Option<Instant>,
     due: Option<Instant>,
-    /// The sight that every look since that event has had, and since when.
-    seen: Option<(Sight, Instant)>,
-    /// The program's stay on the alternate screen, and since when it has been seen there.
-    stay: Option<(u64, Instant)>,
+    /// The sight that every look since that event has had.
+    seen: Option<Lasting<Sight>>,
+    /// The program's stay on the alternate screen.
+    stay: Option<Lasting<u64>>,
     /// The last look of a link that is polled.
     polled: Option<Instant>,
 }
@@ -41,9 +42,24 @@ pub struct Look {
     pub sure: Option<Sighting>,
 }
 
-/// What is `seen`, and since when, given what was seen `before`.
-fn lasting<T: PartialEq>(before: Option<(T, Instant)>, seen: T, now: Instant) -> (T, Instant) {
-    before.filter(|(before, _)| *before == seen).unwrap_or((seen, now))
+/// What several looks in a row have seen. A look can stall at any point, so it is known to have lasted only from the
+/// end of the first look until the start of the latest.
+#[derive(Clone, Copy)]
+struct Lasting<T> {
+    what: T,
+    since: Instant,
+    until: Instant,
+}
+
+impl<T: PartialEq> Lasting<T> {
+    fn after(before: Option<Self>, what: T, look: Range<Instant>) -> Self {
+        let since = before.filter(|before| before.what == what).map_or(look.end, |before| before.since);
+        Self { what, since, until: look.start }
+    }
+
+    fn has_lasted(&self, time: Duration) -> bool {
+        self.since + time <= self.until
+    }
 }
 
 impl Lookout {
@@ -72,11 +88,12 @@ impl Lookout {
                 let contents = session.record.lock();
                 (contents.last_output.max(contents.activity.last_input), contents.emulator.full_screen())
             };
-            self.stay = session.stay().filter(|_| full_screen).map(|stay| lasting(self.stay, stay, Instant::now()));
+            let (stay, now) = (session.stay().filter(|_| full_screen), Instant::now());
+            self.stay = stay.map(|stay| Lasting::after(self.stay, stay, now..now));
             if self.after != Some(last_event) {
                 (self.after, self.due, self.seen) = (Some(last_event), Some(last_event + FIRST_LOOK), None);
             }
-            let restless = self.stay.map(|(_, since)| since + RESTLESS).filter(|_| self.due.is_some());
+            let restless = self.stay.map(|stay| stay.since + RESTLESS).filter(|_| self.due.is_some());
             match self.due.into_iter().chain(restless).min() {
                 Some(due) if due <= Instant::now() => return self.look(session, restless == Some(due)),
                 // Output would only put this look off, so there is no need to wake for it.
@@ -91,20 +108,40 @@ impl Lookout {
     }
 
     fn look(&mut self, session: &Session, restless: bool) -> Look {
-        let (situation, now) = (Situation::of(session), Instant::now());
-        self.seen = situation.sight().filter(|_| !situation.behind).map(|sight| lasting(self.seen, sight, now));
-        let lasts = situation.sighting.zip(self.seen).map(|(sighting, (_, since))| since + sighting.quiet);
+        let (start, situation, now) = (Instant::now(), Situation::of(session), Instant::now());
+        self.seen =
+            situation.sight().filter(|_| !situation.behind).map(|sight| Lasting::after(self.seen, sight, start..now));
+        let seen = situation.sighting.zip(self.seen);
+        let has_lasted = seen.is_some_and(|(sighting, seen)| seen.has_lasted(sighting.quiet));
         let unchanged = self.after == Some(situation.last_event);
-        let is_sure =
-            (unchanged && lasts.is_some_and(|time| time <= now)) || (restless && situation.scene.caret.full_screen);
+        let is_sure = (unchanged && has_lasted) || (restless && situation.scene.caret.full_screen);
         let pause = situation.quiet.clamp(FIRST_LOOK, LONGEST_PAUSE);
         let is_visible = !situation.scene.is_far() && !situation.scene.caret.full_screen;
         let may_change = is_visible || situation.quiet < TEXT_SETTLED;
-        self.due = match lasts {
-            Some(time) if !is_sure => Some(time.min(now + pause)),
+        self.due = match seen {
+            Some((sighting, seen)) if !is_sure => Some((seen.since + sighting.quiet).min(now + pause)),
             _ => (may_change && situation.line.is_none() && !(is_sure && is_visible)).then_some(now + pause),
         };
         self.stay.take_if(|_| restless);
         Look { sure: situation.sighting.filter(|_| is_sure), situation }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_time_for_which_a_look_stalls_proves_nothing() {
+        let epoch = Instant::now();
+        let at = |ms| epoch + Duration::from_millis(ms);
+        let lasts = |looks: &[(char, Range<u64>)]| {
+            let next = |seen, (what, ms): &(_, Range<_>)| Some(Lasting::after(seen, *what, at(ms.start)..at(ms.end)));
+            looks.iter().fold(None, next).unwrap().has_lasted(Duration::from_millis(100))
+        };
+        assert!(lasts(&[('a', 0..1), ('a', 20..200), ('a', 201..202)]));
+        assert!(!lasts(&[('a', 0..1), ('a', 20..200)]));
+        assert!(!lasts(&[('a', 0..200), ('a', 220..221)]));
+        assert!(!lasts(&[('a', 0..1), ('b', 200..201)]));
     }
 }
