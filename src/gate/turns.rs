@@ -254,3 +254,6 @@ impl Turns {
         self.draft.as_ref().filter(unfinished).map(|draft| &draft.by).or_else(|| self.continued(caret))
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -192,3 +192,6 @@ impl Scene {
         (ends_well && !may_be_far && waits).then_some(Sight::Prompt(Program::Other))
     }
 }
+
+#[cfg(test)]
+mod tests;
