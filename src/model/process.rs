@@ -51,7 +51,8 @@ pub enum Waiting {
 pub struct Foreground {
     /// Its programs, as each was called and as its file is called, since `sh` may be busybox.
     pub names: Vec<String>,
-    /// The command line of its process, if it has only one.
+    /// The command line of its only process, or else of its leader if that may be waiting for input and not for the
+    /// others. A shell starts its helpers in its own job, as fish does the python3 that builds its completions.
     pub words: Vec<String>,
     pub waiting: Waiting,
 }

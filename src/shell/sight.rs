@@ -169,7 +169,8 @@ impl Scene {
         if text::is_continuation(line) && !(is_repl && line == "> ") {
             return Some(Sight::Continuation);
         }
-        if let Some(kind) = local_shell {
+        // On macOS a shell can't be seen to be waiting for a REPL that its start-up file runs.
+        if let Some(kind) = local_shell.filter(|_| !(is_repl && (line == "> " || text::is_repl_prompt(line)))) {
             // The other shells edit their lines in raw mode, so in line mode this is `read` asking.
             let edits = !self.line_mode() || kind == Kind::Sh || text::is_shell_prompt(line);
             let asks = text::is_question(line) || text::ends_like_a_question(line) || self.caret.is_blank();

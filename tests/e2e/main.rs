@@ -49,6 +49,7 @@ mod ssh;
 mod status;
 mod stored;
 mod strangers;
+mod surroundings;
 mod transparency;
 mod turns;
 mod typing;

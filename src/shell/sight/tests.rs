@@ -99,6 +99,17 @@ fn a_local_repl_is_never_taken_for_a_shell() {
 }
 
 #[test]
+fn a_helper_in_a_shells_job_does_not_make_it_a_repl() {
+    let shell = |name| local(name, RAW, Perhaps).with_helper("python3");
+    check(&[
+        (shell("fish").pasting(), "me@box ~> ", Some((Prompt(Shell), Shown))),
+        (shell("bash"), "box> ", Some((Prompt(Shell), Shown))),
+        (shell("bash"), ">>> ", Some((Prompt(Other), Shown))),
+        (shell("bash").with_helper("node"), "> ", Some((Prompt(Other), Shown))),
+    ]);
+}
+
+#[test]
 fn beyond_a_relay_only_the_text_and_the_launching_command_tell() {
     let serial = Scene::default;
     check(&[

@@ -34,10 +34,11 @@ pub fn foreground(root: u32, group: u32, tty: &Path) -> Foreground {
     let mut waits = Vec::new();
     for (pid, stat) in &members {
         job.names.extend(names(*pid, stat));
-        waits.extend(os_jobs::waits(*pid, tty));
-    }
-    if let [(pid, _)] = members[..] {
-        job.words = words(pid);
+        let own: Vec<Waiting> = os_jobs::waits(*pid, tty).collect();
+        if members.len() == 1 || (*pid == group && own.iter().any(|&wait| wait != Waiting::Busy)) {
+            job.words = words(*pid);
+        }
+        waits.extend(own);
     }
     job.waiting = match waits[..] {
         _ if members.is_empty() => Waiting::Perhaps,
