@@ -153,6 +153,11 @@ impl Transcript {
         (self.fresh.end(), &self.open[self.open.ceil_char_boundary(self.open.len().saturating_sub(SHOWN_BYTES))..])
     }
 
+    /// Whether the open line can grow by `bytes` without being cut.
+    pub fn has_room_for(&self, bytes: usize) -> bool {
+        self.open.len() + bytes <= LINE_BYTES
+    }
+
     fn offset(&self) -> u64 {
         self.fresh.offset + self.fresh.text.len() as u64
     }
@@ -201,6 +206,10 @@ impl LiveRows<'_> {
         if !wrapped {
             self.live.lines.push(std::mem::take(&mut self.open));
         }
+    }
+
+    pub fn cursor_line(&self) -> LineNo {
+        self.live.cursor_line
     }
 
     pub fn finish(mut self) -> Live {

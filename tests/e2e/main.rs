@@ -57,6 +57,7 @@ mod typing;
 mod upkeep;
 mod waits;
 mod web;
+mod whole;
 mod wrap;
 
 /// Whether a session of the person's is a shared pane, and not under `wrap`.

@@ -5,6 +5,7 @@ use alacritty_terminal::index::Line;
 use alacritty_terminal::term::TermMode;
 
 use super::cells::{self, Tabs};
+use super::print::CELL_BYTES;
 use super::{Emulator, cursor_offset};
 use crate::model::{Caret, LineNo};
 use crate::term::mask::KeyBlock;
@@ -22,7 +23,14 @@ impl Emulator {
             true => (LineNo(first as u64 + 1), ""),
             // Nothing is committed meanwhile, so all of it happens on one line.
             false if self.private => (base, ""),
-            false => (base + (top..first).filter(|&row| !cells::wraps(row_of(row))).count() as u64, open),
+            false => {
+                let wrapped = (top..row).filter(|&row| cells::wraps(row_of(row))).count();
+                // Only the text can tell where a line is cut, and few screens could hold so long a one.
+                match self.transcript.has_room_for((wrapped + 1) * grid.columns() * CELL_BYTES) {
+                    true => (base + (top..row).len().saturating_sub(wrapped) as u64, open),
+                    false => (self.joined_rows().cursor_line(), open),
+                }
+            }
         };
         let mut before = String::from(if first == top { open } else { "" });
         (first..row).for_each(|row| cells::append_text(row_of(row), Tabs::Keep, &mut before));

@@ -36,7 +36,7 @@ pub use repaint::Bookmark;
 
 use super::mask::Masker;
 use super::scan::{Scanner, Token};
-use super::transcript::{Chunk, Live, Transcript};
+use super::transcript::{Chunk, Live, LiveRows, Transcript};
 use crate::model::Size;
 use cells::Tabs;
 use print::printable;
@@ -267,6 +267,10 @@ impl Emulator {
 
     /// The lines of the main screen.
     pub fn live(&self) -> Live {
+        self.joined_rows().finish()
+    }
+
+    fn joined_rows(&self) -> LiveRows<'_> {
         let grid = self.main_grid();
         let mut live = self.transcript.live();
         let mut text = String::new();
@@ -277,7 +281,7 @@ impl Emulator {
             cells::append_text(cells, Tabs::Keep, &mut text);
             live.push(&text, cells::wraps(cells), cursor);
         }
-        live.finish()
+        live
     }
 
     pub fn size(&self) -> Size {

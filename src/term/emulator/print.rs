@@ -12,6 +12,9 @@ use super::{Emulator, Last, cells, cursor_offset};
 /// Most combining marks on one cell. Unicode's stream-safe format allows 30.
 const MARKS: usize = 30;
 
+/// The most text that one cell holds.
+pub const CELL_BYTES: usize = 4 * (1 + MARKS);
+
 /// How many bytes at the start are printable ASCII. It looks at eight at a time.
 pub fn printable(bytes: &[u8]) -> usize {
     const EACH: u64 = u64::MAX / 0xff;

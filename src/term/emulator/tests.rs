@@ -81,6 +81,18 @@ fn a_line_past_the_limit_continues_on_the_next() {
 }
 
 #[test]
+fn the_cursor_is_on_the_transcripts_line_wherever_a_long_one_is_cut() {
+    for (text, more) in [("x", 0), ("x", 5), ("x", 200), ("漢", 1)] {
+        let mut emulator = Emulator::new(Size::new(80, 5));
+        emulator.feed(text.repeat((1 << 20) / text.len() + more).as_bytes());
+        for line in 0..8 {
+            assert_eq!(emulator.caret().line, emulator.live().cursor_line, "{text} {more} {line}");
+            emulator.feed(b"\r\n$ ");
+        }
+    }
+}
+
+#[test]
 fn a_few_bytes_that_fill_and_clear_screens_leave_a_bounded_transcript_that_says_so() {
     let mut emulator = Emulator::new(Size::new(200, 50));
     emulator.feed("\x1b#8\x1b[2J".repeat(1000).as_bytes());
@@ -230,6 +242,7 @@ proptest! {
             let (screen, live) = (emulator.screen(), emulator.live());
             prop_assert!(screen.cursor_row <= screen.size.rows && screen.cursor_col <= screen.size.cols);
             prop_assert!(live.cursor_line <= live.end());
+            prop_assert!(screen.full_screen || emulator.caret().line == live.cursor_line);
         }
     }
 
