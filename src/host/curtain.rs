@@ -47,7 +47,7 @@ fn must_pass(token: Token<'_>) -> bool {
         },
         Token::Escape(sequence) => matches!(sequence, b"\x1b=" | b"\x1b>"),
         Token::Osc(string) => string.ends_with(b";?"),
-        Token::Text(_) => false,
+        _ => false,
     }
 }
 
