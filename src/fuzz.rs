@@ -74,7 +74,7 @@ pub fn socket(input: &[u8]) {
     let mut emulator = Emulator::new(Size::new(10, 3));
     emulator.draw("$ ls\r\né漢 one\r\n\r\ntwo two two two\r\nthree\r\n$ ".as_bytes(), |_, _| {});
     let recent = emulator.take_committed().into_iter().map(Arc::new).collect();
-    let snapshot = Snapshot { end: None, screen: emulator.screen(), log: None, recent, live: emulator.live() };
+    let snapshot = Snapshot::of(&emulator, None, recent);
     match rpc::parse_call(input).1 {
         Ok(Request::Read(read)) => drop(store::excerpt(&snapshot, &read, &|| false)),
         Ok(Request::Wait(wait)) => {

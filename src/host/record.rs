@@ -160,20 +160,22 @@ impl Record {
     /// The transcript as it is now, with the lines from `from` on, as far as memory has them.
     pub fn snapshot(&self, from: Option<LineNo>) -> Snapshot {
         let contents = self.lock();
-        Snapshot {
-            end: contents.end,
-            screen: contents.emulator.screen(),
-            log: contents.log.clone(),
-            recent: from.map_or(Vec::new(), |from| contents.recent.from(from)),
-            live: contents.emulator.live(),
-        }
+        let recent = from.map_or(Vec::new(), |from| contents.recent.from(from));
+        Snapshot { end: contents.end, ..Snapshot::of(&contents.emulator, contents.log.clone(), recent) }
     }
 
     /// As [`Self::snapshot`], but ending with `live`, which is from earlier, and without the screen.
     pub fn snapshot_until(&self, from: LineNo, live: Live) -> Snapshot {
         let contents = self.lock();
         let screen = Screen::blank(contents.emulator.size());
-        Snapshot { end: contents.end, screen, log: contents.log.clone(), recent: contents.recent.from(from), live }
+        Snapshot {
+            end: contents.end,
+            screen,
+            log: contents.log.clone(),
+            recent: contents.recent.from(from),
+            live,
+            withheld: 0,
+        }
     }
 
     /// What is stored of the session once it has ended. Without a log, that is only its screen.

@@ -151,6 +151,8 @@ pub struct Excerpt {
     pub left_out: Option<LeftOut>,
     /// Lines that neither memory nor the log holds.
     pub missing: Option<Span>,
+    /// How many of the output's last bytes are within an escape sequence that is still open, and so in no line.
+    pub withheld: usize,
     /// Where to go on, if a page or a search stopped early.
     pub next: Option<Resume>,
     /// How many lines a search found.

@@ -31,9 +31,8 @@ pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> 
     };
     // An ended session's lines would otherwise stay behind its last screen for ever.
     if let Some(since) = since.as_ref().filter(|_| snapshot.screen.full_screen && snapshot.end.is_none()) {
-        out.screen = Some(snapshot.screen.clone());
-        out.position = Some(Position { rows: all_seen.rows, ..since.clone() });
-        return Ok(out);
+        let position = Some(Position { rows: all_seen.rows, ..since.clone() });
+        return Ok(Excerpt { total, last_is_whole, position, ..snapshot.screen_excerpt() });
     }
     let (from, to) = match (&read.select, &since) {
         (Select::Range { from, to }, _) => (*from, to.map_or(end, |to| end.min(to + 1))),
@@ -51,6 +50,7 @@ pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> 
         }
         None => whole_or_ends(snapshot, from, read, &mut out),
     }
+    out.withheld = if to == end && out.next.is_none() { snapshot.withheld } else { 0 };
     out.position = (!paging).then(|| keep_given_blanks(all_seen, since.as_ref(), &out));
     Ok(out)
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::LogView;
 use crate::model::{End, Excerpt, LineNo, Screen, Span};
-use crate::term::{Chunk, Live};
+use crate::term::{Chunk, Emulator, Live};
 
 /// Consecutive lines, each ending with a newline.
 #[derive(Clone, Copy)]
@@ -66,9 +66,17 @@ pub struct Snapshot {
     /// The latest committed lines. They run up to the live ones, or beyond if those are from earlier.
     pub recent: Vec<Arc<Chunk>>,
     pub live: Live,
+    /// How many of the output's last bytes are within an escape sequence that is still open.
+    #[serde(default)]
+    pub withheld: usize,
 }
 
 impl Snapshot {
+    /// What is on the screen of `emulator`, after the lines in `log` and `recent`.
+    pub fn of(emulator: &Emulator, log: Option<LogView>, recent: Vec<Arc<Chunk>>) -> Self {
+        Self { end: None, screen: emulator.screen(), log, recent, live: emulator.live(), withheld: emulator.withheld() }
+    }
+
     /// The screen, if a full-screen program is up.
     pub fn full_screen(&self) -> Option<&Screen> {
         Some(&self.screen).filter(|screen| screen.full_screen)
@@ -76,7 +84,7 @@ impl Snapshot {
 
     /// The answer to a request for the screen.
     pub fn screen_excerpt(&self) -> Excerpt {
-        Excerpt { screen: Some(self.screen.clone()), end: self.end, ..Excerpt::default() }
+        Excerpt { screen: Some(self.screen.clone()), end: self.end, withheld: self.withheld, ..Excerpt::default() }
     }
 
     /// Gives `visit` the lines from `from` up to `end`, in order, until it breaks. Lines that are

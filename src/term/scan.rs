@@ -2,6 +2,8 @@
 //!
 //! It follows the DEC parser's states (vt100.net/emu/dec_ansi_parser). What it keeps of a sequence
 //! is bounded, and text comes out in whole characters; the emulator's own parser does neither.
+//!
+//! Terminals differ on what they show of a string that is never ended, so that comes out as text after all.
 
 use crate::model::limits::SEQUENCE_BYTES;
 
@@ -23,6 +25,8 @@ pub enum Token<'a> {
     Csi(Csi<'a>),
     /// What stands between `ESC ]` and its terminator.
     Osc(&'a [u8]),
+    /// So many bytes of a string that was never ended were not kept.
+    Lost(usize),
 }
 
 /// A whole control sequence, from `ESC [` to its final byte.
@@ -86,9 +90,20 @@ enum State {
     Character,
     Escape,
     Csi,
+    /// Inside a string, and after an ESC there, which may begin its terminator.
+    String(Kind),
+    StringEscape(Kind),
+}
+
+/// What a string is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Kind {
     Osc,
-    /// DCS, APC, PM, SOS, or the window name that screen and tmux take: nothing that we keep.
-    OtherString,
+    Dcs,
+    /// APC, PM or SOS, which some terminals don't know.
+    Message,
+    /// `ESC k`, the window name that screen and tmux take. Other terminals print it.
+    Name,
 }
 
 /// The tokenizer.
@@ -97,12 +112,29 @@ pub struct Scanner {
     state: State,
     /// The unfinished character or sequence.
     held: Vec<u8>,
+    /// How long the open string is, of which `held` is the start, and whether it has a line feed.
+    string_len: usize,
+    multiline: bool,
 }
 
 impl Scanner {
     /// Whether the stream is between tokens, so that bytes of ours could go here.
     pub fn at_rest(&self) -> bool {
         self.state == State::Ground
+    }
+
+    /// How many bytes are in an open string that some terminal would show. Terminals agree on the first line of an OSC
+    /// or a DCS, and programs do cut those short: tmux's passthrough starts with `ESC P tmux; ESC ESC`.
+    pub fn withheld(&self) -> usize {
+        let (State::String(kind) | State::StringEscape(kind)) = self.state else { return 0 };
+        if self.multiline || matches!(kind, Kind::Message | Kind::Name) { self.string_len } else { 0 }
+    }
+
+    /// Forgets what an open string has had so far, so that none of it can come out as text.
+    pub fn forget_string(&mut self) {
+        if matches!(self.state, State::String(_) | State::StringEscape(_)) {
+            self.enter(self.state, b"");
+        }
     }
 
     /// Gives `sink` each token that `bytes` completes.
@@ -112,14 +144,15 @@ impl Scanner {
                 State::Ground => self.text(bytes, &mut sink),
                 State::Character => self.character(bytes[0], &mut sink),
                 State::Escape | State::Csi => self.sequence(bytes, &mut sink),
-                State::Osc | State::OtherString => self.string(bytes, &mut sink),
+                State::String(kind) => self.string(kind, bytes, &mut sink),
+                State::StringEscape(kind) => self.string_escape(kind, bytes[0], &mut sink),
             };
             bytes = &bytes[used..];
         }
     }
 
     fn enter(&mut self, state: State, held: &[u8]) {
-        self.state = state;
+        (self.state, self.string_len, self.multiline) = (state, 0, false);
         self.held.clear();
         self.held.extend_from_slice(held);
     }
@@ -166,8 +199,10 @@ impl Scanner {
                 0..0x20 => sink(Token::Text(&[byte])),
                 0x7f.. => {}
                 b'[' if first => self.enter(State::Csi, b"\x1b["),
-                b']' if first => self.enter(State::Osc, b""),
-                b'P' | b'X' | b'^' | b'_' | b'k' if first => self.state = State::OtherString,
+                b']' if first => self.enter(State::String(Kind::Osc), b""),
+                b'P' if first => self.enter(State::String(Kind::Dcs), b""),
+                b'X' | b'^' | b'_' if first => self.enter(State::String(Kind::Message), b""),
+                b'k' if first => self.enter(State::String(Kind::Name), b""),
                 _ => {
                     let fits = self.held.len() < SEQUENCE_BYTES;
                     if fits {
@@ -189,19 +224,74 @@ impl Scanner {
         bytes.len()
     }
 
-    fn string(&mut self, bytes: &[u8], sink: &mut impl FnMut(Token<'_>)) -> usize {
-        let osc = self.state == State::Osc;
-        let end = bytes.iter().position(|&byte| matches!(byte, ESC | CAN | SUB) || (osc && byte == BEL));
-        if osc {
-            let room = (SEQUENCE_BYTES + 1).saturating_sub(self.held.len());
-            self.held.extend_from_slice(&bytes[..end.unwrap_or(bytes.len()).min(room)]);
+    fn string(&mut self, kind: Kind, bytes: &[u8], sink: &mut impl FnMut(Token<'_>)) -> usize {
+        let room = SEQUENCE_BYTES - self.held.len();
+        let ends = |(at, &byte): (usize, &u8)| match kind {
+            _ if matches!(byte, ESC | CAN | SUB) => true,
+            Kind::Osc => byte == BEL,
+            Kind::Name => matches!(byte, b'\r' | b'\n') || at == room,
+            Kind::Dcs | Kind::Message => false,
+        };
+        let body = &bytes[..bytes.iter().enumerate().position(ends).unwrap_or(bytes.len())];
+        self.held.extend_from_slice(&body[..body.len().min(room)]);
+        self.string_len = self.string_len.saturating_add(body.len());
+        self.multiline = self.multiline || body.contains(&b'\n');
+        match bytes.get(body.len()) {
+            None => return body.len(),
+            Some(&ESC) => self.state = State::StringEscape(kind),
+            Some(&(CAN | SUB)) => {
+                self.release(kind, sink);
+                self.state = State::Ground;
+            }
+            Some(_) if kind == Kind::Osc => {
+                self.dispatch(kind, sink);
+                self.state = State::Ground;
+            }
+            // It was no name, and the text goes on.
+            Some(_) => {
+                let text = std::mem::take(&mut self.held);
+                self.state = State::Ground;
+                if !text.is_empty() {
+                    self.text(&text, sink);
+                }
+                return body.len();
+            }
         }
-        let Some(end) = end else { return bytes.len() };
-        if osc && self.held.len() <= SEQUENCE_BYTES && matches!(bytes[end], ESC | BEL) {
+        body.len() + 1
+    }
+
+    fn string_escape(&mut self, kind: Kind, byte: u8, sink: &mut impl FnMut(Token<'_>)) -> usize {
+        // Within tmux's passthrough each ESC is doubled.
+        if byte == ESC {
+            return 1;
+        }
+        if byte == b'\\' || self.withheld() == 0 {
+            self.dispatch(kind, sink);
+        } else {
+            self.release(kind, sink);
+        }
+        self.enter(State::Escape, &[ESC]);
+        0
+    }
+
+    /// Gives out a string that has ended, if it is one that we follow.
+    fn dispatch(&self, kind: Kind, sink: &mut impl FnMut(Token<'_>)) {
+        if kind == Kind::Osc && self.string_len <= SEQUENCE_BYTES {
             sink(Token::Osc(&self.held));
         }
-        self.enter(if bytes[end] == ESC { State::Escape } else { State::Ground }, &[ESC]);
-        end + 1
+    }
+
+    /// Gives out as text a string that something else has cut into. What was meant for the clipboard stays out.
+    fn release(&self, kind: Kind, sink: &mut impl FnMut(Token<'_>)) {
+        let (withheld, is_clipboard) = (self.withheld(), kind == Kind::Osc && self.held.starts_with(b"52;"));
+        let cut_short = if withheld > self.held.len() { unfinished(&self.held) } else { 0 };
+        let kept = if is_clipboard { 0 } else { withheld.min(self.held.len() - cut_short) };
+        if kept > 0 {
+            sink(Token::Text(&self.held[..kept]));
+        }
+        if withheld > kept {
+            sink(Token::Lost(withheld - kept));
+        }
     }
 }
 
@@ -253,6 +343,38 @@ mod tests {
             scanner.feed(stream.as_bytes(), |token| tokens.push(format!("{token:?}")));
             assert_eq!(tokens, [format!("{:?}", Token::Text(b"ok"))]);
             assert!(scanner.held.capacity() <= 4 * SEQUENCE_BYTES);
+        }
+    }
+
+    #[test]
+    fn a_string_that_is_never_ended_comes_out_as_text_however_it_is_split() {
+        let long = "é".repeat(SEQUENCE_BYTES);
+        for (stream, expected) in [
+            ("a\x1bkb\r\nc", "ab\r\nc"),
+            ("a\x1bkb\x1b[mc", "abc"),
+            ("a\x1b]0;b\nc\x1b[md", "a0;b\ncd"),
+            ("a\x1bPb\nc\x18d", "ab\ncd"),
+            ("a\x1b_b\x1b]0;t\x07c", "abc"),
+            (&format!("\x1bkx{long}"), &format!("x{long}")),
+            (&format!("\x1bP\n{long}\x1b[m"), &format!("\n{}<4098 lost>", &long[..4094])),
+            ("a\x1b]52;c;QUJD\nREVG\x1b[mb", "a<14 lost>b"),
+            ("a\x1bkname\x1b\\b", "ab"),
+            ("a\x1b]0;b\nc\x07d", "ad"),
+            ("a\x1bPq#0\n#1\x1b\\b", "ab"),
+            ("a\x1b]0;title\x1b[mb", "ab"),
+            ("a\x1bPtmux;\x1b\x1b_Ga=d\x1b\x1b\\\x1b\\b", "ab"),
+        ] {
+            for size in [1, 3, stream.len()] {
+                let (mut scanner, mut text) = (Scanner::default(), String::new());
+                for piece in stream.as_bytes().chunks(size) {
+                    scanner.feed(piece, |token| match token {
+                        Token::Text(more) => text += str::from_utf8(more).unwrap(),
+                        Token::Lost(bytes) => text += &format!("<{bytes} lost>"),
+                        _ => {}
+                    });
+                }
+                assert_eq!(text, expected, "{stream:?} in pieces of {size}");
+            }
         }
     }
 

@@ -160,6 +160,7 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
             Status::Running
         }
     };
+    let flaws = wording::flaw_notes(&excerpt);
     let text = match &excerpt.screen {
         Some(screen) => {
             notes.extend(outcome.is_none().then(|| "full-screen, so this is the screen".into()));
@@ -174,6 +175,7 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
             excerpt.text
         }
     };
+    notes.extend(flaws);
     notes
         .extend(excerpt.state.filter(|&state| state != State::Running).and_then(wording::state_note).map(String::from));
     found.iter().filter(|_| outcome.is_none()).for_each(|found| wording::match_note(found, &text, &mut notes));

@@ -58,7 +58,7 @@ pub fn reply(
         ..0,
         [own, ended].into_iter().flatten().filter(|&other| other != status).map(|other| other.to_string()),
     );
-    let armed: Vec<String> = excerpt.armed.iter().map(armed_note).collect();
+    let (flaws, armed) = (flaw_notes(&excerpt), Vec::from_iter(excerpt.armed.iter().map(armed_note)));
     let full_screen = excerpt.screen.as_ref().is_some_and(|screen| screen.full_screen);
     let looks_back = read.is_some_and(|read| matches!(read.select, Select::Range { .. }));
     let state = excerpt.state.and_then(state_note).filter(|_| own.is_none() && !full_screen && !looks_back);
@@ -77,7 +77,7 @@ pub fn reply(
     if let Some((waits, waited)) = wait {
         wait_notes(waits, waited, &text, &mut notes);
     }
-    notes.extend(state.map(String::from).into_iter().chain(armed).chain(rest));
+    notes.extend(flaws.into_iter().chain(state.map(String::from)).chain(armed).chain(rest));
     Reply::text(text, status, notes)
 }
 
@@ -87,6 +87,12 @@ pub fn report<'a>(waited: Option<&'a Waited>, excerpt: &'a Excerpt) -> Option<&'
         !matches!(report.outcome, Outcome::Needs(_)) || waited.is_some_and(|waited| waited.found.is_none())
     };
     excerpt.report.as_ref().or(waited.and_then(|waited| waited.report.as_ref()).filter(unmatched))
+}
+
+/// Says where the text, of lines or of a screen, is not what the program printed.
+pub fn flaw_notes(excerpt: &Excerpt) -> Vec<String> {
+    let withheld = excerpt.withheld;
+    Vec::from_iter((withheld > 0).then(|| format!("an unfinished escape sequence hides the last {withheld} bytes")))
 }
 
 pub fn armed_note(Armed { after, matched, refused }: &Armed) -> String {

@@ -22,3 +22,42 @@ fn the_runs_after_a_line_that_was_cut_have_their_own_output() {
         assert_eq!(agent.output("seq 40", "exit 0"), numbers(40), "{bytes} {end}");
     }
 }
+
+#[test]
+fn a_string_sequence_that_is_never_ended_hides_no_lines() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    for start in ["k", "]", "P", "_", "^", "X"] {
+        let command = format!(r"printf 'one\n\033{start}two\n'; seq 3");
+        assert_eq!(agent.output(&command, "exit 0"), "one\ntwo\n1\n2\n3", "ESC {start}");
+    }
+    assert_eq!(agent.output(r"printf 'one \033ktwo'", "exit 0"), "one two");
+    assert_eq!(agent.output(r"printf '\033k'; seq 2000", "exit 0"), numbers(2000));
+    let long = agent.output(r"printf '\033P'; seq 2000", "exit 0");
+    assert!(long.starts_with("1\n2\n") && long.ends_with("in an escape sequence that was never ended]"), "{long}");
+}
+
+#[test]
+fn a_string_sequence_that_is_still_open_is_noted() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(BASH);
+    let command = format!(r"printf 'one\n\033]0;two\n'; {}", World::GATE);
+    agent.call("run", json!({"command": command, "wait_for": "^one"})).expect("matched");
+    terminal.shows("0;two\r\n");
+    for (tool, arguments) in [("run", json!({"timeout_ms": 50})), ("read", json!({})), ("screen", json!({}))] {
+        agent.call(tool, arguments).notes("an unfinished escape sequence hides the last 7 bytes");
+    }
+    world.open_gate();
+    assert_eq!(agent.go_on().whole, "0;two\n[exit 0]");
+}
+
+#[test]
+fn a_string_sequence_that_is_ended_stays_out() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(&[&["env", "TERM=screen"], BASH].concat());
+    for string in
+        [r"ktitle\033\\", r"]0;two\nlines\007", r"]52;c;QUJD\nREVG\033\\", r"Ptmux;\033\033_Ga=d\033\033\\\033\\"]
+    {
+        assert_eq!(agent.output(&format!(r"printf 'one\n\033{string}two\n'"), "exit 0"), "one\ntwo", "{string}");
+    }
+}

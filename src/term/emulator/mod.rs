@@ -196,6 +196,7 @@ impl Emulator {
                 emulator.key_shown |= telltale.ends_in(token) && emulator.full_screen();
                 match token {
                     Token::Text(text) => emulator.veiled(|emulator| emulator.text(text)),
+                    Token::Lost(bytes) => emulator.veiled(|emulator| emulator.say_lost(bytes)),
                     Token::Escape(sequence) => emulator.escape(sequence),
                     Token::Csi(csi) => emulator.csi(csi),
                     Token::Osc(string) => {
@@ -209,6 +210,17 @@ impl Emulator {
         });
         self.telltale = telltale;
         self.transcript.settle();
+    }
+
+    fn say_lost(&mut self, bytes: usize) {
+        let lead = if cursor_offset(self.term.grid()) > 0 { "\r\n" } else { "" };
+        let line = format!("{lead}[pairtty: {bytes} bytes were lost in an escape sequence that was never ended]\r\n");
+        self.text(line.as_bytes());
+    }
+
+    /// How many of the output's last bytes are not drawn, since they are within an escape sequence that is still open.
+    pub fn withheld(&self) -> usize {
+        if self.private { 0 } else { self.scanner.withheld() }
     }
 
     /// Tells of input, before its echo is fed.

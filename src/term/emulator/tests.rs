@@ -166,6 +166,17 @@ fn private_output_is_drawn_for_the_person_and_never_read_or_committed() {
     assert_eq!(written, ["before", "$", "[pairtty: private; what was printed here was not kept]", "after", "last"]);
 }
 
+#[test]
+fn a_string_that_was_open_in_a_private_stretch_gives_nothing_of_that_away() {
+    let mut emulator = Emulator::new(Size::new(20, 4));
+    emulator.set_private(true);
+    emulator.feed(b"\x1b]0;hush\r\nhush");
+    assert_eq!(emulator.withheld(), 0);
+    emulator.set_private(false);
+    emulator.feed(b"\r\nafter\x1b[m");
+    assert_eq!(transcript(&mut emulator)[1..], ["", "after"]);
+}
+
 /// All that the person could see of a terminal, and what the next output would meet.
 fn state(emulator: &Emulator) -> impl PartialEq + std::fmt::Debug + use<> {
     let grid = emulator.term.grid();

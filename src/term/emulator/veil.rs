@@ -34,6 +34,7 @@ impl Emulator {
             let grid = self.main_grid();
             let ends_a_line = |&row: &usize| !cells::wraps(&grid[Line(row as i32)][..]);
             self.margin = (0..cursor_row(grid)).rfind(ends_a_line).map_or(0, |row| row + 1);
+            self.scanner.forget_string();
         }
         (self.private, self.last) = (private, Last::Other);
     }
