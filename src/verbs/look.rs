@@ -47,7 +47,8 @@ impl Wanted {
 
 pub async fn read(agent: &Agent, args: Args) -> Result<Reply> {
     let mut waits = Waits::of(&args)?;
-    if !waits.any() && args.count("timeout_ms").is_some() {
+    // For a search, the time only bounds it.
+    if !waits.any() && args.count("timeout_ms").is_some() && args.text("grep").is_none() {
         waits.until = Some(Until::AnyText);
     }
     let wanted = Wanted::of(&args, waits.any())?;

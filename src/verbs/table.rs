@@ -101,7 +101,7 @@ pub const VERBS: &[Verb] = &[
             optional(
                 "grep",
                 Kind::Pattern,
-                "Get matching lines (regex) of the whole log; with a wait or timeout_ms, only of new text",
+                "Get matching lines (regex) of the whole log; with wait_for or idle_ms, only of new text",
             ),
             optional("context", Kind::Count, "Lines around each grep match"),
             MAX_BYTES,

@@ -61,3 +61,14 @@ fn a_string_sequence_that_is_ended_stays_out() {
         assert_eq!(agent.output(&format!(r"printf 'one\n\033{string}two\n'"), "exit 0"), "one\ntwo", "{string}");
     }
 }
+
+#[test]
+fn grep_with_a_timeout_searches_the_whole_log() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    agent.output("seq 300", "exit 0");
+    for _ in 0..2 {
+        let found = agent.call("read", json!({"grep": "^7$", "timeout_ms": 5000})).expect("ok").notes("1 match");
+        assert_eq!(found.text(), "8: 7");
+    }
+}
