@@ -175,6 +175,7 @@ impl Record {
             recent: contents.recent.from(from),
             live,
             withheld: 0,
+            undecoded: contents.emulator.undecoded(),
         }
     }
 

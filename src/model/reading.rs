@@ -153,6 +153,8 @@ pub struct Excerpt {
     pub missing: Option<Span>,
     /// How many of the output's last bytes are within an escape sequence that is still open, and so in no line.
     pub withheld: usize,
+    /// Whether the text or the screen has U+FFFD in place of bytes that aren't UTF-8.
+    pub undecoded: bool,
     /// Where to go on, if a page or a search stopped early.
     pub next: Option<Resume>,
     /// How many lines a search found.

@@ -51,6 +51,7 @@ pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> 
         None => whole_or_ends(snapshot, from, read, &mut out),
     }
     out.withheld = if to == end && out.next.is_none() { snapshot.withheld } else { 0 };
+    out.undecoded = out.lines.is_some_and(|lines| snapshot.shows_undecoded(lines.first, &out.text));
     out.position = (!paging).then(|| keep_given_blanks(all_seen, since.as_ref(), &out));
     Ok(out)
 }

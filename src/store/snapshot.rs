@@ -69,12 +69,23 @@ pub struct Snapshot {
     /// How many of the output's last bytes are within an escape sequence that is still open.
     #[serde(default)]
     pub withheld: usize,
+    /// The last line that may show bytes that aren't UTF-8.
+    #[serde(default)]
+    pub undecoded: Option<LineNo>,
 }
 
 impl Snapshot {
     /// What is on the screen of `emulator`, after the lines in `log` and `recent`.
     pub fn of(emulator: &Emulator, log: Option<LogView>, recent: Vec<Arc<Chunk>>) -> Self {
-        Self { end: None, screen: emulator.screen(), log, recent, live: emulator.live(), withheld: emulator.withheld() }
+        Self {
+            end: None,
+            screen: emulator.screen(),
+            log,
+            recent,
+            live: emulator.live(),
+            withheld: emulator.withheld(),
+            undecoded: emulator.undecoded(),
+        }
     }
 
     /// The screen, if a full-screen program is up.
@@ -84,7 +95,19 @@ impl Snapshot {
 
     /// The answer to a request for the screen.
     pub fn screen_excerpt(&self) -> Excerpt {
-        Excerpt { screen: Some(self.screen.clone()), end: self.end, withheld: self.withheld, ..Excerpt::default() }
+        let undecoded = self.screen.rows.iter().any(|row| self.shows_undecoded(self.live.first, row));
+        Excerpt {
+            screen: Some(self.screen.clone()),
+            end: self.end,
+            withheld: self.withheld,
+            undecoded,
+            ..Excerpt::default()
+        }
+    }
+
+    /// Whether `text`, which starts at the line `from`, has replacement characters that the program didn't print as such.
+    pub(super) fn shows_undecoded(&self, from: LineNo, text: &str) -> bool {
+        self.undecoded.is_some_and(|last| from <= last) && text.contains(char::REPLACEMENT_CHARACTER)
     }
 
     /// Gives `visit` the lines from `from` up to `end`, in order, until it breaks. Lines that are

@@ -16,6 +16,9 @@ const REFUSAL_BYTES: usize = 200;
 
 pub const PLAIN_PATTERN: &str = "wait_for is not a valid regex, so it was sought as plain text";
 
+const UNDECODED: &str =
+    "\u{fffd} replaces bytes that aren't UTF-8: if they are text, start the session with --encoding";
+
 /// How much text a result may hold.
 #[derive(Clone, Copy)]
 pub struct Sizes {
@@ -91,8 +94,9 @@ pub fn report<'a>(waited: Option<&'a Waited>, excerpt: &'a Excerpt) -> Option<&'
 
 /// Says where the text, of lines or of a screen, is not what the program printed.
 pub fn flaw_notes(excerpt: &Excerpt) -> Vec<String> {
-    let withheld = excerpt.withheld;
-    Vec::from_iter((withheld > 0).then(|| format!("an unfinished escape sequence hides the last {withheld} bytes")))
+    let Excerpt { withheld, undecoded, .. } = *excerpt;
+    let withheld = (withheld > 0).then(|| format!("an unfinished escape sequence hides the last {withheld} bytes"));
+    withheld.into_iter().chain(undecoded.then(|| UNDECODED.into())).collect()
 }
 
 pub fn armed_note(Armed { after, matched, refused }: &Armed) -> String {

@@ -72,3 +72,28 @@ fn grep_with_a_timeout_searches_the_whole_log() {
         assert_eq!(found.text(), "8: 7");
     }
 }
+
+#[test]
+fn bytes_that_are_not_utf8_get_a_note_that_names_the_setting() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    let (gbk, mark) = (r"printf '\272\272\327\326\n'", r"printf '\357\277\275\n'");
+    assert!(!agent.run(mark).has_note("--encoding"));
+    assert_eq!(agent.run(gbk).notes("--encoding").text(), "����");
+    assert_eq!(agent.run("echo hi").whole, "hi\n[exit 0]");
+    assert_eq!(agent.run(mark).whole, "�\n[exit 0]");
+    agent.command(gbk).notes("--encoding");
+    agent.call("screen", json!({})).notes("--encoding");
+    agent.call("read", json!({"tail_lines": 3})).notes("--encoding");
+    assert!(!agent.call("read", json!({"tail_lines": 1})).has_note("--encoding"));
+    agent.run("exit").expect("ended 0");
+    agent.call("read", json!({"from_line": 1})).notes("--encoding");
+}
+
+#[test]
+fn a_session_that_has_an_encoding_is_not_told_to_get_one() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(&[&["--encoding", "gbk", "env", "LANG=C"], BASH].concat());
+    let reply = agent.run(r"printf '\377\n'");
+    assert!(reply.text() == "�" && !reply.has_note("--encoding"), "{reply:?}");
+}

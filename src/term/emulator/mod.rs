@@ -37,7 +37,7 @@ pub use repaint::Bookmark;
 use super::mask::Masker;
 use super::scan::{Scanner, Token};
 use super::transcript::{Chunk, Live, LiveRows, Transcript};
-use crate::model::Size;
+use crate::model::{LineNo, Size};
 use cells::Tabs;
 use print::printable;
 
@@ -137,6 +137,8 @@ pub struct Emulator {
     /// Whether the full-screen program that is up has shown the start or the end of a private key.
     key_shown: bool,
     telltale: telltale::Telltale,
+    /// No later line than this has had bytes that aren't UTF-8. None if no line has.
+    undecoded: Option<LineNo>,
     /// Whether a tab stop was ever set or cleared. The crate keeps them private.
     tabs_moved: bool,
     /// Spare space for one row's text, and for a flood's.
@@ -170,6 +172,7 @@ impl Emulator {
             private_title: false,
             key_shown: false,
             telltale: telltale::Telltale::default(),
+            undecoded: None,
             tabs_moved: false,
             row_text: String::new(),
             flood_text: String::new(),
@@ -223,6 +226,11 @@ impl Emulator {
         if self.private { 0 } else { self.scanner.withheld() }
     }
 
+    /// The last line that may show bytes that aren't UTF-8, as replacement characters.
+    pub fn undecoded(&self) -> Option<LineNo> {
+        self.undecoded
+    }
+
     /// Tells of input, before its echo is fed.
     pub fn typed(&mut self, bytes: &[u8]) {
         self.typing.expect(bytes);
@@ -251,6 +259,7 @@ impl Emulator {
             title,
             private: self.private,
             private_title: self.private_title,
+            undecoded: self.undecoded,
             ..Self::new(self.size())
         };
         self.switch_screen(full_screen);

@@ -41,13 +41,25 @@ impl Emulator {
             });
             match first {
                 b' '..=b'~' => self.print_ascii(run),
-                0x80.. => String::from_utf8_lossy(run).chars().for_each(|c| self.print(c)),
+                0x80.. => self.print_utf8(run),
                 _ => self.control(first),
             }
             if !first.is_ascii_control() {
                 self.typing.printed(run);
             }
             bytes = rest;
+        }
+    }
+
+    fn print_utf8(&mut self, bytes: &[u8]) {
+        for chunk in bytes.utf8_chunks() {
+            chunk.valid().chars().for_each(|c| self.print(c));
+            if !chunk.invalid().is_empty() {
+                self.print(char::REPLACEMENT_CHARACTER);
+                // The rows above may be fewer lines, but counting those would slow a flood of binary data.
+                let line = self.transcript.open_line().0 + self.row() as u64;
+                self.undecoded = self.undecoded.max(Some(line));
+            }
         }
     }
 
