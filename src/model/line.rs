@@ -99,6 +99,16 @@ pub struct Position {
     pub marks: Vec<Mark>,
     /// Hashes of the rows of a full-screen program, if one was up.
     pub rows: Vec<u32>,
+    /// The later lines that runs have given it, in order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub given: Vec<Given>,
+}
+
+/// Lines that a reader has had out of order: those from `from` on that a reader at `until` has seen.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Given {
+    pub from: LineNo,
+    pub until: Position,
 }
 
 impl Position {

@@ -28,7 +28,7 @@ pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
 pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Input, Stroke, Typed, Who};
 pub use key::{Key, KeyCode, Modifiers};
-pub use line::{LineNo, Mark, Position, Span};
+pub use line::{Given, LineNo, Mark, Position, Span};
 pub use name::Name;
 pub use overview::{Asked, Overview, Timed, Verdict};
 pub use process::{Foreground, Process, Signalled, Waiting, is_relay};

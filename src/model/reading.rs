@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Armed, Echo, End, LineNo, Own, Position, Report, Screen, Span, State};
+use super::{Armed, Echo, End, Given, LineNo, Own, Position, Report, Screen, Span, State};
 
 /// The text that ends a wait.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,8 +72,14 @@ pub struct Waited {
 pub enum Select {
     /// What has changed since this position; the screen, while a full-screen program is up.
     Since(Position),
-    /// A reader's first read: as `Since`, from the last `tail` lines or from `include` if earlier.
-    First { tail: u64, include: Option<LineNo> },
+    /// A reader's first read: as `Since`, from the last `tail` lines or from `include` if earlier, and without
+    /// those that runs have `given`.
+    First {
+        tail: u64,
+        include: Option<LineNo>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        given: Vec<Given>,
+    },
     /// The last lines.
     Tail(u64),
     /// A page, forward from a byte of a line.

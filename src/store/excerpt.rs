@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ops::ControlFlow::{Break, Continue};
 
 use super::{Snapshot, grep};
-use crate::model::{Excerpt, LeftOut, LineNo, Position, Read, Result, Resume, Select, Span};
+use crate::model::{Excerpt, Given, LeftOut, LineNo, Position, Read, Result, Resume, Select, Span};
 use crate::term::{Change, change};
 
 /// With more runs of unchanged lines than this, naming them would cost more than giving them.
@@ -26,7 +26,9 @@ pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> 
 
     let since = match &read.select {
         Select::Since(position) => Some(position.clone()),
-        Select::First { tail, include } => Some(Position::before(end.back(*tail).min(include.unwrap_or(end)))),
+        Select::First { tail, include, given } => {
+            Some(Position { given: given.clone(), ..Position::before(end.back(*tail).min(include.unwrap_or(end))) })
+        }
         Select::Tail(_) | Select::Range { .. } => None,
     };
     // An ended session's lines would otherwise stay behind its last screen for ever.
@@ -48,7 +50,10 @@ pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> 
         None if paging => {
             out = Excerpt { total, last_is_whole, end: out.end, ..page(snapshot, from, to, read.whole_bytes) }
         }
-        None => whole_or_ends(snapshot, from, read, &mut out),
+        None => {
+            let given = since.as_ref().map_or(Vec::new(), |since| given_lines(snapshot, since));
+            whole_or_ends(snapshot, from, &given, read, &mut out);
+        }
     }
     out.withheld = if to == end && out.next.is_none() { snapshot.withheld } else { 0 };
     out.undecoded = out.lines.is_some_and(|lines| snapshot.shows_undecoded(lines.first, &out.text));
@@ -101,6 +106,42 @@ fn compare(snapshot: &Snapshot, position: &Position, out: &mut Excerpt) -> Resum
     start.unwrap_or(Resume { line: position.end(), byte: 0 })
 }
 
+/// The lines that runs have given a reader at `position`, and that are still as they were then.
+fn given_lines(snapshot: &Snapshot, position: &Position) -> Vec<Span> {
+    let mut spans = Vec::new();
+    for Given { from, until } in &position.given {
+        let mut same = Span::between(*from, until.base);
+        snapshot.blocks(until.base.max(*from), until.end(), |block| {
+            for (line, text) in block.lines() {
+                match change(until, line, text) {
+                    Change::None => Span::extend(&mut same, line),
+                    _ => spans.extend(same.take()),
+                }
+            }
+            Continue(())
+        });
+        spans.extend(same);
+    }
+    spans
+}
+
+/// The runs of lines from `from` up to `end` that are in none of `skip`.
+fn without(mut from: LineNo, end: LineNo, skip: &[Span]) -> Vec<Span> {
+    let (mut skip, mut spans) = (skip.to_vec(), Vec::new());
+    skip.sort_by_key(|span| span.first);
+    for span in skip {
+        spans.extend(Span::between(from, span.first.min(end)));
+        from = from.max(span.last + 1);
+    }
+    spans.extend(Span::between(from, end));
+    spans
+}
+
+/// The lines that lie between `spans`.
+fn gaps(spans: &[Span]) -> impl Iterator<Item = Span> {
+    spans.windows(2).filter_map(|pair| Span::between(pair[0].last + 1, pair[1].first))
+}
+
 /// A line, or part of one, with its place in the transcript.
 struct Piece {
     line: LineNo,
@@ -113,43 +154,49 @@ fn join<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> String {
     pieces.into_iter().flat_map(|piece| [piece.text.as_str(), "\n"]).collect()
 }
 
-/// The lines from `from` on that fit in `room` bytes, newlines between them included. A line that
-/// could never fit is cut. It stops at lines that are missing after the first piece.
-fn head(snapshot: &Snapshot, from: Resume, end: LineNo, skip: &[Span], room: usize) -> Head {
-    let mut head = Head { pieces: Vec::new(), next: None, missing: None };
-    let (mut used, mut expected) = (0, from.line);
-    head.missing = snapshot.blocks(from.line, end, |block| {
-        if block.first > expected && !head.pieces.is_empty() {
-            head.next = Some(Resume { line: expected, byte: 0 });
-            return Break(());
-        }
-        expected = block.end();
-        let mut offset = block.offset;
-        for (line, full) in block.lines() {
-            let byte = if line == from.line { full.floor_char_boundary(from.byte) } else { 0 };
-            let (text, start) = (&full[byte..], offset + byte as u64);
-            offset += full.len() as u64 + 1;
-            if skip.iter().any(|span| span.contains(line)) {
-                continue;
-            }
-            if used + text.len() > room {
-                let least = if used == 0 { text.ceil_char_boundary(1) } else { 0 };
-                let cut =
-                    if text.len() > room { text.floor_char_boundary(room.saturating_sub(used)).max(least) } else { 0 };
-                head.pieces.extend((cut > 0).then(|| Piece {
-                    line,
-                    offset: start,
-                    text: text[..cut].into(),
-                    whole: false,
-                }));
-                head.next = Some(Resume { line, byte: byte + cut });
+/// The first lines of `wanted` that fit in `room` bytes, newlines between them included, with the line of `from` taken
+/// from its byte. A line that could never fit is cut. It stops at lines that are missing after the first piece.
+fn head(snapshot: &Snapshot, from: Resume, wanted: &[Span], room: usize) -> Head {
+    let (mut head, mut used) = (Head { pieces: Vec::new(), next: None, missing: None }, 0);
+    for span in wanted {
+        let mut expected = span.first;
+        let missing = snapshot.blocks(span.first, span.last + 1, |block| {
+            if block.first > expected && !head.pieces.is_empty() {
+                head.next = Some(Resume { line: expected, byte: 0 });
                 return Break(());
             }
-            used += text.len() + 1;
-            head.pieces.push(Piece { line, offset: start, text: text.into(), whole: true });
+            expected = block.end();
+            let mut offset = block.offset;
+            for (line, full) in block.lines() {
+                let byte = if line == from.line { full.floor_char_boundary(from.byte) } else { 0 };
+                let (text, start) = (&full[byte..], offset + byte as u64);
+                offset += full.len() as u64 + 1;
+                if used + text.len() > room {
+                    let least = if used == 0 { text.ceil_char_boundary(1) } else { 0 };
+                    let cut = if text.len() > room {
+                        text.floor_char_boundary(room.saturating_sub(used)).max(least)
+                    } else {
+                        0
+                    };
+                    head.pieces.extend((cut > 0).then(|| Piece {
+                        line,
+                        offset: start,
+                        text: text[..cut].into(),
+                        whole: false,
+                    }));
+                    head.next = Some(Resume { line, byte: byte + cut });
+                    return Break(());
+                }
+                used += text.len() + 1;
+                head.pieces.push(Piece { line, offset: start, text: text.into(), whole: true });
+            }
+            Continue(())
+        });
+        head.missing = head.missing.or(missing);
+        if head.next.is_some() {
+            break;
         }
-        Continue(())
-    });
+    }
     head
 }
 
@@ -166,64 +213,88 @@ impl Head {
     }
 }
 
-/// The last lines after `from` that fit in `room` bytes, the earliest of them cut if it is long.
-fn tail(snapshot: &Snapshot, from: LineNo, room: usize) -> VecDeque<Piece> {
+/// The last `count` lines of `spans`.
+fn last_of(spans: &[Span], mut count: u64) -> Vec<Span> {
+    let shorten = |span: &Span| {
+        let first = span.first.max((span.last + 1).back(count));
+        count -= (span.last + 1).since(first);
+        Span::between(first, span.last + 1)
+    };
+    let mut last: Vec<Span> = spans.iter().rev().map_while(shorten).collect();
+    last.reverse();
+    last
+}
+
+/// The last lines of `wanted` that fit in `room` bytes, the earliest of them cut if it is long.
+fn tail(snapshot: &Snapshot, wanted: &[Span], room: usize) -> VecDeque<Piece> {
     let (mut pieces, mut used) = (VecDeque::new(), 0);
-    snapshot.blocks(snapshot.line_before_last(room).max(from), snapshot.live.end(), |block| {
-        if pieces.back().is_some_and(|last: &Piece| last.line + 1 < block.first) {
-            (pieces, used) = (VecDeque::new(), 0);
-        }
-        let mut offset = block.offset;
-        for (line, text) in block.lines() {
-            pieces.push_back(Piece { line, offset, text: text.into(), whole: true });
-            offset += text.len() as u64 + 1;
-            used += text.len() + 1;
-            while let Some(first) = pieces.front_mut().filter(|_| used > room) {
-                let cut = first.text.ceil_char_boundary(used - room);
-                // Of a line that could never fit, the end is worth more than nothing.
-                if (first.text.len() >= room || !first.whole) && cut < first.text.len() {
-                    first.text = first.text[cut..].into();
-                    (first.offset, first.whole, used) = (first.offset + cut as u64, false, used - cut);
-                } else {
-                    used -= first.text.len() + 1;
-                    pieces.pop_front();
+    // Each line takes a byte at least, and of the transcript's own end more is known.
+    let mut wanted = last_of(wanted, room as u64 + 1);
+    let (enough, end) = (snapshot.line_before_last(room), snapshot.live.end());
+    if wanted.last().is_some_and(|last| last.first < enough && last.last + 1 == end) {
+        wanted = Vec::from_iter(Span::between(enough, end));
+    }
+    for span in wanted {
+        let mut expected = span.first;
+        snapshot.blocks(span.first, span.last + 1, |block| {
+            if std::mem::replace(&mut expected, block.end()) < block.first {
+                (pieces, used) = (VecDeque::new(), 0);
+            }
+            let mut offset = block.offset;
+            for (line, text) in block.lines() {
+                pieces.push_back(Piece { line, offset, text: text.into(), whole: true });
+                offset += text.len() as u64 + 1;
+                used += text.len() + 1;
+                while let Some(first) = pieces.front_mut().filter(|_| used > room) {
+                    let cut = first.text.ceil_char_boundary(used - room);
+                    // Of a line that could never fit, the end is worth more than nothing.
+                    if (first.text.len() >= room || !first.whole) && cut < first.text.len() {
+                        first.text = first.text[cut..].into();
+                        (first.offset, first.whole, used) = (first.offset + cut as u64, false, used - cut);
+                    } else {
+                        used -= first.text.len() + 1;
+                        pieces.pop_front();
+                    }
                 }
             }
-        }
-        Continue(())
-    });
+            Continue(())
+        });
+    }
     pieces
 }
 
 /// The lines from `from` up to `end`, as far as they fit in `room` bytes.
 pub fn page(snapshot: &Snapshot, from: Resume, end: LineNo, room: usize) -> Excerpt {
-    let head = head(snapshot, from, end, &[], room);
+    let head = head(snapshot, from, Span::between(from.line, end).as_slice(), room);
     let (text, lines) = (join(&head.pieces), head.lines());
     let continued = from.byte > 0 && lines.is_some_and(|lines| lines.first == from.line);
     Excerpt { text, lines, continued, next: head.next, missing: head.missing, ..Excerpt::default() }
 }
 
-/// All the lines from `from` on if they fit, and otherwise their start and their end.
-fn whole_or_ends(snapshot: &Snapshot, from: Resume, read: &Read, out: &mut Excerpt) {
+/// All the lines from `from` on but those that were `given`, if they fit, and otherwise their start and their end.
+fn whole_or_ends(snapshot: &Snapshot, from: Resume, given: &[Span], read: &Read, out: &mut Excerpt) {
     let end = snapshot.live.end();
-    let all = head(snapshot, from, end, &out.unchanged, read.whole_bytes);
+    let news = without(from.line, end, &[given, &out.unchanged].concat());
+    let all = head(snapshot, from, &news, read.whole_bytes);
     if all.next.is_none() && all.missing.is_none() {
-        (out.text, out.lines) = (join(&all.pieces), all.lines());
-        out.unchanged.retain(|span| out.lines.is_some_and(|lines| span.last < lines.last));
+        (out.text, out.lines, out.unchanged) = (join(&all.pieces), all.lines(), gaps(&news).collect());
         return;
     }
     // The end of a flood tends to matter more: it has the errors and the prompt.
     let room = read.cut_bytes.saturating_sub(left_out_line(Span { first: end, last: end }).len() + 2);
     let lines = read.cut_lines.map_or(end.0, |lines| lines.clamp(1, end.0));
-    let mut start = head(snapshot, from, end.min(from.line + (2 * lines).div_ceil(5)), &[], room / 3).pieces;
-    if start.first().is_some_and(|first| first.line > from.line) {
+    let wanted = without(from.line, end, given);
+    let top = wanted.first().map_or(from.line, |first| first.first);
+    let opening = without(top, end.min(top + (2 * lines).div_ceil(5)), given);
+    let mut start = head(snapshot, from, &opening, room / 3).pieces;
+    if start.first().is_some_and(|first| first.line > top) {
         start.clear();
     }
     let mut text = join(&start);
-    let first = start.last().map_or(from.line, |last| last.line + u64::from(last.whole));
-    let rest = tail(snapshot, first.max(end.back(lines)), room.saturating_sub(text.len()));
+    let first = start.last().map_or(top, |last| last.line + u64::from(last.whole));
+    let rest = tail(snapshot, &last_of(&without(first, end, given), lines), room.saturating_sub(text.len()));
     let last = rest.front().map_or(end.back(1), |next| next.line.back(u64::from(next.whole)));
-    if first <= last {
+    if !without(first, last + 1, given).is_empty() {
         let exact = snapshot.log.as_ref().is_none_or(|log| log.holes.is_empty());
         let gap = start.last().zip(rest.front()).filter(|_| exact);
         let bytes = gap.map(|(a, b)| b.offset.saturating_sub(a.offset + a.text.len() as u64 + u64::from(a.whole)));
@@ -231,7 +302,9 @@ fn whole_or_ends(snapshot: &Snapshot, from: Resume, read: &Read, out: &mut Excer
         text += &(left_out_line(Span { first, last }) + "\n");
     }
     out.text = text + &join(&rest);
-    out.lines = Span::between(from.line, end);
+    out.lines = Span::between(top, wanted.last().map_or(top, |last| last.last + 1));
     out.missing = all.missing;
-    out.unchanged.clear();
+    let is_left_out =
+        |gap: &Span| out.left_out.is_some_and(|left| left.lines.contains(gap.first) && left.lines.contains(gap.last));
+    out.unchanged = gaps(&wanted).filter(|gap| !is_left_out(gap)).collect();
 }

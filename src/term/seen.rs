@@ -1,6 +1,6 @@
 //! Compares a line with what a reader has had of it.
 
-use crate::model::{LineNo, Mark, Position};
+use crate::model::{Given, LineNo, Mark, Position};
 
 /// How a line differs from what the reader has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,7 +26,8 @@ pub fn mark(line: &str) -> Mark {
 
 /// How line `number`, which now reads `line`, has changed since `position`.
 pub fn change(position: &Position, number: LineNo, line: &str) -> Change {
-    if number < position.base {
+    let has_it = |given: &Given| number >= given.from && change(&given.until, number, line) == Change::None;
+    if number < position.base || position.given.iter().any(has_it) {
         return Change::None;
     }
     let Some(mark) = position.marks.get(number.since(position.base) as usize) else {

@@ -63,6 +63,7 @@ impl Live {
             base: self.first,
             marks: self.lines.iter().map(|line| seen::mark(line)).collect(),
             rows: rows.iter().map(|row| seen::mark(row).hash).collect(),
+            given: Vec::new(),
         }
     }
 }

@@ -83,7 +83,9 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     let timeout_ms = call.time_left().max(SEARCH_TIME).as_millis() as u64;
     let memory = call.memory().await?;
     let (position, own) = (memory.position.clone(), Some(memory.own(agent.reader())));
-    let select = wanted.select.or(position.map(Select::Since)).unwrap_or(Select::First { tail, include });
+    // A first read is for the last lines, whatever they are, unless it is for the answer to an input.
+    let given = if memory.input.is_some() { memory.given.clone() } else { Vec::new() };
+    let select = wanted.select.or(position.map(Select::Since)).unwrap_or(Select::First { tail, include, given });
     // A count that was asked for is cut only by size.
     let cut_lines = sizes.lines.filter(|_| !matches!(select, Select::Tail(_)));
     let (whole_bytes, cut_bytes) = (sizes.whole, sizes.cut);
@@ -91,7 +93,7 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     let mut excerpt = call.session.read(read.clone()).await?;
     if let Some(position) = excerpt.position.take().filter(|_| !searching) {
         let memory = call.memory().await?;
-        (memory.position, memory.input) = (Some(position), None);
+        (memory.position, memory.given, memory.input) = (Some(position), Vec::new(), None);
     }
     learn(call.memory().await?, waited.as_ref(), &excerpt);
     Ok(wording::reply(Some(&read), excerpt, waited.as_ref().map(|waited| (waits, waited)), sizes, call.notes))

@@ -6,11 +6,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::model::{Echo, LineNo, Name, Need, Outcome, Own, Position, Result, Typed, Whereabouts};
+use crate::model::{Echo, Given, LineNo, Name, Need, Outcome, Own, Position, Result, Typed, Whereabouts};
 use crate::store::{Home, ReaderFile};
 
 /// How many of a reader's latest inputs may still have an echo to come.
 const ECHOES: usize = 4;
+
+/// How many separate stretches of its runs' output a reader keeps from being read again.
+const STRETCHES: usize = 16;
 
 /// How often to try for a file that another command of the same reader has.
 const TRY_AGAIN: Duration = Duration::from_millis(5);
@@ -23,6 +26,8 @@ pub struct Memory {
     pub session: String,
     /// None before its first read.
     pub position: Option<Position>,
+    /// What runs have given it before then.
+    pub given: Vec<Given>,
     /// Where its last input was typed, if that was after its last read.
     pub input: Option<Position>,
     /// Whether it has looked at the screen since that input.
@@ -50,8 +55,8 @@ pub struct LastRun {
     /// What it has had of the output, and whether it knows the end.
     pub position: Option<Position>,
     pub finished: bool,
-    /// Whether it had read all that came before, so that this output counts as read too.
-    pub moves_reads: bool,
+    /// The line of its prompt, unless that was in a full-screen program.
+    pub line: Option<LineNo>,
 }
 
 impl Memory {
@@ -75,6 +80,20 @@ impl Memory {
         self.echoes.drain(..self.echoes.len().saturating_sub(ECHOES - 1));
         self.echoes.extend(typed.echo.clone());
         (self.input, self.screen_seen) = (Some(typed.at.clone()), false);
+    }
+
+    /// Notes that a run has given the lines from `from` on, up to `until`, so that no read gives them again.
+    pub fn was_given(&mut self, from: LineNo, until: Position) {
+        if let Some(position) = self.position.as_mut().filter(|position| position.end() >= from) {
+            if position.end() <= until.end() {
+                (*position, self.input) = (until, None);
+            }
+            return;
+        }
+        let given = self.position.as_mut().map_or(&mut self.given, |position| &mut position.given);
+        let from = given.pop_if(|last| last.until.end() >= from).map_or(from, |last| last.from.min(from));
+        given.drain(..given.len().saturating_sub(STRETCHES - 1));
+        given.push(Given { from, until });
     }
 
     /// Lets the next wait cover the whole screen, echoes included.

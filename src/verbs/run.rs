@@ -88,9 +88,7 @@ pub async fn note_start(call: &mut Call<'_>, started: Started) -> Result<()> {
     let memory = call.memory().await?;
     match started {
         Started::Typed { id, here, line, person_ran } => {
-            // A read would give this output again, unless it has earlier lines to give as well.
-            let moves_reads = line.zip(memory.position.as_ref()).is_some_and(|(line, position)| position.end() >= line);
-            memory.run = Some(LastRun { id, moves_reads, ..LastRun::default() });
+            memory.run = Some(LastRun { id, line, ..LastRun::default() });
             (memory.believed, memory.told) = (Some(here), None);
             let plural = if person_ran == 1 { "" } else { "s" };
             call.notes.extend(
@@ -122,11 +120,9 @@ async fn remember(call: &mut Call<'_>, followed: &mut Followed, last: &LastRun) 
     let is_latest = memory.run.as_ref().is_none_or(|run| run.id <= followed.id);
     let last = Some(last).filter(|last| last.id == followed.id).cloned().unwrap_or_default();
     let is_news = is_latest && !last.finished;
-    let counts_as_read = is_news && last.moves_reads && followed.numbered && followed.excerpt.screen.is_none();
-    if let Some(position) = position.as_ref().filter(|_| counts_as_read)
-        && memory.position.as_ref().is_some_and(|read| read.end() <= position.end())
-    {
-        (memory.position, memory.input) = (Some(position.clone()), None);
+    let counts_as_read = is_news && followed.numbered && followed.excerpt.screen.is_none();
+    if let Some((line, position)) = last.line.zip(position.clone()).filter(|_| counts_as_read) {
+        memory.was_given(line, position);
     }
     if is_latest {
         let position = position.or(last.position);

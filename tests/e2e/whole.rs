@@ -97,3 +97,39 @@ fn a_session_that_has_an_encoding_is_not_told_to_get_one() {
     let reply = agent.run(r"printf '\377\n'");
     assert!(reply.text() == "�" && !reply.has_note("--encoding"), "{reply:?}");
 }
+
+#[test]
+fn a_read_skips_what_runs_have_given_and_keeps_what_the_person_ran() {
+    // The second is more than a result holds.
+    for theirs in ["echo theirs$?", "seq -f theirs%g 9000 -1 0"] {
+        let world = World::new();
+        let (terminal, mut agent) = world.shell(BASH);
+        terminal.press(format!("{theirs}\r"));
+        terminal.shows("theirs0\r\n");
+        assert_eq!(agent.output("seq 300", "exit 0"), numbers(300));
+        agent.run("seq -f page%g 99 | less").needs("pager");
+        let new = agent.call("send_key", json!({"key": "q", "wait_for": r"^\$ $"})).notes("unchanged and skipped");
+        assert!(new.text().ends_with("theirs0\n$ seq -f page%g 99 | less\n$ "), "{}", new.whole);
+        agent.call("read", json!({})).notes("nothing new");
+    }
+}
+
+#[test]
+fn a_wait_does_not_match_what_a_run_has_given() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(BASH);
+    terminal.press("echo theirs$?\r");
+    terminal.shows("theirs0\r\n");
+    agent.output("echo passed", "exit 0");
+    let new = agent.call("read", json!({"wait_for": "passed", "timeout_ms": 100})).expect("timeout");
+    assert_eq!(new.text(), "echo theirs$?\ntheirs0\n$ ");
+}
+
+#[test]
+fn the_wait_of_a_reader_that_has_only_run_commands_skips_their_output() {
+    let world = World::new();
+    let (_terminal, _) = world.shell(BASH);
+    let mut agent = world.agent(&[]);
+    agent.output("seq 300", "exit 0");
+    assert_eq!(agent.command("echo new").text(), "$ echo new\nnew\n$ ");
+}
