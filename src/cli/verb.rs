@@ -63,7 +63,7 @@ pub fn command(verb: &Verb) -> Command {
     let command = Command::new(name(verb)).about(about).long_about(verb.help).after_help(EXIT_CODES);
     command.args(verb.params.iter().flat_map(arguments)).args([
         switch("json", "Print one JSON object"),
-        reader.help("Keep the read position, and the last run, under this name between calls"),
+        reader.help("Be a reader of this name, with its own inputs and runs, and read only what is new"),
     ])
 }
 

@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use super::Home;
 use super::log::session_of;
+use super::reader::UNNAMED;
 
-/// The files of one session, or one record in `ended/`.
+/// The files of one session, one record in `ended/`, or what the command line remembers of one session.
 #[derive(Debug, Default)]
 pub struct Old {
     pub files: Vec<PathBuf>,
@@ -45,5 +46,16 @@ pub fn older_than(home: &Home, age: Duration) -> Vec<Old> {
     let folder = home.records();
     let records = files(&folder, age).filter(|(file, _, is_old)| *is_old && file.ends_with(".json"));
     let records = records.map(|(file, bytes, _)| Old { files: vec![folder.join(file)], bytes });
-    sessions.into_values().flatten().chain(records).collect()
+    sessions.into_values().flatten().chain(records).chain(memories(home, age)).collect()
+}
+
+/// What the commands without `--reader` remember of sessions that are no longer listed.
+fn memories(home: &Home, age: Duration) -> Vec<Old> {
+    let folder = home.path().join("readers").join(UNNAMED);
+    let old = |(file, bytes, is_old): (String, u64, bool)| {
+        let stem = file.strip_suffix(".json").filter(|_| is_old)?;
+        let files = vec![folder.join(&file), folder.join(format!("{stem}.lock"))];
+        (!home.sockets().join(format!("{stem}.sock")).exists()).then_some(Old { files, bytes })
+    };
+    files(&folder, age).filter_map(old).collect()
 }

@@ -1,4 +1,4 @@
-//! `readers/READER/NAME.json`: what a named reader remembers of a session between two commands.
+//! `readers/READER/NAME.json`: what a reader of the command line remembers of a session between two commands.
 
 use std::fs::{self, File, TryLockError};
 use std::io::ErrorKind;
@@ -15,6 +15,9 @@ use crate::sys;
 /// The version of this file's format. Fields may be added without raising it.
 const FORMAT: u32 = 1;
 
+/// What stands for `READER` without `--reader`. No name has a `+`.
+pub(super) const UNNAMED: &str = "+default";
+
 #[derive(Serialize, Deserialize)]
 struct Stored<T> {
     format: u32,
@@ -29,10 +32,10 @@ pub struct ReaderFile {
 }
 
 impl ReaderFile {
-    /// None while another command of this reader has it.
-    pub fn try_open(home: &Home, reader: &Name, session: &Name) -> Result<Option<Self>> {
+    /// The file of `reader`, or of the commands that name none. None while another command of that reader has it.
+    pub fn try_open(home: &Home, reader: Option<&Name>, session: &Name) -> Result<Option<Self>> {
+        let (reader, session) = (reader.map_or(UNNAMED.into(), file), file(session));
         let failed = |error| Error::failed(format_args!("keep the position of reader {reader}"), error);
-        let (reader, session) = (file(reader), file(session));
         let folder = home.folder("readers").and_then(|_| home.folder(&format!("readers/{reader}"))).map_err(failed)?;
         let lock = sys::fs::open_private(&folder.join(format!("{session}.lock")), false).map_err(failed)?;
         match lock.try_lock() {

@@ -69,7 +69,7 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
             (Some(Select::Range { from, .. }), ..) => Scope::Unread(Position::before(from.line)),
             (Some(Select::Tail(lines)), ..) if waits.until != Some(Until::AnyText) => Scope::Tail(*lines),
             (_, _, Some(position)) => Scope::Unread(position.clone()),
-            _ => Scope::Tail(tail),
+            _ => memory.latest.clone().unwrap_or(Scope::Tail(tail)),
         };
         let input_line = memory.input_line();
         let outcome = call.wait(scope, waits).await?;
@@ -83,8 +83,8 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     let timeout_ms = call.time_left().max(SEARCH_TIME).as_millis() as u64;
     let memory = call.memory().await?;
     let (position, own) = (memory.position.clone(), Some(memory.own(agent.reader())));
-    // A first read is for the last lines, whatever they are, unless it is for the answer to an input.
-    let given = if memory.input.is_some() { memory.given.clone() } else { Vec::new() };
+    // A first read is for the last lines, whatever they are, unless it waits for the answer to an input.
+    let given = if waited.is_some() && memory.input.is_some() { memory.given.clone() } else { Vec::new() };
     let select = wanted.select.or(position.map(Select::Since)).unwrap_or(Select::First { tail, include, given });
     // A count that was asked for is cut only by size.
     let cut_lines = sizes.lines.filter(|_| !matches!(select, Select::Tail(_)));
@@ -93,7 +93,8 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     let mut excerpt = call.session.read(read.clone()).await?;
     if let Some(position) = excerpt.position.take().filter(|_| !searching) {
         let memory = call.memory().await?;
-        (memory.position, memory.given, memory.input) = (Some(position), Vec::new(), None);
+        (memory.position, memory.given, memory.input) = (agent.keeps_position().then_some(position), Vec::new(), None);
+        memory.screen_seen |= excerpt.screen.is_some();
     }
     learn(call.memory().await?, waited.as_ref(), &excerpt);
     Ok(wording::reply(Some(&read), excerpt, waited.as_ref().map(|waited| (waits, waited)), sizes, call.notes))
@@ -111,8 +112,10 @@ pub async fn wait_for_screen(call: &mut Call<'_>, waits: &Waits) -> Result<(Opti
     let mut waited = None;
     if waits.any() {
         call.carry_on().await?;
+        let keeps_position = call.agent.keeps_position();
         let memory = call.memory().await?;
-        let scope = memory.input.clone().filter(|_| !memory.screen_seen).map_or(Scope::Screen, Scope::AfterInput);
+        let input = memory.input.clone().map(Scope::AfterInput).or(memory.latest.clone().filter(|_| !keeps_position));
+        let scope = input.filter(|_| !memory.screen_seen).unwrap_or(Scope::Screen);
         waited = Some(call.wait(scope, waits).await?);
     }
     let excerpt = call.session.screen().await?;

@@ -1,4 +1,4 @@
-//! What a reader remembers of a session. A named reader's is stored, so fields are only ever added.
+//! What a reader remembers of a session. The command line's is stored, so fields are only ever added.
 
 use std::ops::{Deref, DerefMut};
 use std::time::Duration;
@@ -6,7 +6,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedMutexGuard;
 
-use crate::model::{Echo, Given, LineNo, Name, Need, Outcome, Own, Position, Result, Typed, Whereabouts};
+use super::agent::Reader;
+use crate::model::{Echo, Given, LineNo, Name, Need, Outcome, Own, Position, Result, Scope, Typed, Whereabouts};
 use crate::store::{Home, ReaderFile};
 
 /// How many of a reader's latest inputs may still have an echo to come.
@@ -30,6 +31,8 @@ pub struct Memory {
     pub given: Vec<Given>,
     /// Where its last input was typed, if that was after its last read.
     pub input: Option<Position>,
+    /// What has followed its last input or run, read or not. Its waits cover that while it has no position.
+    pub latest: Option<Scope>,
     /// Whether it has looked at the screen since that input.
     pub screen_seen: bool,
     pub echoes: Vec<Echo>,
@@ -80,6 +83,14 @@ impl Memory {
         self.echoes.drain(..self.echoes.len().saturating_sub(ECHOES - 1));
         self.echoes.extend(typed.echo.clone());
         (self.input, self.screen_seen) = (Some(typed.at.clone()), false);
+        self.latest = Some(Scope::AfterInput(typed.at.clone()));
+    }
+
+    /// Notes a run that was typed on `line`. An input before it no longer says where a wait starts.
+    pub fn ran(&mut self, id: u64, line: Option<LineNo>) {
+        self.run = Some(LastRun { id, line, ..LastRun::default() });
+        self.screen_seen = false;
+        (self.input, self.latest) = (None, line.map(|line| Scope::Unread(Position::before(line + 1))));
     }
 
     /// Notes that a run has given the lines from `from` on, up to `until`, so that no read gives them again.
@@ -98,7 +109,7 @@ impl Memory {
 
     /// Lets the next wait cover the whole screen, echoes included.
     pub fn forget_input(&mut self) {
-        (self.input, self.echoes) = (None, Vec::new());
+        (self.input, self.latest, self.echoes) = (None, None, Vec::new());
     }
 
     /// Notes that the reader is told `outcome` of its command `id`.
@@ -116,7 +127,7 @@ impl Memory {
     }
 }
 
-/// A memory that is one call's for now. A named reader's is stored when this is dropped.
+/// A memory that is one call's for now. The command line's is stored when this is dropped.
 pub struct Held {
     memory: OwnedMutexGuard<Memory>,
     file: Option<ReaderFile>,
@@ -126,16 +137,25 @@ impl Held {
     pub async fn new(
         mut memory: OwnedMutexGuard<Memory>,
         home: &Home,
-        reader: Option<&Name>,
+        reader: &Reader,
         session: &Name,
     ) -> Result<Self> {
-        let Some(reader) = reader else { return Ok(Self { memory, file: None }) };
+        let name = match reader {
+            Reader::Process => return Ok(Self { memory, file: None }),
+            Reader::Command => None,
+            Reader::Named(name) => Some(name),
+        };
         loop {
-            if let Some(file) = ReaderFile::try_open(home, reader, session)? {
-                *memory = file.load()?;
-                return Ok(Self { memory, file: Some(file) });
+            match ReaderFile::try_open(home, name, session) {
+                Ok(Some(file)) => {
+                    *memory = file.load()?;
+                    return Ok(Self { memory, file: Some(file) });
+                }
+                Ok(None) => tokio::time::sleep(TRY_AGAIN).await,
+                // A full disk must not stop a command that didn't ask for anything to be kept.
+                Err(_) if name.is_none() => return Ok(Self { memory, file: None }),
+                Err(error) => return Err(error),
             }
-            tokio::time::sleep(TRY_AGAIN).await;
         }
     }
 }

@@ -88,7 +88,7 @@ pub async fn note_start(call: &mut Call<'_>, started: Started) -> Result<()> {
     let memory = call.memory().await?;
     match started {
         Started::Typed { id, here, line, person_ran } => {
-            memory.run = Some(LastRun { id, line, ..LastRun::default() });
+            memory.ran(id, line);
             (memory.believed, memory.told) = (Some(here), None);
             let plural = if person_ran == 1 { "" } else { "s" };
             call.notes.extend(

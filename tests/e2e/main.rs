@@ -34,6 +34,7 @@ mod recording;
 mod remote;
 mod rules;
 mod run;
+mod scripts;
 mod sdks;
 mod serial;
 mod serial_servers;

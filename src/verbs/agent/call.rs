@@ -75,7 +75,7 @@ impl Call<'_> {
             Some(memory) => memory,
             None => {
                 let (memory, agent) = (Arc::clone(&self.seat.memory).lock_owned().await, self.agent);
-                Held::new(memory, agent.client.home(), agent.stored_as(), self.session.name()).await?
+                Held::new(memory, agent.client.home(), &agent.kind, self.session.name()).await?
             }
         };
         if memory.session != self.session.id() {
@@ -133,7 +133,7 @@ impl Call<'_> {
 
     /// Before a wait: sees this reader's request through, if an earlier call has left one.
     pub async fn carry_on(&mut self) -> Result<()> {
-        // A command of a script can't know what the one before it has left.
+        // What the command before this one has left may not have been stored.
         if !self.memory().await?.awaiting && !matches!(self.agent.kind, Reader::Command) {
             return Ok(());
         }

@@ -27,7 +27,7 @@ pub const RENEWED: &str = "this is a new session of that name";
 pub enum Reader {
     /// This process alone.
     Process,
-    /// One command of a script, which may finish a line that another has begun.
+    /// Every command that gives no name. It keeps no read position, so each read gives the last lines.
     Command,
     /// Every command that gives this name.
     Named(Name),
@@ -92,7 +92,7 @@ impl Agent {
             Reader::Process => {
                 format!("{}#{}", Who::Agent(label().unwrap_or_default().replace(['/', '#'], "-")).label(), unique())
             }
-            Reader::Command => format!("command line/{}", unique()),
+            Reader::Command => "command line".into(),
             Reader::Named(name) => format!("reader {name}"),
         })
     }
@@ -101,8 +101,8 @@ impl Agent {
         self.reader_as(|| Some(std::env::current_exe().ok()?.file_name()?.to_string_lossy().into()))
     }
 
-    fn stored_as(&self) -> Option<&Name> {
-        if let Reader::Named(name) = &self.kind { Some(name) } else { None }
+    pub(super) fn keeps_position(&self) -> bool {
+        !matches!(self.kind, Reader::Command)
     }
 
     pub(super) fn deadline(&self, args: &Args) -> Deadline {
@@ -135,7 +135,7 @@ impl Agent {
                 seats().remove(&target);
             }
         })?;
-        let held = Held::new(memory, self.client.home(), self.stored_as(), session.name());
+        let held = Held::new(memory, self.client.home(), &self.kind, session.name());
         let mut memory = timeout_at(deadline, held).await.map_err(busy)??;
         let mut notes: Vec<String> = cut.into_iter().collect();
         if memory.session != session.id() {
