@@ -9,9 +9,9 @@ use tokio::sync::watch;
 
 use super::activity::Keys;
 use super::patience;
-use crate::model::{Error, Size};
+use crate::model::{Error, Size, Who};
 use crate::sys::lock;
-use crate::term::SLICE_BYTES;
+use crate::term::{SLICE_BYTES, join_strokes};
 
 /// Output that may wait to be drawn.
 const QUEUE_BYTES: usize = 512 << 10;
@@ -92,6 +92,30 @@ struct Queue {
     closed: bool,
 }
 
+impl Queue {
+    /// Keys are never dropped, since an agent gets no turn until each press has been followed. In a full queue they join
+    /// the last ones. That is earlier than their place in the output, which makes them look typed ahead.
+    fn add_keys(&mut self, keys: Keys) {
+        let waiting = self.events.len();
+        let searched = if waiting < QUEUE_EVENTS { 0 } else { waiting };
+        let last = self
+            .events
+            .iter_mut()
+            .rev()
+            .take(searched)
+            .find_map(|event| if let Event::Keys(last) = event { Some(last) } else { None });
+        // Keys of another party keep their own event for as long as the bound allows.
+        match last.filter(|last| last.by == keys.by || waiting >= 2 * QUEUE_EVENTS) {
+            Some(last) => {
+                let by = if last.by == Who::Person { Who::Person } else { keys.by };
+                let strokes = join_strokes(std::mem::take(&mut last.strokes), keys.strokes);
+                **last = Keys { by, strokes, ..keys };
+            }
+            None => self.events.push_back(Event::Keys(keys.into())),
+        }
+    }
+}
+
 /// The queue.
 #[derive(Default)]
 pub struct Feed {
@@ -150,8 +174,8 @@ impl Feed {
     pub fn typed(&self, bytes: &[u8], keys: Option<Keys>) {
         let mut queue = lock(&self.queue);
         let mut is_due = false;
-        if let Some(keys) = keys.filter(|_| queue.events.len() < QUEUE_EVENTS) {
-            queue.events.push_back(Event::Keys(keys.into()));
+        if let Some(keys) = keys {
+            queue.add_keys(keys);
             queue.pushed += 1;
             is_due = queue.events.len() >= LAZY_EVENTS || bytes.len() >= FLOOD_BYTES;
         }
@@ -281,6 +305,27 @@ impl Feed {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::Stroke;
+
+    #[test]
+    fn keys_that_nobody_follows_are_all_counted_in_bounded_memory() {
+        for parties in [1, 2] {
+            let feed = Feed::new(Duration::from_millis(1));
+            for presses in 1..=10_000 {
+                let by = if presses % parties == 0 { Who::Person } else { Who::Agent("a".into()) };
+                let strokes = vec![if presses == 5000 { Stroke::Enter } else { Stroke::Text(b"x".into()) }];
+                feed.typed(b"x", Some(Keys { by, strokes, tty: None, at: Instant::now(), presses }));
+            }
+            feed.close();
+            let events: Vec<Event> = std::iter::from_fn(|| feed.next(false)).collect();
+            assert!(events.len() <= 2 * QUEUE_EVENTS);
+            let Some(Event::Keys(last)) = events.iter().rfind(|event| matches!(event, Event::Keys(_))) else {
+                panic!()
+            };
+            assert_eq!((&last.by, last.presses), (&Who::Person, 10_000));
+            assert!(last.strokes.len() < 100 && last.strokes.contains(&Stroke::Enter));
+        }
+    }
 
     #[test]
     fn output_that_nobody_draws_becomes_one_gap_and_no_more_memory() {

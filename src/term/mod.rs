@@ -32,6 +32,6 @@ pub use mirror::{Looks, Mirror, Update};
 pub use modes::Modes;
 pub use scan::{CANCEL, Scanner, Token};
 pub use seen::{Change, change};
-pub use strokes::{add_stroke, strokes};
+pub use strokes::{add_stroke, join_strokes, strokes};
 pub use transcript::{Chunk, Live};
 pub use watch::{Pattern, Watch, regex, script};

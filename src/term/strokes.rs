@@ -1,8 +1,14 @@
 //! Says what decoded input does to a line that is being typed.
 
+use std::mem::discriminant;
+
 use super::decode::{Decoder, Unit};
 use super::encode::{PASTE_END, PASTE_START};
 use crate::model::{KeyCode, Stroke};
+
+/// How many of the last strokes [`join_strokes`] keeps as they are, and how much of each one's text.
+const JOINED: usize = 64;
+const JOINED_BYTES: usize = 1 << 10;
 
 /// Adds the stroke of one unit of input to `strokes`, if it types.
 pub fn add_stroke(strokes: &mut Vec<Stroke>, unit: Unit, bytes: &[u8]) {
@@ -44,9 +50,50 @@ pub fn strokes(bytes: &[u8]) -> Vec<Stroke> {
     strokes
 }
 
+/// `earlier` and then `later`, in bounded memory. Of all but the last strokes it keeps the last of each kind, which
+/// says whether a line was entered and whether another was begun. [`Stroke::Other`] stands for what is left out.
+pub fn join_strokes(earlier: Vec<Stroke>, later: Vec<Stroke>) -> Vec<Stroke> {
+    let (mut joined, mut left_out) = (Vec::new(), false);
+    for mut stroke in earlier.into_iter().chain(later).rev() {
+        let older = joined.get(JOINED..).unwrap_or_default();
+        if older.iter().any(|kept| discriminant(kept) == discriminant(&stroke)) {
+            left_out = true;
+            continue;
+        }
+        if let Stroke::Text(text) = &mut stroke
+            && text.len() > JOINED_BYTES
+        {
+            *text = text[text.len() - JOINED_BYTES..].into();
+            left_out = true;
+        }
+        joined.push(stroke);
+    }
+    joined.reverse();
+    // It goes just before the last stroke, since after an Enter it would begin a line.
+    if left_out {
+        joined.insert(joined.len() - 1, Stroke::Other);
+    }
+    joined
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn joined_strokes_stay_few_and_still_say_what_became_of_the_line() {
+        let text = |text: &str| Stroke::Text(text.into());
+        let join = |all: Vec<Stroke>| all.into_iter().fold(Vec::new(), |joined, next| join_strokes(joined, vec![next]));
+        let few = vec![text("a"), Stroke::Erase, text("b"), Stroke::Enter, text("c")];
+        assert_eq!(join(few.clone()), few);
+
+        let entered = join([vec![text("a"); 500], vec![Stroke::Enter]].concat());
+        assert!(entered.len() < 2 * JOINED && entered.ends_with(&[Stroke::Enter]));
+        let begun =
+            join([vec![Stroke::Interrupt, Stroke::Enter], vec![text("a"); 500], vec![Stroke::Erase; 200]].concat());
+        assert!(begun.starts_with(&[Stroke::Interrupt, Stroke::Enter]) && begun.contains(&Stroke::Other), "{begun:?}");
+        assert_eq!(join(vec![text(&"a".repeat(9999))]), [Stroke::Other, text(&"a".repeat(JOINED_BYTES))]);
+    }
 
     #[test]
     fn reports_type_nothing_and_a_pasted_newline_is_no_enter() {

@@ -6,6 +6,8 @@ mod approvals;
 mod arming;
 mod attach;
 mod audit;
+#[cfg(target_os = "linux")]
+mod backlog;
 mod commands;
 mod control;
 mod ddx;
