@@ -17,6 +17,9 @@ use crate::wire::start::{Begun, Origin, Program, Start};
 /// After the end, how long the host gets to finish its log and leave.
 const LEAVING: Duration = Duration::from_secs(5);
 
+/// Variables that mean "my terminal". `SSH_TTY` means the login's, so it isn't one.
+const TTY_VARIABLES: [&str; 2] = ["GPG_TTY", "TTY"];
+
 /// What to share.
 #[derive(Default)]
 pub struct Wrap {
@@ -39,6 +42,9 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
     let tty = tty::Settings::of_input();
     let (has_keys, mode, prefix) = (tty.is_some(), settings.session.mode, settings.session.prefix);
     let program = Program::of(if wrap.command.is_empty() { vec![process::default_shell()] } else { wrap.command });
+    let names_ours = |name: &&str| std::env::var_os(name).is_some_and(|value| tty::is_input(value.as_ref()));
+    let program =
+        Program { tty_variables: TTY_VARIABLES.into_iter().filter(names_ours).map(String::from).collect(), ..program };
     let (made, program) = wrap.line.map_or((program.name(), program), |(line, name)| (name, Program::on(line)));
     let quits = if program.line.is_some() { format!(", {prefix} q quits") } else { String::new() };
     let start = Start {

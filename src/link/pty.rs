@@ -10,7 +10,7 @@ use crate::wire::start::Program;
 
 /// Starts `program` as the session `name`, with this process's environment and folder unless it has others.
 pub fn spawn(name: &Name, program: &Program, setup: Setup<'_>) -> Result<impl Link + use<>> {
-    let Program { words, folder, variables, .. } = program;
+    let Program { words, folder, variables, tty_variables, .. } = program;
     let (program, arguments) = words.split_first().ok_or_else(|| Error::bad_argument("the command is empty"))?;
     let mut command = setup.command(program);
     command.args(arguments).envs(["PAIRTTY_SESSION", "COTTY_SESSION"].map(|variable| (variable, name.as_str())));
@@ -23,7 +23,7 @@ pub fn spawn(name: &Name, program: &Program, setup: Setup<'_>) -> Result<impl Li
     if let Some(folder) = folder {
         command.current_dir(folder).env("PWD", folder);
     }
-    Pty::spawn(command, setup).map_err(|error| {
+    Pty::spawn(command, tty_variables, setup).map_err(|error| {
         let spaced = program.as_encoded_bytes().contains(&b' ');
         let advice = match error.kind() {
             ErrorKind::NotFound if spaced => "; give its arguments as separate words, or use sh -c",

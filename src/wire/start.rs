@@ -39,6 +39,9 @@ pub struct Program {
     pub folder: Option<OsString>,
     /// What to set in its environment, or with None to take out.
     pub variables: Vec<(OsString, Option<OsString>)>,
+    /// The variables that are set to the name of its own tty.
+    #[serde(default)]
+    pub tty_variables: Vec<String>,
     /// A serial line, in place of all that.
     pub line: Option<Serial>,
 }

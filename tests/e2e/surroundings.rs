@@ -41,3 +41,21 @@ fn a_repl_that_a_start_up_file_runs_is_not_taken_for_the_shell() {
     agent.spawn("bash --rcfile rc", ">>> $");
     assert_eq!(agent.call("run", json!({"command": "6 * 7"})).expect("prompt").text(), "42");
 }
+
+#[test]
+fn variables_that_mean_my_terminal_name_the_programs_own() {
+    let world = World::new();
+    let report = r#"for v in "$GPG_TTY" "$TTY" "$SSH_TTY"; do case $v in "$(tty)") echo own;; "$OUTER") echo outer;; *) echo "$v";; esac; done >report"#;
+    world.write("report.sh", report);
+    let wrap = format!("{PAIRTTY} wrap -q {} report.sh", BASH.join(" "));
+    for (start, expected) in [
+        ("GPG_TTY=$OUTER TTY=$OUTER SSH_TTY=$OUTER", "own\nown\nouter\n"),
+        ("GPG_TTY=/dev/tty TTY='not a tty'", "/dev/tty\nnot a tty\n\n"),
+        // The person's keys then stay with the outer one.
+        ("true | GPG_TTY=$OUTER", "outer\n\n\n"),
+    ] {
+        let mut terminal = Terminal::start(&world, &["sh", "-c", &format!("export OUTER=$(tty); {start} {wrap}")]);
+        assert_eq!(terminal.exit_code(), Some(0));
+        assert_eq!(std::fs::read_to_string(world.path("report")).unwrap(), expected, "{start}");
+    }
+}

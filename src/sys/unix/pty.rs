@@ -61,7 +61,12 @@ pub enum Fate {
 }
 
 impl Pty {
-    pub fn spawn(mut command: Command, Setup { size, settings, leads, afresh, .. }: Setup<'_>) -> io::Result<Self> {
+    /// Starts `command`, with each of `tty_variables` set to the name of its tty.
+    pub fn spawn(
+        mut command: Command,
+        tty_variables: &[String],
+        Setup { size, settings, leads, afresh, .. }: Setup<'_>,
+    ) -> io::Result<Self> {
         let master = rustix::fs::open("/dev/ptmx", OPEN | OFlags::NONBLOCK, Mode::empty())?;
         let (reader, writer) = io::pipe()?;
         let wake = (OwnedFd::from(reader), OwnedFd::from(writer));
@@ -86,6 +91,7 @@ impl Pty {
             os::adopt_orphans();
         }
 
+        command.envs(tty_variables.iter().map(|variable| (variable, &path)));
         command.stdin(slave.try_clone()?).stdout(slave.try_clone()?).stderr(slave.try_clone()?);
         // SAFETY: the closure runs between fork and exec, and makes only async-signal-safe calls.
         unsafe {

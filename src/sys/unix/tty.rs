@@ -5,6 +5,7 @@
 
 use std::io::{self, IsTerminal};
 use std::os::fd::{AsFd, AsRawFd, OwnedFd};
+use std::path::Path;
 use std::time::Duration;
 
 use rustix::event::PollFlags;
@@ -91,6 +92,12 @@ impl Drop for Raw {
 /// False if stdin is our terminal and another job has it.
 pub fn in_foreground() -> bool {
     termios::tcgetpgrp(stdin()).ok().is_none_or(|group| group == rustix::process::getpgrp())
+}
+
+/// Whether `path` is the device of the terminal that is our stdin.
+pub fn is_input(path: &Path) -> bool {
+    let files = rustix::fs::stat(path).ok().zip(rustix::fs::fstat(stdin()).ok());
+    io::stdin().is_terminal() && files.is_some_and(|(named, input)| named.st_rdev == input.st_rdev)
 }
 
 pub fn output_is_terminal() -> bool {

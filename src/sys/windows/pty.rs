@@ -75,7 +75,12 @@ fn window(size: Size) -> COORD {
 }
 
 impl Pty {
-    pub fn spawn(command: Command, Setup { size, settings, leads, afresh, held }: Setup<'_>) -> io::Result<Self> {
+    /// Starts `command`. A pseudoconsole has no name to put in variables.
+    pub fn spawn(
+        command: Command,
+        _tty_variables: &[String],
+        Setup { size, settings, leads, afresh, held }: Setup<'_>,
+    ) -> io::Result<Self> {
         let ((keys, mut keyboard), (mut screen, drawn)) = (io::pipe()?, io::pipe()?);
         // It then asks the person's terminal where the cursor is. Otherwise it would clear their screen.
         let (flags, mut console) = (if settings.is_some() { PSEUDOCONSOLE_INHERIT_CURSOR } else { 0 }, 0);

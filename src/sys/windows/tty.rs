@@ -96,6 +96,11 @@ pub fn in_foreground() -> bool {
     true
 }
 
+/// Whether `path` is the device of the terminal that is our stdin. A console has no name of its own.
+pub fn is_input(_path: &std::path::Path) -> bool {
+    false
+}
+
 pub fn output_is_terminal() -> bool {
     io::stdout().is_terminal()
 }
