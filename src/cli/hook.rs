@@ -11,7 +11,8 @@ pub fn command() -> Command {
     Command::new(NAME)
         .about("Print the lines that run types to hook a shell")
         .after_help(
-            "The first line asks which shell it is, and the second is the hook. Only the nonce, 0000001, differs.",
+            "The first line asks which shell it is, and the others are the hook. The nonce, 0000001, differs, and a \
+             status other than 0 is put back at the end.",
         )
         .arg(Arg::new("shell").value_name("SHELL").required(true).value_parser(Kind::NAMES.map(|(name, _)| name)))
 }
@@ -20,7 +21,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     let name = super::text(matches, "shell").unwrap_or_default();
     let kind = Kind::named(name).ok_or_else(|| Error::bad_argument(format!("{name:?} is not a shell")))?;
     let nonce = Nonce { token: Token(0), serial: 1 };
-    let mut lines = format!("{}\n{}\n", hook::probe(nonce), hook::hook(kind, nonce));
+    let mut lines = format!("{}\n{}\n", hook::probe(nonce), hook::lines(kind, nonce, 0).join("\n"));
     if name == "dash" {
         lines += &format!("{}\n", hook::NO_BRACKETS);
     }

@@ -10,12 +10,13 @@ use super::polling::Looks;
 use super::run::{Memory, Record, Way};
 use crate::gate::{Moves, Turns, Unseen};
 use crate::model::{Discipline, LineNo, Outcome, Stroke, Who};
-use crate::shell::{Command, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, text};
+use crate::shell::{Command, Delivery, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, hook, text};
 use crate::store::Entry;
 use crate::term::{Emulator, Live};
 
-/// How many runs can still be followed.
+/// How many runs can still be followed, besides the last of each of so many readers.
 const RUNS: usize = 8;
+const READERS: usize = 32;
 
 /// 128 plus the signals that stop a job, on any Unix.
 const STOP_CODES: std::ops::RangeInclusive<i32> = 145..=151;
@@ -66,7 +67,7 @@ impl Activity {
     /// Serial 0 is for a shell that is hooked from its start.
     pub fn new(token: Token, sees_keys: bool) -> Self {
         Self {
-            tracker: Tracker::default(),
+            tracker: Tracker::new(sees_keys),
             turns: Turns::default(),
             moves: Moves::default(),
             unseen: (!sees_keys).then(Unseen::default),
@@ -108,8 +109,14 @@ impl Activity {
     }
 
     pub fn add_run(&mut self, run: Record) {
-        self.runs.truncate(RUNS - 1);
         self.runs.push_front(run);
+        let (mut readers, mut count) = (Vec::new(), 0);
+        self.runs.retain(|run| {
+            let is_last = !readers.contains(&run.reader);
+            readers.extend(is_last.then(|| run.reader.clone()));
+            count += 1;
+            count <= RUNS || (is_last && readers.len() <= READERS)
+        });
     }
 
     pub fn keys(&mut self, keys: &Keys, emulator: &Emulator) {
@@ -119,12 +126,11 @@ impl Activity {
             // In a tmux, any key may switch to another shell.
             self.moves.enter(&keys.by, false);
         }
-        let at_pager = text::is_pager(&caret.before);
         let mut leaving = false;
         for stroke in &keys.strokes {
             let at_prompt = emulator.pastes() || self.tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt);
             self.turns.press(&keys.by, stroke, &caret, keys.tty, at_prompt, now);
-            self.tracker.press(&keys.by, stroke, at_pager);
+            self.tracker.press(&keys.by, stroke, &caret);
             match stroke {
                 Stroke::Enter => self.moves.enter(&keys.by, std::mem::take(&mut leaving)),
                 Stroke::EndOfInput => self.moves.enter(&keys.by, true),
@@ -137,6 +143,7 @@ impl Activity {
 
     /// Looks at the screen after output.
     pub fn observe(&mut self, emulator: &Emulator) {
+        self.read_prompt(emulator);
         self.infer_enter(emulator);
         self.turns.observe(|| emulator.caret());
         self.tracker.observe(|| emulator.caret());
@@ -147,15 +154,33 @@ impl Activity {
         }
     }
 
+    /// Shows the tracker the line of a prompt whose start has been marked.
+    fn read_prompt(&mut self, emulator: &Emulator) {
+        let Some(line) = self.tracker.awaited_line() else { return };
+        let (caret, last_id) = (emulator.caret(), self.tracker.last_id());
+        let text = if caret.line == line {
+            caret.before.clone()
+        } else {
+            // A line that the cursor has left has lost its last blank.
+            let live = emulator.live();
+            let text = line.0.checked_sub(live.first.0).and_then(|at| live.lines.get(at as usize));
+            format!("{} ", text.map_or("", String::as_str))
+        };
+        self.tracker.read_prompt(&text, &caret);
+        self.infer_command(last_id);
+        self.prompted = true;
+    }
+
     /// Follows an OSC string, if it is a mark. `job` asks which local job has the terminal.
     pub fn osc(&mut self, string: &[u8], emulator: &Emulator, job: impl Fn() -> Option<u32>) {
         let Some(mark) = Mark::parse(string, self.token) else { return };
-        if matches!(mark.signal, Signal::Ready(_) | Signal::PromptStart) {
+        if matches!(mark.signal, Signal::Ready(_) | Signal::LastLine | Signal::PromptStart) {
             self.prompt_job = job();
         }
+        self.read_prompt(emulator);
         self.infer_enter(emulator);
         let last_id = self.tracker.last_id();
-        self.prompted |= !matches!(mark.signal, Signal::Start(_) | Signal::OutputEnd | Signal::Done(_));
+        self.prompted |= !matches!(mark.signal, Signal::OutputEnd | Signal::Line(_, Ok(())));
         let open: Vec<u64> =
             self.tracker.commands().filter(|command| command.outcome.is_none()).map(|command| command.id).collect();
         self.tracker.mark(mark, &emulator.caret());
@@ -165,10 +190,12 @@ impl Activity {
                 self.tracker.command_mut(run.id).and_then(|command| Some((command.until?, command)))
             {
                 let live = emulator.live();
-                if matches!(run.way, Way::Hooked { quoted: false, .. }) && command.from <= command.typed_at.0 + 1 {
+                let is_echoed = matches!(run.way, Way::Hooked { quoted: false, .. }) && command.delivery == Delivery::Typed;
+                if is_echoed && command.from <= command.typed_at.0 + 1 {
                     allow_for_no_echo(command, &live);
                 }
-                run.output = Some(output_until(live, until, command.overrun));
+                let output = run.output.insert(output_until(live, until, command.overrun));
+                hook::cut_echo(&mut output.lines);
             }
         }
         for id in open {
@@ -196,6 +223,7 @@ impl Activity {
     /// Corrects the code of a command that has just ended, where the screen shows that it isn't one.
     fn correct(&mut self, id: u64, emulator: &Emulator) {
         let is_fish = self.tracker.shell().is_some_and(|shell| shell.kind == Kind::Fish);
+        let has_stopped = self.tracker.shell().and_then(|shell| shell.has_stopped);
         let Some(command) = self.tracker.command_mut(id) else { return };
         let unstarted = command.outcome.is_some() && !command.started && command.text.is_none();
         if unstarted && (is_fish || is_empty_line(command, &emulator.live())) {
@@ -208,10 +236,10 @@ impl Activity {
             command.person_interrupted |= output.any(|line| line.contains("^C"));
         }
         // Shells differ in the code that they give a stopped job, but each says that it stopped.
-        if command.suspend_pressed || STOP_CODES.contains(&code) {
+        if has_stopped != Some(false) && (command.suspend_pressed || STOP_CODES.contains(&code)) {
             let live = emulator.live();
             let last = command.until.unwrap_or(live.first).back(3).max(command.from).since(live.first);
-            let says = |line: &String| ["Stopped", "suspended", "has stopped"].iter().any(|word| line.contains(word));
+            let says = |line: &String| text::tells_of_stop(line, has_stopped == Some(true));
             if live.lines.iter().skip(last as usize).any(says) {
                 command.outcome = Some(Outcome::Suspended);
             }

@@ -101,6 +101,7 @@ impl Activity {
 
     pub fn host_typed(&mut self, emulator: &Emulator, bytes: &[u8]) {
         let now = self.time(Instant::now());
+        self.tracker.keep_prompt();
         self.unseen.iter_mut().for_each(|unseen| unseen.typed(bytes, &emulator.caret(), now));
     }
 
@@ -120,7 +121,7 @@ impl Activity {
             if line.is_some_and(|line| line.trim_end().len() > prompt.before.trim_end().len() && !line.ends_with("^C"))
             {
                 let last_id = self.tracker.last_id();
-                self.tracker.press(&Who::Person, &Stroke::Enter, false);
+                self.tracker.press(&Who::Person, &Stroke::Enter, &caret);
                 self.infer_command(last_id);
             }
         }

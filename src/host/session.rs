@@ -257,6 +257,15 @@ impl Session {
         }
     }
 
+    /// Moves the cursor to a new row, ahead of whatever the program prints next.
+    pub fn break_row(&self) {
+        match self.link.keeper() {
+            Some(keeper) => keeper.print(b"\r\n"),
+            None if self.curtain.draw(false) => self.lift_curtain(0, b"\r\n"),
+            None => {}
+        }
+    }
+
     /// Whether the terminal may have moved on since it was last looked at.
     fn is_stale(&self) -> bool {
         self.record.lock().activity.looks.as_ref().is_some_and(Looks::is_stale)

@@ -29,7 +29,7 @@ pub enum Line {
     Occupied,
     /// A background job's output has moved the cursor to a fresh line.
     Displaced,
-    /// fish has yet to draw its prompt.
+    /// The prompt is yet to be drawn.
     Drawing,
 }
 
@@ -53,6 +53,8 @@ pub struct Situation {
     pub current: Option<(u64, Who)>,
     pub last_event: Instant,
     pub quiet: Duration,
+    /// Whether the shell's editor must be asked before it is known how its last command ended.
+    pub needs_asking: bool,
     /// Whether there is output that has yet to be drawn.
     pub behind: bool,
     /// Whether the person may have pressed keys that weren't seen.
@@ -65,6 +67,8 @@ pub struct Situation {
 fn line_at(shell: &Shell, caret: &Caret, drawn: bool) -> Option<Line> {
     if shell.phase != Phase::Prompt || caret.full_screen {
         None
+    } else if shell.is_drawing() {
+        Some(Line::Drawing)
     } else if !shell.prompt_ends_there {
         Some(match (drawn, caret.is_blank()) {
             (false, _) => Line::Drawing,
@@ -142,6 +146,7 @@ impl Situation {
             current: activity.tracker.current().map(|command| (command.id, command.by.clone())),
             last_event,
             quiet,
+            needs_asking: activity.tracker.needs_asking() && job == activity.prompt_job,
             behind,
             unseen: activity.unseen.is_some(),
             polled: activity.looks.is_some(),
@@ -150,6 +155,8 @@ impl Situation {
         drop(contents);
         if situation.hooked().is_none() {
             situation.scene.foreground = session.link.foreground();
+            // Any output can hold OSC 133.
+            situation.line.take_if(|_| situation.scene.is_busy() && situation.scene.line_mode());
             let ending = situation.shell.as_ref().is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)));
             let lag = if ending { MARK_LAG } else { Duration::ZERO };
             situation.sighting = situation.scene.sighting().map(|seen| Sighting { quiet: seen.quiet.max(lag), ..seen });
@@ -179,6 +186,11 @@ impl Situation {
     /// The shell that we have hooked, if it is at its prompt.
     pub fn hooked(&self) -> Option<&Shell> {
         self.shell.as_ref().filter(|shell| shell.serial.is_some() && self.line.is_some())
+    }
+
+    /// The hooked shell whose editor can be asked what it holds, and be given a line.
+    pub fn editor(&self) -> Option<&Shell> {
+        self.shell.as_ref().filter(|shell| shell.submits && (self.hooked().is_some() || self.needs_asking))
     }
 
     /// Whether `tty` shows that a hooked shell's editor has taken a line, though no mark has yet said so.

@@ -5,7 +5,7 @@ use super::record::Contents;
 use super::session::Session;
 use super::situation::Situation;
 use crate::model::{CommandInfo, LineNo, Outcome, Result, Resume, Span, Status, Timed, Who};
-use crate::shell::{Command, Sight};
+use crate::shell::{Command, Delivery, Sight};
 use crate::store::{self, Snapshot};
 use crate::term::Masker;
 
@@ -63,7 +63,8 @@ pub async fn timeline(session: &Session, count: usize) -> Result<Vec<Timed>> {
     let latest: Vec<Command> = {
         let Contents { activity, last_output, .. } = &mut *session.record.lock();
         activity.tracker.stamp(None, activity.time(*last_output));
-        activity.tracker.commands().rev().filter(|command| !command.private).take(2 * count).cloned().collect()
+        let is_shown = |command: &&Command| !command.private && !matches!(command.delivery, Delivery::Refused(_));
+        activity.tracker.commands().rev().filter(is_shown).take(2 * count).cloned().collect()
     };
     let masker = session.masker.clone();
     let timed = move |command: &Command| {

@@ -72,6 +72,9 @@ pub trait Keeper: Send + Sync {
     /// Switches back if it has stepped aside, and then prints `bytes`.
     fn come_back(&self, _bytes: &[u8]) {}
 
+    /// Prints `bytes` as if the program had.
+    fn print(&self, _bytes: &[u8]) {}
+
     /// The people who could be shown something, now.
     fn viewers(&self) -> Vec<Viewer> {
         Vec::new()

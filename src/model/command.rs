@@ -152,6 +152,8 @@ pub struct Facts {
     /// Other output cut into the mark that had its exit code.
     #[serde(default)]
     pub code_lost: bool,
+    /// The shell's word that it had taken the line never came, so it may or may not have run.
+    pub unconfirmed: bool,
     /// What the person ran, having taken the command to edit. Empty if its line is no longer kept.
     pub edited: Option<String>,
     /// The lines of the command, counted from 1, that were never typed, and the first of them.
@@ -162,8 +164,11 @@ pub struct Facts {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Follow {
     pub reader: String,
-    /// None for the reader's last run, or else the session's.
+    /// None for the reader's last run, or for the session's if the reader has had none.
     pub id: Option<u64>,
+    /// The reader's last run, as far as it knows.
+    #[serde(default)]
+    pub last: Option<u64>,
     /// A run, and what the reader has had of its output.
     pub had: Option<(u64, Position)>,
     pub told: Option<Need>,

@@ -1,5 +1,5 @@
 //! The lines that hook a shell: a probe, whose answer says which shell it is, and then its hook.
-//! The hooks are in `hooks/`, and are shrunk to one line each here.
+//! The hooks are in `hooks/`, and are shrunk here.
 
 use super::{Kind, Nonce};
 
@@ -12,25 +12,34 @@ pub(super) const START: &str = "__ptc";
 /// Where a prompt's text shows that the shell needs [`NO_BRACKETS`].
 pub const PRINTED_BRACKET: &str = "\\[";
 
-/// A POSIX shell answers, and waits in `read` for the hook, which keeps that out of its history. fish
-/// reads `\'` as a quote within quotes, so to it the rest is one word. The space keeps this line out
-/// of some histories too.
+/// The longest line that every tty takes.
+const LINE_BYTES: usize = 1000;
+
+/// What a POSIX shell has been given in `read`, if the hook takes several lines. It joins them up to an empty one.
+const JOIN: &str = r#"__pth=;while IFS= read -r __ptx&&[ -n "$__ptx" ];do __pth=$__pth$__ptx;done;eval "$__pth""#;
+
+/// A POSIX shell answers, and waits in `read` for the hook, which keeps that out of its history. Its standard output is
+/// closed meanwhile, which silences a DEBUG trap and makes bash-preexec pass over the line. fish reads `\'` as a quote
+/// within quotes, and so ends its `if` early. The space keeps this line out of some histories too.
 pub fn probe(nonce: Nonce) -> String {
-    format!(r#" echo {nonce}\x41 '\' "b${{BASH_VERSION-}}" "z${{ZSH_VERSION-}}"&&read -r __pth&&eval "$__pth";: '\'"#)
+    let ask = format!(r#"echo {nonce}\x41 '\' "b${{BASH_VERSION-}}" "z${{ZSH_VERSION-}}" $? ';end #' >&3"#);
+    format!(r#" if {ask};then read -r __pth&&eval "$__pth"&&:;fi 3>&1 >&-"#)
 }
 
-/// The shell that has answered the probe, once its answer is whole in `output`.
-pub fn answer(output: &str, nonce: Nonce) -> Option<Kind> {
+/// The shell that has answered the probe and its `$?` from before that, once its answer is whole in `output`.
+pub fn answer(output: &str, nonce: Nonce) -> Option<(Kind, u8)> {
     let nonce = nonce.to_string();
     output.match_indices(&nonce).find_map(|(at, _)| {
         let (line, _) = output[at + nonce.len()..].split_once('\n')?;
-        match line.split_whitespace().collect::<Vec<_>>()[..] {
-            ["A", "'", ..] => Some(Kind::Fish),
-            ["x41", _, _, zsh] if zsh.len() > 1 => Some(Kind::Zsh),
+        let (kind, status) = match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["A", "'", ..] => (Kind::Fish, ""),
+            ["x41", _, _, zsh, status, ..] if zsh.len() > 1 => (Kind::Zsh, status),
             // PS0 came with 4.4.
-            ["x41", _, bash, "z"] => Some(if version(bash) >= Some((4, 4)) { Kind::Bash } else { Kind::Sh }),
-            _ => None,
-        }
+            ["x41", _, bash, "z", status, ..] if version(bash) >= Some((4, 4)) => (Kind::Bash, status),
+            ["x41", _, _, "z", status, ..] => (Kind::Sh, status),
+            _ => return None,
+        };
+        Some((kind, status.parse().unwrap_or(0)))
     })
 }
 
@@ -48,9 +57,48 @@ fn source(kind: Kind) -> &'static str {
     }
 }
 
-/// The hook, on one line. Its leading space keeps it out of fish's history.
-pub fn hook(kind: Kind, nonce: Nonce) -> String {
-    format!(" {}", shrink(source(kind)).replace("@NONCE@", &nonce.to_string()))
+/// The hook, on one line. In bash and zsh it only defines what [`install`] calls.
+pub fn definitions(kind: Kind, nonce: Nonce) -> String {
+    shrink(source(kind)).replace("@NONCE@", &nonce.to_string())
+}
+
+/// The command that puts the hook in place, and leaves `$?` as it was. It does nothing if that isn't defined.
+pub fn install(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Bash => r#"{ ${__ptm+__ptj} ${__ptm+"$(trap -p DEBUG)"}&&__ptx(){ :;};} 3>&2 1</dev/null 2<&1"#,
+        Kind::Zsh => "__ptj 3>&2",
+        Kind::Fish | Kind::Sh => ":",
+    }
+}
+
+/// The lines that are typed after the probe, to a shell whose `$?` was `status`.
+pub fn lines(kind: Kind, nonce: Nonce, status: u8) -> Vec<String> {
+    let definitions = definitions(kind, nonce);
+    if kind == Kind::Fish {
+        // These are typed at its prompt. The leading space keeps them out of its history.
+        let mut lines = vec![String::from(" ")];
+        for function in definitions.replace(";function ", ";\nfunction ").lines() {
+            match lines.last_mut().filter(|line| line.len() + function.len() <= LINE_BYTES) {
+                Some(line) => line.push_str(function),
+                None => lines.push(format!(" {function}")),
+            }
+        }
+        return lines;
+    }
+    let restore = if status == 0 { String::new() } else { format!(";(exit {status})") };
+    let hook = format!("{definitions};{}{restore}", install(kind));
+    if hook.len() <= LINE_BYTES {
+        return vec![hook];
+    }
+    let parts = hook.as_bytes().chunks(LINE_BYTES).map(|part| String::from_utf8_lossy(part).into());
+    [JOIN.into()].into_iter().chain(parts).chain([String::new()]).collect()
+}
+
+/// Takes bash's echo of the hook off the end of a command's output. It comes once, after `set -v`.
+pub fn cut_echo(lines: &mut Vec<String>) {
+    let Some(last) = lines.last_mut().filter(|last| last.contains("${__ptm+__ptd}") && last.ends_with("2<&1")) else { return };
+    last.truncate(last.find("{ ${__ptm+").or_else(|| last.find("{ (${__ptm+")).unwrap_or(last.len()));
+    lines.pop_if(|last| last.is_empty());
 }
 
 /// Drops comments, joins lines, and shortens each `__pairtty_name` to `__ptn`.
@@ -58,7 +106,7 @@ fn shrink(source: &str) -> String {
     let mut line = String::new();
     for next in source.replace("\\\n", "").lines().map(str::trim) {
         if !next.is_empty() && !next.starts_with('#') {
-            let open = line.is_empty() || [";;", "||"].iter().any(|end| line.ends_with(end));
+            let open = line.is_empty() || [";;", "||", "&&"].iter().any(|end| line.ends_with(end));
             let spaced = ["{", " in"].iter().any(|end| line.ends_with(end));
             line.extend([
                 if spaced {
@@ -87,9 +135,11 @@ mod tests {
     const NONCE: Nonce = Nonce { token: Token(0xabc123), serial: 99 };
 
     #[test]
-    fn each_hook_fits_the_shortest_line_that_a_tty_takes() {
+    fn each_line_of_a_hook_fits_any_tty_and_starts_with_no_escape_of_sshs() {
         for kind in [Kind::Bash, Kind::Zsh, Kind::Fish, Kind::Sh] {
-            assert!(hook(kind, NONCE).len() <= 1022, "{kind:?}: {}", hook(kind, NONCE).len());
+            for line in [0, 99].into_iter().flat_map(|serial| lines(kind, Nonce { serial, ..NONCE }, 130)) {
+                assert!(line.len() <= 1022 && line.is_ascii() && !line.starts_with('~'), "{kind:?}: {line}");
+            }
         }
     }
 
@@ -107,10 +157,10 @@ mod tests {
     fn only_a_whole_answer_names_the_shell() {
         let after = |answer_text: &str| answer(&format!("{}\r\n{answer_text}", probe(NONCE)), NONCE);
         assert_eq!(after(""), None);
-        assert_eq!(after("abc12399x41 \\ b5.2.15(1)-release z"), None);
-        assert_eq!(after("abc12399x41 \\ b5.2.15(1)-release z\r\n"), Some(Kind::Bash));
-        assert_eq!(after("abc12399x41 \\ b3.2.57(1)-release z\r\n"), Some(Kind::Sh));
-        assert_eq!(after("abc12399x41 \\ b z5.9\r\n"), Some(Kind::Zsh));
-        assert_eq!(after("abc12399A ' \"b${BASH_VERSION-}\"\r\n"), Some(Kind::Fish));
+        assert_eq!(after("abc12399x41 \\ b5.2.15(1)-release z 7 ;end #"), None);
+        assert_eq!(after("abc12399x41 \\ b5.2.15(1)-release z 7 ;end #\r\n"), Some((Kind::Bash, 7)));
+        assert_eq!(after("abc12399x41 \\ b3.2.57(1)-release z 0 ;end #\r\n"), Some((Kind::Sh, 0)));
+        assert_eq!(after("abc12399x41 \\ b z5.9 130 ;end #\r\n"), Some((Kind::Zsh, 130)));
+        assert_eq!(after("abc12399A ' \"b${BASH_VERSION-}\"\r\n"), Some((Kind::Fish, 0)));
     }
 }

@@ -1,15 +1,13 @@
-//! The marks that a hooked shell prints, `ESC ] 7770 ; NONCE ; KIND ; FIELDS BEL`, and the filter
-//! that takes them out of what the person gets.
+//! The marks that a hooked shell prints: `ESC ] 7770 ; NONCE ; KIND ; FIELDS BEL`.
 
 use std::fmt;
 
 use crate::model::Login;
-use crate::model::limits::SEQUENCE_BYTES;
 
 use super::Kind;
+use super::submit::{Buffer, Question, Refusal};
 
-const OPENING: &str = "\x1b]7770;";
-const BEL: u8 = 0x07;
+pub(super) const OPENING: &str = "\x1b]7770;";
 
 /// Tells one session's marks from another's. It guards against accidents, not against a shell that
 /// means to lie.
@@ -40,8 +38,10 @@ impl fmt::Display for Nonce {
 pub enum Signal {
     /// `H`: the hook is in.
     Hello(Kind, Login),
-    /// `B`: the prompt has been drawn. bash adds the code, which is right there whatever ran before our `D`.
-    Ready(Option<i32>),
+    /// `B`: the prompt has been drawn. It says whether the shell's editor has our keys.
+    Ready(bool),
+    /// `P`: readline is about to draw a prompt's last line. It does so for any prompt, and for each redraw.
+    LastLine,
     /// `M`: the shell wants more of the command.
     More,
     /// `C`: the command starts, with its text if the shell knows it.
@@ -54,6 +54,12 @@ pub enum Signal {
     Moved(String),
     /// `X`: fish has refused the line.
     Refused,
+    /// `A`: the editor's answer to one of the keys that ask, with bash's `$?`.
+    Answer(Question, Buffer, Option<i32>),
+    /// `L`: whether the editor has accepted the line with this id. zsh may take back its last, and then gives no id.
+    Line(Option<u64>, Result<(), Refusal>),
+    /// `R`: the hook had been replaced or moved, and is back. It gives `$-` and the folder.
+    Restored(String, String),
     /// OSC 133's `A`: a prompt is about to be drawn.
     PromptStart,
 }
@@ -62,9 +68,14 @@ pub enum Signal {
 pub struct Done {
     /// Counts the shell's prompts, since a redraw repeats a mark.
     pub count: u64,
+    /// None if something ran before the hook, and may have changed it.
     pub code: Option<i32>,
     /// `$-`.
     pub options: String,
+    /// Whether the shell has a stopped job. It says so only for a code that a stop could give.
+    pub has_stopped: Option<bool>,
+    /// Whether the hook has been moved, and can't put itself back until it is asked.
+    pub is_moved: bool,
     /// How many characters were put in front of `PS1`, and so before this mark.
     pub grown: usize,
     pub folder: String,
@@ -89,7 +100,11 @@ impl Mark {
         let (kind, rest) = rest.split_once(';').unwrap_or((rest, ""));
         let signal = match kind {
             "H" => hello(rest)?,
-            "B" => Signal::Ready(rest.parse().ok()),
+            "B" => Signal::Ready(rest == "k"),
+            "P" => Signal::LastLine,
+            "A" => answer(rest)?,
+            "L" => line(rest)?,
+            "R" => rest.split_once(';').map(|(options, folder)| Signal::Restored(options.into(), folder.into()))?,
             "M" => Signal::More,
             "C" => Signal::Start(Some(rest.trim().to_owned()).filter(|text| !text.is_empty())),
             "E" => Signal::OutputEnd,
@@ -108,6 +123,28 @@ fn hello(fields: &str) -> Option<Signal> {
     Some(Signal::Hello(Kind::named(kind)?, login))
 }
 
+fn answer(fields: &str) -> Option<Signal> {
+    let [key, buffer, status] = fields.split(';').collect::<Vec<_>>()[..] else { return None };
+    let buffer = match buffer.chars().next()? {
+        'y' => Buffer::Empty,
+        'v' => Buffer::CommandMode,
+        _ => Buffer::Text,
+    };
+    Some(Signal::Answer(Question(key == "4"), buffer, status.parse().ok()))
+}
+
+fn line(fields: &str) -> Option<Signal> {
+    let (id, verdict) = fields.rsplit_once(';')?;
+    let verdict = match verdict {
+        "y" => Ok(()),
+        "n" => Err(Refusal::Occupied),
+        "o" => Err(Refusal::Late),
+        "r" => Err(Refusal::Rewritten),
+        _ => return None,
+    };
+    Some(Signal::Line(id.parse().ok(), verdict))
+}
+
 fn done(fields: &str) -> Option<Done> {
     let [count, code, options, grown, length, folder] = fields.splitn(6, ';').collect::<Vec<_>>()[..] else {
         return None;
@@ -116,8 +153,10 @@ fn done(fields: &str) -> Option<Done> {
     let cut = length.parse().is_ok_and(|length: usize| length != folder.len() && length != folder.chars().count());
     Some(Done {
         count: count.parse().ok()?,
-        code: Some(code.parse().ok()?),
-        options: options.into(),
+        code: if ["", "-1"].contains(&code) { None } else { Some(code.parse().ok()?) },
+        options: options.replace(['+', '-', '!'], ""),
+        has_stopped: options.contains(['+', '-']).then(|| options.contains('+')),
+        is_moved: options.contains('!'),
         grown: grown.parse().unwrap_or(0),
         folder: if cut { format!("{folder}…") } else { folder.into() },
     })
@@ -131,7 +170,7 @@ fn foreign(text: &str) -> Option<Signal> {
     match kind {
         "A" | "P" if secondary => Some(Signal::More),
         "A" => Some(Signal::PromptStart),
-        "B" => Some(Signal::Ready(None)),
+        "B" => Some(Signal::Ready(false)),
         "C" => Some(Signal::Start(fields.find_map(|field| field.strip_prefix("cmdline_url=")).map(unescape))),
         "D" => Some(Signal::Done(Done { code: fields.next().and_then(|code| code.parse().ok()), ..Done::default() })),
         _ => None,
@@ -150,91 +189,11 @@ fn unescape(url: &str) -> String {
     String::from_utf8_lossy(&bytes).into()
 }
 
-/// Takes one session's marks out of a stream, however it is split. All that it ever holds back is
-/// the start of an escape sequence, which a terminal could not have shown yet.
-#[derive(Debug)]
-pub struct Filter {
-    opening: Vec<u8>,
-    /// What may become a mark, or is one that hasn't ended yet.
-    held: Vec<u8>,
-}
-
-impl Filter {
-    pub fn new(token: Token) -> Self {
-        Self { opening: format!("{OPENING}{token}").into(), held: Vec::new() }
-    }
-
-    /// Whether `bytes` can be passed on as they are.
-    pub fn ignores(&self, bytes: &[u8]) -> bool {
-        self.held.is_empty() && !bytes.ends_with(b"\x1b") && memchr::memmem::find(bytes, b"\x1b]").is_none()
-    }
-
-    /// Adds the whole marks in `bytes` to `marks`, and all else to `shown`.
-    pub fn feed(&mut self, mut bytes: &[u8], shown: &mut Vec<u8>, marks: &mut Vec<u8>) {
-        while let Some(&byte) = bytes.first() {
-            let expected = self.opening.get(self.held.len());
-            let used = match expected {
-                Some(&expected) if byte == expected => {
-                    self.held.push(byte);
-                    1
-                }
-                Some(_) if self.held.is_empty() => {
-                    let text = memchr::memchr(0x1b, bytes).unwrap_or(bytes.len());
-                    shown.extend(&bytes[..text]);
-                    text
-                }
-                Some(_) => {
-                    shown.append(&mut self.held);
-                    0
-                }
-                None if byte == BEL => {
-                    marks.append(&mut self.held);
-                    marks.push(BEL);
-                    1
-                }
-                // Other output has cut into the mark, and must not be swallowed with it.
-                None if byte < b' ' || self.held.len() > 2 * SEQUENCE_BYTES => {
-                    self.held.clear();
-                    0
-                }
-                None => {
-                    self.held.push(byte);
-                    1
-                }
-            };
-            bytes = &bytes[used..];
-        }
-    }
-
-    /// What is held back, at the end of the stream.
-    pub fn finish(&mut self) -> Vec<u8> {
-        Some(std::mem::take(&mut self.held)).filter(|held| held.len() < self.opening.len()).unwrap_or_default()
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     const TOKEN: Token = Token(0xabc123);
-
-    #[test]
-    fn only_this_sessions_marks_are_taken_out_however_the_stream_is_split() {
-        let (ours, others) = ("\x1b]7770;abc1231;B\x07", "\x1b\x1b]7770;abc9991;B\x07\x1b[1m");
-        let stream = format!("a{ours}{others}{ours}\x1b]7770;abc1231;D;\r\nkernel\x1b]77");
-        for size in 1..stream.len() {
-            let (mut filter, mut shown, mut marks) = (Filter::new(TOKEN), Vec::new(), Vec::new());
-            for piece in stream.as_bytes().chunks(size) {
-                match filter.ignores(piece) {
-                    true => shown.extend(piece),
-                    false => filter.feed(piece, &mut shown, &mut marks),
-                }
-            }
-            shown.extend(filter.finish());
-            assert_eq!(String::from_utf8(shown).unwrap(), format!("a{others}\r\nkernel\x1b]77"));
-            assert_eq!(marks, ours.repeat(2).as_bytes());
-        }
-    }
 
     #[test]
     fn a_damaged_mark_says_nothing_and_a_cut_folder_says_so() {

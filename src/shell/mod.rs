@@ -1,11 +1,13 @@
 //! Everything that understands shells and prompts. It is pure: no OS, runtime or clock.
 //!
 //! `hook` has the lines that make a shell print marks, and `startup` gets them into a shell that we
-//! start; `login` gives a spawned command to one. `mark` reads the marks, and `tracker` follows shells and commands by them. `split` finds the
-//! commands in a line, and `quote` decides how to type it. Without marks, `text` says what a line looks
+//! start; `login` gives a spawned command to one. `mark` reads the marks, `filter` takes them out of the output, and
+//! `tracker` follows shells and commands by them. `split` finds the commands in a line, `quote` decides how to type it,
+//! and `submit` hands it to a hooked shell's editor. Without marks, `text` says what a line looks
 //! like, `sight` what the program is waiting for, `repl` when a prompt is back, and `markers` what a
 //! command printed between two visible lines.
 
+mod filter;
 pub mod hook;
 pub mod login;
 mod mark;
@@ -16,15 +18,17 @@ pub mod repl;
 mod sight;
 mod split;
 pub mod startup;
+pub mod submit;
 pub mod text;
 mod tracker;
 
-pub use mark::{Filter, Mark, Nonce, Signal, Token};
+pub use filter::Filter;
+pub use mark::{Mark, Nonce, Signal, Token};
 pub use mend::Mender;
 pub use quote::{Editor, Plan, plan};
 pub use sight::{Program, Scene, Sight, Sighting};
 pub use split::split;
-pub use tracker::{Command, Phase, Shell, Tracker};
+pub use tracker::{Command, Delivery, Phase, Shell, Tracker};
 
 /// The shells that differ in how they are hooked and quoted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,7 +4,7 @@
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
-use super::hook::hook;
+use super::hook::{definitions, install};
 use super::{Kind, Nonce};
 
 /// The files through which bash and zsh get to our code.
@@ -20,6 +20,29 @@ const PROFILES: &str = "[ ! -r /etc/profile ] || . /etc/profile
 if [ -r ~/.bash_profile ]; then . ~/.bash_profile
 elif [ -r ~/.bash_login ]; then . ~/.bash_login
 elif [ -r ~/.profile ]; then . ~/.profile; fi";
+
+/// How each shell loads kitty's prompt marks and its report of the folder, unless the person's own files have. The other
+/// features are left off, since the person's choice of them is not known.
+const KITTY: [(Kind, &str); 3] = [
+    (
+        Kind::Bash,
+        r#"[[ ${_ksi_prompt[*]-} || ! -r $KITTY_INSTALLATION_DIR/shell-integration/bash/kitty.bash ]] ||
+{ KITTY_SHELL_INTEGRATION='no-cursor no-title no-complete no-sudo'
+. "$KITTY_INSTALLATION_DIR/shell-integration/bash/kitty.bash";};"#,
+    ),
+    (
+        Kind::Zsh,
+        r#"[[ ! -r $KITTY_INSTALLATION_DIR/shell-integration/zsh/kitty-integration ]] || {
+KITTY_SHELL_INTEGRATION='no-cursor no-title no-complete no-sudo'
+autoload -Uz -- "$KITTY_INSTALLATION_DIR/shell-integration/zsh/kitty-integration"
+kitty-integration; unfunction kitty-integration;}"#,
+    ),
+    (
+        Kind::Fish,
+        r#"for __ptk in $KITTY_INSTALLATION_DIR/shell-integration/fish/vendor_conf.d/*.fish
+set -g KITTY_SHELL_INTEGRATION 'no-cursor no-title no-complete no-sudo'; source $__ptk; end;"#,
+    ),
+];
 
 /// A command, and what to add to its environment.
 #[derive(Debug, Default)]
@@ -49,7 +72,8 @@ impl Startup<'_> {
             Kind::Bash => self.bash(flags)?,
             Kind::Zsh => self.zsh(flags)?,
             Kind::Fish => {
-                let words = flags.iter().map(OsString::from).chain(["-C".into(), hook(Kind::Fish, self.nonce).into()]);
+                let code = format!("{}{}", self.integration(Kind::Fish), definitions(Kind::Fish, self.nonce));
+                let words = flags.iter().map(OsString::from).chain(["-C".into(), code.into()]);
                 Launch { words: words.collect(), variables: Vec::new() }
             }
             Kind::Sh => return None,
@@ -61,6 +85,14 @@ impl Startup<'_> {
     /// The line that puts back the variable `name`, which we set to start the shell.
     fn restore(&self, name: &str) -> Option<String> {
         (self.environment)(name).map_or(Some(format!("unset {name}")), |old| Some(format!("{name}={}", quoted(&old)?)))
+    }
+
+    /// What loads kitty's shell integration, which kitty gives only to a shell that it starts itself.
+    fn integration(&self, kind: Kind) -> &'static str {
+        let is_kitty = (self.environment)("TERM").is_some_and(|term| term == "xterm-kitty")
+            && (self.environment)("KITTY_INSTALLATION_DIR").is_some()
+            && (self.environment)("KITTY_SHELL_INTEGRATION").is_none();
+        KITTY.iter().find(|(known, _)| is_kitty && *known == kind).map_or("", |(_, code)| code)
     }
 
     fn bash(&self, flags: &[&str]) -> Option<Launch> {
@@ -102,9 +134,13 @@ impl Startup<'_> {
                 format!("{}\nset +o posix\nshopt -u inherit_errexit 2>&-\n{history}\n{profiles}", self.restore("ENV")?)
             }
         };
-        let hook = quoted(hook(Kind::Bash, self.nonce).as_ref())?;
-        let code =
-            format!("unset {VARIABLE}\n{start}\n((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 404)) || eval {hook}");
+        // All that can be done before the person's files is, since those may set a trap, an alias or `set -v`.
+        let hook = quoted(definitions(Kind::Bash, self.nonce).as_ref())?;
+        let code = format!(
+            "unset {VARIABLE}\n((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 404)) || eval {hook}\n{{ {start}\n}};{}{}",
+            self.integration(Kind::Bash),
+            install(Kind::Bash)
+        );
         launch.words.extend(kept);
         launch.variables.push((VARIABLE, code.into()));
         Some(launch)
@@ -116,10 +152,9 @@ impl Startup<'_> {
         let own = r#"[[ ! -r ${ZDOTDIR-$HOME}/.zshenv ]] || . "${ZDOTDIR-$HOME}/.zshenv""#;
         let start = if bare.is_empty() { own } else { "unsetopt rcs" };
         // `sched` runs it after the start-up files and the first precmd functions, just before the prompt.
-        let (restore, hook) = (self.restore("ZDOTDIR")?, hook(Kind::Zsh, self.nonce));
-        let code = format!(
-            "unset {VARIABLE}\n{restore}\n__ptf() {{ {hook};__ptd;__ptp;unset -f __ptf }}\nsched +0 __ptf\n{start}"
-        );
+        let (restore, hook) = (self.restore("ZDOTDIR")?, definitions(Kind::Zsh, self.nonce));
+        let (install, integration) = (install(Kind::Zsh), self.integration(Kind::Zsh));
+        let code = format!("unset {VARIABLE}\n{restore}\n{hook}\nsched +0 '{install}'\n{start}\n{integration}");
         Some(Launch {
             words: kept.into_iter().map(OsString::from).collect(),
             variables: vec![("ZDOTDIR", (self.folder)()?.into()), (VARIABLE, code.into())],

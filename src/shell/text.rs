@@ -54,6 +54,19 @@ looks! {
 }
 
 looks! {
+    /// A shell's notice of a job, in any language.
+    is_job_notice:
+    r"^(\[\d+\] *[-+]? |zsh: |fish: )"
+}
+
+/// Whether it is a shell's notice that a job has stopped. `is_sure` says that one has, so that its words don't matter.
+pub fn tells_of_stop(line: &str, is_sure: bool) -> bool {
+    let line = line.rsplit_once("^Z").map_or(line, |(_, after)| after);
+    is_job_notice(&line[..line.floor_char_boundary(20)])
+        && (is_sure || ["Stopped", "suspended", "has stopped"].iter().any(|word| line.contains(word)))
+}
+
+looks! {
     /// A prompt for the rest of a command. `> ` is node's own prompt too.
     is_continuation:
     r"^(>|\.\.\.+|\|| +\.\.\.[>:]| +[-'`\x22]>)( +)?$"

@@ -53,6 +53,7 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
     let follow = Follow {
         reader: agent.reader().into(),
         id: typed.then_some(last.id),
+        last: memory.run.as_ref().map(|run| run.id),
         had: last.position.clone().filter(|_| !last.finished).map(|position| (last.id, position)),
         told: memory.told.clone(),
         wait_for: args.text("wait_for").map(String::from),
@@ -193,6 +194,7 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<String>) {
         (facts.subshell, "ran in a subshell to spare the login, so cd and variables didn't last".into()),
         (facts.paged && !going_on, "a pager or full-screen program was up, so the output isn't whole".into()),
         (facts.code_lost, "the exit code is unknown, since other output cut into it".into()),
+        (facts.unconfirmed, "the shell never confirmed the line, so it may or may not have run; read".into()),
         (facts.scrolled_off, "the output isn't whole, only what was still on the screen".into()),
         (facts.turned_off, format!("it turned on set -{options}, which is off again")),
         (

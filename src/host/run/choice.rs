@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use regex::Regex;
 
-use super::{Known, Way};
+use super::{Known, Record, Way};
 use crate::host::consent::Consent;
 use crate::host::password;
 use crate::host::session::Session;
@@ -173,7 +173,9 @@ impl Purpose for Choose<'_> {
         let settling = {
             let activity = &self.session.record.lock().activity;
             let ended = |id| activity.tracker.command(id).is_some_and(|command| command.outcome.is_some());
-            activity.runs.iter().any(|run| run.outcome.is_none() && ended(run.id))
+            let is_open = |run: &&Record| run.outcome.is_none();
+            let is_asking = |run: &Record| situation.needs_asking && run.id == activity.tracker.last_id();
+            activity.runs.iter().filter(is_open).any(|run| ended(run.id) || is_asking(run))
         };
         if settling || (situation.holder.is_some() && self.unfinished_run(situation)) {
             return Err(busy());
@@ -182,7 +184,8 @@ impl Purpose for Choose<'_> {
             _ if situation.holder.is_some() => Err(not_ready(
                 "you have an unfinished line there; finish it with send, or drop it with send_key ctrl-c",
             )),
-            (Some(_), Some(Line::Occupied)) => {
+            _ if situation.needs_asking => Ok(Target::Hooked),
+            (Some(shell), Some(Line::Occupied)) if !shell.submits => {
                 Err(not_ready("there is text after the prompt; send_key ctrl-c drops it"))
             }
             (Some(_), Some(Line::Drawing)) => Err(not_ready("the prompt is still being drawn; try again")),
@@ -201,6 +204,13 @@ impl Purpose for Choose<'_> {
 
     fn tests_prompt(&self, situation: &Situation, target: &Target) -> bool {
         let to_be_probed = matches!(target, Target::Bare(Known::Shell, _)) && self.session.hooks;
-        situation.stirred.is_some() || situation.unseen || situation.line == Some(Line::Displaced) || to_be_probed
+        let is_doubtful = situation.needs_asking
+            || matches!(situation.line, Some(Line::Displaced | Line::Occupied))
+            || situation.editor().is_some_and(|shell| shell.is_moved);
+        situation.stirred.is_some() || situation.unseen || is_doubtful || to_be_probed
+    }
+
+    fn submits(&self) -> bool {
+        !self.consent.edits
     }
 }

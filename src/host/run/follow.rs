@@ -20,7 +20,8 @@ use crate::model::{
     Code, Error, Excerpt, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Result, Scope, Select,
     Until, Wait, Want, Who,
 };
-use crate::shell::{Command, Kind, Sight, markers, text};
+use crate::shell::submit::Refusal;
+use crate::shell::{Command, Delivery, Kind, Sight, markers, text};
 use crate::store::{self, Snapshot};
 use crate::term::{Live, Pattern};
 
@@ -48,16 +49,30 @@ struct Follower<'a> {
     seeker: Option<Seeker>,
 }
 
-fn forgotten() -> Error {
-    Error::new(Code::BadArgument, "there is no run to wait for in this session; give command, or use read")
+fn forgotten(had_one: bool) -> Error {
+    let why = if had_one { "your last run is no longer kept" } else { "there is no run to wait for in this session" };
+    Error::new(Code::BadArgument, format!("{why}; give command, or use read"))
+}
+
+fn refused(refusal: Refusal) -> Error {
+    let (code, why) = match refusal {
+        Refusal::Occupied => (Code::PersonTyping, "something else was typed at the prompt; wait, and try again"),
+        Refusal::Late => (Code::NotReady, "its prompt had gone when it arrived; read, and try again"),
+        Refusal::Rewritten => (Code::NotReady, "the shell's line editor changed it; use send, or ask the person"),
+    };
+    Error::new(code, format!("it did not run, since {why}"))
 }
 
 pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
     let (id, own, feeds) = {
         let runs = &mut session.record.lock().activity.runs;
         let by_reader = runs.iter().position(|run| follow.id.map_or(run.reader == follow.reader, |id| run.id == id));
-        let run =
-            by_reader.or(follow.id.is_none().then_some(0)).and_then(|at| runs.get_mut(at)).ok_or_else(forgotten)?;
+        let other = || match follow.last {
+            Some(last) => runs.iter().position(|run| run.id == last),
+            None => Some(0),
+        };
+        let at = by_reader.or_else(|| other().filter(|_| follow.id.is_none()));
+        let run = at.and_then(|at| runs.get_mut(at)).ok_or_else(|| forgotten(follow.last.is_some()))?;
         let feeds = follow.id.is_some() && !run.lines.is_empty() && !std::mem::replace(&mut run.attended, true);
         (run.id, run.reader == follow.reader, feeds)
     };
@@ -69,7 +84,10 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
     let (found, need) = follower.wait().await?;
     drop(attendance);
 
-    let (run, command) = current(session, id).ok_or_else(forgotten)?;
+    let (run, command) = current(session, id).ok_or_else(|| forgotten(true))?;
+    if let Delivery::Refused(refusal) = command.delivery {
+        return Err(refused(refusal));
+    }
     let need = need.filter(|_| run.outcome.is_none());
     let here = match &need {
         Some(Need { want: Want::NewPrompt, text, .. }) => {
@@ -107,9 +125,9 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
 
 /// Whether the lines from the command's `from` on are output, and no longer its echo.
 fn has_begun(run: &Record, command: &Command) -> bool {
-    command.started
-        || run.output.is_some()
-        || !matches!(run.way, Way::Hooked { quoted: true, .. } | Way::Markers { full_screen: false, .. })
+    let awaits_start = command.delivery != Delivery::Typed
+        || matches!(run.way, Way::Hooked { quoted: true, .. } | Way::Markers { full_screen: false, .. });
+    command.started || run.output.is_some() || !awaits_start
 }
 
 /// Cuts `snapshot` at the end of the run's output, if that has come.
@@ -128,7 +146,7 @@ impl Follower<'_> {
         loop {
             changes.mark_unchanged();
             let ended = session.record.lock().end.is_some();
-            let (run, command) = current(session, self.id).ok_or_else(forgotten)?;
+            let (run, command) = current(session, self.id).ok_or_else(|| forgotten(true))?;
             if run.outcome.is_some() {
                 return Ok((None, None));
             }
@@ -190,7 +208,8 @@ impl Follower<'_> {
         let Look { situation, sure } = look;
         let caret = &situation.scene.caret;
         let is_current = situation.current.as_ref().is_some_and(|(id, _)| *id == command.id);
-        let begun = command.started || caret.full_screen || caret.line >= command.from;
+        let is_taken = command.delivery != Delivery::Sent;
+        let begun = command.started || (is_taken && (caret.full_screen || caret.line >= command.from));
         let sighting = match run.way {
             Way::Markers { .. } => {
                 situation.within_multiplexer(true).filter(|sighting| situation.quiet >= sighting.quiet)
@@ -209,7 +228,7 @@ impl Follower<'_> {
             };
             return Some(need).filter(|need| need.is_news(self.follow.told.as_ref()));
         }
-        let sighting = sighting.filter(|_| is_current && begun && !command.incomplete)?;
+        let sighting = sighting.filter(|_| is_current && begun && !command.incomplete && !situation.needs_asking)?;
         match (sighting.sight, &run.way) {
             (Sight::Prompt(_) | Sight::Continuation, Way::Prompt { .. } | Way::Markers { .. }) => return None,
             (Sight::Question, Way::Prompt { learned, .. }) if learned.find(&caret.before, true).is_some() => {

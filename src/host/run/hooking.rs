@@ -23,7 +23,7 @@ const STEP: Duration = Duration::from_secs(5);
 /// A prompt that has stood this long without what we wait for means that it won't come.
 const GIVE_UP: Duration = Duration::from_millis(400);
 
-/// fish draws its prompt after its mark, and has done so once it has paused this long.
+/// fish and bash draw their prompts after their marks, and have done so once they have paused this long.
 const DRAWN: Duration = Duration::from_millis(40);
 
 /// What came of it.
@@ -105,14 +105,17 @@ impl Hooker<'_, '_> {
         let nonce = self.nonce;
         // A shell that answers too late gets an empty line in place of the hook.
         self.type_line(&hook::probe(nonce), b"\r").await?;
-        let Some((kind, _)) = self.wait(|held, _| hook::answer(&plain(held), nonce)).await? else {
+        let Some(((kind, status), _)) = self.wait(|held, _| hook::answer(&plain(held), nonce)).await? else {
             return Err(Error::new(
                 Code::NotReady,
                 "a line was typed to ask which shell this is, and none answered; read, and give as: prompt if it isn't one",
             ));
         };
-        self.type_line(&hook::hook(kind, nonce), b"").await?;
-        let Some((mut end, mut held)) = self.wait_for_prompt(kind, 0).await? else { return Ok(None) };
+        self.type_line(&hook::lines(kind, nonce, status).join("\r"), b"").await?;
+        let Some((mut end, mut held)) = self.wait_for_prompt(kind, 0).await? else {
+            self.hide_if_declined();
+            return Ok(None);
+        };
         let bracket = format!("{}\x1b]7770;{nonce};", hook::PRINTED_BRACKET);
         let edits = memmem::find(&held, bracket.as_bytes()).is_none();
         if !edits {
@@ -124,27 +127,41 @@ impl Hooker<'_, '_> {
         Ok(Some(edits))
     }
 
+    /// A hook that says that it has taken itself out has done no harm, and so isn't shown.
+    fn hide_if_declined(&self) {
+        let (session, mark) = (self.turn.session, format!("{};N\x07", self.nonce));
+        if let Some(held) = session.curtain.withheld().filter(|held| memmem::find(held, mark.as_bytes()).is_some()) {
+            session.lift_curtain(held.len(), &self.in_place_of(&held));
+        }
+    }
+
     async fn type_line(&mut self, line: &str, then: &[u8]) -> Result<()> {
         self.turn.write_all(keys_for(line, false).as_bytes(), then).await
     }
 
     /// Waits for the first prompt after the byte `from` of what is withheld, and gives its end.
-    async fn wait_for_prompt(&mut self, kind: Kind, from: usize) -> Result<Option<(usize, Vec<u8>)>> {
-        let (mark, session) = (format!("{};B", self.nonce), self.turn.session);
+    async fn wait_for_prompt(&self, kind: Kind, from: usize) -> Result<Option<(usize, Vec<u8>)>> {
+        let (marks, session) = (["B", "P"].map(|kind| format!("{};{kind}", self.nonce)), self.turn.session);
         self.wait(|held, quiet| {
-            let start = from + memmem::find(&held[from..], mark.as_bytes())?;
-            let end = start + memchr::memchr(0x07, &held[start..])? + 1;
-            let drawn = || {
-                let shown = plain(&held[end..]).contains(|c: char| c.is_ascii_graphic());
-                quiet >= if shown && session.modes().bracketed_paste() { DRAWN } else { GIVE_UP }
+            let at = marks.iter().find_map(|mark| memmem::find(&held[from..], mark.as_bytes()))?;
+            let end = from + at + memchr::memchr(0x07, &held[from + at..])? + 1;
+            let after = plain(&held[end..]);
+            let is_drawn = match kind {
+                Kind::Fish if after.contains(|c: char| c.is_ascii_graphic()) && session.modes().bracketed_paste() => quiet >= DRAWN,
+                Kind::Fish => quiet >= GIVE_UP,
+                // readline's mark comes before the prompt's last line.
+                _ if held[..end].ends_with(b";P\x07") => {
+                    after == self.prompt || quiet >= if after.is_empty() { GIVE_UP } else { DRAWN }
+                }
+                _ => return Some(end),
             };
-            if kind == Kind::Fish { drawn().then_some(held.len()) } else { Some(end) }
+            is_drawn.then_some(held.len())
         })
         .await
     }
 
     /// Waits until `find` finds something in what is withheld, given how long that has been the same.
-    async fn wait<T>(&mut self, find: impl Fn(&[u8], Duration) -> Option<T>) -> Result<Option<(T, Vec<u8>)>> {
+    async fn wait<T>(&self, find: impl Fn(&[u8], Duration) -> Option<T>) -> Result<Option<(T, Vec<u8>)>> {
         let (session, start) = (self.turn.session, Instant::now());
         let (mut size, mut changed) = (0, start);
         loop {
@@ -176,12 +193,21 @@ impl Hooker<'_, '_> {
     /// What is shown of `dropped`: the new shell's marks, and its prompt if that differs from the old
     /// one, as it may by a clock or an exit code. The shell moves the cursor by the new one's width.
     fn in_place_of(&self, dropped: &[u8]) -> Vec<u8> {
+        let last_line = memmem::find(dropped, format!("\x1b]7770;{};P", self.nonce).as_bytes());
+        let (dropped, last_line) = dropped.split_at(last_line.unwrap_or(dropped.len()));
         let (mut filter, mut text, mut marks) = (Filter::new(self.nonce.token), Vec::new(), Vec::new());
         filter.feed(dropped, &mut text, &mut marks);
-        let row = last_row(&text).filter(|&row| !plain(row).contains(self.prompt));
+        let row = last_row(&text).filter(|&row| last_line.is_empty() && !plain(row).contains(self.prompt));
+        // bash's is always drawn again, since its mark says only where it starts. Output may stand before the old one.
+        let drawn = plain(last_line);
+        let room: &[u8] = match self.prompt.strip_suffix(&drawn) {
+            _ if last_line.is_empty() => b"",
+            Some(output) if !output.is_empty() => b"\r\n",
+            _ => b"\r\x1b[K",
+        };
         let ours = format!("{};", self.nonce);
         let marks =
             marks.split_inclusive(|&byte| byte == 0x07).filter(|mark| memmem::find(mark, ours.as_bytes()).is_some());
-        row.into_iter().flat_map(|row| [b"\r\x1b[K", row]).chain(marks).flatten().copied().collect()
+        row.into_iter().flat_map(|row| [b"\r\x1b[K", row]).chain(marks).chain([room, last_line]).flatten().copied().collect()
     }
 }

@@ -16,12 +16,20 @@ use crate::host::turn::Turn;
 use crate::host::typing::{check_encodable, check_intact, put_on_prompt};
 use crate::model::{Caret, Code, Error, Facts, Login, Place, Result, Run, Started, Treat, Whereabouts, Who};
 use crate::shell::repl::{self, Learned};
-use crate::shell::{self, Editor, Kind, Plan, markers, text};
+use crate::shell::{self, Editor, Kind, Nonce, Plan, Shell, Tracker, markers, text};
+use crate::shell::submit::{self, Ticket};
 use crate::term::{PASTE_END, PASTE_START, regex};
 
 /// A line and its Enter, as they are written.
 pub fn keys_for(line: &str, pastes: bool) -> String {
     if pastes && !line.is_empty() { format!("{PASTE_START}{line}{PASTE_END}\r") } else { format!("{line}\r") }
+}
+
+/// Hands `line` to the editor of `shell`, as that of the command `id`.
+pub async fn submit_line(turn: &mut Turn<'_>, shell: &Shell, id: u64, line: &str) -> Result<()> {
+    let nonce = Nonce { token: turn.session.token, serial: shell.serial.unwrap_or_default() };
+    turn.spare_row(shell);
+    turn.write_all(submit::keys(shell.kind, Ticket { nonce, prompt: shell.prompts }, id, line).as_bytes(), b"").await
 }
 
 /// `place`, with what tells later whether it is still there.
@@ -140,9 +148,9 @@ impl Starter<'_> {
         let (session, scene) = (self.turn.session, &mut self.situation.scene);
         let shell = self.situation.shell.clone().ok_or_else(|| Error::failed("run it", "the hook has gone"))?;
         // bash redraws a paste as if its prompt began the row, which would spoil output that stands before it.
-        scene.pastes &= shell.kind != Kind::Bash || shell.unended != Some(scene.caret.line);
+        scene.pastes = (shell.submits && !self.consent.edits) || (scene.pastes && !shell.shares_row(&scene.caret));
         let scene = &self.situation.scene;
-        let here = whereabouts(session, Place::Shell(shell.login));
+        let here = whereabouts(session, Place::Shell(shell.login.clone()));
         if check && let Some(moved) = self.moved(&here) {
             return Ok(moved);
         }
@@ -160,8 +168,22 @@ impl Starter<'_> {
             &self.run.command,
             Editor { kind: shell.kind, hooked: true, pastes: scene.pastes, room, crowded, encoding: session.encoding },
         );
-        let way = Way::Hooked { quoted: plan.quoted, options: shell.options };
+        let way = Way::Hooked { quoted: plan.quoted, options: shell.options.clone() };
+        if shell.submits && !self.consent.edits {
+            return self.submit(&shell, plan, way, here).await;
+        }
         self.type_lines(plan, VecDeque::new(), way, here, crowded).await
+    }
+
+    /// Records the run and hands its line to the editor. The editor's answer comes with the command's output.
+    async fn submit(&mut self, shell: &Shell, plan: Plan, way: Way, here: Whereabouts) -> Result<Started> {
+        let (session, line) = (self.turn.session, plan.lines.concat());
+        check_intact(session, &keys_for(&line, true), true)?;
+        let (id, caret, here) = self.record(&plan, VecDeque::new(), way, here, Tracker::submit);
+        let unfinished = Unfinished { session, id: Some(id) };
+        self.consent.typing();
+        submit_line(&mut self.turn, shell, id, &line).await?;
+        Ok(self.typed(unfinished, here, &caret))
     }
 
     async fn at_unhooked_shell(&mut self, prompt: &str, here: Whereabouts) -> Result<Started> {
@@ -283,38 +305,12 @@ impl Starter<'_> {
         }
         let all = plan.lines.iter().chain(rest.iter().map(|(_, line)| line));
         check_intact(session, &all.map(|line| keys_for(line, pastes)).collect::<String>(), pastes)?;
-        let (id, caret, here) = {
-            let mut contents = session.record.lock();
-            let (caret, activity) = (contents.emulator.caret(), &mut contents.activity);
-            let (who, command) = (self.who.clone(), &self.run.command);
-            let id = match hooked {
-                true => activity.tracker.begin(who, command, &caret, must_start),
-                false => activity.tracker.begin_unmarked(who, command, &caret),
-            };
-            let is_counted = !matches!(way, Way::Prompt { echo: Some(_), .. });
-            if let Some(command) = activity.tracker.command_mut(id).filter(|_| is_counted) {
-                command.from += plan.lines.iter().map(|line| line.matches('\n').count() as u64 + 1).sum::<u64>() - 1;
-            }
-            activity.moves.enter(&self.who, text::leaves(command));
-            let here = Whereabouts { entered: activity.moves.count(), command: id, running: true, ..here };
-            let facts = Facts { subshell: plan.subshell, ..Facts::default() };
-            let reader = self.run.reader.clone();
-            let run = Record {
-                id,
-                reader,
-                way,
-                facts,
-                granted: self.turn.granted,
-                lines: rest,
-                attended: false,
-                output: None,
-                outcome: None,
-                here: here.clone(),
-            };
-            activity.add_run(run);
-            (id, caret, here)
+        let begin = |tracker: &mut Tracker, who, command: &str, caret: &Caret| match hooked {
+            true => tracker.begin(who, command, caret, must_start),
+            false => tracker.begin_unmarked(who, command, caret),
         };
-        let mut unfinished = Unfinished { session, id: Some(id) };
+        let (id, caret, here) = self.record(&plan, rest, way, here, begin);
+        let unfinished = Unfinished { session, id: Some(id) };
         self.consent.typing();
         for (index, line) in plan.lines.iter().enumerate() {
             let mark = |contents: &Contents| match contents.activity.tracker.shell().filter(|_| hooked) {
@@ -346,10 +342,47 @@ impl Starter<'_> {
                 self.turn.wait_for_echo(prompted).await;
             }
         }
-        unfinished.id = None;
+        Ok(self.typed(unfinished, here, &caret))
+    }
+
+    /// Records a run that is about to be typed, and gives its id, the cursor and its place.
+    fn record(
+        &self,
+        plan: &Plan,
+        rest: VecDeque<(u64, String)>,
+        way: Way,
+        here: Whereabouts,
+        begin: impl FnOnce(&mut Tracker, Who, &str, &Caret) -> u64,
+    ) -> (u64, Caret, Whereabouts) {
+        let Contents { activity, emulator, .. } = &mut *self.turn.session.record.lock();
+        let (caret, command) = (emulator.caret(), &self.run.command);
+        let id = begin(&mut activity.tracker, self.who.clone(), command, &caret);
+        let is_counted = !matches!(way, Way::Prompt { echo: Some(_), .. });
+        if let Some(command) = activity.tracker.command_mut(id).filter(|_| is_counted) {
+            command.from += plan.lines.iter().map(|line| line.matches('\n').count() as u64 + 1).sum::<u64>() - 1;
+        }
+        activity.moves.enter(&self.who, text::leaves(command));
+        let here = Whereabouts { entered: activity.moves.count(), command: id, running: true, ..here };
+        activity.add_run(Record {
+            id,
+            reader: self.run.reader.clone(),
+            way,
+            facts: Facts { subshell: plan.subshell, ..Facts::default() },
+            granted: self.turn.granted,
+            lines: rest,
+            attended: false,
+            output: None,
+            outcome: None,
+            here: here.clone(),
+        });
+        (id, caret, here)
+    }
+
+    fn typed(&mut self, mut run: Unfinished<'_>, here: Whereabouts, caret: &Caret) -> Started {
+        run.id = None;
         self.consent.typed(true);
         *self.turn.last_enter = Some(Instant::now());
-        Ok(Started::Typed { id, here, line: (!caret.full_screen).then_some(caret.line), person_ran: 0 })
+        Started::Typed { id: here.command, here, line: (!caret.full_screen).then_some(caret.line), person_ran: 0 }
     }
 }
 

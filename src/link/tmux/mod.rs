@@ -273,6 +273,10 @@ impl Keeper for Tmux {
         self.leave_alternate_screen(bytes);
     }
 
+    fn print(&self, bytes: &[u8]) {
+        let _ = self.tty.print(bytes);
+    }
+
     fn viewers(&self) -> Vec<Viewer> {
         self.refresh(true).map(|()| self.state().viewers.clone()).unwrap_or_default()
     }

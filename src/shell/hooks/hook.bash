@@ -1,36 +1,140 @@
-# shellcheck shell=bash disable=SC2016,SC2034,SC2086
+# shellcheck shell=bash disable=SC1007,SC2016,SC2034,SC2046,SC2086,SC2128,SC2154,SC2178
+# Every simple command that bash runs for us calls the person's DEBUG trap and resets PIPESTATUS. A redirection, a
+# subshell and a function's definition do not call it, so the code that runs at each prompt or key is made of those.
+# Marks go to 3. Standard output and error are opened for reading, which a restricted shell allows, so that nothing
+# else shows.
 __pairtty_mark=$'\e]7770;@NONCE@;'
-__pairtty_number=0
-# The prompts name these variables, which aren't exported, so a child that inherits a prompt prints no mark.
-__pairtty_open=$'\1'$__pairtty_mark
-__pairtty_shut=$'\a\2'
+__pairtty_number=0 __pairtty_zero=0
+# Counts the installations. A copy of an earlier one, which a theme has moved or a child has inherited, does nothing.
+__pairtty_generation=$((0x@NONCE@000))
+# What has been put before and after the person's text, and in which variable.
+__pairtty_variable=PROMPT_COMMAND __pairtty_lead=@NONCE@ __pairtty_tail=
 
-# Runs first before each prompt, and leaves $? as it was.
+# Whether all is as it was installed.
+__pairtty_whole() {
+    __pairtty_current=${!__pairtty_variable-}${PROMPT_COMMAND+${PROMPT_COMMAND@a}}.${PS1+${PS1@a}}${-//[^v]}\
+${precmd_functions-}
+    [[ $__pairtty_current == "${__pairtty_saved-}" && (${PS0-} == *@NONCE@* || ${__pairtty_exported-}) ]]
+}
+
+# Reports a command's end, and leaves $? as it was. The status is the command's only if nothing has run before this.
 __pairtty_done() {
-    local r=$?
-    printf '%sD;%s;%s;%s;;;%s\a' "$__pairtty_mark" $((++__pairtty_number)) $r $- "${PWD//[[:cntrl:]]/?}" >&3
+    local r=$? c= o=$-
+    (($1 == __pairtty_generation)) || return $r
+    [[ ${!__pairtty_variable-} == "$__pairtty_lead"* ]] && c=$r
+    ((r > 144 && r < 152)) && { [[ $(jobs -s) ]] && o+=+ || o+=-;}
+    __pairtty_whole || { ((BASH_SUBSHELL)) && o+=!;} || __pairtty_install
+    printf '%sD;%s;%s;%s;;;%s\a' "$__pairtty_mark" $__pairtty_number "$c" "$o" "${PWD//[[:cntrl:]]/?}" >&3
+    [[ -o emacs || -o vi ]] || printf '%sB\a' "$__pairtty_mark" >&3
     return $r
 }
 
-# Runs last, since starship and its like set the prompts anew each time.
-__pairtty_prompts() {
-    [[ ${PS1-}${PS2-}${PS0-} == "${__pairtty_last-.}" ]] && return
-    local b='${__pairtty_open+${__pairtty_open}B;$?$__pairtty_shut}'
-    local m='${__pairtty_open+${__pairtty_open}M$__pairtty_shut}' c='${__pairtty_mark+${__pairtty_mark}C\a}'
-    shopt -q promptvars || return 0
-    PS1=${PS1//"$b"}$b
-    PS2=${PS2//"$m"}$m
-    PS0=${PS0-}
-    PS0=${PS0//"$c"}$c
-    __pairtty_last=$PS1$PS2$PS0
+# For bash-preexec, which gives each of its functions the status.
+__pairtty_before() {
+    __pairtty_done $__pairtty_generation $((++__pairtty_number))&&:
+} 3>&2 2</dev/null
+
+# Answers the key that asks. The arguments are its number, and what an empty line is called in its keymap.
+__pairtty_query() {
+    printf '%sA;%s;%s;%s\a' "$__pairtty_mark" $1 "${READLINE_LINE:+n}$2" $__pairtty_after >&3
+    :
 }
 
-# Takes the probe out of the history. A shell that is hooked from its start has had none, and is spared the fork.
-[[ ${__pth-} && $(history 1) == *@NONCE@* ]] && history -d "$(history 1 | { read -r a _; echo $a; })"
+# Puts the hook back first, and says so.
+__pairtty_heal() {
+    __pairtty_install "$3"&&:
+    printf '%sR;%s;%s\a' "$__pairtty_mark" "$-" "${PWD//[[:cntrl:]]/?}" >&3
+    __pairtty_query "$@"
+}
 
-# The && keeps `set -e` from acting on the code, and /dev/null takes the trace of `set -x`.
-[[ ${PROMPT_COMMAND-} == *__pairtty_done* ]] ||
-    PROMPT_COMMAND[0]="{ __pairtty_done&&:;} 3>&2 2>/dev/null;${PROMPT_COMMAND-}"
-PROMPT_COMMAND[-1]+=$'\n{ __pairtty_prompts;} 2>/dev/null'
-__pairtty_user='\u'
-printf '%sH;bash;%s;%s;%s\a' "$__pairtty_mark" $$ "${__pairtty_user@P}" "$HOSTNAME" >&2
+# Reads the line that follows our key, and prints it if it is for this prompt and nothing is typed there.
+__pairtty_keys() {
+    local t v=y LC_ALL=C IFS=
+    read -rsd $'\a' -t 30 t&&[[ $t == *";@NONCE@.$__pairtty_number" ]] || v=o
+    [[ $READLINE_LINE ]] && v=n
+    printf '%sL;%s;%s\a' "$__pairtty_mark" "${t%%;*}" $v >&3
+    t=${t#*;}
+    t=${t%;*}
+    [[ $v != y ]] || printf %s "${t//$'\37'/$'\n'}"
+}
+
+# Keeps readline from accepting a line that isn't ours.
+__pairtty_refuse() {
+    [[ ! $READLINE_LINE ]] || __pairtty_keys
+    bind -x '"\e[7773~":{ __pairtty_open;} 1</dev/null 2<&1'
+}
+
+__pairtty_open() {
+    local k
+    for k in emacs vi-insert vi-command; do bind -m $k '"\e[7773~":accept-line'; done
+}
+
+# Puts the call of __pairtty_done where it changes least. The argument is the person's DEBUG trap.
+__pairtty_install() {
+    local IFS=' ' v=$__pairtty_variable l=$__pairtty_lead t=$__pairtty_tail g=$((++__pairtty_generation)) p a h= k
+    # A subshell costs a fork at each prompt, so it is used only where something would notice a simple command.
+    [[ ${1-} || $(declare -f)${PROMPT_COMMAND-} == *PIPESTATU[S]* ]] && __pairtty_fork=1
+    [[ $l != __bp_ && ${!v-} == *"$l"*"$t"* ]] && p=${!v/"$l"} && printf -v $v %s "${p/"$t"}"
+    p=${PROMPT_COMMAND-} a=${PROMPT_COMMAND+${PROMPT_COMMAND@a}} v=PROMPT_COMMAND t=
+    # Under `set -v` bash prints each line that it reads. This one has the next taken out.
+    [[ $- == *v* ]] && h=$'#\b \b'$__pairtty_mark$'V\n'
+    local q='3>&2 1</dev/null 2<&1' x='__pairtty_x(){ :;};' m='${__pairtty_mark+'
+    local n="<&0$m\${__pairtty_zero:0:(__pairtty_number+=$g==__pairtty_generation)*0}}"
+
+    if [[ $p == __bp_precmd* || ${PROMPT_COMMAND[*]-} == *__bp_install* ]]; then l=__bp_
+        [[ ${precmd_functions[*]-} == *__pairtty_before* ]] ||
+            precmd_functions=(__pairtty_before ${precmd_functions+"${precmd_functions[@]}"})
+    # A PROMPT_COMMAND that is exported is left alone if the prompt isn't, and it can neither set that nor print.
+    elif [[ $a == *[rx]* && ${PS1+${PS1@a}} != *[rx]* && $p != *PS1* && $p != *echo* && (-o emacs || -o vi) ]] &&
+        shopt -q promptvars && [[ ! $(set -f; declare -F -- : ${p//[;&|$'\n']/ }) ]]; then v=PS1
+        l=$m'\[${__pairtty_mark}D;$((++__pairtty_number));$((${#PS1}==__pairtty_y?$?:-1));$-;;;${PWD//[[:cntrl:]]/?}\a\]}'
+        PS1=$l${PS1-}
+        __pairtty_y=${#PS1}
+    elif [[ $a == *r* ]]; then return
+    elif [[ ${__pairtty_fork-} ]] && (eval "__pairtty_x(){ $p"$'\n}'); then l=$'{ \t'
+        t=$'\n'"$h} $n$m\$({ __pairtty_done $g;} $q)}"
+        PROMPT_COMMAND=$l$p$t
+    else l="$h{ ${__pairtty_fork+(}${m}__pairtty_done} $m$g} $m\"\$_\"}${__pairtty_fork+)}&&$x} $n $q${p:+;${h:+$'\n'}}"
+        PROMPT_COMMAND=$l$p
+    fi
+    __pairtty_variable=$v __pairtty_lead=$l __pairtty_tail=$t __pairtty_exported=
+    [[ ${PS0+${PS0@a}} == *[rx]* ]] && __pairtty_exported=1
+    [[ $__pairtty_exported || ${PS0-} == *@NONCE@* ]] || PS0+='\e]7770;@NONCE@;C\a'
+
+    # readline prints its mode strings before the prompt's last line, which marks that and leaves PS1 as it is.
+    p=$(bind -v)
+    [[ $p == *@NONCE@* ]] || for k in emacs vi-ins vi-cmd; do a=${p#*$k-mode-string }
+        [[ $p == *'mode-in-prompt on'* ]] || a=
+        bind "set $k-mode-string \"${a%%$'\n'*}\1\e]7770;@NONCE@;P\a\2\""
+    done
+    bind 'set show-mode-in-prompt on'
+
+    # Two keys ask, and one reads a line and accepts it. A redirection that fails stands for "otherwise".
+    for k in emacs vi-insert vi-command; do a=y
+        [[ $k == *d ]] && a=v
+        for p in 3 4; do l="$p $a"
+            bind -m $k -x "\"\e[2$p;8~\":$h{ { $x} <&0\$(__pairtty_whole&&__pairtty_query $l||echo x)||\
+__pairtty_heal $l \"\$(trap -p DEBUG)\";} <&0\${__pairtty_zero:0:(__pairtty_after=\$?)*0} $q"
+        done
+        bind -m $k '"\e[7771~":"\e[7772~\e[7773~"'
+        bind -m $k -x '"\e[7772~":'"$h{ { $x}"' <&0${READLINE_LINE:+x}${__pairtty_zero/x"${READLINE_LINE:=\
+$(__pairtty_keys)}"} <&${READLINE_LINE:+$((READLINE_POINT=1<<30,0))}||__pairtty_refuse;} '"$q"
+    done
+    __pairtty_open
+    __pairtty_whole
+    __pairtty_saved=$__pairtty_current
+}
+
+# Takes the probe out of the history, installs the hook and says who this is. A hook that has no place leaves nothing.
+__pairtty_join() {
+    local r=$? u='\u' IFS=$' \n'
+    [[ ${__pth-} && $(history 1) == *@NONCE@* ]] && history -d "$(history 1 | { read -r a _; echo $a; })"
+    __pairtty_install "$1"
+    if [[ $__pairtty_lead == @NONCE@ ]]; then printf '%sN\a' "$__pairtty_mark" >&3
+        unset -f $(compgen -A function __pt)
+        unset ${!__pt*}
+    else [[ -o emacs || -o vi || ${PS2+${PS2@a}} == *[rx]* ]] || PS2+='\e]7770;@NONCE@;M\a'
+        printf '%sH;bash;%s;%s;%s\a' "$__pairtty_mark" $$ "${u@P}" "$HOSTNAME" >&3
+    fi
+    return $r
+}

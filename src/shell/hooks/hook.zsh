@@ -1,35 +1,99 @@
+# Each function prints its marks to 3, and the trace of `set -x` to nothing.
 __pairtty_mark=$'\e]7770;@NONCE@;'
 __pairtty_number=0
+# Whether a command has started whose end has yet to be reported, and the line that our key has accepted.
+__pairtty_open= __pairtty_accepted=
+# `k` if our key works.
+__pairtty_keys=
+__pairtty_scheduled='{ __pairtty_prompts;} 3>&2 2>/dev/null'
 
-__pairtty_done() {
-    printf '%sD;%s;%s;%s;;;%s\a' $__pairtty_mark $((++__pairtty_number)) $? $- "${PWD//[[:cntrl:]]/?}" >&2
+__pairtty_report() {
+    local o=$-
+    __pairtty_open= __pairtty_accepted=
+    (($1 > 144 && $1 < 152)) && { [[ ${jobstates[*]-} == *suspended* ]] && o+=+ || o+=-;}
+    printf '%sD;%s;%s;%s;;;%s\a' $__pairtty_mark $((++__pairtty_number)) $1 $o "${PWD//[[:cntrl:]]/?}" >&3
 }
+
+# `sched` runs its function after every precmd function, wherever a theme has moved its own.
+__pairtty_done() { {
+    __pairtty_report $?
+    sched +0 $__pairtty_scheduled
+} 3>&2 2>/dev/null;}
 
 # Takes the marks out of the prompts, so that a child that inherits them prints none.
 __pairtty_bare() {
-    PS1=${PS1//"%{${__pairtty_mark}B"$'\a%}'}
+    PS1=${PS1//"%{${__pairtty_mark}B;$__pairtty_keys"$'\a%}'}
     PS2=${PS2//"%{${__pairtty_mark}M"$'\a%}'}
 }
 
+# Runs last before each prompt, and puts back whatever has been replaced. Within a command, `vared` runs it too.
 __pairtty_prompts() {
+    local r=$? k
+    [[ ${ZSH_EVAL_CONTEXT-} == *toplevel* ]] && return
+    [[ -n $__pairtty_open ]] && __pairtty_report $r
+    emulate -L zsh
     __pairtty_bare
-    PS1+="%{${__pairtty_mark}B"$'\a%}'
+    __pairtty_keys=
+    [[ -o zle ]] && zle -N __pairtty_line && zle -la .bracketed-paste && __pairtty_keys=k
+    zle -N __pairtty_query
+    for k in main vicmd; do bindkey -M $k '\e[7770~' __pairtty_line '\e[23;8~' __pairtty_query '\e[24;8~' __pairtty_query; done
+    PS1+="%{${__pairtty_mark}B;$__pairtty_keys"$'\a%}'
     PS2+="%{${__pairtty_mark}M"$'\a%}'
+    # zsh prints this before it runs any function of ours. The default is from zshparam(1).
+    [[ $PROMPT_EOL_MARK == *@NONCE@* ]] || PROMPT_EOL_MARK="%{${__pairtty_mark}E"$'\a%}'${PROMPT_EOL_MARK-%B%S%#%s%b}
+    precmd_functions=(__pairtty_done ${precmd_functions:#__pt?})
+    preexec_functions=(${preexec_functions:#__pt?} __pairtty_command)
+    chpwd_functions=(${chpwd_functions:#__pt?} __pairtty_where)
 }
 
-__pairtty_command() {
+# What is scheduled here runs even if the command empties the lists of hooks. zle-line-finish can still rewrite a line
+# that has been accepted, and an interrupt is the only way to keep that from running.
+__pairtty_command() { {
     __pairtty_bare
-    printf '%sC;%.500s\a' $__pairtty_mark "${1//[[:cntrl:]]/ }" >&2
-}
+    __pairtty_open=1
+    sched +0 $__pairtty_scheduled
+    if [[ -n $__pairtty_accepted && -n $1 && ${1//[[:space:]]} != "${__pairtty_accepted//[[:space:]]}" ]]; then
+        printf '%sL;;r\a' $__pairtty_mark >&3
+        kill -INT $$
+    fi
+    printf '%sC;%.500s\a' $__pairtty_mark "${1//[[:cntrl:]]/ }" >&3
+} 3>&2 2>/dev/null;}
 
 # A widget can change the folder without a command.
-__pairtty_where() {
-    ! zle || ((ZSH_SUBSHELL)) || printf '%sW;%s\a' $__pairtty_mark "${PWD//[[:cntrl:]]/?}" >&2
-}
+__pairtty_where() { {
+    ! zle || ((ZSH_SUBSHELL)) || printf '%sW;%s\a' $__pairtty_mark "${PWD//[[:cntrl:]]/?}" >&3
+} 3>&2 2>/dev/null;}
 
-# zsh prints this before it runs any function of ours. The default is from zshparam(1).
-PROMPT_EOL_MARK="%{${__pairtty_mark}E"$'\a%}'${PROMPT_EOL_MARK-%B%S%#%s%b}
-precmd_functions=(__pairtty_done ${precmd_functions:+${precmd_functions[@]:#__pt?}} __pairtty_prompts)
-preexec_functions=(${preexec_functions:+${preexec_functions[@]:#__pt?}} __pairtty_command)
-chpwd_functions+=(__pairtty_where)
-printf '%sH;zsh;%s;%s;%s\a' $__pairtty_mark $$ "$USERNAME" "$HOST" >&2
+# Answers the keys that ask.
+__pairtty_query() { {
+    emulate -L zsh
+    local v=y
+    [[ $KEYMAP == vicmd ]] && v=v
+    [[ $CONTEXT == start && -z $BUFFER ]] || v=n
+    printf '%sA;%s;%s;\a' $__pairtty_mark $KEYS[4] $v >&3
+} 3>&2 2>/dev/null;}
+
+# Reads the line that follows our key, and accepts it if it is for this prompt and nothing is typed there.
+__pairtty_line() { {
+    emulate -L zsh
+    local t v=y
+    zle .bracketed-paste t
+    [[ $t == *";@NONCE@.$__pairtty_number" ]] || v=o
+    [[ $CONTEXT == start && -z $BUFFER ]] || v=n
+    printf '%sL;%s;%s\a' $__pairtty_mark "${t%%;*}" $v >&3
+    t=${${t#*;}%;*}
+    [[ $v == y ]] || return 0
+    BUFFER=${t//$'\37'/$'\n'}
+    CURSOR=$#BUFFER __pairtty_accepted=$BUFFER
+    zle .accept-line
+} 3>&2 2>/dev/null;}
+
+# Says who this is, and has the rest put in place before the next prompt. A hook that can't be scheduled leaves nothing.
+__pairtty_join() {
+    __pairtty_open=1
+    if [[ ! -o restricted ]] && sched +0 $__pairtty_scheduled; then printf '%sH;zsh;%s;%s;%s\a' $__pairtty_mark $$ "$USERNAME" "$HOST" >&3
+    else printf '%sN\a' $__pairtty_mark >&3
+        unset -m '__pt?'
+        unfunction -m '__pt?'
+    fi
+}

@@ -1,6 +1,6 @@
 //! What each mark does to the shells and their commands.
 
-use super::{Phase, SHELLS, Shell, Tracker, same_process, shortened};
+use super::{Command, Delivery, Phase, SHELLS, Shell, Tracker, same_process, shortened};
 use crate::model::{Caret, LineNo, Login, Outcome};
 use crate::shell::mark::Done;
 use crate::shell::{Kind, Mark, Signal};
@@ -9,12 +9,12 @@ impl Tracker {
     /// Follows a mark, which came with the cursor at `caret`.
     pub fn mark(&mut self, mark: Mark, caret: &Caret) {
         let on_top = self.shell().is_some_and(|shell| shell.serial == mark.serial);
-        let phase = self.shell().map(|shell| shell.phase);
         match mark.signal {
             Signal::Done(_) => self.had_done = true,
             Signal::Ready(_) if !std::mem::take(&mut self.had_done) && on_top => self.end_without_mark(caret),
             _ => {}
         }
+        let phase = self.shell().map(|shell| shell.phase);
         match mark.signal {
             Signal::Hello(kind, login) => self.hello(mark.serial, kind, login, caret),
             Signal::Done(done) if on_top || mark.serial.is_some() => self.done(mark.serial, done, caret),
@@ -25,43 +25,99 @@ impl Tracker {
                     self.end_output(at, caret, 0);
                 }
             }
+            Signal::Ready(_) if !on_top && mark.serial.is_none() => {
+                self.announced.iter_mut().for_each(|prompt| prompt.clone_from(caret));
+            }
+            Signal::Start(text) if !on_top && mark.serial.is_none() => self.foreign_start(text, caret),
+            Signal::LastLine => self.last_line(mark.serial, caret),
             _ if !on_top => {}
             Signal::Moved(folder) if phase == Some(Phase::Prompt) => {
                 if let Some(shell) = self.shells.last_mut() {
                     shell.login.folder.clone_from(&folder);
                 }
             }
-            Signal::Ready(code) => self.ready(code, caret),
-            Signal::Start(text) if matches!(phase, Some(Phase::Prompt | Phase::Entered | Phase::More)) => {
-                let text = text.filter(|_| !std::mem::replace(&mut self.private_line, self.private));
-                if let Some(command) = self.open_at_prompt(self.ahead.clone()) {
-                    (command.started, command.incomplete) = (true, false);
-                    (command.from, command.lead) = (caret.line, caret.before.clone());
-                    command.text = command.text.take().or(text.as_deref().map(shortened));
-                }
-                self.set_phase(Phase::Running);
+            Signal::Ready(has_keys) => {
+                self.set_submits(has_keys);
+                self.ready(caret);
             }
-            Signal::More | Signal::Refused if phase != Some(Phase::Running) => {
-                // After an `eval` that was left open, bash 5.2 goes from `D` straight to this.
-                let by = self.current().map(|command| command.by.clone()).or(self.ahead.clone());
-                if let Some(Phase::Ending(_)) = phase {
-                    self.ready(None, caret);
-                }
-                if let Some(command) = self.open_at_prompt(by) {
-                    command.incomplete = true;
-                    command.from = if mark.signal == Signal::More { caret.line + 1 } else { command.from };
-                }
-                self.set_phase(Phase::More);
-                if let Some(shell) = self.shells.last_mut() {
-                    shell.continuations += 1;
-                }
-            }
-            _ => {}
+            Signal::Start(text) => self.start(text, caret),
+            Signal::More => self.more(caret.line + 1, caret),
+            Signal::Refused => self.more(LineNo::FIRST, caret),
+            Signal::Answer(question, buffer, status) => self.answered(question, buffer, status, caret),
+            Signal::Line(id, verdict) => self.line_answered(id, verdict, caret),
+            Signal::Restored(options, folder) => self.restored(options, folder),
+            Signal::Moved(_) | Signal::Done(_) => {}
+        }
+    }
+
+    /// On a serial line a message can cut into an answer, and what is typed is checked by its echo.
+    pub(super) fn set_submits(&mut self, has_keys: bool) {
+        if let Some(shell) = self.shells.last_mut() {
+            shell.submits = has_keys && !self.noisy;
+        }
+    }
+
+    fn start(&mut self, text: Option<String>, caret: &Caret) {
+        let Some(shell) = self.shell().filter(|shell| !matches!(shell.phase, Phase::Ending(_))) else { return };
+        let (phase, own) = (shell.phase, shell.command.and_then(|id| self.command(id)));
+        // bash marks each command of a paste. Any other start after a start is that of a later line.
+        let is_pasted = shell.kind == Kind::Bash
+            && shell.readline.unmarked().is_none()
+            && own.is_some_and(|command| command.delivery == Delivery::Typed && !command.interrupted);
+        if phase == Phase::Running && (shell.serial.is_none() || is_pasted) {
+            return;
+        }
+        let is_anothers = |command: &&Command| {
+            phase == Phase::Running || matches!(command.delivery, Delivery::Sent | Delivery::Unconfirmed)
+        };
+        if let Some(id) = own.filter(is_anothers).map(|command| command.id) {
+            self.end_unknown(id, caret);
+        }
+        self.give_up_code();
+        let text = text.filter(|_| !std::mem::replace(&mut self.private_line, self.private));
+        if let Some(command) = self.open_at_prompt(self.ahead.clone()) {
+            (command.started, command.incomplete) = (true, false);
+            (command.from, command.lead) = (caret.line, caret.before.clone());
+            command.text = command.text.take().or(text.as_deref().map(shortened));
+        }
+        self.set_phase(Phase::Running);
+        self.shells.last_mut().into_iter().for_each(|shell| shell.readline.forget_unmarked());
+    }
+
+    /// Ends a command whose own end was never reported. One that wasn't seen to start has no output.
+    fn end_unknown(&mut self, id: u64, caret: &Caret) {
+        let prompt = self.shell().and_then(|shell| shell.readline.unmarked().cloned());
+        let Some(command) = self.command_mut(id) else { return };
+        if !command.started {
+            (command.delivery, command.until) = (Delivery::Unconfirmed, Some(command.from));
+        }
+        let until = prompt.as_ref().map_or(caret.line.back(1).max(command.from), |prompt| prompt.line);
+        let text = self.shell().map(|shell| shell.prompt.before.clone()).unwrap_or_default();
+        self.finish(id, Outcome::Prompt(text), until);
+        if let Some((shell, prompt)) = self.shells.last_mut().zip(prompt) {
+            shell.prompt = prompt;
+        }
+    }
+
+    /// The shell wants the rest of a command, whose output can't begin before the line `from`.
+    pub(super) fn more(&mut self, from: LineNo, caret: &Caret) {
+        let Some(phase) = self.shell().map(|shell| shell.phase).filter(|&phase| phase != Phase::Running) else { return };
+        // After an `eval` that was left open, bash 5.2 goes from `D` straight to this.
+        let by = self.current().map(|command| command.by.clone()).or(self.ahead.clone());
+        if let Phase::Ending(_) = phase {
+            self.ready(caret);
+        }
+        if let Some(command) = self.open_at_prompt(by) {
+            (command.incomplete, command.from) = (true, command.from.max(from));
+        }
+        self.set_phase(Phase::More);
+        if let Some(shell) = self.shells.last_mut() {
+            shell.continuations += 1;
         }
     }
 
     /// At a prompt's last mark that its first hasn't preceded: ends a command whose code was cut into.
-    fn end_without_mark(&mut self, caret: &Caret) {
+    pub(super) fn end_without_mark(&mut self, caret: &Caret) {
         let has_run = |shell: &Shell| match shell.phase {
             Phase::Running => true,
             Phase::Entered => shell.kind == Kind::Sh && caret.line > shell.prompt.line,
@@ -73,12 +129,11 @@ impl Tracker {
         }
     }
 
-    /// Takes the prompt to be drawn, though its last mark hasn't come. Only that one has bash's true code.
+    /// Takes the prompt to be drawn, though its last mark hasn't come.
     pub fn assume_ready(&mut self, caret: &Caret) {
-        if let Some(Shell { phase: Phase::Ending(code), kind, .. }) = self.shells.last_mut() {
-            code.take_if(|_| *kind == Kind::Bash);
+        if let Some(Shell { phase: Phase::Ending(_), .. }) = self.shell() {
             self.had_done = false;
-            self.ready(None, caret);
+            self.ready(caret);
         }
     }
 
@@ -91,10 +146,13 @@ impl Tracker {
             kind,
             login,
             options: String::new(),
+            has_stopped: None,
+            submits: false,
+            is_moved: false,
+            readline: Default::default(),
             phase: Phase::Ending(None),
             prompt: Caret::default(),
             prompt_ends_there: false,
-            unended: None,
             edits: true,
             prompts: 0,
             continuations: 0,
@@ -143,16 +201,28 @@ impl Tracker {
                 }
                 self.set_phase(Phase::Ending(None));
             }
-            _ => self.push(None, Kind::Sh, Login::default()),
+            Some((Some(_), Phase::Running)) => return (self.announced, self.ahead) = (Some(caret.clone()), None),
+            None => self.push(None, Kind::Sh, Login::default()),
         }
-        self.ready(None, caret);
+        self.ready(caret);
         if let Some(shell) = self.shells.last_mut() {
             shell.prompt_ends_there = false;
         }
     }
 
+    /// Any output can hold OSC 133. It is a shell's if a command starts after someone has pressed Enter at its prompt.
+    fn foreign_start(&mut self, text: Option<String>, caret: &Caret) {
+        let is_running = self.shell().is_some_and(|shell| shell.phase == Phase::Running);
+        if let Some(prompt) = self.announced.take().filter(|_| is_running && self.ahead.is_some()) {
+            self.push(None, Kind::Sh, Login::default());
+            self.ready(&prompt);
+            self.start(text, caret);
+            self.ahead = None;
+        }
+    }
+
     /// Ends the output of the commands of the shell at `at`, and of all within it.
-    fn end_output(&mut self, at: usize, caret: &Caret, overrun: usize) {
+    pub(super) fn end_output(&mut self, at: usize, caret: &Caret, overrun: usize) {
         let open: Vec<u64> = self.shells[at..].iter().filter_map(|shell| shell.command).chain(self.unmarked).collect();
         let on_line = caret.before.chars().count() > overrun || !caret.after.is_empty();
         for command in self.commands.iter_mut().filter(|command| open.contains(&command.id)) {
@@ -175,20 +245,38 @@ impl Tracker {
         if self.shells[at].phase == Phase::Prompt && self.ahead.is_some() && self.shells[at].kind == Kind::Sh {
             self.open_at_prompt(self.ahead.clone());
         }
+        self.give_up_code();
+        let is_unanswered = |command: &&Command| matches!(command.delivery, Delivery::Sent | Delivery::Unconfirmed);
+        let own = self.shells[at].command.and_then(|id| self.command(id));
+        if let Some(id) = own.filter(is_unanswered).map(|command| command.id) {
+            self.end_unknown(id, caret);
+        }
         self.end_output(at, caret, done.grown);
+        // Ctrl-C drops what the tty has yet to pass on. This code is then that of a later prompt.
+        let shell = &self.shells[at];
+        let is_later = serial.is_some() && shell.prompts > 0 && done.count > shell.prompts + 1 && done.code != Some(130);
+        if let Some(id) = shell.command.filter(|_| is_later) {
+            self.end_unknown(id, caret);
+        }
+        self.announced = None;
         let shell = &mut self.shells[at];
         (shell.prompts, shell.phase) = (done.count, Phase::Ending(done.code));
-        shell.unended = (!caret.before.is_empty()).then_some(caret.line);
+        (shell.has_stopped, shell.is_moved) = (done.has_stopped, done.is_moved);
+        shell.readline.forget_unmarked();
         (shell.options, shell.login.folder) = (done.options, done.folder);
-        // What was running within it ends at its prompt, where the code is sure.
+        self.leave_within(at);
+    }
+
+    /// What was running within the shell at `at` ends at its prompt, where the code is sure.
+    pub(super) fn leave_within(&mut self, at: usize) {
         let inner: Vec<Shell> = self.shells.split_off(at + 1);
         self.orphans.extend(inner.iter().filter_map(|shell| shell.command));
         inner.into_iter().for_each(|shell| self.remember(shell));
     }
 
-    fn ready(&mut self, code: Option<i32>, caret: &Caret) {
+    pub(super) fn ready(&mut self, caret: &Caret) {
         let Some(shell) = self.shells.last_mut().filter(|shell| shell.phase != Phase::Running) else { return };
-        let Phase::Ending(reported) = shell.phase else {
+        let Phase::Ending(code) = shell.phase else {
             // A redraw, or OSC 133's `B` after its `A`.
             if shell.phase != Phase::More {
                 (shell.prompt, shell.prompt_ends_there) = (caret.clone(), shell.kind != Kind::Fish);
@@ -196,7 +284,7 @@ impl Tracker {
             return;
         };
         (shell.prompt, shell.prompt_ends_there) = (caret.clone(), shell.kind != Kind::Fish);
-        let (code, own, kind, hooked) = (code.or(reported), shell.command, shell.kind, shell.serial.is_some());
+        let (own, kind, hooked) = (shell.command, shell.kind, shell.serial.is_some());
         shell.phase = Phase::Prompt;
         let unknown = || Outcome::Prompt(caret.before.clone());
         for id in std::mem::take(&mut self.orphans).into_iter().chain(self.unmarked.filter(|_| hooked)) {
@@ -205,6 +293,9 @@ impl Tracker {
         let Some(command) = own.and_then(|id| self.command(id)) else { return };
         let id = command.id;
         match (command.started, command.incomplete) {
+            (true, _) if code.is_none() && command.delivery == Delivery::Accepted && !command.interrupted => {
+                self.await_code(id);
+            }
             (false, _) if command.must_start => self.set_phase(Phase::Entered),
             // sh starts no command with a mark, so its continued line may have run.
             (false, true) if kind != Kind::Sh || command.text.is_some() => {

@@ -1,12 +1,17 @@
 //! Follows a session's shells and their commands, by their marks and by who pressed Enter. `marks` has
-//! what each mark does.
+//! what each mark does, `editor` what the shell's editor answers, and `readline` where bash's prompt ends.
 
+mod editor;
 mod marks;
+mod readline;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::Kind;
+use super::submit::Refusal;
 use crate::model::{Caret, LineNo, Login, Outcome, Stroke, Who};
 
 /// How many commands are remembered, and how many shells, nested or left.
@@ -29,6 +34,20 @@ pub enum Phase {
     Running,
 }
 
+/// How a command's line got to the shell, and so what ties the shell's marks to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// It was typed, with Enter.
+    Typed,
+    /// It was submitted to the editor, which has yet to answer.
+    Sent,
+    Accepted,
+    /// The editor says that it won't run.
+    Refused(Refusal),
+    /// Ctrl-C empties the tty both ways, so what followed may be another line's.
+    Unconfirmed,
+}
+
 /// One shell that prints marks.
 #[derive(Clone, Debug)]
 pub struct Shell {
@@ -36,14 +55,17 @@ pub struct Shell {
     pub serial: Option<u32>,
     pub kind: Kind,
     pub login: Login,
-    /// `$-` at its last prompt.
+    /// `$-` at its last prompt, and whether it had a stopped job then, if it said.
     pub options: String,
+    pub has_stopped: Option<bool>,
+    /// Whether its editor answers our keys, and whether its hook waits for that to put itself back.
+    pub submits: bool,
+    pub is_moved: bool,
+    readline: readline::Prompts,
     pub phase: Phase,
     /// The cursor at the last `B`, and whether that is where the prompt ends.
     pub prompt: Caret,
     pub prompt_ends_there: bool,
-    /// The line on which its last command's output ended, if that had no last newline.
-    pub unended: Option<LineNo>,
     /// Whether it shows what was typed ahead when it gets to it. dash leaves that unseen in the tty.
     pub edits: bool,
     /// How many prompts and continuation prompts it has shown.
@@ -74,6 +96,9 @@ pub struct Command {
     /// Whether a mark has shown its start, and whether it can't have run without one.
     pub started: bool,
     pub must_start: bool,
+    pub delivery: Delivery,
+    /// Whether Ctrl-C was pressed before there was any sign of its start.
+    interrupted_early: bool,
     /// Whether the shell has asked for more of it, or refused it, instead of starting it.
     pub incomplete: bool,
     pub outcome: Option<Outcome>,
@@ -114,9 +139,21 @@ pub struct Tracker {
     /// Whether other output may cut into a mark, and whether a `D` has come since the last `B`.
     pub noisy: bool,
     had_done: bool,
+    /// Whether the person's keys go by unseen, and whether any were pressed that a new prompt may yet show.
+    sees_no_keys: bool,
+    typed_ahead: bool,
+    questions: editor::Questions,
+    /// A run that has ended, and whose code the editor is yet to be asked for.
+    uncoded: Option<u64>,
+    /// The prompt that OSC 133 has announced within a hooked shell's command. It may be mere output.
+    announced: Option<Caret>,
 }
 
 impl Tracker {
+    pub fn new(sees_keys: bool) -> Self {
+        Self { sees_no_keys: !sees_keys, ..Self::default() }
+    }
+
     /// The innermost shell.
     pub fn shell(&self) -> Option<&Shell> {
         self.shells.last()
@@ -211,6 +248,7 @@ impl Tracker {
         if let Some(shell) = self.shells.last_mut() {
             (shell.command, shell.phase) = (Some(id), Phase::Entered);
         }
+        self.keep_prompt();
         id
     }
 
@@ -239,6 +277,8 @@ impl Tracker {
             overrun: 0,
             started: false,
             must_start: false,
+            delivery: Delivery::Typed,
+            interrupted_early: false,
             incomplete: false,
             outcome: None,
             left_in: None,
@@ -268,6 +308,7 @@ impl Tracker {
     /// Ends a command, whose output ends before the line `until` if it hasn't ended yet.
     pub fn finish(&mut self, id: u64, outcome: Outcome, until: LineNo) {
         self.unmarked.take_if(|unmarked| *unmarked == id);
+        self.uncoded.take_if(|uncoded| *uncoded == id);
         self.shells.iter_mut().filter(|shell| shell.command == Some(id)).for_each(|shell| shell.command = None);
         let left_in = self.shell().filter(|shell| shell.serial.is_some() && shell.phase == Phase::Prompt).cloned();
         if let Some(command) = self.command_mut(id).filter(|command| command.outcome.is_none()) {
@@ -291,13 +332,21 @@ impl Tracker {
     }
 
     /// Follows a key, just before it is written.
-    pub fn press(&mut self, by: &Who, stroke: &Stroke, in_pager: bool) {
-        let phase = self.shell().map(|shell| shell.phase);
+    pub fn press(&mut self, by: &Who, stroke: &Stroke, caret: &Caret) {
+        let (phase, in_pager) = (self.shell().map(|shell| shell.phase), super::text::is_pager(&caret.before));
+        let marks_starts = self.shell().is_some_and(|shell| shell.kind != Kind::Sh);
+        self.typed_ahead = !matches!(stroke, Stroke::Enter | Stroke::Interrupt);
+        self.keep_prompt();
         if let Some(command) = self.current().map(|command| command.id).and_then(|id| self.command_mut(id)) {
             let by_person = *by == Who::Person;
             command.person_interrupted |= by_person && *stroke == Stroke::Interrupt;
             command.person_typed |= by_person && !matches!(stroke, Stroke::Interrupt | Stroke::Suspend);
             command.interrupted |= *stroke == Stroke::Interrupt;
+            let has_begun = command.started || (!marks_starts && caret.line >= command.from);
+            command.interrupted_early |= *stroke == Stroke::Interrupt && !has_begun && phase == Some(Phase::Entered);
+            if *stroke == Stroke::Enter && command.interrupted_early && !command.started && command.text.is_some() {
+                command.delivery = Delivery::Unconfirmed;
+            }
             command.paged |= in_pager;
             command.suspend_pressed |= *stroke == Stroke::Suspend;
             // Ctrl-C empties the tty of what was typed ahead.

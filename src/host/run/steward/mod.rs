@@ -7,6 +7,7 @@ mod prompt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use super::start::submit_line;
 use super::{Record, Way};
 use crate::host::activity::{exit_entry, output_until};
 use crate::host::lookout::Lookout;
@@ -16,7 +17,7 @@ use crate::host::situation::{Line, Situation};
 use crate::host::status;
 use crate::host::turn::{Purpose, Turn};
 use crate::model::{Code, Error, LineNo, Outcome, Place, Result, Span, Whereabouts, Who};
-use crate::shell::{Command, Phase};
+use crate::shell::{Command, Delivery, Phase, Shell};
 
 /// How long its own typing may wait for a turn, and then for its effect.
 const PATIENCE: Duration = Duration::from_secs(6);
@@ -24,8 +25,8 @@ const PATIENCE: Duration = Duration::from_secs(6);
 /// A shell reads keys this long after its last output. Sooner, Ctrl-C may only interrupt its prompt.
 const READS_KEYS: Duration = Duration::from_millis(30);
 
-/// On a serial line, a prompt that has stood this long without its last mark has lost that. A message may have
-/// moved the cursor off it, but so long a wait may as well be for a slow prompt.
+/// A prompt that has stood this long after a command's end, and without its own mark, has lost that. On a serial line a
+/// message may have moved the cursor off it, but so long a wait may as well be for a slow prompt.
 const MARK_LOST: Duration = Duration::from_millis(100);
 
 /// The options that end a shell at its next mistake.
@@ -42,8 +43,24 @@ impl<F: Fn(&Situation) -> bool> Purpose for Errand<F> {
     }
 
     fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
-        (situation.hooked().is_some() && situation.stirred.is_some())
+        situation.needs_asking
+            || (situation.hooked().is_some() && situation.stirred.is_some())
             || (situation.unseen && situation.at_shell_prompt())
+    }
+}
+
+/// A turn that types nothing but the question which its situation needs.
+struct Ask;
+
+impl Purpose for Ask {
+    type Choice = ();
+
+    fn choose(&self, _: &Situation) -> Result<()> {
+        Ok(())
+    }
+
+    fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
+        situation.needs_asking
     }
 }
 
@@ -75,7 +92,8 @@ pub async fn see_to(session: Arc<Session>, id: u64) {
                 return steward.settle(way, command).await;
             }
             Way::Hooked { quoted: false, .. } if command.incomplete && !steward.cancelled => steward.cancel().await,
-            Way::Hooked { .. } if session.link.serial().is_some() => {
+            Way::Hooked { .. } if session.record.lock().activity.tracker.needs_asking() => steward.ask().await,
+            Way::Hooked { .. } if session.link.serial().is_some() || command.until.is_some() => {
                 let _ = tokio::time::timeout(MARK_LOST, changes.changed()).await;
                 steward.allow_for_lost_mark();
             }
@@ -134,11 +152,25 @@ impl Steward {
     }
 
     fn allow_for_lost_mark(&self) {
-        let Situation { shell, quiet, scene, .. } = Situation::of(&self.session);
-        if shell.is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)))
+        let situation = Situation::of(&self.session);
+        let may_be_lost = self.session.link.serial().is_some() || situation.sees_prompt();
+        let Situation { shell, quiet, scene, .. } = situation;
+        if may_be_lost && shell.is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)))
             && quiet >= MARK_LOST * if scene.caret.is_blank() { 10 } else { 1 }
         {
             self.change(|contents| contents.activity.tracker.assume_ready(&contents.emulator.caret()));
+        }
+    }
+
+    /// Asks the editor how the command has ended, which a turn does before all else. It needs the person to have no
+    /// unfinished line, and whatever they enter settles the matter too.
+    async fn ask(&self) {
+        let mut changes = self.session.record.milestones();
+        let is_unasked = |contents: &Contents| contents.activity.tracker.needs_asking();
+        drop(Turn::take(&self.session, &self.who, &Ask, Instant::now() + PATIENCE).await);
+        if is_unasked(&self.session.record.lock()) {
+            self.change(|contents| contents.activity.tracker.give_up_code());
+            let _ = tokio::time::timeout(MARK_LOST, changes.wait_for(|()| !is_unasked(&self.session.record.lock()))).await;
         }
     }
 
@@ -204,8 +236,10 @@ impl Steward {
             // What has ended is the tmux around the command, whose code says nothing of it.
             let lost = has_left && !way.is_in_transcript();
             run.facts.scrolled_off |= lost;
-            run.facts.code_lost =
-                matches!((way, &command.outcome), (Way::Hooked { .. }, Some(Outcome::Prompt(_)))) && is_noisy;
+            run.facts.unconfirmed = command.delivery == Delivery::Unconfirmed;
+            run.facts.code_lost = matches!((way, &command.outcome), (Way::Hooked { .. }, Some(Outcome::Prompt(_))))
+                && is_noisy
+                && !run.facts.unconfirmed;
             (run.outcome, run.here.running) =
                 (if lost { Some(Outcome::Prompt(prompt)) } else { command.outcome }, false);
             drop_lines(run);
@@ -222,16 +256,20 @@ impl Steward {
     }
 
     async fn turn_off(&self, options: &str) -> bool {
-        let (line, mut id) = (format!("set +{options}"), 0);
+        let line = format!(" set +{options}");
         let at_prompt = |situation: &Situation| situation.hooked().is_some() && situation.line != Some(Line::Occupied);
-        let begin = |situation: &Situation| {
-            id = self.session.record.lock().activity.tracker.begin(
-                self.who.clone(),
-                &line,
-                &situation.scene.caret,
-                false,
-            );
+        let taken = Turn::take(&self.session, &self.who, &Errand(at_prompt), Instant::now() + PATIENCE).await;
+        let Ok((mut turn, situation, ())) = taken else { return false };
+        let (who, caret) = (self.who.clone(), &situation.scene.caret);
+        let (id, typed) = if let Some(shell) = situation.editor() {
+            let id = self.session.record.lock().activity.tracker.submit(who, &line, caret);
+            (id, submit_line(&mut turn, shell, id, &line).await)
+        } else {
+            let id = self.session.record.lock().activity.tracker.begin(who, &line, caret, false);
+            (id, turn.write_all(format!("{line}\r").as_bytes(), b"").await)
         };
-        self.errand(&format!(" {line}\r"), at_prompt, begin).await && self.forget(id).await
+        drop(turn);
+        let is_off = |shell: &Shell| !shell.options.contains(|option| options.contains(option));
+        typed.is_ok() && self.forget(id).await && self.session.record.lock().activity.tracker.shell().is_some_and(is_off)
     }
 }

@@ -1,27 +1,28 @@
 //! An agent's turn at the keyboard: waiting for it, and writing during it. Every route by which an
 //! agent types takes one. Dropping it types nothing more but what tidies up a line that was cut short.
 
+mod prompt;
+
 use std::time::{Duration, Instant};
 
 use tokio::sync::MutexGuard;
-use tokio::time::{sleep, sleep_until, timeout_at};
+use tokio::time::{sleep_until, timeout_at};
 
+use self::prompt::Tested;
 use super::keeping;
 use super::pacing::Check;
 use super::polling::Watch;
 use super::record::Contents;
 use super::session::Session;
-use super::situation::{Line, Situation};
-use crate::gate::Unseen;
+use super::situation::Situation;
 use crate::model::{Code, Error, Mode, Result, Who};
-use crate::shell::Phase;
 use crate::term::PASTE_END;
 
 /// How long an agent waits for the person to finish their line, and for anything else to be ready.
 const PERSON_WAIT: Duration = Duration::from_secs(5);
 const READY_WAIT: Duration = Duration::from_secs(1);
 
-/// What the person's last key does, and what a prompt finds typed ahead, shows within this time.
+/// Where no editor can be asked, what the person's last key does and what a prompt finds typed ahead get this long to show.
 const SETTLE: Duration = Duration::from_millis(80);
 
 /// While it waits, how often it looks at what gives no signal: the clock, the tty and the processes.
@@ -40,6 +41,8 @@ const FINISHING: Duration = Duration::from_secs(1);
 const MUTE: &str = "the prompt doesn't echo what is typed, so echo is off or its editor is in a command mode; try \
                     send_key ctrl-c, or ask the person. Its last lines:";
 
+const OCCUPIED: &str = "there is text after the prompt; send_key ctrl-c drops it. Its last lines:";
+
 /// What a caller needs of the situation.
 pub trait Purpose {
     type Choice;
@@ -55,18 +58,15 @@ pub trait Purpose {
     /// Whether the prompt must first be seen to answer.
     fn tests_prompt(&self, situation: &Situation, choice: &Self::Choice) -> bool;
 
+    /// Whether it hands a line to a hooked editor, which takes that in any mode, and types none.
+    fn submits(&self) -> bool {
+        false
+    }
+
     /// Whether it goes ahead though someone has an unfinished line.
     fn overrides(&self, _: &Situation) -> bool {
         false
     }
-}
-
-/// What came of testing a prompt.
-enum Tested {
-    Answers,
-    /// It is no longer as it was, and must be looked at again.
-    Changed,
-    Mute,
 }
 
 pub struct Turn<'a> {
@@ -109,17 +109,7 @@ fn has_settled(situation: &Situation, waited: Duration) -> bool {
     // What was typed ahead shows just after a prompt. With a mark, that is tested for.
     let may_show =
         situation.unseen && !situation.polled && drawing && situation.line.is_none() && situation.quiet < SETTLE / 4;
-    // After anyone's keys, a cursor below the prompt may be an Enter whose mark is on its way.
-    let may_be_entered = drawing && situation.stirred.is_some() && situation.line == Some(Line::Displaced);
-    !may_show && !may_be_entered && (situation.stirred != Some(Who::Person) || !(typing || drawing))
-}
-
-/// Whether a shell with marks is at its prompt, and what has been typed there ends with a space.
-fn has_space_at_prompt(contents: &Contents) -> bool {
-    let (caret, shell) = (contents.emulator.caret(), contents.activity.tracker.shell());
-    shell
-        .filter(|shell| shell.phase == Phase::Prompt && shell.prompt.line == caret.line)
-        .is_some_and(|shell| caret.before.strip_prefix(&shell.prompt.before).is_some_and(|typed| typed.ends_with(' ')))
+    !may_show && (situation.stirred != Some(Who::Person) || !(typing || drawing))
 }
 
 impl<'a> Turn<'a> {
@@ -156,7 +146,9 @@ impl<'a> Turn<'a> {
                 Some(holder) if !holder.is_with(who) && !overrides => Err(refusal(holder, &situation)),
                 _ => purpose.choose(&situation),
             };
-            let settled = overrides || has_settled(&situation, start.elapsed());
+            let asks = situation.editor().is_some()
+                && choice.as_ref().is_ok_and(|choice| purpose.tests_prompt(&situation, choice));
+            let settled = overrides || asks || has_settled(&situation, start.elapsed());
             let choice = choice.and_then(|choice| {
                 turn.granted = if settled { purpose.consent(&situation)? } else { Mode::Allow };
                 Ok(choice)
@@ -168,13 +160,17 @@ impl<'a> Turn<'a> {
                     if situation.polled || !purpose.tests_prompt(&situation, &choice) {
                         return Ok((turn, situation, choice));
                     }
-                    match turn.test_prompt(&situation, &mut may_cure).await? {
+                    match turn.test_prompt(&situation, !purpose.submits(), &mut may_cure).await? {
                         Tested::Answers => return Ok((turn, situation, choice)),
                         Tested::Changed if situation.stirred == Some(Who::Person) => refusal(&Who::Person, &situation),
                         Tested::Changed => {
                             ready_by = (Instant::now() + READY_WAIT).min(start + PERSON_WAIT);
                             Error::new(Code::NotReady, "the prompt keeps changing; wait with read. Its last lines:")
                         }
+                        Tested::Occupied if situation.unseen || situation.stirred == Some(Who::Person) => {
+                            refusal(&Who::Person, &situation)
+                        }
+                        Tested::Occupied => Error::new(Code::NotReady, OCCUPIED),
                         Tested::Mute => Error::new(Code::NotReady, MUTE),
                     }
                 }
@@ -203,86 +199,19 @@ impl<'a> Turn<'a> {
         }
     }
 
-    /// Types a space, sees that it is echoed and that nothing else is, and erases it. That shows the
-    /// line to be empty, nothing typed earlier to be on its way, and the editor not to be in a mode
-    /// in which letters are commands.
-    async fn test_prompt(&mut self, situation: &Situation, may_cure: &mut bool) -> Result<Tested> {
-        let (session, before) = (self.session, &situation.scene.caret);
-        let shows = |added: &'static str| {
-            move |contents: &Contents| {
-                let caret = contents.emulator.caret();
-                // On another line it is a later prompt, perhaps in another folder.
-                caret.line == before.line
-                    && caret.before.strip_suffix(added) == Some(&before.before)
-                    && caret.ends_line()
-            }
-        };
-        let moved = |contents: &Contents| {
-            let caret = contents.emulator.caret();
-            caret.line != before.line || (caret.before.len() > before.before.len() && caret.before.ends_with(' '))
-        };
-        self.write_all(b" ", b"\x7f").await?;
-        let moved = self.wait_for_echo(moved).await;
-        let (echoed, has_left) = {
-            let contents = session.record.lock();
-            (moved && shows(" ")(&contents), contents.emulator.caret().line != before.line)
-        };
-        // Between two prompts it is the tty that echoes.
-        let echoed = echoed && !situation.has_left_editor(session.link.discipline());
-        // A line was entered just ahead of the space. Until the editor is back, the tty would drop the key that erases it.
-        if has_left && situation.shell.as_ref().is_some_and(|shell| shell.edits) {
-            self.wait_for_echo(has_space_at_prompt).await;
-        }
-        self.write_all(b"\x7f", b"").await?;
-        if echoed && self.wait_for_echo(shows("")).await {
-            self.confirm_idle(situation);
-            return Ok(Tested::Answers);
-        }
-        // bash loses a Ctrl-C that comes while it is handling another key.
-        if !moved && !session.keyboard.person_waits() {
-            sleep(2 * SETTLE).await;
-        }
-        if moved || session.keyboard.person_waits() {
-            return Ok(Tested::Changed);
-        }
-        // Ctrl-C could kill what the person has just entered, so the shell must have stayed at its prompt.
-        let now = Situation::of(session);
-        let Some(shell) = now.hooked().filter(|_| now.line == Some(Line::Empty) && std::mem::take(may_cure)) else {
-            return Ok(Tested::Mute);
-        };
-        self.write_all(b"\x03", b"").await?;
-        let renewed = |contents: &Contents| {
-            contents
-                .activity
-                .tracker
-                .shell()
-                .is_some_and(|later| later.prompts > shell.prompts && later.phase == Phase::Prompt)
-        };
-        if self.wait_for_echo(renewed).await {
-            self.confirm_idle(situation);
-        }
-        Ok(Tested::Changed)
-    }
-
-    fn confirm_idle(&self, situation: &Situation) {
-        let activity = &mut self.session.record.lock().activity;
-        activity.turns.confirm_idle();
-        activity.unseen.iter_mut().for_each(Unseen::confirm_idle);
-        // Without an editor it is the tty that echoes, whoever is reading.
-        if situation.shell.as_ref().is_none_or(|shell| shell.edits) {
-            activity.tracker.confirm_idle();
-        }
-    }
-
     /// Waits until the screen or the marks are as `wanted`, for as long as an echo may take.
     pub async fn wait_for_echo(&self, wanted: impl Fn(&Contents) -> bool) -> bool {
+        self.wait_up_to(ECHO_WAIT, wanted).await
+    }
+
+    async fn wait_up_to(&self, patience: Duration, wanted: impl Fn(&Contents) -> bool) -> bool {
         let (start, mut changes) = (Instant::now(), self.session.record.changes());
         loop {
             changes.mark_unchanged();
             if wanted(&self.session.record.lock()) {
                 return true;
             }
-            let patience = if self.session.keyboard.person_waits() { ECHO_HURRY } else { ECHO_WAIT };
+            let patience = if self.session.keyboard.person_waits() { ECHO_HURRY } else { patience };
             if start.elapsed() >= patience {
                 return false;
             }

@@ -1,0 +1,65 @@
+//! Hands a line to the editor of a hooked bash, zsh or fish, through keys that the hook has bound.
+//!
+//! No Enter is sent. The hook accepts the line only if it is for the prompt that is up, has come whole, and nothing else
+//! is typed there. It prints a mark that says which, so the command that follows is known to be this line.
+
+use super::{Kind, Nonce};
+
+/// Stands for a newline, which any other reader would take as Enter.
+const NEWLINE: &str = "\x1f";
+
+/// The prompt for which a line is meant: its shell, and how many prompts that has shown.
+#[derive(Clone, Copy, Debug)]
+pub struct Ticket {
+    pub nonce: Nonce,
+    pub prompt: u64,
+}
+
+/// One of two keys that ask the editor what it holds. They take turns, so that a late answer is told from the next.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Question(pub bool);
+
+impl Question {
+    /// F11 or F12 with Ctrl, Alt and Shift. A program that has just been started may get it, and ignores a function key.
+    pub fn key(self) -> &'static str {
+        if self.0 { "\x1b[24;8~" } else { "\x1b[23;8~" }
+    }
+
+    /// How a tty in line mode shows the key.
+    pub fn echo(self) -> String {
+        self.key().replace('\x1b', "^[")
+    }
+}
+
+/// What an editor holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Buffer {
+    Empty,
+    /// Nothing, but letters are commands, as after Escape in vi mode.
+    CommandMode,
+    Text,
+}
+
+/// Why a line was not run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Refusal {
+    /// Something else was typed at the prompt.
+    Occupied,
+    /// Its prompt had gone.
+    Late,
+    /// The editor changed it.
+    Rewritten,
+}
+
+/// The keys that submit `line`, which holds no control character but tabs and newlines. `id` comes back in the mark.
+pub fn keys(kind: Kind, ticket: Ticket, id: u64, line: &str) -> String {
+    let ticket = format!("{}.{}", ticket.nonce, ticket.prompt);
+    match kind {
+        // A binding can't read the terminal here, so the line goes through the editor. Its length is in characters or in
+        // bytes, as the locale has it.
+        Kind::Fish => format!("\x1b[200~#{id};{ticket};{},{};{line}\x1b[201~\x1b[21;8~", line.chars().count(), line.len()),
+        // The ticket comes last, so that a line that was cut short has none.
+        Kind::Zsh => format!("\x1b[7770~{id};{};{ticket}\x1b[201~", line.replace('\n', NEWLINE)),
+        Kind::Bash | Kind::Sh => format!("\x1b[7771~{id};{};{ticket}\x07", line.replace('\n', NEWLINE)),
+    }
+}
