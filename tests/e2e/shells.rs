@@ -22,9 +22,7 @@ fn with(shell: &str, files: &[(&str, &str)], inner: Option<&str>, test: fn(&mut 
     let _sshd = shell.starts_with("ssh").then(|| Sshd::start(&world));
     world.write("gate", World::GATE);
     world.write(".config/fish/config.fish", "set -g fish_greeting\nset -g fish_autosuggestion_enabled 0");
-    // Without this folder, fish starts by reading every manual page.
-    world.write(".local/share/fish/generated_completions/none", "");
-    world.write(".cache/fish/generated_completions/none", "");
+    world.spare_fish_the_manuals();
     files.iter().for_each(|(name, text)| drop(world.write(name, text)));
     let (tmux, mut agent) = (Tmux::start(&world, "tmux"), world.agent(&[]));
     tmux.enter(&format!("clear; exec pairtty wrap --quiet -n s {shell}"));

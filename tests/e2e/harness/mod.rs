@@ -7,6 +7,7 @@ mod disk;
 mod lab;
 mod pane;
 mod processes;
+mod relay;
 mod server;
 mod sshd;
 mod terminal;
@@ -27,6 +28,7 @@ pub use disk::Disk;
 pub use lab::Lab;
 pub use pane::Pane;
 use processes::stat;
+pub use relay::Relay;
 pub use server::{Server, with_each_tmux};
 pub use sshd::Sshd;
 pub use terminal::Terminal;
@@ -53,6 +55,11 @@ pub fn conda(program: &str) -> Option<String> {
         eprintln!("not run: it needs {program}, which scripts/test installs if it finds micromamba");
     }
     found.then_some(path)
+}
+
+/// The number in the variable `name`, with which a test is run longer or with another seed.
+pub fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|value| value.parse().expect(name))
 }
 
 pub fn signal(pid: u32, signal: Signal) {
@@ -96,6 +103,12 @@ impl World {
     pub fn configure(&self, text: &str) {
         self.write(".pairtty/config.toml", text);
         fs::set_permissions(self.path(".pairtty"), std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();
+    }
+
+    /// Keeps fish from starting by reading every manual page.
+    pub fn spare_fish_the_manuals(&self) {
+        self.write(".local/share/fish/generated_completions/none", "");
+        self.write(".cache/fish/generated_completions/none", "");
     }
 
     /// All that pairtty has stored, as text.

@@ -2,8 +2,9 @@
 
 use std::io::{BufRead, BufReader};
 use std::process::{Child, Stdio};
+use std::time::Duration;
 
-use super::World;
+use super::{Relay, World};
 
 pub struct Sshd(Child);
 
@@ -43,18 +44,33 @@ pub(super) fn serve(world: &World, through: &[String], address: &str, keys: &str
 impl Sshd {
     /// After this, `ssh -F ssh_config web1` logs in on loopback to a bash whose prompt is `far$ `.
     pub fn start(world: &World) -> Self {
+        Self::with_login(world, "PS1='far$ ' exec bash --norc", |port| (port, ())).0
+    }
+
+    /// The same for one login to `shell`, over a link with `delay` in each direction.
+    pub fn behind_relay(world: &World, shell: &str, delay: Duration) -> (Self, Relay) {
+        Self::with_login(world, &format!("exec {shell}"), |port| {
+            let relay = Relay::start(port, delay);
+            (relay.port, relay)
+        })
+    }
+
+    /// `route` is given the server's port, and gives the one for the client.
+    fn with_login<T>(world: &World, command: &str, route: impl FnOnce(u16) -> (u16, T)) -> (Self, T) {
         let here = world.path("").display().to_string();
         let here = here.trim_end_matches('/');
         world.write("known_hosts", format!("web1 {}", keys(world)));
-        let login =
-            format!("SetEnv HOME={here} LANG=C.UTF-8\nForceCommand cd {here} && PS1='far$ ' exec bash --norc\n");
+        let login = format!("SetEnv HOME={here} LANG=C.UTF-8\nForceCommand cd {here} && {command}\n");
         let (sshd, port) = serve(world, &[], "127.0.0.1", here, &login);
+        let (port, route) = route(port);
+        // Since 9.5, ssh sends packets of its own between keys, which a relay would count as round trips.
         let client = format!(
-            "Host web*\nHostName 127.0.0.1\nPort {port}\nHostKeyAlias web1\nUserKnownHostsFile {here}/known_hosts\n\
+            "IgnoreUnknown ObscureKeystrokeTiming\nObscureKeystrokeTiming no\n\
+             Host web*\nHostName 127.0.0.1\nPort {port}\nHostKeyAlias web1\nUserKnownHostsFile {here}/known_hosts\n\
              IdentityFile {here}/user_key\nIdentitiesOnly yes\nIdentityAgent none\nBatchMode yes\n"
         );
         world.write("ssh_config", client);
-        sshd
+        (sshd, route)
     }
 }
 

@@ -1,0 +1,78 @@
+//! A slow link: a TCP relay on loopback that delays what it passes, and that a test can stall.
+
+use std::io::{Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::mpsc::channel;
+use std::sync::{Arc, Mutex, RwLock};
+use std::thread::{sleep, spawn};
+use std::time::{Duration, Instant};
+
+pub struct Relay {
+    pub port: u16,
+    shared: Arc<Shared>,
+}
+
+#[derive(Default)]
+struct Shared {
+    flowing: RwLock<()>,
+    /// How many times the client has spoken after the server, and whether it was the last to speak.
+    turns: Mutex<(usize, bool)>,
+}
+
+impl Relay {
+    /// Passes one connection on to `port`, with `delay` in each direction.
+    pub fn start(port: u16, delay: Duration) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let relay = Self { port: listener.local_addr().unwrap().port(), shared: Arc::default() };
+        let shared = Arc::clone(&relay.shared);
+        spawn(move || {
+            let client = listener.accept()?.0;
+            let server = TcpStream::connect(("127.0.0.1", port))?;
+            pass(client.try_clone()?, server.try_clone()?, delay, Arc::clone(&shared), true)?;
+            pass(server, client, delay, shared, false)
+        });
+        relay
+    }
+
+    /// Passes nothing for as long as what this returns is kept.
+    pub fn stall(&self) -> impl Drop {
+        self.shared.flowing.write().unwrap()
+    }
+
+    /// How many times the client has sent something after hearing from the server.
+    pub fn round_trips(&self) -> usize {
+        self.shared.turns.lock().unwrap().0
+    }
+}
+
+fn pass(mut from: TcpStream, mut to: TcpStream, delay: Duration, shared: Arc<Shared>, is_up: bool) -> std::io::Result<()> {
+    to.set_nodelay(true)?;
+    let ((sender, queue), counted) = (channel(), Arc::clone(&shared));
+    spawn(move || {
+        let mut buffer = [0; 1 << 14];
+        while let Ok(count @ 1..) = from.read(&mut buffer) {
+            if is_up {
+                let turns = &mut *counted.turns.lock().unwrap();
+                *turns = (turns.0 + usize::from(!turns.1), true);
+            }
+            _ = sender.send((Instant::now() + delay, buffer[..count].to_vec()));
+        }
+    });
+    spawn(move || {
+        for (due, bytes) in queue {
+            sleep(due.saturating_duration_since(Instant::now()));
+            drop(shared.flowing.read());
+            shared.turns.lock().unwrap().1 &= is_up;
+            to.write_all(&bytes)?;
+        }
+        to.shutdown(Shutdown::Write)
+    });
+    Ok(())
+}
+
+impl Drop for Relay {
+    fn drop(&mut self) {
+        // This ends the thread that waits for a client, if none came.
+        _ = TcpStream::connect(("127.0.0.1", self.port));
+    }
+}
