@@ -12,6 +12,17 @@ need_programs() {
     fi
 }
 
+# The same for files. Each argument is PATH:PACKAGE.
+need_files() {
+    local pair missing=()
+    for pair in "$@"; do
+        [[ -e ${pair%%:*} ]] || missing+=("${pair#*:}")
+    done
+    if ((${#missing[@]})); then
+        install_packages "${missing[@]}"
+    fi
+}
+
 install_packages() {
     if ! command -v apt-get >/dev/null; then
         echo "Install these with your package manager, and run this again: $*" >&2

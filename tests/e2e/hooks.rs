@@ -46,7 +46,7 @@ fn the_hook_leaves_nothing_in_the_history() {
     ];
     for (words, history) in starts {
         let world = World::new();
-        world.write(".local/share/fish/generated_completions/none", "");
+        world.spare_fish_the_manuals();
         let (_terminal, mut agent) = world.shell(words);
         agent.run("echo first").expect("exit 0");
         let listed = agent.output(history, "exit 0");
@@ -61,7 +61,9 @@ fn a_prompt_that_changes_or_is_replaced_costs_no_wrong_result() {
         let (_terminal, mut agent) = world.shell(shell);
         assert_eq!(agent.output("PS1=\"(venv) $PS1\"", "exit 0"), "");
         assert_eq!(agent.output("printf abc", "exit 0"), "abc");
-        agent.enter("PS1='new$ ' PROMPT_COMMAND=true; unset PROMPT_COMMAND");
+        // bash's hook is not in its prompt.
+        let replaced = agent.run("PS1='new$ ' PROMPT_COMMAND=true; unset PROMPT_COMMAND");
+        replaced.expect(if shell == BASH { "exit 0" } else { "needs_input" });
         agent.run("(exit 3)").expect("exit 3");
     }
 }

@@ -24,6 +24,7 @@ mod masks;
 mod mixing;
 mod modes;
 mod own_terminal;
+mod ownership;
 mod pane_gate;
 mod pane_link;
 mod pane_sharing;
@@ -42,6 +43,7 @@ mod serial;
 mod serial_servers;
 mod serial_typing;
 mod settings;
+mod setups;
 mod shells;
 #[cfg(target_os = "linux")]
 mod soak;

@@ -79,7 +79,7 @@ impl Tracker {
             Phase::Running => shell.readline.set_asked(),
             // Only at the first prompt after a command is `$?` still that command's.
             Phase::Ending(None) if shell.readline.unmarked_count() == 1 => shell.phase = Phase::Ending(status),
-            Phase::Prompt if buffer == Buffer::Text => drop(shell.readline.move_to(&mut shell.prompt, caret)),
+            Phase::Prompt if buffer == Buffer::Text => _ = shell.readline.move_to(&mut shell.prompt, caret),
             Phase::Prompt => shell.readline.learn_afresh(),
             _ => {}
         }

@@ -116,7 +116,7 @@ impl Tracker {
             Phase::Running => Begun::Unmarked,
             Phase::Prompt if is_afresh => Begun::Fresh { shown: false },
             Phase::More if shell.readline.count.1 == Some(caret.line) => return,
-            _ if caret.line <= shell.prompt.line => return drop(shell.readline.move_to(&mut shell.prompt, caret)),
+            _ if caret.line <= shell.prompt.line => return _ = shell.readline.move_to(&mut shell.prompt, caret),
             _ => Begun::Again,
         };
         if let Begun::Fresh { .. } = begun {

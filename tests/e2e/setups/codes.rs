@@ -24,7 +24,7 @@ fn tells_the_truth(terminal: &Terminal, agent: &mut Agent) {
     until("the person's code", || {
         let status = agent.status();
         let mut commands = status["commands"].as_array().into_iter().flatten();
-        holds(commands.any(|command| command["command"] == "sh -c 'exit 3'" && command["exit"] == 3), &status)
+        holds(commands.any(|command| command["command"] == "sh -c 'exit 3'" && command["exit_code"] == 3), &status)
     });
     agent.leave_running("sh -c 'echo started; exec sleep 99'");
     terminal.press("\x03");

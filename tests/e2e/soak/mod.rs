@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::harness::{Disk, World, holds, until};
+use crate::harness::{Disk, World, holds, setting, until};
 
 const LANES: u64 = 4;
 
@@ -43,10 +43,6 @@ impl Drop for OnPanic<'_> {
     fn drop(&mut self) {
         self.0.fetch_or(std::thread::panicking(), Ordering::Relaxed);
     }
-}
-
-fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|value| value.parse().expect(name))
 }
 
 #[test]
