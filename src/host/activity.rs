@@ -190,7 +190,8 @@ impl Activity {
                 self.tracker.command_mut(run.id).and_then(|command| Some((command.until?, command)))
             {
                 let live = emulator.live();
-                let is_echoed = matches!(run.way, Way::Hooked { quoted: false, .. }) && command.delivery == Delivery::Typed;
+                let is_echoed =
+                    matches!(run.way, Way::Hooked { quoted: false, .. }) && command.delivery == Delivery::Typed;
                 if is_echoed && command.from <= command.typed_at.0 + 1 {
                     allow_for_no_echo(command, &live);
                 }

@@ -27,7 +27,10 @@ impl Filter {
 
     /// Whether `bytes` can be passed on as they are.
     pub fn ignores(&self, bytes: &[u8]) -> bool {
-        self.held.is_empty() && self.verbose.0 == 0 && !bytes.ends_with(b"\x1b") && memchr::memmem::find(bytes, b"\x1b]").is_none()
+        self.held.is_empty()
+            && self.verbose.0 == 0
+            && !bytes.ends_with(b"\x1b")
+            && memchr::memmem::find(bytes, b"\x1b]").is_none()
     }
 
     /// Adds the whole marks in `bytes` to `marks`, and all else to `shown`.

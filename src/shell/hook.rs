@@ -96,7 +96,9 @@ pub fn lines(kind: Kind, nonce: Nonce, status: u8) -> Vec<String> {
 
 /// Takes bash's echo of the hook off the end of a command's output. It comes once, after `set -v`.
 pub fn cut_echo(lines: &mut Vec<String>) {
-    let Some(last) = lines.last_mut().filter(|last| last.contains("${__ptm+__ptd}") && last.ends_with("2<&1")) else { return };
+    let Some(last) = lines.last_mut().filter(|last| last.contains("${__ptm+__ptd}") && last.ends_with("2<&1")) else {
+        return;
+    };
     last.truncate(last.find("{ ${__ptm+").or_else(|| last.find("{ (${__ptm+")).unwrap_or(last.len()));
     lines.pop_if(|last| last.is_empty());
 }

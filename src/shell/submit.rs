@@ -57,7 +57,9 @@ pub fn keys(kind: Kind, ticket: Ticket, id: u64, line: &str) -> String {
     match kind {
         // A binding can't read the terminal here, so the line goes through the editor. Its length is in characters or in
         // bytes, as the locale has it.
-        Kind::Fish => format!("\x1b[200~#{id};{ticket};{},{};{line}\x1b[201~\x1b[21;8~", line.chars().count(), line.len()),
+        Kind::Fish => {
+            format!("\x1b[200~#{id};{ticket};{},{};{line}\x1b[201~\x1b[21;8~", line.chars().count(), line.len())
+        }
         // The ticket comes last, so that a line that was cut short has none.
         Kind::Zsh => format!("\x1b[7770~{id};{};{ticket}\x1b[201~", line.replace('\n', NEWLINE)),
         Kind::Bash | Kind::Sh => format!("\x1b[7771~{id};{};{ticket}\x07", line.replace('\n', NEWLINE)),

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::thread::{scope, sleep};
 use std::time::Duration;
 
-use proptest::prelude::RngExt;
+use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::json;
 
@@ -63,7 +63,10 @@ fn a_run_that_the_person_interrupts_during_a_stall_does_not_get_their_result() {
         far.terminal.press("sh say person 1 0 0\r");
         drop(stall);
         let reply = far.agent.finish(call);
-        assert!(reply.is_error || !(reply.status() == "exit 0" || reply.text().contains("person-1")), "{shell}: {reply:?}");
+        assert!(
+            reply.is_error || !(reply.status() == "exit 0" || reply.text().contains("person-1")),
+            "{shell}: {reply:?}"
+        );
     }
 }
 

@@ -147,7 +147,9 @@ impl Hooker<'_, '_> {
             let end = from + at + memchr::memchr(0x07, &held[from + at..])? + 1;
             let after = plain(&held[end..]);
             let is_drawn = match kind {
-                Kind::Fish if after.contains(|c: char| c.is_ascii_graphic()) && session.modes().bracketed_paste() => quiet >= DRAWN,
+                Kind::Fish if after.contains(|c: char| c.is_ascii_graphic()) && session.modes().bracketed_paste() => {
+                    quiet >= DRAWN
+                }
                 Kind::Fish => quiet >= GIVE_UP,
                 // readline's mark comes before the prompt's last line.
                 _ if held[..end].ends_with(b";P\x07") => {
@@ -208,6 +210,12 @@ impl Hooker<'_, '_> {
         let ours = format!("{};", self.nonce);
         let marks =
             marks.split_inclusive(|&byte| byte == 0x07).filter(|mark| memmem::find(mark, ours.as_bytes()).is_some());
-        row.into_iter().flat_map(|row| [b"\r\x1b[K", row]).chain(marks).chain([room, last_line]).flatten().copied().collect()
+        row.into_iter()
+            .flat_map(|row| [b"\r\x1b[K", row])
+            .chain(marks)
+            .chain([room, last_line])
+            .flatten()
+            .copied()
+            .collect()
     }
 }

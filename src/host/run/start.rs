@@ -16,8 +16,8 @@ use crate::host::turn::Turn;
 use crate::host::typing::{check_encodable, check_intact, put_on_prompt};
 use crate::model::{Caret, Code, Error, Facts, Login, Place, Result, Run, Started, Treat, Whereabouts, Who};
 use crate::shell::repl::{self, Learned};
-use crate::shell::{self, Editor, Kind, Nonce, Plan, Shell, Tracker, markers, text};
 use crate::shell::submit::{self, Ticket};
+use crate::shell::{self, Editor, Kind, Nonce, Plan, Shell, Tracker, markers, text};
 use crate::term::{PASTE_END, PASTE_START, regex};
 
 /// A line and its Enter, as they are written.

@@ -36,7 +36,12 @@ fn has_space_at_prompt(contents: &Contents) -> bool {
 
 impl Turn<'_> {
     /// `types` says that letters will follow, which an editor in a command mode would take as commands.
-    pub(super) async fn test_prompt(&mut self, situation: &Situation, types: bool, may_cure: &mut bool) -> Result<Tested> {
+    pub(super) async fn test_prompt(
+        &mut self,
+        situation: &Situation,
+        types: bool,
+        may_cure: &mut bool,
+    ) -> Result<Tested> {
         let Some(shell) = situation.editor() else { return self.type_space(situation, may_cure).await };
         Ok(match self.ask(situation, shell).await? {
             None => Tested::Changed,

@@ -101,7 +101,9 @@ impl Tracker {
 
     /// The shell wants the rest of a command, whose output can't begin before the line `from`.
     pub(super) fn more(&mut self, from: LineNo, caret: &Caret) {
-        let Some(phase) = self.shell().map(|shell| shell.phase).filter(|&phase| phase != Phase::Running) else { return };
+        let Some(phase) = self.shell().map(|shell| shell.phase).filter(|&phase| phase != Phase::Running) else {
+            return;
+        };
         // After an `eval` that was left open, bash 5.2 goes from `D` straight to this.
         let by = self.current().map(|command| command.by.clone()).or(self.ahead.clone());
         if let Phase::Ending(_) = phase {
@@ -254,7 +256,8 @@ impl Tracker {
         self.end_output(at, caret, done.grown);
         // Ctrl-C drops what the tty has yet to pass on. This code is then that of a later prompt.
         let shell = &self.shells[at];
-        let is_later = serial.is_some() && shell.prompts > 0 && done.count > shell.prompts + 1 && done.code != Some(130);
+        let is_later =
+            serial.is_some() && shell.prompts > 0 && done.count > shell.prompts + 1 && done.code != Some(130);
         if let Some(id) = shell.command.filter(|_| is_later) {
             self.end_unknown(id, caret);
         }

@@ -116,7 +116,10 @@ impl Tracker {
             Phase::Running => Begun::Unmarked,
             Phase::Prompt if is_afresh => Begun::Fresh { shown: false },
             Phase::More if shell.readline.count.1 == Some(caret.line) => return,
-            _ if caret.line <= shell.prompt.line => return _ = shell.readline.move_to(&mut shell.prompt, caret),
+            _ if caret.line <= shell.prompt.line => {
+                shell.readline.move_to(&mut shell.prompt, caret);
+                return;
+            }
             _ => Begun::Again,
         };
         if let Begun::Fresh { .. } = begun {
@@ -150,11 +153,16 @@ impl Tracker {
         let Some((start, begun)) = shell.readline.awaited.clone() else { return };
         let (shown, has_left) = (line.get(start.before.len()..).unwrap_or_default(), caret.line != start.line);
         let last = &shell.readline.before;
-        if !has_left && shown.len() < last.len().max(1) && last.starts_with(shown) && (shown.is_empty() || may_have_keys) {
+        if !has_left
+            && shown.len() < last.len().max(1)
+            && last.starts_with(shown)
+            && (shown.is_empty() || may_have_keys)
+        {
             return;
         }
         shell.readline.awaited = None;
-        let ending_at = |text: &str| Caret { line: start.line, before: format!("{}{text}", start.before), ..caret.clone() };
+        let ending_at =
+            |text: &str| Caret { line: start.line, before: format!("{}{text}", start.before), ..caret.clone() };
         match begun {
             Begun::Fresh { shown: true } if has_left => {}
             Begun::Fresh { .. } => {

@@ -28,7 +28,11 @@ impl Stage {
                 '<' | '{' => {
                     let (inner, after) = rest.split_once(if c == '<' { '>' } else { '}' }).unwrap();
                     stage.observe();
-                    if c == '<' { stage.mark(inner) } else { stage.act(inner) }
+                    if c == '<' {
+                        stage.mark(inner)
+                    } else {
+                        stage.act(inner)
+                    }
                     rest = after;
                 }
                 '|' => stage.observe(),
@@ -135,11 +139,7 @@ fn no_mark_is_a_lines_own_before_the_editor_has_accepted_it() {
             "{submit a}{^C}^C\n<D;2;130;i;;;/><P>$ {keys}b{enter}\n<C>two\n<D;3;0;i;;;/><P>$ ",
             "agent no code []; person Exit(0) [two]",
         ),
-        (
-            BASH,
-            "{submit a}{^C}{keys}{enter}^Cb\n<C>two\n<D;3;0;i;;;/><P>$ ",
-            "agent no code []; person Exit(0) [two]",
-        ),
+        (BASH, "{submit a}{^C}{keys}{enter}^Cb\n<C>two\n<D;3;0;i;;;/><P>$ ", "agent no code []; person Exit(0) [two]"),
         (SH, "{type a}{^C}{keys}{enter}^Cb\ntwo\n<D;2;0;i;0;1;/>$ <B>", "agent no code []"),
     ]);
 }

@@ -45,7 +45,13 @@ impl Relay {
     }
 }
 
-fn pass(mut from: TcpStream, mut to: TcpStream, delay: Duration, shared: Arc<Shared>, is_up: bool) -> std::io::Result<()> {
+fn pass(
+    mut from: TcpStream,
+    mut to: TcpStream,
+    delay: Duration,
+    shared: Arc<Shared>,
+    is_up: bool,
+) -> std::io::Result<()> {
     to.set_nodelay(true)?;
     let ((sender, queue), counted) = (channel(), Arc::clone(&shared));
     spawn(move || {

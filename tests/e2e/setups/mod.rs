@@ -47,7 +47,10 @@ impl Setup {
             "zsh" => {
                 (".zshrc", "path=(~/bin $path); unset PS1; PS1='z%% ' HISTFILE=~/.zsh_history SAVEHIST=99; bindkey -e")
             }
-            _ => (".config/fish/config.fish", "set PATH ~/bin $PATH; set fish_greeting; set fish_autosuggestion_enabled 0"),
+            _ => (
+                ".config/fish/config.fish",
+                "set PATH ~/bin $PATH; set fish_greeting; set fish_autosuggestion_enabled 0",
+            ),
         };
         world.write(name, format!("{plain}\n{load}\n"));
         Some(())

@@ -70,7 +70,10 @@ pub fn is_the_same_as_without_pairtty(setup: Setup) {
     let (world, shell) = (World::new(), setup.shell);
     let Some(()) = setup.install(&world, true) else { return };
     let alone = traces(&world, shell, false);
-    assert!(alone.history.iter().any(|line| line.contains("false | true")) && alone.screen.contains("one"), "{alone:?}");
+    assert!(
+        alone.history.iter().any(|line| line.contains("false | true")) && alone.screen.contains("one"),
+        "{alone:?}"
+    );
     assert_eq!(traces(&world, &format!("pairtty wrap --quiet -n s {shell}"), false), alone, "the person's keys");
     assert_eq!(traces(&world, &format!("pairtty wrap --quiet -n s {shell}"), true), alone, "runs");
     assert_eq!(traces(&world, &format!("pairtty wrap --quiet -n s env {shell}"), true), alone, "a typed hook");

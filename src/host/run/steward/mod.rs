@@ -155,7 +155,8 @@ impl Steward {
         let situation = Situation::of(&self.session);
         let may_be_lost = self.session.link.serial().is_some() || situation.sees_prompt();
         let Situation { shell, quiet, scene, .. } = situation;
-        if may_be_lost && shell.is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)))
+        if may_be_lost
+            && shell.is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)))
             && quiet >= MARK_LOST * if scene.caret.is_blank() { 10 } else { 1 }
         {
             self.change(|contents| contents.activity.tracker.assume_ready(&contents.emulator.caret()));
@@ -170,7 +171,8 @@ impl Steward {
         drop(Turn::take(&self.session, &self.who, &Ask, Instant::now() + PATIENCE).await);
         if is_unasked(&self.session.record.lock()) {
             self.change(|contents| contents.activity.tracker.give_up_code());
-            let _ = tokio::time::timeout(MARK_LOST, changes.wait_for(|()| !is_unasked(&self.session.record.lock()))).await;
+            let _ =
+                tokio::time::timeout(MARK_LOST, changes.wait_for(|()| !is_unasked(&self.session.record.lock()))).await;
         }
     }
 
@@ -270,6 +272,8 @@ impl Steward {
         };
         drop(turn);
         let is_off = |shell: &Shell| !shell.options.contains(|option| options.contains(option));
-        typed.is_ok() && self.forget(id).await && self.session.record.lock().activity.tracker.shell().is_some_and(is_off)
+        typed.is_ok()
+            && self.forget(id).await
+            && self.session.record.lock().activity.tracker.shell().is_some_and(is_off)
     }
 }
