@@ -65,7 +65,7 @@ pub fn definitions(kind: Kind, nonce: Nonce) -> String {
 /// The command that puts the hook in place, and leaves `$?` as it was. It does nothing if that isn't defined.
 pub fn install(kind: Kind) -> &'static str {
     match kind {
-        Kind::Bash => r#"{ ${__ptm+__ptj} ${__ptm+"$(trap -p DEBUG)"}&&__ptx(){ :;};} 3>&2 1</dev/null 2<&1"#,
+        Kind::Bash => r#"{ ${__ptm+__ptj} ${__ptm+"$(trap -p DEBUG)"}&&(:);} 3>&2 1</dev/null 2<&1"#,
         Kind::Zsh => "__ptj 3>&2",
         Kind::Fish | Kind::Sh => ":",
     }

@@ -127,7 +127,9 @@ impl Scanner {
     /// or a DCS, and programs do cut those short: tmux's passthrough starts with `ESC P tmux; ESC ESC`.
     pub fn withheld(&self) -> usize {
         let (State::String(kind) | State::StringEscape(kind)) = self.state else { return 0 };
-        if self.multiline || matches!(kind, Kind::Message | Kind::Name) { self.string_len } else { 0 }
+        // Under `set -v`, bash's hook opens a mark in order to hide its own lines.
+        let hides = || self.held.starts_with(b"7770;") && memchr::memmem::find(&self.held, b";V\r\n").is_some();
+        if (self.multiline && !hides()) || matches!(kind, Kind::Message | Kind::Name) { self.string_len } else { 0 }
     }
 
     /// Forgets what an open string has had so far, so that none of it can come out as text.

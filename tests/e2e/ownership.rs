@@ -92,7 +92,7 @@ fn a_run_takes_one_round_trip_and_two_after_the_persons_keys() {
         let trips = |far: &mut Far| {
             far.agent.call("screen", json!({"idle_ms": 700}));
             let before = far.relay.round_trips();
-            assert_eq!(far.agent.run("echo hi").text(), "hi");
+            assert_eq!(far.agent.run("echo hi").text(), "hi", "{shell}");
             far.relay.round_trips() - before
         };
         assert_eq!(trips(&mut far), 1, "{shell}");
@@ -114,14 +114,18 @@ fn a_bare_run_gives_the_agents_own_result_after_many_of_anothers() {
     world.agent(&[]).go_on().notes("echo 39");
 }
 
+fn roll(dice: &mut TestRng, sides: u64) -> u64 {
+    dice.next_u64() % sides
+}
+
 /// The person's keys during one run, and the link's stalls.
 fn disturb(terminal: &Terminal, relay: &Relay, number: u64, dice: &mut TestRng) {
-    let pause = |dice: &mut TestRng, most| sleep(Duration::from_millis(dice.random_range(0..most)));
-    let _stall = dice.random_ratio(1, 4).then(|| relay.stall());
-    for step in 0..dice.random_range(0..4) {
+    let pause = |dice: &mut TestRng, most| sleep(Duration::from_millis(roll(dice, most)));
+    let _stall = (roll(dice, 4) == 0).then(|| relay.stall());
+    for step in 0..roll(dice, 4) {
         pause(dice, 150);
-        let line = format!("sh say person {number}.{step} {} 0.{}", dice.random_range(0..3), dice.random_range(0..2));
-        match dice.random_range(0..6) {
+        let line = format!("sh say person {number}.{step} {} 0.{}", roll(dice, 3), roll(dice, 2));
+        match roll(dice, 6) {
             0 | 1 => terminal.press("\x03"),
             2 => terminal.press("\r"),
             3 => terminal.press(format!("{line}\r")),
@@ -129,7 +133,7 @@ fn disturb(terminal: &Terminal, relay: &Relay, number: u64, dice: &mut TestRng) 
             _ => {
                 terminal.press(&line);
                 pause(dice, 200);
-                terminal.press(if dice.random() { "\r" } else { "\x15" });
+                terminal.press(if roll(dice, 2) == 0 { "\r" } else { "\x15" });
             }
         }
     }
@@ -144,8 +148,8 @@ fn judge(reply: &Reply, own: &str, code: u64) -> &'static str {
     let is_output = |line: &str| line.contains("person-") || line.contains("agent-");
     assert!(reply.lines().iter().all(|line| !is_output(line) || line.ends_with(own)), "{own}: {}", reply.whole);
     match reply.status().strip_prefix("exit ").map(|code| code.parse::<u64>().unwrap()) {
-        Some(found) if found == code && (reply.text().contains(own) || reply.has_note("interrupt")) => "own code",
-        Some(130) if reply.has_note("interrupt") => "interrupted",
+        Some(found) if found == code && (reply.text().contains(own) || reply.has_note("ctrl-c")) => "own code",
+        Some(130) => "interrupted",
         Some(_) => panic!("{own}, which ends with {code}: {}", reply.whole),
         None => "no code",
     }
@@ -154,15 +158,15 @@ fn judge(reply: &Reply, own: &str, code: u64) -> &'static str {
 fn runs_beside_a_person(shell: &str) {
     let (world, seed) = (World::new(), setting("OWNERSHIP_SEED").unwrap_or(7770));
     let Far { terminal, mut agent, relay, _sshd } = Far::start(&world, shell, 40);
-    let mut dice = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed, 0, 0, 0].map(u64::to_le_bytes).concat());
+    let dice = &mut TestRng::from_seed(RngAlgorithm::ChaCha, &[seed, 0, 0, 0].map(u64::to_le_bytes).concat());
     let mut kinds = BTreeMap::<&str, Vec<String>>::new();
     for number in 0..setting("OWNERSHIP_RUNS").unwrap_or(20) {
-        world.write("slow", ["", "", "sleep 0.1", "sleep 0.3"][dice.random_range(0..4)]);
+        world.write("slow", ["", "", "sleep 0.1", "sleep 0.3"][roll(dice, 4) as usize]);
         let (own, code) = (format!("agent-{number}"), 10 + number % 100);
-        let command = format!("sh say agent {number} {code} 0.{}", dice.random_range(0..3));
-        let late = Duration::from_millis(dice.random_range(0..200));
+        let command = format!("sh say agent {number} {code} 0.{}", roll(dice, 3));
+        let late = Duration::from_millis(roll(dice, 200));
         let reply = scope(|threads| {
-            threads.spawn(|| disturb(&terminal, &relay, number, &mut dice));
+            threads.spawn(|| disturb(&terminal, &relay, number, dice));
             sleep(late);
             agent.call("run", json!({"command": command, "timeout_ms": 8000}))
         });

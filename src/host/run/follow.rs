@@ -127,7 +127,7 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
 fn has_begun(run: &Record, command: &Command) -> bool {
     let awaits_start = command.delivery != Delivery::Typed
         || matches!(run.way, Way::Hooked { quoted: true, .. } | Way::Markers { full_screen: false, .. });
-    command.started || run.output.is_some() || !awaits_start
+    command.started || command.is_placed || run.output.is_some() || !awaits_start
 }
 
 /// Cuts `snapshot` at the end of the run's output, if that has come.

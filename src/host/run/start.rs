@@ -216,6 +216,12 @@ impl Starter<'_> {
             return Err(Error::new(Code::NotReady, message));
         }
         let (kind, login) = self.visible_probe().await?;
+        // A hook that was given up on has only been slow.
+        let now = Situation::of(session);
+        if now.hooked().is_some() {
+            self.situation = now;
+            return self.hooked(false).await;
+        }
         let here = whereabouts(session, Place::Shell(login));
         // The first run after its own `tmux` finds the reader believing in no more than a prompt.
         let expected = self.run.believed.as_ref().is_some_and(|believed| {

@@ -14,7 +14,7 @@ __pairtty_variable=PROMPT_COMMAND __pairtty_lead=@NONCE@ __pairtty_tail=
 __pairtty_whole() {
     __pairtty_current=${!__pairtty_variable-}${PROMPT_COMMAND+${PROMPT_COMMAND@a}}.${PS1+${PS1@a}}${-//[^v]}\
 ${precmd_functions-}
-    [[ $__pairtty_current == "${__pairtty_saved-}" && (${PS0-} == *@NONCE@* || ${__pairtty_exported-}) ]]
+    [[ $__pairtty_current == "${__pairtty_saved-}" && (${PS0-} == *@NONCE@* || ${PS0+${PS0@a}} == *r*) ]]
 }
 
 # Reports a command's end, and leaves $? as it was. The status is the command's only if nothing has run before this.
@@ -42,7 +42,7 @@ __pairtty_query() {
 
 # Puts the hook back first, and says so.
 __pairtty_heal() {
-    __pairtty_install "$3"&&:
+    __pairtty_install "$3" 1&&:
     printf '%sR;%s;%s\a' "$__pairtty_mark" "$-" "${PWD//[[:cntrl:]]/?}" >&3
     __pairtty_query "$@"
 }
@@ -69,12 +69,20 @@ __pairtty_open() {
     for k in emacs vi-insert vi-command; do bind -m $k '"\e[7773~":accept-line'; done
 }
 
-# Puts the call of __pairtty_done where it changes least. The argument is the person's DEBUG trap.
+# Puts the call of __pairtty_done where it changes least. The arguments are the person's DEBUG trap, and
+# whether a key has called this. bash then holds a pointer to the text of PS0, which must wait for the next prompt.
 __pairtty_install() {
     local IFS=' ' v=$__pairtty_variable l=$__pairtty_lead t=$__pairtty_tail g=$((++__pairtty_generation)) p a h= k
     # A subshell costs a fork at each prompt, so it is used only where something would notice a simple command.
     [[ ${1-} || $(declare -f)${PROMPT_COMMAND-} == *PIPESTATU[S]* ]] && __pairtty_fork=1
-    [[ $l != __bp_ && ${!v-} == *"$l"*"$t"* ]] && p=${!v/"$l"} && printf -v $v %s "${p/"$t"}"
+    local f=${__pairtty_fork-}
+    [[ ${2-} && ${PS0-} != *@NONCE@* ]] && f=
+    # The last copy is taken out, unless what is left would start with an operator.
+    if [[ $l != __bp_ && ${!v-} == *"$l"*"$t"* ]]; then p=${!v}
+        [[ $v == PS1 ]] || p=${p/"$l;"}
+        p=${p/"$l"}
+        [[ $v != PS1 && ${p// } == [\;\&\|]* ]] || printf -v $v %s "${p/"$t"}"
+    fi
     p=${PROMPT_COMMAND-} a=${PROMPT_COMMAND+${PROMPT_COMMAND@a}} v=PROMPT_COMMAND t=
     # Under `set -v` bash prints each line that it reads. This one has the next taken out.
     [[ $- == *v* ]] && h=$'#\b \b'$__pairtty_mark$'V\n'
@@ -87,19 +95,19 @@ __pairtty_install() {
     # A PROMPT_COMMAND that is exported is left alone if the prompt isn't, and it can neither set that nor print.
     elif [[ $a == *[rx]* && ${PS1+${PS1@a}} != *[rx]* && $p != *PS1* && $p != *echo* && (-o emacs || -o vi) ]] &&
         shopt -q promptvars && [[ ! $(set -f; declare -F -- : ${p//[;&|$'\n']/ }) ]]; then v=PS1
-        l=$m'\[${__pairtty_mark}D;$((++__pairtty_number));$((${#PS1}==__pairtty_y?$?:-1));$-;;;${PWD//[[:cntrl:]]/?}\a\]}'
+        l=$m'\[${__pairtty_mark}D;$((++__pairtty_number));$((${#PS1}==__pairtty_y?$?:-1));$-=;;;${PWD//[[:cntrl:]]/?}\a\]}'
         PS1=$l${PS1-}
         __pairtty_y=${#PS1}
     elif [[ $a == *r* ]]; then return
-    elif [[ ${__pairtty_fork-} ]] && (eval "__pairtty_x(){ $p"$'\n}'); then l=$'{ \t'
+    elif [[ $f ]] && (eval "__pairtty_x(){ $p"$'\n}'); then l=$'{ \t'
         t=$'\n'"$h} $n$m\$({ __pairtty_done $g;} $q)}"
         PROMPT_COMMAND=$l$p$t
-    else l="$h{ ${__pairtty_fork+(}${m}__pairtty_done} $m$g} $m\"\$_\"}${__pairtty_fork+)}&&$x} $n $q${p:+;${h:+$'\n'}}"
+    else l="$h{ ${f:+(}${m}__pairtty_done} $m$g} $m\"\$_\"}${f:+)}&&$x} $n $q${p:+;${h:+$'\n'}}"
         PROMPT_COMMAND=$l$p
     fi
-    __pairtty_variable=$v __pairtty_lead=$l __pairtty_tail=$t __pairtty_exported=
-    [[ ${PS0+${PS0@a}} == *[rx]* ]] && __pairtty_exported=1
-    [[ $__pairtty_exported || ${PS0-} == *@NONCE@* ]] || PS0+='\e]7770;@NONCE@;C\a'
+    __pairtty_variable=$v __pairtty_lead=$l __pairtty_tail=$t a=${PS0+${PS0@a}} p='\e]7770;@NONCE@;C\a'
+    [[ $a == *x* ]] && p=$m$p}
+    [[ ${2-} || $a == *r* || ${PS0-} == *@NONCE@* ]] || PS0+=$p
 
     # readline prints its mode strings before the prompt's last line, which marks that and leaves PS1 as it is.
     p=$(bind -v)

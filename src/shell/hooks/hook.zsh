@@ -5,7 +5,10 @@ __pairtty_number=0
 __pairtty_open= __pairtty_accepted=
 # `k` if our key works.
 __pairtty_keys=
-__pairtty_scheduled='{ __pairtty_prompts;} 3>&2 2>/dev/null'
+# What `sched` runs leaves $? and $_ as they were, but not $pipestatus.
+__pairtty_scheduled='__pairtty_prompts "$_"&&: "$_"'
+# The last precmd function when the list was read.
+__pairtty_final=
 
 __pairtty_report() {
     local o=$-
@@ -14,9 +17,13 @@ __pairtty_report() {
     printf '%sD;%s;%s;%s;;;%s\a' $__pairtty_mark $((++__pairtty_number)) $1 $o "${PWD//[[:cntrl:]]/?}" >&3
 }
 
-# `sched` runs its function after every precmd function, wherever a theme has moved its own.
+# zsh goes through a copy of the list. Our last function is still called, and a theme that wants to be last finds that it
+# is. `sched` calls it again if something has been put after it, or fails before it.
 __pairtty_done() { {
     __pairtty_report $?
+    emulate -L zsh
+    __pairtty_final=$precmd_functions[-1]
+    precmd_functions=(${precmd_functions:#__pairtty_prompts})
     sched +0 $__pairtty_scheduled
 } 3>&2 2>/dev/null;}
 
@@ -27,13 +34,14 @@ __pairtty_bare() {
 }
 
 # Runs last before each prompt, and puts back whatever has been replaced. Within a command, `vared` runs it too.
-__pairtty_prompts() {
+__pairtty_prompts() { {
     local r=$? k
-    [[ ${ZSH_EVAL_CONTEXT-} == *toplevel* ]] && return
+    [[ ${ZSH_EVAL_CONTEXT-} == *toplevel* ]] && return $r
     [[ -n $__pairtty_open ]] && __pairtty_report $r
     emulate -L zsh
+    [[ $__pairtty_final == __pairtty_prompts ]] && while ((k=$zsh_scheduled_events[(I)*__pairtty_prompts*])); do sched -$k; done
     __pairtty_bare
-    __pairtty_keys=
+    __pairtty_keys= __pairtty_final=
     [[ -o zle ]] && zle -N __pairtty_line && zle -la .bracketed-paste && __pairtty_keys=k
     zle -N __pairtty_query
     for k in main vicmd; do bindkey -M $k '\e[7770~' __pairtty_line '\e[23;8~' __pairtty_query '\e[24;8~' __pairtty_query; done
@@ -41,10 +49,11 @@ __pairtty_prompts() {
     PS2+="%{${__pairtty_mark}M"$'\a%}'
     # zsh prints this before it runs any function of ours. The default is from zshparam(1).
     [[ $PROMPT_EOL_MARK == *@NONCE@* ]] || PROMPT_EOL_MARK="%{${__pairtty_mark}E"$'\a%}'${PROMPT_EOL_MARK-%B%S%#%s%b}
-    precmd_functions=(__pairtty_done ${precmd_functions:#__pt?})
+    precmd_functions=(__pairtty_done ${precmd_functions:#__pt?} __pairtty_prompts)
     preexec_functions=(${preexec_functions:#__pt?} __pairtty_command)
     chpwd_functions=(${chpwd_functions:#__pt?} __pairtty_where)
-}
+    return $r
+} 3>&2 2>/dev/null;}
 
 # What is scheduled here runs even if the command empties the lists of hooks. zle-line-finish can still rewrite a line
 # that has been accepted, and an interrupt is the only way to keep that from running.
@@ -90,10 +99,12 @@ __pairtty_line() { {
 
 # Says who this is, and has the rest put in place before the next prompt. A hook that can't be scheduled leaves nothing.
 __pairtty_join() {
+    local r=$?
     __pairtty_open=1
     if [[ ! -o restricted ]] && sched +0 $__pairtty_scheduled; then printf '%sH;zsh;%s;%s;%s\a' $__pairtty_mark $$ "$USERNAME" "$HOST" >&3
     else printf '%sN\a' $__pairtty_mark >&3
         unset -m '__pt?'
         unfunction -m '__pt?'
     fi
+    return $r
 }

@@ -1,12 +1,9 @@
 //! What a hooked shell's editor answers: to a line that was submitted, and to the keys that ask what it holds.
 
-use super::{Delivery, Phase, Tracker};
+use super::{Delivery, INTERRUPTED, Phase, Tracker};
 use crate::model::{Caret, LineNo, Outcome, Who};
 use crate::shell::Kind;
 use crate::shell::submit::{Buffer, Question, Refusal};
-
-/// The code that bash has after Ctrl-C.
-const INTERRUPTED: i32 = 130;
 
 /// The last question, and its answer once that has come.
 #[derive(Debug, Default)]
@@ -56,7 +53,7 @@ impl Tracker {
                 }
                 if let Some(bytes) = prompt {
                     command.from = caret.line + command.from.since(command.typed_at.0);
-                    command.typed_at = (caret.line, bytes);
+                    (command.typed_at, command.is_placed) = ((caret.line, bytes), true);
                 }
             }
             Err(refusal) => {

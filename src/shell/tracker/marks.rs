@@ -1,6 +1,6 @@
 //! What each mark does to the shells and their commands.
 
-use super::{Command, Delivery, Phase, SHELLS, Shell, Tracker, same_process, shortened};
+use super::{Command, Delivery, INTERRUPTED, Phase, SHELLS, Shell, Tracker, same_process, shortened};
 use crate::model::{Caret, LineNo, Login, Outcome};
 use crate::shell::mark::Done;
 use crate::shell::{Kind, Mark, Signal};
@@ -17,6 +17,7 @@ impl Tracker {
         let phase = self.shell().map(|shell| shell.phase);
         match mark.signal {
             Signal::Hello(kind, login) => self.hello(mark.serial, kind, login, caret),
+            Signal::Done(done) if done.is_in_prompt => self.done_in_prompt(mark.serial, done, caret),
             Signal::Done(done) if on_top || mark.serial.is_some() => self.done(mark.serial, done, caret),
             Signal::PromptStart => self.foreign_prompt(caret),
             // zsh prints it before its `D`, so this may be the first sign that an inner shell has gone.
@@ -234,7 +235,7 @@ impl Tracker {
         }
     }
 
-    fn done(&mut self, serial: Option<u32>, done: Done, caret: &Caret) {
+    pub(super) fn done(&mut self, serial: Option<u32>, done: Done, caret: &Caret) {
         let is_news = |shell: &Shell| shell.serial == serial && (serial.is_none() || done.count > shell.prompts);
         if let Some(back) = self.left.iter().position(|shell| serial.is_some() && is_news(shell)) {
             let within = self.shell().and_then(|shell| shell.command);
@@ -257,7 +258,7 @@ impl Tracker {
         // Ctrl-C drops what the tty has yet to pass on. This code is then that of a later prompt.
         let shell = &self.shells[at];
         let is_later =
-            serial.is_some() && shell.prompts > 0 && done.count > shell.prompts + 1 && done.code != Some(130);
+            serial.is_some() && shell.prompts > 0 && done.count > shell.prompts + 1 && done.code != Some(INTERRUPTED);
         if let Some(id) = shell.command.filter(|_| is_later) {
             self.end_unknown(id, caret);
         }
@@ -310,6 +311,9 @@ impl Tracker {
             }
             (false, _) if kind == Kind::Zsh && !command.interrupted => {
                 self.finish(id, Outcome::SyntaxError, caret.line)
+            }
+            (false, _) if kind != Kind::Sh && command.interrupted && code != Some(INTERRUPTED) => {
+                self.finish(id, unknown(), caret.line)
             }
             _ => self.finish(id, code.map_or_else(unknown, Outcome::Exit), caret.line),
         }

@@ -21,6 +21,9 @@ const SHELLS: usize = 64;
 /// How much of a command's text is kept.
 const TEXT_BYTES: usize = 500;
 
+/// The code that a shell has after Ctrl-C.
+const INTERRUPTED: i32 = 130;
+
 /// What a shell is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Phase {
@@ -97,6 +100,8 @@ pub struct Command {
     pub started: bool,
     pub must_start: bool,
     pub delivery: Delivery,
+    /// Whether `from` holds though no start is marked, as after bash has lost its `PS0`.
+    pub is_placed: bool,
     /// Whether Ctrl-C was pressed before there was any sign of its start.
     interrupted_early: bool,
     /// Whether the shell has asked for more of it, or refused it, instead of starting it.
@@ -278,6 +283,7 @@ impl Tracker {
             started: false,
             must_start: false,
             delivery: Delivery::Typed,
+            is_placed: false,
             interrupted_early: false,
             incomplete: false,
             outcome: None,

@@ -5,6 +5,7 @@
 
 use super::{Phase, Shell, Tracker};
 use crate::model::{Caret, LineNo};
+use crate::shell::mark::Done;
 use crate::shell::{Kind, text};
 
 /// How many characters at a prompt's end are taken to stay when the rest of it changes.
@@ -26,12 +27,17 @@ pub(super) struct Prompts {
     /// The text of the last prompt, and that of the one before a mark whose text is still awaited.
     text: String,
     before: String,
-    /// The cursor at that mark.
+    /// The cursor at the latest mark.
+    latest: Option<Caret>,
+    /// The cursor at the mark whose text is awaited.
     awaited: Option<(Caret, Begun)>,
     /// The first prompt during the running command, from its start to its end, and how many there have been.
     unmarked: Option<(Caret, Caret)>,
     count: (usize, Option<LineNo>),
     asked: bool,
+    /// Whether the editor has said that nothing follows the next prompt, and the awaited one.
+    next_is_bare: bool,
+    is_bare: bool,
 }
 
 impl Prompts {
@@ -68,8 +74,7 @@ impl Prompts {
 
     /// Learns that the next prompt is drawn with nothing after it.
     pub fn learn_afresh(&mut self) {
-        self.awaited = Some((Caret::default(), Begun::Fresh { shown: false }));
-        self.text.clear();
+        (self.awaited, self.next_is_bare) = (None, true);
     }
 
     /// The prompt with which `shown` starts. `may_have_keys` says that something typed may follow it.
@@ -105,16 +110,17 @@ impl Tracker {
     pub(super) fn last_line(&mut self, serial: Option<u32>, caret: &Caret) {
         let Some(at) = self.shells.iter().position(|shell| shell.serial == serial) else { return };
         self.leave_within(at);
+        self.shells[at].readline.latest = Some(caret.clone());
         if !std::mem::take(&mut self.had_done) {
             self.end_without_mark(caret);
         }
         self.set_submits(true);
         let shell = &mut self.shells[at];
-        let is_afresh = shell.readline.text.is_empty() && shell.readline.awaited.is_some();
+        shell.readline.is_bare = std::mem::take(&mut shell.readline.next_is_bare);
         let begun = match shell.phase {
             Phase::Ending(_) => Begun::Fresh { shown: false },
             Phase::Running => Begun::Unmarked,
-            Phase::Prompt if is_afresh => Begun::Fresh { shown: false },
+            Phase::Prompt | Phase::Entered if shell.readline.is_bare => Begun::Fresh { shown: false },
             Phase::More if shell.readline.count.1 == Some(caret.line) => return,
             _ if caret.line <= shell.prompt.line => {
                 shell.readline.move_to(&mut shell.prompt, caret);
@@ -133,6 +139,14 @@ impl Tracker {
         (readline.before, readline.awaited) = (readline.text.clone(), Some((caret.clone(), begun)));
     }
 
+    /// Follows a `D` that is part of `PS1`. In a prompt of one line, readline's mark has come before it.
+    pub(super) fn done_in_prompt(&mut self, serial: Option<u32>, done: Done, caret: &Caret) {
+        let shell = self.shells.iter().find(|shell| shell.serial == serial && shell.prompts < done.count);
+        let start = shell.and_then(|shell| shell.readline.latest.clone()).filter(|start| start.line == caret.line);
+        self.done(serial, done, start.as_ref().unwrap_or(caret));
+        start.into_iter().for_each(|start| self.last_line(serial, &start));
+    }
+
     /// The line whose text is awaited, for [`Self::read_prompt`].
     pub fn awaited_line(&self) -> Option<LineNo> {
         self.shell()?.readline.awaited.as_ref().map(|(start, _)| start.line)
@@ -148,8 +162,8 @@ impl Tracker {
     /// Reads the awaited `line`, up to the cursor if that is on it.
     pub fn read_prompt(&mut self, line: &str, caret: &Caret) {
         let is_entered = self.ahead.is_some() || self.sees_no_keys;
-        let may_have_keys = is_entered || self.typed_ahead;
         let Some(shell) = self.shells.last_mut() else { return };
+        let may_have_keys = (is_entered || self.typed_ahead) && !shell.readline.is_bare;
         let Some((start, begun)) = shell.readline.awaited.clone() else { return };
         let (shown, has_left) = (line.get(start.before.len()..).unwrap_or_default(), caret.line != start.line);
         let last = &shell.readline.before;

@@ -113,6 +113,10 @@ fn a_command_has_what_is_between_its_marks() {
         (SH, "{type a}a\none\n<D;2;7;i;0;1;/>$ <B>", "agent Exit(7) [one]"),
         (BASH, "{keys}b{enter}\n<C>two\n<D;2;1;i;;;/><P>$ ", "person Exit(1) [two]"),
         (ZSH, "{submit a}<L;1;y>a\n<C;a>one\n", "agent open"),
+        (BASH, "{submit a}\r<L;1;y><P>$ a\n<C>one\n<P><D;2;7;i=;;;/>$ ", "agent Exit(7) [one]"),
+        (BASH, "{submit a}\r<L;1;y><P>$ a\n<C>one\n<D;2;7;i=;;;/>top\n<P>$ ", "agent Exit(7) [one]"),
+        // The prompt is drawn again for the answer, after the line has been sent.
+        (BASH, "{ask}\r<A;4;y;0>|{submit a}<P>$ |\r<L;1;y><P>$ a\n<C>one\n<D;2;7;i;;;/><P>$ ", "agent Exit(7) [one]"),
         // A redraw repeats a mark.
         (SH, "{type a}\r<D;1;0;i;0;1;/>$ <B>a\none\n", "agent open"),
     ]);
@@ -139,7 +143,7 @@ fn no_mark_is_a_lines_own_before_the_editor_has_accepted_it() {
             "{submit a}{^C}^C\n<D;2;130;i;;;/><P>$ {keys}b{enter}\n<C>two\n<D;3;0;i;;;/><P>$ ",
             "agent no code []; person Exit(0) [two]",
         ),
-        (BASH, "{submit a}{^C}{keys}{enter}^Cb\n<C>two\n<D;3;0;i;;;/><P>$ ", "agent no code []; person Exit(0) [two]"),
+        (BASH, "{submit a}{^C}{keys}{enter}^Cb\n<C>two\n<D;3;0;i;;;/><P>$ ", "agent no code []; person no code [two]"),
         (SH, "{type a}{^C}{keys}{enter}^Cb\ntwo\n<D;2;0;i;0;1;/>$ <B>", "agent no code []"),
     ]);
 }
@@ -147,7 +151,7 @@ fn no_mark_is_a_lines_own_before_the_editor_has_accepted_it() {
 #[test]
 fn a_code_that_follows_a_lost_prompt_is_not_the_runs() {
     check(&[
-        (ZSH, "{submit a}<L;1;y>a\n<C;a>{^C}{keys}{enter}^C\n<D;3;0;i;;;/>% <B;k>", "agent no code []"),
+        (ZSH, "{submit a}<L;1;y>a\n<C;a>{^C}{keys}{enter}^C\n<D;3;0;i;;;/>% <B;k>", "agent no code [^C]"),
         (ZSH, "{submit a}<L;1;y>a\n<C;a>{^C}^C\n<D;3;130;i;;;/>% <B;k>", "agent Exit(130) [^C]"),
         (
             ZSH,
@@ -162,6 +166,7 @@ fn a_line_that_never_started_does_not_get_the_last_ones_code() {
     check(&[
         (ZSH, "{submit )}<L;1;y>)\nparse error\n<E><D;2;0;i;;;/>% <B;k>", "agent SyntaxError [parse error]"),
         (BASH, "{submit )}\r<L;1;y><P>$ )\nsyntax error\n<D;2;2;i;;;/><P>$ ", "agent Exit(2) [syntax error]"),
+        (ZSH, "{submit a}<L;1;y>a\n{^C}^C\n<E><D;2;0;i;;;/>% <B;k>", "agent no code [^C]"),
         (ZSH, "{enter}\n<E><D;2;7;i;;;/>% <B;k>", "person no code []"),
     ]);
 }
@@ -212,6 +217,7 @@ fn the_end_of_bashs_prompt_is_found() {
     let rows = [
         ("<D;2;0;i;;;/><P>/tmp$ ", "/tmp$ "),
         ("<D;2;0;i;;;/><P>/t|mp$ ", "/tmp$ "),
+        ("{keys}<D;2;0;i;;;/><P>a# b> {ask}\r<A;4;y;0>|<P>a# b> ", "a# b> "),
         ("out<D;2;0;i;;;/><P>$ ", "out$ "),
         ("{keys}<D;2;0;i;;;/><P>$ ls", "$ "),
         ("{keys}<D;2;0;i;;;/><P>/tmp$ ls", "/tmp$ "),

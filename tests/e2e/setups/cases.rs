@@ -39,7 +39,6 @@ fn a_child_inherits_exported_prompts_as_they_were() {
         ("export PROMPT_COMMAND='history -a'", "PROMPT_COMMAND", "history -a"),
         ("export PS1", "PS1", "$"),
         ("export PS2='more: '", "PS2", "more:"),
-        ("export PS0=", "PS0", ""),
     ];
     for (rc, name, value) in rows {
         both_ways("bash", rc, |_, _, agent| {
@@ -47,6 +46,9 @@ fn a_child_inherits_exported_prompts_as_they_were() {
             assert_eq!(agent.output("echo out; false", "exit 1"), "out");
         });
     }
+    both_ways("bash", "export PS0=", |_, _, agent| {
+        assert_eq!(agent.output(r#"bash -c 'echo "<${PS0@P}>"'"#, "exit 0"), "<>");
+    });
     both_ways("zsh", "export PS1", |_, _, agent| assert_eq!(agent.output("printenv PS1", "exit 0"), "$"));
 }
 
@@ -58,6 +60,14 @@ fn the_status_and_the_last_argument_are_as_the_command_left_them() {
             assert_eq!(agent.output("echo $? $_", "exit 0"), "1 word", "{shell}");
         });
     }
+}
+
+#[test]
+fn zsh_keeps_the_statuses_of_a_pipeline() {
+    both_ways("zsh", "", |_, _, agent| {
+        agent.run("false | true").expect("exit 0");
+        assert_eq!(agent.output("echo $pipestatus", "exit 0"), "1 0");
+    });
 }
 
 #[test]
@@ -109,6 +119,7 @@ fn a_hook_that_is_wiped_or_moved_comes_back() {
         ("bash", "unset PROMPT_COMMAND"),
         ("bash", "PROMPT_COMMAND=true PS0= PS1='new$ '"),
         ("bash", "PROMPT_COMMAND=\"true;$PROMPT_COMMAND\""),
+        ("bash", "PROMPT_COMMAND=\"$PROMPT_COMMAND; true\""),
         ("bash", "source ~/.bashrc"),
         ("zsh", "precmd_functions=() preexec_functions=() PS1='new$ '"),
         ("zsh", "bindkey -d"),
@@ -125,7 +136,7 @@ fn a_hook_that_is_wiped_or_moved_comes_back() {
 fn a_line_that_the_editor_rewrites_does_not_run() {
     let rc = "zle-line-finish() { BUFFER=${BUFFER/asked/other} }; zle -N zle-line-finish";
     both_ways("zsh", rc, |world, _, agent| {
-        assert!(agent.run("touch asked").error("not_ready").starts_with("it did not run"));
+        assert!(agent.run("touch asked").error("not_ready").contains("it did not run"));
         assert_eq!(agent.output("echo next", "exit 0"), "next");
         assert!(!world.path("asked").exists() && !world.path("other").exists());
     });

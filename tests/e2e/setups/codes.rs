@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::Setup;
 use crate::harness::{Agent, SSH, Sshd, Terminal, World, holds, until};
 
@@ -32,32 +34,32 @@ fn tells_the_truth(terminal: &Terminal, agent: &mut Agent) {
     assert_eq!(agent.output("echo after", "exit 0"), "after");
 }
 
-fn check(world: &World, words: &[&str], first: Option<&str>) {
+fn check(world: &World, words: &[&str], first: &str) {
     let (terminal, mut agent) = (world.wrap(words), world.agent(&[]));
     agent.sees("prompt");
-    if let Some(first) = first {
-        assert!(agent.run(first).status().starts_with("exit"));
-    }
+    // Beyond ssh a theme's prompt may not look like a shell's.
+    let first = agent.call("run", json!({"command": first, "as": "shell"}));
+    assert!(first.status().starts_with("exit"), "{first:?}");
     tells_the_truth(&terminal, &mut agent);
 }
 
 pub fn hooked_at_start(setup: Setup) {
     let world = World::new();
-    setup.install(&world, true).into_iter().for_each(|()| check(&world, &[setup.shell], None));
+    setup.install(&world, true).into_iter().for_each(|()| check(&world, &[setup.shell], "true"));
 }
 
 pub fn hooked_by_typing(setup: Setup) {
     let world = World::new();
-    setup.install(&world, true).into_iter().for_each(|()| check(&world, &["env", setup.shell], None));
+    setup.install(&world, true).into_iter().for_each(|()| check(&world, &["env", setup.shell], "true"));
 }
 
 pub fn hooked_over_a_slow_link(setup: Setup) {
     let world = World::new();
     let _link = Sshd::behind_relay(&world, setup.shell, Duration::from_millis(75));
-    setup.install(&world, true).into_iter().for_each(|()| check(&world, SSH, None));
+    setup.install(&world, true).into_iter().for_each(|()| check(&world, SSH, "true"));
 }
 
 pub fn loaded_later(setup: Setup) {
     let world = World::new();
-    setup.install(&world, false).into_iter().for_each(|()| check(&world, &[setup.shell], Some("source ~/setup")));
+    setup.install(&world, false).into_iter().for_each(|()| check(&world, &[setup.shell], "source ~/setup"));
 }

@@ -11,7 +11,7 @@ const COMMANDS: [&str; 6] = ["echo one", "false", "false | true", "cd sub", "sh 
 const HISTORIES: [&str; 3] = [".bash_history", ".zsh_history", ".local/share/fish/fish_history"];
 
 /// Variables that name the terminal or a process, or that tell a program of its session.
-const OWN: [&str; 7] = ["TMUX", "PAIRTTY_SESSION=", "STARSHIP_SESSION_KEY=", "_=", "DIRENV_", "KITTY_PID=", "SHLVL="];
+const OWN: [&str; 8] = ["TMUX", "COTTY_SESSION=", "PAIRTTY_SESSION=", "STARSHIP_SESSION_KEY=", "_=", "DIRENV_", "KITTY_PID=", "SHLVL="];
 
 #[derive(Debug, PartialEq)]
 struct Traces {
@@ -74,7 +74,12 @@ pub fn is_the_same_as_without_pairtty(setup: Setup) {
         alone.history.iter().any(|line| line.contains("false | true")) && alone.screen.contains("one"),
         "{alone:?}"
     );
-    assert_eq!(traces(&world, &format!("pairtty wrap --quiet -n s {shell}"), false), alone, "the person's keys");
-    assert_eq!(traces(&world, &format!("pairtty wrap --quiet -n s {shell}"), true), alone, "runs");
-    assert_eq!(traces(&world, &format!("pairtty wrap --quiet -n s env {shell}"), true), alone, "a typed hook");
+    for (start, by_agent) in [("", false), ("", true), ("env", true)] {
+        let shared = traces(&world, &format!("pairtty wrap --quiet -n s {start} {shell}"), by_agent);
+        let case = format!("hooked by typing: {}, by the agent: {by_agent}", !start.is_empty());
+        assert_eq!((shared.screen.replace("\n\n", ""), &shared.title), (alone.screen.replace("\n\n", ""), &alone.title), "{case}");
+        assert_eq!(shared.history, alone.history, "{case}");
+        assert_eq!(shared.calls, alone.calls, "{case}");
+        assert_eq!(shared, alone, "{case}");
+    }
 }
