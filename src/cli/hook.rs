@@ -23,7 +23,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     let nonce = Nonce { token: Token(0), serial: 1 };
     let mut lines = format!("{}\n{}\n", hook::probe(nonce), hook::lines(kind, nonce, 0).join("\n"));
     if name == "dash" {
-        lines += &format!("{}\n", hook::NO_BRACKETS);
+        lines += &format!("{}\n", hook::no_brackets(0));
     }
     super::print(&lines)
 }

@@ -3,20 +3,17 @@
 
 use super::{Kind, Nonce};
 
-/// Typed after the hook of a shell that prints `\[` and `\]` as they are.
-pub const NO_BRACKETS: &str = " __pti= __ptv=";
-
 /// Prints the mark for a command's start, in the shells that don't by themselves.
 pub(super) const START: &str = "__ptc";
 
-/// Where a prompt's text shows that the shell needs [`NO_BRACKETS`].
+/// Where a prompt's text shows that the shell needs [`no_brackets`].
 pub const PRINTED_BRACKET: &str = "\\[";
 
 /// The longest line that every tty takes.
 const LINE_BYTES: usize = 1000;
 
 /// What a POSIX shell has been given in `read`, if the hook takes several lines. It joins them up to an empty one.
-const JOIN: &str = r#"__pth=;while IFS= read -r __ptx&&[ -n "$__ptx" ];do __pth=$__pth$__ptx;done;eval "$__pth""#;
+const JOIN: &str = r#"__pth=;while read -r __ptx&&[ -n "$__ptx" ];do __pth=$__pth$__ptx;done;eval "$__pth""#;
 
 /// A POSIX shell answers, and waits in `read` for the hook, which keeps that out of its history. Its standard output is
 /// closed meanwhile, which silences a DEBUG trap and makes bash-preexec pass over the line. fish reads `\'` as a quote
@@ -33,10 +30,10 @@ pub fn answer(output: &str, nonce: Nonce) -> Option<(Kind, u8)> {
         let (line, _) = output[at + nonce.len()..].split_once('\n')?;
         let (kind, status) = match line.split_whitespace().collect::<Vec<_>>()[..] {
             ["A", "'", ..] => (Kind::Fish, ""),
-            ["x41", _, _, zsh, status, ..] if zsh.len() > 1 => (Kind::Zsh, status),
+            ["x41", "\\", _, zsh, status, ..] if zsh.len() > 1 => (Kind::Zsh, status),
             // PS0 came with 4.4.
-            ["x41", _, bash, "z", status, ..] if version(bash) >= Some((4, 4)) => (Kind::Bash, status),
-            ["x41", _, _, "z", status, ..] => (Kind::Sh, status),
+            ["x41", "\\", bash, "z", status, ..] if version(bash) >= Some((4, 4)) => (Kind::Bash, status),
+            ["x41", "\\", _, "z", status, ..] => (Kind::Sh, status),
             _ => return None,
         };
         Some((kind, status.parse().unwrap_or(0)))
@@ -85,13 +82,30 @@ pub fn lines(kind: Kind, nonce: Nonce, status: u8) -> Vec<String> {
         }
         return lines;
     }
-    let restore = if status == 0 { String::new() } else { format!(";(exit {status})") };
-    let hook = format!("{definitions};{}{restore}", install(kind));
+    let hook = format!("{definitions};{}{}", install(kind), restore(status));
     if hook.len() <= LINE_BYTES {
         return vec![hook];
     }
-    let parts = hook.as_bytes().chunks(LINE_BYTES).map(|part| String::from_utf8_lossy(part).into());
-    [JOIN.into()].into_iter().chain(parts).chain([String::new()]).collect()
+    // `read` takes blanks off a line's ends, and a restricted zsh may not change `IFS`.
+    let (mut lines, mut rest) = (vec![JOIN.to_owned()], hook.as_str());
+    while rest.len() > LINE_BYTES {
+        let is_in_word = |pair: &[u8]| pair.iter().all(u8::is_ascii_alphanumeric);
+        let cut = rest.as_bytes()[..=LINE_BYTES].windows(2).rposition(is_in_word).map_or(LINE_BYTES, |at| at + 1);
+        lines.push(rest[..cut].into());
+        rest = &rest[cut..];
+    }
+    lines.extend([rest.into(), String::new()]);
+    lines
+}
+
+/// What is typed after the hook of a shell that prints `\[` and `\]` as they are.
+pub fn no_brackets(status: u8) -> String {
+    format!(" __pti= __ptv={}", restore(status))
+}
+
+/// What follows a command in order to put `$?` back.
+fn restore(status: u8) -> String {
+    if status == 0 { String::new() } else { format!(";(exit {status})") }
 }
 
 /// Takes bash's echo of the hook off the end of a command's output. It comes once, after `set -v`.
@@ -159,6 +173,8 @@ mod tests {
     fn only_a_whole_answer_names_the_shell() {
         let after = |answer_text: &str| answer(&format!("{}\r\n{answer_text}", probe(NONCE)), NONCE);
         assert_eq!(after(""), None);
+        // What `set -x` prints.
+        assert_eq!(after("+ echo abc12399x41 '\\' 'b5.2.15(1)-release' z 0 ';end #'\r\n"), None);
         assert_eq!(after("abc12399x41 \\ b5.2.15(1)-release z 7 ;end #"), None);
         assert_eq!(after("abc12399x41 \\ b5.2.15(1)-release z 7 ;end #\r\n"), Some((Kind::Bash, 7)));
         assert_eq!(after("abc12399x41 \\ b3.2.57(1)-release z 0 ;end #\r\n"), Some((Kind::Sh, 0)));

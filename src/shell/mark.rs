@@ -42,6 +42,8 @@ pub enum Signal {
     Ready(bool),
     /// `P`: readline is about to draw a prompt's last line. It does so for any prompt, and for each redraw.
     LastLine,
+    /// `O`: readline is about to draw the person's own mode string, which stands before that line.
+    ModeString,
     /// `M`: the shell wants more of the command.
     More,
     /// `C`: the command starts, with its text if the shell knows it.
@@ -104,6 +106,7 @@ impl Mark {
             "H" => hello(rest)?,
             "B" => Signal::Ready(rest == "k"),
             "P" => Signal::LastLine,
+            "O" => Signal::ModeString,
             "A" => answer(rest)?,
             "L" => line(rest)?,
             "R" => rest.split_once(';').map(|(options, folder)| Signal::Restored(options.into(), folder.into()))?,

@@ -179,7 +179,8 @@ fn runs_beside_a_person(shell: &str) {
     world.write("slow", "");
     until("a last run", || {
         let reply = agent.call("run", json!({"command": "sh say agent last 5 0", "timeout_ms": 8000}));
-        holds(judge(&reply, "agent-last", 5) == "own code", reply).inspect_err(|_| terminal.press("\x03"))
+        let screen = agent.call("screen", json!({})).whole;
+        holds(judge(&reply, "agent-last", 5) == "own code", (reply, screen)).inspect_err(|_| terminal.press("\x03"))
     });
     for (kind, run) in kinds.iter().flat_map(|(kind, runs)| runs.iter().map(move |run| (*kind, run))) {
         let times = has_run(&world, run);

@@ -119,7 +119,7 @@ impl Hooker<'_, '_> {
         let bracket = format!("{}\x1b]7770;{nonce};", hook::PRINTED_BRACKET);
         let edits = memmem::find(&held, bracket.as_bytes()).is_none();
         if !edits {
-            self.type_line(hook::NO_BRACKETS, b"").await?;
+            self.type_line(&hook::no_brackets(status), b"").await?;
             let Some(second) = self.wait_for_prompt(kind, end).await? else { return Ok(None) };
             (end, held) = second;
         }
@@ -153,7 +153,7 @@ impl Hooker<'_, '_> {
                 Kind::Fish => quiet >= GIVE_UP,
                 // readline's mark comes before the prompt's last line.
                 _ if held[..end].ends_with(b";P\x07") => {
-                    after == self.prompt || quiet >= if after.is_empty() { GIVE_UP } else { DRAWN }
+                    (!after.is_empty() && self.prompt.ends_with(&after) && text::ends_like_a_prompt(&after)) || quiet >= if after.is_empty() { GIVE_UP } else { DRAWN }
                 }
                 _ => return Some(end),
             };
@@ -195,7 +195,8 @@ impl Hooker<'_, '_> {
     /// What is shown of `dropped`: the new shell's marks, and its prompt if that differs from the old
     /// one, as it may by a clock or an exit code. The shell moves the cursor by the new one's width.
     fn in_place_of(&self, dropped: &[u8]) -> Vec<u8> {
-        let last_line = memmem::find(dropped, format!("\x1b]7770;{};P", self.nonce).as_bytes());
+        let find = |kind: char| memmem::find(dropped, format!("\x1b]7770;{};{kind}", self.nonce).as_bytes());
+        let last_line = find('O').or_else(|| find('P'));
         let (dropped, last_line) = dropped.split_at(last_line.unwrap_or(dropped.len()));
         let (mut filter, mut text, mut marks) = (Filter::new(self.nonce.token), Vec::new(), Vec::new());
         filter.feed(dropped, &mut text, &mut marks);

@@ -112,7 +112,7 @@ __pairtty_install() {
     # readline prints its mode strings before the prompt's last line, which marks that and leaves PS1 as it is.
     p=$(bind -v)
     [[ $p == *@NONCE@* ]] || for k in emacs vi-ins vi-cmd; do a=${p#*$k-mode-string }
-        [[ $p == *'mode-in-prompt on'* ]] || a=
+        [[ $p == *'mode-in-prompt on'* ]] && a='\1\e]7770;@NONCE@;O\a\2'$a || a=
         bind "set $k-mode-string \"${a%%$'\n'*}\1\e]7770;@NONCE@;P\a\2\""
     done
     bind 'set show-mode-in-prompt on'

@@ -29,7 +29,12 @@ __pairtty_done() { {
 
 # Takes the marks out of the prompts, so that a child that inherits them prints none.
 __pairtty_bare() {
-    PS1=${PS1//"%{${__pairtty_mark}B;$__pairtty_keys"$'\a%}'}
+    emulate -L zsh
+    # PS1 and PROMPT are one variable, and only the name that is assigned to changes the environment.
+    __pairtty_variable=PS1
+    [[ ${(t)PS1} == *export* && ${(t)PROMPT} == *special* ]] && __pairtty_variable=PROMPT
+    local p=${PS1//"%{${__pairtty_mark}B;$__pairtty_keys"$'\a%}'}
+    typeset -g $__pairtty_variable="$p"
     PS2=${PS2//"%{${__pairtty_mark}M"$'\a%}'}
 }
 
@@ -45,7 +50,7 @@ __pairtty_prompts() { {
     [[ -o zle ]] && zle -N __pairtty_line && zle -la .bracketed-paste && __pairtty_keys=k
     zle -N __pairtty_query
     for k in main vicmd; do bindkey -M $k '\e[7770~' __pairtty_line '\e[23;8~' __pairtty_query '\e[24;8~' __pairtty_query; done
-    PS1+="%{${__pairtty_mark}B;$__pairtty_keys"$'\a%}'
+    typeset -g $__pairtty_variable="$PS1%{${__pairtty_mark}B;$__pairtty_keys"$'\a%}'
     PS2+="%{${__pairtty_mark}M"$'\a%}'
     # zsh prints this before it runs any function of ours. The default is from zshparam(1).
     [[ $PROMPT_EOL_MARK == *@NONCE@* ]] || PROMPT_EOL_MARK="%{${__pairtty_mark}E"$'\a%}'${PROMPT_EOL_MARK-%B%S%#%s%b}

@@ -31,6 +31,10 @@ impl Tracker {
             }
             Signal::Start(text) if !on_top && mark.serial.is_none() => self.foreign_start(text, caret),
             Signal::LastLine => self.last_line(mark.serial, caret),
+            Signal::ModeString => {
+                let own = self.shells.iter_mut().filter(|shell| shell.serial == mark.serial);
+                own.for_each(|shell| shell.readline.mode_string = Some(caret.clone()));
+            }
             _ if !on_top => {}
             Signal::Moved(folder) if phase == Some(Phase::Prompt) => {
                 if let Some(shell) = self.shells.last_mut() {

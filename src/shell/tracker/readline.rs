@@ -27,6 +27,8 @@ pub(super) struct Prompts {
     /// The text of the last prompt, and that of the one before a mark whose text is still awaited.
     text: String,
     before: String,
+    /// The cursor before the latest mode string, if the person has those shown.
+    pub mode_string: Option<Caret>,
     /// The cursor at the latest mark.
     latest: Option<Caret>,
     /// The cursor at the mark whose text is awaited.
@@ -101,8 +103,10 @@ impl Shell {
 
     /// Whether the cursor's row has more than the prompt, and would lose that when bash clears it to answer.
     pub fn shares_row(&self, caret: &Caret) -> bool {
-        let prompt = self.readline.unmarked.as_ref().map(|(start, _)| start.before.is_empty());
-        self.kind == Kind::Bash && !caret.is_blank() && !prompt.unwrap_or(caret.before == self.readline.text)
+        let Prompts { mode_string, unmarked, text, .. } = &self.readline;
+        let start = mode_string.as_ref().or(unmarked.as_ref().map(|(start, _)| start));
+        let is_alone = start.map_or(caret.before == *text, |start| start.before.is_empty());
+        self.kind == Kind::Bash && !caret.is_blank() && !is_alone
     }
 }
 
