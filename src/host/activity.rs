@@ -131,6 +131,7 @@ impl Activity {
             let at_prompt = emulator.pastes() || self.tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt);
             self.turns.press(&keys.by, stroke, &caret, keys.tty, at_prompt, now);
             self.tracker.press(&keys.by, stroke, &caret);
+            self.prompted |= self.tracker.needs_asking();
             match stroke {
                 Stroke::Enter => self.moves.enter(&keys.by, std::mem::take(&mut leaving)),
                 Stroke::EndOfInput => self.moves.enter(&keys.by, true),

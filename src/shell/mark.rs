@@ -78,6 +78,8 @@ pub struct Done {
     pub has_stopped: Option<bool>,
     /// Whether the hook has been moved, and can't put itself back until it is asked.
     pub is_moved: bool,
+    /// Whether zsh's hook was passed over, and something that was cut short may have changed the code.
+    pub is_late: bool,
     /// Whether it is part of bash's prompt, and so may follow the `P` of that.
     pub is_in_prompt: bool,
     /// How many characters were put in front of `PS1`, and so before this mark.
@@ -159,7 +161,8 @@ fn done(fields: &str) -> Option<Done> {
     Some(Done {
         count: count.parse().ok()?,
         code: if ["", "-1"].contains(&code) { None } else { Some(code.parse().ok()?) },
-        options: options.replace(['+', '-', '!', '='], ""),
+        options: options.replace(['+', '-', '!', '=', '?'], ""),
+        is_late: options.contains('?'),
         is_in_prompt: options.contains('='),
         has_stopped: options.contains(['+', '-']).then(|| options.contains('+')),
         is_moved: options.contains('!'),

@@ -4,6 +4,7 @@
 //! is typed there. It prints a mark that says which, so the command that follows is known to be this line.
 
 use super::{Kind, Nonce};
+use crate::model::Encoding;
 
 /// Stands for a newline, which any other reader would take as Enter.
 const NEWLINE: &str = "\x1f";
@@ -52,16 +53,16 @@ pub enum Refusal {
 }
 
 /// The keys that submit `line`, which holds no control character but tabs and newlines. `id` comes back in the mark.
-pub fn keys(kind: Kind, ticket: Ticket, id: u64, line: &str) -> String {
-    let ticket = format!("{}.{}", ticket.nonce, ticket.prompt);
+pub fn keys(kind: Kind, ticket: Ticket, id: u64, line: &str, encoding: Option<Encoding>) -> String {
+    // The ticket comes last, so that a line that was cut short has none.
+    let text = format!("{id};{};{}.{}", line.replace('\n', NEWLINE), ticket.nonce, ticket.prompt);
     match kind {
-        // A binding can't read the terminal here, so the line goes through the editor. Its length is in characters or in
-        // bytes, as the locale has it.
+        // This is no paste, since fish would stay in one whose end Ctrl-C has taken out of the tty.
         Kind::Fish => {
-            format!("\x1b[200~#{id};{ticket};{},{};{line}\x1b[201~\x1b[21;8~", line.chars().count(), line.len())
+            let bytes = encoding.map_or(text.len(), |encoding| encoding.encode_from(&mut text.clone().into()).len());
+            format!("\x1b[21;8~{bytes:08}{text}")
         }
-        // The ticket comes last, so that a line that was cut short has none.
-        Kind::Zsh => format!("\x1b[7770~{id};{};{ticket}\x1b[201~", line.replace('\n', NEWLINE)),
-        Kind::Bash | Kind::Sh => format!("\x1b[7771~{id};{};{ticket}\x07", line.replace('\n', NEWLINE)),
+        Kind::Zsh => format!("\x1b[7770~{text}\x1b[201~"),
+        Kind::Bash | Kind::Sh => format!("\x1b[7771~{text}\x07"),
     }
 }

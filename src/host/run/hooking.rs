@@ -141,7 +141,7 @@ impl Hooker<'_, '_> {
 
     /// Waits for the first prompt after the byte `from` of what is withheld, and gives its end.
     async fn wait_for_prompt(&self, kind: Kind, from: usize) -> Result<Option<(usize, Vec<u8>)>> {
-        let (marks, session) = (["B", "P"].map(|kind| format!("{};{kind}", self.nonce)), self.turn.session);
+        let (marks, session) = (["B", "P"].map(|kind| format!("\x1b]7770;{};{kind}", self.nonce)), self.turn.session);
         self.wait(|held, quiet| {
             let at = marks.iter().find_map(|mark| memmem::find(&held[from..], mark.as_bytes()))?;
             let end = from + at + memchr::memchr(0x07, &held[from + at..])? + 1;
@@ -153,7 +153,8 @@ impl Hooker<'_, '_> {
                 Kind::Fish => quiet >= GIVE_UP,
                 // readline's mark comes before the prompt's last line.
                 _ if held[..end].ends_with(b";P\x07") => {
-                    (!after.is_empty() && self.prompt.ends_with(&after) && text::ends_like_a_prompt(&after)) || quiet >= if after.is_empty() { GIVE_UP } else { DRAWN }
+                    (!after.is_empty() && self.prompt.ends_with(&after) && text::ends_like_a_prompt(&after))
+                        || quiet >= if after.is_empty() { GIVE_UP } else { DRAWN }
                 }
                 _ => return Some(end),
             };

@@ -29,7 +29,8 @@ pub fn keys_for(line: &str, pastes: bool) -> String {
 pub async fn submit_line(turn: &mut Turn<'_>, shell: &Shell, id: u64, line: &str) -> Result<()> {
     let nonce = Nonce { token: turn.session.token, serial: shell.serial.unwrap_or_default() };
     turn.spare_row(shell);
-    turn.write_all(submit::keys(shell.kind, Ticket { nonce, prompt: shell.prompts }, id, line).as_bytes(), b"").await
+    let keys = submit::keys(shell.kind, Ticket { nonce, prompt: shell.prompts }, id, line, turn.session.encoding);
+    turn.write_all(keys.as_bytes(), b"").await
 }
 
 /// `place`, with what tells later whether it is still there.
@@ -156,7 +157,7 @@ impl Starter<'_> {
         }
         let crowded = {
             let tracker = &mut session.record.lock().activity.tracker;
-            let crowded = !shell.edits && tracker.has_ahead();
+            let crowded = !shell.edits && tracker.may_have_ahead();
             tracker.confirm_idle();
             crowded
         };

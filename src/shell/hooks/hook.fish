@@ -1,4 +1,5 @@
 set -g __pairtty_number 0
+set -g __pairtty_keys (command -q dd; and echo k)
 
 function __pairtty_mark
     printf '\e]7770;@NONCE@;%s\a' (string join ';' -- $argv | string join ' ' | string replace -ra '[[:cntrl:]]' '?')
@@ -21,29 +22,29 @@ function __pairtty_where -v PWD
     __pairtty_mark W $PWD
 end
 
-# Answers the keys that ask.
+# Answers the keys that ask. Ctrl-C may have taken the last prompt's marks out of the tty, and brings no new prompt.
 function __pairtty_query
+    __pairtty_mark D $__pairtty_number '' '' '' '' $PWD
+    __pairtty_mark B $__pairtty_keys
     set -l v y
     test "$fish_key_bindings" != fish_default_key_bindings -a "$fish_bind_mode" = default; and set v v
     string length -q -- (commandline); and set v n
     __pairtty_mark A $argv $v ''
 end
 
-# Takes out what was pasted before our key. It runs the line if that has come whole, is for this prompt and nothing else
-# is typed there. The space after it keeps its last word from being expanded as an abbreviation.
+# Reads the line that follows our key, and runs it if it is for this prompt and nothing is typed there. fish's own `read`
+# would start a second editor. The space after the line keeps its last word from being expanded as an abbreviation.
 function __pairtty_line
-    set -l c (commandline -c | string join \x1f)
-    set -l p (string match -r -- '^(.*?)#(\d+);(\w+\.\d+);(\d+),(\d+);(.*)' "$c"); or return
-    set -l t $p[2](commandline | string join \x1f | string sub -s (math (string length -- "$c")+1))
+    set -l n (command dd bs=1 count=8 </dev/tty 2>/dev/null)
+    string match -qr '^\d{8}$' -- "$n"; or return
+    set -l p (command dd bs=1 count=$n </dev/tty 2>/dev/null | string match -r '^(\d+);(.*);(.*)'); or return
     set -l v y
-    contains (string length -- $p[7]) $p[5 6]; or set v r
-    test $p[4] = @NONCE@.$__pairtty_number; or set v o
-    test -z "$t"; or set v n
-    test $v = y; and set t "$p[7] "
-    set t (string replace -a \x1f \n -- "$t" | string collect)
-    commandline -r -- "$t"
-    __pairtty_mark L $p[3] $v
-    test $v = y; and commandline -f execute
+    test "$p[4]" = @NONCE@.$__pairtty_number; or set v o
+    string length -q -- (commandline); and set v n
+    __pairtty_mark L $p[2] $v
+    test $v = y; or return
+    commandline -r -- (string replace -a \x1f \n -- "$p[3] " | string collect)
+    commandline -f execute
 end
 
 # The prompt is drawn after this: to mark its end we would have to replace the person's function.
@@ -56,7 +57,7 @@ function __pairtty_done -e fish_prompt -e fish_cancel
         bind -M $m \e\[24\;8~ '__pairtty_query 4'
     end
     __pairtty_mark D $__pairtty_number $r '' '' '' $PWD
-    __pairtty_mark B k
+    __pairtty_mark B $__pairtty_keys
 end
 
 __pairtty_mark H fish $fish_pid "$USER" $hostname

@@ -11,7 +11,7 @@ __pairtty_scheduled='__pairtty_prompts "$_"&&: "$_"'
 __pairtty_final=
 
 __pairtty_report() {
-    local o=$-
+    local o=$-${2-}
     __pairtty_open= __pairtty_accepted=
     (($1 > 144 && $1 < 152)) && { [[ ${jobstates[*]-} == *suspended* ]] && o+=+ || o+=-;}
     printf '%sD;%s;%s;%s;;;%s\a' $__pairtty_mark $((++__pairtty_number)) $1 $o "${PWD//[[:cntrl:]]/?}" >&3
@@ -28,7 +28,7 @@ __pairtty_done() { {
 } 3>&2 2>/dev/null;}
 
 # Takes the marks out of the prompts, so that a child that inherits them prints none.
-__pairtty_bare() {
+__pairtty_bare() { {
     emulate -L zsh
     # PS1 and PROMPT are one variable, and only the name that is assigned to changes the environment.
     __pairtty_variable=PS1
@@ -36,13 +36,13 @@ __pairtty_bare() {
     local p=${PS1//"%{${__pairtty_mark}B;$__pairtty_keys"$'\a%}'}
     typeset -g $__pairtty_variable="$p"
     PS2=${PS2//"%{${__pairtty_mark}M"$'\a%}'}
-}
+} 2>/dev/null;}
 
 # Runs last before each prompt, and puts back whatever has been replaced. Within a command, `vared` runs it too.
 __pairtty_prompts() { {
     local r=$? k
     [[ ${ZSH_EVAL_CONTEXT-} == *toplevel* ]] && return $r
-    [[ -n $__pairtty_open ]] && __pairtty_report $r
+    [[ -n $__pairtty_open ]] && __pairtty_report $r \?
     emulate -L zsh
     [[ $__pairtty_final == __pairtty_prompts ]] && while ((k=$zsh_scheduled_events[(I)*__pairtty_prompts*])); do sched -$k; done
     __pairtty_bare
@@ -55,15 +55,16 @@ __pairtty_prompts() { {
     # zsh prints this before it runs any function of ours. The default is from zshparam(1).
     [[ $PROMPT_EOL_MARK == *@NONCE@* ]] || PROMPT_EOL_MARK="%{${__pairtty_mark}E"$'\a%}'${PROMPT_EOL_MARK-%B%S%#%s%b}
     precmd_functions=(__pairtty_done ${precmd_functions:#__pt?} __pairtty_prompts)
-    preexec_functions=(${preexec_functions:#__pt?} __pairtty_command)
+    preexec_functions=(__pairtty_bare ${preexec_functions:#__pt?} __pairtty_command)
     chpwd_functions=(${chpwd_functions:#__pt?} __pairtty_where)
+    # Ctrl-C in a precmd function puts `sched` off until the prompt has been drawn.
+    zle && zle .reset-prompt
     return $r
 } 3>&2 2>/dev/null;}
 
 # What is scheduled here runs even if the command empties the lists of hooks. zle-line-finish can still rewrite a line
 # that has been accepted, and an interrupt is the only way to keep that from running.
 __pairtty_command() { {
-    __pairtty_bare
     __pairtty_open=1
     sched +0 $__pairtty_scheduled
     if [[ -n $__pairtty_accepted && -n $1 && ${1//[[:space:]]} != "${__pairtty_accepted//[[:space:]]}" ]]; then

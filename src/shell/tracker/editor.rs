@@ -1,6 +1,6 @@
 //! What a hooked shell's editor answers: to a line that was submitted, and to the keys that ask what it holds.
 
-use super::{Delivery, INTERRUPTED, Phase, Tracker};
+use super::{Command, Delivery, INTERRUPTED, Phase, Tracker};
 use crate::model::{Caret, LineNo, Outcome, Who};
 use crate::shell::Kind;
 use crate::shell::submit::{Buffer, Question, Refusal};
@@ -10,6 +10,8 @@ use crate::shell::submit::{Buffer, Question, Refusal};
 pub(super) struct Questions {
     last: Question,
     answer: Option<Buffer>,
+    /// The line that Ctrl-C may have taken out of the tty before this question, which nothing has interrupted since.
+    pub follows: Option<u64>,
 }
 
 impl Tracker {
@@ -24,7 +26,7 @@ impl Tracker {
     /// The question that is about to be asked.
     pub fn ask(&mut self) -> Question {
         self.keep_prompt();
-        self.questions = Questions { last: Question(!self.questions.last.0), answer: None };
+        self.questions = Questions { last: Question(!self.questions.last.0), answer: None, follows: self.maybe_lost() };
         self.questions.last
     }
 
@@ -32,11 +34,21 @@ impl Tracker {
         self.questions.answer
     }
 
-    /// Whether the innermost shell's editor must be asked before its state is known: for a run's code, or because it has
-    /// shown a prompt without having reported its command's end.
+    /// A line that was submitted and then interrupted, and that the editor hasn't answered.
+    fn maybe_lost(&self) -> Option<u64> {
+        let is_unanswered = |command: &&Command| matches!(command.delivery, Delivery::Sent | Delivery::Unconfirmed);
+        self.current().filter(is_unanswered).filter(|command| command.interrupted).map(|command| command.id)
+    }
+
+    /// Whether the innermost shell's editor must be asked before its state is known: for a run's code, for a line that may
+    /// be lost, or because it has shown a prompt without having reported its command's end.
     pub fn needs_asking(&self) -> bool {
+        let may_be_lost = self.maybe_lost().is_some_and(|id| self.questions.follows != Some(id));
         self.shell().is_some_and(|shell| {
-            shell.submits && (self.uncoded.is_some() || (shell.phase == Phase::Running && shell.readline.is_unasked()))
+            shell.submits
+                && (self.uncoded.is_some()
+                    || may_be_lost
+                    || (shell.phase == Phase::Running && shell.readline.is_unasked()))
         })
     }
 
@@ -67,6 +79,10 @@ impl Tracker {
     pub(super) fn answered(&mut self, question: Question, buffer: Buffer, status: Option<i32>, caret: &Caret) {
         if question == self.questions.last {
             self.questions.answer = Some(buffer);
+            if let Some(id) = self.maybe_lost().filter(|&id| self.questions.follows == Some(id)) {
+                self.set_phase(Phase::Prompt);
+                self.end_unknown(id, caret);
+            }
         }
         let interrupted = self.current().is_some_and(|command| command.interrupted) || status == Some(INTERRUPTED);
         let Some(shell) = self.shells.last_mut().filter(|shell| shell.kind == Kind::Bash) else { return };

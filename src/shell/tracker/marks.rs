@@ -90,7 +90,7 @@ impl Tracker {
     }
 
     /// Ends a command whose own end was never reported. One that wasn't seen to start has no output.
-    fn end_unknown(&mut self, id: u64, caret: &Caret) {
+    pub(super) fn end_unknown(&mut self, id: u64, caret: &Caret) {
         let prompt = self.shell().and_then(|shell| shell.readline.unmarked().cloned());
         let Some(command) = self.command_mut(id) else { return };
         if !command.started {
@@ -267,8 +267,10 @@ impl Tracker {
             self.end_unknown(id, caret);
         }
         self.announced = None;
+        let own = self.shells[at].command.and_then(|id| self.command(id));
+        let code = done.code.filter(|_| !done.is_late || own.is_none_or(|command| !command.interrupted));
         let shell = &mut self.shells[at];
-        (shell.prompts, shell.phase) = (done.count, Phase::Ending(done.code));
+        (shell.prompts, shell.phase) = (done.count, Phase::Ending(code));
         (shell.has_stopped, shell.is_moved) = (done.has_stopped, done.is_moved);
         shell.readline.forget_unmarked();
         (shell.options, shell.login.folder) = (done.options, done.folder);

@@ -136,6 +136,8 @@ pub struct Tracker {
     unmarked: Option<u64>,
     /// Who pressed Enter while no prompt was up, so that the line may still be waiting.
     ahead: Option<Who>,
+    /// Whether Ctrl-C or such an Enter has been pressed since a prompt last answered. Prompts can't be matched to lines then.
+    out_of_step: bool,
     /// The commands of shells that have just been left. They end at the next prompt.
     orphans: Vec<u64>,
     /// Whether this is a private stretch, and whether the line that is being typed may have begun in one.
@@ -217,9 +219,14 @@ impl Tracker {
         self.ahead.is_some()
     }
 
+    /// Whether that can't be ruled out at a prompt where it is the tty that echoes.
+    pub fn may_have_ahead(&self) -> bool {
+        self.has_ahead() || self.out_of_step
+    }
+
     /// Learns that the prompt has been seen to answer, with nothing waiting.
     pub fn confirm_idle(&mut self) {
-        self.ahead = None;
+        (self.ahead, self.out_of_step) = (None, false);
     }
 
     /// Follows the start or the end of a private stretch, at which the cursor's line has gone `from` `to`.
@@ -343,6 +350,7 @@ impl Tracker {
         let marks_starts = self.shell().is_some_and(|shell| shell.kind != Kind::Sh);
         self.typed_ahead = !matches!(stroke, Stroke::Enter | Stroke::Interrupt);
         self.keep_prompt();
+        self.questions.follows.take_if(|_| *stroke == Stroke::Interrupt);
         if let Some(command) = self.current().map(|command| command.id).and_then(|id| self.command_mut(id)) {
             let by_person = *by == Who::Person;
             command.person_interrupted |= by_person && *stroke == Stroke::Interrupt;
@@ -364,7 +372,8 @@ impl Tracker {
                 self.set_phase(Phase::Entered);
                 self.ahead = None;
             }
-            (Stroke::Enter, _) => self.ahead = Some(by.clone()),
+            (Stroke::Enter, _) => (self.ahead, self.out_of_step) = (Some(by.clone()), true),
+            (Stroke::Interrupt, _) => self.out_of_step = true,
             _ => {}
         }
     }

@@ -144,6 +144,9 @@ fn no_mark_is_a_lines_own_before_the_editor_has_accepted_it() {
             "agent no code []; person Exit(0) [two]",
         ),
         (BASH, "{submit a}{^C}{keys}{enter}^Cb\n<C>two\n<D;3;0;i;;;/><P>$ ", "agent no code []; person no code [two]"),
+        // fish shows nothing for Ctrl-C at an empty prompt.
+        (FISH, "{submit a}{^C}", "agent open"),
+        (FISH, "{submit a}{^C}{ask}<A;4;y;>", "agent no code []"),
         (SH, "{type a}{^C}{keys}{enter}^Cb\ntwo\n<D;2;0;i;0;1;/>$ <B>", "agent no code []"),
     ]);
 }
@@ -159,6 +162,21 @@ fn a_code_that_follows_a_lost_prompt_is_not_the_runs() {
             "agent no code [one]; person Exit(0) [two]",
         ),
     ]);
+}
+
+#[test]
+fn a_late_code_counts_unless_ctrl_c_may_have_cut_a_hook_short() {
+    check(&[
+        (ZSH, "{submit a}<L;1;y>a\n<C;a><E><D;2;7;i?;;;/>% <B;k>", "agent Exit(7) []"),
+        (ZSH, "{submit a}<L;1;y>a\n<C;a><E>{^C}<D;2;0;i?;;;/>% <B;k>", "agent no code []"),
+    ]);
+}
+
+#[test]
+fn a_prompt_after_ctrl_c_may_have_a_line_behind_it() {
+    let has = |script: &str| Stage::play(&format!("{SH}{script}")).tracker.may_have_ahead();
+    assert!(!has("{keys}b{enter}\n<D;2;0;i;0;1;/>$ <B>"));
+    assert!(has("{^C}{keys}{enter}^Cb\n<D;2;130;i;0;1;/>$ <B>"));
 }
 
 #[test]

@@ -133,6 +133,21 @@ fn a_hook_that_is_wiped_or_moved_comes_back() {
 }
 
 #[test]
+fn ctrl_c_in_a_slow_prompt_hook_costs_no_wrong_code_and_no_later_run() {
+    let slow = "[ ! -e slow ] || sh -c 'rm slow; echo waits; exec sleep 99'";
+    for (shell, rc) in [("bash", format!("PROMPT_COMMAND=\"{slow}\"")), ("zsh", format!("precmd() {{ {slow}; }}"))] {
+        both_ways(shell, &rc, |_, terminal, agent| {
+            let call = agent.begin("run", json!({"command": "touch slow; sh -c 'exit 7'"}));
+            terminal.shows("waits\r\n");
+            terminal.press("\x03");
+            let reply = agent.finish(call);
+            assert!(["exit 7", "prompt"].contains(&reply.status()), "{shell}: {reply:?}");
+            assert_eq!(agent.output("echo next", "exit 0"), "next");
+        });
+    }
+}
+
+#[test]
 fn a_line_that_the_editor_rewrites_does_not_run() {
     let rc = "zle-line-finish() { BUFFER=${BUFFER/asked/other} }; zle -N zle-line-finish";
     both_ways("zsh", rc, |world, _, agent| {

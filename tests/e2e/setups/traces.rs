@@ -11,11 +11,14 @@ const COMMANDS: [&str; 6] = ["echo one", "false", "false | true", "cd sub", "sh 
 const HISTORIES: [&str; 3] = [".bash_history", ".zsh_history", ".local/share/fish/fish_history"];
 
 /// Variables that name the terminal or a process, or that tell a program of its session.
-const OWN: [&str; 8] = ["TMUX", "COTTY_SESSION=", "PAIRTTY_SESSION=", "STARSHIP_SESSION_KEY=", "_=", "DIRENV_", "KITTY_PID=", "SHLVL="];
+const OWN: [&str; 8] =
+    ["TMUX", "COTTY_SESSION=", "PAIRTTY_SESSION=", "STARSHIP_SESSION_KEY=", "_=", "DIRENV_", "KITTY_PID=", "SHLVL="];
 
 #[derive(Debug)]
 struct Traces {
     screen: String,
+    /// With colours, the cursor and the modes.
+    state: String,
     title: String,
     history: Vec<String>,
     environment: Vec<String>,
@@ -25,7 +28,8 @@ struct Traces {
 impl Traces {
     #[track_caller]
     fn are(&self, alone: &Self, case: &str) {
-        assert_eq!((self.screen.replace("\n\n\n", ""), &self.title), (alone.screen.replace("\n\n\n", ""), &alone.title), "{case}");
+        assert_eq!((&self.screen, &self.title), (&alone.screen, &alone.title), "{case}");
+        assert_eq!(self.state.lines().last(), alone.state.lines().last(), "{case}");
         assert_eq!(self.history, alone.history, "{case}");
         assert_eq!(self.calls, alone.calls, "{case}");
         assert_eq!(self.environment, alone.environment, "{case}");
@@ -63,9 +67,12 @@ fn traces(world: &World, start: &str, commands: &[&str], by_agent: bool) -> Trac
         }
         row = prompt_row(world, &tmux, row);
     }
-    // The notice that says who typed goes by itself.
-    until("the notice's end", || holds(!tmux.screen().contains("test typed"), ()));
-    let (screen, title) = (tmux.state(), tmux.run(&["display-message", "-p", "#{pane_title}"]));
+    // The notice that says who has typed goes by itself.
+    let (screen, state) = until("no notice", || {
+        let screen = tmux.screen().trim_end().to_owned();
+        holds(!screen.contains("test typed"), &screen).map(|()| (screen, tmux.state()))
+    });
+    let title = tmux.run(&["display-message", "-p", "#{pane_title}"]);
     let calls = take(world, "calls", |_| true);
     tmux.enter("exit");
     world.file_has("ended", "\n");
@@ -75,21 +82,20 @@ fn traces(world: &World, start: &str, commands: &[&str], by_agent: bool) -> Trac
     ["calls", "ended"].iter().for_each(|name| drop(take(world, name, |_| true)));
     drop((tmux, agent));
     world.is_left_empty();
-    Traces { screen, title, history, environment, calls }
+    Traces { screen, state, title, history, environment, calls }
 }
 
 pub fn is_the_same_as_without_pairtty(setup: Setup) {
     let (world, shell) = (World::new(), setup.shell);
     let Some(()) = setup.install(&world, true) else { return };
     let alone = traces(&world, shell, &COMMANDS, false);
-    assert!(
-        alone.history.iter().any(|line| line.contains("| true")) && alone.screen.contains("one"),
-        "{alone:?}"
-    );
+    assert!(alone.history.iter().any(|line| line.contains("| true")) && alone.screen.contains("one"), "{alone:?}");
     // fish expands an abbreviation that is typed, and a run is taken as given.
     let by_agent = !setup.code.contains("abbr");
     let wrapped = format!("pairtty wrap --quiet -n s {shell}");
-    traces(&world, &wrapped, &COMMANDS, false).are(&alone, "the person's keys");
+    let by_person = traces(&world, &wrapped, &COMMANDS, false);
+    by_person.are(&alone, "the person's keys");
+    assert_eq!(by_person.state, alone.state);
     if by_agent {
         traces(&world, &wrapped, &COMMANDS, true).are(&alone, "runs");
         // A typed hook takes one prompt, as an empty line does. zsh has given its first line to the history and to preexec.

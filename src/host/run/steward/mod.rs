@@ -7,6 +7,8 @@ mod prompt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tokio::time::timeout;
+
 use super::start::submit_line;
 use super::{Record, Way};
 use crate::host::activity::{exit_entry, output_until};
@@ -92,9 +94,9 @@ pub async fn see_to(session: Arc<Session>, id: u64) {
                 return steward.settle(way, command).await;
             }
             Way::Hooked { quoted: false, .. } if command.incomplete && !steward.cancelled => steward.cancel().await,
-            Way::Hooked { .. } if session.record.lock().activity.tracker.needs_asking() => steward.ask().await,
+            Way::Hooked { .. } if session.record.lock().activity.tracker.needs_asking() => steward.ask(&command).await,
             Way::Hooked { .. } if session.link.serial().is_some() || command.until.is_some() => {
-                let _ = tokio::time::timeout(MARK_LOST, changes.changed()).await;
+                let _ = timeout(MARK_LOST, changes.changed()).await;
                 steward.allow_for_lost_mark();
             }
             Way::Hooked { .. } => drop(changes.changed().await),
@@ -148,7 +150,7 @@ impl Steward {
     async fn until(&self, wanted: impl Fn(&Contents) -> bool) -> bool {
         let mut changes = self.session.record.milestones();
         let waited = changes.wait_for(|()| wanted(&self.session.record.lock()));
-        tokio::time::timeout(PATIENCE, waited).await.is_ok()
+        timeout(PATIENCE, waited).await.is_ok()
     }
 
     fn allow_for_lost_mark(&self) {
@@ -165,14 +167,19 @@ impl Steward {
 
     /// Asks the editor how the command has ended, which a turn does before all else. It needs the person to have no
     /// unfinished line, and whatever they enter settles the matter too.
-    async fn ask(&self) {
+    async fn ask(&self, command: &Command) {
         let mut changes = self.session.record.milestones();
         let is_unasked = |contents: &Contents| contents.activity.tracker.needs_asking();
+        // A line that was interrupted is mostly followed by a prompt, and the tty would echo a key that came before that.
+        let is_settled = changes.wait_for(|()| !is_unasked(&self.session.record.lock()));
+        if command.delivery != Delivery::Accepted && command.interrupted && timeout(MARK_LOST, is_settled).await.is_ok()
+        {
+            return;
+        }
         drop(Turn::take(&self.session, &self.who, &Ask, Instant::now() + PATIENCE).await);
         if is_unasked(&self.session.record.lock()) {
             self.change(|contents| contents.activity.tracker.give_up_code());
-            let _ =
-                tokio::time::timeout(MARK_LOST, changes.wait_for(|()| !is_unasked(&self.session.record.lock()))).await;
+            let _ = timeout(MARK_LOST, changes.wait_for(|()| !is_unasked(&self.session.record.lock()))).await;
         }
     }
 
