@@ -31,6 +31,9 @@ const READS_KEYS: Duration = Duration::from_millis(30);
 /// message may have moved the cursor off it, but so long a wait may as well be for a slow prompt.
 const MARK_LOST: Duration = Duration::from_millis(100);
 
+/// Ctrl-C is mostly followed by a prompt, which gets this long. The tty would echo a question that came before it.
+const PROMPT_DUE: Duration = Duration::from_secs(1);
+
 /// The options that end a shell at its next mistake.
 const FATAL_OPTIONS: [char; 2] = ['e', 'u'];
 
@@ -170,16 +173,15 @@ impl Steward {
     async fn ask(&self, command: &Command) {
         let mut changes = self.session.record.milestones();
         let is_unasked = |contents: &Contents| contents.activity.tracker.needs_asking();
-        // A line that was interrupted is mostly followed by a prompt, and the tty would echo a key that came before that.
-        let is_settled = changes.wait_for(|()| !is_unasked(&self.session.record.lock()));
-        if command.delivery != Delivery::Accepted && command.interrupted && timeout(MARK_LOST, is_settled).await.is_ok()
-        {
+        let is_settled = |(): &()| !is_unasked(&self.session.record.lock());
+        let may_be_lost = command.delivery != Delivery::Accepted && command.interrupted;
+        if may_be_lost && timeout(PROMPT_DUE, changes.wait_for(is_settled)).await.is_ok() {
             return;
         }
         drop(Turn::take(&self.session, &self.who, &Ask, Instant::now() + PATIENCE).await);
         if is_unasked(&self.session.record.lock()) {
             self.change(|contents| contents.activity.tracker.give_up_code());
-            let _ = timeout(MARK_LOST, changes.wait_for(|()| !is_unasked(&self.session.record.lock()))).await;
+            let _ = timeout(MARK_LOST, changes.wait_for(is_settled)).await;
         }
     }
 
