@@ -172,7 +172,7 @@ fn runs_beside_a_person(shell: &str) {
         });
         let kind = judge(&reply, &own, code);
         if kind != "own code" {
-            eprintln!("{own}: {:?}", reply.whole);
+            eprintln!("{own}: {shell} {:?}", reply.whole);
         }
         kinds.entry(kind).or_default().push(own);
     }

@@ -34,10 +34,10 @@ impl Tracker {
         self.questions.answer
     }
 
-    /// A line that was submitted and then interrupted, and that the editor hasn't answered.
+    /// A run that was interrupted before it was seen to start.
     fn maybe_lost(&self) -> Option<u64> {
-        let is_unanswered = |command: &&Command| matches!(command.delivery, Delivery::Sent | Delivery::Unconfirmed);
-        self.current().filter(is_unanswered).filter(|command| command.interrupted).map(|command| command.id)
+        let is_unstarted = |command: &&Command| command.delivery != Delivery::Typed && !command.started;
+        self.current().filter(is_unstarted).filter(|command| command.interrupted).map(|command| command.id)
     }
 
     /// Whether the innermost shell's editor must be asked before its state is known: for a run's code, for a line that may

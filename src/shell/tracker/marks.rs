@@ -73,7 +73,7 @@ impl Tracker {
             return;
         }
         let is_anothers = |command: &&Command| {
-            phase == Phase::Running || matches!(command.delivery, Delivery::Sent | Delivery::Unconfirmed)
+            phase == Phase::Running || command.is_unanswered()
         };
         if let Some(id) = own.filter(is_anothers).map(|command| command.id) {
             self.end_unknown(id, caret);
@@ -233,7 +233,7 @@ impl Tracker {
         let open: Vec<u64> = self.shells[at..].iter().filter_map(|shell| shell.command).chain(self.unmarked).collect();
         let on_line = caret.before.chars().count() > overrun || !caret.after.is_empty();
         for command in self.commands.iter_mut().filter(|command| open.contains(&command.id)) {
-            if command.until.is_none() && (command.started || !command.must_start) {
+            if command.until.is_none() && !command.is_unanswered() && (command.started || !command.must_start) {
                 (command.until, command.overrun) = (Some(caret.line + u64::from(on_line)), overrun);
             }
         }
@@ -253,9 +253,12 @@ impl Tracker {
             self.open_at_prompt(self.ahead.clone());
         }
         self.give_up_code();
-        let is_unanswered = |command: &&Command| matches!(command.delivery, Delivery::Sent | Delivery::Unconfirmed);
+        // Ctrl-C in a prompt's hook makes bash start on the prompt again. The first code is the command's.
+        if serial.is_some() && at + 1 == self.shells.len() && matches!(self.shells[at].phase, Phase::Ending(Some(_))) {
+            self.ready(caret);
+        }
         let own = self.shells[at].command.and_then(|id| self.command(id));
-        if let Some(id) = own.filter(is_unanswered).map(|command| command.id) {
+        if let Some(id) = own.filter(|command| command.is_unanswered()).map(|command| command.id) {
             self.end_unknown(id, caret);
         }
         self.end_output(at, caret, done.grown);

@@ -124,6 +124,13 @@ pub struct Command {
     pub ended: Option<Duration>,
 }
 
+impl Command {
+    /// Whether nothing ties the shell's next marks to it.
+    fn is_unanswered(&self) -> bool {
+        matches!(self.delivery, Delivery::Sent | Delivery::Unconfirmed)
+    }
+}
+
 /// The shells, from the outermost in, and the latest commands.
 #[derive(Debug, Default)]
 pub struct Tracker {

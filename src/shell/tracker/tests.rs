@@ -145,6 +145,7 @@ fn no_mark_is_a_lines_own_before_the_editor_has_accepted_it() {
         ),
         (BASH, "{submit a}{^C}{keys}{enter}^Cb\n<C>two\n<D;3;0;i;;;/><P>$ ", "agent no code []; person no code [two]"),
         // fish shows nothing for Ctrl-C at an empty prompt.
+        (FISH, "{submit a}{^C}{keys}{enter}b\ntwo\n<E><D;2;0;;;;/><B;k>> ", "agent no code []"),
         (FISH, "{submit a}{^C}", "agent open"),
         (FISH, "{submit a}{^C}{ask}<A;4;y;>", "agent no code []"),
         (SH, "{type a}{^C}{keys}{enter}^Cb\ntwo\n<D;2;0;i;0;1;/>$ <B>", "agent no code []"),
@@ -167,6 +168,7 @@ fn a_code_that_follows_a_lost_prompt_is_not_the_runs() {
 #[test]
 fn a_late_code_counts_unless_ctrl_c_may_have_cut_a_hook_short() {
     check(&[
+        (BASH, "{submit a}\r<L;1;y><P>$ a\n<C><D;2;7;i;;;/>{^C}^C\n<D;3;130;i;;;/><P>$ ", "agent Exit(7) []"),
         (ZSH, "{submit a}<L;1;y>a\n<C;a><E><D;2;7;i?;;;/>% <B;k>", "agent Exit(7) []"),
         (ZSH, "{submit a}<L;1;y>a\n<C;a><E>{^C}<D;2;0;i?;;;/>% <B;k>", "agent no code []"),
     ]);

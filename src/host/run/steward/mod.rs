@@ -174,7 +174,7 @@ impl Steward {
         let mut changes = self.session.record.milestones();
         let is_unasked = |contents: &Contents| contents.activity.tracker.needs_asking();
         let is_settled = |(): &()| !is_unasked(&self.session.record.lock());
-        let may_be_lost = command.delivery != Delivery::Accepted && command.interrupted;
+        let may_be_lost = command.interrupted && !command.started;
         if may_be_lost && timeout(PROMPT_DUE, changes.wait_for(is_settled)).await.is_ok() {
             return;
         }
