@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use super::activity::Keys;
 use super::patience;
-use crate::model::{Error, Size, Who};
+use crate::model::{Error, Size, Stroke, Who};
 use crate::sys::lock;
 use crate::term::{SLICE_BYTES, join_strokes};
 
@@ -175,9 +175,11 @@ impl Feed {
         let mut queue = lock(&self.queue);
         let mut is_due = false;
         if let Some(keys) = keys {
+            // Ctrl-C can end a run without any output.
+            let interrupts = keys.strokes.contains(&Stroke::Interrupt);
             queue.add_keys(keys);
             queue.pushed += 1;
-            is_due = queue.events.len() >= LAZY_EVENTS || bytes.len() >= FLOOD_BYTES;
+            is_due = interrupts || queue.events.len() >= LAZY_EVENTS || bytes.len() >= FLOOD_BYTES;
         }
         let room = queue.events.len() < QUEUE_EVENTS && queue.bytes + bytes.len() < QUEUE_BYTES / 2;
         if room && bytes.len() <= SLICE_BYTES {
@@ -305,7 +307,6 @@ impl Feed {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Stroke;
 
     #[test]
     fn keys_that_nobody_follows_are_all_counted_in_bounded_memory() {

@@ -236,7 +236,7 @@ impl Situation {
         let by_screen = activity.drafter(self, &contents.emulator, job, typing);
         let by_marks = match self.line {
             Some(Line::Occupied) => self.stirred.as_ref(),
-            _ => self.current.as_ref().filter(|_| reading).map(|(_, by)| by),
+            _ => self.current.as_ref().filter(|_| reading && !self.needs_asking).map(|(_, by)| by),
         };
         [by_screen.as_ref(), by_keys, by_marks].into_iter().flatten().min_by_key(|&who| *who != Who::Person).cloned()
     }

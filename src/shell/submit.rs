@@ -55,14 +55,20 @@ pub enum Refusal {
 /// The keys that submit `line`, which holds no control character but tabs and newlines. `id` comes back in the mark.
 pub fn keys(kind: Kind, ticket: Ticket, id: u64, line: &str, encoding: Option<Encoding>) -> String {
     // The ticket comes last, so that a line that was cut short has none.
-    let text = format!("{id};{};{}.{}", line.replace('\n', NEWLINE), ticket.nonce, ticket.prompt);
+    let around = |line: String| format!("{id};{line};{}.{}", ticket.nonce, ticket.prompt);
     match kind {
-        // This is no paste, since fish would stay in one whose end Ctrl-C has taken out of the tty.
-        Kind::Fish => {
-            let bytes = encoding.map_or(text.len(), |encoding| encoding.encode_from(&mut text.clone().into()).len());
-            format!("\x1b[21;8~{bytes:08}{text}")
-        }
-        Kind::Zsh => format!("\x1b[7770~{text}\x1b[201~"),
-        Kind::Bash | Kind::Sh => format!("\x1b[7771~{text}\x07"),
+        Kind::Fish => format!("\x1b[20;8~{}\x1b[21;8~", around(escaped(line, encoding))),
+        Kind::Zsh => format!("\x1b[7770~{}\x1b[201~", around(line.replace('\n', NEWLINE))),
+        Kind::Bash | Kind::Sh => format!("\x1b[7771~{}\x07", around(line.replace('\n', NEWLINE))),
     }
+}
+
+/// `line` as printable ASCII, for fish's `string unescape --style=url`.
+fn escaped(line: &str, encoding: Option<Encoding>) -> String {
+    let bytes = encoding.map_or_else(|| line.into(), |encoding| encoding.encode_from(&mut line.into()));
+    let is_plain = |byte: u8| byte != b'%' && (byte == b' ' || byte.is_ascii_graphic());
+    bytes
+        .into_iter()
+        .map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
+        .collect()
 }

@@ -1,5 +1,4 @@
 set -g __pairtty_number 0
-set -g __pairtty_keys (command -q dd; and echo k)
 
 function __pairtty_mark
     printf '\e]7770;@NONCE@;%s\a' (string join ';' -- $argv | string join ' ' | string replace -ra '[[:cntrl:]]' '?')
@@ -25,25 +24,39 @@ end
 # Answers the keys that ask. Ctrl-C may have taken the last prompt's marks out of the tty, and brings no new prompt.
 function __pairtty_query
     __pairtty_mark D $__pairtty_number '' '' '' '' $PWD
-    __pairtty_mark B $__pairtty_keys
+    __pairtty_mark B k
     set -l v y
     test "$fish_key_bindings" != fish_default_key_bindings -a "$fish_bind_mode" = default; and set v v
     string length -q -- (commandline); and set v n
     __pairtty_mark A $argv $v ''
 end
 
-# Reads the line that follows our key, and runs it if it is for this prompt and nothing is typed there. fish's own `read`
-# would start a second editor. The space after the line keeps its last word from being expanded as an abbreviation.
+# The line that follows our key is taken as a comment, in a mode of our own. A binding that read the terminal, or a paste,
+# would go on waiting for an end that Ctrl-C has taken out of the tty.
+function __pairtty_open
+    set -g __pairtty_bindings $argv
+    set -g __pairtty_typed (commandline -C) (commandline | string collect)
+    commandline -r '#'
+end
+
+# Leaves that mode, and puts back what was typed.
+function __pairtty_stop
+    set fish_bind_mode $__pairtty_bindings
+    commandline -r -- "$__pairtty_typed[2]"
+    commandline -C $__pairtty_typed[1]
+end
+
+# Runs the line if it is for this prompt and nothing is typed there. The space after it keeps its last word from being
+# expanded as an abbreviation.
 function __pairtty_line
-    set -l n (command dd bs=1 count=8 </dev/tty 2>/dev/null)
-    string match -qr '^\d{8}$' -- "$n"; or return
-    set -l p (command dd bs=1 count=$n </dev/tty 2>/dev/null | string match -r '^(\d+);(.*);(.*)'); or return
+    set -l p (commandline | string match -r '^#(\d+);(.*);(.*)')
+    __pairtty_stop
     set -l v y
     test "$p[4]" = @NONCE@.$__pairtty_number; or set v o
-    string length -q -- (commandline); and set v n
-    __pairtty_mark L $p[2] $v
+    test -z "$__pairtty_typed[2]"; or set v n
+    __pairtty_mark L "$p[2]" $v
     test $v = y; or return
-    commandline -r -- (string replace -a \x1f \n -- "$p[3] " | string collect)
+    commandline -r -- (string unescape --style=url -- "$p[3]%20" | string collect)
     commandline -f execute
 end
 
@@ -52,12 +65,19 @@ function __pairtty_done -e fish_prompt -e fish_cancel
     set -l r $status
     set -g __pairtty_number (math $__pairtty_number+1)
     for m in default insert
-        bind -M $m \e\[21\;8~ __pairtty_line
+        bind -M $m -m pairtty \e\[20\;8~ "__pairtty_open $m"
         bind -M $m \e\[23\;8~ '__pairtty_query 3'
         bind -M $m \e\[24\;8~ '__pairtty_query 4'
     end
+    bind -M pairtty '' self-insert
+    bind -M pairtty \e\[21\;8~ __pairtty_line
+    # fish may lose a Ctrl-C that comes during a binding, so other keys leave the mode too.
+    bind -M pairtty \cc __pairtty_stop
+    bind -M pairtty \r 'set fish_bind_mode $__pairtty_bindings; commandline -f execute'
+    bind -M pairtty \e\[23\;8~ '__pairtty_stop; __pairtty_query 3'
+    bind -M pairtty \e\[24\;8~ '__pairtty_stop; __pairtty_query 4'
     __pairtty_mark D $__pairtty_number $r '' '' '' $PWD
-    __pairtty_mark B $__pairtty_keys
+    __pairtty_mark B k
 end
 
 __pairtty_mark H fish $fish_pid "$USER" $hostname

@@ -34,9 +34,10 @@ impl Tracker {
         self.questions.answer
     }
 
-    /// A run that was interrupted before it was seen to start.
+    /// A line that was interrupted before it was seen to start, and that no new prompt is sure to follow.
     fn maybe_lost(&self) -> Option<u64> {
-        let is_unstarted = |command: &&Command| command.delivery != Delivery::Typed && !command.started;
+        let is_fish = self.shell().is_some_and(|shell| shell.kind == Kind::Fish);
+        let is_unstarted = |command: &&Command| (is_fish || command.delivery != Delivery::Typed) && !command.started;
         self.current().filter(is_unstarted).filter(|command| command.interrupted).map(|command| command.id)
     }
 

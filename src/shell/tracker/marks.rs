@@ -72,9 +72,7 @@ impl Tracker {
         if phase == Phase::Running && (shell.serial.is_none() || is_pasted) {
             return;
         }
-        let is_anothers = |command: &&Command| {
-            phase == Phase::Running || command.is_unanswered()
-        };
+        let is_anothers = |command: &&Command| phase == Phase::Running || command.is_unanswered();
         if let Some(id) = own.filter(is_anothers).map(|command| command.id) {
             self.end_unknown(id, caret);
         }

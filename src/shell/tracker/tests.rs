@@ -146,6 +146,7 @@ fn no_mark_is_a_lines_own_before_the_editor_has_accepted_it() {
         (BASH, "{submit a}{^C}{keys}{enter}^Cb\n<C>two\n<D;3;0;i;;;/><P>$ ", "agent no code []; person no code [two]"),
         // fish shows nothing for Ctrl-C at an empty prompt.
         (FISH, "{submit a}{^C}{keys}{enter}b\ntwo\n<E><D;2;0;;;;/><B;k>> ", "agent no code []"),
+        (FISH, "{keys}{enter}{^C}{ask}<A;4;y;>", "person no code []"),
         (FISH, "{submit a}{^C}", "agent open"),
         (FISH, "{submit a}{^C}{ask}<A;4;y;>", "agent no code []"),
         (SH, "{type a}{^C}{keys}{enter}^Cb\ntwo\n<D;2;0;i;0;1;/>$ <B>", "agent no code []"),
