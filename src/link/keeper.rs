@@ -69,6 +69,9 @@ pub trait Keeper: Send + Sync {
         false
     }
 
+    /// Learns that long lines will be echoed before it switches back, and that no line editor will draw them.
+    fn spare_rows(&self) {}
+
     /// Switches back if it has stepped aside, and then prints `bytes`.
     fn come_back(&self, _bytes: &[u8]) {}
 

@@ -72,14 +72,15 @@ pub fn install(kind: Kind) -> &'static str {
 pub fn lines(kind: Kind, nonce: Nonce, status: u8) -> Vec<String> {
     let definitions = definitions(kind, nonce);
     if kind == Kind::Fish {
-        // These are typed at its prompt. The leading space keeps them out of its history.
-        let mut lines = vec![String::from(" ")];
+        let mut lines = vec![String::new()];
         for function in definitions.replace(";function ", ";\nfunction ").lines() {
             match lines.last_mut().filter(|line| line.len() + function.len() <= LINE_BYTES) {
                 Some(line) => line.push_str(function),
-                None => lines.push(format!(" {function}")),
+                None => lines.push(function.into()),
             }
         }
+        // Only this is typed at its prompt. The leading space keeps it out of its history.
+        lines.insert(0, format!(" command head -n {}|source", lines.len()));
         return lines;
     }
     let hook = format!("{definitions};{}{}", install(kind), restore(status));
@@ -166,6 +167,8 @@ mod tests {
                 source.split("__pairtty_").skip(1).filter_map(|rest| rest.split(|c: char| !c.is_alphabetic()).next());
             let names: Vec<&str> = names.collect::<std::collections::BTreeSet<_>>().into_iter().collect();
             assert!(names.windows(2).all(|pair| pair[0][..1] != pair[1][..1]), "{names:?}");
+            // A prompt that is inherited from sh prints marks wherever `__ptt` is set.
+            assert_eq!(source.contains("__pairtty_t"), [Kind::Sh, Kind::Fish].map(super::source).contains(&source));
         }
     }
 

@@ -164,6 +164,7 @@ fn output_without_a_last_newline_is_not_spoilt_by_the_next_command() {
     let (_terminal, mut agent) = world.shell(BASH);
     agent.run("printf unended").expect("exit 0");
     assert_eq!(agent.output("echo a command of some length", "exit 0"), "a command of some length");
-    let line = agent.call("read", json!({"from_line": 2, "to_line": 2}));
-    assert_eq!(line.text(), "unended$ echo a command of some length");
+    // bash clears its row for a line that is handed to it, so that gets a new one.
+    let lines = agent.call("read", json!({"from_line": 2, "to_line": 3}));
+    assert_eq!(lines.text(), "unended$\n$ echo a command of some length");
 }

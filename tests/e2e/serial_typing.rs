@@ -96,24 +96,14 @@ fn a_run_ends_wherever_the_kernel_prints() {
             reply
         };
         // In the echo, between the mark and the prompt, after the prompt, and within each mark.
-        for after in ["ech", "$ ", ";B\x07", ";D;", ";B"] {
-            let after = if after == ";B\x07" && shell == BASH { ";B;7\x07" } else { after };
+        let last = if shell == BASH { ";P" } else { ";B" };
+        for after in ["ech", "$ ", &format!("{last}\x07"), ";D;", last] {
             let reply = run(after, MESSAGE).expect("exit 7");
             assert!(reply.lines().iter().all(|line| *line == "out" || MESSAGE.starts_with(line)), "{reply:?}");
         }
         // Without a time in front, a message can't be told from the mark.
-        let reply = run(";D;", "Oops: no time\r\n");
-        if shell == BASH {
-            reply.expect("exit 7")
-        } else {
-            reply.expect("prompt").notes("exit code is unknown")
-        };
-        let reply = run(";B", "Oops: no time\r\n");
-        if shell == BASH {
-            reply.expect("prompt").notes("exit code is unknown")
-        } else {
-            reply.expect("exit 7")
-        };
+        run(";D;", "Oops: no time\r\n").expect("prompt").notes("exit code is unknown");
+        run(last, "Oops: no time\r\n").expect("exit 7");
         let messages = agent.call("read", json!({"grep": "usb 1-1: new high-speed USB device|Oops: no time"}));
         assert_eq!(messages.lines().len(), 7, "{messages:?}");
     }

@@ -136,8 +136,8 @@ fn another_agents_unfinished_line_is_its_own() {
 fn the_space_that_tests_a_prompt_is_erased_though_a_line_was_entered_just_before_it() {
     let world = World::new();
     // The next space acts as if it had come right behind a command and its Enter.
-    world.write("keys", r#"ahead() { bind '" ": self-insert'; sleep 0.1; }; bind '" ": "ahead\C-m\C-v "'"#);
-    let (terminal, mut agent) = world.shell(BASH);
+    world.write("keys", "ahead() { bind ' '=auto-insert; sleep 0.1; }; bind -m ' '='ahead^M^V '");
+    let (terminal, mut agent) = world.shell(&["mksh"]);
     agent.output("true", "exit 0");
     terminal.press(". ./keys; echo $((6*7))\r");
     agent.read_until("^42");

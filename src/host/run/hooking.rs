@@ -111,7 +111,10 @@ impl Hooker<'_, '_> {
                 "a line was typed to ask which shell this is, and none answered; read, and give as: prompt if it isn't one",
             ));
         };
-        self.type_line(&hook::lines(kind, nonce, status).join("\r"), b"").await?;
+        self.turn.session.link.keeper().into_iter().for_each(|keeper| keeper.spare_rows());
+        // fish's editor may still have the tty, which then doesn't turn a return into a newline.
+        let end = if kind == Kind::Fish { "\n" } else { "\r" };
+        self.turn.write_all((hook::lines(kind, nonce, status).join(end) + end).as_bytes(), b"").await?;
         let Some((mut end, mut held)) = self.wait_for_prompt(kind, 0).await? else {
             self.hide_if_declined();
             return Ok(None);

@@ -83,7 +83,10 @@ impl Turn<'_> {
         let is_over = |contents: &Contents| contents.activity.tracker.answer().is_some() || is_echoed(contents);
         let patience = self.deadline.saturating_duration_since(Instant::now()).min(ANSWER_WAIT);
         self.wait_up_to(patience, |contents| is_over(contents) || !stands(contents)).await;
-        self.wait_for_echo(is_over).await;
+        self.wait_for_echo(|contents| {
+            is_over(contents) && !contents.activity.tracker.shell().is_some_and(Shell::owes_prompt)
+        })
+        .await;
         let (answer, stands, is_echoed) = {
             let contents = session.record.lock();
             (contents.activity.tracker.answer(), stands(&contents), is_echoed(&contents))

@@ -269,6 +269,10 @@ impl Keeper for Tmux {
         self.use_alternate_screen()
     }
 
+    fn spare_rows(&self) {
+        self.stop_wrapping();
+    }
+
     fn come_back(&self, bytes: &[u8]) {
         self.leave_alternate_screen(bytes);
     }

@@ -129,6 +129,13 @@ impl Tmux {
         is_aside
     }
 
+    /// Without that screen, what has scrolled out of sight can't be erased.
+    pub(super) fn stop_wrapping(&self) {
+        if self.state().aside.as_ref().is_some_and(|then| !then.has_alternate) {
+            let _ = self.tty.print(b"\x1b[?7l");
+        }
+    }
+
     pub(super) fn leave_alternate_screen(&self, bytes: &[u8]) {
         let Some(then) = self.state().aside.take() else { return };
         // Where the person has turned that screen off, what is still in sight is erased instead.
@@ -138,6 +145,7 @@ impl Tmux {
                 (format!("\x1b[{}A\r\x1b[J", now.line - then.line), format!("\x1b[m\x1b[{}G", then.column + 1));
             [up.as_bytes(), &then.text, right.as_bytes()].concat()
         });
-        let _ = self.tty.print(&[&erase.unwrap_or_default()[..], b"\x1b[?1049l", bytes].concat());
+        let wrap: &[u8] = if then.has_alternate { b"" } else { b"\x1b[?7h" };
+        let _ = self.tty.print(&[wrap, &erase.unwrap_or_default()[..], b"\x1b[?1049l", bytes].concat());
     }
 }

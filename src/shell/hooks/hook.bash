@@ -8,7 +8,7 @@ __pairtty_number=0 __pairtty_zero=0
 # Counts the installations. A copy of an earlier one, which a theme has moved or a child has inherited, does nothing.
 __pairtty_generation=$((0x@NONCE@000))
 # What has been put before and after the person's text, and in which variable.
-__pairtty_variable=PROMPT_COMMAND __pairtty_lead=@NONCE@ __pairtty_tail=
+__pairtty_variable=PROMPT_COMMAND __pairtty_lead=@NONCE@ __pairtty_ending=
 
 # Whether all is as it was installed.
 __pairtty_whole() {
@@ -22,6 +22,8 @@ __pairtty_done() {
     local r=$? c= o=$-
     (($1 == __pairtty_generation)) || return $r
     [[ ${!__pairtty_variable-} == "$__pairtty_lead"* ]] && c=$r
+    # A command substitution has lost `-e`.
+    ((${#o} < ${__pairtty_usual-0})) && o+=e
     ((r > 144 && r < 152)) && { [[ $(jobs -s) ]] && o+=+ || o+=-;}
     __pairtty_whole || { ((BASH_SUBSHELL)) && o+=!;} || __pairtty_install
     printf '%sD;%s;%s;%s;;;%s\a' "$__pairtty_mark" $__pairtty_number "$c" "$o" "${PWD//[[:cntrl:]]/?}" >&3
@@ -72,7 +74,7 @@ __pairtty_open() {
 # Puts the call of __pairtty_done where it changes least. The arguments are the person's DEBUG trap, and
 # whether a key has called this. bash then holds a pointer to the text of PS0, which must wait for the next prompt.
 __pairtty_install() {
-    local IFS=' ' v=$__pairtty_variable l=$__pairtty_lead t=$__pairtty_tail g=$((++__pairtty_generation)) p a h= k
+    local IFS=' ' v=$__pairtty_variable l=$__pairtty_lead t=$__pairtty_ending g=$((++__pairtty_generation)) p a h= k
     # A subshell costs a fork at each prompt, so it is used only where something would notice a simple command.
     [[ ${1-} || $(declare -f)${PROMPT_COMMAND-} == *PIPESTATU[S]* ]] && __pairtty_fork=1
     local f=${__pairtty_fork-}
@@ -87,7 +89,7 @@ __pairtty_install() {
     # Under `set -v` bash prints each line that it reads. This one has the next taken out.
     [[ $- == *v* ]] && h=$'#\b \b'$__pairtty_mark$'V\n'
     local q='3>&2 1</dev/null 2<&1' x='__pairtty_x(){ :;};' m='${__pairtty_mark+'
-    local n="<&0$m\${__pairtty_zero:0:(__pairtty_number+=$g==__pairtty_generation)*0}}"
+    local n="<&0$m\${__pairtty_zero:0:(__pairtty_number+=$g==__pairtty_generation,__pairtty_usual=\${#-})*0}}"
 
     if [[ $p == __bp_precmd* || ${PROMPT_COMMAND[*]-} == *__bp_install* ]]; then l=__bp_
         [[ ${precmd_functions[*]-} == *__pairtty_before* ]] ||
@@ -105,7 +107,7 @@ __pairtty_install() {
     else l="$h{ ${f:+(}${m}__pairtty_done} $m$g} $m\"\$_\"}${f:+)}&&$x} $n $q${p:+;${h:+$'\n'}}"
         PROMPT_COMMAND=$l$p
     fi
-    __pairtty_variable=$v __pairtty_lead=$l __pairtty_tail=$t a=${PS0+${PS0@a}} p='\e]7770;@NONCE@;C\a'
+    __pairtty_variable=$v __pairtty_lead=$l __pairtty_ending=$t a=${PS0+${PS0@a}} p='\e]7770;@NONCE@;C\a'
     [[ $a == *x* ]] && p=$m$p}
     [[ ${2-} || $a == *r* || ${PS0-} == *@NONCE@* ]] || PS0+=$p
 

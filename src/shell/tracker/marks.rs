@@ -131,6 +131,7 @@ impl Tracker {
         if self.noisy && self.shell().is_some_and(|shell| shell.serial.is_some() && has_run(shell)) {
             self.end_output(self.shells.len() - 1, &Caret { line: caret.line, ..Caret::default() }, 0);
             self.set_phase(Phase::Ending(None));
+            self.shells.last_mut().into_iter().for_each(|shell| shell.prompts += 1);
         }
     }
 

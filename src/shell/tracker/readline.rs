@@ -101,6 +101,13 @@ impl Shell {
         self.readline.awaited.as_ref().is_some_and(|(_, begun)| *begun == Begun::Again)
     }
 
+    /// Whether bash has yet to draw its prompt again after an answer.
+    pub fn owes_prompt(&self) -> bool {
+        let is_unread =
+            self.readline.awaited.as_ref().is_some_and(|(_, begun)| *begun == Begun::Fresh { shown: false });
+        self.readline.next_is_bare || (self.readline.is_bare && is_unread)
+    }
+
     /// Whether the cursor's row has more than the prompt, and would lose that when bash clears it to answer.
     pub fn shares_row(&self, caret: &Caret) -> bool {
         let Prompts { mode_string, unmarked, text, .. } = &self.readline;
@@ -124,7 +131,7 @@ impl Tracker {
         let begun = match shell.phase {
             Phase::Ending(_) => Begun::Fresh { shown: false },
             Phase::Running => Begun::Unmarked,
-            Phase::Prompt | Phase::Entered if shell.readline.is_bare => Begun::Fresh { shown: false },
+            Phase::Prompt if shell.readline.is_bare => Begun::Fresh { shown: false },
             Phase::More if shell.readline.count.1 == Some(caret.line) => return,
             _ if caret.line <= shell.prompt.line => {
                 shell.readline.move_to(&mut shell.prompt, caret);
@@ -160,6 +167,7 @@ impl Tracker {
     pub fn keep_prompt(&mut self) {
         if let Some(shell) = self.shells.last_mut() {
             shell.readline.awaited.take_if(|(_, begun)| *begun == Begun::Fresh { shown: true });
+            (shell.readline.next_is_bare, shell.readline.is_bare) = (false, false);
         }
     }
 
@@ -183,11 +191,21 @@ impl Tracker {
             |text: &str| Caret { line: start.line, before: format!("{}{text}", start.before), ..caret.clone() };
         match begun {
             Begun::Fresh { shown: true } if has_left => {}
+            // A kernel's message or a job's output has come between the mark and the prompt.
+            Begun::Fresh { .. } if has_left && !is_entered && shell.phase == Phase::Prompt => {
+                let start = Caret { before: String::new(), ..caret.clone() };
+                (shell.prompt.line, shell.readline.awaited) = (caret.line, Some((start, begun)));
+                self.read_prompt(&caret.before, caret);
+            }
             Begun::Fresh { .. } => {
                 let found = shell.readline.within(shown, may_have_keys);
                 let text = found.or(Some(shown).filter(|_| self.sees_no_keys && !has_left));
                 (shell.prompt, shell.prompt_ends_there) = (ending_at(text.unwrap_or_default()), text.is_some());
-                let may_grow = !may_have_keys && !has_left && text == Some(shown) && shown != shell.readline.before;
+                let may_grow = !may_have_keys
+                    && !self.sees_no_keys
+                    && !has_left
+                    && text == Some(shown)
+                    && shown != shell.readline.before;
                 shell.readline.awaited = may_grow.then(|| (start.clone(), Begun::Fresh { shown: true }));
                 shell.readline.text = text.unwrap_or_default().into();
                 // A line that was entered before its prompt had been read.
