@@ -132,6 +132,11 @@ impl Tracker {
             Phase::Ending(_) => Begun::Fresh { shown: false },
             Phase::Running => Begun::Unmarked,
             Phase::Prompt if shell.readline.is_bare => Begun::Fresh { shown: false },
+            // A private stretch has hidden it as blanks.
+            Phase::Prompt if shell.readline.text.trim().is_empty() && caret.line <= shell.prompt.line => {
+                shell.readline.text.clear();
+                Begun::Fresh { shown: false }
+            }
             Phase::More if shell.readline.count.1 == Some(caret.line) => return,
             _ if caret.line <= shell.prompt.line => {
                 shell.readline.move_to(&mut shell.prompt, caret);

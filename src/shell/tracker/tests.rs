@@ -240,6 +240,7 @@ fn the_end_of_bashs_prompt_is_found() {
         ("<D;2;0;i;;;/><P>/t|mp$ ", "/tmp$ "),
         ("{keys}<D;2;0;i;;;/><P>a# b> {ask}\r<A;4;y;0>|<P>a# b> ", "a# b> "),
         ("<D;2;0;i;;;/><P>a message\n|/tmp$ ", "/tmp$ "),
+        ("<D;2;0;i;;;/><P>  |\r<P>$ ", "$ "),
         ("out<D;2;0;i;;;/><P>$ ", "out$ "),
         ("{keys}<D;2;0;i;;;/><P>$ ls", "$ "),
         ("{keys}<D;2;0;i;;;/><P>/tmp$ ls", "/tmp$ "),
