@@ -28,7 +28,7 @@ pub fn keys_for(line: &str, pastes: bool) -> String {
 /// Hands `line` to the editor of `shell`, as that of the command `id`.
 pub async fn submit_line(turn: &mut Turn<'_>, shell: &Shell, id: u64, line: &str) -> Result<()> {
     let nonce = Nonce { token: turn.session.token, serial: shell.serial.unwrap_or_default() };
-    turn.spare_row(shell);
+    turn.spare_row();
     let keys = submit::keys(shell.kind, Ticket { nonce, prompt: shell.prompts }, id, line, turn.session.encoding);
     turn.write_all(keys.as_bytes(), b"").await
 }

@@ -60,9 +60,12 @@ impl Turn<'_> {
     }
 
     /// Keeps what stands before bash's prompt from being erased when that is drawn again for one of our keys.
-    pub fn spare_row(&self, shell: &Shell) {
-        let caret = self.session.record.lock().emulator.caret();
-        if shell.shares_row(&caret) {
+    pub fn spare_row(&self) {
+        let shares_row = {
+            let contents = self.session.record.lock();
+            contents.activity.tracker.shell().is_some_and(|shell| shell.shares_row(&contents.emulator.caret()))
+        };
+        if shares_row {
             self.session.break_row();
         }
     }
@@ -71,7 +74,7 @@ impl Turn<'_> {
     async fn ask(&mut self, situation: &Situation, shell: &Shell) -> Result<Option<Buffer>> {
         let session = self.session;
         let question = session.record.lock().activity.tracker.ask();
-        self.spare_row(shell);
+        self.spare_row();
         self.write_all(question.key().as_bytes(), b"").await?;
         let stands = |contents: &Contents| {
             contents.activity.tracker.shell().is_some_and(|now| {

@@ -161,7 +161,7 @@ fn a_code_that_follows_a_lost_prompt_is_not_the_runs() {
         (
             ZSH,
             "{submit a}<L;1;y>a\n<C;a>one\n{^C}{keys}{enter}% b\n<C;b>two\n<E><D;3;0;i;;;/>% <B;k>",
-            "agent no code [one]; person Exit(0) [two]",
+            "agent no code [one]; person no code [two]",
         ),
     ]);
 }
