@@ -1,0 +1,74 @@
+//! Runs a command between visible markers, in a shell whose marks don't arrive.
+
+use std::collections::VecDeque;
+
+use crate::host::record::Contents;
+use crate::host::run::Way;
+use crate::host::situation::Situation;
+use crate::model::{Code, Error, Login, Place, Result, Started};
+use crate::shell::{Kind, markers};
+
+use super::{Starter, keys_for, whereabouts};
+
+impl Starter<'_> {
+    pub(super) async fn with_markers(&mut self) -> Result<Started> {
+        let session = self.turn.session;
+        if !session.hooks {
+            let message =
+                "this session was started with --no-hook, and this shell can't be run without a probe; use send";
+            return Err(Error::new(Code::NotReady, message));
+        }
+        let (kind, login) = self.visible_probe().await?;
+        // A hook that was given up on has only been slow.
+        let now = Situation::of(session);
+        if now.hooked().is_some() {
+            self.situation = now;
+            return self.hooked(false).await;
+        }
+        let here = whereabouts(session, Place::Shell(login));
+        // The first run after its own `tmux` finds the reader believing in no more than a prompt.
+        let expected = self.run.believed.as_ref().is_some_and(|believed| {
+            matches!(believed.place, Place::Prompt(_))
+                && believed.entered == here.entered
+                && believed.within == here.within
+        });
+        if !expected && let Some(moved) = self.moved(&here) {
+            return Ok(moved);
+        }
+        let (nonce, before) = {
+            let mut contents = session.record.lock();
+            (contents.activity.nonce(), contents.emulator.lines_above())
+        };
+        // tmux asks for bracketed paste whether or not the shell within it does.
+        self.situation.scene.pastes = false;
+        let (plan, full_screen) =
+            (markers::plan(&self.run.command, kind, nonce, session.encoding), self.situation.scene.caret.full_screen);
+        self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before, full_screen }, here, false).await
+    }
+
+    async fn visible_probe(&mut self) -> Result<(Kind, Login)> {
+        let session = self.turn.session;
+        let nonce = {
+            let Contents { activity, emulator, .. } = &mut *session.record.lock();
+            // Another client of that tmux can switch its window without a key passing through here.
+            match &activity.memory.visible {
+                Some(known) if known.entered == activity.moves.count() && known.screen == emulator.lines_above() => {
+                    return Ok((known.kind, known.login.clone()));
+                }
+                _ => activity.nonce(),
+            }
+        };
+        let answer = |contents: &Contents| {
+            markers::answer(&contents.emulator.lines_above(), nonce).filter(|_| !contents.emulator.caret().is_blank())
+        };
+        self.turn.write_all(keys_for(&markers::probe(nonce), false).as_bytes(), b"").await?;
+        for _ in 0..3 {
+            if self.turn.wait_for_echo(|contents| answer(contents).is_some()).await {
+                break;
+            }
+        }
+        let silent =
+            || Error::new(Code::NotReady, "a line was typed to ask which shell this is, and none answered; use screen");
+        answer(&session.record.lock()).ok_or_else(silent)
+    }
+}
