@@ -58,7 +58,7 @@ __pairtty_prompts() { {
     preexec_functions=(__pairtty_bare ${preexec_functions:#__pt?} __pairtty_command)
     chpwd_functions=(${chpwd_functions:#__pt?} __pairtty_where)
     # Ctrl-C in a precmd function puts `sched` off until the prompt has been drawn.
-    zle && zle .reset-prompt
+    zle && zle .reset-prompt && zle -R
     return $r
 } 3>&2 2>/dev/null;}
 

@@ -17,6 +17,7 @@ theme_answer() {
     zle -F $job
     exec {job}<&-
     zle reset-prompt
+    zle -R
 }
 
 precmd_functions=(theme_first $precmd_functions theme_last)
