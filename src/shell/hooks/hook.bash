@@ -6,7 +6,7 @@
 __pairtty_mark=$'\e]7770;@NONCE@;'
 __pairtty_number=0 __pairtty_zero=0
 # Counts the installations. A copy of an earlier one, which a theme has moved or a child has inherited, does nothing.
-__pairtty_generation=$((0x@NONCE@000))
+__pairtty_generation=0x@NONCE@000
 # What has been put before and after the person's text, and in which variable.
 __pairtty_variable=PROMPT_COMMAND __pairtty_lead=@NONCE@ __pairtty_ending=
 
@@ -108,12 +108,12 @@ __pairtty_install() {
         PROMPT_COMMAND=$l$p
     fi
     __pairtty_variable=$v __pairtty_lead=$l __pairtty_ending=$t a=${PS0+${PS0@a}} p='\e]7770;@NONCE@;C\a'
-    [[ $a == *x* ]] && p=$m$p}
+    [[ $a == *x* ]] && p="$m$p}"
     [[ ${2-} || $a == *r* || ${PS0-} == *@NONCE@* ]] || PS0+=$p
 
     # readline prints its mode strings before the prompt's last line, which marks that and leaves PS1 as it is.
     p=$(bind -v)
-    [[ $p == *@NONCE@* ]] || for k in emacs vi-ins vi-cmd; do a=${p#*$k-mode-string }
+    [[ $p == *@NONCE@* ]] || for k in emacs vi-ins vi-cmd; do a=${p#*"$k"-mode-string }
         [[ $p == *'mode-in-prompt on'* ]] && a='\1\e]7770;@NONCE@;O\a\2'$a || a=
         bind "set $k-mode-string \"${a%%$'\n'*}\1\e]7770;@NONCE@;P\a\2\""
     done
