@@ -36,8 +36,13 @@ fn five_machines_take_one_connection_each_and_each_has_its_own_gate() {
     on(&mut agent, "m{1,2}/s", "close", json!({})).expect("ok");
     assert!(on(&mut agent, "m1/s", "read", json!({"grep": "^up$"})).text().ends_with(": up"));
     assert!(on(&mut agent, "m1/x", "read", json!({})).error("no_session").starts_with("on m1: "));
-    assert_eq!(names(&mut lab.desk.agent(&["--only", "m[34]/*", "--only", "*"])), ["m3/s", "m4/s"]);
-    assert!(lab.machines.iter().all(|machine| machine.logins() == 2));
+    let mut limited = lab.desk.agent(&["--only", "m[34]/*", "--only", "*"]);
+    assert_eq!(names(&mut limited), ["m3/s", "m4/s"]);
+    until("one login for each server", || {
+        let logins: Vec<usize> = lab.machines.iter().map(|machine| machine.logins()).collect();
+        holds(logins == [2; 5], logins)
+    });
+    drop(limited);
     on(&mut agent, "*/*", "close", json!({})).expect("ok").notes("3 sessions");
     drop((agent, idle));
     lab.machines.iter().for_each(|machine| {

@@ -95,7 +95,8 @@ impl Agent {
     }
 
     pub fn write(&mut self, message: impl std::fmt::Display) {
-        self.child.stdin.as_ref().unwrap().write_all(format!("{message}\n").as_bytes()).unwrap();
+        let written = self.child.stdin.as_ref().unwrap().write_all(format!("{message}\n").as_bytes());
+        assert!(written.is_ok(), "{written:?}, and the server has ended with {:?}", self.child.try_wait());
     }
 
     pub fn request(&mut self, method: &str, params: Value) -> u64 {
