@@ -142,6 +142,8 @@ fn disturb(terminal: &Terminal, relay: &Relay, number: u64, dice: &mut TestRng) 
 
 /// Panics unless `reply` is true of the run that prints `own` and ends with `code`. Gives what kind of reply it is.
 fn judge(reply: &Reply, own: &str, code: u64) -> &'static str {
+    // No editor here rewrites a line, so it would be the person's that was kept from running.
+    assert!(!reply.whole.contains("editor changed it"), "{own}: {}", reply.whole);
     if reply.is_error {
         return "refused";
     }

@@ -46,7 +46,7 @@ __pairtty_prompts() { {
     emulate -L zsh
     [[ $__pairtty_final == __pairtty_prompts ]] && while ((k=$zsh_scheduled_events[(I)*__pairtty_prompts*])); do sched -$k; done
     __pairtty_bare
-    __pairtty_keys= __pairtty_final=
+    __pairtty_keys= __pairtty_final= __pairtty_accepted=
     [[ -o zle ]] && zle -N __pairtty_line && zle -la .bracketed-paste && __pairtty_keys=k
     zle -N __pairtty_query
     for k in main vicmd; do bindkey -M $k '\e[7770~' __pairtty_line '\e[23;8~' __pairtty_query '\e[24;8~' __pairtty_query; done
@@ -99,8 +99,11 @@ __pairtty_line() { {
     t=${${t#*;}%;*}
     [[ $v == y ]] || return 0
     BUFFER=${t//$'\37'/$'\n'}
-    CURSOR=$#BUFFER __pairtty_accepted=$BUFFER
+    CURSOR=$#BUFFER
+    # If Ctrl-C keeps the line from running, the next is the person's and must not be compared with it.
+    sched +0 $__pairtty_scheduled
     zle .accept-line
+    __pairtty_accepted=$BUFFER
 } 3>&2 2>/dev/null;}
 
 # Says who this is, and has the rest put in place before the next prompt. A hook that can't be scheduled leaves nothing.
