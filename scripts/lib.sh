@@ -1,22 +1,12 @@
 # shellcheck shell=bash
 # What the scripts share. It is sourced from the project's root.
 
-# Installs the Debian packages whose programs are missing. Each argument is PROGRAM:PACKAGE.
+# Installs the Debian packages that are missing. Each argument is PROGRAM:PACKAGE, or /PATH:PACKAGE.
 need_programs() {
     local pair missing=()
     for pair in "$@"; do
-        PATH="$PATH:/usr/sbin" command -v "${pair%%:*}" >/dev/null || missing+=("${pair#*:}")
-    done
-    if ((${#missing[@]})); then
-        install_packages "${missing[@]}"
-    fi
-}
-
-# The same for files. Each argument is PATH:PACKAGE.
-need_files() {
-    local pair missing=()
-    for pair in "$@"; do
-        [[ -e ${pair%%:*} ]] || missing+=("${pair#*:}")
+        PATH="$PATH:/usr/sbin" command -v "${pair%%:*}" >/dev/null || [[ $pair == /* && -e ${pair%%:*} ]] ||
+            missing+=("${pair#*:}")
     done
     if ((${#missing[@]})); then
         install_packages "${missing[@]}"

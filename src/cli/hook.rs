@@ -21,7 +21,7 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
     let name = super::text(matches, "shell").unwrap_or_default();
     let kind = Kind::named(name).ok_or_else(|| Error::bad_argument(format!("{name:?} is not a shell")))?;
     let nonce = Nonce { token: Token(0), serial: 1 };
-    let mut lines = format!("{}\n{}\n", hook::probe(nonce), hook::lines(kind, nonce, 0).join("\n"));
+    let mut lines = format!("{}\n{}\n", hook::probe(nonce), hook::lines(kind, nonce, 0, true).join("\n"));
     if name == "dash" {
         lines += &format!("{}\n", hook::no_brackets(0));
     }

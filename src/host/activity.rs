@@ -10,7 +10,7 @@ use super::polling::Looks;
 use super::run::{Memory, Record, Way};
 use crate::gate::{Moves, Turns, Unseen};
 use crate::model::{Discipline, LineNo, Outcome, Stroke, Who};
-use crate::shell::{Command, Delivery, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, hook, text};
+use crate::shell::{Command, Delivery, INTERRUPTED, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, hook, text};
 use crate::store::Entry;
 use crate::term::{Emulator, Live};
 
@@ -20,9 +20,6 @@ const READERS: usize = 32;
 
 /// 128 plus the signals that stop a job, on any Unix.
 const STOP_CODES: std::ops::RangeInclusive<i32> = 145..=151;
-
-/// The code of a command that Ctrl-C has ended.
-const INTERRUPTED: i32 = 130;
 
 /// Keys that are about to be written.
 #[derive(Debug, PartialEq, Eq)]

@@ -56,7 +56,16 @@ fn source(kind: Kind) -> &'static str {
 
 /// The hook, on one line. In bash and zsh it only defines what [`install`] calls.
 pub fn definitions(kind: Kind, nonce: Nonce) -> String {
-    shrink(source(kind)).replace("@NONCE@", &nonce.to_string())
+    filled_in(source(kind), nonce)
+}
+
+fn filled_in(source: &str, nonce: Nonce) -> String {
+    shrink(source).replace("@NONCE@", &nonce.to_string())
+}
+
+/// `source` without its parts from `# keys {` to `# }`, which give the editor our keys.
+fn without_keys(source: &str) -> String {
+    source.split("# keys {").map(|part| part.split_once("# }").map_or(part, |(_, rest)| rest)).collect()
 }
 
 /// The command that puts the hook in place, and leaves `$?` as it was. It does nothing if that isn't defined.
@@ -68,9 +77,11 @@ pub fn install(kind: Kind) -> &'static str {
     }
 }
 
-/// The lines that are typed after the probe, to a shell whose `$?` was `status`.
-pub fn lines(kind: Kind, nonce: Nonce, status: u8) -> Vec<String> {
-    let definitions = definitions(kind, nonce);
+/// The lines that are typed after the probe, to a shell whose `$?` was `status`. A serial line is slow, and has no use
+/// for the `keys`.
+pub fn lines(kind: Kind, nonce: Nonce, status: u8, keys: bool) -> Vec<String> {
+    let source = if keys { source(kind).into() } else { without_keys(source(kind)) };
+    let definitions = filled_in(&source, nonce);
     if kind == Kind::Fish {
         let mut lines = vec![String::new()];
         for function in definitions.replace(";function ", ";\nfunction ").lines() {
@@ -154,9 +165,17 @@ mod tests {
     #[test]
     fn each_line_of_a_hook_fits_any_tty_and_starts_with_no_escape_of_sshs() {
         for kind in [Kind::Bash, Kind::Zsh, Kind::Fish, Kind::Sh] {
-            for line in [0, 99].into_iter().flat_map(|serial| lines(kind, Nonce { serial, ..NONCE }, 130)) {
+            for line in [0, 99].into_iter().flat_map(|serial| lines(kind, Nonce { serial, ..NONCE }, 130, true)) {
                 assert!(line.len() <= 1022 && line.is_ascii() && !line.starts_with('~'), "{kind:?}: {line}");
             }
+        }
+    }
+
+    #[test]
+    fn a_hook_without_keys_binds_none_and_still_reports() {
+        for kind in [Kind::Bash, Kind::Zsh, Kind::Fish] {
+            let [with, without] = [true, false].map(|keys| lines(kind, NONCE, 0, keys).concat());
+            assert!(with.contains("8~") && !without.contains("8~") && without.contains("__ptd"), "{without}");
         }
     }
 

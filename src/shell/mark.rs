@@ -27,6 +27,13 @@ pub struct Nonce {
     pub serial: u32,
 }
 
+impl Nonce {
+    /// How each of its shell's marks starts.
+    pub fn opening(self) -> String {
+        format!("{OPENING}{self};")
+    }
+}
+
 impl fmt::Display for Nonce {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}{}", self.token, self.serial)

@@ -28,7 +28,7 @@ pub use mend::Mender;
 pub use quote::{Editor, Plan, plan};
 pub use sight::{Program, Scene, Sight, Sighting};
 pub use split::split;
-pub use tracker::{Command, Delivery, Phase, Shell, Tracker};
+pub use tracker::{Command, Delivery, INTERRUPTED, Phase, Shell, Tracker};
 
 /// The shells that differ in how they are hooked and quoted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

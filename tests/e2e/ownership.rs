@@ -76,7 +76,9 @@ fn a_run_just_after_the_persons_enter_gets_its_own_result_or_does_not_run() {
         let world = World::new();
         let mut far = Far::start(&world, shell, 75);
         world.write("slow", "sleep 0.6");
+        let before = far.relay.round_trips();
         far.terminal.press("sh say person 1 0 0\r");
+        until("the keys to be on their way", || holds(far.relay.round_trips() > before, ()));
         let reply = far.agent.run("sh say agent 1 7 0");
         assert!(reply.is_error || (reply.status(), reply.text()) == ("exit 7", "agent-1"), "{shell}: {reply:?}");
         until("a later run", || holds(!far.agent.run("true").is_error, ()));

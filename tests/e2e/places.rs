@@ -81,7 +81,7 @@ fn a_folder_that_a_key_changes_is_a_change() {
     for (shell, (name, text)) in [("zsh", zsh), ("fish", fish)] {
         let world = World::new();
         world.write(name, text);
-        world.write(".local/share/fish/generated_completions/none", "");
+        world.spare_fish_the_manuals();
         let (terminal, mut agent) = world.shell(&[shell]);
         agent.run("true").expect("exit 0");
         terminal.press("\x07");

@@ -114,12 +114,13 @@ impl Hooker<'_, '_> {
         self.turn.session.link.keeper().into_iter().for_each(|keeper| keeper.spare_rows());
         // fish's editor may still have the tty, which then doesn't turn a return into a newline.
         let end = if kind == Kind::Fish { "\n" } else { "\r" };
-        self.turn.write_all((hook::lines(kind, nonce, status).join(end) + end).as_bytes(), b"").await?;
+        let lines = hook::lines(kind, nonce, status, self.turn.session.link.serial().is_none());
+        self.turn.write_all((lines.join(end) + end).as_bytes(), b"").await?;
         let Some((mut end, mut held)) = self.wait_for_prompt(kind, 0).await? else {
             self.hide_if_declined();
             return Ok(None);
         };
-        let bracket = format!("{}\x1b]7770;{nonce};", hook::PRINTED_BRACKET);
+        let bracket = format!("{}{}", hook::PRINTED_BRACKET, nonce.opening());
         let edits = memmem::find(&held, bracket.as_bytes()).is_none();
         if !edits {
             self.type_line(&hook::no_brackets(status), b"").await?;
@@ -144,7 +145,7 @@ impl Hooker<'_, '_> {
 
     /// Waits for the first prompt after the byte `from` of what is withheld, and gives its end.
     async fn wait_for_prompt(&self, kind: Kind, from: usize) -> Result<Option<(usize, Vec<u8>)>> {
-        let (marks, session) = (["B", "P"].map(|kind| format!("\x1b]7770;{};{kind}", self.nonce)), self.turn.session);
+        let (marks, session) = (["B", "P"].map(|kind| self.nonce.opening() + kind), self.turn.session);
         self.wait(|held, quiet| {
             let at = marks.iter().find_map(|mark| memmem::find(&held[from..], mark.as_bytes()))?;
             let end = from + at + memchr::memchr(0x07, &held[from + at..])? + 1;
@@ -199,7 +200,7 @@ impl Hooker<'_, '_> {
     /// What is shown of `dropped`: the new shell's marks, and its prompt if that differs from the old
     /// one, as it may by a clock or an exit code. The shell moves the cursor by the new one's width.
     fn in_place_of(&self, dropped: &[u8]) -> Vec<u8> {
-        let find = |kind: char| memmem::find(dropped, format!("\x1b]7770;{};{kind}", self.nonce).as_bytes());
+        let find = |kind: char| memmem::find(dropped, format!("{}{kind}", self.nonce.opening()).as_bytes());
         let last_line = find('O').or_else(|| find('P'));
         let (dropped, last_line) = dropped.split_at(last_line.unwrap_or(dropped.len()));
         let (mut filter, mut text, mut marks) = (Filter::new(self.nonce.token), Vec::new(), Vec::new());

@@ -36,6 +36,7 @@ __pairtty_before() {
     __pairtty_done $__pairtty_generation $((++__pairtty_number))&&:
 } 3>&2 2</dev/null
 
+# keys {
 # Answers the key that asks. The arguments are its number, and what an empty line is called in its keymap.
 __pairtty_query() {
     printf '%sA;%s;%s;%s\a' "$__pairtty_mark" $1 "${READLINE_LINE:+n}$2" $__pairtty_after >&3
@@ -70,6 +71,7 @@ __pairtty_open() {
     local k
     for k in emacs vi-insert vi-command; do bind -m $k '"\e[7773~":accept-line'; done
 }
+# }
 
 # Puts the call of __pairtty_done where it changes least. The arguments are the person's DEBUG trap, and
 # whether a key has called this. bash then holds a pointer to the text of PS0, which must wait for the next prompt.
@@ -119,6 +121,7 @@ __pairtty_install() {
     done
     bind 'set show-mode-in-prompt on'
 
+    # keys {
     # Two keys ask, and one reads a line and accepts it. A redirection that fails stands for "otherwise".
     for k in emacs vi-insert vi-command; do a=y
         [[ $k == *d ]] && a=v
@@ -131,6 +134,7 @@ __pairtty_heal $l \"\$(trap -p DEBUG)\";} <&0\${__pairtty_zero:0:(__pairtty_afte
 $(__pairtty_keys)}"} <&${READLINE_LINE:+$((READLINE_POINT=1<<30,0))}||__pairtty_refuse;} '"$q"
     done
     __pairtty_open
+    # }
     __pairtty_whole
     __pairtty_saved=$__pairtty_current
 }

@@ -21,6 +21,7 @@ function __pairtty_where -v PWD
     __pairtty_mark W $PWD
 end
 
+# keys {
 # Answers the keys that ask. Ctrl-C may have taken the last prompt's marks out of the tty, and brings no new prompt.
 function __pairtty_query
     __pairtty_mark D $__pairtty_number '' '' '' '' $PWD
@@ -59,11 +60,13 @@ function __pairtty_line
     commandline -r -- (string unescape --style=url -- "$p[3]%20" | string collect)
     commandline -f execute
 end
+# }
 
 # The prompt is drawn after this: to mark its end we would have to replace the person's function.
 function __pairtty_done -e fish_prompt -e fish_cancel
     set -l r $status
     set -g __pairtty_number (math $__pairtty_number+1)
+    # keys {
     for m in default insert
         bind -M $m -m pairtty \e\[20\;8~ "__pairtty_open $m"
         bind -M $m \e\[23\;8~ '__pairtty_query 3'
@@ -76,6 +79,7 @@ function __pairtty_done -e fish_prompt -e fish_cancel
     bind -M pairtty \r 'set fish_bind_mode $__pairtty_bindings; commandline -f execute'
     bind -M pairtty \e\[23\;8~ '__pairtty_stop; __pairtty_query 3'
     bind -M pairtty \e\[24\;8~ '__pairtty_stop; __pairtty_query 4'
+    # }
     __pairtty_mark D $__pairtty_number $r '' '' '' $PWD
     __pairtty_mark B k
 end

@@ -47,9 +47,11 @@ __pairtty_prompts() { {
     [[ $__pairtty_final == __pairtty_prompts ]] && while ((k=$zsh_scheduled_events[(I)*__pairtty_prompts*])); do sched -$k; done
     __pairtty_bare
     __pairtty_keys= __pairtty_final= __pairtty_accepted=
+    # keys {
     [[ -o zle ]] && zle -N __pairtty_line && zle -la .bracketed-paste && __pairtty_keys=k
     zle -N __pairtty_query
     for k in main vicmd; do bindkey -M $k '\e[7770~' __pairtty_line '\e[23;8~' __pairtty_query '\e[24;8~' __pairtty_query; done
+    # }
     typeset -g $__pairtty_variable="$PS1%{${__pairtty_mark}B;$__pairtty_keys"$'\a%}'
     PS2+="%{${__pairtty_mark}M"$'\a%}'
     # zsh prints this before it runs any function of ours. The default is from zshparam(1).
@@ -79,6 +81,7 @@ __pairtty_where() { {
     ! zle || ((ZSH_SUBSHELL)) || printf '%sW;%s\a' $__pairtty_mark "${PWD//[[:cntrl:]]/?}" >&3
 } 3>&2 2>/dev/null;}
 
+# keys {
 # Answers the keys that ask.
 __pairtty_query() { {
     emulate -L zsh
@@ -105,6 +108,7 @@ __pairtty_line() { {
     zle .accept-line
     __pairtty_accepted=$BUFFER
 } 3>&2 2>/dev/null;}
+# }
 
 # Says who this is, and has the rest put in place before the next prompt. A hook that can't be scheduled leaves nothing.
 __pairtty_join() {

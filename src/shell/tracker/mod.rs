@@ -22,7 +22,7 @@ const SHELLS: usize = 64;
 const TEXT_BYTES: usize = 500;
 
 /// The code that a shell has after Ctrl-C.
-const INTERRUPTED: i32 = 130;
+pub const INTERRUPTED: i32 = 130;
 
 /// What a shell is doing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -48,11 +48,16 @@ pub const FLOOD_MS: u64 = 400_000;
 
 /// A program from conda-forge. Only outside CI may it be missing, where there is no micromamba.
 pub fn conda(program: &str) -> Option<String> {
-    let path = format!("{ROOT}/target/conda/bin/{program}");
+    installed("conda", program)
+}
+
+/// A program that `scripts/test` puts in `folder` of the build's folder.
+pub fn installed(folder: &str, program: &str) -> Option<String> {
+    let path = format!("{ROOT}/target/{folder}/bin/{program}");
     let found = Path::new(&path).exists();
     assert!(found || std::env::var_os("CI").is_none(), "{path} is missing; scripts/test installs it");
     if !found {
-        eprintln!("not run: it needs {program}, which scripts/test installs if it finds micromamba");
+        eprintln!("not run: it needs {program}, which scripts/test installs");
     }
     found.then_some(path)
 }

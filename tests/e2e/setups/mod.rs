@@ -5,7 +5,7 @@ mod cases;
 mod codes;
 mod traces;
 
-use crate::harness::{ROOT, World, conda};
+use crate::harness::{ROOT, World, installed};
 
 /// A shell, and what a person has added to it.
 #[derive(Clone, Copy)]
@@ -26,6 +26,7 @@ const SETTINGS: &[(&str, &str)] = &[
         "LP_ENABLE_LOAD=0 LP_ENABLE_BATT=0 LP_ENABLE_TEMP=0 LP_ENABLE_RUNTIME=0 LP_ENABLE_DETACHED_SESSIONS=0 \
          LP_ENABLE_RAM=0 LP_ENABLE_DISK=0 LP_ENABLE_SHLVL=0",
     ),
+    (".config/atuin/config.toml", "auto_sync = false\nupdate_check = false"),
     (".gitconfig", "[init]\ndefaultBranch = main"),
 ];
 
@@ -33,9 +34,11 @@ impl Setup {
     /// Writes the set-up to the file `setup`, and a start-up file that loads it if it `is_loaded`. None if it needs a
     /// program that is missing.
     fn install(self, world: &World, is_loaded: bool) -> Option<()> {
-        if self.code.contains("starship") {
-            world.write("bin/none", "");
-            std::os::unix::fs::symlink(conda("starship")?, world.path("bin/starship")).unwrap();
+        world.write("bin/none", "");
+        for (folder, program) in [("conda", "starship"), ("atuin", "atuin")] {
+            if self.code.contains(program) {
+                std::os::unix::fs::symlink(installed(folder, program)?, world.path("bin").join(program)).unwrap();
+            }
         }
         SETTINGS.iter().for_each(|(name, text)| drop(world.write(name, text)));
         world.write("setup", self.code.replace("STAND_INS", &format!("{ROOT}/tests/e2e/setups/stand-ins")));
@@ -84,6 +87,7 @@ setups! {
     bash_with_liquidprompt: "bash", ". /usr/share/liquidprompt/liquidprompt";
     bash_with_direnv: "bash", r#"eval "$(direnv hook bash)""#;
     bash_with_starship: "bash", r#"eval "$(starship init bash)""#;
+    bash_with_atuin: "bash", r#"eval "$(atuin init bash)""#;
     bash_with_preexec: "bash", r#". STAND_INS/preexec.bash
         before() { echo "preexec $1" >>~/calls; }; after() { echo "precmd $?" >>~/calls; }
         preexec_functions+=(before) precmd_functions+=(after)"#;
@@ -104,10 +108,12 @@ setups! {
     zsh_with_liquidprompt: "zsh", ". /usr/share/liquidprompt/liquidprompt";
     zsh_with_direnv: "zsh", r#"eval "$(direnv hook zsh)""#;
     zsh_with_starship: "zsh", r#"eval "$(starship init zsh)""#;
+    zsh_with_atuin: "zsh", r#"eval "$(atuin init zsh)""#;
     zsh_with_a_theme: "zsh", r#". STAND_INS/theme.zsh; preexec() { print -r "preexec $1" >>~/calls }"#;
     zsh_with_kitty: "zsh", "KITTY_SHELL_INTEGRATION=enabled
         autoload -Uz /usr/lib/kitty/shell-integration/zsh/kitty-integration; kitty-integration";
     fish_with_direnv: "fish", "direnv hook fish | source";
     fish_with_starship: "fish", "starship init fish | source";
+    fish_with_atuin: "fish", "atuin init fish | source";
     fish_with_abbreviations: "fish", "abbr -a false true; abbr -a --position anywhere two three";
 }

@@ -11,8 +11,18 @@ const COMMANDS: [&str; 6] = ["echo one", "false", "false | true", "cd sub", "sh 
 const HISTORIES: [&str; 3] = [".bash_history", ".zsh_history", ".local/share/fish/fish_history"];
 
 /// Variables that name the terminal or a process, or that tell a program of its session.
-const OWN: [&str; 8] =
-    ["TMUX", "COTTY_SESSION=", "PAIRTTY_SESSION=", "STARSHIP_SESSION_KEY=", "_=", "DIRENV_", "KITTY_PID=", "SHLVL="];
+const OWN: &[&str] = &[
+    "TMUX",
+    "ATUIN_SESSION=",
+    "ATUIN_HISTORY_ID=",
+    "COTTY_SESSION=",
+    "PAIRTTY_SESSION=",
+    "STARSHIP_SESSION_KEY=",
+    "_=",
+    "DIRENV_",
+    "KITTY_PID=",
+    "SHLVL=",
+];
 
 #[derive(Debug)]
 struct Traces {
