@@ -51,6 +51,7 @@ fn arguments(param: &Param) -> Vec<Arg> {
         "enter" => {
             vec![flag.num_args(0..=1).default_missing_value("true"), switch("no-enter", "Don't press Enter after it")]
         }
+        "paste" => vec![flag.num_args(0..=1).require_equals(true).default_missing_value("true")],
         "command" | "key" => vec![place.num_args(1..), flag.hide(true)],
         _ if param.positional => vec![place, flag.hide(true)],
         _ => vec![flag],
@@ -103,7 +104,7 @@ fn exit_code(status: Status, is_run: bool, sought: bool) -> u8 {
     match status {
         Status::Ok | Status::Matched | Status::Idle => 0,
         Status::Timeout | Status::Running | Status::NeedsInput | Status::Suspended => NOT_FINISHED,
-        Status::SyntaxError | Status::Partial { refused: true, .. } => FAILED,
+        Status::SyntaxError | Status::CutOff | Status::Partial { refused: true, .. } => FAILED,
         Status::Partial { unfinished: true, .. } => NOT_FINISHED,
         Status::Partial { .. } => 1,
         Status::Prompt if is_run => 0,
@@ -142,7 +143,7 @@ pub fn run(command: &str, matches: &ArgMatches, settings: Result<Settings>) -> R
         Ok(Reply::Json(value)) if !as_json => print(&format!("{value:#}\n")).map(|()| 0),
         Ok(reply) => print(&format!("{reply}\n")).map(|()| 0),
         Err(error) => {
-            let Error { code, message } = &error;
+            let Error { code, message, .. } = &error;
             let object = json!({"text": "", "status": "error", "exit_code": null, "code": code, "message": message});
             as_json.then(|| print(&format!("{object}\n"))).transpose()?;
             Ok(report(&error))

@@ -10,9 +10,10 @@ use tokio::time::{sleep, timeout};
 use super::connection::{Connection, Door};
 use super::remote::Machine;
 use super::{Client, unreachable};
+use crate::model::limits::GRACE_MS;
 use crate::model::{
-    Arm, Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Overview, Read, Result, Run,
-    Signalled, Size, Started, Status, Typed, Verdict, Wait, Waited,
+    Arm, Closed, Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Overview, Read, Result,
+    Run, Signalled, Size, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
 };
 use crate::store::{self, Ended, Search};
 use crate::sys;
@@ -54,8 +55,8 @@ enum Source {
     },
 }
 
-/// Ends the daemons and background jobs that have outlived a spawned session's program.
-async fn end_what_is_left(ended: &Ended) -> Result<()> {
+/// Ends the daemons and background jobs that have outlived a spawned session's program. Returns those that it has killed.
+async fn end_what_is_left(ended: &Ended, grace: Duration) -> Result<Vec<u32>> {
     let mut known = ended.left.clone();
     let mut look = || {
         // Those that were seen once are followed even when their parent has gone.
@@ -64,13 +65,13 @@ async fn end_what_is_left(ended: &Ended) -> Result<()> {
         known.dedup();
         known.iter().map(Identity::pid).collect::<Vec<_>>()
     };
-    let (left, code) = match ended.info.mode {
-        Mode::Allow => (sys::process::end_all(look).await, Code::Failed),
-        _ => (look(), Code::Denied),
+    let ((killed, left), code) = match ended.info.mode {
+        Mode::Allow => (sys::process::end_all(look, grace).await, Code::Failed),
+        _ => ((Vec::new(), look()), Code::Denied),
     };
     let message =
         format!("the session has ended, but has left the processes {left:?}, which you can't end; tell the person");
-    if left.is_empty() { Ok(()) } else { Err(Error::new(code, message)) }
+    if left.is_empty() { Ok(killed) } else { Err(Error::new(code, message)) }
 }
 
 impl Drop for Session {
@@ -176,9 +177,15 @@ impl Session {
         info
     }
 
-    pub async fn input(&mut self, reader: &str, input: Input, time: Duration) -> Result<Typed> {
+    pub async fn input(
+        &mut self,
+        reader: &str,
+        input: Input,
+        seen: Option<Whereabouts>,
+        time: Duration,
+    ) -> Result<Typed> {
         self.call_to_type(
-            &Request::Input { input, timeout_ms: time.as_millis() as u64, reader: reader.into() },
+            &Request::Input { input, timeout_ms: time.as_millis() as u64, reader: reader.into(), seen },
             time + PACING,
         )
         .await
@@ -280,10 +287,12 @@ impl Session {
         }
     }
 
-    /// Ends the session, and waits for its host to leave. None if it had ended by itself.
-    pub async fn close(&mut self, caller: Caller) -> Result<Option<End>> {
-        let time = Duration::from_millis(caller.timeout_ms) + CLOSING;
-        let end = self.call(&Request::Close(caller), time).await;
+    /// Ends the session, and waits for its host to leave. None if it had ended by itself. What it had then left
+    /// running is ended too, and with it come those of these processes that had to be killed.
+    pub async fn close(&mut self, grace_ms: Option<u64>, caller: Caller) -> Result<(Option<Closed>, Vec<u32>)> {
+        let grace = Duration::from_millis(grace_ms.unwrap_or(GRACE_MS));
+        let time = Duration::from_millis(caller.timeout_ms) + grace + CLOSING;
+        let end = self.call(&Request::Close { grace_ms, caller }, time).await;
         let end = end.map_err(|error| self.if_lost(error, "whether it was closed is unknown, so look with status"))?;
         if let Source::Host { pid, connection, .. } = &mut self.source {
             let (start, is_process) = (Instant::now(), connection.take().is_some_and(|open| open.hello.root.is_none()));
@@ -291,10 +300,8 @@ impl Session {
                 sleep(Duration::from_millis(1)).await;
             }
         }
-        if let Source::Files(ended) = &self.source {
-            end_what_is_left(ended).await?;
-        }
-        Ok(end)
+        let Source::Files(ended) = &self.source else { return Ok((end, Vec::new())) };
+        Ok((end, end_what_is_left(ended, grace).await?))
     }
 
     /// Makes the connection a terminal's line.
@@ -324,6 +331,7 @@ impl Session {
                 commands: commands.clone(),
                 untracked: None,
                 window_lines: None,
+                here: None,
             })
         })
         .await

@@ -17,7 +17,7 @@ mod unseen;
 pub use composed::{Composed, Listener};
 pub use echoed::{Echoed, echoed};
 pub use intact::Receiver;
-pub use moves::Moves;
+pub use moves::{Change, Gone, Moves};
 pub use prefix::{Answer, Command, Prefix};
 pub use request::Request;
 pub use rules::Finding;

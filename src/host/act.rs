@@ -1,5 +1,7 @@
 //! What an agent can do to a session, and how that is put into words.
 
+use std::time::Duration;
+
 use crate::model::{Arm, Input, Key, KeyCode, LineAct, Modifiers, Run};
 
 /// Something that an agent does to a session.
@@ -18,7 +20,8 @@ pub enum Act {
     },
     /// A signal to a serial line, by its name.
     Line(String, LineAct),
-    Close,
+    /// Ends the session, whose processes get this long to exit.
+    Close(Duration),
     /// Kills a pane's window.
     Destroy,
     /// Empties a window's scrollback.
@@ -48,7 +51,7 @@ impl Act {
             Self::Resize { cols, rows } => ("resize", "resize", format!("{}x{}", side(cols), side(rows))),
             Self::Signal { signal, pid: Some(pid) } => ("signal", "signal", format!("{signal} to process {pid}")),
             Self::Signal { signal, pid: None } => ("signal", "signal", format!("{signal} to the foreground job")),
-            Self::Close => ("close", "close", "this session".into()),
+            Self::Close(_) => ("close", "close", "this session".into()),
             Self::Destroy => ("close", "close", "this tmux window, and all that runs in it".into()),
             Self::Clear => ("clear", "clear", "this window's scrollback".into()),
             Self::Start(line) => ("spawn", "start", line.clone()),

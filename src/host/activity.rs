@@ -36,6 +36,8 @@ pub struct Activity {
     pub tracker: Tracker,
     pub turns: Turns,
     pub moves: Moves,
+    /// The commands that have been seen to start ssh or its like.
+    pub connections: Vec<u64>,
     /// What stands in for the person's keys, where those can't be seen.
     pub unseen: Option<Unseen>,
     /// The looks at a terminal whose output doesn't flow.
@@ -67,6 +69,7 @@ impl Activity {
             tracker: Tracker::new(sees_keys),
             turns: Turns::default(),
             moves: Moves::default(),
+            connections: Vec::new(),
             unseen: (!sees_keys).then(Unseen::default),
             looks: None,
             runs: VecDeque::new(),
@@ -137,6 +140,7 @@ impl Activity {
                 _ => {}
             }
         }
+        self.moves.press(&keys.by, Some(now));
     }
 
     /// Looks at the screen after output.

@@ -10,6 +10,7 @@ use tokio::time::timeout_at;
 use super::attempts;
 use super::calls::deadline;
 use super::consent::Consent;
+use super::place;
 use super::polling::Watch;
 use super::session::Session;
 use super::situation::Situation;
@@ -61,7 +62,9 @@ pub fn arm(session: &Arc<Session>, consent: &Consent<'_>, arm: &Arm) -> Result<(
     let seeker =
         Seeker::new(session, Wait { scope, echoes: Vec::new(), until, idle_ms: None, timeout_ms: 0, own: None })?;
     let seeker = seeker.ok_or_else(|| Error::bad_argument("after needs a pattern"))?;
-    consent.check(&Situation::of(session))?;
+    let situation = Situation::of(session);
+    consent.check(&situation)?;
+    let armed_at = place::of(session, &situation);
 
     let (who, mut entries) = (consent.who.clone(), lock(&session.armory.0));
     let is_replaced = |entry: &Entry| entry.outcome.is_none() && entry.who.is_with(&who) && entry.after == arm.after;
@@ -82,7 +85,7 @@ pub fn arm(session: &Arc<Session>, consent: &Consent<'_>, arm: &Arm) -> Result<(
     let (by, until) = (who.clone(), deadline(timeout_ms));
     let task = tokio::spawn(async move {
         let (matched, typed) = match find(&host, seeker, until).await {
-            Ok(Some(_)) => (true, attempts::fire(&host, &by, input, approved).await),
+            Ok(Some(_)) => (true, attempts::fire(&host, &by, input, armed_at, approved).await),
             found => (false, found.map(drop)),
         };
         if let Some(entry) = lock(&host.armory.0).iter_mut().find(|entry| entry.task.id() == tokio::task::id()) {

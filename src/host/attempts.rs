@@ -16,9 +16,9 @@ use super::feed::Event;
 use super::pump::Order;
 use super::session::Session;
 use super::situation::Situation;
-use super::{arming, control, password, polling, run, typing};
+use super::{arming, control, password, place, polling, run, typing};
 use crate::gate::{Answer, Request};
-use crate::model::{Code, Done, Error, Input, Result, Started, Typed, Who};
+use crate::model::{Closed, Code, Done, Error, Input, Result, Started, Ties, Typed, Whereabouts, Who};
 use crate::store::Entry;
 use crate::sys::lock;
 
@@ -35,6 +35,7 @@ const GRACE: Duration = Duration::from_secs(1);
 struct Asked {
     who: Who,
     act: Act,
+    ties: Ties,
     context: Option<Context>,
     key: Option<String>,
     secret: bool,
@@ -92,16 +93,24 @@ impl Attempt<'_> {
             Act::Run(run) => run::start(session, consent, run, deadline).await.map(Done::Run),
             Act::Resize { cols, rows } => control::resize(consent, *cols, *rows).await.map(Done::Resize),
             Act::Signal { signal, pid } => control::signal(consent, signal, *pid).map(Done::Signal),
-            Act::Close => control::close(session, consent).await.map(Done::Close),
-            Act::Destroy => control::destroy(consent).await.map(Done::Close),
+            Act::Close(grace) => control::close(session, consent, *grace).await.map(Done::Close),
+            Act::Destroy => control::destroy(consent).await.map(|end| Done::Close(Closed { end, killed: Vec::new() })),
             Act::Clear => control::clear(consent).await.map(|()| Done::Clear),
             Act::Start(_) => control::start(session).await.map(|()| Done::Start),
+        };
+        // A run says so in its result.
+        let done = match (done, consent.act) {
+            (Err(Error { here: Some(here), message, .. }), Act::Run(_)) => {
+                let (why, last_lines) = message.split_once('\n').unwrap_or((&message, ""));
+                Ok(Done::Run(Started::Moved { here: *here, last_lines: last_lines.into(), why: Some(why.into()) }))
+            }
+            (done, _) => done,
         };
         self.decision = Some(match &done {
             Err(error) if error.code == Code::Approval => ("asked".into(), None),
             Err(error) if error.code == Code::Declined && consent.edits => (decision.into(), None),
             Err(error) => (error.code.to_string(), Some(error.message.clone())),
-            Ok(Done::Run(Started::Moved { .. })) => (Code::Changed.to_string(), None),
+            Ok(Done::Run(Started::Moved { why, .. })) => (Code::Changed.to_string(), why.clone()),
             Ok(Done::Input(Typed { taken, total, .. })) if taken < total => {
                 (decision.into(), Some(format!("only the first {taken} of {total} bytes were typed")))
             }
@@ -120,8 +129,8 @@ impl Attempt<'_> {
     }
 }
 
-pub async fn submit(session: &Arc<Session>, who: Who, act: Act, deadline: Instant) -> Result<Done> {
-    if session.held.load(Ordering::Acquire) && !matches!(act, Act::Close) {
+pub async fn submit(session: &Arc<Session>, who: Who, act: Act, mut ties: Ties, deadline: Instant) -> Result<Done> {
+    if session.held.load(Ordering::Acquire) && !matches!(act, Act::Close(_)) {
         return Err(Error::new(
             Code::Busy,
             "its program starts only once the person has approved that; wait with read",
@@ -133,7 +142,10 @@ pub async fn submit(session: &Arc<Session>, who: Who, act: Act, deadline: Instan
             Error::new(Code::Declined, "a later input of yours has replaced this one, which was not typed"),
         );
     }
-    let mut attempt = Attempt { consent: Consent::new(session, &who, &act, None, false), decision: None };
+    if ties.seen.is_none() && matches!(act, Act::Input(_) | Act::Run(_)) {
+        ties.seen = Some(place::now(session));
+    }
+    let mut attempt = Attempt { consent: Consent::new(session, &who, &act, ties.clone(), None, false), decision: None };
     let done = attempt.make(session, deadline, "allowed").await;
     let (question, secret) = {
         let mut findings = lock(&attempt.consent.findings);
@@ -143,14 +155,22 @@ pub async fn submit(session: &Arc<Session>, who: Who, act: Act, deadline: Instan
     let Some(question) = question.filter(|_| done.as_ref().is_err_and(|error| error.code == Code::Approval)) else {
         return done;
     };
-    let asked = Asked { who, act, context: Some(question.context), key: question.key, secret };
+    let asked = Asked { who, act, ties, context: Some(question.context), key: question.key, secret };
     follow(session, ask(session, asked, question.request)?, deadline).await
 }
 
-/// Types input that was armed, unless the gate now refuses it. Nobody is asked.
-pub async fn fire(session: &Arc<Session>, who: &Who, input: Input, approved: bool) -> Result<()> {
+/// Types input that was armed at `armed_at`, unless the gate now refuses it. Nobody is asked.
+pub async fn fire(
+    session: &Arc<Session>,
+    who: &Who,
+    input: Input,
+    armed_at: Whereabouts,
+    approved: bool,
+) -> Result<()> {
     let act = Act::Input(input);
-    let mut attempt = Attempt { consent: Consent::new(session, who, &act, None, false), decision: None };
+    let mut attempt =
+        Attempt { consent: Consent::new(session, who, &act, Ties::default(), None, false), decision: None };
+    attempt.consent.armed_at = Some(armed_at);
     attempt.consent.approved_ahead = approved;
     match attempt.make(session, Instant::now() + FIRING, if approved { "approved" } else { "allowed" }).await {
         Err(error) if error.code == Code::Approval => {
@@ -171,7 +191,7 @@ pub async fn fire(session: &Arc<Session>, who: &Who, input: Input, approved: boo
 pub fn ask_to_start(session: &Arc<Session>, who: Who, request: Request) -> Result<()> {
     let act = Act::Start(request.text.clone());
     audit(session, &who, &act, false, "asked", None);
-    ask(session, Asked { who, act, context: None, key: None, secret: false }, request).map(drop)
+    ask(session, Asked { who, act, ties: Ties::default(), context: None, key: None, secret: false }, request).map(drop)
 }
 
 fn ask(session: &Arc<Session>, asked: Asked, request: Request) -> Result<Ticket> {
@@ -220,14 +240,15 @@ async fn see_through(
             }
             answer => Ok(answer),
         });
-    let Asked { who, act, context, key, secret } = asked;
+    let Asked { who, act, ties, context, key, secret } = asked;
     let answer =
         answer.inspect_err(|error| audit(session, who, act, *secret, &error.code.to_string(), Some(&error.message)))?;
     if let Some(key) = key.clone().filter(|_| answer == Answer::Always && !secret) {
         session.desk.trust(key);
     }
     let edits = answer == Answer::Edit;
-    let mut attempt = Attempt { consent: Consent::new(session, who, act, context.clone(), edits), decision: None };
+    let mut attempt =
+        Attempt { consent: Consent::new(session, who, act, ties.clone(), context.clone(), edits), decision: None };
     let done = match polling::look(session).await {
         Ok(()) => attempt.make(session, Instant::now() + APPROVED, if edits { "edited" } else { "approved" }).await,
         Err(error) => {

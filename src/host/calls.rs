@@ -11,8 +11,9 @@ use tokio::time::timeout;
 
 use super::act::Act;
 use super::session::Session;
-use super::{attempts, control, joining, keeping, overview, password, run, status, switches, waiting};
-use crate::model::{Done, Error, Excerpt, LineAct, LineNo, Result, Select, Who};
+use super::{attempts, control, joining, keeping, overview, password, place, run, status, switches, waiting};
+use crate::model::limits::GRACE_MS;
+use crate::model::{Arm, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Ties, Who};
 use crate::sys::socket::Stream;
 use crate::wire::rpc::{Caller, Channel, Hello, PROTOCOL, Request};
 use crate::{gate, store};
@@ -87,8 +88,13 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
         _ => keeping::catch_up(session).await?,
     }
     session.feed.caught_up().await;
+    let ties = match &request {
+        Request::Input { seen, .. } => Ties { believed: None, seen: seen.clone() },
+        Request::Run(Run { ties, .. }) | Request::Arm(Arm { ties, .. }) => ties.clone(),
+        _ => Ties::default(),
+    };
     let (act, Caller { reader, timeout_ms }) = match request {
-        Request::Input { input, timeout_ms, reader } => (Act::Input(input), Caller { reader, timeout_ms }),
+        Request::Input { input, timeout_ms, reader, .. } => (Act::Input(input), Caller { reader, timeout_ms }),
         Request::Run(run) => (Act::Run(run.clone()), Caller { reader: run.reader, timeout_ms: run.timeout_ms }),
         Request::Resize { cols, rows, caller } => (Act::Resize { cols, rows }, caller),
         Request::Arm(arm) => (Act::Arm(arm.clone()), Caller { reader: arm.reader, timeout_ms: arm.timeout_ms }),
@@ -99,7 +105,9 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
             (Act::Line(signal.trim().to_ascii_uppercase(), LineAct::named(&signal)?), caller)
         }
         Request::Signal { signal, pid, caller } => (Act::Signal { signal, pid }, caller),
-        Request::Close(caller) => (Act::Close, caller),
+        Request::Close { grace_ms, caller } => {
+            (Act::Close(Duration::from_millis(grace_ms.unwrap_or(GRACE_MS))), caller)
+        }
         Request::Destroy(caller) => (Act::Destroy, caller),
         Request::Clear(caller) => (Act::Clear, caller),
         Request::Await(Caller { reader, timeout_ms }) => {
@@ -118,7 +126,7 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
             };
         }
     };
-    match attempts::submit(session, Who::Agent(reader), act, deadline(timeout_ms)).await? {
+    match attempts::submit(session, Who::Agent(reader), act, ties, deadline(timeout_ms)).await? {
         Done::Input(typed) => {
             if typed.echo.as_ref().is_none_or(|echo| echo.enter) && !session.agent_passwords {
                 tokio::spawn(password::watch(Arc::clone(session)));
@@ -139,13 +147,15 @@ async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>>
         Request::Follow(request) => value(run::follow(session, request).await?),
         Request::Wait(wait) => value(waiting::wait(session, wait).await?),
         Request::Screen => {
-            let ours = session.record.snapshot(None).screen_excerpt();
+            let here = Some(place::now(session));
+            let ours = Excerpt { here, ..session.record.snapshot(None).screen_excerpt() };
             value(Excerpt { state: Some(session.state()), screen: keeping::screen(session).or(ours.screen), ..ours })
         }
         Request::Read(read) => {
             // Taken before the text, so that all that came before them is in it.
             let report = waiting::own_end(session, read.own.as_ref());
             let state = (!matches!(read.select, Select::Range { .. })).then(|| session.state());
+            let here = (state.is_some() && read.filter.is_none()).then(|| place::now(session));
             let snapshot = session.record.snapshot(Some(LineNo::FIRST));
             let armed = read.own.as_ref().map(|own| session.armory.collect(&own.reader)).unwrap_or_default();
             let is_for_news = matches!(read.select, Select::Since(_)) && session.link.polled().is_some();
@@ -153,7 +163,7 @@ async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>>
             let excerpt = excerpt.await??;
             match session.link.trouble().filter(|_| is_for_news && excerpt.lines.is_none() && excerpt.end.is_none()) {
                 Some(trouble) => Err(trouble),
-                None => value(Excerpt { report, state, armed, ..excerpt }),
+                None => value(Excerpt { report, state, here, armed, ..excerpt }),
             }
         }
         _ => Err(Error::failed("answer", "this call doesn't look")),

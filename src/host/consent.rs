@@ -6,12 +6,14 @@ use std::time::Duration;
 
 use super::act::Act;
 use super::password;
+use super::place::{self, Sent};
 use super::recorder::Happening;
 use super::session::Session;
 use super::situation::{Line, Situation};
+use super::typing;
 use crate::gate::{Composed, Finding, Listener, Request};
 use crate::model::limits::APPROVAL_BYTES;
-use crate::model::{Code, Error, Input, Login, Mode, Result, Run, Who, visible};
+use crate::model::{Code, Error, Input, Login, Mode, Place, Recipient, Result, Run, Ties, Whereabouts, Who, visible};
 use crate::shell::{Sight, text};
 use crate::sys::lock;
 use crate::term::{encode, mask_in, strokes};
@@ -75,6 +77,9 @@ pub struct Consent<'a> {
     pub session: &'a Session,
     pub who: &'a Who,
     pub act: &'a Act,
+    /// What its sender believes that it will go to, or for an armed input, what that was armed at.
+    pub ties: Ties,
+    pub armed_at: Option<Whereabouts>,
     approved: Option<Context>,
     /// Whether it was approved when it was armed, for whatever the terminal would then be doing.
     pub approved_ahead: bool,
@@ -94,8 +99,25 @@ pub fn check_unmasked(text: &str) -> Result<()> {
 }
 
 impl<'a> Consent<'a> {
-    pub fn new(session: &'a Session, who: &'a Who, act: &'a Act, approved: Option<Context>, edits: bool) -> Self {
-        Self { session, who, act, approved, approved_ahead: false, edits, findings: Mutex::default() }
+    pub fn new(
+        session: &'a Session,
+        who: &'a Who,
+        act: &'a Act,
+        ties: Ties,
+        approved: Option<Context>,
+        edits: bool,
+    ) -> Self {
+        Self {
+            session,
+            who,
+            act,
+            ties,
+            armed_at: None,
+            approved,
+            approved_ahead: false,
+            edits,
+            findings: Mutex::default(),
+        }
     }
 
     pub fn is_approved(&self) -> bool {
@@ -115,6 +137,7 @@ impl<'a> Consent<'a> {
         } else if let Act::Arm(arm) = self.act {
             findings.secret = text::is_password(&format!("{}:", arm.after));
         }
+        self.check_place(situation)?;
         let (mut composed, tail) = {
             let typing = &session.record.lock().activity.typing;
             (typing.composed.clone(), typing.tail.clone())
@@ -144,6 +167,35 @@ impl<'a> Consent<'a> {
             situation.sighting.is_some() && !caret.full_screen && !caret.is_blank() && situation.quiet >= STANDING;
         findings.question = Some(Question { request, context: Context::of(session, situation, by_text), key });
         Err(Error::new(Code::Approval, "the person must approve it"))
+    }
+
+    /// Refuses an input that would go elsewhere than its sender believes.
+    fn check_place(&self, situation: &Situation) -> Result<()> {
+        let sent = match self.act {
+            Act::Run(_) => Sent::Command,
+            Act::Input(_) if self.act.is_ctrl_c() => Sent::Interrupt,
+            Act::Input(_) => Sent::Keys,
+            // It is for whatever prints its pattern.
+            Act::Arm(_) => Sent::Command,
+            _ => return Ok(()),
+        };
+        let (session, mut now) = (self.session, place::of(self.session, situation));
+        // The agent has vouched for a prompt that can't be told.
+        if matches!(self.act, Act::Run(_)) && !now.is_at_prompt() {
+            (now.place, now.recipient) = (Place::Prompt(now.text.clone()), Recipient::Repl);
+        }
+        if self.armed_at.as_ref().is_some_and(|then| then.has_lost_connection(&now)) {
+            return Err(place::refusal(session, "the connection has ended", &now));
+        }
+        let counts =
+            |then: &&Whereabouts| !matches!(self.act, Act::Arm(_)) || then.refused || then.has_lost_connection(&now);
+        // A shell that only visible markers have named is known by its prompt until it has been asked again.
+        let is_comparable = |then: &&Whereabouts| {
+            !matches!(&then.place, Place::Shell(login) if login.pid == 0) || then.entered != now.entered
+        };
+        let believed = self.ties.believed.as_ref().filter(|_| matches!(self.act, Act::Run(_))).filter(is_comparable);
+        let mut all = believed.into_iter().chain(self.ties.seen.as_ref().filter(counts));
+        all.try_for_each(|then| place::check(session, self.who, sent, then, &now))
     }
 
     /// Whether it only interrupts what the agent itself has started or half typed.
@@ -178,7 +230,7 @@ impl<'a> Consent<'a> {
                 ));
             }
             Act::Resize { .. } => return Ok((Finding::default(), None)),
-            Act::Signal { .. } | Act::Line(..) | Act::Close | Act::Destroy | Act::Clear => {
+            Act::Signal { .. } | Act::Line(..) | Act::Close(_) | Act::Destroy | Act::Clear => {
                 return Ok((Finding::UNLISTED, Some(String::new())));
             }
         };
@@ -191,7 +243,7 @@ impl<'a> Consent<'a> {
             Listener::EmptyPrompt => Some(String::new()),
             _ => composed.is_known().then(|| composed.text().into()),
         };
-        let keys = encode(input, &self.session.modes(), situation.scene.pastes)?;
+        let keys = encode(input, &self.session.modes(), typing::pastes(input, situation))?;
         let finding = composed.follow(&strokes(keys.writes.concat().as_bytes()), listener, policy);
         // What the history or a completion brings differs from one time to the next.
         let before = before.filter(|_| !finding.unclear);
@@ -202,8 +254,8 @@ impl<'a> Consent<'a> {
         if *approved == Context::of(self.session, situation, approved.prompt.is_some()) {
             return Ok(());
         }
-        let message = "the person approved it, but the terminal had moved on since you asked, so nothing was typed. Its last lines:";
-        Err(Error::new(Code::Changed, format!("{message}\n{}", self.session.last_lines())))
+        let why = "the terminal had moved on when the person approved it";
+        Err(place::refusal(self.session, why, &place::of(self.session, situation)))
     }
 
     fn is_editable(&self, situation: &Situation) -> bool {

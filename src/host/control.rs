@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use tokio::sync::oneshot;
 
@@ -12,7 +13,7 @@ use super::pump::Order;
 use super::session::{Owner, Session};
 use super::situation::Situation;
 use super::{keeping, polling};
-use crate::model::{Code, End, Error, LineAct, Process, Result, Signalled, Size, is_relay};
+use crate::model::{Closed, Code, End, Error, LineAct, Process, Result, Signalled, Size, is_relay};
 use crate::sys::process;
 use crate::sys::signals::Sendable;
 
@@ -91,7 +92,7 @@ pub async fn work_line(session: &Arc<Session>, consent: &Consent<'_>, signal: &s
     Ok(Signalled { signal: signal.into(), processes: Vec::new(), effect: Some(effect) })
 }
 
-pub async fn close(session: &Arc<Session>, consent: &Consent<'_>) -> Result<End> {
+pub async fn close(session: &Arc<Session>, consent: &Consent<'_>, grace: Duration) -> Result<Closed> {
     if session.owner == Owner::Person {
         return Err(Error::new(Code::Denied, "this session is the person's, and only they can end it"));
     }
@@ -101,11 +102,11 @@ pub async fn close(session: &Arc<Session>, consent: &Consent<'_>) -> Result<End>
         session.keyboard.with_gate(|gate| gate.admit_up_to(granted).map(|()| gate.end()))?;
     }
     // Once begun, it goes on even if the call is cancelled.
-    let left = tokio::spawn(end_processes(Arc::clone(session))).await;
-    let left = left.map_err(|error| Error::failed("close the session", error))?;
+    let ended = tokio::spawn(end_processes(Arc::clone(session), grace)).await;
+    let (killed, left) = ended.map_err(|error| Error::failed("close the session", error))?;
     let _ = session.gone.subscribe().wait_for(|&gone| gone).await;
     match &left[..] {
-        [] => Ok(session.record.lock().end.unwrap_or(End { exit_code: None })),
+        [] => Ok(Closed { end: session.record.lock().end.unwrap_or(End { exit_code: None }), killed }),
         _ => Err(Error::new(
             Code::Failed,
             format!("the session is closed, but the processes {left:?} can't be killed; tell the person"),
@@ -159,12 +160,13 @@ pub async fn start(session: &Session) -> Result<()> {
     Ok(())
 }
 
-/// Returns the processes that can't be ended.
-async fn end_processes(session: Arc<Session>) -> Vec<u32> {
+/// Returns the processes that had to be killed, and those that can't be.
+async fn end_processes(session: Arc<Session>, grace: Duration) -> (Vec<u32>, Vec<u32>) {
     let _closing = session.closing.lock().await;
-    let left = process::end_all(|| session.link.processes().iter().map(|process| process.pid).collect()).await;
+    let (killed, left) =
+        process::end_all(|| session.link.processes().iter().map(|process| process.pid).collect(), grace).await;
     if !left.is_empty() {
         session.hang_up();
     }
-    left
+    (killed, left)
 }

@@ -45,6 +45,7 @@ mod overview;
 mod pacing;
 mod password;
 mod patience;
+mod place;
 mod polling;
 mod pump;
 mod record;

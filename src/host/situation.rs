@@ -6,7 +6,7 @@ use super::activity::typed_line;
 use super::session::Session;
 use crate::gate::EmptyPrompt;
 use crate::link::Keeper;
-use crate::model::{Caret, Discipline, Need, State, Want, Who};
+use crate::model::{Caret, Discipline, Need, State, Want, Whereabouts, Who};
 use crate::shell::{Kind, Phase, Program, Scene, Shell, Sight, Sighting, repl, text};
 use crate::term::Live;
 
@@ -51,6 +51,11 @@ pub struct Situation {
     pub presses: u64,
     /// The innermost command that hasn't ended, and whose it is.
     pub current: Option<(u64, Who)>,
+    /// The hooked shell's command within which an unhooked program would be running, and the local job.
+    pub enclosing: Option<u64>,
+    pub job: Option<u32>,
+    /// The keys and lines so far.
+    pub counts: Whereabouts,
     pub last_event: Instant,
     pub quiet: Duration,
     /// Whether the shell's editor must be asked before it is known how its last command ended.
@@ -144,6 +149,9 @@ impl Situation {
             since_person: activity.turns.person_at.map(|at| activity.time(now).saturating_sub(at)),
             presses: activity.presses,
             current: activity.tracker.current().map(|command| (command.id, command.by.clone())),
+            enclosing: enclosing.map(|command| command.id),
+            job,
+            counts: activity.moves.counts(),
             last_event,
             quiet,
             needs_asking: activity.tracker.needs_asking() && job == activity.prompt_job,

@@ -1,6 +1,7 @@
 //! Answers `status`: the session's processes, its folder and its latest commands.
 
 use super::calls::{aside, deadline};
+use super::place;
 use super::record::Contents;
 use super::session::Session;
 use super::situation::Situation;
@@ -97,6 +98,7 @@ pub async fn status(session: &Session) -> Result<Status> {
         commands,
         untracked: untracked(session, &situation),
         window_lines: session.link.polled().map(|polled| polled.lines()),
+        here: Some(place::of(session, &situation)),
     };
     if end.is_none() {
         status.relay = session.link.relay().or(session.link.foreground().relay()).map(String::from);

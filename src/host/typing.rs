@@ -11,9 +11,12 @@ use super::pacing::Check;
 use super::run;
 use super::session::Session;
 use super::situation::Situation;
-use super::turn::{Purpose, Turn};
+use super::turn::{Purpose, Turn, not_read};
 use crate::gate::Receiver;
-use crate::model::{Code, Done, Error, Input, Mode, Result, State, Typed, Who};
+use crate::model::{
+    Caret, Code, Discipline, Done, Error, Input, Mode, Recipient, Result, State, Typed, Whereabouts, Who,
+};
+use crate::shell::{Sight, Sighting, text};
 use crate::sys::lock;
 use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, strokes};
 
@@ -35,7 +38,20 @@ struct Send<'a> {
 impl Purpose for Send<'_> {
     type Choice = ();
 
-    fn choose(&self, _: &Situation) -> Result<()> {
+    /// A line that a program doesn't read is left for the shell behind it.
+    fn choose(&self, situation: &Situation) -> Result<()> {
+        let (session, seen) = (self.consent.session, self.consent.ties.seen.as_ref());
+        let is_for_program = seen.is_some_and(|seen| {
+            matches!(seen.recipient, Recipient::Program | Recipient::Question) && seen.job == situation.job
+        });
+        let has_shell_behind = situation.enclosing.is_some() || situation.job != Some(session.link.pid());
+        let text = self.consent.act.characters();
+        let is_line = matches!(self.input, Input::Text { .. }) && text.trim_start().contains('\n');
+        if is_for_program && has_shell_behind && is_line && situation.scene.is_busy() && situation.scene.line_mode() {
+            let message = "the program isn't reading its terminal, so the shell would get this when it ends; wait with \
+                           read, or give after. Its last lines:";
+            return Err(Error::new(Code::NotReady, message));
+        }
         Ok(())
     }
 
@@ -57,6 +73,38 @@ impl Purpose for Send<'_> {
         self.consent.act.is_ctrl_c()
             && (situation.runs_for(self.consent.who) || matches!(situation.holder, Some(Who::Agent(_))))
     }
+}
+
+/// Whether `input` may be pasted. An editor takes a paste as text, whatever its mode, so it gets one only on request.
+pub fn pastes(input: &Input, situation: &Situation) -> bool {
+    let is_prompt = |seen: Sighting| matches!(seen.sight, Sight::Prompt(_) | Sight::Continuation);
+    let takes_keys = matches!(situation.sight(), Some(Sight::FullScreen | Sight::Pager))
+        && !(situation.scene.is_multiplexer() && situation.within_multiplexer(false).is_some_and(is_prompt));
+    situation.scene.pastes && (!takes_keys || matches!(input, Input::Text { paste: true, .. }))
+}
+
+/// Waits between two writes, and says whether the second would go to what the first did. `text` was typed at `prompt`.
+async fn is_still_there(turn: &mut Turn<'_>, prompt: &Caret, text: &str, pauses: bool) -> Result<bool> {
+    if turn.see_read().await?.is_some() {
+        return Err(not_read());
+    } else if turn.awaits_echo() && prompt.full_screen {
+        turn.see_answered().await?;
+    } else if turn.awaits_echo() {
+        turn.see_echoed(prompt, text).await?;
+    }
+    if pauses {
+        sleep(BETWEEN_WRITES).await;
+        turn.check_target().await?;
+    }
+    let caret = turn.session.record.lock().emulator.caret();
+    let asks_again = caret.before != prompt.before && text::is_question(&caret.before);
+    Ok(!(takes_one_key(turn, text) && (caret.line != prompt.line || asks_again)))
+}
+
+/// Whether `text` may answer a question by itself, as one key does for `read -n1`.
+fn takes_one_key(turn: &Turn<'_>, text: &str) -> bool {
+    let is_raw = !turn.session.link.discipline().is_some_and(Discipline::is_line_mode);
+    turn.target.here.recipient == Recipient::Question && text.trim_end_matches('\r').chars().count() == 1 && is_raw
 }
 
 /// Refuses `text` if the session's encoding lacks one of its characters.
@@ -117,7 +165,7 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
         sleep_until((last + HAND_OVER).into()).await;
     }
     let (mut turn, situation, ()) = Turn::take(session, &who, &Send { consent, input }, deadline).await?;
-    let (keys, tty) = (encode(input, &session.modes(), situation.scene.pastes)?, situation.scene.tty);
+    let (mut keys, tty) = (encode(input, &session.modes(), pastes(input, &situation))?, situation.scene.tty);
     let all = keys.writes.concat();
     check_intact(session, &all, situation.scene.pastes)?;
 
@@ -149,10 +197,30 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
         Some(_) => Check::Always,
         None => Check::IfEchoed,
     };
-    let (mut taken, mut expected, mut stopped, mut unechoed) = (0, 0, None, false);
+    let is_one_key = takes_one_key(&turn, &keys.text) && !is_secret && session.link.polled().is_none();
+    let pauses = keys.writes.len() > 1 || is_one_key;
+    let is_echoed = turn.awaits_echo() && !is_secret && (keys.pasted || one_line(&keys.text));
+    if let [only] = &mut keys.writes[..]
+        && keys.enter
+        && only.len() > 1
+        && (is_one_key || is_echoed)
+    {
+        only.pop();
+        keys.writes.push("\r".into());
+    }
+    let (mut taken, mut expected, mut stopped, mut unechoed, mut outrun) = (0, 0, None, false, false);
     for write in &keys.writes {
         if expected > 0 {
-            sleep(BETWEEN_WRITES).await;
+            let is_last_enter = write == "\r" && expected + 1 == all.len();
+            match is_still_there(&mut turn, &situation.scene.caret, &keys.text, pauses).await {
+                Ok(true) => {}
+                Ok(false) => outrun = true,
+                Err(error) if is_last_enter && has_ended_it(&turn, &error) => outrun = true,
+                Err(error) => stopped = Some(error),
+            }
+            if outrun || stopped.is_some() {
+                break;
+            }
         }
         expected += write.len();
         let written = turn.write_checked(write, check, [tidy, b""], &mut taken).await;
@@ -168,12 +236,23 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
         *turn.last_enter = Some(Instant::now());
     }
     match stopped {
-        Some(error) if taken == 0 => Err(error),
+        Some(error) if taken == 0 || (error.code == Code::Changed && !turn.target.has_entered) => Err(error),
         _ => {
-            let dropped_draft = situation.holder == Some(Who::Person);
-            Ok(Typed { at, echo, taken, total: all.len(), stopped, earlier, dropped_draft, unechoed })
+            let ended = || Error::new(Code::Changed, "the program ended, so the rest was held back; read");
+            let stopped = stopped.map(|error| if error.code == Code::Changed { ended() } else { error });
+            let (dropped_draft, here) = (situation.holder == Some(Who::Person), Some(turn.target.here.clone()));
+            let total = if outrun { taken } else { all.len() };
+            Ok(Typed { at, echo, taken, total, stopped, earlier, dropped_draft, unechoed, outrun, here })
         }
     }
+}
+
+/// Whether `error` only says that the program has read the text and then ended, while the terminal's connection stands.
+fn has_ended_it(turn: &Turn<'_>, error: &Error) -> bool {
+    let is_lost = |now: &Whereabouts| turn.target.here.has_lost_connection(now);
+    !turn.target.has_missed
+        && !turn.target.here.is_at_prompt()
+        && error.here.as_deref().is_some_and(|now| !is_lost(now))
 }
 
 /// The last command whose end says nothing about what `who` is about to type.

@@ -82,7 +82,7 @@ impl Reply {
             verbs::Status::Idle => Status::Idle,
             verbs::Status::Timeout => Status::Timeout,
             verbs::Status::Exit(_) => Status::Exit,
-            verbs::Status::Prompt => Status::Prompt,
+            verbs::Status::Prompt | verbs::Status::CutOff => Status::Prompt,
             verbs::Status::Running => Status::Running,
             verbs::Status::NeedsInput => Status::NeedsInput,
             verbs::Status::SyntaxError => Status::SyntaxError,

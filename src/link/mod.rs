@@ -98,6 +98,16 @@ pub trait Link: Send + Sync {
         usize::MAX
     }
 
+    /// How many bytes the program could read now, of all that has been written. 0 where that can't be seen.
+    fn unread(&self) -> usize {
+        0
+    }
+
+    /// Drops those bytes, and says whether it could.
+    fn discard_input(&self) -> bool {
+        false
+    }
+
     /// Waits until input is taken again. False if it never will be.
     fn wait_writable(&self) -> bool {
         true

@@ -56,6 +56,14 @@ impl Link for Pty {
         self.try_write(bytes)
     }
 
+    fn unread(&self) -> usize {
+        self.unread()
+    }
+
+    fn discard_input(&self) -> bool {
+        self.discard_input()
+    }
+
     fn wait_writable(&self) -> bool {
         self.wait_writable()
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Excerpt, Found, LineNo, Position, Span};
+use super::{Excerpt, Found, LineNo, Position, Span, Ties, Whereabouts};
 
 /// How `run` is told to treat the prompt.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -30,30 +30,6 @@ impl std::fmt::Display for Login {
     }
 }
 
-/// What a command is typed to.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Place {
-    Shell(Login),
-    /// A program that is known only by its prompt, with any counter in it taken out.
-    Prompt(String),
-}
-
-/// Where a reader believes that its next command will run. The reader keeps it, as it does its position.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Whereabouts {
-    pub place: Place,
-    /// The command that leads there, such as an `ssh`.
-    pub within: Option<u64>,
-    /// The local job that had the terminal.
-    pub job: Option<u32>,
-    /// How many lines had been entered in the session, and its latest command.
-    pub entered: u64,
-    pub command: u64,
-    /// Whether the reader's command was still running, and so could yet move it.
-    pub running: bool,
-}
-
 /// A request to type a command.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Run {
@@ -63,7 +39,8 @@ pub struct Run {
     pub treat: Treat,
     /// A regular expression for the prompt.
     pub prompt: Option<String>,
-    pub believed: Option<Whereabouts>,
+    #[serde(flatten)]
+    pub ties: Ties,
     pub timeout_ms: u64,
 }
 
@@ -80,7 +57,12 @@ pub enum Started {
         person_ran: usize,
     },
     /// Nothing was typed, since the place is not the one believed.
-    Moved { here: Whereabouts, last_lines: String },
+    Moved {
+        here: Whereabouts,
+        last_lines: String,
+        /// The refusal's own words, which come before those lines.
+        why: Option<String>,
+    },
 }
 
 /// What a program is waiting for.
@@ -154,6 +136,9 @@ pub struct Facts {
     pub code_lost: bool,
     /// The shell's word that it had taken the line never came, so it may or may not have run.
     pub unconfirmed: bool,
+    /// The connection ended before the command did. `started` says that the shell had reported its start.
+    pub cut_off: bool,
+    pub started: bool,
     /// What the person ran, having taken the command to edit. Empty if its line is no longer kept.
     pub edited: Option<String>,
     /// The lines of the command, counted from 1, that were never typed, and the first of them.

@@ -4,6 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::Whereabouts;
+
 /// A result whose error can be shown to an agent or a person as it is.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -49,11 +51,14 @@ impl fmt::Display for Code {
 pub struct Error {
     pub code: Code,
     pub message: String,
+    /// For `changed`: the terminal as the message describes it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub here: Option<Box<Whereabouts>>,
 }
 
 impl Error {
     pub fn new(code: Code, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
+        Self { code, message: message.into(), here: None }
     }
 
     pub fn bad_argument(message: impl Into<String>) -> Self {

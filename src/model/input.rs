@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{End, Error, Key, LineNo, Position, Signalled, Size, Started};
+use super::{Closed, Error, Key, LineNo, Position, Signalled, Size, Started, Ties, Whereabouts};
 
 /// An agent's input.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -15,8 +15,18 @@ pub enum Input {
         /// Whether it is typed key by key even where it would be pasted.
         #[serde(default)]
         verbatim: bool,
+        /// Whether it is pasted even to a full-screen program.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        paste: bool,
     },
     Keys(Vec<Key>),
+}
+
+impl Input {
+    /// Text that is typed key by key.
+    pub fn verbatim(text: &str) -> Self {
+        Self::Text { text: text.into(), enter: false, verbatim: true, paste: false }
+    }
 }
 
 /// Input that is to be typed once a later line has `after`, if one does within `timeout_ms`.
@@ -27,6 +37,8 @@ pub struct Arm {
     pub timeout_ms: u64,
     #[serde(default)]
     pub reader: String,
+    #[serde(flatten)]
+    pub ties: Ties,
 }
 
 /// What has become of such input.
@@ -95,6 +107,12 @@ pub struct Typed {
     /// Whether a serial line echoed none of it, so that it isn't known to have arrived whole.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unechoed: bool,
+    /// Whether the rest was held back, since what had been typed had ended the program or answered its question.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub outrun: bool,
+    /// What it went to.
+    #[serde(default)]
+    pub here: Option<Whereabouts>,
 }
 
 /// What came of an agent's act.
@@ -105,7 +123,7 @@ pub enum Done {
     Run(Started),
     Resize(Size),
     Signal(Signalled),
-    Close(End),
+    Close(Closed),
     Clear,
     Armed,
     /// The session's program was started.

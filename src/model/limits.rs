@@ -29,3 +29,6 @@ pub const MAX_COLS: u16 = 1000;
 
 /// Most rows of a screen.
 pub const MAX_ROWS: u16 = 500;
+
+/// How long `close` lets processes save and exit, unless it is given a time.
+pub const GRACE_MS: u64 = 10_000;

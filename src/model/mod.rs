@@ -18,12 +18,10 @@ mod reading;
 mod serial;
 mod session;
 mod text;
+mod whereabouts;
 
 pub use address::Address;
-pub use command::{
-    CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Place, Report, Run, Started, Treat, Want,
-    Whereabouts,
-};
+pub use command::{CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Report, Run, Started, Treat, Want};
 pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
 pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Input, Stroke, Typed, Who};
@@ -31,8 +29,9 @@ pub use key::{Key, KeyCode, Modifiers};
 pub use line::{Given, LineNo, Mark, Position, Span};
 pub use name::Name;
 pub use overview::{Asked, Overview, Timed, Verdict};
-pub use process::{Foreground, Process, Signalled, Waiting, is_relay};
+pub use process::{Foreground, Process, Signalled, Waiting, is_connection, is_relay};
 pub use reading::{Excerpt, Filter, Found, LeftOut, Read, Resume, Scope, Select, Until, Wait, Waited};
 pub use serial::{Device, Flow, LineAct, Newline, Parity, Pin, Protocol, Serial};
-pub use session::{End, Highlight, Info, Mode, Screen, Size, State, Status};
+pub use session::{Closed, End, Highlight, Info, Mode, Screen, Size, State, Status};
 pub use text::{is_secret, stable_hash, visible};
+pub use whereabouts::{Place, Recipient, Ties, Whereabouts};

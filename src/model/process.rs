@@ -2,13 +2,19 @@
 
 use serde::{Deserialize, Serialize};
 
-/// Programs that pass keys on to a terminal that we can't see.
-const RELAYS: &str = "ssh sshpass dbclient mosh-client telnet tsh docker podman kubectl oc lxc incus adb sudo su script \
-                      tmux screen zellij pairtty picocom minicom tio cu socat virsh ipmitool session-manager-plugin";
+/// Programs that pass keys on to a terminal that we can't see: on another machine or in a container, and on this one.
+const CONNECTIONS: &str = "ssh sshpass dbclient mosh-client telnet tsh docker podman kubectl oc lxc incus adb socat virsh ipmitool \
+     session-manager-plugin";
+const LOCAL_RELAYS: &str = "sudo su script tmux screen zellij pairtty picocom minicom tio cu";
 
 /// Whether a program of this name passes keys on.
 pub fn is_relay(name: &str) -> bool {
-    RELAYS.split(' ').any(|relay| relay == name)
+    is_connection(name) || LOCAL_RELAYS.split(' ').any(|relay| relay == name)
+}
+
+/// Whether it passes them on to another machine.
+pub fn is_connection(name: &str) -> bool {
+    CONNECTIONS.split(' ').any(|relay| relay == name)
 }
 
 /// What a signal was sent to.
@@ -64,6 +70,10 @@ impl Foreground {
     }
 
     pub fn relay(&self) -> Option<&str> {
-        self.any_of(RELAYS)
+        self.names.iter().map(String::as_str).find(|name| is_relay(name))
+    }
+
+    pub fn is_connection(&self) -> bool {
+        self.names.iter().any(|name| is_connection(name))
     }
 }

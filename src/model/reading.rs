@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Armed, Echo, End, Given, LineNo, Own, Position, Report, Screen, Span, State};
+use super::{Armed, Echo, End, Given, LineNo, Own, Position, Report, Screen, Span, State, Whereabouts};
 
 /// The text that ends a wait.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -170,6 +170,9 @@ pub struct Excerpt {
     /// Given instead of text while a full-screen program is up.
     pub screen: Option<Screen>,
     pub state: Option<State>,
+    /// What an input would go to, if the text or the screen shows that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub here: Option<Whereabouts>,
     /// The reader's own command had ended before this text was taken.
     pub report: Option<Report>,
     /// The reader's armed inputs that have been typed or given up since it last read.

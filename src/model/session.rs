@@ -182,6 +182,19 @@ pub struct Status {
     /// How many lines a window has whose text is copied. `size` is then not the window's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub window_lines: Option<u64>,
+    /// What an input would go to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub here: Option<super::Whereabouts>,
+}
+
+/// How a session has ended that was closed.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Closed {
+    #[serde(flatten)]
+    pub end: End,
+    /// The processes that didn't end when they were asked to.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub killed: Vec<u32>,
 }
 
 /// Text that stands out from its screen, such as a menu's chosen entry.

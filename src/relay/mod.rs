@@ -30,8 +30,8 @@ fn value(result: impl Serialize) -> Result<Box<RawValue>> {
 /// Only what the tools do is passed on.
 async fn call(mut session: Session, request: Request) -> Result<Box<RawValue>> {
     match request {
-        Request::Input { input, timeout_ms, reader } => {
-            value(session.input(&reader, input, Duration::from_millis(timeout_ms)).await?)
+        Request::Input { input, timeout_ms, reader, seen } => {
+            value(session.input(&reader, input, seen, Duration::from_millis(timeout_ms)).await?)
         }
         Request::Arm(arm) => value(session.arm(arm).await?),
         Request::Wait(wait) => value(session.wait(wait).await?),
@@ -42,7 +42,7 @@ async fn call(mut session: Session, request: Request) -> Result<Box<RawValue>> {
         Request::Follow(follow) => value(session.follow(follow).await?),
         Request::Resize { cols, rows, caller } => value(session.resize(cols, rows, caller).await?),
         Request::Signal { signal, pid, caller } => value(session.signal(&signal, pid, caller).await?),
-        Request::Close(caller) => value(session.close(caller).await?),
+        Request::Close { grace_ms, caller } => value(session.close(grace_ms, caller).await?.0),
         Request::Await(caller) => value(session.carry_on(caller).await?),
         _ => Err(Error::new(Code::Unsupported, "a relay doesn't pass that call on")),
     }

@@ -156,7 +156,7 @@ fn line(fields: &str) -> Option<Signal> {
         "r" => Err(Refusal::Rewritten),
         _ => return None,
     };
-    Some(Signal::Line(id.parse().ok(), verdict))
+    Some(Signal::Line(id.trim_start_matches(')').parse().ok(), verdict))
 }
 
 fn done(fields: &str) -> Option<Done> {

@@ -67,6 +67,7 @@ pub fn plan(command: &str, editor: Editor) -> Plan {
 /// The command that runs the quoted `word`.
 pub(super) fn evaluate(word: &str, kind: Kind, subshell: bool) -> String {
     match (kind, subshell) {
+        (Kind::Fish, true) if word.contains("exec") => format!("env (status fish-path) -c {word}"),
         // fish has no subshell, but `exit` in a sourced file ends only that file.
         (Kind::Fish, true) => format!("source (printf %s {word} | psub)"),
         (_, true) => format!("(eval {word})"),

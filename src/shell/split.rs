@@ -2,6 +2,7 @@
 //! itself. It doesn't expand anything.
 
 use std::iter::Peekable;
+use std::mem::take;
 use std::str::Chars;
 
 use super::Kind;
@@ -22,6 +23,8 @@ pub struct Simple {
     pub words: Vec<String>,
     /// Whether it stands in parentheses or backquotes, and so runs in a shell of its own.
     pub nested: bool,
+    /// Those of its words that are no part of a redirection.
+    operands: Vec<String>,
 }
 
 impl Simple {
@@ -55,6 +58,9 @@ struct Splitter<'a> {
     /// The words that end this line's here-documents, and whether the next word is one.
     documents: Vec<String>,
     document_next: bool,
+    operands: Vec<String>,
+    /// Whether the next word is what a redirection names.
+    target_next: bool,
 }
 
 pub fn split(line: &str, kind: Kind) -> Split {
@@ -68,6 +74,8 @@ pub fn split(line: &str, kind: Kind) -> Split {
         in_backquotes: false,
         documents: Vec::new(),
         document_next: false,
+        operands: Vec::new(),
+        target_next: false,
     };
     while let Some(c) = splitter.chars.next() {
         splitter.take(c);
@@ -87,9 +95,10 @@ impl Splitter<'_> {
             },
             '\'' | '"' => self.quoted(c),
             '#' if self.word.is_none() => while self.chars.next_if(|&c| c != '\n').is_some() {},
-            ' ' | '\t' | '>' => self.end_word(),
+            ' ' | '\t' => self.end_word(),
+            '>' => self.redirect(),
             '<' => {
-                self.end_word();
+                self.redirect();
                 self.document_next = self.chars.next_if_eq(&'<').is_some() && self.chars.next_if_eq(&'<').is_none();
                 self.chars.next_if(|&c| c == '-' && self.document_next);
             }
@@ -121,24 +130,37 @@ impl Splitter<'_> {
         self.split.open = true;
     }
 
+    fn redirect(&mut self) {
+        let is_descriptor = |word: &String| word.bytes().all(|byte| byte.is_ascii_digit()) || word.starts_with('{');
+        self.target_next |= self.word.as_ref().is_some_and(is_descriptor);
+        self.end_word();
+        self.target_next = true;
+    }
+
     fn end_word(&mut self) {
         if let Some(word) = self.word.take() {
+            self.operands.extend((!take(&mut self.target_next)).then(|| word.clone()));
             // In `$((1 << 2))` it is a shift.
-            let document = std::mem::take(&mut self.document_next) && self.depth < 2;
+            let document = take(&mut self.document_next) && self.depth < 2;
             if document { self.documents.push(word) } else { self.words.push(word) }
         }
     }
 
     fn end_command(&mut self) {
         self.end_word();
+        self.target_next = false;
         if !self.words.is_empty() {
             let nested = !self.fish && (self.depth > 0 || self.in_backquotes);
-            self.split.commands.push(Simple { words: std::mem::take(&mut self.words), nested });
+            self.split.commands.push(Simple {
+                words: take(&mut self.words),
+                nested,
+                operands: take(&mut self.operands),
+            });
         }
     }
 
     fn skip_documents(&mut self) {
-        for end in std::mem::take(&mut self.documents) {
+        for end in take(&mut self.documents) {
             while self.chars.peek().is_some() {
                 let line: String = self.chars.by_ref().take_while(|&c| c != '\n').collect();
                 if line.trim_start_matches('\t') == end {
@@ -161,7 +183,8 @@ impl Split {
     }
 
     fn endangers_within(&self, kind: Kind, depth: usize) -> bool {
-        self.commands.iter().filter(|command| !command.nested).map(Simple::call).any(|call| {
+        self.commands.iter().filter(|command| !command.nested).any(|command| {
+            let call = command.call();
             let Some((name, arguments)) = call.split_first() else { return false };
             let strict =
                 |word: &String| ["errexit", "nounset"].contains(&word.to_ascii_lowercase().replace('_', "").as_str());
@@ -175,6 +198,7 @@ impl Split {
                 "setopt" | "shopt" => arguments.iter().any(strict),
                 "eval" => inner(&arguments.join(" ")),
                 "trap" => arguments.first().is_some_and(|action| inner(action)),
+                "exec" => replaces_shell(command.operands.iter().skip_while(|word| *word != "exec").skip(1)),
                 _ => exits(call),
             }
         })
@@ -190,6 +214,17 @@ impl Split {
     }
 }
 
+/// Whether `exec` with these arguments starts anything but another interactive shell, whose end would be the login's.
+fn replaces_shell<'a>(arguments: impl Iterator<Item = &'a String>) -> bool {
+    let is_lead = |word: &&String| word.starts_with('-') || word.contains('=') || *word == "env";
+    let program: Vec<String> = arguments.skip_while(is_lead).cloned().collect();
+    let is_own_shell = |word: &String| ["$SHELL", "${SHELL}", "$0"].contains(&word.as_str());
+    let is_shell = Kind::interactive(&program).is_some()
+        || (program.first().is_some_and(is_own_shell)
+            && program[1..].iter().all(|word| ["-l", "-i"].contains(&word.as_str())));
+    !program.is_empty() && !is_shell
+}
+
 fn exits(call: &[String]) -> bool {
     call.first().is_some_and(|name| name == "exit" || name == "logout")
 }
@@ -202,6 +237,9 @@ mod tests {
     fn what_could_end_the_login_is_found_wherever_it_stands() {
         for line in [
             "false || exit 3",
+            "exec ls",
+            "cd /; exec >log make",
+            "exec bash -c ls",
             "set -euo pipefail; x",
             "set -o errexit",
             "set -xu",

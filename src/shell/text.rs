@@ -96,6 +96,23 @@ looks! {
     r"^\s*(\d+: )?([*.]?\w{3} +\d+ [\d:. A-Z]+|[\d:.wdh]+: )?%[A-Z0-9_]+-\d-[A-Z0-9_]+:"
 }
 
+looks! {
+    /// What ssh or telnet prints when a connection has broken. They aren't translated.
+    tells_of_broken_connection:
+    r"Connection to \S+ closed by remote host"
+    r"client_loop: send disconnect: |packet_write_wait: |Read from remote host \S+: "
+    r"Timeout, server \S+ not responding"
+    r"Connection closed by foreign host"
+}
+
+/// Whether two prompts each have a `user@host`, and those differ.
+pub fn names_another_login(one: &str, other: &str) -> bool {
+    let login = |prompt| {
+        str::split(prompt, |c: char| !c.is_alphanumeric() && !"@._-".contains(c)).find(|word| word.contains('@'))
+    };
+    login(one).zip(login(other)).is_some_and(|(one, other)| one != other)
+}
+
 pub fn is_windows_prompt(line: &str) -> bool {
     is_cmd_prompt(line) || is_powershell_prompt(line)
 }
@@ -128,11 +145,11 @@ pub fn ends_like_a_question(line: &str) -> bool {
     line.len() <= PROMPT_BYTES && line.trim_end().ends_with(':') && line.contains(char::is_alphabetic)
 }
 
-/// A device's `--More--`, in its makers' spellings.
-pub fn is_more(line: &str) -> bool {
-    let line = line.trim().trim_start_matches('<');
-    line.starts_with("--")
-        && line.trim_start_matches(['-', ' ', '(']).get(..4).is_some_and(|word| word.eq_ignore_ascii_case("more"))
+looks! {
+    /// A device's `--More--`, in its makers' spellings, with nothing else on the line but a count or the keys to press.
+    is_more:
+    r"(?i)^\s*<?-{2,} ?\(?more( \d+%)?\)? ?-{2,}>?( ?\(\d+%\)| or \(q\)uit|, next page: Space.*quit: Control-C)?\s*$"
+    r"(?i)^\s*-{2,} ?More \( ?Press '?Q'? to (break|quit) ?\) ?-{2,}\s*$"
 }
 
 /// The prompt of less, more, man, systemctl's or gdb's pager.
@@ -205,7 +222,7 @@ mod tests {
         check(
             is_pager,
             &[":", "(END)", " --More-- ", "---(more 45%)---", "<--- More --->", "lines 1-23"],
-            &["-- a", ""],
+            &["-- a", "", "-- More files remain. Delete them too? ", "--More-- Delete? "],
         );
         check(
             is_log,

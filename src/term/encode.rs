@@ -26,24 +26,31 @@ pub struct Keystrokes {
 /// Encodes `input` for a program that has set `modes`, and that `pastes` says takes a bracketed paste.
 pub fn encode(input: &Input, modes: &Modes, pastes: bool) -> Result<Keystrokes> {
     match input {
-        Input::Text { text, enter, verbatim } => encode_text(text, *enter, modes, pastes && !verbatim),
+        Input::Text { text, enter, verbatim, paste } => {
+            encode_text(text, *enter, modes, pastes && !verbatim && (*paste || is_pasted(text)))
+        }
         Input::Keys(keys) => encode_keys(keys, modes),
     }
 }
 
-fn encode_text(text: &str, enter: bool, modes: &Modes, pastes: bool) -> Result<Keystrokes> {
+/// Whether a line editor would take some of `text` as keys.
+fn is_pasted(text: &str) -> bool {
+    let body = ["\r\n", "\r", "\n"].iter().find_map(|end| text.strip_suffix(end)).unwrap_or(text);
+    body.contains(['\r', '\n', '\t'])
+}
+
+fn encode_text(text: &str, enter: bool, modes: &Modes, pasted: bool) -> Result<Keystrokes> {
     let mut text = text.replace("\r\n", "\n").replace('\r', "\n");
     let ends_line = text.ends_with('\n');
     if ends_line {
         text.pop();
     }
     let enter = enter || ends_line;
-    let pasted = pastes && text.contains(['\n', '\t']);
     let mut body = if pasted {
         // ESC could end the paste, and Ctrl-C makes the tty drop its start. The rest would then run.
         if let Some(control) = text.chars().find(|c| c.is_control() && !matches!(c, '\n' | '\t')) {
             return Err(Error::bad_argument(format!(
-                "text with several lines or a tab is pasted, and the control character U+{:04X} in it could end \
+                "this text is pasted, and the control character U+{:04X} in it could end \
                  the paste; leave it out, or press it with send_key",
                 u32::from(control)
             )));
@@ -144,7 +151,7 @@ mod tests {
 
     fn text(text: &str, enter: bool, modes: &str) -> Result<Vec<String>> {
         Ok(encode(
-            &Input::Text { text: text.into(), enter, verbatim: false },
+            &Input::Text { text: text.into(), enter, verbatim: false, paste: false },
             &Modes::after(modes),
             Modes::after(modes).bracketed_paste(),
         )?

@@ -3,7 +3,7 @@
 use super::agent::{Agent, Call};
 use super::args::Args;
 use super::reply::{Reply, Status, quote};
-use crate::model::{End, Error, Result, Signalled};
+use crate::model::{Closed, End, Error, Result, Signalled};
 
 fn done(note: String, mut rest: Vec<String>) -> Result<Reply> {
     rest.insert(0, note);
@@ -35,21 +35,28 @@ pub async fn signal(agent: &Agent, args: Args) -> Result<Reply> {
     done(effect.unwrap_or_else(|| format!("{signal} sent to {first}{others}")), call.notes)
 }
 
-/// Closes the session. None if it had ended by itself.
-pub async fn end(call: &mut Call<'_>) -> Result<Option<End>> {
+/// Closes the session. None if it had ended by itself. The processes are those that had to be killed.
+pub async fn end(call: &mut Call<'_>, grace_ms: Option<u64>) -> Result<(Option<End>, Vec<u32>)> {
     let caller = call.caller();
     call.step_aside();
-    call.act(async |session| session.close(caller).await).await
+    Ok(match call.act(async |session| session.close(grace_ms, caller).await).await? {
+        (Some(Closed { end, killed }), _) => (Some(end), killed),
+        (None, killed) => (None, killed),
+    })
 }
 
 pub async fn close(agent: &Agent, args: Args) -> Result<Reply> {
     let mut call = agent.begin(&args).await?;
-    let end = match end(&mut call).await? {
-        Some(end) => Some(end),
-        None => {
-            call.notes.insert(0, "it had ended by itself".into());
-            call.session.status().await?.end
-        }
-    };
+    let grace_ms = args.count("timeout_ms").map(|ms| ms.min(agent.settings.reader.max_timeout.as_millis() as u64));
+    let (mut end, killed) = end(&mut call, grace_ms).await?;
+    if !killed.is_empty() {
+        let what =
+            if let [pid] = killed[..] { format!("process {pid}") } else { format!("{} processes", killed.len()) };
+        call.notes.insert(0, format!("{what} had to be killed, and may have lost unsaved data"));
+    }
+    if end.is_none() {
+        call.notes.insert(0, "it had ended by itself".into());
+        end = call.session.status().await?.end;
+    }
     done(end.map_or("ended".into(), |end| Status::Ended(end).to_string()), call.notes)
 }

@@ -43,8 +43,9 @@ pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
 pub async fn status(agent: &Agent, args: Args) -> Result<Reply> {
     let mut call = agent.begin(&args).await?;
     call.step_aside();
-    let Status { info, end, size, cwd, processes, left_out, relay, commands, untracked, window_lines } =
+    let Status { info, end, size, cwd, processes, left_out, relay, commands, untracked, window_lines, here } =
         call.session.status().await?;
+    call.saw(here).await?;
     let (mut status, size) = (json!(info), window_lines.is_none().then_some(size));
     let (listed, untracked) = match untracked {
         Some(reason) if commands.is_empty() => (json!(reason), None),

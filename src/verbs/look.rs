@@ -90,7 +90,7 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     let cut_lines = sizes.lines.filter(|_| !matches!(select, Select::Tail(_)));
     let (whole_bytes, cut_bytes) = (sizes.whole, sizes.cut);
     let read = Read { select, filter: wanted.filter, whole_bytes, cut_bytes, cut_lines, timeout_ms, own };
-    let mut excerpt = call.session.read(read.clone()).await?;
+    let mut excerpt = call.read(read.clone()).await?;
     if let Some(position) = excerpt.position.take().filter(|_| !searching) {
         let memory = call.memory().await?;
         (memory.position, memory.given, memory.input) = (agent.keeps_position().then_some(position), Vec::new(), None);
@@ -118,7 +118,7 @@ pub async fn wait_for_screen(call: &mut Call<'_>, waits: &Waits) -> Result<(Opti
         let scope = input.filter(|_| !memory.screen_seen).unwrap_or(Scope::Screen);
         waited = Some(call.wait(scope, waits).await?);
     }
-    let excerpt = call.session.screen().await?;
+    let excerpt = call.screen().await?;
     let memory = call.memory().await?;
     memory.screen_seen = true;
     learn(memory, waited.as_ref(), &excerpt);

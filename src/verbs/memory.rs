@@ -7,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedMutexGuard;
 
 use super::agent::Reader;
-use crate::model::{Echo, Given, LineNo, Name, Need, Outcome, Own, Position, Result, Scope, Typed, Whereabouts};
+use super::belief::Belief;
+use crate::model::{Echo, Given, LineNo, Name, Need, Outcome, Own, Position, Result, Scope, Typed};
 use crate::store::{Home, ReaderFile};
 
 /// How many of a reader's latest inputs may still have an echo to come.
@@ -36,8 +37,9 @@ pub struct Memory {
     /// Whether it has looked at the screen since that input.
     pub screen_seen: bool,
     pub echoes: Vec<Echo>,
-    /// Where it believes that its next command will run, and the login that it was last told of.
-    pub believed: Option<Whereabouts>,
+    #[serde(flatten)]
+    pub belief: Belief,
+    /// The login that it was last told of.
     pub login: Option<String>,
     pub run: Option<LastRun>,
     /// The last of its commands whose end it knows, and what it knows that a later one needs.
@@ -76,6 +78,7 @@ impl Memory {
         if typed.earlier > self.ended {
             self.learn(typed.earlier, None, true);
         }
+        typed.here.iter().for_each(|here| self.belief.typed(here.clone()));
         // An input that was read, and ended with Enter, has had its echo.
         if self.input.is_none() {
             self.echoes.retain(|echo| !echo.enter);

@@ -4,6 +4,7 @@
 
 mod agent;
 mod args;
+mod belief;
 mod control;
 mod dialect;
 mod fleet;

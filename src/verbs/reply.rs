@@ -16,6 +16,8 @@ pub enum Status {
     Timeout,
     Exit(i32),
     Prompt,
+    /// A prompt is back, but the command may not have run to its end.
+    CutOff,
     Running,
     NeedsInput,
     SyntaxError,
@@ -52,7 +54,7 @@ impl fmt::Display for Status {
             Self::Idle => f.write_str("idle"),
             Self::Timeout => f.write_str("timeout"),
             Self::Exit(code) => write!(f, "exit {code}"),
-            Self::Prompt => f.write_str("prompt"),
+            Self::Prompt | Self::CutOff => f.write_str("prompt"),
             Self::Running => f.write_str("running"),
             Self::NeedsInput => f.write_str("needs_input"),
             Self::SyntaxError => f.write_str("syntax_error"),

@@ -78,8 +78,8 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
 
 async fn start(call: &mut Call<'_>, command: String, treat: Treat, prompt: Option<&str>) -> Result<()> {
     let (reader, timeout_ms) = (call.agent.reader().into(), call.time_left().as_millis() as u64);
-    let believed = call.memory().await?.believed.clone();
-    let run = Run { reader, command, treat, prompt: prompt.map(String::from), believed, timeout_ms };
+    let ties = call.ties(&("run", &command)).await?;
+    let run = Run { reader, command, treat, prompt: prompt.map(String::from), ties, timeout_ms };
     let started = call.act(async |session| session.run(run).await).await?;
     note_start(call, started).await
 }
@@ -90,7 +90,8 @@ pub async fn note_start(call: &mut Call<'_>, started: Started) -> Result<()> {
     match started {
         Started::Typed { id, here, line, person_ran } => {
             memory.ran(id, line);
-            (memory.believed, memory.told) = (Some(here), None);
+            memory.belief.typed(here.clone());
+            (memory.belief.ties.believed, memory.told) = (Some(here), None);
             let plural = if person_ran == 1 { "" } else { "s" };
             call.notes.extend(
                 (person_ran > 0)
@@ -98,17 +99,10 @@ pub async fn note_start(call: &mut Call<'_>, started: Started) -> Result<()> {
             );
             Ok(())
         }
-        Started::Moved { here, last_lines } => {
-            let now = match &here.place {
-                Place::Shell(login) => format!("in {}", quote(&login.to_string())),
-                Place::Prompt(prompt) => format!("at the prompt {}", quote(prompt)),
-            };
-            memory.believed = Some(here);
-            let message = format!(
-                "the terminal is no longer where you last ran a command: it is now {now}. The same call again runs it \
-                 there. Its last lines:\n{last_lines}"
-            );
-            Err(Error::new(Code::Changed, message))
+        Started::Moved { here, last_lines, why } => {
+            call.was_refused(here).await?;
+            let why = why.as_deref().unwrap_or("the terminal is no longer where you left it. Its last lines:");
+            Err(Error::new(Code::Changed, format!("{why}\n{last_lines}")))
         }
     }
 }
@@ -131,9 +125,12 @@ async fn remember(call: &mut Call<'_>, followed: &mut Followed, last: &LastRun) 
     }
     if is_news && followed.own {
         memory.learn(followed.id, followed.outcome.as_ref(), followed.finished);
-        memory.believed = followed.here.clone().or(memory.believed.take());
+        memory.belief.ties.believed = followed.here.clone().or(memory.belief.ties.believed.take());
     }
-    let login = match memory.believed.as_ref().map(|here| &here.place) {
+    if let Some(here) = followed.excerpt.here.take().filter(|_| is_news) {
+        memory.belief.ran(here);
+    }
+    let login = match memory.belief.ties.believed.as_ref().map(|here| &here.place) {
         Some(Place::Shell(login)) => Some(login.to_string()),
         _ => None,
     };
@@ -149,6 +146,10 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
     excerpt.erased = None;
     let mut notes = Vec::new();
     let status = match (&outcome, excerpt.end, &found) {
+        (Some(Outcome::Prompt(prompt)), ..) if facts.cut_off || facts.unconfirmed => {
+            notes.push(quote(prompt));
+            Status::CutOff
+        }
         (Some(outcome), ..) => wording::outcome(outcome, "run", &mut notes),
         (None, _, Some(_)) => Status::Matched,
         (None, Some(end), _) => Status::Ended(end),
@@ -194,7 +195,12 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<String>) {
         (facts.subshell, "ran in a subshell to spare the login, so cd and variables didn't last".into()),
         (facts.paged && !going_on, "a pager or full-screen program was up, so the output isn't whole".into()),
         (facts.code_lost, "the exit code is unknown, since other output cut into it".into()),
-        (facts.unconfirmed, "the shell never confirmed the line, so it may or may not have run; read".into()),
+        (facts.cut_off && facts.started, "the connection ended after the command had started".into()),
+        (facts.cut_off && !facts.started, "the connection ended, and the command may or may not have run".into()),
+        (
+            facts.unconfirmed && !facts.cut_off,
+            "the shell never confirmed the line, so it may or may not have run; read".into(),
+        ),
         (facts.scrolled_off, "the output isn't whole, only what was still on the screen".into()),
         (facts.turned_off, format!("it turned on set -{options}, which is off again")),
         (

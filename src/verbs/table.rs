@@ -149,6 +149,7 @@ pub const VERBS: &[Verb] = &[
             SESSIONS,
             required("text", "Typed as it is"),
             optional("enter", Kind::Flag, "Press Enter after it (default true)"),
+            optional("paste", Kind::Flag, "Paste it. A full-screen program otherwise gets it as keys"),
             AFTER,
             WAIT_FOR,
             IDLE_MS,
@@ -215,7 +216,7 @@ pub const VERBS: &[Verb] = &[
     Verb {
         name: "close",
         help: "End a spawned terminal and all its processes. Its output can still be read.",
-        params: &[SESSIONS],
+        params: &[SESSIONS, optional("timeout_ms", Kind::Count, "How long they get to save and exit (default 10000)")],
         read_only: false,
         run: |agent, args| Box::pin(control::close(agent, args)),
     },

@@ -10,8 +10,8 @@ use crate::wire::rpc::Caller;
 
 pub async fn send(agent: &Agent, args: Args) -> Result<Reply> {
     let text = within_limit("text", args.text("text").unwrap_or_default())?;
-    type_in(agent, &args, Input::Text { text: text.into(), enter: args.flag("enter").unwrap_or(true), verbatim: false })
-        .await
+    let (enter, paste) = (args.flag("enter").unwrap_or(true), args.flag("paste").unwrap_or(false));
+    type_in(agent, &args, Input::Text { text: text.into(), enter, verbatim: false, paste }).await
 }
 
 pub async fn send_key(agent: &Agent, args: Args) -> Result<Reply> {
@@ -54,7 +54,8 @@ async fn arm(agent: &Agent, args: &Args, input: Input, after: &str, waits: &Wait
     let is_plain = Waits::new(Some(after), None).map_err(renamed)?.plain;
     let mut call = agent.begin(args).await?;
     let Caller { reader, timeout_ms } = call.caller();
-    call.act(async |session| session.arm(Arm { input, after: after.into(), timeout_ms, reader }).await).await?;
+    let ties = call.ties(&(&input, after)).await?;
+    call.act(async |session| session.arm(Arm { input, after: after.into(), timeout_ms, reader, ties }).await).await?;
     call.notes.insert(0, "armed".into());
     call.notes.extend(is_plain.then(|| "after is not a valid regex, so it is sought as plain text".into()));
     Ok(Reply::text(String::new(), Status::Ok, call.notes))
@@ -69,6 +70,8 @@ async fn type_in(agent: &Agent, args: &Args, input: Input) -> Result<Reply> {
     let typed = call.type_in(input).await?;
     call.notes.extend(typed.dropped_draft.then(|| "the person had typed ahead, and ctrl-c has dropped that".into()));
     call.notes.extend(typed.unechoed.then(|| "the device echoed none of it, so it may not have arrived whole".into()));
+    call.notes
+        .extend(typed.outrun.then(|| "Enter wasn't pressed, since the text alone was taken as the answer".into()));
     let status = match shortfall(&typed)? {
         Some(shortfall) => {
             call.notes.insert(0, shortfall);

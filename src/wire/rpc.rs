@@ -9,7 +9,9 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
-use crate::model::{Arm, Code, Error, Follow, Input, Mode, Name, Read, Result, Run, Verdict, Wait, is_secret};
+use crate::model::{
+    Arm, Code, Error, Follow, Input, Mode, Name, Read, Result, Run, Verdict, Wait, Whereabouts, is_secret,
+};
 use crate::sys::socket::{self, Line, Stream};
 
 /// The version that [`Hello`] states. It rises with a new call, or anything else that a client must know of.
@@ -59,6 +61,8 @@ pub enum Request {
         timeout_ms: u64,
         #[serde(default)]
         reader: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        seen: Option<Whereabouts>,
     },
     /// Gives `Done`.
     Arm(Arm),
@@ -88,8 +92,13 @@ pub enum Request {
         #[serde(flatten)]
         caller: Caller,
     },
-    /// Gives `End`.
-    Close(Caller),
+    /// Gives `Closed`.
+    Close {
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        grace_ms: Option<u64>,
+        #[serde(flatten)]
+        caller: Caller,
+    },
     /// Gives `Done`, of the act for which this reader was told `approval`.
     Await(Caller),
     /// Gives `End`. It ends the sharing of a terminal that another program keeps, and leaves that alone; or a serial session.

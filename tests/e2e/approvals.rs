@@ -96,6 +96,7 @@ fn the_terminal_is_checked_again_on_approval() {
     for (tool, argument, meanwhile, shown) in
         [("run", "command", "cd /; echo a$?\r", "a0"), ("send", "text", "echo b$?; cat\r", "b0")]
     {
+        agent.status();
         agent.call(tool, json!({argument: format!("touch ~/{tool}"), "timeout_ms": 50})).needs("approval");
         terminal.press(meanwhile);
         terminal.shows(shown);
@@ -137,6 +138,7 @@ fn always_covers_that_exact_text_and_ctrl_c_on_its_own_command_is_free() {
 
     terminal.press("echo mine$?; sleep 99\r");
     terminal.shows("mine137");
+    agent.call("send_key", json!({"key": "ctrl-c", "timeout_ms": 50})).error("changed");
     agent.call("send_key", json!({"key": "ctrl-c", "timeout_ms": 50})).needs("approval");
 }
 

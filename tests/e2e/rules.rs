@@ -42,6 +42,7 @@ fn a_denied_command_gets_through_by_no_route() {
         has_taken_the_r(&mut agent);
         agent.call("send_key", json!({"key": "ctrl-c", "wait_for": r"\$ $"})).expect("matched");
 
+        world.cli(&["status", "s"]);
         assert_eq!(world.cli(&["send", "s", "r", "--no-enter"]).0, 0);
         assert!(world.cli(&["send", "s", "m kept"]).2.starts_with("pairtty: policy: "));
         has_taken_the_r(&mut agent);

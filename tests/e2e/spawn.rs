@@ -158,7 +158,8 @@ fn close_hangs_up_then_kills_and_leaves_no_process() {
                   (setsid sleep 99 &); sleep 98 & echo ready; sleep 97";
     let (code, ..) = world.cli(&["spawn", "-n", "s", "--wait-for", "ready", script]);
     assert_eq!(code, 0);
-    assert_eq!(world.cli(&["close", "s"]), (0, String::new(), "[ok; ended 137]\n".into()));
+    let killed = "[ok; ended 137; 4 processes had to be killed, and may have lost unsaved data]\n";
+    assert_eq!(world.cli(&["close", "s", "--timeout-ms", "2000"]), (0, String::new(), killed.into()));
     assert_eq!((world.processes(), world.files("sock"), world.files("lock")), Default::default());
     world.file_has("got", "hung up\n");
 

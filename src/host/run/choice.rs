@@ -7,10 +7,10 @@ use regex::Regex;
 use super::{Known, Record, Way};
 use crate::host::consent::Consent;
 use crate::host::password;
-use crate::host::session::Session;
+use crate::host::session::{Owner, Session};
 use crate::host::situation::{Line, Situation};
 use crate::host::turn::Purpose;
-use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat};
+use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat, Who};
 use crate::shell::repl::Learned;
 use crate::shell::{Phase, Program, Sight, markers, text};
 
@@ -122,6 +122,17 @@ impl Choose<'_> {
         Ok(Target::Bare(way, prompt))
     }
 
+    /// Whether an agent has started what has the terminal.
+    fn is_own(&self, situation: &Situation) -> bool {
+        match &situation.current {
+            Some((_, by)) => *by != Who::Person,
+            None => {
+                self.session.owner != Owner::Person
+                    || self.session.record.lock().activity.moves.is_last_line_an_agents()
+            }
+        }
+    }
+
     fn unfinished_run(&self, situation: &Situation) -> bool {
         let Some((id, _)) = situation.current else { return false };
         let activity = &self.session.record.lock().activity;
@@ -142,6 +153,10 @@ impl Choose<'_> {
             State::FullScreen if stranded => {
                 not_ready("a program has left the shell on its full screen, where output isn't kept; send tput rmcup")
             }
+            State::FullScreen | State::Pager if !within_run && !self.is_own(situation) => not_ready(
+                "the person has a full-screen program or a pager up, which may hold unsaved work; screen shows it. Ask them \
+                 before you press any key there",
+            ),
             State::FullScreen if !within_run => not_ready("a full-screen program is up; use screen and send_key"),
             State::Pager => not_ready("a pager is up; leave it with send_key q"),
             State::Password if self.session.agent_passwords => not_ready("a password is being asked for; use send"),

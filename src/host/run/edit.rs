@@ -101,6 +101,7 @@ impl Offered {
             attended: false,
             output: None,
             outcome: None,
+            typed_at: here.clone(),
             here: here.clone(),
         });
         Ok(Started::Typed { id, here, line: Some(self.prompt.line), person_ran: 0 })

@@ -10,6 +10,7 @@ use super::{Record, Way};
 use crate::host::activity::typed_line;
 use crate::host::calls::{aside, deadline};
 use crate::host::lookout::{Look, Lookout};
+use crate::host::place;
 use crate::host::polling::Watch;
 use crate::host::session::Session;
 use crate::host::situation::Situation;
@@ -17,8 +18,8 @@ use crate::host::status;
 use crate::host::turn::Turn;
 use crate::host::waiting::{Seeker, end_of_burst, news};
 use crate::model::{
-    Code, Error, Excerpt, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Result, Scope, Select,
-    Until, Wait, Want, Who,
+    Code, Error, Excerpt, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Recipient, Result,
+    Scope, Select, Until, Wait, Want, Whereabouts, Who,
 };
 use crate::shell::submit::Refusal;
 use crate::shell::{Command, Delivery, Kind, Sight, markers, text};
@@ -96,12 +97,18 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
         }
         _ => run.outcome.is_some().then(|| run.here.clone()),
     };
+    let shown = here.clone().unwrap_or_else(|| while_running(session, &run, need.as_ref()));
     let (mut excerpt, whole) = follower.excerpt(&run, &command).await?;
+    excerpt.here = Some(shown);
     excerpt.state = (run.outcome.is_none() && need.is_none()).then(|| session.state());
     excerpt.armed = session.armory.collect(&follow.reader);
     let mut facts = run.facts;
     facts.scrolled_off |= !whole;
     facts.paged |= command.paged;
+    // The session's own program was the connection.
+    if excerpt.end.is_some() && run.outcome.is_none() && run.typed_at.has_lost_connection(&place::now(session)) {
+        (facts.cut_off, facts.started) = (true, command.started);
+    }
     (facts.person_typed, facts.person_interrupted) = (command.person_typed, command.person_interrupted);
     let text = command.text.as_deref().map(|text| session.masker.command(text));
     if let Some(edited) = &mut facts.edited {
@@ -121,6 +128,29 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
         facts,
         here,
     })
+}
+
+/// What a result shows the terminal to be, while `run` goes on and may `need` something.
+fn while_running(session: &Session, run: &Record, need: Option<&Need>) -> Whereabouts {
+    let now = place::now(session);
+    match need {
+        _ if run.typed_at.has_lost_connection(&now) => run.typed_at.clone(),
+        Some(Need { want: Want::Question | Want::Password, line, text, .. }) if !text.trim().is_empty() => {
+            if now.row.unwrap_or(now.line) == *line {
+                return Whereabouts { recipient: Recipient::Question, ..now };
+            }
+            let row = now.row.map(|_| *line);
+            Whereabouts { recipient: Recipient::Question, line: *line, row, text: place::known_by(text), ..now }
+        }
+        // It may have ended just now.
+        _ if matches!(run.way, Way::Hooked { .. }) && now.within != Some(run.id) && now.is_at_prompt() => {
+            Whereabouts { recipient: Recipient::Program, within: Some(run.id), ..now }
+        }
+        _ if now.recipient == Recipient::Unknown && now.within == Some(run.id) => {
+            Whereabouts { recipient: Recipient::Program, ..now }
+        }
+        _ => now,
+    }
 }
 
 /// Whether the lines from the command's `from` on are output, and no longer its echo.
@@ -227,6 +257,14 @@ impl Follower<'_> {
                 agent_passwords: false,
             };
             return Some(need).filter(|need| need.is_news(self.follow.told.as_ref()));
+        }
+        // No mark tells of a connection's end, if the shell behind it has no hook.
+        let is_back = matches!(run.way, Way::Hooked { .. }) && sure.is_some() && situation.sees_prompt();
+        if is_back && run.typed_at.has_lost_connection(&place::of(self.session, &situation)) {
+            let outcome = Outcome::Prompt(caret.before.clone());
+            self.session.record.lock().activity.tracker.cut_off(self.id, outcome, caret.line);
+            self.session.record.announce();
+            return None;
         }
         let sighting = sighting.filter(|_| is_current && begun && !command.incomplete && !situation.needs_asking)?;
         match (sighting.sight, &run.way) {

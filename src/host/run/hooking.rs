@@ -10,6 +10,7 @@ use tokio::time::timeout_at;
 use super::start::keys_for;
 use super::steward::Errand;
 use crate::gate::Unseen;
+use crate::host::place;
 use crate::host::session::Session;
 use crate::host::situation::Situation;
 use crate::host::turn::Turn;
@@ -83,6 +84,7 @@ pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
     let mut hooker = Hooker { turn, nonce, prompt };
     let outcome = hooker.steps().await;
     session.lift_curtain(0, &[]);
+    hooker.turn.check_target().await?;
     let Some(edits) = outcome? else { return Ok(Hooking::NoMarks) };
     let at_prompt = |contents: &crate::host::record::Contents| {
         let shell = contents.activity.tracker.shell();
@@ -91,7 +93,11 @@ pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
     if !hooker.turn.wait_for_echo(at_prompt).await {
         return Ok(Hooking::NoMarks);
     }
-    session.feed.caught_up().await;
+    hooker.turn.check_target().await?;
+    // Where a further hop has ended without a word, only the prompt shows that another machine has taken the hook.
+    if text::names_another_login(prompt, &Situation::of(session).prompt) {
+        return Err(place::refusal(session, "another machine has answered", &place::now(session)));
+    }
     session.record.lock().activity.unseen.iter_mut().for_each(Unseen::confirm_idle);
     if !edits {
         session.record.lock().activity.tracker.lacks_editor();
@@ -105,12 +111,15 @@ impl Hooker<'_, '_> {
         let nonce = self.nonce;
         // A shell that answers too late gets an empty line in place of the hook.
         self.type_line(&hook::probe(nonce), b"\r").await?;
-        let Some(((kind, status), _)) = self.wait(|held, _| hook::answer(&plain(held), nonce)).await? else {
+        let Some(((kind, status), held)) = self.wait(|held, _| hook::answer(&plain(held), nonce)).await? else {
             return Err(Error::new(
                 Code::NotReady,
                 "a line was typed to ask which shell this is, and none answered; read, and give as: prompt if it isn't one",
             ));
         };
+        if plain(&held).lines().any(text::tells_of_broken_connection) {
+            return Ok(None);
+        }
         self.turn.session.link.keeper().into_iter().for_each(|keeper| keeper.spare_rows());
         // fish's editor may still have the tty, which then doesn't turn a return into a newline.
         let end = if kind == Kind::Fish { "\n" } else { "\r" };
@@ -190,7 +199,7 @@ impl Hooker<'_, '_> {
                 session.keyboard.set_tidy(b"");
                 return Ok(None);
             }
-            if start.elapsed() > STEP {
+            if start.elapsed() > STEP || self.turn.has_target_ended() {
                 return Ok(None);
             }
             let _ = timeout_at((Instant::now() + DRAWN / 2).into(), session.curtain.changed.notified()).await;

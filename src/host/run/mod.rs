@@ -65,6 +65,7 @@ pub struct Record {
     /// Set by the steward once there is nothing left to do.
     pub outcome: Option<Outcome>,
     /// Where it ran, and once it has ended, where the next will.
+    pub typed_at: Whereabouts,
     pub here: Whereabouts,
 }
 

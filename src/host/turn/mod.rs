@@ -2,6 +2,7 @@
 //! agent types takes one. Dropping it types nothing more but what tidies up a line that was cut short.
 
 mod prompt;
+mod recipient;
 
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,7 @@ use tokio::sync::MutexGuard;
 use tokio::time::{sleep_until, timeout_at};
 
 use self::prompt::Tested;
+use self::recipient::Target;
 use super::keeping;
 use super::pacing::Check;
 use super::polling::Watch;
@@ -16,7 +18,7 @@ use super::record::Contents;
 use super::session::Session;
 use super::situation::Situation;
 use crate::model::{Code, Error, Mode, Result, Who};
-use crate::term::PASTE_END;
+use crate::term::{PASTE_END, PASTE_START};
 
 /// How long an agent waits for the person to finish their line, and for anything else to be ready.
 const PERSON_WAIT: Duration = Duration::from_secs(5);
@@ -75,14 +77,20 @@ pub struct Turn<'a> {
     pub last_enter: MutexGuard<'a, Option<Instant>>,
     pub deadline: Instant,
     pub granted: Mode,
+    pub target: Target,
     /// For the echoes, once it has the keyboard.
     watch: Option<Watch<'a>>,
+}
+
+pub fn not_read() -> Error {
+    Error::new(Code::NotReady, "the prompt stopped taking input, so the line was cancelled and did not run; read")
 }
 
 fn refusal(holder: &Who, situation: &Situation) -> Error {
     match holder {
         Who::Person if situation.scene.caret.full_screen => {
-            Error::new(Code::PersonTyping, "the person is typing; wait, or ask them to pause")
+            let message = "the person is typing in their full-screen program; leave it to them, or ask them first";
+            Error::new(Code::PersonTyping, message)
         }
         Who::Person if situation.polled => Error::new(
             Code::PersonTyping,
@@ -125,7 +133,8 @@ impl<'a> Turn<'a> {
         loop {
             let busy = |_| Error::new(Code::Busy, "another agent's input is still being typed; try again");
             let last_enter = timeout_at(deadline.into(), session.turn.lock()).await.map_err(busy)?;
-            let mut turn = Self { session, last_enter, deadline, granted: Mode::Allow, watch: None };
+            let mut turn =
+                Self { session, last_enter, deadline, granted: Mode::Allow, target: Target::default(), watch: None };
             // The call itself has only just looked.
             if std::mem::replace(&mut has_waited, true) {
                 keeping::catch_up(session).await?;
@@ -155,7 +164,7 @@ impl<'a> Turn<'a> {
             });
             let mut refused = match choice {
                 Ok(choice) if settled && session.keyboard.hold(situation.presses) => {
-                    turn.watch = Some(Watch::new(session));
+                    (turn.watch, turn.target) = (Some(Watch::new(session)), Target::of(session, &situation));
                     // A copy doesn't show the space with which a prompt is tested.
                     if situation.polled || !purpose.tests_prompt(&situation, &choice) {
                         return Ok((turn, situation, choice));
@@ -235,13 +244,27 @@ impl<'a> Turn<'a> {
             if Instant::now() >= give_up {
                 return Ok(());
             }
+            let is_line_end = |byte: &u8| b"\r\n".contains(byte);
+            if is_line_end(&bytes[done]) {
+                if let Some(back) = self.see_read().await? {
+                    *taken = taken.saturating_sub(back);
+                    return Ok(());
+                } else if done > 0 && self.awaits_echo() && self.target.here.stay.is_some() && paste_end.is_none() {
+                    self.see_answered().await?;
+                }
+            } else if self.has_target_ended() && !self.is_command_running() {
+                return Err(self.give_up().await);
+            }
+            let line_end = bytes[done + 1..].iter().position(is_line_end).filter(|_| self.target.is_raw);
+            let piece = &bytes[done..line_end.map_or(bytes.len(), |at| done + 1 + at)];
             let unfinished = |more: usize| {
                 let closing = paste_end.and_then(|end| PASTE_END.as_bytes().get((done + more).saturating_sub(end)..));
                 if done + more == bytes.len() { then.into() } else { [closing.unwrap_or_default(), tidy].concat() }
             };
-            match keyboard.write_for_agent(&*self.session.link, self.granted, &bytes[done..], unfinished)? {
+            match keyboard.write_for_agent(&*self.session.link, self.granted, piece, unfinished)? {
                 0 => drop(timeout_at(give_up.into(), keyboard.writable.notified()).await),
                 more => {
+                    self.target.wrote(self.session, &piece[..more]);
                     (done, progress, *taken) = (done + more, Instant::now(), *taken + more);
                     if done < bytes.len() {
                         // Other calls get their turn, and a cancellation is noticed.
@@ -260,10 +283,21 @@ impl<'a> Turn<'a> {
         self.write_checked(&String::from_utf8_lossy(bytes), Check::Always, [b"\x03", then], &mut taken).await?;
         match taken == bytes.len() {
             true => Ok(()),
-            false => {
-                Err(Error::new(Code::NotReady, "the prompt stopped taking input, so the line was cancelled; read"))
-            }
+            false => Err(not_read()),
         }
+    }
+
+    /// Writes a line and its Enter, to a prompt.
+    pub async fn write_line(&mut self, line: &str, pastes: bool, then: &[u8]) -> Result<()> {
+        let text = if pastes && !line.is_empty() { format!("{PASTE_START}{line}{PASTE_END}") } else { line.into() };
+        if !self.awaits_echo() || line.trim().is_empty() {
+            return self.write_all(format!("{text}\r").as_bytes(), then).await;
+        }
+        let prompt = self.session.record.lock().emulator.caret();
+        self.write_all(text.as_bytes(), b"\x03").await?;
+        self.see_read().await?.map_or(Ok(()), |_| Err(not_read()))?;
+        self.see_echoed(&prompt, line).await?;
+        self.write_all(b"\r", then).await
     }
 }
 

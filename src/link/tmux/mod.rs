@@ -167,6 +167,16 @@ impl Link for Tmux {
         if self.tty.unread() < UNREAD_BYTES { usize::MAX } else { 0 }
     }
 
+    fn unread(&self) -> usize {
+        // tmux writes to the tty only after it has answered the command that typed.
+        let _ = self.ask(&[words(&["display-message", "-p", ""])]);
+        self.tty.unread()
+    }
+
+    fn discard_input(&self) -> bool {
+        self.tty.discard_input()
+    }
+
     fn wait_writable(&self) -> bool {
         std::thread::sleep(UNREAD_PAUSE);
         self.state().end.is_none()

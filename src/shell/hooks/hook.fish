@@ -50,7 +50,7 @@ end
 # Runs the line if it is for this prompt and nothing is typed there. The space after it keeps its last word from being
 # expanded as an abbreviation.
 function __pairtty_line
-    set -l p (commandline | string match -r '^#(\d+);(.*);(.*)')
+    set -l p (commandline | string match -r '^#.(\d+);(.*);(.*)')
     __pairtty_stop
     set -l v y
     test "$p[4]" = @NONCE@.$__pairtty_number; or set v o

@@ -189,6 +189,13 @@ impl Tracker {
         }
     }
 
+    /// Ends the command `id` and leaves its shell, whose connection has gone without a mark from the shell behind it.
+    pub fn cut_off(&mut self, id: u64, outcome: Outcome, until: LineNo) {
+        if let Some(at) = self.shells.iter().position(|shell| shell.command == Some(id)) {
+            self.leave(at, &outcome, until);
+        }
+    }
+
     fn remember(&mut self, shell: Shell) {
         self.left.truncate(SHELLS - 1);
         self.left.push_front(Shell { command: None, ..shell });

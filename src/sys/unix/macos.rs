@@ -58,6 +58,11 @@ pub const ADOPTS_ORPHANS: bool = false;
 
 pub fn adopt_orphans() {}
 
+/// libproc doesn't say which signals a process handles.
+pub fn handles_only_term(_: u32) -> bool {
+    false
+}
+
 /// What the kernel has under `name`, which is at most `room` bytes.
 fn sysctl(name: &mut [c_int], room: usize) -> Option<Vec<u8>> {
     let (mut bytes, mut size) = (vec![0_u8; room], room);

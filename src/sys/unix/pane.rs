@@ -91,7 +91,12 @@ impl Tty {
 
     /// How many bytes of input its program could read now.
     pub fn unread(&self) -> usize {
-        rustix::io::ioctl_fionread(&self.file).map_or(0, |count| count as usize)
+        pty::unread(&self.file)
+    }
+
+    /// Drops that input, and says whether it could.
+    pub fn discard_input(&self) -> bool {
+        pty::discard_input(&self.file)
     }
 
     pub fn discipline(&self) -> Option<Discipline> {

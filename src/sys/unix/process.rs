@@ -172,24 +172,30 @@ impl Identity {
     }
 }
 
-/// Hangs up on the processes that `look` gives, and kills those that stay. Returns the ones that outlive even that.
-pub async fn end_all(mut look: impl FnMut() -> Vec<u32>) -> Vec<u32> {
-    /// How long they get after the hang-up, and again after being killed.
-    const GRACE: Duration = Duration::from_secs(2);
-    /// Only a process's parent is told of its end, so the others are looked for this often.
+/// Asks the processes that `look` gives to end, and kills those that stay for `grace`. Returns the ones that had to be
+/// killed, and the ones that outlive even that.
+pub async fn end_all(mut look: impl FnMut() -> Vec<u32>, grace: Duration) -> (Vec<u32>, Vec<u32>) {
+    /// How long they get after being killed.
+    const DYING: Duration = Duration::from_secs(2);
+    /// Only a process's parent is told of its end, so the others are looked for this often, and less often later.
     const LOOK: Duration = Duration::from_millis(5);
-    let (start, mut left) = (Instant::now(), look());
+    let (start, mut left, mut killed) = (Instant::now(), look(), Vec::new());
     for &pid in &left {
-        let _ = Sendable::HANG_UP.send(pid, false).and_then(|()| Sendable::CONTINUE.send(pid, false));
+        let hang_up = (!os::handles_only_term(pid)).then_some(Sendable::HANG_UP);
+        hang_up
+            .into_iter()
+            .chain([Sendable::TERMINATE, Sendable::CONTINUE])
+            .for_each(|signal| _ = signal.send(pid, false));
     }
-    while !left.is_empty() && start.elapsed() < 2 * GRACE {
-        if start.elapsed() > GRACE {
+    while !left.is_empty() && start.elapsed().saturating_sub(grace) < DYING {
+        if start.elapsed() > grace {
             left.iter().for_each(|&pid| _ = Sendable::KILL.send(pid, false));
+            killed = if killed.is_empty() { left } else { killed };
         }
-        tokio::time::sleep(LOOK).await;
+        tokio::time::sleep((start.elapsed() / 20).clamp(LOOK, 10 * LOOK)).await;
         left = look();
     }
-    left
+    (killed, left)
 }
 
 pub fn is_running(pid: u32) -> bool {

@@ -148,6 +148,16 @@ impl Pty {
         }
     }
 
+    /// How many bytes of input its program could read now.
+    pub fn unread(&self) -> usize {
+        self.slave().as_ref().map_or(0, unread)
+    }
+
+    /// Drops that input, and says whether it could.
+    pub fn discard_input(&self) -> bool {
+        self.slave().as_ref().is_some_and(discard_input)
+    }
+
     /// Waits until the pty takes input again. False if it never will.
     pub fn wait_writable(&self) -> bool {
         os::wait([(self.master.as_fd(), PollFlags::OUT)], None).is_ok_and(|[events]| events == PollFlags::OUT)
@@ -239,6 +249,26 @@ pub(super) fn discipline(tty: impl AsFd) -> Option<Discipline> {
         signals: settings.local_modes.contains(LocalModes::ISIG),
         eof: settings.special_codes[SpecialCodeIndex::VEOF],
     })
+}
+
+pub(super) fn unread(tty: impl AsFd) -> usize {
+    // Linux passes input on from a worker thread, and a poll waits for that (n_tty_poll).
+    super::ready(&tty, PollFlags::IN, Some(Duration::ZERO));
+    rustix::io::ioctl_fionread(&tty).map_or(0, |count| count as usize)
+}
+
+pub(super) fn discard_input(tty: impl AsFd) -> bool {
+    // SAFETY: both sets are initialised before they are read, and the second call puts back this thread's mask.
+    // A host is a background job of its own pty, and may flush that only with SIGTTOU blocked (tcflush(3p)).
+    unsafe {
+        let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
+        libc::sigemptyset(&mut blocked);
+        libc::sigaddset(&mut blocked, libc::SIGTTOU);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
+        let flushed = termios::tcflush(tty, termios::QueueSelector::IFlush);
+        libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
+        flushed.is_ok()
+    }
 }
 
 pub(super) fn has_job(job: u32) -> bool {

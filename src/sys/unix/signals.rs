@@ -125,6 +125,7 @@ pub struct Sendable {
 
 impl Sendable {
     pub const HANG_UP: Self = Self { name: "HUP", number: SIGHUP };
+    pub const TERMINATE: Self = Self { name: "TERM", number: libc::SIGTERM };
     pub const CONTINUE: Self = Self { name: "CONT", number: SIGCONT };
     pub const KILL: Self = Self { name: "KILL", number: libc::SIGKILL };
 

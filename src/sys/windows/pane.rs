@@ -57,6 +57,10 @@ impl Tty {
         match self.0 {}
     }
 
+    pub fn discard_input(&self) -> bool {
+        false
+    }
+
     pub fn unread(&self) -> usize {
         match self.0 {}
     }

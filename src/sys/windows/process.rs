@@ -195,18 +195,20 @@ impl Identity {
     }
 }
 
-/// Ends the processes that `look` gives. Returns the ones that outlive that.
-pub async fn end_all(mut look: impl FnMut() -> Vec<u32>) -> Vec<u32> {
+/// Kills the processes that `look` gives, since Windows has no signal that asks one to end. Returns those, and the ones
+/// that outlive that.
+pub async fn end_all(mut look: impl FnMut() -> Vec<u32>, _grace: Duration) -> (Vec<u32>, Vec<u32>) {
     /// How long they get to go, and how often they are looked for.
     const GRACE: Duration = Duration::from_secs(4);
     const LOOK: Duration = Duration::from_millis(5);
     let (start, mut left) = (Instant::now(), look());
+    let killed = left.clone();
     while !left.is_empty() && start.elapsed() < GRACE {
         left.iter().for_each(|&pid| _ = signals::terminate(pid, signals::HUNG_UP));
         tokio::time::sleep(LOOK).await;
         left = look();
     }
-    left
+    (killed, left)
 }
 
 pub fn is_running(pid: u32) -> bool {

@@ -144,6 +144,15 @@ impl Pty {
         None
     }
 
+    /// A pseudoconsole's input can be neither counted nor dropped from this side.
+    pub fn unread(&self) -> usize {
+        0
+    }
+
+    pub fn discard_input(&self) -> bool {
+        false
+    }
+
     /// Every process of a console may read it, so there is no foreground job.
     pub fn job(&self) -> Option<u32> {
         None

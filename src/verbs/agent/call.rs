@@ -7,13 +7,17 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use serde::Serialize;
 use tokio::time::Instant;
 
 use super::{Agent, Reader, Seat};
 use crate::client::Session;
-use crate::model::{Code, Done, Error, Input, Own, Result, Scope, Typed, Until, Wait, Waited};
+use crate::model::{
+    Code, Done, Error, Excerpt, Input, Own, Read, Result, Scope, Ties, Typed, Until, Wait, Waited, Whereabouts,
+};
 use crate::term::Pattern;
 use crate::verbs::args::Args;
+use crate::verbs::belief::{CallId, Moment};
 use crate::verbs::memory::{Held, Memory};
 use crate::verbs::wording::Sizes;
 use crate::verbs::{run, typing};
@@ -62,6 +66,9 @@ pub struct Call<'a> {
     pub(super) seat: Seat,
     pub(super) held: Option<Held>,
     pub(super) deadline: Instant,
+    pub(super) made: Moment,
+    /// The input that it is for.
+    pub(super) input: Option<CallId>,
 }
 
 impl Call<'_> {
@@ -105,9 +112,38 @@ impl Call<'_> {
     pub async fn type_in(&mut self, input: Input) -> Result<Typed> {
         self.seat.typing.send_replace(());
         let (reader, time) = (self.agent.reader(), self.time_left());
-        let typed = self.act(async |session| session.input(reader, input, time).await).await?;
+        let seen = self.ties(&input).await?.seen;
+        let typed = self.act(async |session| session.input(reader, input, seen, time).await).await?;
         self.memory().await?.typed(&typed);
         Ok(typed)
+    }
+
+    /// What `input`, which this call is about to send, is tied to.
+    pub async fn ties(&mut self, input: &impl Serialize) -> Result<Ties> {
+        let (id, made) = (*self.input.insert(CallId::of(input)), self.made);
+        Ok(self.memory().await?.belief.ties(id, made))
+    }
+
+    /// Notes that this call's input is refused, with the terminal as `here`.
+    pub async fn was_refused(&mut self, here: Whereabouts) -> Result<()> {
+        let input = self.input.unwrap_or_default();
+        self.memory().await.map(|memory| memory.belief.was_refused(input, here))
+    }
+
+    /// Notes that this call's result shows the terminal as `here`.
+    pub async fn saw(&mut self, here: Option<Whereabouts>) -> Result<()> {
+        let (made, Some(here)) = (self.made, here) else { return Ok(()) };
+        self.memory().await.map(|memory| memory.belief.looked(here, made))
+    }
+
+    pub async fn read(&mut self, read: Read) -> Result<Excerpt> {
+        let mut excerpt = self.session.read(read).await?;
+        self.saw(excerpt.here.take()).await.map(|()| excerpt)
+    }
+
+    pub async fn screen(&mut self) -> Result<Excerpt> {
+        let mut excerpt = self.session.screen().await?;
+        self.saw(excerpt.here.take()).await.map(|()| excerpt)
     }
 
     pub fn caller(&self) -> Caller {
@@ -127,7 +163,11 @@ impl Call<'_> {
             }
         };
         let awaiting = done.as_ref().is_err_and(|error| error.code == Code::Approval);
-        self.memory().await?.awaiting = awaiting;
+        if let Some(here) = done.as_ref().err().and_then(|error| error.here.clone()) {
+            self.was_refused(*here).await?;
+        }
+        let (asked, memory) = (self.input.filter(|_| awaiting), self.memory().await?);
+        (memory.awaiting, memory.belief.asked) = (awaiting, asked);
         done
     }
 
@@ -138,6 +178,7 @@ impl Call<'_> {
             return Ok(());
         }
         let caller = self.caller();
+        self.input = self.memory().await?.belief.asked;
         self.step_aside();
         match self.act(async |session| session.carry_on(caller).await).await? {
             Done::Input(typed) => {

@@ -13,6 +13,7 @@ use tokio::time::{Instant, timeout_at};
 pub use call::{Call, Waits};
 
 use super::args::Args;
+use super::belief::Moment;
 use super::dialect::ddx;
 use super::memory::{Held, Memory};
 use crate::client::{Client, Launcher, Target};
@@ -47,8 +48,8 @@ pub struct Agent {
     seats: Mutex<HashMap<Target, Seat>>,
 }
 
-/// When a call's time is up, and a note if that is sooner than it asked.
-pub struct Deadline(pub(super) Instant, Option<String>);
+/// When a call's time is up, a note if that is sooner than it asked, and when it was made.
+pub struct Deadline(pub(super) Instant, Option<String>, Moment);
 
 #[derive(Clone, Default)]
 struct Seat {
@@ -113,7 +114,7 @@ impl Agent {
         let (asked, ceiling) = (asked_ms.map(Duration::from_millis), self.settings.reader.max_timeout);
         let cut =
             asked.filter(|&asked| asked > ceiling).map(|_| format!("timeout_ms was cut to {}", ceiling.as_millis()));
-        Deadline(Instant::now() + asked.unwrap_or(self.settings.reader.timeout).min(ceiling), cut)
+        Deadline(Instant::now() + asked.unwrap_or(self.settings.reader.timeout).min(ceiling), cut, Moment::now())
     }
 
     /// Takes its place in the session's queue, before it first yields, and connects.
@@ -123,7 +124,7 @@ impl Agent {
         self.begin_at(Target::Name(name), self.deadline(args)).await
     }
 
-    pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut): Deadline) -> Result<Call<'_>> {
+    pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut, made): Deadline) -> Result<Call<'_>> {
         let seats = || lock(&self.seats);
         let seat = seats().entry(target.clone()).or_default().clone();
         let busy = |_| {
@@ -142,6 +143,7 @@ impl Agent {
             notes.extend((!memory.session.is_empty()).then(|| RENEWED.into()));
             *memory = Memory::of(session.id());
         }
-        Ok(Call { agent: self, session, notes, seat, held: Some(memory), deadline })
+        memory.belief.begin(made);
+        Ok(Call { agent: self, session, notes, seat, held: Some(memory), deadline, made, input: None })
     }
 }

@@ -124,7 +124,7 @@ async fn read(mut call: Call<'_>, _: &Shown, _: &Args) -> Result<Value> {
     let select = Select::Tail(call.session.status().await?.window_lines.unwrap_or_default().max(1));
     let (timeout_ms, bytes) = (call.time_left().as_millis() as u64, CONTENT_BYTES);
     let read = Read { timeout_ms, ..Read::of(select, bytes) };
-    let excerpt = call.session.read(read).await?;
+    let excerpt = call.read(read).await?;
     let mut result = match excerpt.end.is_some() || excerpt.state == Some(State::Unreachable) {
         true => failure(Error::new(Code::Unreachable, "the window is dead or behind a dialog; content is what it has")),
         false => json!({}),
@@ -139,7 +139,7 @@ async fn send(mut call: Call<'_>, window: &Shown, args: &Args) -> Result<Value> 
     let input = match command {
         // As a key, it gets through to the agent's own command whoever is typing.
         "\x03" if text == command => Input::Keys(Key::parse_list("ctrl-c")?),
-        _ => Input::Text { text: text.clone(), enter: false, verbatim: true },
+        _ => Input::verbatim(&text),
     };
     match typing::shortfall(&call.type_in(input).await?)? {
         Some(shortfall) => Err(Error::new(Code::NotReady, shortfall)),

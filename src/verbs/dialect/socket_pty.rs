@@ -135,7 +135,7 @@ async fn read(agent: &Agent, args: Args) -> Result<Reply> {
         [None, None, Some(start), Some(end)] if start <= end => (start - 1, end - start + 1, false),
         _ => return Err(Error::bad_argument("give at most one of top, bottom, or start with end; lines count from 1")),
     };
-    let rows = rows(begin(agent, &args).await?.session.screen().await?.screen);
+    let rows = rows(begin(agent, &args).await?.screen().await?.screen);
     let rest = &rows[if from_end { rows.len().saturating_sub(take) } else { skip.min(rows.len()) }..];
     Ok(Reply::Plain(text(agent, &rest[..take.min(rest.len())])))
 }
@@ -145,7 +145,7 @@ async fn write(agent: &Agent, args: Args) -> Result<Value> {
     let input = match action {
         // As a key, it gets through to the agent's own command whoever is typing.
         "\x03" => Input::Keys(Key::parse_list("ctrl-c")?),
-        _ => Input::Text { text: action.into(), enter: false, verbatim: true },
+        _ => Input::verbatim(action),
     };
     let mut call = begin(agent, &args).await?;
     let typed = call.type_in(input).await?;
@@ -167,7 +167,7 @@ async fn wait(agent: &Agent, args: Args) -> Result<Reply> {
     let (waited, excerpt) = match look::wait_for_screen(&mut call, &waits).await {
         Err(error) if error.code == Code::Approval => {
             let (screen, note) =
-                (text(agent, &rows(call.session.screen().await?.screen)), explained(error, "wait").to_string());
+                (text(agent, &rows(call.screen().await?.screen)), explained(error, "wait").to_string());
             return Ok(Reply::Json(json!({"matched": false, "screen": screen, "note": note})));
         }
         seen => seen?,
@@ -190,5 +190,5 @@ async fn status(agent: &Agent, args: Args) -> Result<Reply> {
 }
 
 async fn kill(agent: &Agent, args: Args) -> Result<Value> {
-    control::end(&mut begin(agent, &args).await?).await.map(|_| json!({"success": true}))
+    control::end(&mut begin(agent, &args).await?, None).await.map(|_| json!({"success": true}))
 }

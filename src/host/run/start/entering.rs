@@ -7,7 +7,7 @@ use crate::host::record::Contents;
 use crate::host::run::edit::{self, Offered};
 use crate::host::run::{Record, Way};
 use crate::host::session::Session;
-use crate::host::turn::Turn;
+use crate::host::turn::{Turn, not_read};
 use crate::host::typing::{check_intact, put_on_prompt};
 use crate::model::{Caret, Facts, Result, Started, Whereabouts, Who};
 use crate::shell::submit::{self, Ticket};
@@ -26,7 +26,13 @@ pub async fn submit_line(turn: &mut Turn<'_>, shell: &Shell, id: u64, line: &str
     let nonce = Nonce { token: turn.session.token, serial: shell.serial.unwrap_or_default() };
     turn.spare_row();
     let keys = submit::keys(shell.kind, Ticket { nonce, prompt: shell.prompts }, id, line, turn.session.encoding);
-    turn.write_all(keys.as_bytes(), b"").await
+    turn.write_all(keys.as_bytes(), b"").await?;
+    match turn.see_read().await {
+        // If ssh has read the line before it ended, the run's result says that it may have run.
+        Err(error) if turn.target.has_missed => Err(error),
+        Ok(Some(1..)) => Err(not_read()),
+        _ => Ok(()),
+    }
 }
 
 impl Starter<'_> {
@@ -73,21 +79,17 @@ impl Starter<'_> {
                 None => (0, contents.emulator.caret()),
             };
             let (before, last) = (mark(&session.record.lock()), index + 1 == plan.lines.len());
-            let mut keys = keys_for(line, pastes);
             // The kernel may print within the echo, which then takes more lines.
             if last && self.turn.paced().is_some() {
                 self.turn.write_all(line.as_bytes(), b"\x03").await?;
                 session.feed.caught_up().await;
-                let Contents { activity, emulator, .. } = &mut *session.record.lock();
-                let echo_end = emulator.caret().line + 1;
-                activity
-                    .tracker
-                    .command_mut(id)
-                    .into_iter()
-                    .for_each(|command| command.from = command.from.max(echo_end));
-                keys = "\r".into();
+                start_below_cursor(session, id);
+                self.turn.write_all(b"\r", b"").await?;
+            } else if last {
+                self.turn.write_line(line, pastes, b"").await?;
+            } else {
+                self.turn.write_all(keys_for(line, pastes).as_bytes(), b"\x03").await?;
             }
-            self.turn.write_all(keys.as_bytes(), if last { b"" } else { b"\x03" }).await?;
             // Without its prompt the next line would be typed ahead, which a line editor may mangle.
             if !last {
                 let prompted = |contents: &Contents| {
@@ -117,7 +119,9 @@ impl Starter<'_> {
             command.from += plan.lines.iter().map(|line| line.matches('\n').count() as u64 + 1).sum::<u64>() - 1;
         }
         activity.moves.enter(&self.who, text::leaves(command));
-        let here = Whereabouts { entered: activity.moves.count(), command: id, running: true, ..here };
+        // Its own line may be the one that leaves.
+        let Whereabouts { entered, keys, .. } = activity.moves.counts();
+        let here = Whereabouts { entered, keys, command: id, running: true, ..here };
         activity.add_run(Record {
             id,
             reader: self.run.reader.clone(),
@@ -128,6 +132,7 @@ impl Starter<'_> {
             attended: false,
             output: None,
             outcome: None,
+            typed_at: here.clone(),
             here: here.clone(),
         });
         (id, caret, here)
@@ -138,6 +143,14 @@ impl Starter<'_> {
         self.consent.typed(true);
         *self.turn.last_enter = Some(Instant::now());
         Started::Typed { id: here.command, here, line: (!caret.full_screen).then_some(caret.line), person_ran: 0 }
+    }
+}
+
+/// Has the output of the command `id` start no sooner than on the line after the cursor's.
+fn start_below_cursor(session: &Session, id: u64) {
+    let Contents { activity, emulator, .. } = &mut *session.record.lock();
+    if let Some(command) = activity.tracker.command_mut(id) {
+        command.from = command.from.max(emulator.caret().line + 1);
     }
 }
 

@@ -13,26 +13,29 @@ use super::edit::Offered;
 use super::hooking::{self, Hooking};
 use super::{Known, Way, steward};
 use crate::host::consent::Consent;
+use crate::host::place;
 use crate::host::session::Session;
 use crate::host::situation::Situation;
 use crate::host::turn::Turn;
 use crate::host::typing::check_encodable;
-use crate::model::{Error, Place, Result, Run, Started, Treat, Whereabouts, Who};
+use crate::model::{Error, Place, Recipient, Result, Run, Started, Treat, Whereabouts, Who};
 use crate::shell::repl::{self, Learned};
 use crate::shell::{self, Editor, Kind, Plan, text};
 use crate::term::regex;
 
-/// `place`, with what tells later whether it is still there.
+/// The terminal as it is, taken to be at the prompt of `place`.
 pub fn whereabouts(session: &Session, place: Place) -> Whereabouts {
-    let (job, activity) = (session.link.job(), &session.record.lock().activity);
-    let tracker = &activity.tracker;
-    let is_hooked = matches!(&place, Place::Shell(login) if login.pid != 0);
-    let within = if is_hooked {
-        tracker.shell().and_then(|shell| shell.within)
-    } else {
-        tracker.enclosing().map(|command| command.id)
+    let now = place::now(session);
+    let tracker = &session.record.lock().activity.tracker;
+    let within = match &place {
+        Place::Shell(login) if login.pid != 0 => tracker.shell().and_then(|shell| shell.within),
+        _ => tracker.enclosing().map(|command| command.id),
     };
-    Whereabouts { place, within, job, entered: activity.moves.count(), command: tracker.last_id(), running: false }
+    let recipient = match place {
+        Place::Prompt(_) if now.recipient != Recipient::Shell => Recipient::Repl,
+        _ => Recipient::Shell,
+    };
+    Whereabouts { place, within, recipient, ..now }
 }
 
 struct Starter<'a> {
@@ -50,7 +53,7 @@ pub async fn start(session: &Arc<Session>, consent: &Consent<'_>, run: &Run, dea
     let pattern = run.prompt.as_deref().map(|pattern| regex("prompt", pattern)).transpose()?;
     let choose = Choose { session, consent, treat: run.treat, pattern };
     let (turn, situation, target) = Turn::take(session, &who, &choose, deadline).await?;
-    let person_ran = run.believed.as_ref().map_or(0, |believed| {
+    let person_ran = run.ties.believed.as_ref().map_or(0, |believed| {
         let contents = session.record.lock();
         contents
             .activity
@@ -77,7 +80,7 @@ impl Starter<'_> {
     async fn start(&mut self, target: Target) -> Result<Started> {
         let session = self.turn.session;
         let (known, prompt) = match target {
-            Target::Hooked => return self.hooked(true).await,
+            Target::Hooked => return self.hooked().await,
             Target::Within => {
                 if self.run.treat == Treat::Shell {
                     session.record.lock().activity.memory.learn(&self.situation.scene.caret.before, Known::Shell);
@@ -88,9 +91,6 @@ impl Starter<'_> {
             Target::Bare(known, prompt) => (known, prompt),
         };
         let here = whereabouts(session, Place::Prompt(text::without_counters(&prompt)));
-        if let Some(moved) = self.moved(&here) {
-            return Ok(moved);
-        }
         let told = self.run.treat != Treat::Auto || self.run.prompt.is_some();
         let learn = |known: Known| session.record.lock().activity.memory.learn(&prompt, known);
         match known {
@@ -110,7 +110,7 @@ impl Starter<'_> {
                 Hooking::Hooked => {
                     told.then(|| learn(Known::Shell));
                     self.situation = Situation::of(session);
-                    self.hooked(false).await
+                    self.hooked().await
                 }
                 Hooking::NoMarks => {
                     learn(Known::Unhookable);
@@ -120,30 +120,13 @@ impl Starter<'_> {
         }
     }
 
-    /// The refusal, if `here` isn't where the reader believes it is.
-    fn moved(&self, here: &Whereabouts) -> Option<Started> {
-        let (session, believed) = (self.turn.session, self.run.believed.as_ref()?);
-        let job_gone = believed.job.is_some_and(|job| Some(job) != here.job && !session.link.has_job(job));
-        let contents = session.record.lock();
-        let tracker = &contents.activity.tracker;
-        let gone = job_gone
-            || believed.within.is_some_and(|id| tracker.command(id).is_none_or(|command| command.outcome.is_some()))
-            || matches!(&believed.place, Place::Shell(login) if login.pid != 0 && !tracker.has(login));
-        let surprises = contents.activity.moves.surprises(&self.who, believed, &here.place, gone);
-        drop(contents);
-        surprises.then(|| Started::Moved { here: here.clone(), last_lines: session.last_lines() })
-    }
-
-    async fn hooked(&mut self, check: bool) -> Result<Started> {
+    async fn hooked(&mut self) -> Result<Started> {
         let (session, scene) = (self.turn.session, &mut self.situation.scene);
         let shell = self.situation.shell.clone().ok_or_else(|| Error::failed("run it", "the hook has gone"))?;
         // bash redraws a paste as if its prompt began the row, which would spoil output that stands before it.
         scene.pastes = (shell.submits && !self.consent.edits) || (scene.pastes && !shell.shares_row(&scene.caret));
         let scene = &self.situation.scene;
         let here = whereabouts(session, Place::Shell(shell.login.clone()));
-        if check && let Some(moved) = self.moved(&here) {
-            return Ok(moved);
-        }
         let crowded = {
             let tracker = &mut session.record.lock().activity.tracker;
             let crowded = !shell.edits && tracker.may_have_ahead();

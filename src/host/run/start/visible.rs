@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 
+use crate::host::place::{self, Sent};
 use crate::host::record::Contents;
 use crate::host::run::Way;
 use crate::host::situation::Situation;
 use crate::model::{Code, Error, Login, Place, Result, Started};
 use crate::shell::{Kind, markers};
 
-use super::{Starter, keys_for, whereabouts};
+use super::{Starter, whereabouts};
 
 impl Starter<'_> {
     pub(super) async fn with_markers(&mut self) -> Result<Started> {
@@ -23,17 +24,14 @@ impl Starter<'_> {
         let now = Situation::of(session);
         if now.hooked().is_some() {
             self.situation = now;
-            return self.hooked(false).await;
+            return self.hooked().await;
         }
         let here = whereabouts(session, Place::Shell(login));
-        // The first run after its own `tmux` finds the reader believing in no more than a prompt.
-        let expected = self.run.believed.as_ref().is_some_and(|believed| {
-            matches!(believed.place, Place::Prompt(_))
-                && believed.entered == here.entered
-                && believed.within == here.within
-        });
-        if !expected && let Some(moved) = self.moved(&here) {
-            return Ok(moved);
+        // Only the probe has told the folder.
+        if let Some(believed) =
+            self.run.ties.believed.as_ref().filter(|believed| matches!(believed.place, Place::Shell(_)))
+        {
+            place::check(session, &self.who, Sent::Command, believed, &here)?;
         }
         let (nonce, before) = {
             let mut contents = session.record.lock();
@@ -61,12 +59,13 @@ impl Starter<'_> {
         let answer = |contents: &Contents| {
             markers::answer(&contents.emulator.lines_above(), nonce).filter(|_| !contents.emulator.caret().is_blank())
         };
-        self.turn.write_all(keys_for(&markers::probe(nonce), false).as_bytes(), b"").await?;
+        self.turn.write_all(format!("{}\r", markers::probe(nonce)).as_bytes(), b"").await?;
         for _ in 0..3 {
             if self.turn.wait_for_echo(|contents| answer(contents).is_some()).await {
                 break;
             }
         }
+        self.turn.check_target().await?;
         let silent =
             || Error::new(Code::NotReady, "a line was typed to ask which shell this is, and none answered; use screen");
         answer(&session.record.lock()).ok_or_else(silent)

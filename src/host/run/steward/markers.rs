@@ -4,6 +4,7 @@
 use super::{Steward, current};
 use crate::host::activity::output_until;
 use crate::host::lookout::Look;
+use crate::host::place;
 use crate::host::run::Visible;
 use crate::model::{LineNo, Outcome, Place, Resume, Who};
 use crate::shell::markers::{self, Between};
@@ -42,6 +43,8 @@ impl Steward {
         let Between { output, whole, end, first } = markers::between(if on_screen { &lines } else { above }, nonce);
         let sighting =
             situation.within_multiplexer(true).filter(|sighting| situation.quiet >= sighting.quiet && lines != before);
+        let typed_at = current(&self.session, self.id).map(|(run, _)| run.typed_at);
+        let is_lost = || typed_at.iter().any(|then| then.has_lost_connection(&place::of(&self.session, situation)));
         let outcome = match (&end, sighting) {
             (Some((code, _)), _) => Outcome::Exit(*code),
             // Ctrl-C skips the rest of the line, and so the last marker.
@@ -49,6 +52,9 @@ impl Steward {
                 if current(&self.session, self.id).is_some_and(|(_, command)| command.interrupted)
                     || (situation.unseen && output.last().is_some_and(|line| line.ends_with("^C"))) =>
             {
+                Outcome::Prompt(caret.before.clone())
+            }
+            (None, Some(Sighting { sight: Sight::Prompt(_), .. })) if is_lost() => {
                 Outcome::Prompt(caret.before.clone())
             }
             (None, Some(sighting @ Sighting { sight: Sight::Prompt(_), .. })) => {
@@ -60,7 +66,7 @@ impl Steward {
         self.change(|contents| {
             let activity = &mut contents.activity;
             // Ctrl-C may have been the person's, and so may what came before it.
-            if situation.unseen && matches!(outcome, Outcome::Prompt(_)) {
+            if situation.unseen && matches!(outcome, Outcome::Prompt(_)) && !command.interrupted {
                 activity.moves.enter(&Who::Person, false);
             }
             activity.tracker.finish(self.id, outcome, until);

@@ -13,12 +13,13 @@ use super::start::submit_line;
 use super::{Record, Way};
 use crate::host::activity::{exit_entry, output_until};
 use crate::host::lookout::Lookout;
+use crate::host::place;
 use crate::host::record::Contents;
 use crate::host::session::Session;
 use crate::host::situation::{Line, Situation};
 use crate::host::status;
 use crate::host::turn::{Purpose, Turn};
-use crate::model::{Code, Error, LineNo, Outcome, Place, Result, Span, Whereabouts, Who};
+use crate::model::{Code, Error, LineNo, Outcome, Place, Recipient, Result, Span, Whereabouts, Who};
 use crate::shell::{Command, Delivery, Phase, Shell};
 
 /// How long its own typing may wait for a turn, and then for its effect.
@@ -134,6 +135,34 @@ pub fn drop_lines(run: &mut Record) {
     run.lines.clear();
 }
 
+/// Whether the shell or program that a command was typed to `then` has ended unasked, and not in an orderly way.
+fn has_died(then: &Whereabouts, command: &Command, now: &Whereabouts) -> bool {
+    let Some(Outcome::Left(code)) = command.outcome else { return false };
+    now.leaves == then.leaves && (then.recipient == Recipient::Shell || code > 1)
+}
+
+/// Where the command after `command` will run. What the person has entered since is left out, and so is a change.
+fn next_place(run: &Record, command: &Command, now: Whereabouts) -> Whereabouts {
+    let Whereabouts { job, line, connection, hops, broke, leaves, stay, .. } = now;
+    let here = Whereabouts { line, connection, hops, broke, leaves, stay, ..run.here.clone() };
+    let is_marked =
+        matches!(command.outcome, Some(Outcome::Left(_) | Outcome::Suspended)) || matches!(run.way, Way::Hooked { .. });
+    match command.left_in.as_deref().filter(|_| is_marked) {
+        Some(Shell { login, within, prompt, .. }) => Whereabouts {
+            place: Place::Shell(login.clone()),
+            recipient: Recipient::Shell,
+            text: place::known_by(if now.entered == here.entered { &now.text } else { &prompt.before }),
+            within: *within,
+            job,
+            ..here
+        },
+        None if now.entered == here.entered && now.recipient != Recipient::Unknown => {
+            Whereabouts { text: now.text, ..here }
+        }
+        None => here,
+    }
+}
+
 impl Steward {
     fn change<T>(&self, act: impl FnOnce(&mut Contents) -> T) -> T {
         let done = act(&mut self.session.record.lock());
@@ -231,22 +260,25 @@ impl Steward {
                 .filter(|outcome| way.is_in_transcript() || !matches!(outcome, Outcome::Left(_)));
             exit_entry(reader, outcome, text).into_iter().for_each(|entry| self.session.record_in_audit(entry));
         }
-        let (job, is_noisy) = (self.session.link.job(), self.session.link.serial().is_some());
+        let (now, is_noisy) = (place::now(&self.session), self.session.link.serial().is_some());
         self.change(|contents| {
             let (live, prompt) = (contents.emulator.live(), contents.emulator.caret().before);
             let Some(run) = contents.activity.run(self.id) else { return };
             let has_left = matches!(command.outcome, Some(Outcome::Left(_)));
-            if let Some(shell) = command.left_in.filter(|_| {
-                has_left || command.outcome == Some(Outcome::Suspended) || matches!(way, Way::Hooked { .. })
-            }) {
-                run.here =
-                    Whereabouts { place: Place::Shell(shell.login), within: shell.within, job, ..run.here.clone() };
-            }
+            let is_lost = run.typed_at.has_lost_connection(&now);
+            run.facts.cut_off = is_lost && !matches!(command.outcome, Some(Outcome::Exit(_)));
+            run.facts.started = command.started;
+            run.here = match is_lost || has_died(&run.typed_at, &command, &now) {
+                // The next input is refused, since its sender may not have read this result.
+                true => run.typed_at.clone(),
+                false => next_place(run, &command, now),
+            };
             let until = if way.is_in_transcript() { command.until.unwrap_or(live.cursor_line) } else { LineNo::FIRST };
             run.output.get_or_insert_with(|| output_until(live, until, 0));
             // What has ended is the tmux around the command, whose code says nothing of it.
             let lost = has_left && !way.is_in_transcript();
             run.facts.scrolled_off |= lost;
+            let lost = lost && !(is_lost && command.outcome != Some(Outcome::Left(0)));
             run.facts.unconfirmed = command.delivery == Delivery::Unconfirmed;
             run.facts.code_lost = matches!((way, &command.outcome), (Way::Hooked { .. }, Some(Outcome::Prompt(_))))
                 && is_noisy

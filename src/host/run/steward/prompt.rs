@@ -2,12 +2,14 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Steward, drop_lines};
+use super::{Errand, PATIENCE, Steward, drop_lines};
 use crate::host::activity::output_until;
 use crate::host::lookout::Look;
+use crate::host::place;
 use crate::host::record::Contents;
-use crate::host::run::start::{keys_for, whereabouts};
+use crate::host::run::start::whereabouts;
 use crate::host::situation::Situation;
+use crate::host::turn::Turn;
 use crate::model::{LineNo, Mode, Outcome, Place, Resume, Whereabouts};
 use crate::shell::repl::{self, Learned};
 use crate::shell::{Command, Program, Sight, Sighting, text};
@@ -51,7 +53,7 @@ impl Steward {
             contents.activity.tracker.finish(self.id, outcome, until);
             if let Some(run) = contents.activity.run(self.id) {
                 run.output.get_or_insert(output);
-                run.here = Whereabouts { entered: run.here.entered, ..here };
+                run.here = Whereabouts { entered: run.here.entered, keys: run.here.keys, ..here };
             }
         });
     }
@@ -94,6 +96,11 @@ impl Steward {
         let complained =
             (live.first.0..).zip(&live.lines).any(|(line, text)| line > self.typed_at.0 && text::is_device_error(text));
         let has_lines = self.session.record.lock().activity.run(self.id).is_some_and(|run| !run.lines.is_empty());
+        let typed_at = self.session.record.lock().activity.run(self.id).map(|run| run.typed_at.clone());
+        let is_lost = || typed_at.is_some_and(|then| then.has_lost_connection(&place::of(&self.session, situation)));
+        if (found.is_some() || (sure.is_some() && situation.sees_prompt())) && is_lost() {
+            return self.finish_at(caret.line, 0, Outcome::Prompt(caret.before.clone()), &caret.before);
+        }
         match (found, sure) {
             (Some(_), _) if has_lines && !complained => self.type_next(situation).await,
             (Some((line, at, prompt)), _) => {
@@ -151,9 +158,15 @@ impl Steward {
     /// Types one more line at the prompt of `situation`.
     async fn type_line(&mut self, line: &str, situation: &Situation) -> bool {
         let at = situation.scene.caret.line;
-        let keys = keys_for(line, situation.scene.pastes);
-        let same = |now: &Situation| now.presses == situation.presses && now.scene.caret.line >= at;
-        let typed = self.errand(&keys, same, |_| {}).await;
+        let same = |now: &Situation| {
+            (now.presses, now.job, now.enclosing) == (situation.presses, situation.job, situation.enclosing)
+                && now.scene.caret.line >= at
+                && now.prompt == situation.prompt
+        };
+        let typed = match Turn::take(&self.session, &self.who, &Errand(same), Instant::now() + PATIENCE).await {
+            Ok((mut turn, ..)) => turn.write_line(line, situation.scene.pastes, b"").await.is_ok(),
+            Err(_) => false,
+        };
         if typed {
             self.typed_at = at;
             // Until there is output, the echoes of the lines are left out.

@@ -109,7 +109,7 @@ pub async fn send(agent: &Agent, args: Args) -> Outcome<Value> {
         return Err(Failure(COMMAND_DENIED, refusal));
     }
     let whole = format!("{text}{}", if enter { "\r" } else { "" });
-    type_in(&mut call, Input::Text { text: whole.clone(), enter: false, verbatim: true }).await?;
+    type_in(&mut call, Input::verbatim(&whole)).await?;
     let memory = call.memory().await?;
     if allowlist.is_some() {
         memory.unentered = (unentered + &whole).rsplit(['\r', '\n', '\x03', '\x15']).next().unwrap_or_default().into();
@@ -123,7 +123,7 @@ pub async fn send(agent: &Agent, args: Args) -> Outcome<Value> {
 
 async fn excerpt(call: &mut Call<'_>, select: Select) -> Result<Excerpt> {
     let read = Read::of(select, READ_BYTES);
-    call.session.read(read).await
+    call.read(read).await
 }
 
 /// Moves the read position to that of `excerpt`.
@@ -170,7 +170,7 @@ pub async fn snapshot(agent: &Agent, args: Args) -> Outcome<Value> {
     let mut call = begin(agent, &pane, None).await?;
     // Before the screen, so that what comes between the two is given twice and not never.
     let end = excerpt(&mut call, Select::Tail(1)).await?;
-    let screen = call.session.screen().await?.screen.ok_or_else(|| Error::failed("get the screen", "there is none"))?;
+    let screen = call.screen().await?.screen.ok_or_else(|| Error::failed("get the screen", "there is none"))?;
     move_on(&mut call, &end).await?;
     let grid = last_rows(&screen.rows, cap).0;
     Ok(json!({"terminalId": id, "cols": screen.size.cols, "lines": screen.size.rows, "grid": grid, "withAnsi": false}))
@@ -183,7 +183,7 @@ pub async fn wait_for(agent: &Agent, args: Args) -> Outcome<Value> {
     let mut call = begin(agent, &pane, args.count("timeoutMs").or(Some(WAIT_MS))).await?;
     call.carry_on().await?;
     // What has followed the last input counts too, though it may have scrolled off by now.
-    let top = excerpt(&mut call, Select::Tail(1)).await?.position.unwrap_or_default().base;
+    let top = call.session.read(Read::of(Select::Tail(1), READ_BYTES)).await?.position.unwrap_or_default().base;
     let from = call.memory().await?.input_line().map_or(top, |line| line.min(top));
     let waits = Waits { until: Some(Until::Script(pattern.into())), own: false, ..Waits::new(None, None)? };
     let waited = call.wait(Scope::Unread(Position::before(from)), &waits).await?;
@@ -193,11 +193,12 @@ pub async fn wait_for(agent: &Agent, args: Args) -> Outcome<Value> {
     let reason = if waited.found.is_some() { "pattern" } else { "timeout" };
     let mut result = json!({"terminalId": id, "matched": waited.found.is_some(), "reason": reason});
     if let Some(found) = waited.found {
+        let screen = call.screen().await?.screen;
         let whole = match found.line {
             Some(line) => {
                 excerpt(&mut call, Select::Range { from: Resume { line, byte: 0 }, to: Some(line) }).await?.text
             }
-            None => call.session.screen().await?.screen.map(|screen| screen.rows.join("\n")).unwrap_or_default(),
+            None => screen.map(|screen| screen.rows.join("\n")).unwrap_or_default(),
         };
         result["line"] = whole.lines().find(|line| line.contains(found.text.trim_end())).unwrap_or(&found.text).into();
     }
