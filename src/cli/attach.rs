@@ -18,5 +18,6 @@ pub fn command() -> Command {
 
 pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<u8> {
     let (name, client) = persons_session(matches, settings)?;
-    console::attach(&client, &name, matches.get_flag("read-only")).map(crate::sys::process::exit_status)
+    console::attach(&client, &name, matches.get_flag("read-only"), settings.session.prefix)
+        .map(crate::sys::process::exit_status)
 }

@@ -1,10 +1,11 @@
 //! What `pairtty log --audit` prints.
 
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, ErrorKind, Write};
+use std::io::{self, BufRead, BufReader, Write};
+use std::path::Path;
 
 use crate::model::{Code, Error, Name, Result, Who, visible};
-use crate::store::{Entry, Home, audit_path};
+use crate::store::{Entry, Home, audit_path, parts_of};
 
 fn readable(entry: &Entry) -> String {
     let said = |field: &Option<String>| visible(field.as_deref().unwrap_or_default());
@@ -27,13 +28,29 @@ pub fn show(home: &Home, name: &Name) -> Result<io::Result<()>> {
     let no_log =
         || Error::new(Code::NoSession, format!("no session named {name} has a log, and so none has an audit file"));
     let path = audit_path(&home.latest_log(name).ok_or_else(no_log)?);
-    let failed = |error| Error::failed(format_args!("read {}", path.display()), error);
-    let file = match File::open(&path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => {
-            return Ok(writeln!(io::stderr(), "No agent has acted in {name}."));
+    let parts = parts_of(&path);
+    if parts.is_empty() && !path.exists() {
+        return Ok(writeln!(io::stderr(), "No agent has acted in {name}."));
+    }
+    let mut next = 0;
+    for (number, path) in Some((0, path)).filter(|(_, path)| path.exists()).into_iter().chain(parts) {
+        let is_after_gap = std::mem::replace(&mut next, number + 1) < number;
+        let gap = if is_after_gap { "[pairtty: entries that are no longer kept are missing here]\n" } else { "" };
+        let printed = print_file(&path, gap)?;
+        if printed.is_err() {
+            return Ok(printed);
         }
-        file => file.map_err(failed)?,
-    };
+    }
+    Ok(Ok(()))
+}
+
+/// Prints `lead`, and one file's entries.
+fn print_file(path: &Path, lead: &str) -> Result<io::Result<()>> {
+    let failed = |error| Error::failed(format_args!("read {}", path.display()), error);
+    let file = File::open(path).map_err(failed)?;
+    if let Err(error) = io::stdout().write_all(lead.as_bytes()) {
+        return Ok(Err(error));
+    }
     for (line, number) in BufReader::new(file).split(b'\n').zip(1..) {
         let shown = match serde_json::from_slice::<Entry>(&line.map_err(failed)?) {
             Ok(entry) if entry.is_too_new() => format!("[pairtty: line {number} takes a newer pairtty]\n"),

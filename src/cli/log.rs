@@ -1,7 +1,9 @@
 //! `pairtty log`.
 
 use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::{self, ErrorKind, Write};
+use std::path::Path;
 
 use clap::{ArgMatches, Command};
 
@@ -9,6 +11,7 @@ use super::{persons_session, session, switch};
 use crate::client::{self, Session, Target};
 use crate::config::Settings;
 use crate::model::{Code, Error, Excerpt, LineNo, Read, Result, Resume, Scope, Select, Until, Wait};
+use crate::store;
 
 pub const NAME: &str = "log";
 
@@ -51,7 +54,7 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
             }
             // A host that was killed has left its log, and nothing else.
             (Err(error), Some(path)) if error.code == Code::NoSession && !home.is_alive(&name) => {
-                Ok(std::fs::File::open(path).and_then(|mut file| io::copy(&mut file, &mut io::stdout())).map(drop))
+                Ok(print_files(&path))
             }
             (Err(error), _) => Err(error),
         }
@@ -60,6 +63,19 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(Error::failed("print the log", error)),
         _ => Ok(()),
     }
+}
+
+/// Prints a log and its rolling parts as they are.
+fn print_files(log: &Path) -> io::Result<()> {
+    let print = |path: &Path| io::copy(&mut File::open(path)?, &mut io::stdout()).map(drop);
+    print(log)?;
+    for (index, (first, part)) in store::parts_of(log).into_iter().enumerate() {
+        if index == 0 {
+            writeln!(io::stdout(), "[pairtty: it goes on at line {first}]")?;
+        }
+        print(&part)?;
+    }
+    Ok(())
 }
 
 struct Printer {

@@ -306,8 +306,18 @@ impl Session {
 
     /// Makes the connection a terminal's line.
     pub async fn attach(&mut self, read_only: bool) -> Result<Line> {
-        let ended = format!("session {0} has ended; `pairtty log {0}` prints its output", self.name);
         self.call::<Size>(&Request::Attach { read_only }, Duration::ZERO).await?;
+        self.take_line()
+    }
+
+    /// Has the session stand back for `inner`, which is shown in its terminal, until the line is closed.
+    pub async fn nest(&mut self, inner: &Name, has_keys: bool) -> Result<Line> {
+        self.call::<bool>(&Request::Nest { name: inner.clone(), has_keys }, Duration::ZERO).await?;
+        self.take_line()
+    }
+
+    fn take_line(&mut self) -> Result<Line> {
+        let ended = format!("session {0} has ended; `pairtty log {0}` prints its output", self.name);
         let Source::Host { connection, .. } = &mut self.source else { return Err(Error::new(Code::Ended, ended)) };
         let line =
             connection.take().ok_or(io::ErrorKind::NotConnected.into()).and_then(|open| open.channel.into_line());

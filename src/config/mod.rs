@@ -55,7 +55,7 @@ pub const SETTINGS: &[Setting] = &[
     Setting { value: None, ..setting("record", "", "false", "Write an asciicast beside the log; it is not masked") },
     Setting { value: None, ..setting("no-hook", "", "false", "Never probe or hook the session's shells") },
     setting("encoding", "NAME", "utf-8", "What the session's program or device speaks, like latin1, cp437 or gbk"),
-    setting("log-max", "SIZE", "1GiB", "The size at which the session's log stops"),
+    setting("log-max", "SIZE", "1GiB", "The size past which the log keeps only its start and its latest lines"),
     setting("log-wait", "DURATION", "100ms", "How long output may be held up for the log before that gets a gap"),
     setting("max-spawned", "COUNT", "64", "How many sessions agents may have spawned at a time"),
     Setting { value: None, ..setting("tmux", "", "false", "Offer every pane of a tmux server, as tmux:%N") },

@@ -1,9 +1,9 @@
 //! Joins a session from this terminal.
 
-use super::events::Events;
-use super::{Console, Parting, host_killed, say, say_detached};
+use super::outer::Outer;
+use super::{Console, Parting, host_killed, say, say_abandoned, say_detached};
 use crate::client::{self, Client, Target};
-use crate::model::{Error, Excerpt, Name, Read, Result, Select};
+use crate::model::{Error, Excerpt, Key, Name, Read, Result, Select};
 use crate::sys::{signals, tty};
 
 /// How much of its end is printed to a terminal that was behind when the session ended.
@@ -15,8 +15,9 @@ const PUSH_TITLE: &[u8] = b"\x1b[22;2t";
 const POP_TITLE: &[u8] = b"\x1b[23;2t";
 
 /// Returns the session's exit status if it ends, and 0 if this terminal is detached.
-pub fn attach(client: &Client, name: &Name, read_only: bool) -> Result<i32> {
-    let target = Target::Name(name.clone());
+pub fn attach(client: &Client, name: &Name, read_only: bool, prefix: Key) -> Result<i32> {
+    let (target, outer) = (Target::Name(name.clone()), Outer::find(client.home(), name));
+    outer.check_no_circle(client.home(), name)?;
     let (line, id) = client::block_on(async {
         let mut session = client.open(&target).await?;
         Ok((session.attach(read_only).await?, session.id().to_owned()))
@@ -26,7 +27,7 @@ pub fn attach(client: &Client, name: &Name, read_only: bool) -> Result<i32> {
             "attach needs a terminal; `pairtty log -f {name}` follows the output without one"
         )));
     }
-    let mut console = Console::new(Events::start(line, true).map_err(|error| Error::failed("attach", error))?, true);
+    let mut console = Console::new(line, name, prefix, true, outer).map_err(|error| Error::failed("attach", error))?;
     let _ = tty::write(PUSH_TITLE);
     let parting = console.run();
     let _ = console.quit.is_none().then(|| tty::write(POP_TITLE));
@@ -34,6 +35,10 @@ pub fn attach(client: &Client, name: &Name, read_only: bool) -> Result<i32> {
         (_, Some((status, _))) => return Ok(status),
         (Parting::Detached, None) => {
             say_detached(name);
+            return Ok(0);
+        }
+        (Parting::Abandoned, None) => {
+            say_abandoned(name);
             return Ok(0);
         }
         (Parting::Ended(status), None) => status,

@@ -2,15 +2,18 @@
 
 use std::io::{self, BufReader};
 use std::net::Shutdown;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{self, Receiver};
 use std::sync::{Arc, Condvar, Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
+use super::outgoing::Outgoing;
+use crate::gate::{Command, Prefix};
+use crate::model::Key;
 use crate::sys::lock;
 use crate::sys::signals::{self, Signal, Watch};
 use crate::sys::socket::Line;
 use crate::sys::tty;
-use crate::term::{CANCEL, Modes, Scanner};
+use crate::term::{CANCEL, Decoder, Modes, Scanner};
 use crate::wire::frames::{self, Frame, ToHost, ToTerminal};
 
 const READ_BYTES: usize = 16 << 10;
@@ -21,6 +24,10 @@ const QUEUED: usize = 64;
 pub enum Event {
     Host(ToTerminal),
     HostGone,
+    /// The person has pressed keys since the last ping, and perhaps those that detach.
+    Typed {
+        detaches: bool,
+    },
     Signal(Signal),
 }
 
@@ -48,7 +55,7 @@ impl Input {
     }
 }
 
-fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> io::Result<()> {
+pub fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> io::Result<()> {
     std::thread::Builder::new().name(name.into()).spawn(work).map(drop)
 }
 
@@ -56,7 +63,7 @@ fn spawn<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'stati
 /// acted on even while the host takes no input.
 pub struct Events {
     events: Receiver<Event>,
-    messages: Sender<ToHost>,
+    outgoing: Arc<Outgoing>,
     input: Arc<Input>,
     line: Line,
     /// It changes at every prompt, so it wakes nobody.
@@ -82,17 +89,17 @@ impl Drop for Events {
     fn drop(&mut self) {
         *lock(&self.input.open) = None;
         self.input.opened.notify_one();
+        self.outgoing.close();
         let _ = self.line.shutdown(Shutdown::Both);
     }
 }
 
 impl Events {
-    /// `has_keys` says that stdin is a terminal, whose end is a hang-up.
-    pub fn start(line: Line, has_keys: bool) -> io::Result<Self> {
+    /// There is a `prefix` if stdin is a terminal, whose end is a hang-up.
+    pub fn start(line: Line, prefix: Option<Key>) -> io::Result<Self> {
         let (event, events) = mpsc::sync_channel(QUEUED);
-        let (messages, to_send) = mpsc::channel();
         let input = Arc::new(Input { open: Mutex::new(Some(false)), opened: Condvar::new() });
-        let writer = Arc::new(Mutex::new(line.try_clone()?));
+        let outgoing = Outgoing::start(line.try_clone()?)?;
 
         let signalled = event.clone();
         let _signals = signals::watch(move |signal| drop(signalled.try_send(Event::Signal(signal))))?;
@@ -120,23 +127,26 @@ impl Events {
             heard.send(Event::HostGone)
         })?;
 
-        let sender = Arc::clone(&writer);
-        spawn("messages", move || {
-            to_send.iter().try_for_each(|message| frames::write_message(&*lock(&sender), &message))
-        })?;
-
-        let stdin = Arc::clone(&input);
+        let (stdin, sender) = (Arc::clone(&input), Arc::clone(&outgoing));
         spawn("stdin", move || {
             let mut buffer = vec![0; READ_BYTES];
+            let (mut decoder, mut prefix) = (Decoder::default(), prefix.map(|key| Prefix::new(key, false)));
             while let Some(count) = stdin.read(&mut buffer) {
-                frames::write_bytes(&*lock(&writer), &buffer[..count])?;
+                let is_first = sender.send_keys(&buffer[..count], prefix.is_some())?;
+                let Some(prefix) = &mut prefix else { continue };
+                let mut detaches = false;
+                decoder.feed(&buffer[..count], &mut |unit, bytes: &[u8]| {
+                    detaches |= prefix.take(unit, bytes, &mut Vec::new()) == Some(Command::Detach);
+                });
+                let _ = (is_first || detaches).then(|| event.try_send(Event::Typed { detaches }));
             }
-            if has_keys {
-                return event.send(Event::Signal(Signal::Quit(signals::HUNG_UP))).map_err(io::Error::other);
+            match prefix {
+                Some(_) => drop(event.send(Event::Signal(Signal::Quit(signals::HUNG_UP)))),
+                None => sender.send(Frame::Message(ToHost::EndOfInput)),
             }
-            frames::write_message(&*lock(&writer), &ToHost::EndOfInput)
+            io::Result::Ok(())
         })?;
-        Ok(Self { events, messages, input, line, undo, host_gone: false, _signals })
+        Ok(Self { events, outgoing, input, line, undo, host_gone: false, _signals })
     }
 
     pub fn input(&self) -> Arc<Input> {
@@ -172,7 +182,15 @@ impl Events {
 
     pub fn send(&self, message: ToHost) {
         // If the host has gone, an event says so.
-        let _ = self.messages.send(message);
+        self.outgoing.send(Frame::Message(message));
+    }
+
+    pub fn ping(&self) {
+        self.outgoing.ping();
+    }
+
+    pub fn note_pong(&self) {
+        self.outgoing.note_pong();
     }
 
     /// Tells the host that the terminal has closed. Its last messages still arrive.

@@ -7,20 +7,26 @@
 mod attach;
 mod events;
 mod hold;
+mod outer;
+mod outgoing;
+mod watchdog;
 mod wrap;
 
-use std::io::Write;
+use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 pub use attach::attach;
 pub use wrap::{Wrap, wrap};
 
-use crate::model::{Code, Error, Name, Size};
+use crate::model::{Code, Error, Key, Name, Size};
 use crate::sys::signals::{self, Signal};
+use crate::sys::socket::Line;
 use crate::sys::tty;
 use crate::wire::frames::{ToHost, ToTerminal};
 use events::{Event, Events};
 use hold::Hold;
+use outer::{Nested, Outer};
+use watchdog::{Step, Watchdog};
 
 /// After a hang-up, how long the program's last output is waited for.
 const HANG_UP: Duration = Duration::from_millis(700);
@@ -32,6 +38,8 @@ const SIGNAL_LAG: Duration = Duration::from_millis(100);
 enum Parting {
     Ended(i32),
     Detached,
+    /// The person has left a host that doesn't answer.
+    Abandoned,
     HostGone,
 }
 
@@ -41,6 +49,10 @@ fn say(line: &str) {
 
 fn say_detached(name: &Name) {
     say(&format!("\npairtty: detached; `pairtty attach {name}` goes back"));
+}
+
+fn say_abandoned(name: &Name) {
+    say(&format!("\npairtty: left {name}, whose host doesn't answer; `pairtty attach {name}` goes back once it does"));
 }
 
 fn host_killed(name: &Name) -> Error {
@@ -56,7 +68,12 @@ fn size() -> Size {
 
 struct Console {
     events: Events,
+    name: Name,
+    prefix: Key,
     has_keys: bool,
+    watchdog: Watchdog,
+    outer: Outer,
+    nested: Vec<Nested>,
     /// Some while the session has the terminal.
     hold: Option<Hold>,
     /// Once we have hung up: our exit status, and when to stop waiting for the host.
@@ -64,21 +81,54 @@ struct Console {
 }
 
 impl Console {
-    fn new(events: Events, has_keys: bool) -> Self {
-        Self { events, has_keys, hold: None, quit: None }
+    /// From now on the `outer` session stands back, if this is its terminal.
+    fn new(line: Line, name: &Name, prefix: Key, has_keys: bool, outer: Outer) -> io::Result<Self> {
+        let (events, watchdog) = (Events::start(line, has_keys.then_some(prefix))?, Watchdog::default());
+        let (name, nested) = (name.clone(), Vec::new());
+        let mut console = Self { events, name, prefix, has_keys, watchdog, outer, nested, hold: None, quit: None };
+        console.nest();
+        Ok(console)
+    }
+
+    fn nest(&mut self) {
+        if self.nested.is_empty() && (self.has_keys || tty::output_is_terminal()) {
+            self.nested = self.outer.nest(&self.name, self.has_keys);
+        }
+    }
+
+    /// Does what the watchdog has found due, and says whether the person is leaving.
+    fn watch(&mut self) -> bool {
+        let is_backed_up = || tty::Output::open().is_ok_and(|output| !output.wait_writable(Duration::ZERO));
+        match self.watchdog.step(is_backed_up, Instant::now()) {
+            Some(Step::Ping) => self.events.ping(),
+            Some(Step::Warn) => {
+                let Self { name, prefix, .. } = self;
+                say(&format!("\r\npairtty: the host of {name} is stopped or stuck; wait, or leave with {prefix} d\r"));
+            }
+            Some(Step::Leave) => return true,
+            None => {}
+        }
+        false
     }
 
     fn run(&mut self) -> Parting {
         self.attach();
         let parting = loop {
-            match self.events.next(self.quit.map(|(_, deadline)| deadline)) {
+            match self.events.next(self.quit.map(|(_, deadline)| deadline).or(self.watchdog.due(Instant::now()))) {
+                None if self.quit.is_none() && self.watch() => break Parting::Abandoned,
+                None if self.quit.is_none() => {}
                 None | Some(Event::HostGone) => break Parting::HostGone,
                 Some(Event::Host(ToTerminal::Ended(end))) => {
                     break Parting::Ended(end.exit_code.unwrap_or(signals::HUNG_UP));
                 }
                 Some(Event::Host(ToTerminal::Detached)) => break Parting::Detached,
                 Some(Event::Host(ToTerminal::Released { stopped })) if self.quit.is_none() => self.suspend(stopped),
+                Some(Event::Host(ToTerminal::Pong)) => {
+                    self.watchdog.answered();
+                    self.events.note_pong();
+                }
                 Some(Event::Host(_)) => {}
+                Some(Event::Typed { detaches }) => self.watchdog.typed(detaches, Instant::now()),
                 Some(Event::Signal(Signal::Quit(status))) => self.hang_up(status),
                 Some(Event::Signal(Signal::Suspend)) => self.events.send(ToHost::Release),
                 Some(Event::Signal(Signal::Resized)) => self.events.send(ToHost::Resize(size())),
@@ -89,7 +139,7 @@ impl Console {
                 }
             }
         };
-        if matches!(parting, Parting::HostGone) && self.quit.is_none() {
+        if matches!(parting, Parting::HostGone | Parting::Abandoned) && self.quit.is_none() {
             self.events.note_cut();
         }
         self.release();
@@ -101,6 +151,7 @@ impl Console {
             Ok(hold) => {
                 self.hold = Some(hold);
                 self.events.send(ToHost::Attach(size()));
+                self.has_keys.then(|| self.events.ping());
             }
             Err(_) => self.hang_up(signals::HUNG_UP),
         }
@@ -111,6 +162,7 @@ impl Console {
             self.quit.is_none().then(tty::settle);
             hold.release(self.events.take_undo(), self.quit.is_some());
         }
+        self.nested.clear();
     }
 
     fn hang_up(&mut self, status: i32) {
@@ -132,6 +184,7 @@ impl Console {
                 None => signals::stop_for_terminal(),
             }
         }
+        self.nest();
         self.attach();
     }
 }

@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use super::events::Events;
-use super::{Console, Parting, host_killed, say, say_detached, size};
+use super::outer::Outer;
+use super::{Console, Parting, host_killed, say, say_abandoned, say_detached, size};
 use crate::client::Launcher;
 use crate::config::Settings;
 use crate::model::{Error, Name, Result, Serial};
@@ -59,12 +59,19 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
     };
     let (line, Begun { name, .. }) = launcher.start(&start, Some(tty::Output::open().map_err(failed)?))?;
     drop(wrap.inherited);
+    let outer = Outer::find(&Home::open(&settings.home)?, &name);
+    let mut console = Console::new(line, &name, prefix, has_keys, outer).map_err(failed)?;
     if !wrap.quiet {
-        let help = if has_keys { format!("; {prefix} ? for help{quits}") } else { String::new() };
+        // As in a tmux within another session.
+        let twice = if console.nested.is_empty() && console.outer.takes_prefix() {
+            format!("{prefix} ")
+        } else {
+            String::new()
+        };
+        let help = if has_keys { format!("; {twice}{prefix} ? for help{quits}") } else { String::new() };
         say(&format!("pairtty: sharing {name} (mode {mode}){help}"));
     }
 
-    let mut console = Console::new(Events::start(line, has_keys).map_err(failed)?, has_keys);
     let parting = console.run();
     if let Parting::Ended(_) = parting {
         // Whoever started us may count on the log being whole, and the name free, once we exit.
@@ -75,6 +82,10 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
         (Some((status, _)), _) | (None, Parting::Ended(status)) => Ok(status),
         (None, Parting::Detached) => {
             say_detached(&name);
+            Ok(0)
+        }
+        (None, Parting::Abandoned) => {
+            say_abandoned(&name);
             Ok(0)
         }
         (None, Parting::HostGone) => {

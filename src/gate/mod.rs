@@ -24,7 +24,7 @@ pub use rules::Finding;
 pub use turns::{EmptyPrompt, Turns};
 pub use unseen::Unseen;
 
-use crate::model::{Code, Error, Mode, Result};
+use crate::model::{Code, Error, Mode, Name, Result};
 
 /// One session's gate.
 #[derive(Clone, Debug)]
@@ -36,18 +36,23 @@ pub struct Gate {
     suspended: bool,
     ended: bool,
     line: intact::Line,
+    pub inner: Option<Inner>,
 }
 
-/// The refusal for whatever an agent does in `private` mode.
-pub fn private() -> Error {
-    Error::new(Code::Private, "the person has made this session private; wait until they say that it no longer is")
+/// A session that is shown in this one's terminal, by the process `pid`.
+#[derive(Clone, Debug)]
+pub struct Inner {
+    pub pid: u32,
+    pub name: Option<Name>,
+    /// Whether it reads the person's keys, and so the prefix is its own.
+    pub has_keys: bool,
 }
 
 impl Gate {
     pub fn new(mode: Mode) -> Self {
         let (asks, denies, private) =
             (mode == Mode::Ask, matches!(mode, Mode::Deny | Mode::Unknown), mode == Mode::Private);
-        Self { asks, denies, private, suspended: false, ended: false, line: intact::Line::default() }
+        Self { asks, denies, private, suspended: false, ended: false, line: intact::Line::default(), inner: None }
     }
 
     pub fn mode(&self) -> Mode {
@@ -99,6 +104,21 @@ impl Gate {
         }
     }
 
+    /// Whether agents may see nothing.
+    pub fn is_hidden(&self) -> bool {
+        self.private || self.inner.is_some()
+    }
+
+    /// The refusal for whatever an agent does then.
+    pub fn hidden(&self) -> Error {
+        let message = match self.inner.as_ref().filter(|_| !self.private).map(|inner| &inner.name) {
+            Some(Some(name)) => format!("this terminal is showing the session {name}; use that one"),
+            Some(None) => "this terminal is showing another session; list_sessions has it".into(),
+            None => "the person has made this session private; wait until they say that it no longer is".into(),
+        };
+        Error::new(Code::Private, message)
+    }
+
     pub fn suspended(&self) -> bool {
         self.suspended
     }
@@ -120,8 +140,8 @@ impl Gate {
     pub fn admit_up_to(&self, granted: Mode) -> Result<()> {
         if self.ended {
             Err(Error::new(Code::Ended, "the session has ended; read still gives its output"))
-        } else if self.private {
-            Err(private())
+        } else if self.is_hidden() {
+            Err(self.hidden())
         } else if self.denies {
             Err(Error::new(
                 Code::Denied,

@@ -156,10 +156,11 @@ impl Moves {
             |by_others: bool| has_acted && !by_others && gone.is_none_or(|gone| self.has_ended_it(reader, then, gone));
         let (is_expected, change) = match then.recipient {
             Recipient::Question => {
-                // A countdown may be part of it.
+                // A countdown or the start of an answer may be part of its line, but no further question.
                 let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
-                let is_same_text =
-                    now.text.starts_with(&then.text) || (!others_pressed && letters(&now.text) == letters(&then.text));
+                let is_answer = |rest: &str| !rest.trim_end().ends_with(['?', ':', ']', ')']);
+                let is_same_text = now.text.strip_prefix(&then.text).is_some_and(is_answer)
+                    || (!others_pressed && letters(&now.text) == letters(&then.text));
                 let is_same = is_same_program
                     && (now.line, now.row) == (then.line, then.row)
                     && is_same_text

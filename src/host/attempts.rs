@@ -46,7 +46,7 @@ pub fn audit(session: &Session, who: &Who, act: &Act, secret: bool, decision: &s
     let (kind, _, text) = act.describe();
     // The terminal's own lines follow the first.
     let note = note.and_then(|note| note.lines().next()).or(secret.then_some("at a password prompt"));
-    session.record_in_audit(Entry {
+    session.audit.record(Entry {
         by: if let Who::Agent(reader) = who { Some(reader.clone()) } else { None },
         kind: Some(kind.into()),
         text: Some(text).filter(|_| !secret),
@@ -73,7 +73,7 @@ impl Drop for Attempt<'_> {
         let at_password = || !went_ahead && is_typing && password::sighting(session, &Situation::of(session)).is_some();
         audit(session, who, act, lock(findings).secret || at_password(), &decision, note.as_deref());
         if let Who::Agent(reader) = who {
-            session.audit.release(reader).into_iter().for_each(|entry| session.record_in_audit(entry));
+            session.audit.release(reader);
         }
     }
 }

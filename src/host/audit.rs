@@ -1,40 +1,73 @@
 //! Writes the audit file, on a thread that starts with its first entry, so that the disk holds nobody up.
 
-use std::io::{self, Write};
-use std::path::{Path, PathBuf};
-use std::sync::Mutex;
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::collections::VecDeque;
+use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::time::Duration;
 
-use tokio::sync::oneshot;
+use tokio::sync::watch;
 
 use super::thread;
 use crate::model::limits::APPROVAL_BYTES;
-use crate::store::Entry;
-use crate::sys;
+use crate::store::{AuditFile, Entry};
 use crate::sys::lock;
 use crate::term::Masker;
 
 /// Entries that may wait for the disk. Those beyond are counted as lost.
 const QUEUED: usize = 256;
 
+/// How often a file that can't be written is tried again, besides with each entry.
+const RETRY: Duration = Duration::from_secs(1);
+
+/// How long a call waits to learn whether its entry has been written.
+const WRITTEN: Duration = Duration::from_millis(100);
+
 pub struct Audit {
-    /// The file and the size at which it stops. None without a log.
-    file: Option<(PathBuf, u64)>,
-    masker: Masker,
-    writer: Mutex<Option<Writer>>,
+    /// Until the thread has it. None without a log.
+    file: Mutex<Option<AuditFile>>,
+    shared: Option<Arc<Shared>>,
     /// The readers whose input is under way, each with the ends of their commands that must wait for its entry.
     under_way: Mutex<Vec<(String, Vec<Entry>)>>,
 }
 
-struct Writer {
-    entries: SyncSender<Entry>,
+struct Shared {
+    queue: Mutex<Queue>,
+    queued: Condvar,
+    masker: Masker,
+    progress: watch::Sender<Progress>,
+}
+
+#[derive(Default)]
+struct Queue {
+    entries: VecDeque<Entry>,
+    /// How many entries there have been, and how many since the last in the queue found no room.
+    count: u64,
     lost: u64,
-    finished: oneshot::Receiver<()>,
+    is_closed: bool,
+}
+
+/// How many entries have been tried, and why the last try failed.
+#[derive(Clone, Default)]
+struct Progress {
+    tried: u64,
+    failure: Option<String>,
+}
+
+impl Queue {
+    /// Says what has been lost, once there is room for that.
+    fn state_gap(&mut self) {
+        if self.lost > 0 && self.entries.len() < QUEUED {
+            let note = format!("{} entries were lost, since the file couldn't be written in time", self.lost);
+            self.entries.push_back(Entry::lost(note));
+            self.lost = 0;
+        }
+    }
 }
 
 impl Audit {
-    pub fn new(file: Option<(PathBuf, u64)>, masker: Masker) -> Self {
-        Self { file, masker, writer: Mutex::default(), under_way: Mutex::default() }
+    pub fn new(file: Option<AuditFile>, masker: Masker) -> Self {
+        let (queue, queued, progress) = Default::default();
+        let shared = file.is_some().then(|| Arc::new(Shared { queue, queued, masker, progress }));
+        Self { file: Mutex::new(file), shared, under_way: Mutex::default() }
     }
 
     /// Holds back the ends of `reader`'s commands, since a quick one may come before its input is recorded.
@@ -42,67 +75,96 @@ impl Audit {
         lock(&self.under_way).push((reader.into(), Vec::new()));
     }
 
-    /// Ends that, and gives what was held back.
-    pub fn release(&self, reader: &str) -> Vec<Entry> {
+    /// Ends that, and records what was held back.
+    pub fn release(&self, reader: &str) {
         let mut under_way = lock(&self.under_way);
-        under_way.iter().position(|(held, _)| held == reader).map_or(Vec::new(), |at| under_way.remove(at).1)
+        let held =
+            under_way.iter().position(|(held, _)| held == reader).map_or(Vec::new(), |at| under_way.remove(at).1);
+        drop(under_way);
+        held.into_iter().for_each(|entry| self.record(entry));
     }
 
-    /// False if it could not be queued, since the file has stopped or the disk is too slow.
-    pub fn record(&self, entry: Entry) -> bool {
-        let Some((path, max)) = self.file.clone() else { return true };
+    pub fn record(&self, entry: Entry) {
+        let Some(shared) = &self.shared else { return };
         let holds = |(reader, _): &&mut (String, _)| entry.event == "exit" && entry.by.as_ref() == Some(reader);
         if let Some((_, held)) = lock(&self.under_way).iter_mut().find(holds) {
-            held.push(entry);
-            return true;
+            return held.push(entry);
         }
-        let mut writer = lock(&self.writer);
-        if writer.is_none() {
-            let ((entries, queued), masker) = (mpsc::sync_channel(QUEUED), self.masker.clone());
-            let finished = thread("audit", move || drop(write(&path, max, &masker, queued)));
-            *writer = finished.ok().map(|finished| Writer { entries, lost: 0, finished });
+        if let Some(file) = lock(&self.file).take() {
+            let writer = Arc::clone(shared);
+            if let Err(error) = thread("audit", move || writer.write(file)) {
+                shared.progress.send_replace(Progress { tried: u64::MAX, failure: Some(error.message) });
+            }
         }
-        let Some(Writer { entries, lost, .. }) = &mut *writer else { return false };
-        let gap = || Entry {
-            note: Some(format!("{lost} entries were lost, since the disk was too slow")),
-            ..Entry::now("lost")
-        };
-        if *lost > 0 && entries.try_send(gap()).is_ok() {
-            *lost = 0;
+        let mut queue = lock(&shared.queue);
+        queue.count += 1;
+        if queue.entries.len() < QUEUED {
+            queue.entries.push_back(entry)
+        } else {
+            queue.lost += 1
         }
-        let queued = entries.try_send(entry).is_ok();
-        *lost += u64::from(!queued);
-        queued
+        shared.queued.notify_one();
     }
 
-    /// Adds `last` if there is a file, and waits until all is written.
+    /// Why entries aren't reaching the file, once those so far have been tried.
+    pub async fn failure(&self) -> Option<String> {
+        let shared = self.shared.as_ref()?;
+        let _ = tokio::time::timeout(WRITTEN, shared.tried()).await;
+        let is_losing = lock(&shared.queue).lost > 0;
+        shared.progress.borrow().failure.clone().or(is_losing.then(|| "the disk is too slow".into()))
+    }
+
+    /// Adds `last` if there is a file, and waits until all has been tried.
     pub async fn close(&self, last: Entry) {
-        let Some(Writer { entries, finished, .. }) = lock(&self.writer).take() else { return };
-        drop((entries.try_send(last), entries));
-        let _ = finished.await;
+        let Some(shared) = self.shared.as_ref().filter(|_| lock(&self.file).is_none()) else { return };
+        self.record(last);
+        shared.tried().await;
+        lock(&shared.queue).is_closed = true;
+        shared.queued.notify_one();
     }
 }
 
-fn write(path: &Path, max: u64, masker: &Masker, entries: Receiver<Entry>) -> io::Result<()> {
-    let mut file = sys::fs::open_private(path, false)?;
-    let mut size = io::Seek::seek(&mut file, io::SeekFrom::End(0))?;
-    for mut entry in entries {
+impl Shared {
+    async fn tried(&self) {
+        let count = lock(&self.queue).count;
+        let _ = self.progress.subscribe().wait_for(|progress| progress.tried >= count).await;
+    }
+
+    fn masked(&self, mut entry: Entry) -> Entry {
         for text in [&mut entry.text, &mut entry.note].into_iter().flatten() {
-            *text = masker.command(text);
+            *text = self.masker.command(text);
             if text.len() > APPROVAL_BYTES {
                 let cut = text.floor_char_boundary(APPROVAL_BYTES);
                 text.replace_range(cut.., &format!("[… {} bytes left out]", text.len() - cut));
             }
         }
-        if size > max {
-            entry = Entry { note: Some("the file stops here, at --log-max".into()), ..Entry::now("lost") };
-        }
-        let line = serde_json::to_string(&entry)? + "\n";
-        file.write_all(line.as_bytes())?;
-        if size > max {
-            break;
-        }
-        size += line.len() as u64;
+        entry
     }
-    Ok(())
+
+    /// A thread's whole job.
+    fn write(&self, mut file: AuditFile) {
+        loop {
+            let (first, count) = {
+                let queue = lock(&self.queue);
+                (queue.entries.front().cloned(), queue.count)
+            };
+            let failure = match first.map(|entry| file.append(&self.masked(entry))) {
+                Some(Ok(())) => {
+                    let mut queue = lock(&self.queue);
+                    queue.entries.pop_front();
+                    queue.state_gap();
+                    continue;
+                }
+                Some(Err(error)) => Some(error.to_string()),
+                None => None,
+            };
+            let patience = if failure.is_some() { RETRY } else { Duration::MAX };
+            self.progress.send_replace(Progress { tried: count, failure });
+            let is_idle = |queue: &mut Queue| queue.count == count && !queue.is_closed;
+            let waited = self.queued.wait_timeout_while(lock(&self.queue), patience, is_idle);
+            if waited.unwrap_or_else(PoisonError::into_inner).0.is_closed {
+                return;
+            }
+        }
+    }
 }

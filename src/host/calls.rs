@@ -10,13 +10,16 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::timeout;
 
 use super::act::Act;
+use super::audience::Notice;
+use super::pump::Order;
 use super::session::Session;
-use super::{attempts, control, joining, keeping, overview, password, place, run, status, switches, waiting};
+use super::{attempts, control, joining, keeping, nesting, overview, password, place, run, status, switches, waiting};
+use crate::gate::Inner;
 use crate::model::limits::GRACE_MS;
-use crate::model::{Arm, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Ties, Who};
+use crate::model::{Arm, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Ties, Typed, Who};
+use crate::store;
 use crate::sys::socket::Stream;
 use crate::wire::rpc::{Caller, Channel, Hello, PROTOCOL, Request};
-use crate::{gate, store};
 
 /// How long a connection to a port gets to give the token.
 const STRANGER: Duration = Duration::from_secs(5);
@@ -59,6 +62,10 @@ pub async fn serve(
             }
             continue;
         }
+        if let Request::Nest { name, has_keys } = request {
+            let inner = Inner { pid: channel.peer().unwrap_or_default(), name: Some(name), has_keys };
+            return nesting::serve(&session, channel, id, inner).await;
+        }
         if matches!(request, Request::Overview { .. } | Request::Answer(_) | Request::SetMode { .. })
             && let Err(error) = joining::check_is_person(&session, channel.peer(), "watch over")
         {
@@ -88,6 +95,7 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
         _ => keeping::catch_up(session).await?,
     }
     session.feed.caught_up().await;
+    place::forget_ended_shells(session);
     let ties = match &request {
         Request::Input { seen, .. } => Ties { believed: None, seen: seen.clone() },
         Request::Run(Run { ties, .. }) | Request::Arm(Arm { ties, .. }) => ties.clone(),
@@ -121,13 +129,20 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
             let mut private = session.private.subscribe();
             return tokio::select! {
                 biased;
-                true = async { private.wait_for(|&private| private).await.is_ok() } => Err(gate::private()),
+                true = async { private.wait_for(|&private| private).await.is_ok() } => Err(session.keyboard.with_gate(|gate| gate.hidden())),
                 seen = look(session, request) => seen,
             };
         }
     };
-    match attempts::submit(session, Who::Agent(reader), act, ties, deadline(timeout_ms)).await? {
+    let done = attempts::submit(session, Who::Agent(reader), act, ties, deadline(timeout_ms)).await;
+    let unaudited = session.audit.failure().await;
+    if let Some(cause) = &unaudited {
+        let text = format!("pairtty {}: an agent has acted, and the audit can't be written: {cause}", session.name);
+        session.order(Order::Notice(Notice::new(text)));
+    }
+    match done? {
         Done::Input(typed) => {
+            let typed = Typed { unaudited: unaudited.is_some(), ..typed };
             if typed.echo.as_ref().is_none_or(|echo| echo.enter) && !session.agent_passwords {
                 tokio::spawn(password::watch(Arc::clone(session)));
             }
@@ -148,7 +163,8 @@ async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>>
         Request::Wait(wait) => value(waiting::wait(session, wait).await?),
         Request::Screen => {
             let here = Some(place::now(session));
-            let ours = Excerpt { here, ..session.record.snapshot(None).screen_excerpt() };
+            let unaudited = session.audit.failure().await.is_some();
+            let ours = Excerpt { here, unaudited, ..session.record.snapshot(None).screen_excerpt() };
             value(Excerpt { state: Some(session.state()), screen: keeping::screen(session).or(ours.screen), ..ours })
         }
         Request::Read(read) => {
@@ -163,7 +179,10 @@ async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>>
             let excerpt = excerpt.await??;
             match session.link.trouble().filter(|_| is_for_news && excerpt.lines.is_none() && excerpt.end.is_none()) {
                 Some(trouble) => Err(trouble),
-                None => value(Excerpt { report, state, here, armed, ..excerpt }),
+                None => {
+                    let unaudited = session.audit.failure().await.is_some();
+                    value(Excerpt { report, state, here, armed, unaudited, ..excerpt })
+                }
             }
         }
         _ => Err(Error::failed("answer", "this call doesn't look")),

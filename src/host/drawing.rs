@@ -38,7 +38,7 @@ pub fn draw(session: &Session) {
                 || (activity.awaits_mark() && session.link.serial().is_none());
             (answers, exits) = (contents.emulator.take_answers(), std::mem::take(&mut contents.activity.exits));
         });
-        exits.into_iter().for_each(|entry| session.record_in_audit(entry));
+        exits.into_iter().for_each(|entry| session.audit.record(entry));
         if !answers.is_empty() && !session.presence.is_answered() && session.link.keeper().is_none() {
             session.keyboard.write_if_clear(&*session.link, answers.as_bytes());
         }

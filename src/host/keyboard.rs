@@ -205,6 +205,11 @@ impl Keyboard {
         Ok(taken)
     }
 
+    /// How much of the person's input is waiting for the program.
+    pub fn backlog(&self) -> usize {
+        lock(&self.state).backlog.len()
+    }
+
     /// Waits until the backlog has room. False if `patience` ran out first.
     pub fn wait_for_room(&self, patience: Duration) -> bool {
         let waited =

@@ -12,7 +12,7 @@ use super::life::Life;
 use super::pump::{self, Order};
 use super::recorder::Recorder;
 use super::session::{Parts, Session, own_seat};
-use super::{attempts, consent, drawing, keeping, recorder, run, scribe, switches, terminal, thread};
+use super::{attempts, consent, drawing, keeping, nesting, recorder, run, scribe, switches, terminal, thread};
 use crate::config::{self, Policy};
 use crate::gate::{Finding, Request};
 use crate::link::{self, Change, Link};
@@ -145,12 +145,28 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     let root = if is_process && link.keeper().is_none() { std::process::id() } else { link.pid() };
     let held = request.is_some();
     let (recorder, tape) = cast.is_some().then(Recorder::new).unzip();
-    let parts = Parts { name: name.clone(), id, link, log: log.as_ref(), recorder, token, root, policy, masker, held };
+    let parts = Parts {
+        name: name.clone(),
+        id,
+        link,
+        home: &home,
+        log: log.as_ref(),
+        recorder,
+        token,
+        root,
+        policy,
+        masker,
+        held,
+    };
     let (session, orders) = Session::new(&start, parts);
     if is_hooked {
         session.arm_filter();
     }
     let session = Arc::new(session);
+    if session.link.keeper().is_some() {
+        nesting::look_for_inner(&session);
+    }
+    session.around.iter().filter(|_| start.settings.mode == Mode::Private).for_each(switches::hide_pane);
     let with_session = |name, work: Box<dyn FnOnce(&Session) + Send>| {
         let session = Arc::clone(&session);
         thread(name, move || work(&session))

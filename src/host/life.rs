@@ -9,7 +9,6 @@ use tokio::time::{sleep, timeout};
 
 use super::doors::Doors;
 use super::recorder::Happening;
-use super::scribe::Unsaid;
 use super::session::{Owner, Session};
 use super::{calls, keeping, status};
 use crate::link::Keeper;
@@ -42,7 +41,7 @@ pub struct Life {
     pub doors: Doors,
     pub pumped: oneshot::Receiver<End>,
     pub drawn: oneshot::Receiver<()>,
-    pub logged: Option<oneshot::Receiver<Unsaid>>,
+    pub logged: Option<oneshot::Receiver<()>>,
     pub recorded: Option<oneshot::Receiver<()>>,
     /// For a host that nobody asked for by name: how long it stays without a client.
     pub leave_after: Option<Duration>,
@@ -76,13 +75,8 @@ impl Life {
             }
             session.record.close();
             session.recorder.iter().for_each(|recorder| recorder.add(Happening::End));
-            if let Some(logged) = logged
-                && let Ok(Ok(Some((mut log, cause)))) = timeout(flush, logged).await
-            {
-                log.stop(&cause);
-            }
-            if let Some(recorded) = recorded {
-                let _ = timeout(flush, recorded).await;
+            for written in [logged, recorded].into_iter().flatten() {
+                let _ = timeout(flush, written).await;
             }
             session.record.end(end);
             // With the disk full there is no record, and agents are told that the session is gone.

@@ -41,6 +41,7 @@ mod keyboard;
 mod launch;
 mod life;
 mod lookout;
+mod nesting;
 mod overview;
 mod pacing;
 mod password;

@@ -138,6 +138,27 @@ pub fn now(session: &Session) -> Whereabouts {
     of(session, &Situation::of(session))
 }
 
+/// Forgets the hooked shells once the job that they were in has ended, since no mark will say so.
+pub fn forget_ended_shells(session: &Session) {
+    let (job, pid) = {
+        let activity = &session.record.lock().activity;
+        (activity.outer_job, activity.tracker.shells().first().map_or(0, |shell| shell.login.pid))
+    };
+    if pid == session.link.pid() || job.is_none_or(|job| job == session.link.pid() || session.link.has_job(job)) {
+        return;
+    }
+    // A local shell's next command may have had the terminal by the time that its prompt was drawn.
+    let is_local = pid == 0 || session.link.processes().iter().any(|process| process.pid == pid);
+    {
+        let Contents { activity, emulator, .. } = &mut *session.record.lock();
+        activity.outer_job = None;
+        if !is_local {
+            activity.tracker.leave_all(&emulator.caret());
+        }
+    }
+    session.record.announce();
+}
+
 /// The end of what had the terminal `then`, if it has ended.
 pub fn gone(session: &Session, then: &Whereabouts) -> Option<Gone> {
     let is_job_gone = then.job.is_some_and(|job| !session.link.has_job(job));

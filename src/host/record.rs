@@ -181,7 +181,7 @@ impl Record {
 
     /// What is stored of the session once it has ended. Without a log, that is only its screen.
     pub fn remains(&self) -> Snapshot {
-        let unlogged = self.lock().log.as_ref().map(|log| log.end);
+        let unlogged = self.lock().log.as_ref().map(LogView::end);
         let mut snapshot = self.snapshot(unlogged);
         let end = snapshot.live.offset;
         snapshot.recent.retain(|chunk| chunk.offset + (chunk.text.len() + REMAINS_BYTES) as u64 > end);
@@ -220,13 +220,18 @@ impl Record {
         }
     }
 
-    /// Notes that `work` is done, and whether the log `goes_on`.
-    pub fn logged(&self, work: ToLog, view: &LogView, goes_on: bool) {
+    /// Notes that `work` is done, or that it `has_failed` and must be tried again.
+    pub fn logged(&self, work: ToLog, view: LogView, has_failed: bool) {
         let mut contents = self.lock();
-        contents.log = Some(view.clone());
-        let backlog = contents.backlog.take().filter(|_| goes_on);
+        contents.log = Some(view);
+        let backlog = contents.backlog.take().filter(|_| !work.last);
         contents.backlog =
             backlog.map(|backlog| Backlog { bytes: backlog.bytes - work.bytes, stuck: false, ..backlog });
+        contents
+            .backlog
+            .iter_mut()
+            .filter(|_| has_failed)
+            .for_each(|backlog| _ = backlog.since.get_or_insert_with(Instant::now));
         contents.trim();
         self.log_changed.notify_all();
     }
@@ -269,7 +274,7 @@ impl Contents {
 
     fn trim(&mut self) {
         let pinned = self.pins.iter().filter_map(Weak::upgrade).map(|pin| LineNo(pin.load(Ordering::Relaxed)));
-        let unlogged = self.log.as_ref().filter(|_| self.backlog.is_some()).map(|log| log.end);
+        let unlogged = self.log.as_ref().filter(|_| self.backlog.is_some()).map(LogView::end);
         self.recent.trim(pinned.chain(unlogged).min());
     }
 }

@@ -2,6 +2,7 @@
 
 use super::audience::Notice;
 use super::pump::Order;
+use super::record::ToLog;
 use super::session::Session;
 use crate::store::Log;
 use crate::sys::process;
@@ -9,28 +10,35 @@ use crate::sys::process;
 /// After so much output, the queues that it has filled are worth giving back.
 const FLOOD_BYTES: usize = 256 << 10;
 
-/// A log that has stopped and had no room to say why, with the cause. There may be room by the session's end.
-pub type Unsaid = Option<(Log, std::io::Error)>;
+/// Says whether the file had to be started afresh.
+fn carry_out(log: &mut Log, work: &ToLog) -> std::io::Result<bool> {
+    let is_renewed = log.mend()?;
+    work.chunks.iter().try_for_each(|chunk| log.append(chunk))?;
+    work.live.iter().try_for_each(|live| log.show(live)).map(|()| is_renewed)
+}
 
-/// Keeps `log` up to date until the session ends or the log must stop.
-pub fn write(session: &Session, mut log: Log) -> Unsaid {
-    let mut passed = 0;
-    while let Some(work) = session.record.to_log(log.view().end) {
-        let written = work.chunks.iter().try_for_each(|chunk| log.append(chunk));
-        let written = written.and_then(|()| work.live.as_ref().map_or(Ok(()), |live| log.show(live)));
-        let goes_on = written.is_ok() && !work.last;
-        let is_said = written.as_ref().err().is_none_or(|cause| log.stop(cause));
+/// Keeps `log` up to date until the session ends. While it can't be written, it is tried again and again.
+pub fn write(session: &Session, mut log: Log) {
+    let (mut passed, mut has_stopped) = (0, false);
+    while let Some(work) = session.record.to_log(log.end()) {
+        let was_rolling = log.is_rolling();
+        let written = carry_out(&mut log, &work).inspect_err(|cause| log.pause(cause));
         passed += work.bytes;
         let may_have_paused = work.live.is_some();
-        session.record.logged(work, log.view(), goes_on);
+        session.record.logged(work, log.view(), written.is_err());
         if may_have_paused && passed > FLOOD_BYTES {
             passed = 0;
             process::give_back_memory();
         }
-        if let Err(cause) = written {
-            session.order(Order::Notice(Notice::new(format!("pairtty: the log has stopped: {cause}"))));
-            return (!is_said).then_some((log, cause));
-        }
+        let news = match (&written, std::mem::replace(&mut has_stopped, written.is_err())) {
+            (Err(cause), false) => format!("the log has stopped: {cause}"),
+            (Ok(_), true) => "the log is being written again".into(),
+            (Ok(true), _) => "the log was removed or changed, and goes on in a new file".into(),
+            _ if log.is_rolling() && !was_rolling => {
+                "the log has stopped at --log-max; the latest lines are kept beside it".into()
+            }
+            _ => continue,
+        };
+        session.order(Order::Notice(Notice::new(format!("pairtty: {news}"))));
     }
-    None
 }

@@ -9,7 +9,7 @@ use tokio::sync::{Notify, watch};
 
 use super::activity::Activity;
 use super::arming::Armory;
-use super::audience::{Notice, Presence, Seat};
+use super::audience::{Presence, Seat};
 use super::audit::Audit;
 use super::curtain::Curtain;
 use super::desk::Desk;
@@ -27,9 +27,10 @@ use crate::gate::Gate;
 use crate::link::{Company, Keeper, Link};
 use crate::model::{Encoding, Info, Key, LineAct, Mode, Name, Size, State};
 use crate::shell::{Kind, Token};
-use crate::store::{Entry, Log, audit_path};
+use crate::store::{AuditFile, Home, Log};
 use crate::sys::lock;
 use crate::term::{Emulator, Masker, Modes};
+use crate::tmux::Server;
 use crate::wire::start::{Origin, Start};
 
 /// How much of the last line a listing shows.
@@ -57,6 +58,8 @@ pub struct Session {
     pub owner: Owner,
     /// The process from which all in the session descend.
     pub root: u32,
+    /// The tmux pane that `wrap` runs in.
+    pub around: Option<(Server, u32)>,
     pub presence: Presence,
     /// Whether it goes on without `wrap`'s terminal.
     kept: AtomicBool,
@@ -69,9 +72,7 @@ pub struct Session {
     pub ask_timeout: Duration,
     pub desk: Desk,
     pub audit: Audit,
-    /// Whether the person has been told that the audit is losing entries.
-    audit_failed: AtomicBool,
-    /// Whether the mode is `private`, and what is held while the mode is being switched.
+    /// Whether the mode is `private` or another session is shown here, and what is held while the mode is being switched.
     pub private: watch::Sender<bool>,
     pub switching: Mutex<()>,
     /// Whether its program waits for approval to start, and the signal that it has stopped for that.
@@ -111,6 +112,7 @@ pub struct Parts<'a> {
     pub name: Name,
     pub id: String,
     pub link: Box<dyn Link>,
+    pub home: &'a Home,
     pub log: Option<&'a Log>,
     pub recorder: Option<Recorder>,
     pub token: Token,
@@ -130,10 +132,10 @@ impl Session {
     /// The session, and the receiving end of its orders to the pump.
     pub fn new(
         start: &Start,
-        Parts { name, id, link, log, recorder, token, root, policy, masker, held }: Parts<'_>,
+        Parts { name, id, link, home, log, recorder, token, root, policy, masker, held }: Parts<'_>,
     ) -> (Self, mpsc::Receiver<Order>) {
         let settings = &start.settings;
-        let audit = log.zip(settings.log_max).map(|(log, max)| (audit_path(&log.path()), max));
+        let audit = log.zip(settings.log_max).map(|(log, max)| AuditFile::new(home, &log.path(), max));
         let (mut emulator, mut activity) =
             (Emulator::new(start.size).masking(masker.clone()), Activity::new(token, link.keeper().is_none()));
         let private = settings.mode == Mode::Private;
@@ -156,6 +158,7 @@ impl Session {
                 Origin::Spawn { .. } => Owner::Agent,
             },
             root,
+            around: Server::own_pane().filter(|_| matches!(start.origin, Origin::Wrap { .. })),
             presence: Presence::new(own_seat(&start.origin)),
             kept: matches!(start.origin, Origin::Wrap { keep: true, .. }).into(),
             hooks: start.settings.hook,
@@ -165,7 +168,6 @@ impl Session {
             ask_timeout: settings.ask_timeout,
             desk: Desk::default(),
             audit: Audit::new(audit, masker.clone()),
-            audit_failed: AtomicBool::new(false),
             masker,
             private: watch::Sender::new(private),
             switching: Mutex::default(),
@@ -181,7 +183,7 @@ impl Session {
             link,
             keyboard: Keyboard::new(Gate::new(start.settings.mode), encoding),
             feed: Feed::new(settings.log_wait),
-            record: Record::new(emulator, settings, log.map(|log| log.view().clone()), activity),
+            record: Record::new(emulator, settings, log.map(|log| log.view()), activity),
             recorder,
             modes: Mutex::default(),
             stays: AtomicU64::new(0),
@@ -193,13 +195,6 @@ impl Session {
             orders,
         };
         (session, received)
-    }
-
-    pub fn record_in_audit(&self, entry: Entry) {
-        if !self.audit.record(entry) && !self.audit_failed.swap(true, Ordering::AcqRel) {
-            let text = format!("pairtty {}: the audit file is losing entries; see to the disk", self.name);
-            self.order(Order::Notice(Notice::new(text)));
-        }
     }
 
     /// What is known of those who see the terminal through the program that keeps it.
@@ -327,15 +322,16 @@ impl Session {
 
     pub fn info(&self) -> Info {
         let (mode, state) = (self.keyboard.with_gate(|gate| gate.mode()), self.state());
-        let (title, is_private) = (self.record.lock().emulator.title(), mode == Mode::Private);
+        let (title, is_private) = (self.record.lock().emulator.title(), *self.private.borrow());
         let title = self.link.polled().map_or(title, |polled| self.masker.command(&polled.title()));
+        let inner = self.keyboard.with_gate(|gate| gate.inner.clone());
         Info {
             name: self.name.clone(),
             id: self.id.clone(),
             command: self.command.clone(),
             pid: self.link.pid(),
             started_at: self.started_at.clone(),
-            agent_input: mode <= Mode::Ask,
+            agent_input: mode <= Mode::Ask && inner.is_none(),
             mode,
             kind: self.link.kind().into(),
             state,
@@ -344,6 +340,7 @@ impl Session {
             last_line: if is_private || self.is_stale() { String::new() } else { self.ends(1).concat() },
             spawned: self.owner == Owner::Agent,
             place: None,
+            inner: inner.and_then(|inner| inner.name),
         }
     }
 }

@@ -13,6 +13,7 @@ use crate::gate::{Answer, Gate, Request};
 use crate::model::{LineAct, Mode, Result, Size, Stroke};
 use crate::store::Entry;
 use crate::sys::lock;
+use crate::tmux::{HIDDEN, Server, words};
 
 /// Lets `change` switch the mode, and has all that is under way follow at once. Returns the new mode.
 pub fn switch(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Result<()>) -> Result<Mode> {
@@ -44,17 +45,12 @@ pub fn apply(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Resu
         change(gate).map(|()| (before, gate.clone()))
     })?;
     let (mode, Session { name, prefix, .. }) = (gate.mode(), session);
-    if (mode == Mode::Private) != (before == Mode::Private) {
-        session.private.send_replace(mode == Mode::Private);
-        session.order(Order::Private(mode == Mode::Private));
+    follow_gate(session);
+    if let Some(pane) = session.around.as_ref().filter(|_| mode == Mode::Private && before != mode) {
+        hide_pane(pane);
     }
-    if let Some(refusal) = gate.admit().err().filter(|_| mode > Mode::Ask) {
-        session.desk.withdraw(None, refusal);
-    }
-    // An agent whose input is waiting for the program learns at once.
-    session.keyboard.writable.notify_one();
     if mode != before {
-        session.record_in_audit(Entry { mode: Some(mode), by: Some(by.into()), ..Entry::now("mode") });
+        session.audit.record(Entry { mode: Some(mode), by: Some(by.into()), ..Entry::now("mode") });
     }
     let meaning = match mode {
         Mode::Allow => format!("agent input is on ({prefix} a turns it off)"),
@@ -70,6 +66,28 @@ pub fn apply(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Resu
         .join(" (");
     session.order(Order::Notice(Notice::new(format!("pairtty {name}: {mode}, {meaning}"))));
     Ok(mode)
+}
+
+/// Marks the tmux pane that `wrap` runs in as having been private, so that its history isn't read if it is shared later.
+pub fn hide_pane((server, id): &(Server, u32)) {
+    let (server, command) = (server.clone(), words(&["set-option", "-p", "-t", &format!("%{id}"), HIDDEN, "1"]));
+    let _ = super::thread("hide", move || server.run(&[command], false).is_ok());
+}
+
+/// Has what is under way follow a change of the gate.
+pub fn follow_gate(session: &Session) {
+    let gate = session.keyboard.with_gate(|gate| {
+        // Under its lock, so that two changes keep their order.
+        if session.private.send_if_modified(|private| std::mem::replace(private, gate.is_hidden()) != *private) {
+            session.order(Order::Private(gate.is_hidden()));
+        }
+        gate.clone()
+    });
+    if let Some(refusal) = gate.admit().err().filter(|_| gate.mode() > Mode::Ask || gate.is_hidden()) {
+        session.desk.withdraw(None, refusal);
+    }
+    // An agent whose input is waiting for the program learns at once.
+    session.keyboard.writable.notify_one();
 }
 
 /// Does what the person's keys ask of a serial line, which takes a while. It is a thread's whole job.

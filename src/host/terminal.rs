@@ -44,7 +44,7 @@ pub fn listen(session: &Session, seat: Seat, line: Line) {
         detached: false,
         had_line_help: false,
     };
-    let mut line = BufReader::new(line);
+    let (mut line, mut answered) = (BufReader::new(line), Instant::now());
     'frames: while !(keys.detached && seat.is_own()) {
         if !keys.decoder.held().is_empty() && !arrives(&mut line, keys.hold()) {
             keys.sort(|decoder, sink| decoder.pass_held(sink));
@@ -55,10 +55,18 @@ pub fn listen(session: &Session, seat: Seat, line: Line) {
             Ok(Frame::Message(message)) => keys.obey(message),
             Err(_) => break,
         }
+        let mut waiting = session.keyboard.backlog();
         while !session.keyboard.wait_for_room(JAM_CHECK) {
             if socket::peer_closed(line.get_ref()) {
                 break 'frames;
+            } else if std::mem::replace(&mut waiting, session.keyboard.backlog()) > waiting {
+                keys.report(News::Pinged);
             }
+        }
+        // A ping would be behind all of a long paste.
+        if waiting > 0 && answered.elapsed() > JAM_CHECK {
+            answered = Instant::now();
+            keys.report(News::Pinged);
         }
     }
     if seat.is_own() && !session.outlives_wrap() {
@@ -137,6 +145,7 @@ impl Keys<'_> {
                 self.report_first(News::Resized(size));
                 self.answering.resized(size);
             }
+            ToHost::Ping => self.report(News::Pinged),
             ToHost::Release => self.report(News::Released),
             ToHost::EndOfInput if self.seat.is_own() => self.session.order(Order::EndOfInput),
             ToHost::EndOfInput | ToHost::Unknown(_) => {}
@@ -147,6 +156,8 @@ impl Keys<'_> {
     fn sort(&mut self, decode: impl FnOnce(&mut Decoder, &mut dyn FnMut(Unit, &[u8]))) {
         let (session, seat) = (self.session, self.seat);
         let sizes = session.presence.sizes(seat);
+        let is_inners = !seat.read_only
+            && session.keyboard.with_gate(|gate| gate.inner.as_ref().is_some_and(|inner| inner.has_keys));
         let (mut out, mut strokes, mut only_answers) = (Vec::new(), Vec::new(), true);
         let (mut decoder, mut has_report) = (std::mem::take(&mut self.decoder), false);
         decode(&mut decoder, &mut |unit, bytes| {
@@ -163,7 +174,13 @@ impl Keys<'_> {
                 }
                 _ => {}
             }
-            if let Some(command) = self.prefix.take(unit, bytes, &mut out) {
+            let command = if is_inners {
+                out.extend(bytes);
+                None
+            } else {
+                self.prefix.take(unit, bytes, &mut out)
+            };
+            if let Some(command) = command {
                 self.carry_out(command);
             } else if unit.types() && self.answering.has_view() {
                 let mut pressed = Vec::new();

@@ -83,8 +83,8 @@ pub fn pastes(input: &Input, situation: &Situation) -> bool {
     situation.scene.pastes && (!takes_keys || matches!(input, Input::Text { paste: true, .. }))
 }
 
-/// Waits between two writes, and says whether the second would go to what the first did. `text` was typed at `prompt`.
-async fn is_still_there(turn: &mut Turn<'_>, prompt: &Caret, text: &str, pauses: bool) -> Result<bool> {
+/// Waits between two writes, and fails unless the second would go to the program that the first did. `text` was typed at `prompt`.
+async fn wait_between(turn: &mut Turn<'_>, prompt: &Caret, text: &str, pauses: bool) -> Result<()> {
     if turn.see_read().await?.is_some() {
         return Err(not_read());
     } else if turn.awaits_echo() && prompt.full_screen {
@@ -96,9 +96,13 @@ async fn is_still_there(turn: &mut Turn<'_>, prompt: &Caret, text: &str, pauses:
         sleep(BETWEEN_WRITES).await;
         turn.check_target().await?;
     }
-    let caret = turn.session.record.lock().emulator.caret();
-    let asks_again = caret.before != prompt.before && text::is_question(&caret.before);
-    Ok(!(takes_one_key(turn, text) && (caret.line != prompt.line || asks_again)))
+    Ok(())
+}
+
+/// Whether the question at `prompt` is no longer up.
+fn is_answered(session: &Session, prompt: &Caret) -> bool {
+    let caret = session.record.lock().emulator.caret();
+    caret.line != prompt.line || (caret.before != prompt.before && text::is_question(&caret.before))
 }
 
 /// Whether `text` may answer a question by itself, as one key does for `read -n1`.
@@ -212,9 +216,8 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
     for write in &keys.writes {
         if expected > 0 {
             let is_last_enter = write == "\r" && expected + 1 == all.len();
-            match is_still_there(&mut turn, &situation.scene.caret, &keys.text, pauses).await {
-                Ok(true) => {}
-                Ok(false) => outrun = true,
+            match wait_between(&mut turn, &situation.scene.caret, &keys.text, pauses).await {
+                Ok(()) => outrun = is_one_key && is_answered(session, &situation.scene.caret),
                 Err(error) if is_last_enter && has_ended_it(&turn, &error) => outrun = true,
                 Err(error) => stopped = Some(error),
             }
@@ -242,7 +245,19 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
             let stopped = stopped.map(|error| if error.code == Code::Changed { ended() } else { error });
             let (dropped_draft, here) = (situation.holder == Some(Who::Person), Some(turn.target.here.clone()));
             let total = if outrun { taken } else { all.len() };
-            Ok(Typed { at, echo, taken, total, stopped, earlier, dropped_draft, unechoed, outrun, here })
+            Ok(Typed {
+                at,
+                echo,
+                taken,
+                total,
+                stopped,
+                earlier,
+                dropped_draft,
+                unechoed,
+                outrun,
+                here,
+                unaudited: false,
+            })
         }
     }
 }

@@ -54,6 +54,9 @@ pub trait Keeper: Send + Sync {
         Ok(())
     }
 
+    /// Has the output count as private, whatever the mode is, or ends that.
+    fn hide(&self, _: bool) {}
+
     /// Whether the keeper's mode is still the one that the session started with.
     fn has_first_mode(&self) -> bool {
         true

@@ -110,6 +110,9 @@ pub struct Typed {
     /// Whether the rest was held back, since what had been typed had ended the program or answered its question.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub outrun: bool,
+    /// Whether the audit can't be written.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unaudited: bool,
     /// What it went to.
     #[serde(default)]
     pub here: Option<Whereabouts>,

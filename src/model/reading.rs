@@ -161,6 +161,9 @@ pub struct Excerpt {
     pub withheld: usize,
     /// Whether the text or the screen has U+FFFD in place of bytes that aren't UTF-8.
     pub undecoded: bool,
+    /// Whether the audit can't be written.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unaudited: bool,
     /// Where to go on, if a page or a search stopped early.
     pub next: Option<Resume>,
     /// How many lines a search found.

@@ -139,6 +139,9 @@ pub struct Info {
     /// Where the person knows a pane to be, in a listing that offers the panes.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub place: Option<String>,
+    /// The session that its terminal is showing, and that agents use in its place.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub inner: Option<Name>,
 }
 
 impl Info {
@@ -159,6 +162,7 @@ impl Info {
             last_line: String::new(),
             spawned: false,
             place: None,
+            inner: None,
         }
     }
 }

@@ -47,7 +47,7 @@ impl Ended {
         match loaded {
             Ok(mut ended) => {
                 if let Some(log) = &mut ended.snapshot.log {
-                    log.folder = home.logs();
+                    log.move_to(&home.logs());
                 }
                 Ok(Some(ended))
             }

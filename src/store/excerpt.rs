@@ -295,7 +295,7 @@ fn whole_or_ends(snapshot: &Snapshot, from: Resume, given: &[Span], read: &Read,
     let rest = tail(snapshot, &last_of(&without(first, end, given), lines), room.saturating_sub(text.len()));
     let last = rest.front().map_or(end.back(1), |next| next.line.back(u64::from(next.whole)));
     if !without(first, last + 1, given).is_empty() {
-        let exact = snapshot.log.as_ref().is_none_or(|log| log.holes.is_empty());
+        let exact = snapshot.log.as_ref().is_none_or(|log| log.has_offsets());
         let gap = start.last().zip(rest.front()).filter(|_| exact);
         let bytes = gap.map(|(a, b)| b.offset.saturating_sub(a.offset + a.text.len() as u64 + u64::from(a.whole)));
         out.left_out = Some(LeftOut { lines: Span { first, last }, bytes });

@@ -21,13 +21,13 @@ mod search;
 mod served;
 mod snapshot;
 
-pub use audit::{Entry, audit_path};
+pub use audit::{AuditFile, Entry, audit_path};
 pub use cast::Cast;
 pub use claim::{Claim, Spawned};
 pub use ended::Ended;
 pub use excerpt::{excerpt, left_out_line, page};
 pub use home::Home;
-pub use log::{Log, LogView};
+pub use log::{Log, LogView, parts_of};
 pub use prune::older_than;
 pub use reader::ReaderFile;
 pub use recent::Recent;

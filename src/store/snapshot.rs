@@ -133,7 +133,7 @@ impl Snapshot {
         };
         let in_memory = self.recent.first().map_or(self.live.first, |chunk| chunk.first);
         let mut offer_all = || {
-            if let Some(log) = self.log.as_ref().filter(|log| from < in_memory.min(log.end)) {
+            if let Some(log) = self.log.as_ref().filter(|log| from < in_memory.min(log.end())) {
                 log.blocks(from, &mut |block: Block<'_>| offer(block.before(self.live.first)))?;
             }
             self.recent.iter().try_for_each(|chunk| offer(Block::of(chunk).before(self.live.first)))?;
@@ -155,7 +155,7 @@ impl Snapshot {
     pub(super) fn line_before_last(&self, bytes: usize) -> LineNo {
         let wanted = self.live.offset.saturating_sub(bytes as u64);
         let in_memory = self.recent.iter().rfind(|chunk| chunk.offset <= wanted).map(|chunk| chunk.first);
-        let in_log = || Some(self.log.as_ref()?.indexed(|_, offset| offset <= wanted).0);
+        let in_log = || Some(self.log.as_ref()?.line_before(wanted));
         in_memory.or_else(in_log).unwrap_or(LineNo::FIRST)
     }
 }

@@ -48,11 +48,8 @@ impl Stored {
     }
 
     fn read(&self, select: Select, filter: Option<Filter>, whole_bytes: usize) -> Excerpt {
-        let snapshot = Snapshot::of(
-            &self.emulator,
-            self.log.as_ref().map(|log| log.view().clone()),
-            self.recent.from(LineNo::FIRST),
-        );
+        let snapshot =
+            Snapshot::of(&self.emulator, self.log.as_ref().map(|log| log.view()), self.recent.from(LineNo::FIRST));
         let read = Read { filter, cut_bytes: whole_bytes / 2, ..Read::of(select, whole_bytes) };
         excerpt(&snapshot, &read, &|| false).unwrap()
     }
@@ -117,7 +114,7 @@ fn lines_that_the_disk_was_too_slow_for_keep_their_numbers_and_are_named() {
     let log = stored.log.as_mut().unwrap();
     [chunk(1, "a\n"), chunk(5, "e\n")].iter().for_each(|chunk| log.append(chunk).unwrap());
     let live = crate::term::Live { first: LineNo(6), ..Default::default() };
-    let snapshot = Snapshot { live, ..Snapshot::of(&stored.emulator, Some(log.view().clone()), Vec::<Arc<_>>::new()) };
+    let snapshot = Snapshot { live, ..Snapshot::of(&stored.emulator, Some(log.view()), Vec::<Arc<_>>::new()) };
     let filter = Some(Filter { pattern: ".".into(), context: 0 });
     let found = excerpt(&snapshot, &Read { filter, ..Read::of(from(1), 99) }, &|| false).unwrap();
     assert_eq!((found.text.as_str(), found.missing), ("1: a\n5: e\n", Span::between(LineNo(2), LineNo(5))));

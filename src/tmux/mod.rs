@@ -115,6 +115,12 @@ impl Server {
         Self { socket: real.unwrap_or(socket) }
     }
 
+    /// The pane that this process runs in, and its server.
+    pub fn own_pane() -> Option<(Self, u32)> {
+        let id = std::env::var("TMUX_PANE").ok()?.strip_prefix('%')?.parse().ok()?;
+        Self::around().map(|_| (Self::find(None), id))
+    }
+
     /// The socket and the session's id that `TMUX` gives.
     pub fn around() -> Option<(PathBuf, String)> {
         let variable = std::env::var("TMUX").ok()?;

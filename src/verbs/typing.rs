@@ -4,6 +4,7 @@ use super::agent::{Agent, Waits};
 use super::args::Args;
 use super::look::{self, Wanted};
 use super::reply::{Reply, Status};
+use super::wording::UNAUDITED;
 use crate::model::limits::INPUT_BYTES;
 use crate::model::{Arm, Code, Error, Input, Key, Result, Typed};
 use crate::wire::rpc::Caller;
@@ -72,6 +73,7 @@ async fn type_in(agent: &Agent, args: &Args, input: Input) -> Result<Reply> {
     call.notes.extend(typed.unechoed.then(|| "the device echoed none of it, so it may not have arrived whole".into()));
     call.notes
         .extend(typed.outrun.then(|| "Enter wasn't pressed, since the text alone was taken as the answer".into()));
+    call.notes.extend((typed.unaudited && !waits.any()).then(|| UNAUDITED.into()));
     let status = match shortfall(&typed)? {
         Some(shortfall) => {
             call.notes.insert(0, shortfall);

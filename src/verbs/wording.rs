@@ -92,11 +92,13 @@ pub fn report<'a>(waited: Option<&'a Waited>, excerpt: &'a Excerpt) -> Option<&'
     excerpt.report.as_ref().or(waited.and_then(|waited| waited.report.as_ref()).filter(unmatched))
 }
 
-/// Says where the text, of lines or of a screen, is not what the program printed.
+pub const UNAUDITED: &str = "the audit file can't be written, so your inputs may go unrecorded, tell the person";
+
+/// Says where the text, of lines or of a screen, is not what the program printed, and whether the audit is failing.
 pub fn flaw_notes(excerpt: &Excerpt) -> Vec<String> {
-    let Excerpt { withheld, undecoded, .. } = *excerpt;
+    let Excerpt { withheld, undecoded, unaudited, .. } = *excerpt;
     let withheld = (withheld > 0).then(|| format!("an unfinished escape sequence hides the last {withheld} bytes"));
-    withheld.into_iter().chain(undecoded.then(|| UNDECODED.into())).collect()
+    withheld.into_iter().chain(undecoded.then(|| UNDECODED.into())).chain(unaudited.then(|| UNAUDITED.into())).collect()
 }
 
 pub fn armed_note(Armed { after, matched, refused }: &Armed) -> String {

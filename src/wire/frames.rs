@@ -23,6 +23,8 @@ pub enum ToHost {
     Resize(Size),
     /// Asks the host to stop writing, and to answer [`ToTerminal::Released`].
     Release,
+    /// Asks for [`ToTerminal::Pong`].
+    Ping,
     /// The input, which was not a terminal, has ended.
     EndOfInput,
     /// What only a newer release knows.
@@ -42,6 +44,8 @@ pub enum ToTerminal {
     Released {
         stopped: bool,
     },
+    /// The host is alive.
+    Pong,
     /// The session goes on without this terminal.
     Detached,
     Ended(End),

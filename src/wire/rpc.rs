@@ -116,6 +116,8 @@ pub enum Request {
         #[serde(default)]
         read_only: bool,
     },
+    /// Gives `true`. The caller shows the session `name` in this one's terminal, until it closes its side.
+    Nest { name: Name, has_keys: bool },
     /// Gives `Overview`. `answers` says that a request in it is put before a person who can answer.
     Overview {
         #[serde(default)]

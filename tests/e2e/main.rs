@@ -2,6 +2,7 @@
 
 #![cfg(unix)]
 
+mod answers;
 mod approvals;
 mod arming;
 mod attach;
@@ -11,6 +12,8 @@ mod backlog;
 mod commands;
 mod control;
 mod ddx;
+#[cfg(target_os = "linux")]
+mod drops;
 mod encodings;
 mod ends;
 mod fleet;
@@ -23,6 +26,7 @@ mod limits;
 mod masks;
 mod mixing;
 mod modes;
+mod nesting;
 mod own_terminal;
 mod ownership;
 mod pane_gate;
@@ -34,9 +38,12 @@ mod prompts;
 mod protocol;
 mod reading;
 mod recording;
+#[cfg(target_os = "linux")]
+mod recovery;
 mod remote;
 mod rules;
 mod run;
+mod saving;
 mod scripts;
 mod sdks;
 mod serial;
@@ -54,6 +61,7 @@ mod ssh;
 mod status;
 mod stored;
 mod strangers;
+mod stuck;
 mod surroundings;
 mod transparency;
 mod turns;

@@ -2,10 +2,13 @@
 
 #![cfg(unix)]
 
+mod answers;
 mod approvals;
 mod arming;
 mod audit;
 mod control;
+#[cfg(target_os = "linux")]
+mod drops;
 mod encodings;
 #[allow(dead_code, unused_imports, reason = "the other tests use the rest")]
 mod harness;

@@ -116,7 +116,7 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
     if is_window && tty::Settings::of_input().is_some() && tty::output_is_terminal() {
         say(format!("this console shows requests, and takes {} ? for help", settings.session.prefix), false)?;
         // A client's connections don't outlive the runtime that made them.
-        console::attach(&Client::for_person(client.home().clone()), &name, false)?;
+        console::attach(&Client::for_person(client.home().clone()), &name, false, settings.session.prefix)?;
     }
     Ok(())
 }

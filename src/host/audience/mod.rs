@@ -57,6 +57,8 @@ pub enum News {
     Ready(Size),
     Resized(Size),
     Typed,
+    /// It wants a sign that the host is alive.
+    Pinged,
     /// The rows of the page of this request that it is to show in place of the session, or None to go back.
     Page(Option<(u64, Vec<String>)>),
     /// It asks to be left alone until it is ready again.
@@ -91,6 +93,13 @@ impl Audience {
     }
 
     pub fn take_news(&mut self, seat: Seat, news: News, stage: Stage<'_>) {
+        if let News::Pinged = news {
+            return self
+                .viewers
+                .iter_mut()
+                .filter(|viewer| viewer.seat == seat)
+                .for_each(|viewer| viewer.outlet.pong());
+        }
         self.erase_notice(stage);
         let Some(at) = self.viewers.iter().position(|viewer| viewer.seat == seat) else {
             if let News::Joined(outlet) = news {
@@ -100,7 +109,7 @@ impl Audience {
         };
         let viewer = &mut self.viewers[at];
         match news {
-            News::Joined(_) => {}
+            News::Joined(_) | News::Pinged => {}
             News::Ready(size) => {
                 viewer.size = size;
                 self.welcome(at, stage);
@@ -127,6 +136,7 @@ impl Audience {
             News::Released => self.release(seat.id, &ToTerminal::Released { stopped: false }, stage),
             News::Detached => {
                 viewer.outlet.drop_waiting();
+                viewer.outlet.let_go();
                 self.release(seat.id, &ToTerminal::Detached, stage);
                 self.viewers.retain(|viewer| viewer.seat != seat || !seat.is_own());
             }

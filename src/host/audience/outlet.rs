@@ -45,6 +45,9 @@ pub struct Outlet {
     pause: Duration,
     due: Instant,
     undo_sent: String,
+    /// When `wrap`'s terminal was last written to, and whether it is known to be another program's by now.
+    written: Instant,
+    is_left: bool,
     /// Whether a write has failed, so that it has gone for good.
     pub broken: bool,
 }
@@ -65,6 +68,8 @@ impl Outlet {
             pause: RETRY,
             due,
             undo_sent,
+            written: due,
+            is_left: false,
             broken: false,
         }
     }
@@ -76,6 +81,7 @@ impl Outlet {
     /// Does for a `wrap` that was killed what it would have done itself.
     pub fn stand_in(&mut self, undo: &str) {
         self.direct.iter().zip(&self.settings).for_each(|(output, settings)| output.leave_raw(settings));
+        (self.is_left, self.written) = (self.is_left && self.settings.is_none(), Instant::now());
         self.write(undo.as_bytes(), &|| false);
         self.broken = true;
     }
@@ -112,6 +118,13 @@ impl Outlet {
             bytes.chunks(FRAME_BYTES).for_each(|piece| self.queue(|waiting| frames::write_bytes(waiting, piece)));
             return self.flush();
         };
+        // While the host was stopped, the person may have left it.
+        if std::mem::replace(&mut self.written, Instant::now()).elapsed() > STALL {
+            self.is_left = socket::peer_closed(&self.line);
+        }
+        if self.is_left {
+            return;
+        }
         while self.waiting.is_empty() && !bytes.is_empty() {
             match output.try_write(bytes) {
                 Ok(0) if !output.wait_writable(STALL) && !patient() => break,
@@ -192,6 +205,20 @@ impl Outlet {
             self.queue(|waiting| frames::write_message(waiting, message));
             self.flush();
         }
+    }
+
+    pub fn pong(&mut self) {
+        match self.is_direct() {
+            true if socket::has_room(&self.line) => drop(frames::write_message(&self.line, &ToTerminal::Pong)),
+            true => {}
+            false => self.tell(&ToTerminal::Pong),
+        }
+    }
+
+    /// Notes that the person has detached. A `wrap` that has left without waiting for that has put its terminal right.
+    pub fn let_go(&mut self) {
+        self.is_left |= socket::peer_closed(&self.line);
+        self.settings.take_if(|_| self.is_left);
     }
 
     /// Tells `wrap` what would put its terminal at rest, unless that needs a wait. False if it is still owed.

@@ -99,7 +99,7 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
     };
     let shown = here.clone().unwrap_or_else(|| while_running(session, &run, need.as_ref()));
     let (mut excerpt, whole) = follower.excerpt(&run, &command).await?;
-    excerpt.here = Some(shown);
+    (excerpt.here, excerpt.unaudited) = (Some(shown), session.audit.failure().await.is_some());
     excerpt.state = (run.outcome.is_none() && need.is_none()).then(|| session.state());
     excerpt.armed = session.armory.collect(&follow.reader);
     let mut facts = run.facts;
@@ -258,12 +258,9 @@ impl Follower<'_> {
             };
             return Some(need).filter(|need| need.is_news(self.follow.told.as_ref()));
         }
-        // No mark tells of a connection's end, if the shell behind it has no hook.
-        let is_back = matches!(run.way, Way::Hooked { .. }) && sure.is_some() && situation.sees_prompt();
-        if is_back && run.typed_at.has_lost_connection(&place::of(self.session, &situation)) {
-            let outcome = Outcome::Prompt(caret.before.clone());
-            self.session.record.lock().activity.tracker.cut_off(self.id, outcome, caret.line);
-            self.session.record.announce();
+        if sure.is_some() && run.typed_at.has_lost_connection(&place::of(self.session, &situation)) {
+            place::forget_ended_shells(self.session);
+            self.end_if_unreported(&situation);
             return None;
         }
         let sighting = sighting.filter(|_| is_current && begun && !command.incomplete && !situation.needs_asking)?;
@@ -283,6 +280,14 @@ impl Follower<'_> {
             _ => {}
         }
         news(self.session, &self.follow.reader, situation.need(sighting), self.follow.told.as_ref())
+    }
+
+    /// Ends a hooked run whose connection has gone, at a prompt that has no marks.
+    fn end_if_unreported(&self, situation: &Situation) {
+        if situation.sees_prompt() && situation.shell.as_ref().is_some_and(|shell| shell.command == Some(self.id)) {
+            self.session.record.lock().activity.tracker.leave_innermost(&situation.scene.caret);
+            self.session.record.announce();
+        }
     }
 
     /// Whether a shell that marks each command's start has only drawn the prompt again at which `command` was typed.

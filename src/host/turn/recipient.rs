@@ -13,7 +13,7 @@ use crate::host::record::Contents;
 use crate::host::session::Session;
 use crate::host::situation::Situation;
 use crate::model::{Caret, Discipline, Error, Recipient, Result, Waiting, Whereabouts};
-use crate::shell::text;
+use crate::shell::{Kind, text};
 
 /// A program that is waiting reads within this time, which is less than a timer can wait.
 const READS_AT_ONCE: Duration = Duration::from_micros(300);
@@ -28,6 +28,7 @@ const DRAWN: Duration = Duration::from_millis(30);
 /// So many of a line's last characters are sought in its echo.
 const TAIL_CHARS: usize = 8;
 
+const INTERRUPT: &[u8] = b"\x03";
 const ERASE_LINE: &[u8] = b"\x15";
 
 /// What had the terminal when the turn began.
@@ -43,6 +44,8 @@ pub struct Target {
     /// What has been written since the last Enter, and how much output had been drawn by then.
     pending: Vec<u8>,
     drawn: u64,
+    /// Whether the job is known to have read that.
+    is_read: bool,
     /// Whether a line has been entered.
     pub has_entered: bool,
     /// Whether its last text is known not to have been read by it.
@@ -65,16 +68,17 @@ impl Target {
             (self.has_entered, self.pending) = (true, Vec::new());
         }
         self.pending.extend(&bytes[end.map_or(0, |at| at + 1)..]);
+        self.is_read = false;
         if self.is_far {
             self.drawn = session.record.lock().drawn;
         }
     }
 
     /// The end of the pending text, as it would show on a prompt.
-    fn tail(&self) -> String {
+    fn tail(&self, chars: usize) -> String {
         let text = String::from_utf8_lossy(&self.pending).replace(crate::term::PASTE_END, "");
         let last = text.rsplit(char::is_control).find(|part| !part.trim().is_empty()).unwrap_or_default().trim();
-        last[last.char_indices().nth_back(TAIL_CHARS - 1).map_or(0, |(at, _)| at)..].into()
+        last[last.char_indices().nth_back(chars - 1).map_or(0, |(at, _)| at)..].into()
     }
 }
 
@@ -106,19 +110,30 @@ impl Turn<'_> {
 
     /// Takes the text that has had no Enter back from the tty, or off the prompt of the shell that has read it.
     pub async fn give_up(&mut self) -> Error {
-        let (session, tail) = (self.session, self.target.tail());
+        let (session, tail) = (self.session, self.target.tail(TAIL_CHARS));
         session.keyboard.set_tidy(b"");
         self.target.has_missed = self.take_back() > 0;
-        let shows = |contents: &Contents| contents.emulator.caret().before.contains(&tail);
-        let is_left = |contents: &Contents| {
-            contents.emulator.caret().line != self.target.here.line
-                && !contents.emulator.full_screen()
-                && shows(contents)
+        let shows = |contents: &Contents| {
+            let caret = contents.emulator.caret();
+            !caret.full_screen && caret.before.contains(&tail) && !text::ends_like_a_prompt(&caret.before)
         };
-        if !tail.is_empty() && !self.target.has_missed && self.wait_up_to(SHOWS, is_left).await {
-            self.target.has_missed = true;
-            let _ = session.keyboard.write_for_agent(&*session.link, self.granted, ERASE_LINE, |_| Vec::new());
-            self.wait_up_to(SHOWS, |contents| !shows(contents)).await;
+        let is_here = self.has_target_ended();
+        if !tail.is_empty() && !self.target.has_missed && !(is_here && self.target.is_read) {
+            self.target.has_missed = self.wait_up_to(SHOWS, shows).await;
+            // dash keeps a part of a line without showing it, and only Ctrl-C makes it drop that.
+            let may_be_kept = self.target.has_missed || session.link.discipline().is_some_and(Discipline::is_line_mode);
+            let interrupts = is_here && may_be_kept && Kind::interactive(&session.link.foreground().words).is_some();
+            // bash loses a Ctrl-C that comes while it is handling another key.
+            for key in interrupts.then_some(INTERRUPT).into_iter().chain(self.target.has_missed.then_some(ERASE_LINE)) {
+                let drawn = session.record.lock().drawn;
+                let _ = session.keyboard.write_for_agent(&*session.link, self.granted, key, |_| Vec::new());
+                let is_clear = |contents: &Contents| {
+                    contents.drawn > drawn && text::ends_like_a_prompt(&contents.emulator.caret().before)
+                };
+                if self.wait_up_to(SHOWS, is_clear).await {
+                    break;
+                }
+            }
         }
         let why = match self.target.here.connection {
             Some(_) if self.target.here.has_lost_connection(&place::now(session)) => "the connection has ended",
@@ -147,6 +162,7 @@ impl Turn<'_> {
             }
             let patience = if session.keyboard.person_waits() { ECHO_HURRY } else { NOT_READING };
             if unread == 0 && (!is_line_mode || session.link.foreground().waiting == Waiting::Reading) {
+                self.target.is_read = !is_line_mode;
                 break;
             } else if start.elapsed() >= patience && is_line_mode {
                 // A REPL is running an earlier line, and the rest is typed ahead.
@@ -168,7 +184,10 @@ impl Turn<'_> {
 
     /// Beyond ssh: waits for a full-screen program's answer to what was written, and sees that it is still there.
     pub async fn see_answered(&mut self) -> Result<()> {
-        if self.wait_for_echo(|contents| contents.drawn > self.target.drawn).await {
+        // A program that is about to end may still draw, and may pause, but shows no more of what is typed.
+        let tail = self.target.tail(TAIL_CHARS / 2);
+        let shows = |contents: &Contents| !self.target.has_entered || contents.emulator.caret().before.contains(&tail);
+        if self.wait_for_echo(|contents| contents.drawn > self.target.drawn && shows(contents)).await {
             self.wait_up_to(ECHO_WAIT / 4, |contents| contents.last_output.elapsed() >= DRAWN).await;
         }
         self.check_target().await
@@ -176,7 +195,7 @@ impl Turn<'_> {
 
     /// Beyond ssh: waits for the echo of `text`, and sees that it follows the `prompt` at which it was typed.
     pub async fn see_echoed(&mut self, prompt: &Caret, text: &str) -> Result<()> {
-        let tail = self.target.tail();
+        let tail = self.target.tail(TAIL_CHARS);
         let is_echoed = |contents: &Contents| {
             let caret = contents.emulator.caret();
             // A mask may stand for the end of it, and an editor may add to it.

@@ -237,7 +237,7 @@ impl Keeper for Tmux {
     fn is_read(&self) -> bool {
         let settled = {
             let state = self.state();
-            state.end.is_some() || state.private == (state.kept.mode == Mode::Private)
+            state.end.is_some() || state.private == state.is_hidden()
         };
         let contents = self.inbox.lock();
         settled && contents.is_empty() && !contents.busy && !contents.stale
@@ -261,6 +261,18 @@ impl Keeper for Tmux {
         self.ask(&[self.option(tmux::MODE, Some(&mode.to_string()))])?;
         self.accept(Kept { mode, value: mode.to_string() });
         self.refresh(false)
+    }
+
+    fn hide(&self, hidden: bool) {
+        {
+            let state = &mut *self.state();
+            (state.nested, state.stretches, state.private) =
+                (hidden, state.stretches + u64::from(hidden), state.private || hidden);
+        }
+        if hidden {
+            let _ = self.ask(&[self.option(tmux::HIDDEN, Some("1"))]);
+        }
+        self.wake();
     }
 
     fn has_first_mode(&self) -> bool {

@@ -11,7 +11,7 @@ use super::Tmux;
 use super::inbox::{PIECE_BYTES, Piece, Source};
 use super::picture::Picture;
 use crate::link::Event;
-use crate::model::{Error, Mode, Result, Size};
+use crate::model::{Error, Result, Size};
 use crate::shell::login;
 use crate::sys::lock;
 use crate::sys::pane::Fifo;
@@ -207,9 +207,7 @@ impl Tmux {
         if gap.is_some() {
             let _ = self.begin_again(reading, gap);
         }
-        let over = Some(self.state())
-            .filter(|state| state.private && state.kept.mode != Mode::Private)
-            .map(|state| state.stretches);
+        let over = Some(self.state()).filter(|state| state.private && !state.is_hidden()).map(|state| state.stretches);
         if let Some(stretch) = over.filter(|&stretch| stretch > reading.ended_stretch) {
             self.end_stretch(reading, stretch);
         }

@@ -39,6 +39,8 @@ pub struct State {
     /// How many private stretches there have been, and whether output may still be of the last.
     pub stretches: u64,
     pub private: bool,
+    /// Whether the pane shows another session.
+    pub nested: bool,
     /// Whether keys that are sent would go to copy mode or to other panes too, and whether they would be dropped.
     pub diverted: bool,
     pub input_off: bool,
@@ -49,6 +51,10 @@ pub struct State {
 }
 
 impl State {
+    pub fn is_hidden(&self) -> bool {
+        self.nested || self.kept.mode == Mode::Private
+    }
+
     pub fn new(default: Mode) -> Self {
         let kept = Kept { mode: Mode::Deny, value: String::new() };
         Self {
@@ -67,6 +73,7 @@ impl State {
             mode_changed: false,
             stretches: 0,
             private: false,
+            nested: false,
             diverted: false,
             input_off: false,
             viewers: Vec::new(),

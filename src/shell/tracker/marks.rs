@@ -189,11 +189,19 @@ impl Tracker {
         }
     }
 
-    /// Ends the command `id` and leaves its shell, whose connection has gone without a mark from the shell behind it.
-    pub fn cut_off(&mut self, id: u64, outcome: Outcome, until: LineNo) {
-        if let Some(at) = self.shells.iter().position(|shell| shell.command == Some(id)) {
-            self.leave(at, &outcome, until);
-        }
+    /// Leaves all the shells, whose job has ended without a mark from the shell behind it.
+    pub fn leave_all(&mut self, caret: &Caret) {
+        self.leave(0, &Outcome::Prompt(caret.before.clone()), caret.line);
+    }
+
+    /// The same for the innermost alone.
+    pub fn leave_innermost(&mut self, caret: &Caret) {
+        self.leave(self.shells.len().saturating_sub(1), &Outcome::Prompt(caret.before.clone()), caret.line);
+    }
+
+    /// From the outermost in.
+    pub fn shells(&self) -> &[Shell] {
+        &self.shells
     }
 
     fn remember(&mut self, shell: Shell) {

@@ -235,6 +235,13 @@ impl World {
         processes::having(&format!("HOME={}", self.folder.path().display()))
     }
 
+    /// The latest of those that runs `program`, once there is one.
+    #[track_caller]
+    pub fn process(&self, program: &str) -> u32 {
+        let runs = |pid: &u32| fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|name| name.trim() == program);
+        until(program, || self.processes().into_iter().filter(runs).max().ok_or_else(String::new))
+    }
+
     /// Waits until no process is at work. bash shows no new prompt after a Ctrl-C that comes while it handles another
     /// key, even one that it has echoed.
     #[track_caller]

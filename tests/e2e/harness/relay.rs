@@ -2,6 +2,7 @@
 
 use std::io::{Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::channel;
 use std::sync::{Arc, Mutex, RwLock};
 use std::thread::{sleep, spawn};
@@ -17,21 +18,37 @@ struct Shared {
     flowing: RwLock<()>,
     /// How many times the client has spoken after the server, and whether it was the last to speak.
     turns: Mutex<(usize, bool)>,
+    /// Both ends of each connection.
+    open: Mutex<Vec<TcpStream>>,
+    is_closed: AtomicBool,
 }
 
 impl Relay {
-    /// Passes one connection on to `port`, with `delay` in each direction.
+    /// Passes connections on to `port`, with `delay` in each direction.
     pub fn start(port: u16, delay: Duration) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let relay = Self { port: listener.local_addr().unwrap().port(), shared: Arc::default() };
         let shared = Arc::clone(&relay.shared);
         spawn(move || {
-            let client = listener.accept()?.0;
-            let server = TcpStream::connect(("127.0.0.1", port))?;
-            pass(client.try_clone()?, server.try_clone()?, delay, Arc::clone(&shared), true)?;
-            pass(server, client, delay, shared, false)
+            for client in listener.incoming().flatten().take_while(|_| !shared.is_closed.load(Ordering::Acquire)) {
+                let server = TcpStream::connect(("127.0.0.1", port))?;
+                shared.open.lock().unwrap().extend([client.try_clone()?, server.try_clone()?]);
+                pass(client.try_clone()?, server.try_clone()?, delay, Arc::clone(&shared), true)?;
+                pass(server, client, delay, Arc::clone(&shared), false)?;
+            }
+            std::io::Result::Ok(())
         });
         relay
+    }
+
+    /// Breaks the connections, with whatever is on its way.
+    pub fn cut(&self) {
+        self.shared.open.lock().unwrap().drain(..).for_each(|end| _ = end.shutdown(Shutdown::Both));
+    }
+
+    /// The same for the latest connection alone.
+    pub fn cut_last(&self) {
+        self.shared.open.lock().unwrap().iter().rev().take(2).for_each(|end| _ = end.shutdown(Shutdown::Both));
     }
 
     /// Passes nothing for as long as what this returns is kept.
@@ -78,7 +95,9 @@ fn pass(
 
 impl Drop for Relay {
     fn drop(&mut self) {
-        // This ends the thread that waits for a client, if none came.
+        self.cut();
+        self.shared.is_closed.store(true, Ordering::Release);
+        // This ends the thread that waits for clients.
         _ = TcpStream::connect(("127.0.0.1", self.port));
     }
 }

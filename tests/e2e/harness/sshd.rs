@@ -47,7 +47,7 @@ impl Sshd {
         Self::with_login(world, "PS1='far$ ' exec bash --norc", |port| (port, ())).0
     }
 
-    /// The same for one login to `shell`, over a link with `delay` in each direction.
+    /// The same for a login to `shell`, over a link with `delay` in each direction.
     pub fn behind_relay(world: &World, shell: &str, delay: Duration) -> (Self, Relay) {
         Self::with_login(world, &format!("exec {shell}"), |port| {
             let relay = Relay::start(port, delay);

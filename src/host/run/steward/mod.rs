@@ -258,7 +258,7 @@ impl Steward {
                 .outcome
                 .as_ref()
                 .filter(|outcome| way.is_in_transcript() || !matches!(outcome, Outcome::Left(_)));
-            exit_entry(reader, outcome, text).into_iter().for_each(|entry| self.session.record_in_audit(entry));
+            exit_entry(reader, outcome, text).into_iter().for_each(|entry| self.session.audit.record(entry));
         }
         let (now, is_noisy) = (place::now(&self.session), self.session.link.serial().is_some());
         self.change(|contents| {
