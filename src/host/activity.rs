@@ -55,8 +55,6 @@ pub struct Activity {
     pub last_input: Instant,
     /// The local job that had the terminal at the last prompt with a mark.
     pub prompt_job: Option<u32>,
-    /// The same for the outermost shell with marks.
-    pub outer_job: Option<u32>,
     /// Whether a mark may have ended a command since this was last cleared.
     pub prompted: bool,
     token: Token,
@@ -83,7 +81,6 @@ impl Activity {
             interrupts: 0,
             last_input: Instant::now(),
             prompt_job: None,
-            outer_job: None,
             prompted: false,
             token,
             serial: 0,
@@ -181,7 +178,6 @@ impl Activity {
         let Some(mark) = Mark::parse(string, self.token) else { return };
         if matches!(mark.signal, Signal::Ready(_) | Signal::LastLine | Signal::PromptStart) {
             self.prompt_job = job();
-            self.outer_job = if self.tracker.shells().len() <= 1 { self.prompt_job } else { self.outer_job };
         }
         self.read_prompt(emulator);
         self.infer_enter(emulator);

@@ -8,7 +8,8 @@ use super::session::Session;
 use super::situation::Situation;
 use crate::gate::{Change, Gone};
 use crate::model::{
-    Code, Error, LineNo, Outcome, Place, Recipient, Result, Waiting, Whereabouts, Who, is_connection, visible,
+    Code, Error, LineNo, Outcome, Place, Process, Recipient, Result, Waiting, Whereabouts, Who, is_connection,
+    is_relay, visible,
 };
 use crate::shell::{self, Command, Kind, Phase, Program, Sight, markers, text};
 use crate::term::Emulator;
@@ -85,8 +86,12 @@ fn recipient(session: &Session, situation: &Situation) -> Recipient {
 
 /// The terminal as `situation` has it.
 pub fn of(session: &Session, situation: &Situation) -> Whereabouts {
+    situation.here.get_or_init(|| find(session, situation)).clone()
+}
+
+fn find(session: &Session, situation: &Situation) -> Whereabouts {
     let (job, caret) = (situation.job, &situation.scene.caret);
-    let shell = situation.shell.as_ref().filter(|shell| shell.serial.is_some());
+    let shell = situation.shell.as_ref().filter(|shell| shell.serial.is_some() && shell.prompts > 0);
     let is_home = shell.is_some_and(|shell| job == Some(shell.login.pid));
     let prompt_job = session.record.lock().activity.prompt_job;
     let is_idle = situation.hooked().is_some()
@@ -138,25 +143,19 @@ pub fn now(session: &Session) -> Whereabouts {
     of(session, &Situation::of(session))
 }
 
-/// Forgets the hooked shells once the job that they were in has ended, since no mark will say so.
+/// Forgets the hooked shells of another machine once a local shell without marks has the terminal again.
 pub fn forget_ended_shells(session: &Session) {
-    let (job, pid) = {
-        let activity = &session.record.lock().activity;
-        (activity.outer_job, activity.tracker.shells().first().map_or(0, |shell| shell.login.pid))
-    };
-    if pid == session.link.pid() || job.is_none_or(|job| job == session.link.pid() || session.link.has_job(job)) {
+    let link = &session.link;
+    let pid = session.record.lock().activity.tracker.shells().first().map_or(0, |shell| shell.login.pid);
+    if pid == 0 || pid == link.pid() || link.job().is_none_or(|job| job == pid) {
         return;
     }
-    // A local shell's next command may have had the terminal by the time that its prompt was drawn.
-    let is_local = pid == 0 || session.link.processes().iter().any(|process| process.pid == pid);
-    {
-        let Contents { activity, emulator, .. } = &mut *session.record.lock();
-        activity.outer_job = None;
-        if !is_local {
-            activity.tracker.leave_all(&emulator.caret());
-        }
+    // ssh is still there if it has only been suspended.
+    let is_its = |process: &Process| process.pid == pid || process.names.iter().any(|name| is_relay(name));
+    if Kind::interactive(&link.foreground().words).is_some() && !link.processes().iter().any(is_its) {
+        session.record.update(|Contents { activity, emulator, .. }| activity.tracker.leave_all(&emulator.caret()));
+        session.record.announce();
     }
-    session.record.announce();
 }
 
 /// The end of what had the terminal `then`, if it has ended.

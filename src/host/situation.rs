@@ -1,5 +1,6 @@
 //! Puts the screen, the marks, the keys, the tty and the processes together into what a session is doing.
 
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use super::activity::typed_line;
@@ -56,6 +57,8 @@ pub struct Situation {
     pub job: Option<u32>,
     /// The keys and lines so far.
     pub counts: Whereabouts,
+    /// What an input would go to, once that has been asked. All who ask get the same answer.
+    pub here: OnceLock<Whereabouts>,
     pub last_event: Instant,
     pub quiet: Duration,
     /// Whether the shell's editor must be asked before it is known how its last command ended.
@@ -152,6 +155,7 @@ impl Situation {
             enclosing: enclosing.map(|command| command.id),
             job,
             counts: activity.moves.counts(),
+            here: OnceLock::new(),
             last_event,
             quiet,
             needs_asking: activity.tracker.needs_asking() && job == activity.prompt_job,

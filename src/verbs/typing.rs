@@ -72,7 +72,7 @@ async fn type_in(agent: &Agent, args: &Args, input: Input) -> Result<Reply> {
     call.notes.extend(typed.dropped_draft.then(|| "the person had typed ahead, and ctrl-c has dropped that".into()));
     call.notes.extend(typed.unechoed.then(|| "the device echoed none of it, so it may not have arrived whole".into()));
     call.notes
-        .extend(typed.outrun.then(|| "Enter wasn't pressed, since the text alone was taken as the answer".into()));
+        .extend(typed.outrun.then(|| "Enter wasn't pressed, since the program had ended or gone on without it".into()));
     call.notes.extend((typed.unaudited && !waits.any()).then(|| UNAUDITED.into()));
     let status = match shortfall(&typed)? {
         Some(shortfall) => {

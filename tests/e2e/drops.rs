@@ -277,7 +277,7 @@ fn drop_at_random(kind: &str, span_ms: u64) {
                 reply
             });
             all.push((number, claim(&reply, tool == "run"), reply));
-            laptop.is_at("$");
+            until("ssh's end", || holds(!world.processes().contains(&ssh), ssh));
             laptop.agent.run("sh mark blind").error("changed");
             // The person's Enter finds nothing left on their prompt.
             laptop.terminal.press("\r");
@@ -296,22 +296,22 @@ fn drop_at_random(kind: &str, span_ms: u64) {
 
 #[test]
 fn at_random_moments_of_a_first_run() {
-    drop_at_random("first run", 200);
+    drop_at_random("first run", 300);
 }
 
 #[test]
 fn at_random_moments_of_a_later_run() {
-    drop_at_random("later run", 50);
+    drop_at_random("later run", 40);
 }
 
 #[test]
 fn at_random_moments_of_an_approval() {
     if !crate::OVER_TMUX {
-        drop_at_random("approval", 800);
+        drop_at_random("approval", 1000);
     }
 }
 
 #[test]
 fn at_random_moments_of_a_send() {
-    drop_at_random("send", 40);
+    drop_at_random("send", 200);
 }

@@ -141,3 +141,23 @@ fn a_shell_whose_marks_do_not_arrive_gets_visible_markers() {
     assert_eq!(agent.output("echo hi; (exit 3)", "exit 3"), "hi");
     assert_eq!(agent.output("seq 100", "exit 0").lines().last(), Some("100"));
 }
+
+#[test]
+fn what_a_background_job_prints_while_the_hook_goes_in_is_shown_and_kept() {
+    for shell in ["bash --norc", "zsh -f", "dash"] {
+        let world = World::new();
+        let delay = std::time::Duration::from_millis(100);
+        let (_sshd, _relay) = crate::harness::Sshd::behind_relay(&world, &format!("env PS1='far$ ' {shell}"), delay);
+        // It prints once the shell has answered the probe, which closes its output and waits for the hook.
+        world.write("job", "until [ ! -e /proc/$1/fd/1 ]; do sleep 0.005; done; echo back''ground");
+        let (terminal, mut agent) = world.shell(crate::harness::SSH);
+        agent.send_until("(sh job $$ &)", r"\$ $");
+        agent.run("true").expect("exit 0");
+        terminal.shows("background");
+        let all = agent.call("read", json!({"from_line": 1}));
+        assert!(
+            all.text().contains("\nbackground\nfar$ true\n") && !terminal.text().contains("__pt"),
+            "{shell}: {all:?}"
+        );
+    }
+}

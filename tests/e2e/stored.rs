@@ -143,3 +143,20 @@ fn a_client_still_understands_a_host_of_protocol_2() {
     }
     assert_eq!(host.join().unwrap(), 0);
 }
+
+#[test]
+fn a_log_and_an_audit_with_rolling_parts_are_still_read() {
+    let world = first_formats();
+    std::fs::remove_file(world.path(".pairtty/log/s-20261225-080000.log")).unwrap();
+    for entry in std::fs::read_dir(format!("{ROOT}/tests/stored/parts-1")).unwrap().flatten() {
+        let name = entry.file_name().into_string().unwrap();
+        world.write(
+            &format!(".pairtty/{}/{name}", if name == "s.json" { "ended" } else { "log" }),
+            sample(&format!("parts-1/{name}")),
+        );
+    }
+    let found = world.agent(&[]).call("read", json!({"grep": "^(7|900|1500)$"})).notes("no longer kept");
+    assert_eq!(found.lines(), ["7: 7", "1500: 1500"]);
+    let audit = world.cli(&["log", "--audit", "s"]).1;
+    assert!(audit.contains("at --log-max") && audit.ends_with("ended 0\n"), "{audit}");
+}

@@ -6,11 +6,11 @@ use regex::Regex;
 
 use super::{Known, Record, Way};
 use crate::host::consent::Consent;
-use crate::host::password;
 use crate::host::session::{Owner, Session};
 use crate::host::situation::{Line, Situation};
 use crate::host::turn::Purpose;
-use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat, Who};
+use crate::host::{password, place};
+use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat, Whereabouts, Who};
 use crate::shell::repl::Learned;
 use crate::shell::{Phase, Program, Sight, markers, text};
 
@@ -142,6 +142,35 @@ impl Choose<'_> {
         is_run && (activity.tracker.is_unmarked(id) || !led_on)
     }
 
+    fn target(&self, situation: &Situation) -> Result<Target> {
+        let settling = {
+            let activity = &self.session.record.lock().activity;
+            let ended = |id| activity.tracker.command(id).is_some_and(|command| command.outcome.is_some());
+            let is_open = |run: &&Record| run.outcome.is_none();
+            let is_asking = |run: &Record| situation.needs_asking && run.id == activity.tracker.last_id();
+            activity.runs.iter().filter(is_open).any(|run| ended(run.id) || is_asking(run))
+        };
+        if settling || (situation.holder.is_some() && self.unfinished_run(situation)) {
+            return Err(busy());
+        }
+        match (situation.hooked(), situation.line) {
+            _ if situation.holder.is_some() => Err(not_ready(
+                "you have an unfinished line there; finish it with send, or drop it with send_key ctrl-c",
+            )),
+            _ if situation.needs_asking => Ok(Target::Hooked),
+            (Some(shell), Some(Line::Occupied)) if !shell.submits => {
+                Err(not_ready("there is text after the prompt; send_key ctrl-c drops it"))
+            }
+            (Some(_), Some(Line::Drawing)) => Err(not_ready("the prompt is still being drawn; try again")),
+            _ if situation.has_left_editor(situation.scene.tty) => {
+                Err(not_ready("the shell has just taken a line; wait with read"))
+            }
+            (Some(_), _) => Ok(Target::Hooked),
+            _ if situation.scene.caret.full_screen => self.within(situation),
+            _ => self.same_prompt(situation).map_or_else(|| self.bare(situation), Ok),
+        }
+    }
+
     /// Says what is there instead of a prompt.
     fn obstacle(&self, situation: &Situation) -> Error {
         let prompt_like = situation.sees_prompt();
@@ -185,32 +214,14 @@ impl Purpose for Choose<'_> {
     type Choice = Target;
 
     fn choose(&self, situation: &Situation) -> Result<Target> {
-        let settling = {
-            let activity = &self.session.record.lock().activity;
-            let ended = |id| activity.tracker.command(id).is_some_and(|command| command.outcome.is_some());
-            let is_open = |run: &&Record| run.outcome.is_none();
-            let is_asking = |run: &Record| situation.needs_asking && run.id == activity.tracker.last_id();
-            activity.runs.iter().filter(is_open).any(|run| ended(run.id) || is_asking(run))
-        };
-        if settling || (situation.holder.is_some() && self.unfinished_run(situation)) {
-            return Err(busy());
-        }
-        match (situation.hooked(), situation.line) {
-            _ if situation.holder.is_some() => Err(not_ready(
-                "you have an unfinished line there; finish it with send, or drop it with send_key ctrl-c",
-            )),
-            _ if situation.needs_asking => Ok(Target::Hooked),
-            (Some(shell), Some(Line::Occupied)) if !shell.submits => {
-                Err(not_ready("there is text after the prompt; send_key ctrl-c drops it"))
+        self.target(situation).or_else(|error| {
+            // Whatever is up instead, a lost connection is what the agent must know.
+            let is_lost = |seen: &Whereabouts| seen.has_lost_connection(&place::of(self.session, situation));
+            if error.code == Code::NotReady && self.consent.ties.seen.as_ref().is_some_and(is_lost) {
+                self.consent.check_place(situation)?;
             }
-            (Some(_), Some(Line::Drawing)) => Err(not_ready("the prompt is still being drawn; try again")),
-            _ if situation.has_left_editor(situation.scene.tty) => {
-                Err(not_ready("the shell has just taken a line; wait with read"))
-            }
-            (Some(_), _) => Ok(Target::Hooked),
-            _ if situation.scene.caret.full_screen => self.within(situation),
-            _ => self.same_prompt(situation).map_or_else(|| self.bare(situation), Ok),
-        }
+            Err(error)
+        })
     }
 
     fn consent(&self, situation: &Situation) -> Result<Mode> {

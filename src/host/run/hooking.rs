@@ -49,6 +49,25 @@ fn last_row(bytes: &[u8]) -> Option<&[u8]> {
     memchr::memrchr(b'\n', bytes).map(|at| &bytes[at + 1..])
 }
 
+/// The lines that a background job has printed into `held`, up to the hook's first mark. The rest is the echo of the probe
+/// and of the `typed` lines, and the probe's answer.
+fn others_output(held: &[u8], nonce: Nonce, typed: &[String]) -> Vec<String> {
+    /// So many bytes tell where a typed line's echo ends.
+    const END_BYTES: usize = 12;
+    let (probe, before_marks) = (hook::probe(nonce), memmem::find(held, nonce.opening().as_bytes()).unwrap_or(0));
+    let typed = || typed.iter().chain([&probe]).filter(|line| !line.is_empty());
+    let other = |line: String| {
+        let after_echo =
+            typed().find_map(|typed| Some(line.rsplit_once(&typed[typed.len().saturating_sub(END_BYTES)..])?.1));
+        let line = after_echo.unwrap_or(&line).trim_end();
+        let is_ours = line.contains("__pt")
+            || line.contains(&nonce.to_string())
+            || typed().any(|typed| typed.contains(line.trim()));
+        (!is_ours).then(|| line.to_owned())
+    };
+    held[..before_marks].split(|&byte| byte == b'\n').map(plain).filter_map(other).collect()
+}
+
 /// Hooks the shell of a terminal that was open already, once that shows an empty prompt.
 pub async fn hook_soon(session: Arc<Session>) {
     let (start, who) = (Instant::now(), Who::Agent("pairtty".into()));
@@ -136,7 +155,8 @@ impl Hooker<'_, '_> {
             let Some(second) = self.wait_for_prompt(kind, end).await? else { return Ok(None) };
             (end, held) = second;
         }
-        self.turn.session.lift_curtain(end, &self.in_place_of(&held[..end]));
+        let others = if kind == Kind::Fish { Vec::new() } else { others_output(&held[..end], nonce, &lines) };
+        self.turn.session.lift_curtain(end, &self.in_place_of(&held[..end], &others));
         Ok(Some(edits))
     }
 
@@ -144,7 +164,7 @@ impl Hooker<'_, '_> {
     fn hide_if_declined(&self) {
         let (session, mark) = (self.turn.session, format!("{};N\x07", self.nonce));
         if let Some(held) = session.curtain.withheld().filter(|held| memmem::find(held, mark.as_bytes()).is_some()) {
-            session.lift_curtain(held.len(), &self.in_place_of(&held));
+            session.lift_curtain(held.len(), &self.in_place_of(&held, &[]));
         }
     }
 
@@ -194,7 +214,10 @@ impl Hooker<'_, '_> {
             if let Some(found) = find(&held, changed.elapsed()) {
                 return Ok(Some((found, held)));
             }
-            let back = |row: String| row.ends_with(self.prompt) || text::ends_like_a_prompt(&row);
+            let back = |row: String| {
+                let looks = [text::ends_like_a_prompt, text::is_question, text::ends_like_a_question];
+                row.ends_with(self.prompt) || looks.iter().any(|looks| looks(&row))
+            };
             if changed.elapsed() > GIVE_UP && last_row(&held).map(plain).is_some_and(back) {
                 session.keyboard.set_tidy(b"");
                 return Ok(None);
@@ -206,15 +229,16 @@ impl Hooker<'_, '_> {
         }
     }
 
-    /// What is shown of `dropped`: the new shell's marks, and its prompt if that differs from the old
+    /// What is shown of `dropped`: the lines of `others`, the new shell's marks, and its prompt if that differs from the old
     /// one, as it may by a clock or an exit code. The shell moves the cursor by the new one's width.
-    fn in_place_of(&self, dropped: &[u8]) -> Vec<u8> {
+    fn in_place_of(&self, dropped: &[u8], others: &[String]) -> Vec<u8> {
         let find = |kind: char| memmem::find(dropped, format!("{}{kind}", self.nonce.opening()).as_bytes());
         let last_line = find('O').or_else(|| find('P'));
         let (dropped, last_line) = dropped.split_at(last_line.unwrap_or(dropped.len()));
         let (mut filter, mut text, mut marks) = (Filter::new(self.nonce.token), Vec::new(), Vec::new());
         filter.feed(dropped, &mut text, &mut marks);
-        let row = last_row(&text).filter(|&row| last_line.is_empty() && !plain(row).contains(self.prompt));
+        let row = last_row(&text)
+            .filter(|&row| last_line.is_empty() && (!others.is_empty() || !plain(row).contains(self.prompt)));
         // bash's is always drawn again, since its mark says only where it starts. Output may stand before the old one.
         let drawn = plain(last_line);
         let room: &[u8] = match self.prompt.strip_suffix(&drawn) {
@@ -225,8 +249,9 @@ impl Hooker<'_, '_> {
         let ours = format!("{};", self.nonce);
         let marks =
             marks.split_inclusive(|&byte| byte == 0x07).filter(|mark| memmem::find(mark, ours.as_bytes()).is_some());
-        row.into_iter()
-            .flat_map(|row| [b"\r\x1b[K", row])
+        let others: String = others.iter().map(|line| format!("\r\x1b[K{line}\r\n")).collect();
+        std::iter::once(others.as_bytes())
+            .chain(row.into_iter().flat_map(|row| [b"\r\x1b[K", row]))
             .chain(marks)
             .chain([room, last_line])
             .flatten()

@@ -143,6 +143,9 @@ impl Turn<'_> {
         }
         if moved || session.keyboard.person_waits() {
             return Ok(Tested::Changed);
+        } else if situation.unseen && self.target.is_far {
+            // The link may have stalled, with a command of the person's on its way.
+            return Ok(Tested::Mute);
         }
         self.renew_prompt(may_cure).await
     }

@@ -58,7 +58,7 @@ impl Target {
         let is_far = here.connection.is_some() || situation.scene.is_far();
         let is_root = here.job == Some(session.link.pid()) && here.connection.is_none();
         let may_end = here.job.is_some() && !is_root && (is_far || here.recipient != Recipient::Shell);
-        let is_raw = may_end && !situation.scene.line_mode() && (is_far || here.recipient != Recipient::Unknown);
+        let is_raw = may_end && (is_far || (!situation.scene.line_mode() && here.recipient != Recipient::Unknown));
         Self { here, is_far, may_end, is_raw, was_clear: is_raw && session.link.unread() == 0, ..Self::default() }
     }
 
@@ -112,6 +112,7 @@ impl Turn<'_> {
     pub async fn give_up(&mut self) -> Error {
         let (session, tail) = (self.session, self.target.tail(TAIL_CHARS));
         session.keyboard.set_tidy(b"");
+        session.lift_curtain(0, &[]);
         self.target.has_missed = self.take_back() > 0;
         let shows = |contents: &Contents| {
             let caret = contents.emulator.caret();
@@ -121,7 +122,9 @@ impl Turn<'_> {
         if !tail.is_empty() && !self.target.has_missed && !(is_here && self.target.is_read) {
             self.target.has_missed = self.wait_up_to(SHOWS, shows).await;
             // dash keeps a part of a line without showing it, and only Ctrl-C makes it drop that.
-            let may_be_kept = self.target.has_missed || session.link.discipline().is_some_and(Discipline::is_line_mode);
+            let may_be_kept = self.target.has_missed
+                || self.target.is_far
+                || session.link.discipline().is_some_and(Discipline::is_line_mode);
             let interrupts = is_here && may_be_kept && Kind::interactive(&session.link.foreground().words).is_some();
             // bash loses a Ctrl-C that comes while it is handling another key.
             for key in interrupts.then_some(INTERRUPT).into_iter().chain(self.target.has_missed.then_some(ERASE_LINE)) {
@@ -156,12 +159,14 @@ impl Turn<'_> {
             // In line mode, a line without its Enter doesn't count as unread.
             let (unread, is_line_mode) =
                 (session.link.unread(), session.link.discipline().is_some_and(Discipline::is_line_mode));
-            // Looked at second, since a shell reads only once the program has ended.
+            let is_reading =
+                is_line_mode && !self.target.is_far && session.link.foreground().waiting == Waiting::Reading;
+            // Looked at last, since a shell reads only once the program has ended.
             if self.has_target_ended() {
                 return Err(self.give_up().await);
             }
             let patience = if session.keyboard.person_waits() { ECHO_HURRY } else { NOT_READING };
-            if unread == 0 && (!is_line_mode || session.link.foreground().waiting == Waiting::Reading) {
+            if unread == 0 && (!is_line_mode || is_reading) {
                 self.target.is_read = !is_line_mode;
                 break;
             } else if start.elapsed() >= patience && is_line_mode {

@@ -121,7 +121,9 @@ impl Starter<'_> {
         activity.moves.enter(&self.who, text::leaves(command));
         // Its own line may be the one that leaves.
         let Whereabouts { entered, keys, .. } = activity.moves.counts();
-        let here = Whereabouts { entered, keys, command: id, running: true, ..here };
+        // A connection that has ended since the turn began is still the one that the line is for.
+        let Whereabouts { connection, hops, broke, .. } = self.turn.target.here.clone();
+        let here = Whereabouts { entered, keys, connection, hops, broke, command: id, running: true, ..here };
         activity.add_run(Record {
             id,
             reader: self.run.reader.clone(),
