@@ -106,6 +106,11 @@ impl Session {
         &self.name
     }
 
+    /// Its host's process, if that is on this machine.
+    pub fn host(&self) -> Option<u32> {
+        if let Source::Host { pid, .. } = self.source { Some(pid) } else { None }
+    }
+
     /// Tells this session from others that had or will have its name.
     pub fn id(&self) -> &str {
         &self.id

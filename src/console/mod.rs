@@ -74,6 +74,8 @@ struct Console {
     watchdog: Watchdog,
     outer: Outer,
     nested: Vec<Nested>,
+    /// An outer session that doesn't stand back, as when a tmux is between the two.
+    around: Option<Name>,
     /// Some while the session has the terminal.
     hold: Option<Hold>,
     /// Once we have hung up: our exit status, and when to stop waiting for the host.
@@ -85,8 +87,11 @@ impl Console {
     fn new(line: Line, name: &Name, prefix: Key, has_keys: bool, outer: Outer) -> io::Result<Self> {
         let (events, watchdog) = (Events::start(line, has_keys.then_some(prefix))?, Watchdog::default());
         let (name, nested) = (name.clone(), Vec::new());
-        let mut console = Self { events, name, prefix, has_keys, watchdog, outer, nested, hold: None, quit: None };
+        let mut console =
+            Self { events, name, prefix, has_keys, watchdog, outer, nested, around: None, hold: None, quit: None };
         console.nest();
+        console.around = console.nested.is_empty().then(|| console.outer.around()).flatten();
+        console.around.iter().for_each(|name| console.events.send(ToHost::Within(name.clone())));
         Ok(console)
     }
 

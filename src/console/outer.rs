@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::client::{self, Client, Target};
 use crate::model::{Code, Error, Name, Result};
 use crate::store::Home;
+use crate::sys::process;
 use crate::sys::socket::Line;
 use crate::tmux::Server;
 
@@ -46,9 +47,13 @@ impl Outer {
         self.0.iter().filter_map(|outer| nest(outer).ok().map(Nested)).collect()
     }
 
-    /// Whether a session of `wrap`'s is around this terminal, and so sees the prefix first unless it stands back.
-    pub fn takes_prefix(&self) -> bool {
-        self.0.iter().any(|(_, name)| name.pane().is_none())
+    /// The session of `wrap`'s that this process descends from. Unless it stands back, it sees the prefix first, and the output.
+    pub fn around(&self) -> Option<Name> {
+        let (home, name) = self.0.iter().find(|(_, name)| name.pane().is_none())?;
+        let host = client::block_on(async {
+            Ok(Client::for_person(home.clone()).open(&Target::Name(name.clone())).await?.host())
+        });
+        process::lineage(std::process::id()).contains(&host.ok()??).then(|| name.clone())
     }
 
     /// Refuses to show `inner` here if it shows this terminal, since keys and output would go round for ever.

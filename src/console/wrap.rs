@@ -62,12 +62,7 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
     let outer = Outer::find(&Home::open(&settings.home)?, &name);
     let mut console = Console::new(line, &name, prefix, has_keys, outer).map_err(failed)?;
     if !wrap.quiet {
-        // As in a tmux within another session.
-        let twice = if console.nested.is_empty() && console.outer.takes_prefix() {
-            format!("{prefix} ")
-        } else {
-            String::new()
-        };
+        let twice = console.around.as_ref().map_or_else(String::new, |_| format!("{prefix} "));
         let help = if has_keys { format!("; {twice}{prefix} ? for help{quits}") } else { String::new() };
         say(&format!("pairtty: sharing {name} (mode {mode}){help}"));
     }

@@ -60,6 +60,8 @@ pub struct Session {
     pub root: u32,
     /// The tmux pane that `wrap` runs in.
     pub around: Option<(Server, u32)>,
+    /// An outer session that shows this one to its own agents.
+    pub seen_in: Mutex<Option<Name>>,
     pub presence: Presence,
     /// Whether it goes on without `wrap`'s terminal.
     kept: AtomicBool,
@@ -159,6 +161,7 @@ impl Session {
             },
             root,
             around: Server::own_pane().filter(|_| matches!(start.origin, Origin::Wrap { .. })),
+            seen_in: Mutex::default(),
             presence: Presence::new(own_seat(&start.origin)),
             kept: matches!(start.origin, Origin::Wrap { keep: true, .. }).into(),
             hooks: start.settings.hook,

@@ -55,7 +55,10 @@ pub fn apply(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Resu
     let meaning = match mode {
         Mode::Allow => format!("agent input is on ({prefix} a turns it off)"),
         Mode::Ask => format!("you approve each input ({prefix} c ends that)"),
-        Mode::Private => format!("agents see nothing ({prefix} p goes to {})", gate.mode_beneath()),
+        Mode::Private => match &*lock(&session.seen_in) {
+            Some(outer) => format!("but the outer session {outer} has its own mode ({prefix} p sets that)"),
+            None => format!("agents see nothing ({prefix} p goes to {})", gate.mode_beneath()),
+        },
         Mode::Deny | Mode::Unknown => format!("agent input is off ({prefix} a turns it on)"),
     };
     // The person has their own keys for a terminal that another program keeps.

@@ -6,7 +6,7 @@ use std::io::{self, Read, Write};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{End, Size};
+use crate::model::{End, Name, Size};
 
 const BYTES: u8 = 0;
 const MESSAGE: u8 = 1;
@@ -23,6 +23,8 @@ pub enum ToHost {
     Resize(Size),
     /// Asks the host to stop writing, and to answer [`ToTerminal::Released`].
     Release,
+    /// This terminal is within that session, whose own agents see it.
+    Within(Name),
     /// Asks for [`ToTerminal::Pong`].
     Ping,
     /// The input, which was not a terminal, has ended.

@@ -155,8 +155,8 @@ fn a_log_and_an_audit_with_rolling_parts_are_still_read() {
             sample(&format!("parts-1/{name}")),
         );
     }
-    let found = world.agent(&[]).call("read", json!({"grep": "^(7|900|1500)$"})).notes("no longer kept");
-    assert_eq!(found.lines(), ["7: 7", "1500: 1500"]);
+    let found = world.agent(&[]).call("read", json!({"grep": "^(7|900|1700)$"})).notes("no longer kept");
+    assert_eq!(found.lines(), ["7: 7", "1700: 1700"]);
     let audit = world.cli(&["log", "--audit", "s"]).1;
     assert!(audit.contains("at --log-max") && audit.ends_with("ended 0\n"), "{audit}");
 }

@@ -8,7 +8,8 @@ theme_last() {
     precmd_functions=(theme_first ${precmd_functions:#theme_*} theme_last)
     print "theme $theme_status" >>~/calls
     PROMPT=$'%1~\n${theme_mark} ' RPROMPT='${theme_status}' PS2='more> ' theme_mark=❯
-    exec {theme_job}< <(print ready)
+    # A real job's SIGCHLD can interrupt the write of the prompt, which zsh then drops.
+    exec {theme_job}</dev/null
     zle -F $theme_job theme_answer
 }
 
