@@ -169,8 +169,14 @@ impl<'a> Consent<'a> {
         Err(Error::new(Code::Approval, "the person must approve it"))
     }
 
+    /// Refuses an input whose sender has yet to learn that its connection has ended.
+    pub fn check_connection(&self, situation: &Situation) -> Result<()> {
+        let is_lost = |seen: &Whereabouts| seen.has_lost_connection(&place::of(self.session, situation));
+        if self.ties.seen.as_ref().is_some_and(is_lost) { self.check_place(situation) } else { Ok(()) }
+    }
+
     /// Refuses an input that would go elsewhere than its sender believes.
-    pub fn check_place(&self, situation: &Situation) -> Result<()> {
+    fn check_place(&self, situation: &Situation) -> Result<()> {
         let sent = match self.act {
             Act::Run(_) => Sent::Command,
             Act::Input(_) if self.act.is_ctrl_c() => Sent::Interrupt,
@@ -189,11 +195,7 @@ impl<'a> Consent<'a> {
         }
         let counts =
             |then: &&Whereabouts| !matches!(self.act, Act::Arm(_)) || then.refused || then.has_lost_connection(&now);
-        // A shell that only visible markers have named is known by its prompt until it has been asked again.
-        let is_comparable = |then: &&Whereabouts| {
-            !matches!(&then.place, Place::Shell(login) if login.pid == 0) || then.entered != now.entered
-        };
-        let believed = self.ties.believed.as_ref().filter(|_| matches!(self.act, Act::Run(_))).filter(is_comparable);
+        let believed = self.ties.believed.as_ref().filter(|_| matches!(self.act, Act::Run(_)));
         let mut all = believed.into_iter().chain(self.ties.seen.as_ref().filter(counts));
         all.try_for_each(|then| place::check(session, self.who, sent, then, &now))
     }

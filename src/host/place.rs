@@ -17,6 +17,9 @@ use crate::term::Emulator;
 /// A command that has printed nothing for this long may be waiting for a key.
 const PAUSED: Duration = Duration::from_millis(300);
 
+/// A line that has stood this long is not a moment of a flood.
+const STOOD: Duration = Duration::from_millis(20);
+
 /// How many lines above the cursor ssh's last words may be. A prompt can take several.
 const LAST_WORDS: usize = 6;
 
@@ -64,6 +67,8 @@ fn recipient(session: &Session, situation: &Situation) -> Recipient {
         || session.record.lock().emulator.screen().rows.last().is_some_and(|row| markers::is_status_line(row));
     let is_multiplexer = caret.full_screen && (scene.is_multiplexer() || (scene.is_far() && has_status_line()));
     let sighting = if is_multiplexer { situation.within_multiplexer(false) } else { situation.sighting };
+    let looks = [text::is_question, text::is_password, text::ends_like_a_question];
+    let has_stood = || situation.quiet >= STOOD || looks.iter().any(|looks| looks(&caret.before));
     match sighting.map(|sighting| (sighting.sight, sighting.quiet <= situation.quiet.max(PAUSED))) {
         Some((Sight::Prompt(Program::Shell), _)) => Recipient::Shell,
         Some((Sight::Prompt(_) | Sight::Continuation, true)) => Recipient::Repl,
@@ -72,7 +77,7 @@ fn recipient(session: &Session, situation: &Situation) -> Recipient {
             let may_be_shell = scene.is_far() || Kind::interactive(&scene.foreground.words).is_some();
             if may_be_shell { Recipient::Unknown } else { Recipient::Program }
         }
-        Some((Sight::Question | Sight::Password, _)) if !caret.is_blank() => Recipient::Question,
+        Some((Sight::Question | Sight::Password, _)) if !caret.is_blank() && has_stood() => Recipient::Question,
         Some((Sight::Prompt(_) | Sight::Continuation, false)) => Recipient::Unknown,
         Some(_) => Recipient::Program,
         // It has yet to begin to read.
@@ -106,6 +111,8 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
         None => situation.scene.is_far() && situation.scene.foreground.is_connection(),
     };
     let (connection, stay, text) = (job.filter(|_| is_connected()), session.stay(), known_by(&situation.prompt));
+    let is_unhooked_here = recipient == Recipient::Shell && !is_idle && !situation.scene.is_far();
+    let folder = is_unhooked_here.then(|| session.link.folder()).flatten();
     let Contents { activity, emulator, .. } = &mut *session.record.lock();
     let (hops, broke) = if is_home && is_idle && activity.connections.is_empty() {
         Default::default()
@@ -129,6 +136,7 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
         line: if caret.full_screen { emulator.live().cursor_line } else { caret.line },
         row: caret.full_screen.then_some(caret.line),
         text,
+        folder,
         stay,
         connection,
         // `ssh HOST COMMAND` leaves the terminal in line mode, and the prompt where it is.

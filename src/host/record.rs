@@ -1,5 +1,6 @@
 //! The emulator and the transcript's latest lines, under one lock that is held only briefly.
 
+use std::io::ErrorKind;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
 use std::time::{Duration, Instant};
@@ -50,6 +51,8 @@ struct Backlog {
     bytes: usize,
     /// Whether drawing has given up waiting for the write that is under way.
     stuck: bool,
+    /// Whether the file has a limit, so that lines aren't worth keeping for it.
+    is_hopeless: bool,
     closing: bool,
 }
 
@@ -220,13 +223,14 @@ impl Record {
         }
     }
 
-    /// Notes that `work` is done, or that it `has_failed` and must be tried again.
-    pub fn logged(&self, work: ToLog, view: LogView, has_failed: bool) {
-        let mut contents = self.lock();
+    /// Notes that `work` is done, or that it has met a `failure` and must be tried again.
+    pub fn logged(&self, work: ToLog, view: LogView, failure: Option<ErrorKind>) {
+        let (mut contents, has_failed) = (self.lock(), failure.is_some());
+        let is_hopeless = failure == Some(ErrorKind::FileTooLarge);
         contents.log = Some(view);
         let backlog = contents.backlog.take().filter(|_| !work.last);
         contents.backlog =
-            backlog.map(|backlog| Backlog { bytes: backlog.bytes - work.bytes, stuck: false, ..backlog });
+            backlog.map(|backlog| Backlog { bytes: backlog.bytes - work.bytes, stuck: false, is_hopeless, ..backlog });
         contents
             .backlog
             .iter_mut()
@@ -274,7 +278,11 @@ impl Contents {
 
     fn trim(&mut self) {
         let pinned = self.pins.iter().filter_map(Weak::upgrade).map(|pin| LineNo(pin.load(Ordering::Relaxed)));
-        let unlogged = self.log.as_ref().filter(|_| self.backlog.is_some()).map(LogView::end);
+        let unlogged = self
+            .log
+            .as_ref()
+            .filter(|_| self.backlog.as_ref().is_some_and(|backlog| !backlog.is_hopeless))
+            .map(LogView::end);
         self.recent.trim(pinned.chain(unlogged).min());
     }
 }

@@ -25,7 +25,7 @@ pub fn write(session: &Session, mut log: Log) {
         let written = carry_out(&mut log, &work).inspect_err(|cause| log.pause(cause));
         passed += work.bytes;
         let may_have_paused = work.live.is_some();
-        session.record.logged(work, log.view(), written.is_err());
+        session.record.logged(work, log.view(), written.as_ref().err().map(std::io::Error::kind));
         if may_have_paused && passed > FLOOD_BYTES {
             passed = 0;
             process::give_back_memory();

@@ -73,6 +73,9 @@ pub fn listen(session: &Session, seat: Seat, line: Line) {
     if seat.is_own() && !session.outlives_wrap() {
         return session.hang_up();
     }
+    if keys.detached && socket::peer_closed(line.get_ref()) {
+        keys.report(News::Left);
+    }
     keys.report(if seat.is_own() { News::Detached } else { News::Lost });
     session.presence.vacate(seat);
 }

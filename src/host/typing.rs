@@ -59,6 +59,10 @@ impl Purpose for Send<'_> {
         self.consent.check(situation)
     }
 
+    fn check_connection(&self, situation: &Situation) -> Result<()> {
+        self.consent.check_connection(situation)
+    }
+
     fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
         let is_text = matches!(self.input, Input::Text { .. });
         let may_be_stirred = situation.unseen && situation.stirred.is_none() && situation.hooked().is_some();
@@ -201,7 +205,7 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
         Some(_) => Check::Always,
         None => Check::IfEchoed,
     };
-    let is_one_key = takes_one_key(&turn, &keys.text) && !is_secret && session.link.polled().is_none();
+    let is_one_key = takes_one_key(&turn, &keys.text) && !is_secret && !situation.scene.pastes && !situation.polled;
     let pauses = keys.writes.len() > 1 || is_one_key;
     let is_echoed = turn.awaits_echo() && !is_secret && (keys.pasted || one_line(&keys.text));
     if let [only] = &mut keys.writes[..]
@@ -226,7 +230,8 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
             }
         }
         expected += write.len();
-        let written = turn.write_checked(write, check, [tidy, b""], &mut taken).await;
+        let then = if expected < all.len() { tidy } else { b"" };
+        let written = turn.write_checked(write, check, [tidy, then], &mut taken).await;
         (unechoed, stopped) = (unechoed || written == Ok(false), written.err());
         if taken < expected || stopped.is_some() {
             break;

@@ -57,6 +57,8 @@ pub struct Whereabouts {
     pub line: LineNo,
     pub row: Option<LineNo>,
     pub text: String,
+    /// The folder of a local shell that has no hook.
+    pub folder: Option<String>,
     /// Which stay on the alternate screen this is.
     pub stay: Option<u64>,
     /// How many times anyone had pressed keys, and how many lines had asked to leave a shell or a REPL.
@@ -89,8 +91,11 @@ impl Whereabouts {
     /// Whether a command goes to the same machine, shell and folder `now`, as far as that can be told.
     pub fn has_same_place(&self, now: &Self) -> bool {
         match (&self.place, &now.place) {
+            _ if self.folder.as_ref().zip(now.folder.as_ref()).is_some_and(|(then, now)| then != now) => false,
             (Place::Shell(then), Place::Shell(now)) if (then.pid == 0) == (now.pid == 0) => then == now,
             (Place::Prompt(then), Place::Prompt(now)) if then == now => true,
+            // The prompt after a run between visible markers may not have been drawn yet.
+            (Place::Shell(then), Place::Prompt(_)) if then.pid == 0 && self.text.is_empty() => true,
             _ => self.text == now.text,
         }
     }

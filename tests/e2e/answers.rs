@@ -33,9 +33,9 @@ fn an_agents_own_answers_follow_one_another_and_so_does_its_next_command() {
         world.write("asks", ASKS_TWICE);
         let (_terminal, mut agent) = world.shell(shell);
         agent.run("sh asks").needs("question");
-        ["a", "b", "echo c >>answers"]
-            .iter()
-            .for_each(|text| drop(agent.call("send", json!({"text": text})).expect("ok")));
+        ["a", "b"].iter().for_each(|text| drop(agent.call("send", json!({"text": text})).expect("ok")));
+        agent.sees("prompt");
+        agent.call("send", json!({"text": "echo c >>answers"})).expect("ok");
         world.file_has("answers", "1a\n2b\nc\n");
     }
 }
@@ -46,7 +46,9 @@ fn a_question_that_has_timed_out_takes_no_answer() {
     let (terminal, mut agent) = world.shell(BASH);
     agent.run("bash -c 'read -t 2 -p \"Keep it? \"; read -p \"Delete it? \"'").needs("question");
     terminal.shows_times("Delete it? ", 2);
-    agent.call("send", json!({"text": "y"})).error("changed");
+    // In a pane, text after a question counts as the person's.
+    let code = if crate::OVER_TMUX { "person_typing" } else { "changed" };
+    agent.call("send", json!({"text": "y", "timeout_ms": 1000})).error(code);
 }
 
 #[test]
@@ -72,6 +74,19 @@ fn a_line_that_a_command_is_not_reading_is_not_left_for_the_shell() {
     signal(world.process("sleep"), Signal::TERM);
     agent.go_on().expect("exit 143");
     agent.run("test -e harm").expect("exit 1");
+}
+
+#[test]
+fn the_lines_after_the_last_that_a_command_reads_are_held_back() {
+    for (shell, command) in [(BASH, "head -n1"), (BASH, "read line"), (&["dash"], "head -n1")] {
+        let world = World::new();
+        let (_terminal, mut agent) = world.shell(shell);
+        agent.run(command).needs("question");
+        let reply = agent.call("send", json!({"text": "one\ntouch harm"}));
+        assert!(reply.error("changed").contains("only the first 4 of"), "{reply:?}");
+        agent.go_on().expect("exit 0");
+        agent.run("test -e harm").expect("exit 1");
+    }
 }
 
 #[test]
@@ -163,7 +178,7 @@ fn a_move_is_a_change_before_the_person_is_asked() {
     terminal.shows("moved0");
     agent.run("touch harm").error("changed");
     agent.call("send", json!({"text": "touch harm"})).error("changed");
-    assert!(!terminal.text().contains("asks") && !world.stored().contains(r#""asked""#));
+    assert!(!terminal.text().contains("harm") && !world.stored().contains(r#""decision":"asked""#));
 }
 
 #[test]

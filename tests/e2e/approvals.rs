@@ -105,6 +105,7 @@ fn the_terminal_is_checked_again_on_approval() {
     }
     terminal.press("\x03");
     agent.sees("prompt");
+    agent.status();
     ask(&mut agent, "touch ~/draft");
     terminal.press("half");
     terminal.shows("touch ~/draft");

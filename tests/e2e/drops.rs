@@ -172,6 +172,7 @@ fn a_line_that_ssh_has_not_read_when_it_dies_reaches_no_shell() {
 fn a_drop_between_two_commands_of_a_script_is_a_change() {
     with_each_laptop(|laptop, _| {
         let world = laptop.world;
+        world.cli(&["status", "s"]);
         assert_eq!(world.cli(&["run", "s", "sh mark 1"]).0, 0);
         laptop.drop_link();
         for words in [["run", "s", "sh mark 2"], ["send", "s", "sh mark 3"], ["key", "s", "enter"]] {
@@ -190,6 +191,7 @@ fn a_drop_under_a_far_tmux_is_no_success() {
         let start = format!("tmux -S {} -f /dev/null new 'bash --norc'", world.path("inner").display());
         laptop.agent.run(&start).needs("full-screen");
         laptop.agent.call("screen", json!({"wait_for": "[$#] $"})).expect("matched");
+        world.cli(&["status", "s"]);
         let (code, _, status) = scope(|threads| {
             let run = threads.spawn(|| world.cli(&["run", "s", "sh mark 1; sleep 99"]));
             world.file_has("ran", "1-far\n");

@@ -147,10 +147,10 @@ fn a_pane_stands_back_whether_it_is_shared_before_during_or_after() {
 #[test]
 fn with_a_tmux_between_the_inner_says_how_to_reach_it_and_that_the_outer_still_sees() {
     let world = World::new();
-    let ((terminal, _agent), _tmux) = (world.shell(BASH), crate::harness::Tmux::at(&world, "inner"));
+    let ((terminal, mut agent), _tmux) = (world.shell(BASH), crate::harness::Tmux::at(&world, "inner"));
     terminal.press("tmux -S inner -f /dev/null new 'pairtty wrap -n in bash --norc'\r");
     terminal.shows("ctrl-] ctrl-] ? for help");
-    terminal.shows("bash-");
+    comes_to(&mut agent, "in", "state", json!("prompt"));
     terminal.press("\x1d\x1dp");
     terminal.shows("the outer session s has its own mode");
 }

@@ -64,6 +64,8 @@ pub enum News {
     /// It asks to be left alone until it is ready again.
     Released,
     Detached,
+    /// The person has detached, and `wrap` has put its terminal right and gone without waiting for the answer.
+    Left,
     Lost,
 }
 
@@ -134,9 +136,9 @@ impl Audience {
                 viewer.rank = self.typings;
             }
             News::Released => self.release(seat.id, &ToTerminal::Released { stopped: false }, stage),
+            News::Left => viewer.outlet.let_go(),
             News::Detached => {
                 viewer.outlet.drop_waiting();
-                viewer.outlet.let_go();
                 self.release(seat.id, &ToTerminal::Detached, stage);
                 self.viewers.retain(|viewer| viewer.seat != seat || !seat.is_own());
             }

@@ -215,10 +215,9 @@ impl Outlet {
         }
     }
 
-    /// Notes that the person has detached. A `wrap` that has left without waiting for that has put its terminal right.
+    /// Leaves the terminal alone from now on.
     pub fn let_go(&mut self) {
-        self.is_left |= socket::peer_closed(&self.line);
-        self.settings.take_if(|_| self.is_left);
+        (self.is_left, self.settings) = (true, None);
     }
 
     /// Tells `wrap` what would put its terminal at rest, unless that needs a wait. False if it is still owed.

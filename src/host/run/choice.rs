@@ -6,11 +6,11 @@ use regex::Regex;
 
 use super::{Known, Record, Way};
 use crate::host::consent::Consent;
+use crate::host::password;
 use crate::host::session::{Owner, Session};
 use crate::host::situation::{Line, Situation};
 use crate::host::turn::Purpose;
-use crate::host::{password, place};
-use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat, Whereabouts, Who};
+use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat, Who};
 use crate::shell::repl::Learned;
 use crate::shell::{Phase, Program, Sight, markers, text};
 
@@ -214,14 +214,11 @@ impl Purpose for Choose<'_> {
     type Choice = Target;
 
     fn choose(&self, situation: &Situation) -> Result<Target> {
-        self.target(situation).or_else(|error| {
-            // Whatever is up instead, a lost connection is what the agent must know.
-            let is_lost = |seen: &Whereabouts| seen.has_lost_connection(&place::of(self.session, situation));
-            if error.code == Code::NotReady && self.consent.ties.seen.as_ref().is_some_and(is_lost) {
-                self.consent.check_place(situation)?;
-            }
-            Err(error)
-        })
+        self.target(situation)
+    }
+
+    fn check_connection(&self, situation: &Situation) -> Result<()> {
+        self.consent.check_connection(situation)
     }
 
     fn consent(&self, situation: &Situation) -> Result<Mode> {

@@ -13,6 +13,7 @@ use self::prompt::Tested;
 use self::recipient::Target;
 use super::keeping;
 use super::pacing::Check;
+use super::place;
 use super::polling::Watch;
 use super::record::Contents;
 use super::session::Session;
@@ -55,6 +56,11 @@ pub trait Purpose {
     /// The tightest mode in which it may go on. What only sees a run through needs no approval of its own.
     fn consent(&self, _: &Situation) -> Result<Mode> {
         Ok(Mode::Ask)
+    }
+
+    /// Asked while something else is in its way, since a lost connection is what the agent must know then.
+    fn check_connection(&self, _: &Situation) -> Result<()> {
+        Ok(())
     }
 
     /// Whether the prompt must first be seen to answer.
@@ -138,6 +144,7 @@ impl<'a> Turn<'a> {
             // The call itself has only just looked.
             if std::mem::replace(&mut has_waited, true) {
                 keeping::catch_up(session).await?;
+                place::forget_ended_shells(session);
             }
             // busybox asks at each prompt. An answer that came after our Enter would be the command's input.
             // Each answer is owed only briefly, but a program may keep asking.
@@ -155,6 +162,9 @@ impl<'a> Turn<'a> {
                 Some(holder) if !holder.is_with(who) && !overrides => Err(refusal(holder, &situation)),
                 _ => purpose.choose(&situation),
             };
+            if choice.as_ref().is_err_and(|error| matches!(error.code, Code::NotReady | Code::PersonTyping)) {
+                purpose.check_connection(&situation)?;
+            }
             let asks = situation.editor().is_some()
                 && choice.as_ref().is_ok_and(|choice| purpose.tests_prompt(&situation, choice));
             let settled = overrides || asks || has_settled(&situation, start.elapsed());
@@ -170,6 +180,7 @@ impl<'a> Turn<'a> {
                         return Ok((turn, situation, choice));
                     }
                     match turn.test_prompt(&situation, !purpose.submits(), &mut may_cure).await? {
+                        _ if turn.has_target_ended() => return Err(turn.give_up().await),
                         Tested::Answers => return Ok((turn, situation, choice)),
                         Tested::Changed if situation.stirred == Some(Who::Person) => refusal(&Who::Person, &situation),
                         Tested::Changed => {
@@ -245,18 +256,21 @@ impl<'a> Turn<'a> {
                 return Ok(());
             }
             let is_line_end = |byte: &u8| b"\r\n".contains(byte);
-            if is_line_end(&bytes[done]) {
+            if self.target.reads_lines && done > 0 && is_line_end(&bytes[done - 1]) {
+                if !self.wants_line().await? {
+                    return Ok(());
+                }
+            } else if is_line_end(&bytes[done]) {
                 if let Some(back) = self.see_read().await? {
                     *taken = taken.saturating_sub(back);
                     return Ok(());
                 } else if done > 0 && self.awaits_echo() && self.target.here.stay.is_some() && paste_end.is_none() {
                     self.see_answered().await?;
                 }
-            } else if self.has_target_ended() && !self.is_command_running() {
+            } else if self.has_gone_astray() {
                 return Err(self.give_up().await);
             }
-            let line_end = bytes[done + 1..].iter().position(is_line_end).filter(|_| self.target.is_raw);
-            let piece = &bytes[done..line_end.map_or(bytes.len(), |at| done + 1 + at)];
+            let piece = self.target.piece(&bytes[done..]);
             let unfinished = |more: usize| {
                 let closing = paste_end.and_then(|end| PASTE_END.as_bytes().get((done + more).saturating_sub(end)..));
                 if done + more == bytes.len() { then.into() } else { [closing.unwrap_or_default(), tidy].concat() }

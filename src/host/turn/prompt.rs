@@ -85,7 +85,10 @@ impl Turn<'_> {
         let is_echoed = |contents: &Contents| contents.emulator.caret().before.ends_with(&question.echo());
         let is_over = |contents: &Contents| contents.activity.tracker.answer().is_some() || is_echoed(contents);
         let patience = self.deadline.saturating_duration_since(Instant::now()).min(ANSWER_WAIT);
-        self.wait_up_to(patience, |contents| is_over(contents) || !stands(contents)).await;
+        self.wait_up_to(patience, |contents| is_over(contents) || !stands(contents) || self.has_target_ended()).await;
+        if self.has_target_ended() {
+            return Ok(None);
+        }
         self.wait_for_echo(|contents| {
             is_over(contents) && !contents.activity.tracker.shell().is_some_and(Shell::owes_prompt)
         })
@@ -143,7 +146,7 @@ impl Turn<'_> {
         }
         if moved || session.keyboard.person_waits() {
             return Ok(Tested::Changed);
-        } else if situation.unseen && self.target.is_far {
+        } else if (situation.unseen && self.target.is_far) || self.has_target_ended() {
             // The link may have stalled, with a command of the person's on its way.
             return Ok(Tested::Mute);
         }

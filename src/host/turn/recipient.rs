@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use tokio::time::sleep;
 
 use super::{ECHO_HURRY, ECHO_WAIT, NOT_READING, Turn};
-use crate::host::place;
 use crate::host::record::Contents;
 use crate::host::session::Session;
 use crate::host::situation::Situation;
+use crate::host::{keeping, place};
 use crate::model::{Caret, Discipline, Error, Recipient, Result, Waiting, Whereabouts};
 use crate::shell::{Kind, text};
 
@@ -38,7 +38,9 @@ pub struct Target {
     pub is_far: bool,
     /// Whether it is a local job that may end and leave the terminal to a shell, and whether it reads key by key.
     may_end: bool,
-    pub(super) is_raw: bool,
+    is_raw: bool,
+    /// Whether it is a local command that reads whole lines, with a shell behind it.
+    pub(super) reads_lines: bool,
     /// Whether the tty held no input then, so that whatever it holds later is the turn's own.
     was_clear: bool,
     /// What has been written since the last Enter, and how much output had been drawn by then.
@@ -59,7 +61,23 @@ impl Target {
         let is_root = here.job == Some(session.link.pid()) && here.connection.is_none();
         let may_end = here.job.is_some() && !is_root && (is_far || here.recipient != Recipient::Shell);
         let is_raw = may_end && (is_far || (!situation.scene.line_mode() && here.recipient != Recipient::Unknown));
-        Self { here, is_far, may_end, is_raw, was_clear: is_raw && session.link.unread() == 0, ..Self::default() }
+        let is_command = matches!(here.recipient, Recipient::Repl | Recipient::Question | Recipient::Program);
+        let reads_lines = is_command && !is_far && situation.scene.line_mode() && (may_end || here.within.is_some());
+        let was_clear = is_raw && session.link.unread() == 0;
+        Self { here, is_far, may_end, is_raw, reads_lines, was_clear, ..Self::default() }
+    }
+
+    /// As much of `bytes` as may be written before it is looked at again.
+    pub(super) fn piece<'a>(&self, bytes: &'a [u8]) -> &'a [u8] {
+        let line_end = |from: usize| memchr::memchr2(b'\r', b'\n', &bytes[from..]).map_or(bytes.len(), |at| at + 1);
+        if self.is_raw {
+            // An Enter goes with the text of the line after it.
+            &bytes[..line_end(1)]
+        } else if self.reads_lines {
+            &bytes[..line_end(0)]
+        } else {
+            bytes
+        }
     }
 
     pub(super) fn wrote(&mut self, session: &Session, bytes: &[u8]) {
@@ -76,10 +94,16 @@ impl Target {
 
     /// The end of the pending text, as it would show on a prompt.
     fn tail(&self, chars: usize) -> String {
-        let text = String::from_utf8_lossy(&self.pending).replace(crate::term::PASTE_END, "");
+        let text = String::from_utf8_lossy(&self.pending[self.pending.len().saturating_sub(8 * TAIL_CHARS)..])
+            .replace(crate::term::PASTE_END, "");
         let last = text.rsplit(char::is_control).find(|part| !part.trim().is_empty()).unwrap_or_default().trim();
         last[last.char_indices().nth_back(chars - 1).map_or(0, |(at, _)| at)..].into()
     }
+}
+
+/// Lets the program read, in a wait that began at `start`.
+async fn pause(start: Instant) {
+    if start.elapsed() < READS_AT_ONCE { std::thread::yield_now() } else { sleep(LOOK).await }
 }
 
 impl Turn<'_> {
@@ -90,10 +114,19 @@ impl Turn<'_> {
         *may_end && (here.job.is_some_and(|job| !link.has_job(job)) || is_disconnected())
     }
 
+    /// Whether more text would go to another machine, or is seen to be going to a prompt.
+    pub(super) fn has_gone_astray(&self) -> bool {
+        let is_echoed = || {
+            let tail = self.target.tail(TAIL_CHARS);
+            !tail.is_empty() && self.session.record.lock().emulator.caret().before.contains(&tail)
+        };
+        self.has_target_ended() && (self.target.is_far || is_echoed())
+    }
+
     /// Whether the shell's command goes on, perhaps with another program.
-    pub(super) fn is_command_running(&self) -> bool {
+    fn is_command_running(&self) -> bool {
         let (here, tracker) = (&self.target.here, &self.session.record.lock().activity.tracker);
-        let command = here.within.filter(|_| here.connection.is_none()).and_then(|id| tracker.command(id));
+        let command = here.within.and_then(|id| tracker.command(id));
         command.is_some_and(|command| command.outcome.is_none())
     }
 
@@ -122,10 +155,11 @@ impl Turn<'_> {
         if !tail.is_empty() && !self.target.has_missed && !(is_here && self.target.is_read) {
             self.target.has_missed = self.wait_up_to(SHOWS, shows).await;
             // dash keeps a part of a line without showing it, and only Ctrl-C makes it drop that.
-            let may_be_kept = self.target.has_missed
-                || self.target.is_far
-                || session.link.discipline().is_some_and(Discipline::is_line_mode);
-            let interrupts = is_here && may_be_kept && Kind::interactive(&session.link.foreground().words).is_some();
+            let may_be_kept = (self.target.is_far || session.link.discipline().is_some_and(Discipline::is_line_mode))
+                && text::ends_like_a_prompt(&session.record.lock().emulator.caret().before);
+            let is_idle =
+                is_here && !self.is_command_running() && Kind::interactive(&session.link.foreground().words).is_some();
+            let interrupts = is_idle && (self.target.has_missed || may_be_kept);
             // bash loses a Ctrl-C that comes while it is handling another key.
             for key in interrupts.then_some(INTERRUPT).into_iter().chain(self.target.has_missed.then_some(ERASE_LINE)) {
                 let drawn = session.record.lock().drawn;
@@ -178,13 +212,32 @@ impl Turn<'_> {
                     session.keyboard.set_tidy(b"");
                 }
                 return Ok(Some(back));
-            } else if start.elapsed() < READS_AT_ONCE {
-                std::thread::yield_now();
-            } else {
-                sleep(LOOK).await;
             }
+            pause(start).await;
         }
         Ok(None)
+    }
+
+    /// Waits until a command that reads whole lines has taken the last and wants another. False if it doesn't in time.
+    pub(super) async fn wants_line(&mut self) -> Result<bool> {
+        let (session, start) = (self.session, Instant::now());
+        loop {
+            let (is_taken, foreground) = (session.link.unread() == 0, session.link.foreground());
+            let mut wants = is_taken && foreground.waiting != Waiting::Busy;
+            // It may be the shell's own `read`, or its prompt.
+            if Kind::interactive(&foreground.words).is_some() {
+                wants &= !self.has_target_ended() && session.link.discipline().is_some_and(Discipline::is_line_mode);
+                keeping::catch_up(session).await?;
+            }
+            session.feed.caught_up().await;
+            if !self.is_command_running() && (self.target.here.within.is_some() || self.has_target_ended()) {
+                return Err(self.give_up().await);
+            } else if wants || start.elapsed() >= if session.keyboard.person_waits() { ECHO_HURRY } else { NOT_READING }
+            {
+                return Ok(wants);
+            }
+            pause(start).await;
+        }
     }
 
     /// Beyond ssh: waits for a full-screen program's answer to what was written, and sees that it is still there.

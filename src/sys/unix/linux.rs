@@ -46,14 +46,14 @@ pub fn environment(pid: u32) -> Vec<u8> {
     fs::read(format!("/proc/{pid}/environ")).unwrap_or_default()
 }
 
-/// Whether a process has a handler for SIGTERM, which SIGHUP would kill it before it could run.
-pub fn handles_only_term(pid: u32) -> bool {
+/// Whether a process has a handler for `own`, which `other` would kill it before it could run.
+pub fn handles_only(pid: u32, own: i32, other: i32) -> bool {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     let has = |field: &str, signal: i32| {
         let mask = status.lines().find_map(|line| u64::from_str_radix(line.strip_prefix(field)?.trim(), 16).ok());
         mask.is_some_and(|mask| mask >> (signal - 1) & 1 == 1)
     };
-    has("SigCgt:", libc::SIGTERM) && !has("SigCgt:", libc::SIGHUP) && !has("SigIgn:", libc::SIGHUP)
+    has("SigCgt:", own) && !has("SigCgt:", other) && !has("SigIgn:", other)
 }
 
 /// Calls `use_path` with a name for `path` that fits a socket address, however deep its folder is.

@@ -59,7 +59,7 @@ pub const ADOPTS_ORPHANS: bool = false;
 pub fn adopt_orphans() {}
 
 /// libproc doesn't say which signals a process handles.
-pub fn handles_only_term(_: u32) -> bool {
+pub fn handles_only(_pid: u32, _own: i32, _other: i32) -> bool {
     false
 }
 

@@ -180,14 +180,21 @@ pub async fn end_all(mut look: impl FnMut() -> Vec<u32>, grace: Duration) -> (Ve
     /// Only a process's parent is told of its end, so the others are looked for this often, and less often later.
     const LOOK: Duration = Duration::from_millis(5);
     let (start, mut left, mut killed) = (Instant::now(), look(), Vec::new());
+    // A signal that a process doesn't handle would kill it in the handler of the other. SIGHUP may only make it reload.
+    let mut later: Vec<u32> =
+        left.iter().copied().filter(|&pid| os::handles_only(pid, libc::SIGHUP, libc::SIGTERM)).collect();
     for &pid in &left {
-        let hang_up = (!os::handles_only_term(pid)).then_some(Sendable::HANG_UP);
-        hang_up
+        let hang_up = (!os::handles_only(pid, libc::SIGTERM, libc::SIGHUP)).then_some(Sendable::HANG_UP);
+        let terminate = (!later.contains(&pid)).then_some(Sendable::TERMINATE);
+        [hang_up, terminate, Some(Sendable::CONTINUE)]
             .into_iter()
-            .chain([Sendable::TERMINATE, Sendable::CONTINUE])
+            .flatten()
             .for_each(|signal| _ = signal.send(pid, false));
     }
     while !left.is_empty() && start.elapsed().saturating_sub(grace) < DYING {
+        if start.elapsed() > grace / 5 {
+            later.drain(..).filter(|pid| left.contains(pid)).for_each(|pid| _ = Sendable::TERMINATE.send(pid, false));
+        }
         if start.elapsed() > grace {
             left.iter().for_each(|&pid| _ = Sendable::KILL.send(pid, false));
             killed = if killed.is_empty() { left } else { killed };

@@ -5,7 +5,7 @@ use super::{Steward, current};
 use crate::host::activity::output_until;
 use crate::host::lookout::Look;
 use crate::host::place;
-use crate::host::run::Visible;
+use crate::host::run::{Record, Visible};
 use crate::model::{LineNo, Outcome, Place, Resume, Who};
 use crate::shell::markers::{self, Between};
 use crate::shell::{Command, Kind, Nonce, Sight, Sighting, text};
@@ -43,14 +43,16 @@ impl Steward {
         let Between { output, whole, end, first } = markers::between(if on_screen { &lines } else { above }, nonce);
         let sighting =
             situation.within_multiplexer(true).filter(|sighting| situation.quiet >= sighting.quiet && lines != before);
-        let typed_at = current(&self.session, self.id).map(|(run, _)| run.typed_at);
-        let is_lost = || typed_at.iter().any(|then| then.has_lost_connection(&place::of(&self.session, situation)));
+        // Ctrl-C may have come during the wait for this look.
+        let Some((Record { typed_at, .. }, Command { interrupted, .. })) = current(&self.session, self.id) else {
+            return;
+        };
+        let is_lost = || typed_at.has_lost_connection(&place::of(&self.session, situation));
         let outcome = match (&end, sighting) {
             (Some((code, _)), _) => Outcome::Exit(*code),
             // Ctrl-C skips the rest of the line, and so the last marker.
             (None, Some(Sighting { sight: Sight::Prompt(_), .. }))
-                if current(&self.session, self.id).is_some_and(|(_, command)| command.interrupted)
-                    || (situation.unseen && output.last().is_some_and(|line| line.ends_with("^C"))) =>
+                if interrupted || (situation.unseen && output.last().is_some_and(|line| line.ends_with("^C"))) =>
             {
                 Outcome::Prompt(caret.before.clone())
             }
@@ -66,7 +68,7 @@ impl Steward {
         self.change(|contents| {
             let activity = &mut contents.activity;
             // Ctrl-C may have been the person's, and so may what came before it.
-            if situation.unseen && matches!(outcome, Outcome::Prompt(_)) && !command.interrupted {
+            if situation.unseen && matches!(outcome, Outcome::Prompt(_)) && !interrupted {
                 activity.moves.enter(&Who::Person, false);
             }
             activity.tracker.finish(self.id, outcome, until);
@@ -82,12 +84,18 @@ impl Steward {
                     live
                 }
             });
+            // The agent's Ctrl-C accounts for no later move.
+            if interrupted {
+                run.here.keys = activity.moves.counts().keys;
+            }
             match (end, &mut run.here.place) {
                 (Some((_, folder)), Place::Shell(login)) => {
                     login.folder = folder;
                     activity.memory.visible =
                         Some(Visible { kind, login: login.clone(), entered: run.here.entered, screen: lines });
                 }
+                // The next run asks the shell where it is.
+                (None, Place::Shell(_)) if interrupted => {}
                 (_, place) => *place = Place::Prompt(text::without_counters(&caret.before)),
             }
         });

@@ -156,7 +156,10 @@ fn next_place(run: &Record, command: &Command, now: Whereabouts) -> Whereabouts 
             job,
             ..here
         },
-        None if now.entered == here.entered && now.recipient != Recipient::Unknown => {
+        None if matches!(run.way, Way::Markers { .. }) && now.recipient != Recipient::Shell => {
+            Whereabouts { text: String::new(), ..here }
+        }
+        None if (now.entered == here.entered || now.keys == here.keys) && now.recipient != Recipient::Unknown => {
             Whereabouts { text: now.text, ..here }
         }
         None => here,
