@@ -152,7 +152,8 @@ impl Turn<'_> {
             !caret.full_screen && caret.before.contains(&tail) && !text::ends_like_a_prompt(&caret.before)
         };
         let is_here = self.has_target_ended();
-        if !tail.is_empty() && !self.target.has_missed && !(is_here && self.target.is_read) {
+        let is_settled = self.target.has_missed || (is_here && self.target.is_read);
+        if !is_settled && !tail.is_empty() {
             self.target.has_missed = self.wait_up_to(SHOWS, shows).await;
             // dash keeps a part of a line without showing it, and only Ctrl-C makes it drop that.
             let may_be_kept = (self.target.is_far || session.link.discipline().is_some_and(Discipline::is_line_mode))

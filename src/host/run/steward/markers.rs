@@ -64,6 +64,7 @@ impl Steward {
             }
             _ => return,
         };
+        let is_at_same_shell = matches!(outcome, Outcome::Prompt(_));
         let until = if on_screen { LineNo::FIRST } else { live.first + (first + output.len()) as u64 };
         self.change(|contents| {
             let activity = &mut contents.activity;
@@ -95,7 +96,7 @@ impl Steward {
                         Some(Visible { kind, login: login.clone(), entered: run.here.entered, screen: lines });
                 }
                 // The next run asks the shell where it is.
-                (None, Place::Shell(_)) if interrupted => {}
+                (None, Place::Shell(_)) if is_at_same_shell => {}
                 (_, place) => *place = Place::Prompt(text::without_counters(&caret.before)),
             }
         });
