@@ -79,6 +79,14 @@ fn own_need(session: &Session, own: &Own, command: Option<&Command>, look: &Look
     let caret = &situation.scene.caret;
     let begun = command.started || caret.full_screen || caret.line > command.typed_at.0;
     let need = situation.need(sure.filter(|_| is_current && begun)?);
+    // A prompt that has yet to echo an agent's keys is the one at which those were typed.
+    let is_unanswered = {
+        let contents = session.record.lock();
+        matches!(situation.stirred, Some(Who::Agent(_))) && contents.activity.last_input > contents.last_output
+    };
+    if need.want == Want::NewPrompt && is_unanswered {
+        return None;
+    }
     news(session, &own.reader, need, own.told.as_ref())
         .map(|need| Report { id: command.id, outcome: Outcome::Needs(need) })
 }

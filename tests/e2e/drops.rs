@@ -162,6 +162,8 @@ fn a_line_that_ssh_has_not_read_when_it_dies_reaches_no_shell() {
                 reply.is_error || reply.has_note("may or may not") || reply.has_note("only the first"),
                 "{reply:?}"
             );
+            // Until `stty` has run, the tty takes no return for Enter.
+            laptop.is_at("$");
             laptop.terminal.press("\rsh mark person\r");
             laptop.world.file_has("ran", "person-\n");
         }

@@ -113,7 +113,10 @@ fn a_cancelled_input_types_nothing_more() {
 #[test]
 fn calls_sent_at_once_are_typed_in_order_and_agents_are_not_mixed() {
     let world = World::new();
-    let (_terminal, mut agent) = recorder(&world, "");
+    // With text before the cursor it would be a question, which only one agent may answer.
+    let _terminal = world.script(r"stty raw -echo; printf 'ready\r\n'; cat >got");
+    let mut agent = world.agent(&[]);
+    agent.read_until("ready");
     let calls: Vec<u64> = (0..200).map(|n| agent.begin("send", json!({"text": n}))).collect();
     calls.into_iter().for_each(|call| drop(agent.finish(call).expect("ok")));
     let numbers: String = (0..200).map(|n| format!("{n}\r")).collect();
