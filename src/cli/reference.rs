@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use clap::{Arg, Command};
+use roff::{Roff, bold, italic, roman};
 
 use crate::config::SETTINGS;
 use crate::verbs::reference::{check_file, check_part};
@@ -61,53 +62,43 @@ fn the_reference_of_the_commands_is_up_to_date() {
     check_part("docs/commands.md", "the parser", &part);
 }
 
-/// Text as roff takes it.
-fn roff(text: &str) -> String {
-    let escaped = |c: char| match c {
-        '\\' => r"\e".into(),
-        '-' => r"\-".into(),
-        '\'' => r"\(aq".into(),
-        '`' => r"\(ga".into(),
-        '~' => r"\(ti".into(),
-        _ if c.is_ascii() => c.to_string(),
-        _ => format!(r"\[u{:04X}]", u32::from(c)),
-    };
-    format!(r"\&{}", text.chars().map(escaped).collect::<String>())
-}
-
-fn list<A: AsRef<str>, B: AsRef<str>>(items: impl IntoIterator<Item = (A, B)>) -> String {
-    items
-        .into_iter()
-        .map(|(term, text)| format!(".TP\n\\fB{}\\fR\n{}\n", roff(term.as_ref()), roff(text.as_ref())))
-        .collect()
+fn list<A: Into<String>, B: Into<String>>(page: &mut Roff, items: impl IntoIterator<Item = (A, B)>) {
+    for (term, text) in items {
+        page.control("TP", []).text([bold(term)]).text([roman(text)]);
+    }
 }
 
 #[test]
 fn the_man_page_in_the_reference_is_up_to_date() {
-    let mut page = format!(".TH PAIRTTY 1 \"\" \"pairtty {}\"\n.SH NAME\n", env!("CARGO_PKG_VERSION"));
-    page += "pairtty \\- one terminal, shared by a person and an AI agent\n.SH SYNOPSIS\n.B pairtty\n.I COMMAND\n[OPTIONS]\n";
-    page += ".SH DESCRIPTION\nStart ssh, a shell or a serial console under pairtty, or share a tmux pane that is open, and work \
-             as usual.\nAn agent reads and types in the same terminal through\n.BR \"pairtty mcp\" .\n.SH COMMANDS\n";
-    let commands = commands();
+    let (mut page, commands, version) = (Roff::new(), commands(), format!("pairtty {}", env!("CARGO_PKG_VERSION")));
+    page.control("TH", ["PAIRTTY", "1", r#""""#, &version]);
+    page.control("SH", ["NAME"]).text([roman("pairtty - one terminal, shared by a person and an AI agent")]);
+    page.control("SH", ["SYNOPSIS"]).text([bold("pairtty "), italic("COMMAND"), roman(" [OPTIONS]")]);
+    let description = "Start ssh, a shell or a serial console under pairtty, or share a tmux pane that is open, and work \
+                       as usual. An agent reads and types in the same terminal through ";
+    page.control("SH", ["DESCRIPTION"]).text([roman(description), bold("pairtty mcp"), roman(".")]);
+    page.control("SH", ["COMMANDS"]);
     for (command, usage) in &commands {
-        write!(page, ".SS {}\n{}\n{}", roff(usage), roff(&about(command)), list(arguments(command, false))).unwrap();
+        page.control("SS", []).text([roman(usage)]).text([roman(about(command))]);
+        list(&mut page, arguments(command, false));
     }
-    page += ".SH KEYS\nAfter the prefix, which is Ctrl\\-] unless it is set:\n";
-    page += &list([
+    page.control("SH", ["KEYS"]).text([roman("After the prefix, which is Ctrl-] unless it is set:")]);
+    let keys = [
         ("a, c, p", "Turn the mode deny, ask or private on, or off again."),
         ("y, n, Y, e", "Approve what an agent asks, decline it, approve it from now on, or put it on your prompt."),
         ("d", "Detach."),
         ("?", "Show the mode and these keys."),
-    ]);
-    write!(page, ".SH SETTINGS\n{}\n", roff(&super::command().get_after_help().unwrap().to_string())).unwrap();
-    page += &list(arguments(&commands[0].0, true));
-    page += ".SH EXIT STATUS\n";
-    page += &list([
+    ];
+    list(&mut page, keys);
+    page.control("SH", ["SETTINGS"]).text([roman(super::command().get_after_help().unwrap().to_string())]);
+    list(&mut page, arguments(&commands[0].0, true));
+    let statuses = [
         ("2", "Bad usage, or a bad setting."),
         ("124", "Not finished, or timed out."),
         ("125", "Refused or failed."),
         ("127", "The command could not be started."),
-    ]);
-    page += ".PP\nOtherwise wrap, attach and run exit with their command\\(aqs status.\n";
-    check_file("docs/pairtty.1", &page);
+    ];
+    list(page.control("SH", ["EXIT STATUS"]), statuses);
+    page.control("PP", []).text([roman("Otherwise wrap, attach and run exit with their command's status.")]);
+    check_file("docs/pairtty.1", &page.render());
 }

@@ -13,7 +13,7 @@ use crate::link::serial::{self, Listed};
 use crate::model::{Device, Error, Name, Result, Serial, Size, visible};
 use crate::store::Home;
 use crate::sys;
-use crate::wire::rpc::PROTOCOL;
+use crate::wire::REVISION;
 use crate::wire::start::{Origin, Program, Start};
 
 pub const NAME: &str = "serial";
@@ -99,7 +99,7 @@ pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
         return console::wrap(wrap, &Launcher::Itself, settings).map(sys::process::exit_status);
     }
     let start = Start {
-        protocol: PROTOCOL,
+        revision: REVISION,
         home: settings.home.into(),
         numbered: given.is_none(),
         name: given.unwrap_or(made),

@@ -14,7 +14,7 @@ use crate::sys::process::{self, Inherited};
 use crate::sys::signals::{self, Signal};
 use crate::verbs;
 use crate::wire::frames::{self, Frame, ToTerminal};
-use crate::wire::rpc::PROTOCOL;
+use crate::wire::REVISION;
 use crate::wire::start::{Origin, Program, Start};
 
 pub const NAME: &str = "serve";
@@ -54,7 +54,7 @@ pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
         ..Program::of(words.unwrap_or_else(|| vec![process::default_shell()]))
     };
     let start = Start {
-        protocol: PROTOCOL,
+        revision: REVISION,
         home: settings.home.into(),
         numbered: name.is_none(),
         name: name.unwrap_or_else(|| program.name()),

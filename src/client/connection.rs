@@ -2,18 +2,14 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::model::Address;
 use crate::sys;
-use crate::sys::lock;
 use crate::wire::rpc::{Channel, Hello};
 
 /// How many idle connections are kept.
 const KEPT: usize = 128;
-
-/// The first protocol whose hosts don't wait for an idle connection when they end.
-const KEEPS: u32 = 2;
 
 /// The way to one host.
 #[derive(Clone)]
@@ -40,7 +36,7 @@ pub struct Pool(Mutex<VecDeque<(Address, Connection)>>);
 
 impl Pool {
     fn idle(&self) -> MutexGuard<'_, VecDeque<(Address, Connection)>> {
-        lock(&self.0)
+        self.0.lock()
     }
 
     pub fn take(&self, door: &Door) -> Option<Connection> {
@@ -50,10 +46,8 @@ impl Pool {
     }
 
     pub fn keep(&self, door: &Door, connection: Connection) {
-        if connection.hello.protocol >= KEEPS {
-            let mut idle = self.idle();
-            idle.truncate(KEPT - 1);
-            idle.push_front((door.address.clone(), connection));
-        }
+        let mut idle = self.idle();
+        idle.truncate(KEPT - 1);
+        idle.push_front((door.address.clone(), connection));
     }
 }

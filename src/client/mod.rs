@@ -212,7 +212,7 @@ impl Client {
                 Ok(connection)
                     if !is_port || served.as_ref().is_some_and(|served| served.id == connection.hello.id) =>
                 {
-                    let name = connection.hello.name.clone().filter(|name| self.shows(name)).ok_or_else(nothing)?;
+                    let name = Some(connection.hello.name.clone()).filter(|name| self.shows(name)).ok_or_else(nothing)?;
                     return self.offer(name, door, connection);
                 }
                 Err(error) if error.kind() == io::ErrorKind::TimedOut => return Err(unreachable(address, error)),
@@ -261,7 +261,7 @@ impl Client {
             return Err(self.no_session(name.as_str()));
         }
         // A terminal that the person has shared by name answers to both.
-        let name = connection.hello.name.clone().filter(|_| name.is_offered()).unwrap_or(name);
+        let name = if name.is_offered() { connection.hello.name.clone() } else { name };
         Ok(Session::live(self, name, door, connection))
     }
 

@@ -9,7 +9,7 @@ use crate::config::{self, SessionSettings, Settings};
 use crate::model::{Code, Error, Mode, Name, Result, Size};
 use crate::term::Masker;
 use crate::tmux::Server;
-use crate::wire::rpc::PROTOCOL;
+use crate::wire::REVISION;
 use crate::wire::start::{Open, Origin, Program, Start};
 
 /// How often a host that another client is starting, or that is leaving, is tried.
@@ -33,7 +33,7 @@ pub fn start_for(
 ) -> Start {
     let (name, numbered) = name.unwrap_or_else(|| (terminal.offered_as().0, false));
     let (program, origin) = (Program::default(), Origin::Share { terminal, hook });
-    Start { protocol: PROTOCOL, home, name, numbered, program, size: Size::FALLBACK, origin, settings }
+    Start { revision: REVISION, home, name, numbered, program, size: Size::FALLBACK, origin, settings }
 }
 
 /// Runs what blocks off the runtime's thread.

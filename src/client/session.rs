@@ -16,12 +16,12 @@ use crate::model::{
     Run, Signalled, Size, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
 };
 use crate::store::{self, Ended, Search};
-use crate::sys;
+use crate::{sys, wire};
 use crate::sys::process::Identity;
 use crate::sys::socket::Line;
 use crate::tmux::Pane;
 use crate::wire::relay::Ask;
-use crate::wire::rpc::{Caller, Request};
+use crate::wire::rpc::{Caller, Hello, Request};
 
 /// A host finishes hooking a shell however short the call's time is, and may take this long over it.
 const HOOKING: Duration = Duration::from_secs(15);
@@ -45,6 +45,7 @@ enum Source {
     Host {
         door: Door,
         pid: u32,
+        revision: Option<u64>,
         connection: Option<Box<Connection>>,
     },
     Files(Arc<Ended>),
@@ -84,12 +85,12 @@ impl Drop for Session {
 
 impl Session {
     pub(super) fn live(client: &Client, name: Name, door: Door, connection: Connection) -> Self {
-        let (id, pid) = (connection.hello.id.clone(), connection.hello.pid);
+        let Hello { id, pid, revision, .. } = connection.hello.clone();
         Self {
             client: client.clone(),
             name,
             id,
-            source: Source::Host { door, pid, connection: Some(connection.into()) },
+            source: Source::Host { door, pid, revision, connection: Some(connection.into()) },
         }
     }
 
@@ -137,7 +138,15 @@ impl Session {
                 _ => machine.ask_once(&ask()).await.inspect_err(|_| *lost = true)?,
             };
         }
-        let Source::Host { door, connection: slot, .. } = &mut self.source else { return Ok(None) };
+        let Source::Host { door, revision, connection: slot, .. } = &mut self.source else { return Ok(None) };
+        // An upgrade never takes a terminal from the person, nor the means to guard it or to end it.
+        if !matches!(
+            request,
+            Request::Info | Request::Attach { .. } | Request::Tighten { .. } | Request::Close { .. } | Request::Release
+        ) {
+            let cure = "it goes on, but must be started again before this one can use it";
+            wire::check_revision(*revision, format_args!("session {}", self.name), cure)?;
+        }
         // The call takes the connection with it, so that dropping the call closes it, and cancels.
         let call = async {
             let mut connection = match slot.take() {
@@ -202,7 +211,8 @@ impl Session {
     }
 
     pub async fn run(&mut self, run: Run) -> Result<Started> {
-        let time = Duration::from_millis(run.timeout_ms) + HOOKING;
+        let for_result = run.result.map_or(0, |result| result.timeout_ms);
+        let time = Duration::from_millis(run.timeout_ms + for_result) + HOOKING;
         self.call_to_type(&Request::Run(run), time).await
     }
 
@@ -284,12 +294,9 @@ impl Session {
     /// Goes on waiting for the person's answer to the caller's request, if it has one.
     pub async fn carry_on(&mut self, caller: Caller) -> Result<Done> {
         let time = Duration::from_millis(caller.timeout_ms);
-        match self.call(&Request::Await(caller), time).await {
-            Err(error) if error.code == Code::Unsupported => Ok(Done::Nothing),
-            done => Ok(done
-                .map_err(|error| self.if_lost(error, "whether your input was typed is unknown, so read"))?
-                .unwrap_or(Done::Nothing)),
-        }
+        let done = self.call(&Request::Await(caller), time).await;
+        let done = done.map_err(|error| self.if_lost(error, "whether your input was typed is unknown, so read"))?;
+        Ok(done.unwrap_or(Done::Nothing))
     }
 
     /// Ends the session, and waits for its host to leave. None if it had ended by itself. What it had then left

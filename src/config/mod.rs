@@ -85,9 +85,7 @@ pub struct SessionSettings {
     pub prefix: Key,
     /// None for no log.
     pub log_max: Option<u64>,
-    #[serde(default = "usual_log_wait")]
     pub log_wait: Duration,
-    #[serde(default)]
     pub record: bool,
     pub hook: bool,
     pub ask_timeout: Duration,
@@ -96,11 +94,6 @@ pub struct SessionSettings {
     pub leave_after: Duration,
     /// None for UTF-8.
     pub encoding: Option<Encoding>,
-}
-
-/// For a session that a program with an older library starts.
-fn usual_log_wait() -> Duration {
-    Duration::from_millis(100)
 }
 
 /// The settings that take several values.

@@ -31,12 +31,10 @@ fn sizes_and_durations_are_read_in_every_spelling() {
 }
 
 #[test]
-fn output_waits_100_ms_for_the_log_by_default_for_an_older_library_and_at_least_for_an_agent() {
-    let mut older = serde_json::to_value(load(&[], &[], b"").unwrap().session).unwrap();
-    let default: Duration = serde_json::from_value(older.as_object_mut().unwrap().remove("log_wait").unwrap()).unwrap();
-    let older = serde_json::from_value::<SessionSettings>(older).unwrap().log_wait;
+fn output_waits_100_ms_for_the_log_by_default_and_at_least_for_an_agent() {
+    let default = load(&[], &[], b"").unwrap().session.log_wait;
     let agents = load(&[("log-wait", "1ms")], &[], b"").unwrap().no_looser_than_file().unwrap().session.log_wait;
-    assert_eq!([default, older, agents], [Duration::from_millis(100); 3]);
+    assert_eq!([default, agents], [Duration::from_millis(100); 2]);
 }
 
 #[test]

@@ -3,13 +3,13 @@
 use std::io::{self, BufReader};
 use std::net::Shutdown;
 use std::sync::mpsc::{self, Receiver};
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::Arc;
+use parking_lot::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use super::outgoing::Outgoing;
 use crate::gate::{Command, Prefix};
 use crate::model::Key;
-use crate::sys::lock;
 use crate::sys::signals::{self, Signal, Watch};
 use crate::sys::socket::Line;
 use crate::sys::tty;
@@ -41,15 +41,15 @@ pub struct Input {
 impl Input {
     /// No read is under way once this has returned.
     pub fn set_open(&self, open: bool) {
-        lock(&self.open).iter_mut().for_each(|state| *state = open);
+        self.open.lock().iter_mut().for_each(|state| *state = open);
         self.opened.notify_one();
     }
 
     /// Waits for input, and for the right to read it. None at its end.
     fn read(&self, buffer: &mut [u8]) -> Option<usize> {
         tty::input_ready(None);
-        let open = self.opened.wait_while(lock(&self.open), |open| *open == Some(false));
-        let open = open.unwrap_or_else(PoisonError::into_inner);
+        let mut open = self.open.lock();
+        self.opened.wait_while(&mut open, |open| *open == Some(false));
         (*open)?;
         if tty::input_ready(Some(Duration::ZERO)) { tty::read(buffer) } else { Some(0) }
     }
@@ -87,7 +87,7 @@ struct Undo {
 impl Drop for Events {
     /// Lets the threads end, for a program that goes on.
     fn drop(&mut self) {
-        *lock(&self.input.open) = None;
+        *self.input.open.lock() = None;
         self.input.opened.notify_one();
         self.outgoing.close();
         let _ = self.line.shutdown(Shutdown::Both);
@@ -111,7 +111,7 @@ impl Events {
             while let Ok(frame) = frames::read(&mut reader) {
                 match frame {
                     Frame::Bytes(bytes) => {
-                        let mut undo = lock(&latest);
+                        let mut undo = latest.lock();
                         let Undo { scanner, modes, .. } = &mut *undo;
                         scanner.feed(&bytes, |token| modes.apply(token));
                         drop(undo);
@@ -120,7 +120,7 @@ impl Events {
                             break;
                         }
                     }
-                    Frame::Message(ToTerminal::Undo(undo)) => lock(&latest).told = undo,
+                    Frame::Message(ToTerminal::Undo(undo)) => latest.lock().told = undo,
                     Frame::Message(message) => heard.send(Event::Host(message))?,
                 }
             }
@@ -154,12 +154,12 @@ impl Events {
     }
 
     pub fn note_cut(&self) {
-        lock(&self.undo).is_cut = tty::output_is_terminal();
+        self.undo.lock().is_cut = tty::output_is_terminal();
     }
 
     /// The bytes that put the terminal at rest, which it is then taken to be.
     pub fn take_undo(&self) -> String {
-        let mut undo = lock(&self.undo);
+        let mut undo = self.undo.lock();
         let (scanner, mut modes) = (std::mem::take(&mut undo.scanner), std::mem::take(&mut undo.modes));
         modes.fit(super::size().rows);
         format!("{}{}{}", if scanner.at_rest() && !undo.is_cut { "" } else { CANCEL }, modes.undo(), undo.told)

@@ -2,10 +2,10 @@
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::events::spawn;
-use crate::sys::lock;
 use crate::sys::socket::{self, Line};
 use crate::wire::frames::{self, Frame, ToHost};
 
@@ -42,8 +42,9 @@ impl Outgoing {
     }
 
     fn wait_while(&self, waits: impl Fn(&Queue) -> bool) -> MutexGuard<'_, Queue> {
-        let waited = self.changed.wait_while(lock(&self.queue), |queue| waits(queue) && !queue.is_closed);
-        waited.unwrap_or_else(PoisonError::into_inner)
+        let mut queue = self.queue.lock();
+        self.changed.wait_while(&mut queue, |queue| waits(queue) && !queue.is_closed);
+        queue
     }
 
     fn push(&self, queue: &mut Queue, frame: Frame<ToHost>) {
@@ -54,7 +55,7 @@ impl Outgoing {
     }
 
     pub fn send(&self, frame: Frame<ToHost>) {
-        self.push(&mut lock(&self.queue), frame);
+        self.push(&mut self.queue.lock(), frame);
     }
 
     /// Says whether they are the first since the last ping. What isn't `typed` comes from a pipe, and can wait there.
@@ -74,20 +75,20 @@ impl Outgoing {
     }
 
     pub fn ping(&self) {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         queue.since_ping = 0;
         self.push(&mut queue, Frame::Message(ToHost::Ping));
     }
 
     pub fn note_pong(&self) {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         if queue.count == 0 && socket::has_room(&self.line) {
             queue.unanswered = 0;
         }
     }
 
     pub fn close(&self) {
-        lock(&self.queue).is_closed = true;
+        self.queue.lock().is_closed = true;
         self.changed.notify_all();
     }
 
@@ -102,7 +103,7 @@ impl Outgoing {
             if written.is_err() {
                 return self.close();
             }
-            let mut queue = lock(&self.queue);
+            let mut queue = self.queue.lock();
             (queue.bytes, queue.count) = (queue.bytes - size, queue.count - 1);
             self.changed.notify_all();
         }

@@ -11,7 +11,7 @@ use crate::model::{Error, Name, Result, Serial};
 use crate::store::Home;
 use crate::sys::process::{self, Inherited};
 use crate::sys::tty;
-use crate::wire::rpc::PROTOCOL;
+use crate::wire::REVISION;
 use crate::wire::start::{Begun, Origin, Program, Start};
 
 /// After the end, how long the host gets to finish its log and leave.
@@ -48,7 +48,7 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
     let (made, program) = wrap.line.map_or((program.name(), program), |(line, name)| (name, Program::on(line)));
     let quits = if program.line.is_some() { format!(", {prefix} q quits") } else { String::new() };
     let start = Start {
-        protocol: PROTOCOL,
+        revision: REVISION,
         home: settings.home.clone().into(),
         numbered: wrap.name.is_none(),
         name: wrap.name.unwrap_or(made),

@@ -51,7 +51,7 @@ pub struct Inner {
 impl Gate {
     pub fn new(mode: Mode) -> Self {
         let (asks, denies, private) =
-            (mode == Mode::Ask, matches!(mode, Mode::Deny | Mode::Unknown), mode == Mode::Private);
+            (mode == Mode::Ask, mode == Mode::Deny, mode == Mode::Private);
         Self { asks, denies, private, suspended: false, ended: false, line: intact::Line::default(), inner: None }
     }
 
@@ -74,14 +74,14 @@ impl Gate {
             Mode::Ask => self.asks = std::mem::take(&mut self.denies) || !self.asks,
             Mode::Deny => self.denies ^= true,
             Mode::Private => self.private ^= true,
-            Mode::Allow | Mode::Unknown => {}
+            Mode::Allow => {}
         }
     }
 
     /// Switches to `mode`, unless that would loosen it.
     pub fn tighten(&mut self, mode: Mode) -> Result<()> {
         let now = self.mode();
-        if mode < now || mode == Mode::Unknown {
+        if mode < now {
             let message = format!("its mode is {now}, and only the person's keys in its terminal can loosen that");
             return Err(Error::new(Code::Denied, message));
         }

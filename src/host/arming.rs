@@ -1,7 +1,8 @@
 //! Input that the host itself types, once, when later output matches. A boot loader waits a second, and a model is slower.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use parking_lot::Mutex;
 use std::time::Instant;
 
 use tokio::task::AbortHandle;
@@ -16,7 +17,6 @@ use super::session::Session;
 use super::situation::Situation;
 use super::waiting::Seeker;
 use crate::model::{Arm, Armed, Code, Error, Found, Result, Scope, Until, Wait, Who};
-use crate::sys::lock;
 
 /// How many inputs may wait, and how many more may have an outcome that is yet to be collected.
 const WAITING: usize = 8;
@@ -36,7 +36,7 @@ impl Armory {
     /// What has become of the inputs of `reader`'s party since it last asked.
     pub fn collect(&self, reader: &str) -> Vec<Armed> {
         let (who, mut outcomes) = (Who::Agent(reader.into()), Vec::new());
-        lock(&self.0).retain_mut(|entry| {
+        self.0.lock().retain_mut(|entry| {
             let outcome = entry.outcome.take_if(|_| entry.who.is_with(&who));
             outcome.map(|outcome| outcomes.push(outcome)).is_none()
         });
@@ -66,7 +66,7 @@ pub fn arm(session: &Arc<Session>, consent: &Consent<'_>, arm: &Arm) -> Result<(
     consent.check(&situation)?;
     let armed_at = place::of(session, &situation);
 
-    let (who, mut entries) = (consent.who.clone(), lock(&session.armory.0));
+    let (who, mut entries) = (consent.who.clone(), session.armory.0.lock());
     let is_replaced = |entry: &Entry| entry.outcome.is_none() && entry.who.is_with(&who) && entry.after == arm.after;
     entries.iter().filter(|entry| is_replaced(entry)).for_each(|entry| entry.task.abort());
     entries.retain(|entry| !is_replaced(entry));
@@ -88,7 +88,7 @@ pub fn arm(session: &Arc<Session>, consent: &Consent<'_>, arm: &Arm) -> Result<(
             Ok(Some(_)) => (true, attempts::fire(&host, &by, input, armed_at, approved).await),
             found => (false, found.map(drop)),
         };
-        if let Some(entry) = lock(&host.armory.0).iter_mut().find(|entry| entry.task.id() == tokio::task::id()) {
+        if let Some(entry) = host.armory.0.lock().iter_mut().find(|entry| entry.task.id() == tokio::task::id()) {
             entry.outcome = Some(Armed { after, matched, refused: typed.err() });
         }
     });

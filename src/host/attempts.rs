@@ -20,7 +20,6 @@ use super::{arming, control, password, place, polling, run, typing};
 use crate::gate::{Answer, Request};
 use crate::model::{Closed, Code, Done, Error, Input, Result, Started, Ties, Typed, Whereabouts, Who};
 use crate::store::Entry;
-use crate::sys::lock;
 
 /// How long approved input may wait for its turn.
 const APPROVED: Duration = Duration::from_secs(10);
@@ -71,7 +70,7 @@ impl Drop for Attempt<'_> {
         // A refusal for any other cause may have come at a password prompt too.
         let is_typing = matches!(act, Act::Input(_) | Act::Run(_)) && !act.is_ctrl_c();
         let at_password = || !went_ahead && is_typing && password::sighting(session, &Situation::of(session)).is_some();
-        audit(session, who, act, lock(findings).secret || at_password(), &decision, note.as_deref());
+        audit(session, who, act, findings.lock().secret || at_password(), &decision, note.as_deref());
         if let Who::Agent(reader) = who {
             session.audit.release(reader);
         }
@@ -148,7 +147,7 @@ pub async fn submit(session: &Arc<Session>, who: Who, act: Act, mut ties: Ties, 
     let mut attempt = Attempt { consent: Consent::new(session, &who, &act, ties.clone(), None, false), decision: None };
     let done = attempt.make(session, deadline, "allowed").await;
     let (question, secret) = {
-        let mut findings = lock(&attempt.consent.findings);
+        let mut findings = attempt.consent.findings.lock();
         (findings.question.take(), findings.secret)
     };
     drop(attempt);

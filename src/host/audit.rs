@@ -1,7 +1,8 @@
 //! Writes the audit file, on a thread that starts with its first entry, so that the disk holds nobody up.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, PoisonError};
+use std::sync::Arc;
+use parking_lot::{Condvar, Mutex};
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -9,7 +10,6 @@ use tokio::sync::watch;
 use super::thread;
 use crate::model::limits::APPROVAL_BYTES;
 use crate::store::{AuditFile, Entry};
-use crate::sys::lock;
 use crate::term::Masker;
 
 /// Entries that may wait for the disk. Those beyond are counted as lost.
@@ -72,12 +72,12 @@ impl Audit {
 
     /// Holds back the ends of `reader`'s commands, since a quick one may come before its input is recorded.
     pub fn hold(&self, reader: &str) {
-        lock(&self.under_way).push((reader.into(), Vec::new()));
+        self.under_way.lock().push((reader.into(), Vec::new()));
     }
 
     /// Ends that, and records what was held back.
     pub fn release(&self, reader: &str) {
-        let mut under_way = lock(&self.under_way);
+        let mut under_way = self.under_way.lock();
         let held =
             under_way.iter().position(|(held, _)| held == reader).map_or(Vec::new(), |at| under_way.remove(at).1);
         drop(under_way);
@@ -87,16 +87,16 @@ impl Audit {
     pub fn record(&self, entry: Entry) {
         let Some(shared) = &self.shared else { return };
         let holds = |(reader, _): &&mut (String, _)| entry.event == "exit" && entry.by.as_ref() == Some(reader);
-        if let Some((_, held)) = lock(&self.under_way).iter_mut().find(holds) {
+        if let Some((_, held)) = self.under_way.lock().iter_mut().find(holds) {
             return held.push(entry);
         }
-        if let Some(file) = lock(&self.file).take() {
+        if let Some(file) = self.file.lock().take() {
             let writer = Arc::clone(shared);
             if let Err(error) = thread("audit", move || writer.write(file)) {
                 shared.progress.send_replace(Progress { tried: u64::MAX, failure: Some(error.message) });
             }
         }
-        let mut queue = lock(&shared.queue);
+        let mut queue = shared.queue.lock();
         queue.count += 1;
         if queue.entries.len() < QUEUED {
             queue.entries.push_back(entry)
@@ -110,23 +110,23 @@ impl Audit {
     pub async fn failure(&self) -> Option<String> {
         let shared = self.shared.as_ref()?;
         let _ = tokio::time::timeout(WRITTEN, shared.tried()).await;
-        let is_losing = lock(&shared.queue).lost > 0;
+        let is_losing = shared.queue.lock().lost > 0;
         shared.progress.borrow().failure.clone().or(is_losing.then(|| "the disk is too slow".into()))
     }
 
     /// Adds `last` if there is a file, and waits until all has been tried.
     pub async fn close(&self, last: Entry) {
-        let Some(shared) = self.shared.as_ref().filter(|_| lock(&self.file).is_none()) else { return };
+        let Some(shared) = self.shared.as_ref().filter(|_| self.file.lock().is_none()) else { return };
         self.record(last);
         shared.tried().await;
-        lock(&shared.queue).is_closed = true;
+        shared.queue.lock().is_closed = true;
         shared.queued.notify_one();
     }
 }
 
 impl Shared {
     async fn tried(&self) {
-        let count = lock(&self.queue).count;
+        let count = self.queue.lock().count;
         let _ = self.progress.subscribe().wait_for(|progress| progress.tried >= count).await;
     }
 
@@ -145,12 +145,12 @@ impl Shared {
     fn write(&self, mut file: AuditFile) {
         loop {
             let (first, count) = {
-                let queue = lock(&self.queue);
+                let queue = self.queue.lock();
                 (queue.entries.front().cloned(), queue.count)
             };
             let failure = match first.map(|entry| file.append(&self.masked(entry))) {
                 Some(Ok(())) => {
-                    let mut queue = lock(&self.queue);
+                    let mut queue = self.queue.lock();
                     queue.entries.pop_front();
                     queue.state_gap();
                     continue;
@@ -161,8 +161,9 @@ impl Shared {
             let patience = if failure.is_some() { RETRY } else { Duration::MAX };
             self.progress.send_replace(Progress { tried: count, failure });
             let is_idle = |queue: &mut Queue| queue.count == count && !queue.is_closed;
-            let waited = self.queued.wait_timeout_while(lock(&self.queue), patience, is_idle);
-            if waited.unwrap_or_else(PoisonError::into_inner).0.is_closed {
+            let mut queue = self.queue.lock();
+            self.queued.wait_while_for(&mut queue, is_idle, patience);
+            if queue.is_closed {
                 return;
             }
         }

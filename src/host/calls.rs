@@ -16,9 +16,10 @@ use super::session::Session;
 use super::{attempts, control, joining, keeping, nesting, overview, password, place, run, status, switches, waiting};
 use crate::gate::Inner;
 use crate::model::limits::GRACE_MS;
-use crate::model::{Arm, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Ties, Typed, Who};
+use crate::model::{Arm, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
 use crate::store;
 use crate::sys::socket::Stream;
+use crate::wire::REVISION;
 use crate::wire::rpc::{Caller, Channel, Hello, PROTOCOL, Request};
 
 /// How long a connection to a port gets to give the token.
@@ -33,7 +34,7 @@ pub async fn serve(
 ) -> io::Result<()> {
     let (mut channel, mut gone, pid) = (Channel::new(stream), session.gone.subscribe(), std::process::id());
     let root = Some(session.root).filter(|&root| root != pid);
-    let hello = Hello { protocol: PROTOCOL, id: session.id.clone(), pid, name: Some(session.name.clone()), root };
+    let hello = Hello { protocol: PROTOCOL, revision: Some(REVISION), id: session.id.clone(), pid, name: session.name.clone(), root };
     match token {
         Some((token, _place)) => {
             if !timeout(STRANGER, channel.challenge(&token, hello)).await?? {
@@ -125,16 +126,10 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
             return value(switches::switch(session, "pairtty mode", |gate| gate.tighten(mode))?);
         }
         Request::Info => return value(session.info()),
-        request => {
-            let mut private = session.private.subscribe();
-            return tokio::select! {
-                biased;
-                true = async { private.wait_for(|&private| private).await.is_ok() } => Err(session.keyboard.with_gate(|gate| gate.hidden())),
-                seen = look(session, request) => seen,
-            };
-        }
+        request => return unless_private(session, look(session, request)).await?,
     };
-    let done = attempts::submit(session, Who::Agent(reader), act, ties, deadline(timeout_ms)).await;
+    let wanted = if let Act::Run(run) = &act { run.result } else { None };
+    let done = attempts::submit(session, Who::Agent(reader.clone()), act, ties, deadline(timeout_ms)).await;
     let unaudited = session.audit.failure().await;
     if let Some(cause) = &unaudited {
         let text = format!("pairtty {}: an agent has acted, and the audit can't be written: {cause}", session.name);
@@ -148,11 +143,27 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
             }
             value(typed)
         }
-        Done::Run(started) => value(started),
+        Done::Run(mut started) => {
+            if let (Started::Typed { id, result, .. }, Some(wanted)) = (&mut started, wanted) {
+                let prompt = unless_private(session, run::prompt_result(session, reader, *id, wanted)).await;
+                *result = prompt.ok().flatten().map(Box::new);
+            }
+            value(started)
+        }
         Done::Resize(size) => value(size),
         Done::Signal(signalled) => value(signalled),
         Done::Close(end) => value(end),
         done => value(done),
+    }
+}
+
+/// Gives `reading` up as soon as the session is private.
+async fn unless_private<T>(session: &Session, reading: impl Future<Output = T>) -> Result<T> {
+    let mut private = session.private.subscribe();
+    tokio::select! {
+        biased;
+        true = async { private.wait_for(|&private| private).await.is_ok() } => Err(session.keyboard.with_gate(|gate| gate.hidden())),
+        seen = reading => Ok(seen),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Decides, with the terminal as it is, whether one act of an agent's may go ahead, is refused, or needs the
 //! person's approval. Every route by which an agent acts on a session asks here.
 
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use std::time::Duration;
 
 use super::act::Act;
@@ -15,7 +15,6 @@ use crate::gate::{Composed, Finding, Listener, Request};
 use crate::model::limits::APPROVAL_BYTES;
 use crate::model::{Code, Error, Input, Login, Mode, Place, Recipient, Result, Run, Ties, Whereabouts, Who, visible};
 use crate::shell::{Sight, text};
-use crate::sys::lock;
 use crate::term::{encode, mask_in, strokes};
 
 /// A line that has stood this long is a prompt or a question, and not a moment of a flood.
@@ -127,7 +126,7 @@ impl<'a> Consent<'a> {
     /// The tightest mode in which the act may go on. The error is `approval` if there is a question.
     pub fn check(&self, situation: &Situation) -> Result<Mode> {
         let (session, mode) = (self.session, self.session.keyboard.with_gate(|gate| gate.admit())?);
-        let mut findings = lock(&self.findings);
+        let mut findings = self.findings.lock();
         *findings = Findings::default();
         if self.is_own_to_stop(situation) {
             return Ok(Mode::Ask);
@@ -273,13 +272,13 @@ impl<'a> Consent<'a> {
     /// Marks the place in the recording, just before the act is typed.
     pub fn typing(&self) {
         let Some(recorder) = &self.session.recorder else { return };
-        let text = if lock(&self.findings).secret { "(at a password prompt)".into() } else { self.act.describe().2 };
+        let text = if self.findings.lock().secret { "(at a password prompt)".into() } else { self.act.describe().2 };
         recorder.add(Happening::Marker(visible(&format!("{}: {text}", self.who.label()))));
     }
 
     /// Notes that the act has been typed, `whole` or not.
     pub fn typed(&self, whole: bool) {
-        let Findings { composed, secret, .. } = &mut *lock(&self.findings);
+        let Findings { composed, secret, .. } = &mut *self.findings.lock();
         let typing = &mut self.session.record.lock().activity.typing;
         let text = if *secret { String::new() } else { std::mem::take(&mut typing.tail) + &self.act.characters() };
         typing.tail = text[text.ceil_char_boundary(text.len().saturating_sub(TAIL_BYTES))..].into();

@@ -1,11 +1,10 @@
 //! Withholds output from the person's screen and from the transcript while a shell is being hooked.
 
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use tokio::sync::Notify;
 
-use crate::sys::lock;
 use crate::term::{Scanner, Token};
 
 /// More than any shell prints for the hook. Beyond it something else is printing, and all is shown.
@@ -54,7 +53,7 @@ fn must_pass(token: Token<'_>) -> bool {
 impl Curtain {
     /// False if the last one's output has yet to be passed on.
     pub fn draw(&self, steps_aside: bool) -> bool {
-        let mut held = lock(&self.held);
+        let mut held = self.held.lock();
         let was_drawn = self.drawn.swap(true, Ordering::AcqRel);
         if !was_drawn {
             held.awaited = steps_aside.then_some(ASIDE);
@@ -67,7 +66,7 @@ impl Curtain {
         if !self.drawn.load(Ordering::Acquire) {
             return None;
         }
-        let mut held = lock(&self.held);
+        let mut held = self.held.lock();
         self.changed.notify_one();
         if held.lifted || held.bytes.len() > HELD_BYTES {
             self.drawn.store(false, Ordering::Release);
@@ -95,7 +94,7 @@ impl Curtain {
 
     /// The whole sequences and the text withheld so far. None once the curtain is lifted.
     pub fn withheld(&self) -> Option<Vec<u8>> {
-        let held = lock(&self.held);
+        let held = self.held.lock();
         (self.drawn.load(Ordering::Acquire) && !held.lifted).then(|| held.bytes[..held.rest].into())
     }
 
@@ -107,7 +106,7 @@ impl Curtain {
     /// Lifts it, with `shown` in place of the first `dropped` bytes. True if it was drawn, and
     /// the pump must now be told.
     pub fn lift(&self, dropped: usize, shown: &[u8]) -> bool {
-        let mut held = lock(&self.held);
+        let mut held = self.held.lock();
         let drawn = self.drawn.load(Ordering::Acquire) && !held.lifted;
         if drawn {
             held.bytes.splice(..dropped, shown.iter().copied());

@@ -1,7 +1,8 @@
 //! The one request that is before the person, and what agents have yet to collect of earlier ones.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
 use tokio::sync::{oneshot, watch};
@@ -9,7 +10,6 @@ use tokio::task::AbortHandle;
 
 use crate::gate::{Answer, Request};
 use crate::model::{Code, Done, Error, Result, Who};
-use crate::sys::lock;
 
 /// A request can't be approved sooner after it has appeared: the key was meant for something else.
 pub const TOO_SOON: Duration = Duration::from_millis(500);
@@ -53,7 +53,7 @@ pub struct Desk(Mutex<State>);
 impl Desk {
     /// Puts `request` before the person. An error comes in place of their answer if it is withdrawn.
     pub fn post(&self, who: &Who, request: Request) -> Result<(u64, oneshot::Receiver<Result<Answer>>)> {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         if state.open.is_some() {
             return Err(Error::new(
                 Code::Busy,
@@ -68,38 +68,38 @@ impl Desk {
     }
 
     pub fn open(&self) -> Option<(u64, Arc<Request>)> {
-        lock(&self.0).open.as_ref().map(|open| (open.id, Arc::clone(&open.request)))
+        self.0.lock().open.as_ref().map(|open| (open.id, Arc::clone(&open.request)))
     }
 
     /// Notes that request `id` is on a screen.
     pub fn appeared(&self, id: u64) {
-        if let Some(open) = lock(&self.0).open.as_mut().filter(|open| open.id == id) {
+        if let Some(open) = self.0.lock().open.as_mut().filter(|open| open.id == id) {
             open.appeared.get_or_insert_with(Instant::now);
         }
     }
 
     /// Notes that a page from which requests can be answered has looked.
     pub fn watch(&self) {
-        lock(&self.0).watched = Some(Instant::now());
+        self.0.lock().watched = Some(Instant::now());
     }
 
     pub fn is_watched(&self) -> bool {
-        lock(&self.0).watched.is_some_and(|time| time.elapsed() < WATCHING)
+        self.0.lock().watched.is_some_and(|time| time.elapsed() < WATCHING)
     }
 
     /// How long ago the open request first was. None if it never has been.
     pub fn shown_for(&self) -> Option<Duration> {
-        lock(&self.0).open.as_ref()?.appeared.map(|time| time.elapsed())
+        self.0.lock().open.as_ref()?.appeared.map(|time| time.elapsed())
     }
 
     /// Ends request `id` with the person's answer or with an error, if it is still open. Says whether it was.
     pub fn settle(&self, id: u64, answer: Result<Answer>) -> bool {
-        lock(&self.0).open.take_if(|open| open.id == id).is_some_and(|open| open.answer.send(answer).is_ok())
+        self.0.lock().open.take_if(|open| open.id == id).is_some_and(|open| open.answer.send(answer).is_ok())
     }
 
     /// Withdraws the open request if it is of `who`'s party, or with None whoever's it is.
     pub fn withdraw(&self, who: Option<&Who>, why: Error) {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         state.tickets.retain(|ticket| who.is_none_or(|who| !ticket.who.is_with(who)));
         if let Some(open) = state.open.take_if(|open| who.is_none_or(|who| open.who.is_with(who))) {
             let _ = open.answer.send(Err(why));
@@ -107,26 +107,26 @@ impl Desk {
     }
 
     pub fn keep(&self, ticket: Ticket) {
-        let tickets = &mut lock(&self.0).tickets;
+        let tickets = &mut self.0.lock().tickets;
         tickets.truncate(TICKETS - 1);
         tickets.push_front(ticket);
     }
 
     pub fn ticket(&self, who: &Who) -> Option<Ticket> {
-        lock(&self.0).tickets.iter().find(|ticket| ticket.who.is_with(who)).cloned()
+        self.0.lock().tickets.iter().find(|ticket| ticket.who.is_with(who)).cloned()
     }
 
     pub fn forget(&self, id: u64) {
-        lock(&self.0).tickets.retain(|ticket| ticket.id != id);
+        self.0.lock().tickets.retain(|ticket| ticket.id != id);
     }
 
     pub fn trust(&self, key: String) {
-        let trusted = &mut lock(&self.0).trusted;
+        let trusted = &mut self.0.lock().trusted;
         trusted.truncate(TRUSTED - 1);
         trusted.push_front(key);
     }
 
     pub fn trusts(&self, key: &str) -> bool {
-        lock(&self.0).trusted.iter().any(|trusted| trusted == key)
+        self.0.lock().trusted.iter().any(|trusted| trusted == key)
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
@@ -10,7 +10,6 @@ use tokio::sync::watch;
 use super::activity::Keys;
 use super::patience;
 use crate::model::{Error, Size, Stroke, Who};
-use crate::sys::lock;
 use crate::term::{SLICE_BYTES, join_strokes};
 
 /// Output that may wait to be drawn.
@@ -143,7 +142,8 @@ impl Feed {
             queue.awaited |= full;
             full
         };
-        let (mut queue, gave_up) = patience::wait_while(&self.drained, lock(&self.queue), self.patience, full);
+        let mut queue = self.queue.lock();
+        let gave_up = patience::wait_while(&self.drained, &mut queue, self.patience, full);
         if gave_up || queue.gap.is_some() {
             let (before, mut kept) = match queue.gap.take() {
                 Some(Event::Gap { bytes, marks, .. }) => (bytes, marks),
@@ -172,7 +172,7 @@ impl Feed {
     /// Queues input that is about to be written, with its `keys` if it is anyone's own. It is looked at
     /// when output follows or an agent asks, which keeps a wake-up out of the echo's way.
     pub fn typed(&self, bytes: &[u8], keys: Option<Keys>) {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         let mut is_due = false;
         if let Some(keys) = keys {
             // Ctrl-C can end a run without any output.
@@ -196,7 +196,7 @@ impl Feed {
 
     /// Queues any other event.
     pub fn push(&self, event: Event) {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         if matches!((&event, queue.events.back()), (Event::Resize(_), Some(Event::Resize(_)))) {
             queue.events.pop_back();
         }
@@ -223,7 +223,7 @@ impl Feed {
 
     /// Lets the drawing thread finish once it has drawn everything.
     pub fn close(&self) {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         queue.closed = true;
         queue.pushed += 1;
         self.wake(queue, Rest::Dozing);
@@ -232,7 +232,7 @@ impl Feed {
     /// Turns the output that still waits into gaps, for a session that can't wait for it to be drawn. Its marks go
     /// too, since a later one could be taken for the end of an earlier command.
     pub fn cut_short(&self) {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         let (waiting, growing) = (std::mem::take(&mut queue.events), queue.gap.take());
         queue.bytes = 0;
         for event in waiting.into_iter().chain(growing) {
@@ -259,15 +259,14 @@ impl Feed {
             }
             behind
         };
-        let waited = self.drained.wait_timeout_while(lock(&self.queue), patience, behind);
-        !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
+        !self.drained.wait_while_for(&mut self.queue.lock(), behind, patience).timed_out()
     }
 
     /// Waits until what has been passed on so far is drawn, so that an agent isn't shown less than
     /// the person. In a flood there is no such moment, and it gives up after [`CATCH_UP`].
     pub async fn caught_up(&self) {
         let pushed = {
-            let queue = lock(&self.queue);
+            let queue = self.queue.lock();
             let pushed = queue.pushed;
             if queue.drawn < pushed {
                 self.wake(queue, Rest::Dozing);
@@ -279,7 +278,7 @@ impl Feed {
 
     /// The next event, the last one having been drawn. None once the queue is closed and empty.
     pub fn next(&self, mut expects_more: bool) -> Option<Event> {
-        let mut queue = lock(&self.queue);
+        let mut queue = self.queue.lock();
         loop {
             let event = queue.events.pop_front().or_else(|| queue.gap.take());
             match &event {
@@ -295,10 +294,10 @@ impl Feed {
             }
             self.drawn.send_replace(queue.drawn);
             queue.rest = if std::mem::take(&mut expects_more) { Rest::Dozing } else { Rest::Asleep };
-            queue = match queue.rest {
-                Rest::Dozing => self.filled.wait_timeout(queue, DOZE).unwrap_or_else(PoisonError::into_inner).0,
-                _ => self.filled.wait(queue).unwrap_or_else(PoisonError::into_inner),
-            };
+            match queue.rest {
+ Rest::Dozing => _ = self.filled.wait_for(&mut queue, DOZE),
+ _ => self.filled.wait(&mut queue),
+ }
             queue.rest = Rest::Awake;
         }
     }

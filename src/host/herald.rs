@@ -5,7 +5,7 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, VecDeque};
-use std::sync::{Condvar, Mutex, PoisonError};
+use parking_lot::{Condvar, Mutex};
 use std::thread::ScopedJoinHandle;
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,6 @@ use super::switches::{self, Answering, Shown};
 use crate::gate::{Command, Prefix, Request};
 use crate::link::{Keeper, Popup};
 use crate::model::{Size, Stroke, visible};
-use crate::sys::lock;
 use crate::term::{Decoder, Unit, add_stroke};
 use crate::tmux::Viewer;
 
@@ -52,7 +51,7 @@ pub struct Herald {
 
 impl Herald {
     fn order(&self, act: impl FnOnce(&mut Orders)) {
-        let mut orders = lock(&self.orders);
+        let mut orders = self.orders.lock();
         orders.changed = true;
         act(&mut orders);
         self.given.notify_one();
@@ -81,9 +80,11 @@ impl Herald {
             let (mut told, mut popups) = (HashMap::new(), HashMap::<_, ScopedJoinHandle<'_, ()>>::new());
             loop {
                 let timeout = if session.desk.open().is_some() { LOOK } else { Duration::MAX };
-                let waited = self.given.wait_timeout_while(lock(&self.orders), timeout, |orders| !orders.changed);
-                let Orders { notices, closed, .. } =
-                    std::mem::take(&mut *waited.unwrap_or_else(PoisonError::into_inner).0);
+                let Orders { notices, closed, .. } = {
+ let mut orders = self.orders.lock();
+ self.given.wait_while_for(&mut orders, |orders| !orders.changed, timeout);
+ std::mem::take(&mut *orders)
+ };
                 let open = session.desk.open();
                 if closed {
                     return;

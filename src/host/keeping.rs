@@ -7,7 +7,6 @@ use super::session::Session;
 use super::{polling, switches};
 use crate::link::Keeper;
 use crate::model::{Code, Error, Result, Screen};
-use crate::sys::lock;
 use crate::term::Emulator;
 use crate::tmux::Pane;
 
@@ -27,7 +26,7 @@ const SKETCH_LINES: usize = 50;
 /// Gives the gate the keeper's mode, as it is now.
 pub fn follow_mode(session: &Session) -> Result<()> {
     let Some(keeper) = session.link.keeper() else { return Ok(()) };
-    let _in_order = lock(&session.switching);
+    let _in_order = session.switching.lock();
     follow_in_order(session, keeper)
 }
 

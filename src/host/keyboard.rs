@@ -1,7 +1,7 @@
 //! The one way by which bytes reach the link. No write blocks, so reading never waits on writing.
 
 use std::collections::VecDeque;
-use std::sync::{Condvar, Mutex, PoisonError};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
@@ -11,7 +11,6 @@ use super::session::Session;
 use crate::gate::Gate;
 use crate::link::Link;
 use crate::model::{Code, Encoding, Error, Mode, Result, Stroke, Who};
-use crate::sys::lock;
 
 /// The person's input that may wait for a program that isn't reading. Until it is full their keys
 /// are still decoded, so the prefix works.
@@ -78,12 +77,12 @@ impl Keyboard {
     }
 
     pub fn with_gate<T>(&self, act: impl FnOnce(&mut Gate) -> T) -> T {
-        act(&mut lock(&self.state).gate)
+        act(&mut self.state.lock().gate)
     }
 
     /// Writes the person's input: now, or as soon as an agent's is in and the program reads.
     pub fn write_for_person(&self, session: &Session, bytes: &[u8], strokes: Vec<Stroke>) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let Some(hold) = &mut state.hold else { return self.pass(session, &mut state, bytes, strokes) };
         let urgent = strokes.contains(&Stroke::Interrupt) || hold.bytes.len() > HOLD_BYTES;
         if !strokes.is_empty() && hold.since.is_none() {
@@ -120,14 +119,14 @@ impl Keyboard {
 
     /// Writes the terminal's answer to a query. It never waits for an agent, whose shell may be waiting for it.
     pub fn answer(&self, link: &dyn Link, bytes: &[u8]) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.backlog.extend(bytes);
         self.flush(link, &mut state);
     }
 
     /// Writes bytes of our own, unless the program is not reading anyway. Says whether it did.
     pub fn write_if_clear(&self, link: &dyn Link, bytes: &[u8]) -> bool {
-        let clear = lock(&self.state).backlog.is_empty();
+        let clear = self.state.lock().backlog.is_empty();
         if clear {
             self.answer(link, bytes);
         }
@@ -136,29 +135,29 @@ impl Keyboard {
 
     /// Gives an agent the keyboard, if the person has pressed keys just `presses` times.
     pub fn hold(&self, presses: u64) -> bool {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.hold = (state.presses == presses).then(Hold::default);
         state.hold.is_some()
     }
 
     /// Whether the person has pressed a key during the hold, or has ended it.
     pub fn person_waits(&self) -> bool {
-        lock(&self.state).hold.as_ref().is_none_or(|hold| hold.since.is_some())
+        self.state.lock().hold.as_ref().is_none_or(|hold| hold.since.is_some())
     }
 
     /// Fails if the person has taken the keyboard back.
     pub fn check_hold(&self) -> Result<()> {
-        lock(&self.state).hold.as_ref().map(drop).ok_or_else(taken_back)
+        self.state.lock().hold.as_ref().map(drop).ok_or_else(taken_back)
     }
 
     /// Says what must be written if the agent stops here.
     pub fn set_tidy(&self, tidy: &[u8]) {
-        lock(&self.state).hold.iter_mut().for_each(|hold| hold.tidy = tidy.into());
+        self.state.lock().hold.iter_mut().for_each(|hold| hold.tidy = tidy.into());
     }
 
     /// Takes the keyboard back from the agent, and writes the keys that have waited.
     pub fn release(&self, session: &Session) {
-        self.end_hold(session, &mut lock(&self.state));
+        self.end_hold(session, &mut self.state.lock());
     }
 
     fn end_hold(&self, session: &Session, state: &mut State) {
@@ -179,7 +178,7 @@ impl Keyboard {
         bytes: &[u8],
         tidy: impl FnOnce(usize) -> Vec<u8>,
     ) -> Result<usize> {
-        let state = &mut *lock(&self.state);
+        let state = &mut *self.state.lock();
         state.gate.admit_up_to(granted)?;
         let hold = state.hold.as_mut().ok_or_else(taken_back)?;
         let piece = &bytes[..bytes.len().min(PIECE_BYTES).min(link.room())];
@@ -207,14 +206,13 @@ impl Keyboard {
 
     /// How much of the person's input is waiting for the program.
     pub fn backlog(&self) -> usize {
-        lock(&self.state).backlog.len()
+        self.state.lock().backlog.len()
     }
 
     /// Waits until the backlog has room. False if `patience` ran out first.
     pub fn wait_for_room(&self, patience: Duration) -> bool {
-        let waited =
-            self.changed.wait_timeout_while(lock(&self.state), patience, |state| state.backlog.len() >= BACKLOG_BYTES);
-        !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
+        let is_full = |state: &mut State| state.backlog.len() >= BACKLOG_BYTES;
+ !self.changed.wait_while_for(&mut self.state.lock(), is_full, patience).timed_out()
     }
 
     fn flush(&self, link: &dyn Link, state: &mut State) {
@@ -222,7 +220,8 @@ impl Keyboard {
             match link.try_write(state.backlog.as_slices().0) {
                 Ok(0) => {
                     state.blocked = true;
-                    return self.changed.notify_all();
+                    self.changed.notify_all();
+return;
                 }
                 Ok(taken) => drop(state.backlog.drain(..taken)),
                 Err(_) => state.backlog.clear(),
@@ -233,7 +232,7 @@ impl Keyboard {
 
     /// Lets [`Self::attend`] return.
     pub fn close(&self) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         state.closed = true;
         state.backlog.clear();
         self.changed.notify_all();
@@ -242,19 +241,14 @@ impl Keyboard {
     /// Ends a hold that has kept the person waiting, and writes the backlog whenever the link takes
     /// input again. It is a thread's whole job.
     pub fn attend(&self, session: &Session) {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         while !state.closed {
             let left =
                 state.hold.as_ref().and_then(|hold| hold.since).map(|since| HOLD.saturating_sub(since.elapsed()));
-            state = match left {
-                Some(Duration::ZERO) => {
-                    self.end_hold(session, &mut state);
-                    state
-                }
+            match left {
+                Some(Duration::ZERO) => self.end_hold(session, &mut state),
                 _ if state.blocked => {
-                    drop(state);
-                    let open = session.link.wait_writable();
-                    let mut state = lock(&self.state);
+                    let open = MutexGuard::unlocked(&mut state, || session.link.wait_writable());
                     state.blocked = false;
                     if !open {
                         state.backlog.clear();
@@ -263,11 +257,10 @@ impl Keyboard {
                     self.flush(&*session.link, &mut state);
                     self.changed.notify_all();
                     self.writable.notify_one();
-                    state
                 }
-                Some(left) => self.changed.wait_timeout(state, left).unwrap_or_else(PoisonError::into_inner).0,
-                None => self.changed.wait(state).unwrap_or_else(PoisonError::into_inner),
-            };
+                Some(left) => _ = self.changed.wait_for(&mut state, left),
+                None => self.changed.wait(&mut state),
+            }
         }
     }
 }

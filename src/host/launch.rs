@@ -1,6 +1,5 @@
 //! Starts a session: its name, its sockets, its log, its program and its threads.
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
@@ -105,8 +104,8 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
         offered.filter(|offered| *offered != start.name).map(|offered| claim(&home, &offered, false)).transpose()?;
     let claim = claim(&home, &start.name, start.numbered)?;
     let name = claim.name().clone();
-    let token = Token(RandomState::new().hash_one(std::process::id()) as u32);
-    let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), RandomState::new().hash_one(&name) as u16);
+    let token = Token(crate::sys::random() as u32);
+    let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), crate::sys::random() as u16);
     let doors = Doors::open(&home, &name, &id, &start.origin)?;
     let rules = config::rules(Path::new(&start.home))?;
     let (policy, masker) =

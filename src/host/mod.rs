@@ -66,13 +66,12 @@ use std::io;
 
 use tokio::sync::oneshot;
 
-use crate::model::{Code, Error, Result};
-use crate::sys;
+use crate::model::{Error, Result};
+use crate::{sys, wire};
 use crate::sys::process::Inherited;
 use crate::sys::socket::Line;
 use crate::sys::tty::Output;
 use crate::wire::frames::{self, Frame, ToTerminal};
-use crate::wire::rpc::PROTOCOL;
 use crate::wire::start::{Origin, Start};
 
 /// Searches and reads that can run at once.
@@ -103,21 +102,20 @@ fn host(line: Line, output: Option<Output>, mut inherited: Option<Inherited>) ->
     let Frame::Message::<serde_json::Value>(start) = frames::read(&line)? else {
         return Err(io::ErrorKind::InvalidData.into());
     };
-    let too_old = || {
-        let message = format!("the pairtty program, {}, is too old for this; upgrade it", env!("CARGO_PKG_VERSION"));
-        Error::new(Code::Unsupported, message)
-    };
-    let start = serde_json::from_value::<Start>(start).ok().filter(|start| start.protocol <= PROTOCOL);
+    let cure = "install the release that the calling program was built with";
+    let start = wire::check_revision(start["revision"].as_u64(), "the installed program", cure).and_then(|()| {
+        serde_json::from_value::<Start>(start).map_err(|error| Error::failed("read the session's settings", error))
+    });
     let is_process = inherited.is_some();
     inherited.take_if(|_| {
         start
             .as_ref()
-            .is_some_and(|start| matches!(start.origin, Origin::Spawn { .. } | Origin::Share { .. } | Origin::Detached))
+            .is_ok_and(|start| matches!(start.origin, Origin::Spawn { .. } | Origin::Share { .. } | Origin::Detached))
     });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(WORKERS).build()?;
     runtime.block_on(async {
-        let is_served = start.as_ref().is_some_and(|start| matches!(start.origin, Origin::Serve(_)));
-        let launched = start.ok_or_else(too_old).and_then(|start| launch::launch(start, &line, output, is_process));
+        let is_served = start.as_ref().is_ok_and(|start| matches!(start.origin, Origin::Serve(_)));
+        let launched = start.and_then(|start| launch::launch(start, &line, output, is_process));
         drop(inherited);
         if is_process {
             sys::process::leave_folder();

@@ -49,11 +49,8 @@ pub fn answer(session: &Session, Verdict { id, approved, reason }: Verdict) -> R
 }
 
 pub fn set_mode(session: &Session, mode: Mode) -> Result<Mode> {
-    switches::switch(session, "person", |gate| match mode {
-        Mode::Unknown => Err(Error::bad_argument("the modes are allow, ask, deny and private")),
-        _ => {
-            gate.set(mode);
-            Ok(())
-        }
-    })
+    switches::switch(session, "person", |gate| {
+ gate.set(mode);
+ Ok(())
+ })
 }

@@ -1,7 +1,7 @@
 //! Types an agent's text to a serial line a few characters at a time, each time waiting for their echo. Enter is
 //! withheld unless the whole line has come back.
 
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
@@ -10,7 +10,6 @@ use tokio::time::timeout_at;
 use super::turn::Turn;
 use crate::gate::{Echoed, echoed};
 use crate::model::{Code, Error, Result, Serial, visible};
-use crate::sys::lock;
 
 /// What may be on its way: half of what a small UART holds.
 const WINDOW_BYTES: usize = 8;
@@ -38,7 +37,7 @@ pub struct Ear {
 
 impl Ear {
     pub fn hear(&self, bytes: &[u8]) {
-        if let Some(heard) = &mut *lock(&self.heard) {
+        if let Some(heard) = &mut *self.heard.lock() {
             heard.extend(&bytes[..bytes.len().min(HEARD_BYTES - heard.len())]);
             self.changed.notify_one();
         }
@@ -47,7 +46,7 @@ impl Ear {
     async fn wait_for(&self, typed: &str, patience: Duration) -> Echoed {
         let deadline = Instant::now() + patience;
         loop {
-            let found = echoed(typed, lock(&self.heard).as_deref().unwrap_or_default());
+            let found = echoed(typed, self.heard.lock().as_deref().unwrap_or_default());
             if found == Echoed::Whole || Instant::now() >= deadline {
                 return found;
             }
@@ -61,13 +60,13 @@ struct Listening<'a>(&'a Ear);
 
 impl<'a> Listening<'a> {
     fn new(ear: &'a Ear) -> Self {
-        *lock(&ear.heard) = Some(Vec::new());
+        *ear.heard.lock() = Some(Vec::new());
         Self(ear)
     }
 
     fn differs(&self, typed: &str) -> Error {
         let end = |text: &str| visible(&text[text.ceil_char_boundary(text.len().saturating_sub(SHOWN_BYTES))..]);
-        let heard = end(&String::from_utf8_lossy(lock(&self.0.heard).as_deref().unwrap_or_default()));
+        let heard = end(&String::from_utf8_lossy(self.0.heard.lock().as_deref().unwrap_or_default()));
         let message = format!(
             "the device's echo of {:?} was {heard:?}, so Enter was withheld and the line is being dropped; read, and try \
              again. If it never echoes, the person gives --no-echo-check",
@@ -79,7 +78,7 @@ impl<'a> Listening<'a> {
 
 impl Drop for Listening<'_> {
     fn drop(&mut self) {
-        *lock(&self.0.heard) = None;
+        *self.0.heard.lock() = None;
     }
 }
 

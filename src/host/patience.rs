@@ -1,6 +1,6 @@
 //! How one of the host's threads waits for the next, before it gives up on it and output is left out.
 
-use std::sync::{Condvar, MutexGuard, PoisonError};
+use parking_lot::{Condvar, MutexGuard};
 use std::time::Duration;
 
 /// Few enough that Windows' timer, which ticks every 16 ms, adds little to them.
@@ -10,37 +10,29 @@ const STEPS: u32 = 4;
 ///
 /// The clock goes on while the whole host is stopped, or its virtual machine is, and that is no fault of the other
 /// thread's. So the patience is spent in steps, and a pause of any length costs one.
-pub fn wait_while<'a, T>(
+pub fn wait_while<T>(
     changed: &Condvar,
-    mut guard: MutexGuard<'a, T>,
+    guard: &mut MutexGuard<'_, T>,
     patience: Duration,
     mut behind: impl FnMut(&mut T) -> bool,
-) -> (MutexGuard<'a, T>, bool) {
-    for _ in 0..STEPS {
-        let waited = changed.wait_timeout_while(guard, patience / STEPS, &mut behind);
-        let (again, waited) = waited.unwrap_or_else(PoisonError::into_inner);
-        if !waited.timed_out() {
-            return (again, false);
-        }
-        guard = again;
-    }
-    (guard, true)
+) -> bool {
+    // The other thread may have caught up just as the last step ended.
+    (0..STEPS).all(|_| changed.wait_while_for(guard, &mut behind, patience / STEPS).timed_out()) && behind(guard)
 }
 
 #[cfg(test)]
 mod tests {
-    use std::sync::Mutex;
+    use parking_lot::Mutex;
     use std::time::Instant;
 
     use super::*;
-    use crate::sys::lock;
 
     const PATIENCE: Duration = Duration::from_millis(2);
 
     #[test]
     fn a_pause_that_outlasts_the_patience_does_not_use_it_up() {
         let (mutex, mut looks) = (Mutex::new(()), 0);
-        let (_guard, gave_up) = wait_while(&Condvar::new(), lock(&mutex), PATIENCE, |()| {
+        let gave_up = wait_while(&Condvar::new(), &mut mutex.lock(), PATIENCE, |()| {
             let start = Instant::now();
             while looks == 0 && start.elapsed() <= PATIENCE {}
             looks += 1;
@@ -52,7 +44,7 @@ mod tests {
     #[test]
     fn a_thread_that_stays_behind_gets_all_the_patience_and_is_given_up() {
         let (mutex, start) = (Mutex::new(()), Instant::now());
-        assert!(wait_while(&Condvar::new(), lock(&mutex), PATIENCE, |()| true).1);
+        assert!(wait_while(&Condvar::new(), &mut mutex.lock(), PATIENCE, |()| true));
         assert!(start.elapsed() >= PATIENCE);
     }
 }

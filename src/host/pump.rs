@@ -15,7 +15,6 @@ use super::session::Session;
 use crate::link;
 use crate::model::{Code, End, Error, Size, visible};
 use crate::shell::Filter;
-use crate::sys::lock;
 use crate::term::{CANCEL, Modes, Scanner, Token};
 use crate::wire::frames::ToTerminal;
 
@@ -78,7 +77,7 @@ impl Progress<'_> {
                 self.session.stays.fetch_add(1, Ordering::Relaxed);
             }
         });
-        let mut shared = lock(&self.session.modes);
+        let mut shared = self.session.modes.lock();
         let switched = *shared != self.modes;
         if switched {
             shared.clone_from(&self.modes);

@@ -2,7 +2,8 @@
 
 use std::io::ErrorKind;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError, Weak};
+use std::sync::{Arc, Weak};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use tokio::sync::watch;
@@ -13,7 +14,6 @@ use super::patience;
 use crate::config::SessionSettings;
 use crate::model::{End, LineNo, Screen};
 use crate::store::{LogView, Recent, Snapshot};
-use crate::sys::lock;
 use crate::term::{Chunk, Emulator, Live};
 
 /// The log's last lines are brought up to date this long after they change.
@@ -108,7 +108,7 @@ impl Record {
     }
 
     pub fn lock(&self) -> MutexGuard<'_, Contents> {
-        lock(&self.contents)
+        self.contents.lock()
     }
 
     /// Signals each change of the screen or the transcript, and the end.
@@ -145,7 +145,7 @@ impl Record {
         }
         let behind =
             |contents: &mut Contents| contents.backlog.as_ref().is_some_and(|log| log.bytes > LOG_BEHIND && !log.stuck);
-        let (mut contents, gave_up) = patience::wait_while(&self.log_changed, contents, self.log_patience, behind);
+        let gave_up = patience::wait_while(&self.log_changed, &mut contents, self.log_patience, behind);
         if let Some(backlog) = &mut contents.backlog {
             backlog.stuck |= gave_up;
         }
@@ -216,10 +216,10 @@ impl Record {
                     bytes,
                 });
             }
-            contents = match left {
-                Some(left) => self.log_changed.wait_timeout(contents, left).unwrap_or_else(PoisonError::into_inner).0,
-                None => self.log_changed.wait(contents).unwrap_or_else(PoisonError::into_inner),
-            };
+            match left {
+ Some(left) => _ = self.log_changed.wait_for(&mut contents, left),
+ None => self.log_changed.wait(&mut contents),
+ }
         }
     }
 

@@ -1,7 +1,8 @@
 //! What a host's threads share.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::sync::{Mutex, OnceLock, mpsc};
+use std::sync::{OnceLock, mpsc};
+use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -28,7 +29,6 @@ use crate::link::{Company, Keeper, Link};
 use crate::model::{Encoding, Info, Key, LineAct, Mode, Name, Size, State};
 use crate::shell::{Kind, Token};
 use crate::store::{AuditFile, Home, Log};
-use crate::sys::lock;
 use crate::term::{Emulator, Masker, Modes};
 use crate::tmux::Server;
 use crate::wire::start::{Origin, Start};
@@ -214,7 +214,7 @@ impl Session {
     }
 
     pub fn size(&self) -> Size {
-        *lock(&self.size)
+        *self.size.lock()
     }
 
     /// Only the pump may, once it has seen to the terminals.
@@ -222,17 +222,17 @@ impl Session {
         // The emulator must have the new size before the program redraws for it.
         self.feed.push(Event::Resize(size));
         self.recorder.iter().for_each(|recorder| recorder.add(Happening::Resize(size)));
-        *lock(&self.size) = size;
+        *self.size.lock() = size;
         self.link.resize(size);
     }
 
     pub fn modes(&self) -> Modes {
-        lock(&self.modes).clone()
+        self.modes.lock().clone()
     }
 
     /// The number of the stay on the alternate screen, if the output that has been passed on ends there.
     pub fn stay(&self) -> Option<u64> {
-        lock(&self.modes).full_screen().then(|| self.stays.load(Ordering::Relaxed))
+        self.modes.lock().full_screen().then(|| self.stays.load(Ordering::Relaxed))
     }
 
     pub fn order(&self, order: Order) {

@@ -12,12 +12,11 @@ use super::session::Session;
 use crate::gate::{Answer, Gate, Request};
 use crate::model::{LineAct, Mode, Result, Size, Stroke};
 use crate::store::Entry;
-use crate::sys::lock;
 use crate::tmux::{HIDDEN, Server, words};
 
 /// Lets `change` switch the mode, and has all that is under way follow at once. Returns the new mode.
 pub fn switch(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Result<()>) -> Result<Mode> {
-    let _in_order = lock(&session.switching);
+    let _in_order = session.switching.lock();
     let Some(keeper) = session.link.keeper() else { return apply(session, by, change) };
     keeping::follow_in_order(session, keeper)?;
     let mut changed = session.keyboard.with_gate(|gate| gate.clone());
@@ -55,11 +54,11 @@ pub fn apply(session: &Session, by: &str, change: impl FnOnce(&mut Gate) -> Resu
     let meaning = match mode {
         Mode::Allow => format!("agent input is on ({prefix} a turns it off)"),
         Mode::Ask => format!("you approve each input ({prefix} c ends that)"),
-        Mode::Private => match &*lock(&session.seen_in) {
+        Mode::Private => match &*session.seen_in.lock() {
             Some(outer) => format!("but the outer session {outer} has its own mode ({prefix} p sets that)"),
             None => format!("agents see nothing ({prefix} p goes to {})", gate.mode_beneath()),
         },
-        Mode::Deny | Mode::Unknown => format!("agent input is off ({prefix} a turns it on)"),
+        Mode::Deny => format!("agent input is off ({prefix} a turns it on)"),
     };
     // The person has their own keys for a terminal that another program keeps.
     let meaning = meaning

@@ -11,7 +11,6 @@ use super::session::Session;
 use super::switches::{self, Answering};
 use crate::gate::{Command, Prefix};
 use crate::model::{Size, Stroke};
-use crate::sys::lock;
 use crate::sys::socket::{self, Line};
 use crate::term::{Decoder, Unit, add_stroke, strokes};
 use crate::wire::frames::{self, Frame, ToHost};
@@ -149,11 +148,11 @@ impl Keys<'_> {
                 self.report_first(News::Resized(size));
                 self.answering.resized(size);
             }
-            ToHost::Within(outer) => *lock(&self.session.seen_in) = Some(outer),
+            ToHost::Within(outer) => *self.session.seen_in.lock() = Some(outer),
             ToHost::Ping => self.report(News::Pinged),
             ToHost::Release => self.report(News::Released),
             ToHost::EndOfInput if self.seat.is_own() => self.session.order(Order::EndOfInput),
-            ToHost::EndOfInput | ToHost::Unknown(_) => {}
+            ToHost::EndOfInput => {}
         }
     }
 

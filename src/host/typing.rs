@@ -17,7 +17,6 @@ use crate::model::{
     Caret, Code, Discipline, Done, Error, Input, Mode, Recipient, Result, State, Typed, Whereabouts, Who,
 };
 use crate::shell::{Sight, Sighting, text};
-use crate::sys::lock;
 use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, strokes};
 
 /// The pause between writes. Some programs take a CR within 120 ms of a burst as pasted, and a key
@@ -189,7 +188,7 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
             session.masker.after(if at == 0 { &situation.scene.caret.before } else { "" }, text) + end
         })
         .collect();
-    let is_secret = lock(&consent.findings).secret;
+    let is_secret = consent.findings.lock().secret;
     let echo = expect_echo(&typed, keys.enter, tty, &now.live, now.full_screen()).filter(|_| !is_secret);
     let earlier = earlier(session, &who, &situation);
     let (strokes, presses) = (strokes(all.as_bytes()), situation.presses);

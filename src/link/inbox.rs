@@ -2,11 +2,10 @@
 
 use std::collections::VecDeque;
 use std::io::Read;
-use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::Event;
-use crate::sys::lock;
 
 enum Item {
     Event(Event),
@@ -31,7 +30,7 @@ pub struct Inbox {
 
 impl Inbox {
     fn lock(&self) -> MutexGuard<'_, Contents> {
-        lock(&self.contents)
+        self.contents.lock()
     }
 
     fn change(&self, act: impl FnOnce(&mut Contents)) {
@@ -70,8 +69,8 @@ impl Inbox {
     /// As [`super::Link::read`].
     pub fn read(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Option<usize> {
         let is_idle = |contents: &mut Contents| contents.items.is_empty() && !contents.woken && !contents.closed;
-        let waited = self.filled.wait_timeout_while(self.lock(), timeout.unwrap_or(Duration::MAX), is_idle);
-        let contents = &mut *waited.unwrap_or_else(PoisonError::into_inner).0;
+        let mut contents = self.lock();
+        self.filled.wait_while_for(&mut contents, is_idle, timeout.unwrap_or(Duration::MAX));
         contents.woken = false;
         while let Some(item) = contents.items.pop_front() {
             match item {

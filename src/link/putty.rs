@@ -1,13 +1,12 @@
 //! A PuTTY window that is open already. Keys are sent to it, and its text is copied when a call asks.
 
 use std::io;
-use std::sync::{Condvar, Mutex};
+use parking_lot::{Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 use super::{Change, Company, Event, Inbox, Keeper, Kept, Link, Polled};
 use crate::model::{Code, Error, Mode, Result};
 use crate::shell::text;
-use crate::sys::lock;
 use crate::sys::putty::{self, State, Window};
 use crate::term::{Looks, Mirror, Update};
 
@@ -104,7 +103,7 @@ impl Putty {
     }
 
     fn change(&self, act: impl FnOnce(&mut Shared)) {
-        act(&mut lock(&self.shared));
+        act(&mut self.shared.lock());
         self.stirred.notify_all();
     }
 
@@ -117,7 +116,7 @@ impl Putty {
             if shared.private || (shared.hiding && shared.wanted) {
                 return;
             } else if let Ok(copy) = &copied {
-                let Update { gap, output } = lock(&self.mirror).update(copy, shared.hiding);
+                let Update { gap, output } = self.mirror.lock().update(copy, shared.hiding);
                 changed = !output.is_empty();
                 gap.into_iter().for_each(|reason| self.inbox.push_event(Event::Gap(reason.into())));
                 self.inbox.push(output.as_bytes());
@@ -172,10 +171,10 @@ impl Link for Putty {
         // A key's sequence is sent as one key, so a piece doesn't end within it.
         let cut = if bytes.len() > PIECE_BYTES { memchr::memrchr(0x1b, &bytes[1..PIECE_BYTES]) } else { None };
         let piece = &bytes[..cut.map_or(bytes.len().min(PIECE_BYTES), |at| at + 1)];
-        let mut keys = std::mem::take(&mut lock(&self.shared).partial);
+        let mut keys = std::mem::take(&mut self.shared.lock().partial);
         keys.extend(piece);
         // Before its echo can be copied.
-        lock(&self.mirror).typed(&String::from_utf8_lossy(&keys).replace(char::REPLACEMENT_CHARACTER, ""));
+        self.mirror.lock().typed(&String::from_utf8_lossy(&keys).replace(char::REPLACEMENT_CHARACTER, ""));
         let sent = self.window.send(&keys).map_err(io::Error::other)?;
         let now = Some(Instant::now());
         self.change(|shared| (shared.partial, shared.asked, shared.input) = (keys.split_off(sent), now, now));
@@ -186,7 +185,7 @@ impl Link for Putty {
     fn wait(&self) -> Change {
         let mut last = Last { at: Instant::now(), took: Duration::ZERO, changed: None };
         while self.window.state() != State::Closed {
-            let mut shared = lock(&self.shared);
+            let mut shared = self.shared.lock();
             match shared.due(&last).map(|due| due.saturating_duration_since(Instant::now())) {
                 _ if shared.ended => break,
                 Some(Duration::ZERO) => {
@@ -196,7 +195,7 @@ impl Link for Putty {
                     let changed = self.copy(at).then_some(at).or(last.changed);
                     last = Last { at, took: at.elapsed(), changed };
                 }
-                pause => drop(self.stirred.wait_timeout(shared, pause.unwrap_or(LONGEST).min(LONGEST))),
+                pause => _ = self.stirred.wait_for(&mut shared, pause.unwrap_or(LONGEST).min(LONGEST)),
             }
         }
         self.hang_up();
@@ -227,7 +226,7 @@ impl Keeper for Putty {
     }
 
     fn set_mode(&self, mode: Mode) -> Result<()> {
-        let (first, is_first) = &mut *lock(&self.first_mode);
+        let (first, is_first) = &mut *self.first_mode.lock();
         *is_first = mode == *first;
         self.change(|shared| match (std::mem::replace(&mut shared.private, mode == Mode::Private), mode) {
             (_, Mode::Private) => {
@@ -242,7 +241,7 @@ impl Keeper for Putty {
     }
 
     fn has_first_mode(&self) -> bool {
-        lock(&self.first_mode).1
+        self.first_mode.lock().1
     }
 }
 
@@ -257,11 +256,11 @@ impl Polled for Putty {
 
     fn title(&self) -> String {
         let title = self.window.current_title();
-        title.clone().filter(|_| title != lock(&self.shared).hidden_title).unwrap_or_default()
+        title.clone().filter(|_| title != self.shared.lock().hidden_title).unwrap_or_default()
     }
 
     fn lines(&self) -> u64 {
-        lock(&self.mirror).lines() as u64
+        self.mirror.lock().lines() as u64
     }
 
     fn clear(&self) -> Result<()> {

@@ -42,6 +42,16 @@ pub struct Run {
     #[serde(flatten)]
     pub ties: Ties,
     pub timeout_ms: u64,
+    pub result: Option<ResultWanted>,
+}
+
+/// Asks that the answer to [`Run`] hold the result too, if the command ends within `timeout_ms`.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ResultWanted {
+    pub whole_bytes: usize,
+    pub cut_bytes: usize,
+    pub cut_lines: Option<u64>,
+    pub timeout_ms: u64,
 }
 
 /// The answer to [`Run`].
@@ -55,6 +65,8 @@ pub enum Started {
         line: Option<LineNo>,
         /// How many commands the person has run since the reader's last.
         person_ran: usize,
+        #[serde(skip_serializing_if = "Option::is_none")]
+        result: Option<Box<Followed>>,
     },
     /// Nothing was typed, since the place is not the one believed.
     Moved {
@@ -118,7 +130,6 @@ pub enum Outcome {
 
 /// What else the agent should know of a run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Facts {
     /// It ran in a subshell, to spare the login.
     pub subshell: bool,
@@ -132,7 +143,6 @@ pub struct Facts {
     /// The output was read off a screen that no longer had its start.
     pub scrolled_off: bool,
     /// Other output cut into the mark that had its exit code.
-    #[serde(default)]
     pub code_lost: bool,
     /// The shell's word that it had taken the line never came, so it may or may not have run.
     pub unconfirmed: bool,
@@ -152,7 +162,6 @@ pub struct Follow {
     /// None for the reader's last run, or for the session's if the reader has had none.
     pub id: Option<u64>,
     /// The reader's last run, as far as it knows.
-    #[serde(default)]
     pub last: Option<u64>,
     /// A run, and what the reader has had of its output.
     pub had: Option<(u64, Position)>,
@@ -160,7 +169,6 @@ pub struct Follow {
     pub wait_for: Option<String>,
     pub whole_bytes: usize,
     pub cut_bytes: usize,
-    #[serde(default)]
     pub cut_lines: Option<u64>,
     pub timeout_ms: u64,
 }
@@ -179,7 +187,6 @@ pub struct Followed {
     /// Whether the excerpt's lines are the transcript's, and not a screen's.
     pub numbered: bool,
     /// Lines in which `wait_for` could not be sought.
-    #[serde(default)]
     pub unsearched: Option<Span>,
     pub facts: Facts,
     /// Where the next command would run, once that is known.

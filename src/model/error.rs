@@ -34,8 +34,7 @@ pub enum Code {
     Unsupported,
     /// The command of a new session could not be started.
     CannotStart,
-    /// A fault of the system or of pairtty, and any code that only a newer release knows.
-    #[serde(other)]
+    /// A fault of the system or of pairtty.
     Failed,
 }
 
@@ -52,7 +51,7 @@ pub struct Error {
     pub code: Code,
     pub message: String,
     /// For `changed`: the terminal as the message describes it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub here: Option<Box<Whereabouts>>,
 }
 

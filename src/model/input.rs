@@ -99,10 +99,8 @@ pub struct Typed {
     /// Why the gate stopped it half-way, if it did.
     pub stopped: Option<Error>,
     /// The reader's commands up to this one say nothing about this input, so their ends end no wait.
-    #[serde(default)]
     pub earlier: u64,
     /// Whether it interrupted a command while the person had typed ahead, which the tty then drops.
-    #[serde(default)]
     pub dropped_draft: bool,
     /// Whether a serial line echoed none of it, so that it isn't known to have arrived whole.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -114,7 +112,6 @@ pub struct Typed {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unaudited: bool,
     /// What it went to.
-    #[serde(default)]
     pub here: Option<Whereabouts>,
 }
 

@@ -1,7 +1,7 @@
 //! Plain data that every other module shares. It knows no OS, runtime or clock.
 //!
-//! Types that derive `Serialize` cross the socket or are stored, so their fields may be added to
-//! (with a default) but never renamed or removed.
+//! Types that derive `Serialize` cross the socket or are stored. A field that `docs/protocol.md` shows or that a stored
+//! file has keeps its name. A change to any other raises `wire::REVISION`.
 
 mod address;
 mod command;
@@ -21,7 +21,7 @@ mod text;
 mod whereabouts;
 
 pub use address::Address;
-pub use command::{CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Report, Run, Started, Treat, Want};
+pub use command::{CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Report, ResultWanted, Run, Started, Treat, Want};
 pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
 pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Input, Stroke, Typed, Who};

@@ -24,7 +24,7 @@ pub struct Signalled {
     pub signal: String,
     pub processes: Vec<Process>,
     /// What it has done to a serial line.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub effect: Option<String>,
 }
 

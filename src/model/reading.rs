@@ -38,7 +38,6 @@ pub struct Wait {
     pub until: Option<Until>,
     pub idle_ms: Option<u64>,
     pub timeout_ms: u64,
-    #[serde(default)]
     pub own: Option<Own>,
 }
 
@@ -55,7 +54,6 @@ pub struct Found {
 
 /// Why a wait returned. With no match, no report, no idleness and no end, its time ran out.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Waited {
     pub found: Option<Found>,
     /// The reader's own command has ended or needs input.
@@ -112,11 +110,9 @@ pub struct Read {
     /// Larger text is cut to this size.
     pub cut_bytes: usize,
     /// And to so many of its last lines, and two fifths as many of its first.
-    #[serde(default)]
     pub cut_lines: Option<u64>,
     /// How long a search may take.
     pub timeout_ms: u64,
-    #[serde(default)]
     pub own: Option<Own>,
 }
 

@@ -67,9 +67,6 @@ pub enum Mode {
     Deny,
     /// Nothing.
     Private,
-    /// A mode that only a newer release knows. It permits no input.
-    #[serde(other)]
-    Unknown,
 }
 
 impl Mode {
@@ -104,7 +101,6 @@ pub enum State {
     /// Its device or its connection has gone, and may come back.
     Unreachable,
     Ended,
-    #[serde(other)]
     Unknown,
 }
 
@@ -137,10 +133,10 @@ pub struct Info {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub spawned: bool,
     /// Where the person knows a pane to be, in a listing that offers the panes.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<String>,
     /// The session that its terminal is showing, and that agents use in its place.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub inner: Option<Name>,
 }
 
@@ -184,10 +180,10 @@ pub struct Status {
     /// Why commands that are typed now would not be among them.
     pub untracked: Option<String>,
     /// How many lines a window has whose text is copied. `size` is then not the window's.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub window_lines: Option<u64>,
     /// What an input would go to.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub here: Option<super::Whereabouts>,
 }
 

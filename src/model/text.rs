@@ -1,5 +1,7 @@
 //! Text from elsewhere, made fit to be shown to the person or to name a file.
 
+use subtle::ConstantTimeEq;
+
 /// Whether a character shows as nothing, as a plain space, or changes the order of others. The ranges are
 /// Unicode's format characters, other default ignorable ones, and spaces.
 fn is_unseen(c: char) -> bool {
@@ -35,6 +37,5 @@ pub fn stable_hash(bytes: &[u8]) -> u64 {
 
 /// Whether `given` is `secret`. Every byte is compared, so that the time taken says nothing.
 pub fn is_secret(secret: &str, given: &str) -> bool {
-    let differences = secret.bytes().zip(given.bytes()).fold(0, |sum, (a, b)| sum | (a ^ b));
-    given.len() == secret.len() && differences == 0
+    secret.as_bytes().ct_eq(given.as_bytes()).into()
 }

@@ -33,7 +33,6 @@ pub enum Recipient {
     /// An editor, a pager, or a command that reads its terminal or has paused.
     Program,
     /// Output is flowing, and nothing is seen to wait for input.
-    #[serde(other)]
     Unknown,
 }
 

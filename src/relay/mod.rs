@@ -84,7 +84,7 @@ pub fn serve(mut settings: Settings) -> Result<()> {
         // The login's start-up files may have left a line open.
         let hello = [
             b"\n".to_vec(),
-            relay::line(&Hello { pairtty_relay: relay::VERSION, version: env!("CARGO_PKG_VERSION").into() }),
+            relay::line(&Hello { pairtty_relay: crate::wire::REVISION, version: env!("CARGO_PKG_VERSION").into() }),
         ];
         hello
             .into_iter()

@@ -194,15 +194,7 @@ fn foreign(text: &str) -> Option<Signal> {
 }
 
 fn unescape(url: &str) -> String {
-    let mut parts = url.split('%');
-    let mut bytes = parts.next().unwrap_or_default().as_bytes().to_vec();
-    for part in parts {
-        match part.split_at_checked(2).and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest))) {
-            Some((byte, rest)) => bytes.extend([&[byte], rest.as_bytes()].concat()),
-            None => bytes.extend([b"%", part.as_bytes()].concat()),
-        }
-    }
-    String::from_utf8_lossy(&bytes).into()
+    percent_encoding::percent_decode_str(url).decode_utf8_lossy().into()
 }
 
 #[cfg(test)]

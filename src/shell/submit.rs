@@ -3,6 +3,8 @@
 //! No Enter is sent. The hook accepts the line only if it is for the prompt that is up, has come whole, and nothing else
 //! is typed there. It prints a mark that says which, so the command that follows is known to be this line.
 
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+
 use super::{Kind, Nonce};
 use crate::model::Encoding;
 
@@ -66,10 +68,7 @@ pub fn keys(kind: Kind, ticket: Ticket, id: u64, line: &str, encoding: Option<En
 
 /// `line` as printable ASCII, for fish's `string unescape --style=url`.
 fn escaped(line: &str, encoding: Option<Encoding>) -> String {
+    const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
     let bytes = encoding.map_or_else(|| line.into(), |encoding| encoding.encode_from(&mut line.into()));
-    let is_plain = |byte: u8| byte != b'%' && (byte == b' ' || byte.is_ascii_graphic());
-    bytes
-        .into_iter()
-        .map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") })
-        .collect()
+    percent_encode(&bytes, ESCAPED).to_string()
 }

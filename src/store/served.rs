@@ -32,7 +32,7 @@ fn path(home: &Home, address: &Address) -> io::Result<PathBuf> {
 impl Served {
     /// Writes the file, with a new token if `address` is a port.
     pub fn create(home: &Home, address: Address, name: Name, id: String) -> io::Result<Self> {
-        let token = matches!(address, Address::Tcp(_)).then(sys::secret).transpose()?;
+        let token = matches!(address, Address::Tcp(_)).then(sys::secret);
         let served = Self { format: FORMAT, address, name, id, token };
         sys::fs::replace_private(&path(home, &served.address)?, &serde_json::to_vec(&served)?)?;
         Ok(served)

@@ -70,7 +70,6 @@ pub struct Snapshot {
     #[serde(default)]
     pub withheld: usize,
     /// The last line that may show bytes that aren't UTF-8.
-    #[serde(default)]
     pub undecoded: Option<LineNo>,
 }
 

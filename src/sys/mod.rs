@@ -13,22 +13,18 @@ mod window;
 #[cfg(windows)]
 mod windows;
 
-use std::io;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 
 #[cfg(unix)]
 pub use unix::{clock, fs, pane, process, pty, putty, serial, signals, socket, tty};
 #[cfg(windows)]
 pub use windows::{clock, fs, pane, process, pty, putty, serial, signals, socket, tty};
 
-/// Locks, even after a panic: the person's terminal must go on.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+/// A number that nobody can guess. Like the standard library's hash maps, it counts on the system to have one.
+pub fn random() -> u64 {
+    getrandom::u64().expect("the system gives random numbers")
 }
 
-/// 128 bits that nobody can guess, in hex.
-pub fn secret() -> io::Result<String> {
-    let mut bytes = [0; 16];
-    getrandom::fill(&mut bytes).map_err(|error| io::Error::other(error.to_string()))?;
-    Ok(format!("{:032x}", u128::from_le_bytes(bytes)))
+/// 128 such bits, in hex.
+pub fn secret() -> String {
+    format!("{:016x}{:016x}", random(), random())
 }

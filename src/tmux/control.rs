@@ -1,16 +1,14 @@
 //! A control client, through which a command takes no process.
 
-use std::hash::{BuildHasher, RandomState};
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Mutex, PoisonError};
+use parking_lot::Mutex;
 use std::time::Duration;
 
 use super::protocol::{Notification, Parsed, Parser, Reply};
 use super::{RUNNING, Server, check_version, words};
 use crate::model::{Code, Error, Result};
-use crate::sys::lock;
 
 /// How long a request waits for its reply.
 const PATIENCE: Duration = Duration::from_millis(1500);
@@ -49,7 +47,7 @@ impl Control {
         client.stdin(Stdio::piped()).stderr(Stdio::null()).current_dir("/");
         let alone = server.alone();
         let mut child = Server::start(client)?;
-        let (last_line, (reply, replies)) = (format!("{:x}", RandomState::new().hash_one(child.id())), mpsc::channel());
+        let (last_line, (reply, replies)) = (format!("{:x}", crate::sys::random()), mpsc::channel());
         let (output, mut parser) = (child.stdout.take(), Parser::new(last_line.clone()));
         let read = move || {
             for line in output.into_iter().flat_map(|output| BufReader::new(output).split(b'\n')).map_while(Result::ok)
@@ -80,7 +78,7 @@ impl Control {
     }
 
     pub fn ask_within(&self, commands: &str, patience: Duration) -> Result<Vec<Vec<u8>>> {
-        let line = &mut *lock(&self.line);
+        let line = &mut *self.line.lock();
         let lost = || Error::new(Code::Unreachable, "the connection to tmux has ended; try again");
         let next = |replies: &Receiver<Reply>| {
             replies.recv_timeout(patience).map_err(|error| match error {
@@ -107,7 +105,7 @@ impl Control {
 
 impl Drop for Control {
     fn drop(&mut self) {
-        let (_alone, line) = (self.server.alone(), self.line.get_mut().unwrap_or_else(PoisonError::into_inner));
+        let (_alone, line) = (self.server.alone(), self.line.get_mut());
         line.requests = None;
         // The server closes its end as it tells the other clients.
         while line.replies.recv_timeout(PATIENCE).is_ok() {}

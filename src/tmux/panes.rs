@@ -1,6 +1,5 @@
 //! A server's panes, and the people who are looking at them.
 
-use std::hash::{BuildHasher, RandomState};
 
 use serde::{Deserialize, Serialize};
 
@@ -108,7 +107,7 @@ pub struct Listing(String);
 
 impl Default for Listing {
     fn default() -> Self {
-        Self(format!("<{:x}>", RandomState::new().hash_one(0)))
+        Self(format!("<{:x}>", crate::sys::random()))
     }
 }
 

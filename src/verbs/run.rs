@@ -6,11 +6,15 @@ use super::memory::LastRun;
 use super::reply::{Reply, Status, quote, quote_up_to};
 use super::typing::within_limit;
 use super::wording::{self, Sizes};
-use crate::model::{Code, Error, Facts, Follow, Followed, Outcome, Place, Result, Run, Started, State, Treat};
+use crate::model::{Code, Error, Facts, Follow, Followed, Outcome, Place, Result, ResultWanted, Run, Started, State, Treat};
 use crate::term::regex;
 
 /// How much of an edited command a note gives.
 const EDITED_BYTES: usize = 500;
+
+/// How long the call that types a command also waits for its end. Meanwhile nobody looks for a question or a pager, and
+/// the reader's other calls to the session wait.
+const PROMPTLY_MS: u64 = 40;
 
 fn treat(args: &Args) -> Result<Treat> {
     match args.text("as").map(|word| word.trim().to_ascii_lowercase()).as_deref() {
@@ -39,33 +43,20 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
     args.text("prompt").map(|pattern| regex("prompt", pattern)).transpose()?;
     let mut call = agent.begin(&args).await?;
     let sizes = call.sizes(args.count("max_bytes"));
-    let mut typed = command.is_some();
+    let (mut typed, mut result, wait_for) = (command.is_some(), None, args.text("wait_for").map(String::from));
     if let Some(command) = command {
-        start(&mut call, command, treat, args.text("prompt")).await?;
+        // A pattern must be sought from the start, which only `follow` does.
+        result = start(&mut call, command, treat, args.text("prompt"), wait_for.is_none().then_some(sizes)).await?;
     } else {
         let before = call.memory().await?.run.as_ref().map(|run| run.id);
         call.carry_on().await?;
         typed = call.memory().await?.run.as_ref().map(|run| run.id) != before;
     }
-    let timeout_ms = call.time_left().as_micros().div_ceil(1000) as u64;
-    let memory = call.memory().await?;
-    let last = memory.run.clone().unwrap_or_default();
-    let follow = Follow {
-        reader: agent.reader().into(),
-        id: typed.then_some(last.id),
-        last: memory.run.as_ref().map(|run| run.id),
-        had: last.position.clone().filter(|_| !last.finished).map(|position| (last.id, position)),
-        told: memory.told.clone(),
-        wait_for: args.text("wait_for").map(String::from),
-        whole_bytes: sizes.whole,
-        cut_bytes: sizes.cut,
-        cut_lines: sizes.lines,
-        timeout_ms,
+    let last = call.memory().await?.run.clone().unwrap_or_default();
+    let mut followed = match result {
+        Some(result) => *result,
+        None => follow(&mut call, &last, typed, wait_for, sizes).await?,
     };
-    call.step_aside();
-    let typed_but = |error: Error| Error::new(error.code, format!("the command was typed, but {}", error.message));
-    let mut followed =
-        call.session.follow(follow).await.map_err(|error| if typed { typed_but(error) } else { error })?;
     remember(&mut call, &mut followed, &last).await?;
     if plain && followed.found.is_none() && !followed.finished {
         call.notes.push(wording::PLAIN_PATTERN.into());
@@ -76,19 +67,59 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
     Ok(reply(followed, sizes, call.notes))
 }
 
-async fn start(call: &mut Call<'_>, command: String, treat: Treat, prompt: Option<&str>) -> Result<()> {
+/// Types the command. With `sizes`, it gives the result too if that comes promptly.
+async fn start(
+    call: &mut Call<'_>,
+    command: String,
+    treat: Treat,
+    prompt: Option<&str>,
+    sizes: Option<Sizes>,
+) -> Result<Option<Box<Followed>>> {
     let (reader, timeout_ms) = (call.agent.reader().into(), call.time_left().as_millis() as u64);
     let ties = call.ties(&("run", &command)).await?;
-    let run = Run { reader, command, treat, prompt: prompt.map(String::from), ties, timeout_ms };
+    let result = sizes.map(|Sizes { whole, cut, lines }| ResultWanted {
+        whole_bytes: whole,
+        cut_bytes: cut,
+        cut_lines: lines,
+        timeout_ms: timeout_ms.min(PROMPTLY_MS),
+    });
+    let run = Run { reader, command, treat, prompt: prompt.map(String::from), ties, timeout_ms, result };
     let started = call.act(async |session| session.run(run).await).await?;
     note_start(call, started).await
 }
 
-/// Notes that a run has been typed, or says why it wasn't.
-pub async fn note_start(call: &mut Call<'_>, started: Started) -> Result<()> {
+/// Waits for the `last` run, which this call may have `typed`.
+async fn follow(
+    call: &mut Call<'_>,
+    last: &LastRun,
+    typed: bool,
+    wait_for: Option<String>,
+    sizes: Sizes,
+) -> Result<Followed> {
+    let (reader, timeout_ms) = (call.agent.reader().into(), call.time_left().as_micros().div_ceil(1000) as u64);
+    let memory = call.memory().await?;
+    let follow = Follow {
+        reader,
+        id: typed.then_some(last.id),
+        last: memory.run.as_ref().map(|run| run.id),
+        had: last.position.clone().filter(|_| !last.finished).map(|position| (last.id, position)),
+        told: memory.told.clone(),
+        wait_for,
+        whole_bytes: sizes.whole,
+        cut_bytes: sizes.cut,
+        cut_lines: sizes.lines,
+        timeout_ms,
+    };
+    call.step_aside();
+    let typed_but = |error: Error| Error::new(error.code, format!("the command was typed, but {}", error.message));
+    call.session.follow(follow).await.map_err(|error| if typed { typed_but(error) } else { error })
+}
+
+/// Notes that a run has been typed, or says why it wasn't. It gives the result, if that has come too.
+pub async fn note_start(call: &mut Call<'_>, started: Started) -> Result<Option<Box<Followed>>> {
     let memory = call.memory().await?;
     match started {
-        Started::Typed { id, here, line, person_ran } => {
+        Started::Typed { id, here, line, person_ran, result } => {
             memory.ran(id, line);
             memory.belief.typed(here.clone());
             (memory.belief.ties.believed, memory.told) = (Some(here), None);
@@ -97,7 +128,7 @@ pub async fn note_start(call: &mut Call<'_>, started: Started) -> Result<()> {
                 (person_ran > 0)
                     .then(|| format!("the person ran {person_ran} command{plural} since your last, see status")),
             );
-            Ok(())
+            Ok(result)
         }
         Started::Moved { here, last_lines, why } => {
             call.was_refused(here).await?;

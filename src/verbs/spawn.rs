@@ -1,7 +1,6 @@
 //! `spawn`.
 
 use std::ffi::OsString;
-use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
@@ -18,7 +17,7 @@ use crate::config::SessionSettings;
 use crate::model::{Code, Error, Mode, Name, Position, Result, Size};
 use crate::shell::{Kind, login};
 use crate::sys::{fs, process};
-use crate::wire::rpc::PROTOCOL;
+use crate::wire::REVISION;
 use crate::wire::start::{Begun, Origin, Program, SPAWNED, Start};
 
 /// The longest command. Linux takes 128 KiB in one argument.
@@ -155,11 +154,11 @@ async fn start_here(agent: &Agent, args: &Args, fresh: bool, reader: &str, mode:
     };
     let name = args.text("name").map_or_else(|| Ok(Name::for_command(&words)), str::parse)?;
     let name =
-        if fresh { name.numbered(RandomState::new().hash_one(&name) as u32 % 900_000_000 + 100_000_000) } else { name };
+        if fresh { name.numbered(crate::sys::random() as u32 % 900_000_000 + 100_000_000) } else { name };
     let (client, settings) = (&agent.client, &agent.settings);
     check_shown(client, &name)?;
     let mut start = Start {
-        protocol: PROTOCOL,
+        revision: REVISION,
         home: settings.home.clone().into(),
         numbered: args.text("name").is_none() && client.shows(&name.numbered(2)),
         name,

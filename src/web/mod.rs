@@ -11,7 +11,8 @@ mod terminal;
 
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
+use parking_lot::{Mutex, MutexGuard};
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -23,7 +24,6 @@ use tokio::net::TcpListener;
 use crate::client::{self, Client, Session, Target};
 use crate::model::{Code, Error, Name, Result};
 use crate::store::Home;
-use crate::sys::lock;
 
 /// By this a token is masked in transcripts.
 const TOKEN_PREFIX: &str = "pairtty_web_";
@@ -38,7 +38,7 @@ struct Site {
 
 impl Site {
     fn places(&self) -> MutexGuard<'_, HashMap<String, (Name, Home)>> {
-        lock(&self.places)
+        self.places.lock()
     }
 
     /// The session `id`, and never a later one of its name.
@@ -62,10 +62,6 @@ impl IntoResponse for Error {
     }
 }
 
-fn random() -> Result<String> {
-    crate::sys::secret().map_err(|error| Error::failed("get random bytes", error))
-}
-
 fn router(site: Arc<Site>) -> Router {
     let base = format!("/{}/", site.token);
     let at = |path: &str| format!("{base}{path}");
@@ -87,7 +83,7 @@ fn router(site: Arc<Site>) -> Router {
 /// Serves until this process is ended. `announce` is given the address once that works.
 pub fn serve(home: Home, port: u16, read_only: bool, announce: impl FnOnce(&str) -> Result<()>) -> Result<()> {
     page::check_built()?;
-    let site = Site { home, token: format!("{TOKEN_PREFIX}{}", random()?), read_only, places: Mutex::default() };
+    let site = Site { home, token: format!("{TOKEN_PREFIX}{}", crate::sys::secret()), read_only, places: Mutex::default() };
     client::block_on(async {
         let cannot =
             |error| Error::failed(format_args!("listen on port {port}"), format_args!("{error}; give another --port"));

@@ -24,7 +24,7 @@ pub fn check_built() -> Result<()> {
 
 /// The script gives its nonce to the style sheets that xterm.js makes.
 pub async fn index() -> Result<Response> {
-    let nonce = super::random()?;
+    let nonce = crate::sys::secret();
     let policy =
         format!("{NOTHING}; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self'; connect-src 'self'");
     let html = include_str!("../../web/src/index.html").replace("@NONCE@", &nonce);

@@ -29,9 +29,6 @@ pub enum ToHost {
     Ping,
     /// The input, which was not a terminal, has ended.
     EndOfInput,
-    /// What only a newer release knows.
-    #[serde(untagged)]
-    Unknown(serde_json::Value),
 }
 
 /// What a host tells its terminal.
@@ -51,9 +48,6 @@ pub enum ToTerminal {
     /// The session goes on without this terminal.
     Detached,
     Ended(End),
-    /// What only a newer release knows.
-    #[serde(untagged)]
-    Unknown(serde_json::Value),
 }
 
 /// One frame.

@@ -13,14 +13,12 @@ use crate::model::{Mode, Name, Result};
 /// The command that is the relay.
 pub const COMMAND: &str = "relay";
 
-/// Calls and fields are added without raising it. The two sides must have the same.
-pub const VERSION: u32 = 1;
-
 const MESSAGE_BYTES: u64 = 32 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct Hello {
-    pub pairtty_relay: u32,
+    /// Its revision.
+    pub pairtty_relay: u64,
     /// Its release.
     pub version: String,
 }

@@ -14,7 +14,7 @@ use crate::model::{
 };
 use crate::sys::socket::{self, Line, Stream};
 
-/// The version that [`Hello`] states. It rises with a new call, or anything else that a client must know of.
+/// The version of the documented calls.
 pub const PROTOCOL: u32 = 2;
 
 /// Longest message: the largest text, with every byte escaped in six.
@@ -30,12 +30,12 @@ const REFUSED: i32 = -32000;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Hello {
     pub protocol: u32,
+    pub revision: Option<u64>,
     /// The session's id.
     pub id: String,
     /// The host's process id.
     pub pid: u32,
-    /// None before version 2.
-    pub name: Option<Name>,
+    pub name: Name,
     /// The process from which all in the session descend, if that is not the host.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub root: Option<u32>,
@@ -61,7 +61,7 @@ pub enum Request {
         timeout_ms: u64,
         #[serde(default)]
         reader: String,
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         seen: Option<Whereabouts>,
     },
     /// Gives `Done`.
@@ -94,7 +94,7 @@ pub enum Request {
     },
     /// Gives `Closed`.
     Close {
-        #[serde(default, skip_serializing_if = "Option::is_none")]
+        #[serde(skip_serializing_if = "Option::is_none")]
         grace_ms: Option<u64>,
         #[serde(flatten)]
         caller: Caller,

@@ -18,8 +18,7 @@ pub const SPAWNED: &str = "PAIRTTY_SPAWNED";
 /// All that a host needs to start a session.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Start {
-    /// A host refuses a later one than its own, whose settings it might overlook.
-    pub protocol: u32,
+    pub revision: u64,
     pub home: OsString,
     pub name: Name,
     /// Whether a number may be added to a name that is taken.
@@ -40,7 +39,6 @@ pub struct Program {
     /// What to set in its environment, or with None to take out.
     pub variables: Vec<(OsString, Option<OsString>)>,
     /// The variables that are set to the name of its own tty.
-    #[serde(default)]
     pub tty_variables: Vec<String>,
     /// A serial line, in place of all that.
     pub line: Option<Serial>,
@@ -124,6 +122,5 @@ pub struct Begun {
     /// Whether its program starts only once the person has approved it.
     pub held: bool,
     /// Whether its host could not leave the job object of whoever started it.
-    #[serde(default)]
     pub confined: bool,
 }

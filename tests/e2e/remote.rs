@@ -134,7 +134,7 @@ fn each_way_to_fail_has_its_own_message_and_no_name_becomes_syntax() {
     fails(&["read", "m1/s", "--remote-program", "~/nowhere/pairtty"], "install pairtty there");
     for (script, part) in [
         (r#"echo; echo '{"pairtty_relay":999,"version":"9.0.0"}'; cat"#, "unsupported: m1 has pairtty 9.0.0"),
-        (r#"echo "error: unrecognized subcommand 'relay'" >&2; exit 2"#, "unsupported: m1 has an older pairtty"),
+        (r#"echo "error: unrecognized subcommand 'relay'" >&2; exit 2"#, "unrecognized subcommand 'relay'"),
     ] {
         let other = machine.world.write("bin/other", format!("#!/bin/sh\n{script}\n"));
         std::fs::set_permissions(other, PermissionsExt::from_mode(0o755)).unwrap();

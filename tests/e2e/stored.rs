@@ -110,7 +110,30 @@ fn a_host_still_answers_a_client_of_protocol_2() {
 }
 
 #[test]
-fn a_client_still_understands_a_host_of_protocol_2() {
+fn a_run_that_ends_in_time_takes_one_call_and_any_other_is_followed() {
+    let world = World::new();
+    let (terminal, _agent) = world.shell(BASH);
+    let mut socket = UnixStream::connect(world.path(".pairtty/sock/s.sock")).unwrap();
+    let mut lines = BufReader::new(socket.try_clone().unwrap()).lines().skip(1);
+    let mut call = |method: &str, params: Value| {
+        writeln!(socket, "{}", json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params})).unwrap();
+        serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap()["result"].take()
+    };
+    let wanted = |ms: u64| json!({"reader": "r", "whole_bytes": 100, "cut_bytes": 100, "timeout_ms": ms});
+    let run = |command: &str, ms| json!({"reader": "r", "command": command, "timeout_ms": 60_000, "result": wanted(ms)});
+
+    let result = call("run", run("echo $((6 * 7)); false", 60_000))["typed"]["result"].take();
+    assert_eq!((&result["excerpt"]["text"], &result["outcome"]), (&json!("42\n"), &json!({"exit": 1})));
+
+    let typed = call("run", run("echo asking; read answer", 1))["typed"].take();
+    assert!(typed["id"].is_u64() && typed.get("result").is_none(), "{typed}");
+    until("the question", || holds(terminal.text().contains("\nasking"), terminal.text()));
+    terminal.press("y\r");
+    assert_eq!(call("follow", wanted(60_000))["outcome"], json!({"exit": 0}));
+}
+
+#[test]
+fn a_host_of_another_release_is_listed_and_gets_no_input() {
     let world = World::new();
     assert_eq!(world.cli(&["ls"]).0, 0);
     let listener = UnixListener::bind(world.path(".pairtty/sock/s.sock")).unwrap();
@@ -118,30 +141,23 @@ fn a_client_still_understands_a_host_of_protocol_2() {
     lock.lock().unwrap();
     // One connection for each of the commands below.
     let host = std::thread::spawn(move || {
-        let (mut hello, mut calls) = conversation();
+        let ((mut hello, calls), mut methods) = (conversation(), Vec::new());
         hello["params"]["pid"] = i32::MAX.into();
-        for mut socket in listener.incoming().take(6).map(Result::unwrap) {
+        for mut socket in listener.incoming().take(3).map(Result::unwrap) {
             writeln!(socket, "{hello}").unwrap();
             for line in BufReader::new(socket.try_clone().unwrap()).lines().map_while(Result::ok) {
-                let (call, answer) = calls.remove(0);
-                assert_covers(&serde_json::from_str(&line).unwrap(), &call, call["method"].as_str().unwrap());
-                writeln!(socket, "{answer}").unwrap();
+                methods.push(serde_json::from_str::<Value>(&line).unwrap()["method"].take());
+                writeln!(socket, "{}", calls[0].1).unwrap();
             }
         }
-        calls.len()
+        methods
     });
-    for (words, printed) in [
-        (&["ls"][..], "bash --norc"),
-        (&["run", "s", "echo $((6 * 7))"], "42\n"),
-        (&["status", "s"], r#""exit_code": 0"#),
-        (&["send", "s", "echo sent", "--wait-for", "^sent"], "\nsent\n"),
-        (&["screen", "s"], "$ echo sent\nsent\n"),
-        (&["read", "s", "--grep", "^42"], "2: 42\n"),
-    ] {
-        let (code, text, error) = world.cli(words);
-        assert!(code == 0 && text.contains(printed), "{words:?}: {text}{error}");
+    assert!(world.cli(&["ls"]).1.contains("bash --norc"));
+    for words in [["run", "s", "true"], ["send", "s", "y"]] {
+        let (code, _, error) = world.cli(&words);
+        assert!(code == 125 && error.starts_with("pairtty: unsupported") && error.contains("started again"), "{error}");
     }
-    assert_eq!(host.join().unwrap(), 0);
+    assert_eq!(host.join().unwrap(), ["info"]);
 }
 
 #[test]

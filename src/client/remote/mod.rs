@@ -3,7 +3,8 @@
 pub mod ssh;
 mod tunnel;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use parking_lot::Mutex;
 use std::time::Duration;
 
 use futures_util::future::join_all;
@@ -15,7 +16,6 @@ use tokio::time::timeout;
 use super::{Client, Listed, Session};
 use crate::config::{Remote, Settings};
 use crate::model::{Code, Error, Mode, Name, Result};
-use crate::sys::lock;
 use crate::wire::relay::Ask;
 use crate::wire::start::Begun;
 use tunnel::{Lost, Tunnel};
@@ -44,13 +44,13 @@ impl Machine {
             attempt.borrow().as_ref().is_none_or(|tunnel| tunnel.as_ref().is_ok_and(|tunnel| tunnel.is_open()))
         };
         let mut attempt = {
-            let mut attempt = lock(&self.attempt);
+            let mut attempt = self.attempt.lock();
             attempt.take_if(|attempt| !is_good(attempt));
             attempt.get_or_insert_with(|| self.connect()).clone()
         };
         let outcome = attempt.wait_for(Option::is_some).await.ok().and_then(|outcome| outcome.clone());
         outcome.unwrap_or_else(|| {
-            *lock(&self.attempt) = None;
+            *self.attempt.lock() = None;
             Err(Error::failed("run ssh", "no thread could be made"))
         })
     }
@@ -73,7 +73,7 @@ impl Machine {
         };
         let outcome =
             outcome.map_err(|Lost| Error::new(Code::Unreachable, format!("the connection to {host} was lost")))?;
-        *lock(&self.failure) = None;
+        *self.failure.lock() = None;
         Ok(match outcome {
             Ok(result) => serde_json::from_str(result.get())
                 .map_err(|error| Error::failed(format_args!("understand {host}"), error)),
@@ -93,12 +93,12 @@ impl Machine {
 
     /// The same, where others shouldn't wait long for it.
     async fn ask_among_others<T: DeserializeOwned>(&self, ask: fn() -> Ask) -> Result<T> {
-        let failure = lock(&self.failure).clone();
+        let failure = self.failure.lock().clone();
         let slow = || Error::new(Code::Unreachable, format!("{} hasn't answered yet; try again", self.host));
         let outcome = timeout(if failure.is_some() { AFTER_FAILURE } else { AMONG_OTHERS }, self.ask(ask)).await;
         outcome
             .unwrap_or_else(|_| Err(failure.unwrap_or_else(slow)))
-            .inspect_err(|error| *lock(&self.failure) = Some(error.clone()))
+            .inspect_err(|error| *self.failure.lock() = Some(error.clone()))
     }
 }
 

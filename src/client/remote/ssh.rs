@@ -6,7 +6,6 @@ use std::process::{Command, Stdio};
 use crate::config::Remote;
 use crate::model::{Code, Error, visible};
 use crate::sys;
-use crate::wire::relay;
 
 /// Nothing is asked, no port is forwarded, and a connection that has died is noticed.
 const OPTIONS: [&str; 5] = [
@@ -56,14 +55,6 @@ pub fn cannot_run(settings: &Remote, error: std::io::Error) -> Error {
     Error::new(Code::Unreachable, message)
 }
 
-pub fn other_version(host: &str, theirs: &str) -> Error {
-    let ours = env!("CARGO_PKG_VERSION");
-    Error::new(
-        Code::Unsupported,
-        format!("{host} has {theirs}, which can't work with {ours} here; install the same on both"),
-    )
-}
-
 /// Why ssh has ended with `code`, having `said` that, before the relay had begun.
 pub fn failure(settings: &Remote, host: &str, code: Option<i32>, said: &str) -> Error {
     let has_agent = std::env::var_os("SSH_AUTH_SOCK").is_some_and(|socket| Path::new(&socket).exists());
@@ -84,9 +75,6 @@ pub fn failure(settings: &Remote, host: &str, code: Option<i32>, said: &str) -> 
         }
         Some(126 | 127) => {
             format!("can't run {:?}; install pairtty there, or give its path with --remote-program", settings.program)
-        }
-        Some(2) if said.contains(&format!("subcommand '{}'", relay::COMMAND)) => {
-            return other_version(host, "an older pairtty");
         }
         _ => {
             let last =

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Write};
 use std::process::{Child, Stdio};
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{Arc, mpsc};
+use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
 use serde_json::value::RawValue;
@@ -13,7 +14,6 @@ use tokio::time::timeout;
 use super::ssh;
 use crate::config::Remote;
 use crate::model::{Code, Error, Result, visible};
-use crate::sys::lock;
 use crate::wire::relay::{self, Answer, Ask, Call, Hello};
 
 /// How long ssh may take to log in, through every jump host.
@@ -54,7 +54,7 @@ struct Noting<R>(R, Arc<Mutex<State>>);
 
 impl<R: Read> Read for Noting<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).inspect(|_| lock(&self.1).heard = Instant::now())
+        self.0.read(buffer).inspect(|_| self.1.lock().heard = Instant::now())
     }
 }
 
@@ -73,11 +73,11 @@ fn listen(output: impl Read, state: &Arc<Mutex<State>>, greeted: mpsc::Sender<He
     let hello = lines.by_ref().take(BANNER_LINES).find_map(|line| serde_json::from_slice(&line).ok());
     if hello.is_some_and(|hello| greeted.send(hello).is_ok()) {
         for Answer { id, outcome } in lines.map_while(|line| serde_json::from_slice(&line).ok()) {
-            let waiter = lock(state).waiting.as_mut().and_then(|waiting| waiting.remove(&id));
+            let waiter = state.lock().waiting.as_mut().and_then(|waiting| waiting.remove(&id));
             waiter.map(|waiter| waiter.send(outcome));
         }
     }
-    lock(state).waiting = None;
+    state.lock().waiting = None;
 }
 
 /// Cancels a call that is dropped.
@@ -85,7 +85,7 @@ struct Pending<'a>(&'a Tunnel, u64);
 
 impl Drop for Pending<'_> {
     fn drop(&mut self) {
-        if lock(&self.0.state).waiting.as_mut().and_then(|waiting| waiting.remove(&self.1)).is_some() {
+        if self.0.state.lock().waiting.as_mut().and_then(|waiting| waiting.remove(&self.1)).is_some() {
             self.0.send(self.1, &Ask::Cancel);
         }
     }
@@ -113,14 +113,16 @@ impl Tunnel {
             io::copy(&mut errors, &mut io::sink())
         })?;
         match greeting.recv_timeout(CONNECTING) {
-            Ok(Hello { pairtty_relay: relay::VERSION, .. }) => Ok(tunnel),
-            Ok(Hello { version, .. }) => Err(ssh::other_version(host, &format!("pairtty {}", visible(&version)))),
+            Ok(Hello { pairtty_relay, version }) => {
+                let peer = format!("{host} has pairtty {}, which", visible(&version));
+                crate::wire::check_revision(Some(pairtty_relay), peer, "install the same on both").map(|()| tunnel)
+            }
             Err(mpsc::RecvTimeoutError::Timeout) => {
                 Err(Error::new(Code::Unreachable, format!("{host} doesn't answer; try again")))
             }
             Err(mpsc::RecvTimeoutError::Disconnected) => {
                 let (said, start) = (complaint.recv_timeout(LAST_WORDS).unwrap_or_default(), Instant::now());
-                let code = || lock(&tunnel.ssh).try_wait().ok().flatten().and_then(|status| status.code());
+                let code = || tunnel.ssh.lock().try_wait().ok().flatten().and_then(|status| status.code());
                 while code().is_none() && start.elapsed() < LAST_WORDS {
                     std::thread::sleep(Duration::from_millis(1));
                 }
@@ -130,7 +132,7 @@ impl Tunnel {
     }
 
     pub fn is_open(&self) -> bool {
-        lock(&self.state).waiting.is_some()
+        self.state.lock().waiting.is_some()
     }
 
     fn send(&self, id: u64, ask: &Ask) {
@@ -140,15 +142,15 @@ impl Tunnel {
 
     /// So that nothing that it was sent can arrive later.
     fn close(&self) {
-        lock(&self.state).waiting = None;
-        let ssh = &mut *lock(&self.ssh);
+        self.state.lock().waiting = None;
+        let ssh = &mut *self.ssh.lock();
         let _ = ssh.kill().and_then(|()| ssh.wait());
     }
 
     pub async fn ask(&self, ask: &Ask) -> Result<Outcome, Lost> {
         let ((waiter, mut answer), start) = (oneshot::channel(), Instant::now());
         let id = {
-            let State { waiting, last_id, .. } = &mut *lock(&self.state);
+            let State { waiting, last_id, .. } = &mut *self.state.lock();
             *last_id += 1;
             waiting.as_mut().ok_or(Lost)?.insert(*last_id, waiter);
             *last_id
@@ -159,7 +161,7 @@ impl Tunnel {
             if let Ok(answer) = timeout(QUIET, &mut answer).await {
                 return answer.map_err(|_| Lost);
             }
-            let mut state = lock(&self.state);
+            let mut state = self.state.lock();
             if state.heard.max(start).elapsed() > SILENT {
                 drop(state);
                 self.close();

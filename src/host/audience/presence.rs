@@ -1,12 +1,11 @@
 //! What the other threads know of the terminals.
 
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::model::{Code, Error, Result};
-use crate::sys::lock;
 
 /// How many terminals can attach to one session.
 const GUESTS: usize = 32;
@@ -115,17 +114,17 @@ impl Presence {
 
     /// Notes that the program has asked where the cursor is.
     pub fn cursor_asked(&self) {
-        *lock(&self.asked) = (self.is_answered() && self.reports.load(Acquire)).then(Instant::now);
+        *self.asked.lock() = (self.is_answered() && self.reports.load(Acquire)).then(Instant::now);
     }
 
     /// Notes that the program has been given the answer.
     pub fn cursor_reported(&self) {
         self.reports.store(true, Release);
-        *lock(&self.asked) = None;
+        *self.asked.lock() = None;
     }
 
     pub fn owes_report(&self) -> bool {
-        lock(&self.asked).is_some_and(|time| time.elapsed() < REPORTING)
+        self.asked.lock().is_some_and(|time| time.elapsed() < REPORTING)
     }
 
     pub fn take_noticed(&self) -> bool {

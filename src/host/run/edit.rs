@@ -104,6 +104,6 @@ impl Offered {
             typed_at: here.clone(),
             here: here.clone(),
         });
-        Ok(Started::Typed { id, here, line: Some(self.prompt.line), person_ran: 0 })
+        Ok(Started::Typed { id, here, line: Some(self.prompt.line), person_ran: 0, result: None })
     }
 }

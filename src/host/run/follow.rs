@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use tokio::time::sleep_until;
+use tokio::time::{sleep_until, timeout_at};
 
 use super::start::whereabouts;
 use super::steward::{Errand, current, drop_lines};
@@ -18,7 +18,7 @@ use crate::host::status;
 use crate::host::turn::Turn;
 use crate::host::waiting::{Seeker, end_of_burst, news};
 use crate::model::{
-    Code, Error, Excerpt, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Recipient, Result,
+    Code, Error, Excerpt, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Recipient, Result, ResultWanted,
     Scope, Select, Until, Wait, Want, Whereabouts, Who,
 };
 use crate::shell::submit::Refusal;
@@ -128,6 +128,21 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
         facts,
         here,
     })
+}
+
+/// The result of `reader`'s run `id`, if that ends in time without a call that follows it.
+pub async fn prompt_result(session: &Session, reader: String, id: u64, wanted: ResultWanted) -> Option<Followed> {
+    let ResultWanted { whole_bytes, cut_bytes, cut_lines, timeout_ms } = wanted;
+    // Further lines are typed, and a window is looked at, only for such a call.
+    current(session, id).filter(|(run, _)| run.lines.is_empty() && session.link.polled().is_none())?;
+    let has_ended = |(): &()| {
+ let mut contents = session.record.lock();
+ contents.end.is_some() || contents.activity.run(id).is_none_or(|run| run.outcome.is_some())
+ };
+    timeout_at(deadline(timeout_ms).into(), session.record.milestones().wait_for(has_ended)).await.ok()?.ok()?;
+    let (id, last, had, told, wait_for) = (Some(id), None, None, None, None);
+    let request = Follow { reader, id, last, had, told, wait_for, whole_bytes, cut_bytes, cut_lines, timeout_ms };
+    follow(session, request).await.ok()
 }
 
 /// What a result shows the terminal to be, while `run` goes on and may `need` something.

@@ -15,7 +15,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 pub use edit::taken;
-pub use follow::follow;
+pub use follow::{follow, prompt_result};
 pub use hooking::hook_soon;
 pub use start::start;
 

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use super::Line;
 use crate::model::{Code, Error, LineAct, Pin, Result};
-use crate::sys::lock;
 
 /// How long a break lasts, which is what tcsendbreak(3) gives at least, and how long a pulse does.
 const BREAK: Duration = Duration::from_millis(250);
@@ -16,13 +15,13 @@ const SETTLING: Duration = Duration::from_millis(700);
 
 impl Line {
     pub fn is_released(&self) -> bool {
-        lock(&self.state).released.is_some()
+        self.state.lock().released.is_some()
     }
 
     /// Sets `pin`, or with None toggles it. Gives its new state.
     fn set(&self, pin: Pin, on: Option<bool>, before: bool) -> Result<bool> {
         let (open, trouble) = {
-            let state = lock(&self.state);
+            let state = self.state.lock();
             (state.open.clone(), self.trouble_in(&state))
         };
         let open = open.ok_or_else(|| trouble.unwrap_or_else(|| Error::new(Code::Ended, "the session has ended")))?;
@@ -31,8 +30,8 @@ impl Line {
             |error| Error::new(Code::Unsupported, format!("{} has no {pin} to set: {error}", self.settings.device));
         open.set(pin, on).map_err(lacks)?;
         match pin {
-            Pin::Dtr => lock(&self.state).dtr = Some(on),
-            Pin::Rts => lock(&self.state).rts = Some(on),
+            Pin::Dtr => self.state.lock().dtr = Some(on),
+            Pin::Rts => self.state.lock().rts = Some(on),
             Pin::Break => {}
         }
         Ok(on)
@@ -40,7 +39,7 @@ impl Line {
 
     /// Does `act`, and says what has come of it. It blocks.
     pub fn work(&self, act: LineAct, by_person: bool) -> Result<String> {
-        let _alone = lock(&self.working);
+        let _alone = self.working.lock();
         let state = self.wait_while(SETTLING, |state| !state.outbox.is_empty());
         // Opening a port turns both on.
         let (dtr, rts, released) = (state.dtr.unwrap_or(true), state.rts.unwrap_or(true), state.released);
@@ -69,7 +68,7 @@ impl Line {
             LineAct::Take if released == Some(true) && !by_person => {
                 Err(Error::new(Code::Denied, "the person has released the port, and may be flashing it; ask them"))
             }
-            LineAct::Take if lock(&self.state).open.is_some() => Ok("the port was not released".into()),
+            LineAct::Take if self.state.lock().open.is_some() => Ok("the port was not released".into()),
             LineAct::Take => match self.connect(&self.stable, Some("is taken again; what it sent meanwhile is lost")) {
                 // After flashing, a board may be away for a moment.
                 Err(error) if error.code == Code::Unreachable => {

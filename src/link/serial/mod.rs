@@ -10,7 +10,8 @@ pub mod telnet;
 
 use std::collections::VecDeque;
 use std::io;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 pub use port::{Listed, list};
@@ -18,7 +19,6 @@ pub use port::{Listed, list};
 use super::{Change, Event, Inbox, Link};
 use crate::model::{Code, Device, Error, Pin, Result, Serial};
 use crate::sys;
-use crate::sys::lock;
 use crate::sys::serial::Pseudo;
 
 /// What a small UART holds.
@@ -89,13 +89,15 @@ impl Line {
     }
 
     fn change<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
-        let done = act(&mut lock(&self.state));
+        let done = act(&mut self.state.lock());
         self.changed.notify_all();
         done
     }
 
     fn wait_while(&self, time: Duration, holds: impl FnMut(&mut State) -> bool) -> MutexGuard<'_, State> {
-        self.changed.wait_timeout_while(lock(&self.state), time, holds).unwrap_or_else(PoisonError::into_inner).0
+        let mut state = self.state.lock();
+        self.changed.wait_while_for(&mut state, holds, time);
+        state
     }
 
     /// Tells the person and the transcript what has become of the device.
@@ -105,13 +107,13 @@ impl Line {
 
     /// A pty that isn't the one from before may be someone's terminal, whose keys would then be taken from them.
     fn open_port(&self, path: &str) -> Result<sys::serial::Port> {
-        let (now, earlier) = (Pseudo::of(path), lock(&self.state).pseudo.clone());
+        let (now, earlier) = (Pseudo::of(path), self.state.lock().pseudo.clone());
         if now.as_ref().zip(earlier).is_some_and(|(now, earlier)| now.is_stranger_to(&earlier)) {
             let why = "its pty has closed, and another terminal has that number now; the person starts a new session";
             return Err(Error::new(Code::Busy, why));
         }
         let port = port::open(path, &self.settings)?;
-        lock(&self.state).pseudo = now;
+        self.state.lock().pseudo = now;
         Ok(port)
     }
 
@@ -177,7 +179,7 @@ impl Link for Line {
     }
 
     fn trouble(&self) -> Option<Error> {
-        self.trouble_in(&lock(&self.state))
+        self.trouble_in(&self.state.lock())
     }
 
     fn read(&self, buffer: &mut [u8], timeout: Option<Duration>) -> Option<usize> {
@@ -198,7 +200,7 @@ impl Link for Line {
 
     fn room(&self) -> usize {
         // A whole character, however slow the line is.
-        if lock(&self.state).outbox.len() < self.per_write() { self.per_write().max(4) } else { 0 }
+        if self.state.lock().outbox.len() < self.per_write() { self.per_write().max(4) } else { 0 }
     }
 
     fn wait_writable(&self) -> bool {

@@ -6,7 +6,6 @@ use super::{Connection, Line};
 use crate::link::Event;
 use crate::model::{Device, Flow, Newline};
 use crate::shell::Mender;
-use crate::sys::lock;
 
 const READ_BYTES: usize = 32 << 10;
 
@@ -82,7 +81,7 @@ impl Line {
             drop(state);
             if let Some(open) = open {
                 self.receive(&*open);
-                if lock(&self.state).open.as_ref().is_some_and(|now| std::sync::Arc::ptr_eq(now, &open)) {
+                if self.state.lock().open.as_ref().is_some_and(|now| std::sync::Arc::ptr_eq(now, &open)) {
                     self.disconnect();
                     self.say("has gone, and is waited for");
                 }
@@ -91,10 +90,10 @@ impl Line {
             pause = if is_port || since.elapsed() > LONGEST_PAUSE { AGAIN } else { LONGEST_PAUSE.min(2 * pause) };
             let is_missed = |state: &mut super::State| state.open.is_none() && state.released.is_none() && !state.ended;
             drop(self.wait_while(pause, is_missed));
-            let _alone = lock(&self.working);
-            if is_missed(&mut lock(&self.state)) {
+            let _alone = self.working.lock();
+            if is_missed(&mut self.state.lock()) {
                 let failure = self.connect(&self.stable, Some("is back; what it sent meanwhile is lost")).err();
-                lock(&self.state).failure = failure;
+                self.state.lock().failure = failure;
             }
         }
     }

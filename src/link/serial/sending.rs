@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 
 use super::{FIFO_BYTES, Line};
 use crate::model::{Newline, Result};
-use crate::sys::lock;
 
 /// What may wait to be sent: more than anyone pastes.
 const OUTBOX_BYTES: usize = 4 << 20;
@@ -41,7 +40,7 @@ impl Line {
     }
 
     pub(super) fn is_only_listening(&self) -> bool {
-        lock(&self.state).sent_at.is_none_or(|time| time.elapsed() > ANSWER)
+        self.state.lock().sent_at.is_none_or(|time| time.elapsed() > ANSWER)
     }
 
     pub(super) fn per_write(&self) -> usize {

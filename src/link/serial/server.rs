@@ -2,13 +2,12 @@
 
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
 use super::Connection;
 use super::telnet::{self, Telnet};
 use crate::model::{Code, Error, Pin, Protocol, Result, Serial, visible};
-use crate::sys::lock;
 
 /// How long a server may take to connect, and then to set its port up.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -44,7 +43,7 @@ pub fn open(protocol: Protocol, address: &str, line: &Serial) -> Result<impl Con
     let (telnet, hello) = Telnet::new(protocol == Protocol::Rfc2217);
     let server = Server { stream, protocol, telnet: telnet.into(), writing: Mutex::default(), early: Mutex::default() };
     let lost = |error| {
-        let said: String = String::from_utf8_lossy(&lock(&server.early)).trim().chars().take(200).collect();
+        let said: String = String::from_utf8_lossy(&server.early.lock()).trim().chars().take(200).collect();
         let said = if said.is_empty() { said } else { format!(", saying \"{}\"", visible(&said)) };
         refused(format!("closed the connection ({error}){said}; its port may be in use"))
     };
@@ -67,14 +66,14 @@ pub fn open(protocol: Protocol, address: &str, line: &Serial) -> Result<impl Con
 
 impl Server {
     fn send(&self, bytes: &[u8]) -> io::Result<()> {
-        let _alone = lock(&self.writing);
+        let _alone = self.writing.lock();
         (&self.stream).write_all(bytes)
     }
 
     /// Reads once, and adds the data that came to `data`. False at the end.
     fn receive(&self, buffer: &mut [u8], data: &mut Vec<u8>) -> io::Result<bool> {
         let (count, mut answers) = ((&self.stream).read(buffer)?, Vec::new());
-        lock(&self.telnet).receive(&buffer[..count], data, &mut answers);
+        self.telnet.lock().receive(&buffer[..count], data, &mut answers);
         if !answers.is_empty() {
             self.send(&answers)?;
         }
@@ -85,8 +84,8 @@ impl Server {
     fn wait_for<T>(&self, find: impl Fn(&Telnet) -> Option<T>) -> io::Result<Option<T>> {
         let deadline = Instant::now() + PATIENCE;
         self.stream.set_read_timeout(Some(PATIENCE))?;
-        while find(&lock(&self.telnet)).is_none() && Instant::now() < deadline && lock(&self.early).len() < 1 << 20 {
-            match self.receive(&mut [0; 1024], &mut lock(&self.early)) {
+        while find(&self.telnet.lock()).is_none() && Instant::now() < deadline && self.early.lock().len() < 1 << 20 {
+            match self.receive(&mut [0; 1024], &mut self.early.lock()) {
                 Ok(false) => return Err(ErrorKind::UnexpectedEof.into()),
                 Err(error) if !matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut) => {
                     return Err(error);
@@ -94,7 +93,7 @@ impl Server {
                 _ => {}
             }
         }
-        self.stream.set_read_timeout(None).map(|()| find(&lock(&self.telnet)))
+        self.stream.set_read_timeout(None).map(|()| find(&self.telnet.lock()))
     }
 }
 
@@ -103,7 +102,7 @@ impl Connection for Server {
         if self.protocol == Protocol::Tcp {
             return (&self.stream).read(buffer);
         }
-        let mut data = lock(&self.early);
+        let mut data = self.early.lock();
         while data.is_empty() && self.receive(buffer, &mut data)? {}
         let count = data.len().min(buffer.len());
         buffer[..count].copy_from_slice(data.drain(..count).as_slice());
@@ -111,7 +110,7 @@ impl Connection for Server {
     }
 
     fn write(&self, bytes: &[u8]) -> io::Result<()> {
-        let encoded = (self.protocol != Protocol::Tcp).then(|| lock(&self.telnet).encode(bytes));
+        let encoded = (self.protocol != Protocol::Tcp).then(|| self.telnet.lock().encode(bytes));
         self.send(encoded.as_deref().unwrap_or(bytes))
     }
 

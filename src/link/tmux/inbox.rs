@@ -1,12 +1,12 @@
 //! A pane's output on its way to the pump, from a pipe or from the control client.
 
 use std::collections::VecDeque;
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crate::link::Event;
-use crate::sys::lock;
 use crate::sys::pane::Fifo;
 use crate::tmux::Notification;
 
@@ -110,7 +110,7 @@ pub struct Inbox {
 
 impl Inbox {
     pub fn lock(&self) -> MutexGuard<'_, Contents> {
-        lock(&self.contents)
+        self.contents.lock()
     }
 
     pub fn change(&self, act: impl FnOnce(&mut Contents)) {
@@ -121,8 +121,9 @@ impl Inbox {
     /// Waits until there is something for the reader to do.
     pub fn wait(&self, timeout: Option<Duration>) -> MutexGuard<'_, Contents> {
         let idle = |contents: &mut Contents| contents.is_empty() && !contents.stale && !contents.woken;
-        let waited = self.changed.wait_timeout_while(self.lock(), timeout.unwrap_or(Duration::MAX), idle);
-        waited.unwrap_or_else(PoisonError::into_inner).0
+        let mut contents = self.lock();
+        self.changed.wait_while_for(&mut contents, idle, timeout.unwrap_or(Duration::MAX));
+        contents
     }
 
     /// Takes what the control client is told about the pane `id`, or about anything.

@@ -13,12 +13,12 @@ mod state;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use super::{Change, Company, Event, Keeper, Kept, Link, Popup};
 use crate::model::{Code, Discipline, Encoding, Error, Foreground, Mode, Name, Process, Result, Size};
-use crate::sys::lock;
 use crate::sys::pane::{Fifo, Tty};
 use crate::tmux::{self, Control, Listing, Pane, Server, Viewer, Words, words};
 use inbox::Inbox;
@@ -98,14 +98,12 @@ pub fn open(
 
 impl Tmux {
     fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.state)
+        self.state.lock()
     }
 
     fn control(&self) -> Result<Arc<Control>> {
-        let waited = self
-            .changed
-            .wait_timeout_while(self.state(), RECONNECTING, |state| state.control.is_none() && state.end.is_none());
-        let state = waited.unwrap_or_else(PoisonError::into_inner).0;
+        let mut state = self.state();
+        self.changed.wait_while_for(&mut state, |state| state.control.is_none() && state.end.is_none(), RECONNECTING);
         state.control.clone().ok_or_else(|| match state.end {
             Some(_) => Error::new(Code::Ended, "the pane has gone; read still gives its output"),
             None => {
@@ -152,7 +150,7 @@ impl Link for Tmux {
     }
 
     fn events(&self) -> Vec<Event> {
-        std::mem::take(&mut lock(&self.reading).events)
+        std::mem::take(&mut self.reading.lock().events)
     }
 
     fn wake(&self) {
@@ -183,8 +181,9 @@ impl Link for Tmux {
     }
 
     fn wait(&self) -> Change {
-        let state = self.changed.wait_while(self.state(), |state| state.end.is_none());
-        Change::Ended(state.unwrap_or_else(PoisonError::into_inner).end.and_then(|end| end.exit_code))
+        let mut state = self.state();
+        self.changed.wait_while(&mut state, |state| state.end.is_none());
+        Change::Ended(state.end.and_then(|end| end.exit_code))
     }
 
     fn hang_up(&self) {

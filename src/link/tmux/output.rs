@@ -13,7 +13,6 @@ use super::picture::Picture;
 use crate::link::Event;
 use crate::model::{Error, Result, Size};
 use crate::shell::login;
-use crate::sys::lock;
 use crate::sys::pane::Fifo;
 use crate::term::CANCEL;
 use crate::tmux::{self, Words, words};
@@ -78,7 +77,7 @@ impl Tmux {
     }
 
     pub(super) fn start_output(&self) -> Result<Size> {
-        self.begin_again(&mut lock(&self.reading), None)
+        self.begin_again(&mut self.reading.lock(), None)
     }
 
     /// Queues a picture of the pane, and all that follows it. After a `gap`, the picture is only of the screen.
@@ -216,7 +215,7 @@ impl Tmux {
     }
 
     pub(super) fn read_output(&self, buffer: &mut [u8], timeout: Option<Duration>) -> usize {
-        let reading = &mut *lock(&self.reading);
+        let reading = &mut *self.reading.lock();
         if reading.cleared.is_empty() {
             self.clear_more(reading, timeout);
         }

@@ -7,7 +7,7 @@ use std::path::Path;
 use super::view::{Checksum, LogView};
 use crate::model::{LineNo, Span};
 use crate::store::snapshot::Block;
-use crate::sys::{self, lock};
+use crate::sys;
 
 /// The index has a line about every so many bytes.
 const STRIDE: u64 = 64 << 10;
@@ -131,7 +131,7 @@ impl LogFile {
         let lines = &text.as_bytes()[..self.write(text, max)?];
         let view = &mut self.view;
         if view.bytes >= view.indexed(|_, _| true).1 + STRIDE {
-            lock(&view.index).push((view.end, view.bytes));
+            view.index.lock().push((view.end, view.bytes));
         }
         view.end += memchr::memchr_iter(b'\n', lines).count() as u64;
         view.bytes += lines.len() as u64;
@@ -160,7 +160,7 @@ impl LogFile {
         let (lines, bytes) = write_stop(&mut self.file, &path, view.bytes, cause)?;
         if bytes > 0 {
             (view.end, view.bytes, view.checksum) = (view.end.back(lines), view.bytes - bytes, None);
-            lock(&view.index).retain(|&(line, _)| line <= view.end);
+            view.index.lock().retain(|&(line, _)| line <= view.end);
             view.checksum = Some(Checksum::of(&bytes_before(&path, view.bytes)?.1));
         }
         Ok(())

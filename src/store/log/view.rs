@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use parking_lot::Mutex;
 
 use serde::{Deserialize, Serialize};
 
 use crate::model::{LineNo, Span, stable_hash};
 use crate::store::snapshot::Block;
-use crate::sys::lock;
 
 /// The log is read in pieces that stay in the processor's cache.
 const PIECE: u64 = 64 << 10;
@@ -44,7 +44,6 @@ pub struct LogView {
     pub(super) bytes: u64,
     #[serde(default)]
     pub(super) lead: u64,
-    #[serde(default)]
     pub(super) checksum: Option<Checksum>,
     /// Some lines, each with its offset in the file. All views of a file share it.
     pub(super) index: Arc<Mutex<Vec<(LineNo, u64)>>>,
@@ -91,7 +90,7 @@ impl LogView {
 
     /// The last line in the index that is `early` enough, with its offset.
     pub(super) fn indexed(&self, early: impl Fn(LineNo, u64) -> bool) -> (LineNo, u64) {
-        let index = lock(&self.index);
+        let index = self.index.lock();
         let count = index.partition_point(|&(line, offset)| line <= self.end && early(line, offset));
         index[..count].last().copied().unwrap_or((self.first, 0))
     }

@@ -105,7 +105,7 @@ pub fn with_short_path<T>(path: &Path, use_path: impl FnOnce(&Path) -> io::Resul
     let (Some(folder), Some(name), true) = (path.parent(), path.file_name(), path.as_os_str().len() > SUN_PATH) else {
         return use_path(path);
     };
-    let place = PathBuf::from(format!("/tmp/pairtty-{}", &crate::sys::secret()?[..16]));
+    let place = PathBuf::from(format!("/tmp/pairtty-{}", &crate::sys::secret()[..16]));
     DirBuilder::new().mode(0o700).create(&place)?;
     let link = place.join("l");
     let linked = std::path::absolute(folder).and_then(|folder| std::os::unix::fs::symlink(folder, &link));

@@ -10,7 +10,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use std::time::Duration;
 
 use rustix::event::PollFlags;
@@ -21,7 +21,6 @@ use rustix::termios::{self, InputModes, LocalModes, OptionalActions, SpecialCode
 
 use super::{jobs, os, signals};
 use crate::model::{Discipline, Foreground, Process, Size};
-use crate::sys::lock;
 pub use crate::sys::setup::Setup;
 
 const OPEN: OFlags = OFlags::RDWR.union(OFlags::NOCTTY).union(OFlags::CLOEXEC);
@@ -214,8 +213,8 @@ impl Pty {
         status.map(Fate::Ended).ok_or_else(|| io::Error::other("the program's status is unknown"))
     }
 
-    fn slave(&self) -> std::sync::MutexGuard<'_, Option<OwnedFd>> {
-        lock(&self.slave)
+    fn slave(&self) -> parking_lot::MutexGuard<'_, Option<OwnedFd>> {
+        self.slave.lock()
     }
 
     /// Continues the program after a stop.

@@ -10,7 +10,6 @@ use rustix::io::Errno;
 use serialport::{SerialPort, SerialPortBuilder, TTYPort};
 
 use super::os;
-use crate::sys::lock;
 
 /// Where udev keeps the names that stay with a device, and with the socket that it is plugged into.
 const STABLE: [&str; 2] = ["/dev/serial/by-id", "/dev/serial/by-path"];
@@ -23,7 +22,7 @@ const LINKS: usize = 64;
 
 /// An open port, which one thread may read while another writes.
 pub struct Port {
-    settings: std::sync::Mutex<TTYPort>,
+    settings: parking_lot::Mutex<TTYPort>,
     fd: i32,
     interrupt: (PipeReader, PipeWriter),
 }
@@ -69,7 +68,7 @@ impl Port {
     }
 
     pub fn with<T>(&self, act: impl FnOnce(&mut dyn SerialPort) -> T) -> T {
-        act(&mut *lock(&self.settings))
+        act(&mut *self.settings.lock())
     }
 }
 

@@ -1,14 +1,13 @@
 //! The signals that `wrap` and a host act on, and those that they send.
 
 use std::io;
-use std::sync::{Mutex, MutexGuard};
+use parking_lot::{Mutex, MutexGuard};
 
 use libc::{
     SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH, SIGXFSZ, c_int,
 };
 
 use crate::model::{Error, Result};
-use crate::sys::lock;
 
 /// What a signal asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,7 +42,7 @@ struct Watcher {
 
 fn watcher() -> MutexGuard<'static, Watcher> {
     static WATCHER: Mutex<Watcher> = Mutex::new(Watcher { started: false, handler: None });
-    lock(&WATCHER)
+    WATCHER.lock()
 }
 
 /// Once this is dropped, signals do what they did before.

@@ -3,7 +3,8 @@
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex, Once};
+use std::sync::{Arc, Once};
+use parking_lot::Mutex;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
@@ -11,7 +12,6 @@ use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use super::pipe::{Event, Pipe};
 use super::queue::Queue;
-use crate::sys::lock;
 
 /// When it closes, how long the other end gets to take what was written.
 const LINGER: Duration = Duration::from_millis(500);
@@ -35,7 +35,7 @@ impl Half {
     }
 
     fn pipe(&self) -> Option<Arc<Pipe>> {
-        lock(&self.pipe).clone()
+        self.pipe.lock().clone()
     }
 
     fn queue(&self, start: impl FnOnce(&Arc<Queue>, Arc<Pipe>, Arc<Event>)) -> &Queue {
@@ -47,7 +47,7 @@ impl Half {
         self.queue.close();
         self.queue.wait_until_empty(linger);
         self.stop.set();
-        lock(&self.pipe).take();
+        self.pipe.lock().take();
     }
 }
 
@@ -109,7 +109,7 @@ impl Line {
     }
 
     pub fn set_read_timeout(&self, timeout: Option<Duration>) -> io::Result<()> {
-        *lock(&self.0.timeout) = timeout;
+        *self.0.timeout.lock() = timeout;
         Ok(())
     }
 
@@ -126,7 +126,7 @@ impl Line {
 
 impl Read for &Line {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let timeout = *lock(&self.0.timeout);
+        let timeout = *self.0.timeout.lock();
         match self.incoming().take(buffer, timeout) {
             Some(0) if !buffer.is_empty() => Err(io::ErrorKind::TimedOut.into()),
             count => Ok(count.unwrap_or(0)),

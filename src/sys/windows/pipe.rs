@@ -33,8 +33,8 @@ const BUFFER_BYTES: u32 = 32 << 10;
 const CONNECTED: u32 = 3;
 
 /// A name that nobody can have taken beforehand.
-pub fn new_name() -> io::Result<String> {
-    Ok(format!("{PREFIX}{}", crate::sys::secret()?))
+pub fn new_name() -> String {
+    format!("{PREFIX}{}", crate::sys::secret())
 }
 
 /// Whether [`new_name`] could have given it. Any other might lead to a file, or to another machine.
@@ -87,7 +87,7 @@ impl Pipe {
 
     /// Two ends that are joined.
     pub fn pair() -> io::Result<(Self, Self)> {
-        let name = new_name()?;
+        let name = new_name();
         Ok((Self::create(&name, true)?, Self::open(&name)?))
     }
 

@@ -8,7 +8,8 @@ use std::io::{self, Read, Write};
 use std::os::windows::io::AsRawHandle;
 use std::process::Command;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+use parking_lot::Mutex;
 use std::time::Duration;
 
 use windows_sys::Win32::System::Console::{
@@ -22,7 +23,6 @@ use super::queue::Queue;
 use super::start::{self, Started, Streams};
 use super::{check, signalled, signals, thread};
 use crate::model::{Discipline, Foreground, Process, Size};
-use crate::sys::lock;
 pub use crate::sys::setup::Setup;
 
 /// How long a console that has been closed gets to give the rest of its output.
@@ -134,7 +134,7 @@ impl Pty {
     }
 
     pub fn resize(&self, size: Size) {
-        if let Some(console) = &*lock(&self.console) {
+        if let Some(console) = &*self.console.lock() {
             // SAFETY: it is open for as long as the lock is held.
             unsafe { ResizePseudoConsole(console.0, window(size)) };
         }
@@ -230,7 +230,7 @@ impl Pty {
 
     fn close(&self) {
         self.input.close();
-        lock(&self.console).take();
+        self.console.lock().take();
     }
 }
 

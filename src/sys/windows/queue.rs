@@ -3,12 +3,12 @@
 
 use std::collections::VecDeque;
 use std::io::{self, Read};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use super::thread;
-use crate::sys::lock;
 
 /// The most that waits in a queue.
 const BYTES: usize = 32 << 10;
@@ -79,7 +79,7 @@ impl Queue {
     }
 
     fn change<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         let (done, task) = (act(&mut state), state.task.take());
         drop(state);
         self.changed.notify_all();
@@ -88,12 +88,13 @@ impl Queue {
     }
 
     fn wait(&self, timeout: Option<Duration>, until: impl Fn(&State) -> bool) -> MutexGuard<'_, State> {
-        let (state, timeout) = (lock(&self.state), timeout.unwrap_or(Duration::MAX));
-        self.changed.wait_timeout_while(state, timeout, |state| !until(state)).unwrap_or_else(PoisonError::into_inner).0
+        let (mut state, timeout) = (self.state.lock(), timeout.unwrap_or(Duration::MAX));
+        self.changed.wait_while_for(&mut state, |state| !until(state), timeout);
+        state
     }
 
     fn poll(&self, context: &Context<'_>, until: impl Fn(&State) -> bool) -> Poll<()> {
-        let mut state = lock(&self.state);
+        let mut state = self.state.lock();
         if until(&state) {
             return Poll::Ready(());
         }
@@ -148,7 +149,7 @@ impl Queue {
 
     /// Whether it is open, and empty.
     pub fn is_idle(&self) -> bool {
-        let state = lock(&self.state);
+        let state = self.state.lock();
         state.bytes.is_empty() && !state.closed
     }
 

@@ -1,13 +1,12 @@
 //! What the `serialport` crate lacks. Its handle does one thing at a time, so a read waits only briefly.
 
 use std::io::{self, ErrorKind, Read, Write};
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serialport::{COMPort, SerialPort, SerialPortBuilder};
 
-use crate::sys::lock;
 
 const TURN: Duration = Duration::from_millis(10);
 
@@ -42,7 +41,7 @@ impl Port {
             while self.waiting.load(Ordering::Acquire) > 0 {
                 std::thread::yield_now();
             }
-            lock(&self.port).read(buffer)
+            self.port.lock().read(buffer)
         })
     }
 
@@ -57,7 +56,7 @@ impl Port {
 
     pub fn with<T>(&self, act: impl FnOnce(&mut dyn SerialPort) -> T) -> T {
         self.waiting.fetch_add(1, Ordering::AcqRel);
-        let mut port = lock(&self.port);
+        let mut port = self.port.lock();
         self.waiting.fetch_sub(1, Ordering::AcqRel);
         act(&mut *port)
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::windows::io::AsRawHandle;
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use std::time::Duration;
 
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};
@@ -11,7 +11,6 @@ use windows_sys::core::BOOL;
 
 use super::{check, inspect};
 use crate::model::{Code, Error, Result};
-use crate::sys::lock;
 
 /// What an event asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -43,13 +42,13 @@ impl Drop for Watch {
     fn drop(&mut self) {
         // SAFETY: it only takes our function off a list.
         unsafe { SetConsoleCtrlHandler(Some(on_event), 0) };
-        *lock(&HANDLER) = None;
+        *HANDLER.lock() = None;
     }
 }
 
 /// Calls `handle` on another thread for each event.
 pub fn watch(handle: impl FnMut(Signal) + Send + 'static) -> io::Result<Watch> {
-    let mut handler = lock(&HANDLER);
+    let mut handler = HANDLER.lock();
     if handler.is_some() {
         return Err(io::Error::other("this process has a session in its terminal already"));
     }
@@ -61,7 +60,7 @@ pub fn watch(handle: impl FnMut(Signal) + Send + 'static) -> io::Result<Watch> {
 
 /// False if nobody watches.
 pub(super) fn deliver(signal: Signal) -> bool {
-    lock(&HANDLER).as_mut().map(|handle| handle(signal)).is_some()
+    HANDLER.lock().as_mut().map(|handle| handle(signal)).is_some()
 }
 
 extern "system" fn on_event(event: u32) -> BOOL {

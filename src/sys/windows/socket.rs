@@ -81,7 +81,7 @@ impl Door {
         if named_at(path).is_ok_and(|old| Pipe::open(&old).is_err_and(|error| error.kind() == ErrorKind::NotFound)) {
             std::fs::remove_file(path)?;
         }
-        let (name, stop) = (pipe::new_name()?, Arc::new(Event::new()?));
+        let (name, stop) = (pipe::new_name(), Arc::new(Event::new()?));
         let first = Pipe::create(&name, true)?;
         let in_use = |error: io::Error| if path.exists() { ErrorKind::AddrInUse.into() } else { error };
         fs::open_private(path, true).map_err(in_use)?.write_all(name.as_bytes())?;

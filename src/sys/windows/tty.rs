@@ -6,7 +6,7 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
-use std::sync::Mutex;
+use parking_lot::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
@@ -22,7 +22,6 @@ use windows_sys::Win32::UI::Input::KeyboardAndMouse::{VK_2, VK_MENU, VK_SPACE};
 use super::signals::{self, Signal};
 use super::{check, signalled, thread};
 use crate::model::{Code, Error, Result, Size};
-use crate::sys::lock;
 
 /// The modes in which a console acts on escape sequences, and on a line feed, as a terminal does.
 const TERMINAL: CONSOLE_MODE =
@@ -121,7 +120,7 @@ static TYPED: Mutex<(VecDeque<u8>, Option<u16>)> = Mutex::new((VecDeque::new(), 
 
 /// Waits until stdin has something to read, or has ended. False if `timeout` passed first.
 pub fn input_ready(timeout: Option<Duration>) -> bool {
-    let is_left = !lock(&TYPED).0.is_empty();
+    let is_left = !TYPED.lock().0.is_empty();
     is_left || signalled(&io::stdin(), timeout)
 }
 
@@ -140,7 +139,7 @@ fn typed_by(key: &KEY_EVENT_RECORD) -> impl Iterator<Item = u16> + use<> {
 
 /// Reads from stdin. None means its end, and 0 that there was nothing after all.
 pub fn read(buffer: &mut [u8]) -> Option<usize> {
-    let (bytes, half) = &mut *lock(&TYPED);
+    let (bytes, half) = &mut *TYPED.lock();
     if bytes.is_empty() {
         let (mut events, mut count) = ([INPUT_RECORD::default(); 1024], 0);
         let (console, room) = (io::stdin().as_raw_handle(), events.len() as u32);
@@ -179,7 +178,7 @@ impl Output {
                 }
             }
         })?;
-        *lock(&COPYING) = Some(copying);
+        *COPYING.lock() = Some(copying);
         Ok(Self(OwnedHandle::from(writer).into()))
     }
 
@@ -199,9 +198,9 @@ impl Output {
 
 /// Waits until what a host has written to its [`Output`] has been shown.
 pub fn settle() {
-    let Some(copying) = lock(&COPYING).take() else { return };
+    let Some(copying) = COPYING.lock().take() else { return };
     // It is no pause if a slow console is still taking a piece.
-    let is_writing = |error| error == RecvTimeoutError::Timeout && UNFINISHED.try_lock().is_err();
+    let is_writing = |error| error == RecvTimeoutError::Timeout && UNFINISHED.is_locked();
     while copying.recv_timeout(SETTLING).map_or_else(is_writing, |()| true) {}
 }
 
@@ -210,7 +209,7 @@ static UNFINISHED: Mutex<Vec<u8>> = Mutex::new(Vec::new());
 
 /// Writes all of `bytes` to stdout, unbuffered. A console gets them as characters, so its code page doesn't matter.
 pub fn write(bytes: &[u8]) -> io::Result<()> {
-    let (mut console, mut waiting) = (io::stdout(), lock(&UNFINISHED));
+    let (mut console, mut waiting) = (io::stdout(), UNFINISHED.lock());
     let Ok(before) = mode(&console) else { return console.write_all(bytes).and_then(|()| console.flush()) };
     waiting.extend(bytes);
     let tail = waiting.utf8_chunks().last().map_or(&[][..], |chunk| chunk.invalid());

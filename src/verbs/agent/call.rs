@@ -186,7 +186,7 @@ impl Call<'_> {
                 self.notes.extend(typing::shortfall(&typed)?);
                 self.memory().await?.typed(&typed);
             }
-            Done::Run(started) => run::note_start(self, started).await?,
+            Done::Run(started) => drop(run::note_start(self, started).await?),
             Done::Armed => self.notes.push("the person approved your input, and it was armed".into()),
             Done::Signal(_) => self.notes.push("the person approved the signal".into()),
             _ => {}

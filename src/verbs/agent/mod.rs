@@ -3,8 +3,8 @@
 mod call;
 
 use std::collections::HashMap;
-use std::hash::{BuildHasher, RandomState};
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
+use parking_lot::Mutex;
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -19,7 +19,6 @@ use super::memory::{Held, Memory};
 use crate::client::{Client, Launcher, Target};
 use crate::config::Settings;
 use crate::model::{Code, Error, Name, Result, Who};
-use crate::sys::lock;
 use crate::tmux::Server;
 
 pub const RENEWED: &str = "this is a new session of that name";
@@ -88,7 +87,7 @@ impl Agent {
 
     /// Its name, which begins with the `label` that it is first given. The person sees that when it asks.
     pub fn reader_as(&self, label: impl FnOnce() -> Option<String>) -> &str {
-        let unique = || format!("{:016x}", RandomState::new().hash_one(std::process::id()));
+        let unique = || format!("{:016x}", crate::sys::random());
         self.reader.get_or_init(|| match &self.kind {
             Reader::Process => {
                 format!("{}#{}", Who::Agent(label().unwrap_or_default().replace(['/', '#'], "-")).label(), unique())
@@ -125,7 +124,7 @@ impl Agent {
     }
 
     pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut, made): Deadline) -> Result<Call<'_>> {
-        let seats = || lock(&self.seats);
+        let seats = || self.seats.lock();
         let seat = seats().entry(target.clone()).or_default().clone();
         let busy = |_| {
             Error::new(Code::Busy, "an earlier call of yours is still typing or searching in this session; try again")

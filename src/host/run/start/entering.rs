@@ -144,7 +144,7 @@ impl Starter<'_> {
         run.id = None;
         self.consent.typed(true);
         *self.turn.last_enter = Some(Instant::now());
-        Started::Typed { id: here.command, here, line: (!caret.full_screen).then_some(caret.line), person_ran: 0 }
+        Started::Typed { id: here.command, here, line: (!caret.full_screen).then_some(caret.line), person_ran: 0, result: None }
     }
 }
 

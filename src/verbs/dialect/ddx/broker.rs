@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -10,6 +11,9 @@ use crate::model::{Error, Result};
 
 const PATIENCE: Duration = Duration::from_secs(10);
 const BODY_BYTES: u64 = 1 << 20;
+
+/// What is escaped in a terminal's id, as part of a path.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.');
 
 /// What is needed of one of its list's entries. The rest is taken from tmux.
 #[derive(Deserialize)]
@@ -56,13 +60,7 @@ impl Broker {
             let mut response = match &request {
                 Request::List => http.get(&terminals).call(),
                 Request::Create(body) => http.post(&terminals).content_type("application/json").send(body.to_string()),
-                Request::Delete(id) => {
-                    let escape = |byte: u8| match byte.is_ascii_alphanumeric() || b"-_.".contains(&byte) {
-                        true => char::from(byte).into(),
-                        false => format!("%{byte:02X}"),
-                    };
-                    http.delete(format!("{terminals}/{}", id.bytes().map(escape).collect::<String>())).call()
-                }
+                Request::Delete(id) => http.delete(format!("{terminals}/{}", utf8_percent_encode(id, ESCAPED))).call(),
             }
             .map_err(|error| failed(&format_args!("{error}; start it, or unset DDX_TERM_BROKER_URL")))?;
             let (status, body) =
