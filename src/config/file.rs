@@ -9,7 +9,8 @@ use toml::de::{DeString, DeTable, DeValue};
 
 use super::rules::{MASK, POLICY, Place, Rules, table};
 use super::serial::{self, DEVICE, LINE_SETTINGS, SERIAL};
-use super::{Given, HOME, LISTS, SETTINGS};
+use super::table::{HOME, LISTS, SETTINGS};
+use super::values::Given;
 use crate::model::{Error, Result};
 
 /// The key that may state the file's format, and the one version that there is.

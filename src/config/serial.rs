@@ -1,11 +1,10 @@
 //! A serial line's settings: a flag, else its profile in `config.toml`, else the default.
 
 use std::collections::HashMap;
-use std::ffi::OsString;
-use std::path::Path;
 use std::time::Duration;
 
-use super::{Given, Setting, file, setting, values};
+use super::table::{Setting, setting};
+use super::values::{self, Given};
 use crate::model::{Device, Error, Flow, Newline, Parity, Result, Serial};
 
 /// The table of the profiles, and the key that only they have.
@@ -47,21 +46,6 @@ fn delay(text: &str) -> Result<Duration, String> {
         .ok()
         .filter(|&delay| delay <= LONGEST)
         .ok_or_else(|| "a pause of up to 1s; write one like 0, 2ms or 100ms".into())
-}
-
-/// The names of the profiles.
-pub fn profiles(home: &Path) -> Result<Vec<String>> {
-    Ok(file::read(home)?.profiles.into_keys().collect())
-}
-
-/// The line that `target` is: a profile's name, or a device. Also says which.
-pub fn line(home: &Path, target: &str, flags: &HashMap<&'static str, OsString>) -> Result<(Serial, bool)> {
-    let profile = file::read(home)?.profiles.remove(target);
-    let is_profile = profile.is_some();
-    let mut given =
-        profile.unwrap_or_else(|| [(DEVICE, Given { text: target.into(), source: "DEVICE".into() })].into());
-    given.extend(flags.iter().map(|(&name, text)| (name, Given { text: text.clone(), source: format!("--{name}") })));
-    Ok((read(target, given)?, is_profile))
 }
 
 /// Checks the values of the profile or the device `target`.

@@ -1,4 +1,9 @@
+use std::collections::HashMap;
+use std::time::Duration;
+
+use super::table::HOME;
 use super::*;
+use crate::model::{Mode, Result};
 
 fn load(flags: &[(&'static str, &str)], variables: &[(&str, &str)], file: &[u8]) -> Result<Settings> {
     let home = tempfile::tempdir().unwrap();

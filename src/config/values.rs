@@ -1,11 +1,26 @@
 //! How each kind of value is written. An error completes the sentence "… is not".
 
+use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use jiff::{Span, SpanRelativeTo};
 
-use crate::model::{Key, Mode, Modifiers, Name};
+use crate::model::{Error, Key, Mode, Modifiers, Name, Result};
+
+/// A value as the user wrote it, and where.
+#[derive(Clone)]
+pub(super) struct Given {
+    pub text: OsString,
+    pub source: String,
+}
+
+impl Given {
+    pub fn parse<T>(&self, parse: impl Fn(&str) -> Result<T, String>) -> Result<T> {
+        let (text, source) = (self.text.to_string_lossy(), &self.source);
+        parse(text.trim()).map_err(|expected| Error::bad_argument(format!("{source}: {text:?} is not {expected}")))
+    }
+}
 
 /// Splits the number off the start of `text`.
 fn number(text: &str) -> Option<(f64, &str)> {

@@ -90,7 +90,7 @@ impl Reply {
             verbs::Status::Ended(_) => Status::Ended,
             verbs::Status::Partial { .. } => Status::Partial,
         };
-        Self { text, status, exit_code, notes, whole }
+        Self { text, status, exit_code, notes: notes.iter().map(ToString::to_string).collect(), whole }
     }
 }
 

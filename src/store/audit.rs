@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Home;
-use super::log::{PARTS, part_bytes, part_path};
+use super::log::names::{PARTS, part_bytes, part_path};
 use crate::model::Mode;
 use crate::sys;
 

@@ -41,7 +41,7 @@ impl Ended {
     pub fn load(home: &Home, name: &Name) -> Result<Option<Self>> {
         let path = home.ended(name);
         let loaded = fs::read(&path).and_then(|bytes| {
-            super::check_format(&bytes, FORMAT)?;
+            super::format::check_format(&bytes, FORMAT)?;
             Ok(serde_json::from_slice::<Self>(&bytes)?)
         });
         match loaded {

@@ -9,7 +9,7 @@ use std::ops::Range;
 use regex::Regex;
 
 use super::Snapshot;
-use super::snapshot::Block;
+use super::block::Block;
 use crate::model::{Excerpt, Filter, LineNo, Read, Result, Resume, Span};
 use crate::term::regex;
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::log::session_of;
+use super::log::names::session_of;
 use crate::model::{Address, Code, Error, Name, Result};
 use crate::sys;
 

@@ -7,10 +7,12 @@
 //! session, in its host, and for an ended one, in the client.
 
 mod audit;
+mod block;
 mod cast;
 mod claim;
 mod ended;
 mod excerpt;
+mod format;
 mod grep;
 mod home;
 mod log;
@@ -27,25 +29,14 @@ pub use claim::{Claim, Spawned};
 pub use ended::Ended;
 pub use excerpt::{excerpt, left_out_line, page};
 pub use home::Home;
-pub use log::{Log, LogView, parts_of};
+pub use log::names::parts_of;
+pub use log::{Log, LogView};
 pub use prune::older_than;
 pub use reader::ReaderFile;
 pub use recent::Recent;
 pub use search::Search;
 pub use served::Served;
 pub use snapshot::Snapshot;
-
-/// Refuses a file that states a later format than the `known` one, which would be misread.
-fn check_format(json: &[u8], known: u32) -> std::io::Result<()> {
-    #[derive(serde::Deserialize)]
-    struct Stated {
-        format: u32,
-    }
-    let Stated { format } = serde_json::from_slice(json)?;
-    let newer =
-        || std::io::Error::other(format!("it has format {format}, which takes a newer pairtty; upgrade this one"));
-    (format <= known).then_some(()).ok_or_else(newer)
-}
 
 #[cfg(test)]
 mod tests;

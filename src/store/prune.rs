@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Home;
-use super::log::session_of;
+use super::log::names::session_of;
 use super::reader::UNNAMED;
 
 /// The files of one session, one record in `ended/`, or what the command line remembers of one session.

@@ -46,7 +46,7 @@ impl ReaderFile {
     }
 
     pub fn load<T: DeserializeOwned + Default>(&self) -> Result<T> {
-        let bytes = fs::read(&self.path).and_then(|bytes| super::check_format(&bytes, FORMAT).map(|()| bytes));
+        let bytes = fs::read(&self.path).and_then(|bytes| super::format::check_format(&bytes, FORMAT).map(|()| bytes));
         match bytes.and_then(|bytes| Ok(serde_json::from_slice::<Stored<T>>(&bytes)?)) {
             Ok(stored) => Ok(stored.memory),
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(T::default()),

@@ -6,56 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::LogView;
+use super::block::Block;
 use crate::model::{End, Excerpt, LineNo, Screen, Span};
 use crate::term::{Chunk, Emulator, Live};
-
-/// Consecutive lines, each ending with a newline.
-#[derive(Clone, Copy)]
-pub struct Block<'a> {
-    pub first: LineNo,
-    pub count: u64,
-    /// Bytes of the transcript before them.
-    pub offset: u64,
-    pub text: &'a str,
-}
-
-impl<'a> Block<'a> {
-    pub fn of(chunk: &'a Chunk) -> Self {
-        Self { first: chunk.first, count: chunk.count, offset: chunk.offset, text: &chunk.text }
-    }
-
-    pub fn end(self) -> LineNo {
-        self.first + self.count
-    }
-
-    /// How many of its lines, and of its bytes, come before `line`.
-    fn cut(self, line: LineNo) -> (u64, usize) {
-        let count = line.since(self.first).min(self.count);
-        let last = (count > 0 && count < self.count)
-            .then(|| memchr::memchr_iter(b'\n', self.text.as_bytes()).nth(count as usize - 1))
-            .flatten();
-        (count, last.map_or(if count == 0 { 0 } else { self.text.len() }, |at| at + 1))
-    }
-
-    pub fn before(self, line: LineNo) -> Self {
-        let (count, bytes) = self.cut(line);
-        Self { count, text: &self.text[..bytes], ..self }
-    }
-
-    pub fn from(self, line: LineNo) -> Self {
-        let (count, bytes) = self.cut(line);
-        Self {
-            first: self.first + count,
-            count: self.count - count,
-            offset: self.offset + bytes as u64,
-            text: &self.text[bytes..],
-        }
-    }
-
-    pub fn lines(self) -> impl Iterator<Item = (LineNo, &'a str)> {
-        (self.first.0..).map(LineNo).zip(self.text.split_terminator('\n'))
-    }
-}
 
 /// Everything that can be read of a session.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::table::{Kind, Verb};
+use super::param::{Kind, Param};
 use crate::model::{Error, Result};
 
 /// How much of a bad value an error repeats.
@@ -40,15 +40,15 @@ fn coerce(kind: Kind, value: &Value) -> Result<Value, &'static str> {
 }
 
 impl Args {
-    pub fn check(verb: &Verb, given: Map<String, Value>) -> Result<Self> {
+    pub fn check(verb: &str, params: &[Param], given: Map<String, Value>) -> Result<Self> {
         let refuse = |problem: String| {
-            let names: Vec<&str> = verb.params.iter().map(|param| param.name).collect();
+            let names: Vec<&str> = params.iter().map(|param| param.name).collect();
             let names = if names.is_empty() { "no arguments".into() } else { names.join(", ") };
-            Error::bad_argument(format!("{problem}; {} takes {names}", verb.name))
+            Error::bad_argument(format!("{problem}; {verb} takes {names}"))
         };
         let mut args = Map::new();
         for (name, mut value) in given {
-            let Some(param) = verb.params.iter().find(|param| param.name == name) else {
+            let Some(param) = params.iter().find(|param| param.name == name) else {
                 return Err(refuse(format!("{} is not an argument", shown(&name.into()))));
             };
             // Models take "keys" for a list, whatever the schema says.
@@ -67,7 +67,7 @@ impl Args {
                 Err(expected) => return Err(refuse(format!("{name} must be {expected}, not {}", shown(&value)))),
             }
         }
-        match verb.params.iter().find(|param| param.required && !args.contains_key(param.name)) {
+        match params.iter().find(|param| param.required && !args.contains_key(param.name)) {
             Some(missing) => Err(refuse(format!("{} is required", missing.name))),
             None => Ok(Self(args)),
         }

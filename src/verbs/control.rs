@@ -1,12 +1,14 @@
 //! `resize`, `signal` and `close`.
 
-use super::agent::{Agent, Call};
+use super::agent::Agent;
+use super::call::Call;
 use super::args::Args;
-use super::reply::{Reply, Status, quote};
+use super::reply::{Reply, Status};
+use super::note::{Note, quote};
 use crate::model::{Closed, End, Error, Result, Signalled};
 
-fn done(note: String, mut rest: Vec<String>) -> Result<Reply> {
-    rest.insert(0, note);
+fn done(note: String, mut rest: Vec<Note>) -> Result<Reply> {
+    rest.insert(0, note.into());
     Ok(Reply::text(String::new(), Status::Ok, rest))
 }
 
@@ -38,7 +40,7 @@ pub async fn signal(agent: &Agent, args: Args) -> Result<Reply> {
 /// Closes the session. None if it had ended by itself. The processes are those that had to be killed.
 pub async fn end(call: &mut Call<'_>, grace_ms: Option<u64>) -> Result<(Option<End>, Vec<u32>)> {
     let caller = call.caller();
-    call.step_aside();
+    call.unlock_memory();
     Ok(match call.act(async |session| session.close(grace_ms, caller).await).await? {
         (Some(Closed { end, killed }), _) => (Some(end), killed),
         (None, killed) => (None, killed),
@@ -52,7 +54,7 @@ pub async fn close(agent: &Agent, args: Args) -> Result<Reply> {
     if !killed.is_empty() {
         let what =
             if let [pid] = killed[..] { format!("process {pid}") } else { format!("{} processes", killed.len()) };
-        call.notes.insert(0, format!("{what} had to be killed, and may have lost unsaved data"));
+        call.notes.insert(0, format!("{what} had to be killed, and may have lost unsaved data").into());
     }
     if end.is_none() {
         call.notes.insert(0, "it had ended by itself".into());

@@ -42,7 +42,7 @@ pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
 
 pub async fn status(agent: &Agent, args: Args) -> Result<Reply> {
     let mut call = agent.begin(&args).await?;
-    call.step_aside();
+    call.unlock_memory();
     let Status { info, end, size, cwd, processes, left_out, relay, commands, untracked, window_lines, here } =
         call.session.status().await?;
     call.saw(here).await?;

@@ -6,7 +6,6 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::sync::OwnedMutexGuard;
 
-use super::agent::Reader;
 use super::belief::Belief;
 use crate::model::{Echo, Given, LineNo, Name, Need, Outcome, Own, Position, Result, Scope, Typed};
 use crate::store::{Home, ReaderFile};
@@ -19,6 +18,16 @@ const STRETCHES: usize = 16;
 
 /// How often to try for a file that another command of the same reader has.
 const TRY_AGAIN: Duration = Duration::from_millis(5);
+
+/// Who reads.
+pub enum Reader {
+    /// This process alone.
+    Process,
+    /// Every command that gives no name. It keeps no read position, so each read gives the last lines.
+    Command,
+    /// Every command that gives this name.
+    Named(Name),
+}
 
 /// What a reader remembers of one session.
 #[derive(Default, Serialize, Deserialize)]
@@ -131,12 +140,12 @@ impl Memory {
 }
 
 /// A memory that is one call's for now. The command line's is stored when this is dropped.
-pub struct Held {
+pub struct MemoryGuard {
     memory: OwnedMutexGuard<Memory>,
     file: Option<ReaderFile>,
 }
 
-impl Held {
+impl MemoryGuard {
     pub async fn new(
         mut memory: OwnedMutexGuard<Memory>,
         home: &Home,
@@ -163,13 +172,13 @@ impl Held {
     }
 }
 
-impl Drop for Held {
+impl Drop for MemoryGuard {
     fn drop(&mut self) {
         self.file.iter().for_each(|file| file.save(&*self.memory));
     }
 }
 
-impl Deref for Held {
+impl Deref for MemoryGuard {
     type Target = Memory;
 
     fn deref(&self) -> &Memory {
@@ -177,7 +186,7 @@ impl Deref for Held {
     }
 }
 
-impl DerefMut for Held {
+impl DerefMut for MemoryGuard {
     fn deref_mut(&mut self) -> &mut Memory {
         &mut self.memory
     }

@@ -1,28 +1,38 @@
-//! What an agent can do. `table` lists the verbs, and every way in is made from it; `args` checks a
-//! call against it; `agent` carries calls out, with the read positions in `memory`; `wording` says the result.
-//! `fleet` makes one call for many sessions.
+//! What an agent can do. `table` lists the verbs, and every way in is made from it. `dispatch` checks a call's `args`
+//! and starts it, in one session or through `fleet` in many. A `call` keeps its read positions in the `agent`'s `memory`,
+//! and `wording` turns what it finds into a `reply` and its `note`s.
 
 mod agent;
 mod args;
 mod belief;
+mod call;
 mod control;
 mod dialect;
+mod dispatch;
 mod fleet;
 mod listing;
-mod look;
 mod memory;
+mod note;
+mod param;
+mod read;
 mod reply;
 mod run;
 mod spawn;
 mod table;
 mod typing;
+mod verb;
+mod waits;
 mod wording;
 
-pub use agent::{Agent, Reader};
+pub use agent::Agent;
 pub use dialect::{DIALECTS, Dialect};
+pub use dispatch::spawn_for;
+pub use memory::Reader;
+pub use param::{Kind, Param};
 pub use reply::{Reply, Status, status_line};
-pub use spawn::{folder, headless_variables, spawn_for};
-pub use table::{Kind, Param, VERBS, Verb};
+pub use spawn::{folder, headless_variables};
+pub use table::VERBS;
+pub use verb::Verb;
 
 #[cfg(test)]
 pub mod reference;

@@ -1,11 +1,9 @@
 //! The shape of a result: the terminal's text, then one line `[STATUS; note; note]`.
 
-use std::fmt::{self, Write};
+use std::fmt;
 
+use super::note::Note;
 use crate::model::{Code, End, Error, Name, Result};
-
-/// How much of the terminal's text one note quotes.
-const QUOTED_BYTES: usize = 80;
 
 /// Why a call returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -77,7 +75,7 @@ pub enum Reply {
     Text {
         text: String,
         status: Status,
-        notes: Vec<String>,
+        notes: Vec<Note>,
         /// The session that the call has started.
         session: Option<Name>,
         /// Of several sessions, each result with those that had it.
@@ -92,17 +90,17 @@ impl Reply {
             return Err(error);
         }
         let next = "don't repeat it: call read with a wait, or run without command";
-        Ok(Self::text(String::new(), Status::NeedsInput, vec!["approval".into(), error.message, next.into()]))
+        Ok(Self::text(String::new(), Status::NeedsInput, vec!["approval".into(), error.message.into(), next.into()]))
     }
 
-    pub fn text(text: String, status: Status, notes: Vec<String>) -> Self {
+    pub fn text(text: String, status: Status, notes: Vec<Note>) -> Self {
         Self::Text { text, status, notes, session: None, groups: Vec::new() }
     }
 }
 
 /// A result's last line.
-pub fn status_line(status: Status, notes: &[String]) -> String {
-    notes.iter().fold(format!("[{status}"), |line, note| line + "; " + note) + "]"
+pub fn status_line(status: Status, notes: &[Note]) -> String {
+    notes.iter().fold(format!("[{status}"), |line, note| format!("{line}; {note}")) + "]"
 }
 
 impl fmt::Display for Reply {
@@ -115,34 +113,3 @@ impl fmt::Display for Reply {
     }
 }
 
-/// Quotes the terminal's text for a note, so that it can end neither the note nor the line.
-pub fn quote(text: &str) -> String {
-    quote_up_to(text, QUOTED_BYTES)
-}
-
-pub fn quote_up_to(text: &str, bytes: usize) -> String {
-    let mut out = String::from('"');
-    for c in text.chars() {
-        if out.len() > bytes {
-            out.push('…');
-            break;
-        }
-        let _ = match c {
-            '"' | '\\' => write!(out, "\\{c}"),
-            _ if c.is_control() || ";[]\u{2028}\u{2029}".contains(c) => write!(out, "\\u{:04x}", u32::from(c)),
-            _ => out.write_char(c),
-        };
-    }
-    out + "\""
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn quoted_text_cannot_end_a_note_and_reads_back_as_json() {
-        let text = "a\"; b]\n[exit 0]\\";
-        let quoted = super::quote(text);
-        assert!(!quoted.contains([';', ']', '\n']), "{quoted}");
-        assert_eq!(serde_json::from_str::<String>(&quoted).unwrap(), text);
-    }
-}

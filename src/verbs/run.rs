@@ -1,12 +1,15 @@
 //! `run`.
 
-use super::agent::{Agent, Call, Waits};
+use super::agent::Agent;
+use super::call::Call;
+use super::waits::Waits;
 use super::args::Args;
 use super::memory::LastRun;
-use super::reply::{Reply, Status, quote, quote_up_to};
+use super::reply::{Reply, Status};
+use super::note::{Note, quote, quote_up_to};
 use super::typing::within_limit;
 use super::wording::{self, Sizes};
-use crate::model::{Code, Error, Facts, Follow, Followed, Outcome, Place, Result, ResultWanted, Run, Started, State, Treat};
+use crate::model::{Error, Facts, Follow, Followed, Outcome, Place, Result, ResultWanted, Run, State, Treat};
 use crate::term::regex;
 
 /// How much of an edited command a note gives.
@@ -62,7 +65,7 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
         call.notes.push(wording::PLAIN_PATTERN.into());
     }
     if !followed.own || (last.finished && last.id == followed.id) {
-        call.notes.insert(0, format!("of the earlier run {}", quote(&followed.command)));
+        call.notes.insert(0, format!("of the earlier run {}", quote(&followed.command)).into());
     }
     Ok(reply(followed, sizes, call.notes))
 }
@@ -85,7 +88,7 @@ async fn start(
     });
     let run = Run { reader, command, treat, prompt: prompt.map(String::from), ties, timeout_ms, result };
     let started = call.act(async |session| session.run(run).await).await?;
-    note_start(call, started).await
+    call.note_start(started).await
 }
 
 /// Waits for the `last` run, which this call may have `typed`.
@@ -110,32 +113,9 @@ async fn follow(
         cut_lines: sizes.lines,
         timeout_ms,
     };
-    call.step_aside();
+    call.unlock_memory();
     let typed_but = |error: Error| Error::new(error.code, format!("the command was typed, but {}", error.message));
     call.session.follow(follow).await.map_err(|error| if typed { typed_but(error) } else { error })
-}
-
-/// Notes that a run has been typed, or says why it wasn't. It gives the result, if that has come too.
-pub async fn note_start(call: &mut Call<'_>, started: Started) -> Result<Option<Box<Followed>>> {
-    let memory = call.memory().await?;
-    match started {
-        Started::Typed { id, here, line, person_ran, result } => {
-            memory.ran(id, line);
-            memory.belief.typed(here.clone());
-            (memory.belief.ties.believed, memory.told) = (Some(here), None);
-            let plural = if person_ran == 1 { "" } else { "s" };
-            call.notes.extend(
-                (person_ran > 0)
-                    .then(|| format!("the person ran {person_ran} command{plural} since your last, see status")),
-            );
-            Ok(result)
-        }
-        Started::Moved { here, last_lines, why } => {
-            call.was_refused(here).await?;
-            let why = why.as_deref().unwrap_or("the terminal is no longer where you left it. Its last lines:");
-            Err(Error::new(Code::Changed, format!("{why}\n{last_lines}")))
-        }
-    }
 }
 
 /// Notes what the reader is about to be told.
@@ -166,19 +146,19 @@ async fn remember(call: &mut Call<'_>, followed: &mut Followed, last: &LastRun) 
         _ => None,
     };
     if is_news && std::mem::replace(&mut memory.login, login.clone()) != login {
-        call.notes.extend(login.map(|login| format!("now {}", wording::bare_or_quoted(&login))));
+        call.notes.extend(login.map(Note::Now));
     }
     Ok(())
 }
 
-fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
+fn reply(followed: Followed, sizes: Sizes, rest: Vec<Note>) -> Reply {
     let Followed { outcome, found, mut excerpt, facts, numbered, unsearched, .. } = followed;
     // A pager's prompt or a spinner that has gone is no news.
     excerpt.erased = None;
     let mut notes = Vec::new();
     let status = match (&outcome, excerpt.end, &found) {
         (Some(Outcome::Prompt(prompt)), ..) if facts.cut_off || facts.unconfirmed => {
-            notes.push(quote(prompt));
+            notes.push(Note::Prompt(prompt.clone()));
             Status::CutOff
         }
         (Some(outcome), ..) => wording::outcome(outcome, "run", &mut notes),
@@ -197,7 +177,7 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
         }
         None => {
             let placed = excerpt.left_out.is_some() || excerpt.rewritten.is_some() || excerpt.continued;
-            notes.extend(excerpt.lines.filter(|_| placed && numbered).map(|lines| format!("lines {lines}")));
+            notes.extend(excerpt.lines.filter(|_| placed && numbered).map(|lines| Note::Lines(lines, None)));
             if numbered {
                 wording::change_notes(&excerpt, &mut notes);
             }
@@ -206,7 +186,7 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
     };
     notes.extend(flaws);
     notes
-        .extend(excerpt.state.filter(|&state| state != State::Running).and_then(wording::state_note).map(String::from));
+        .extend(excerpt.state.filter(|&state| state != State::Running).and_then(wording::state_note).map(Note::from));
     found.iter().filter(|_| outcome.is_none()).for_each(|found| wording::match_note(found, &text, &mut notes));
     notes.extend(unsearched.map(wording::unsearched));
     fact_notes(&facts, matches!(outcome, Some(Outcome::Needs(_)) | None), &mut notes);
@@ -214,11 +194,11 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<String>) -> Reply {
     Reply::text(text, status, notes)
 }
 
-fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<String>) {
+fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<Note>) {
     let options = &facts.turned_on;
     notes.extend(facts.edited.as_ref().map(|ran| match ran.is_empty() {
         true => "the person edited the command, and this is the result of theirs".into(),
-        false => format!("the person edited the command, and ran {}", quote_up_to(ran, EDITED_BYTES)),
+        false => format!("the person edited the command, and ran {}", quote_up_to(ran, EDITED_BYTES)).into(),
     }));
     let said = [
         (facts.person_interrupted, "the person pressed ctrl-c".to_owned()),
@@ -239,9 +219,9 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<String>) {
             format!("it turned on set -{options}, which can end the login: run set +{options}"),
         ),
     ];
-    notes.extend(said.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note));
+    notes.extend(said.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.into()));
     notes.extend(facts.unsent.as_ref().map(|(lines, first)| match lines.last.since(lines.first) {
-        0 => format!("line {} of the command, {}, was not sent", lines.first, quote(first)),
-        _ => format!("lines {lines} of the command, from {} on, were not sent", quote(first)),
+        0 => format!("line {} of the command, {}, was not sent", lines.first, quote(first)).into(),
+        _ => format!("lines {lines} of the command, from {} on, were not sent", quote(first)).into(),
     }));
 }

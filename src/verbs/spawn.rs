@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use serde_json::{Map, Value};
-
-use super::agent::{Agent, Waits};
+use super::agent::Agent;
+use super::waits::Waits;
 use super::args::Args;
-use super::look::{self, Wanted};
-use super::reply::{Reply, Status, quote};
-use super::table::VERBS;
+use super::read::{self, Wanted};
+use super::reply::{Reply, Status};
+use super::note::{Note, quote};
 use crate::client::{Client, Launcher, Target};
 use crate::config::SessionSettings;
 use crate::model::{Code, Error, Mode, Name, Position, Result, Size};
@@ -122,15 +121,6 @@ pub async fn start(agent: &Agent, args: &Args, fresh: bool) -> Result<Begun> {
     client.spawn_remote(host, args.with("name", name).into_map(), agent.reader(), mode).await
 }
 
-/// Starts a session for a `reader` on another machine, in a mode no looser than `mode`.
-pub async fn spawn_for(agent: &Agent, arguments: Map<String, Value>, reader: &str, mode: Mode) -> Result<Begun> {
-    let verb = VERBS
-        .iter()
-        .find(|verb| verb.name == "spawn")
-        .ok_or_else(|| Error::failed("spawn", "there is no such verb"))?;
-    start_here(agent, &Args::check(verb, arguments)?, false, reader, mode.max(agent.settings.session.mode)).await
-}
-
 fn check_shown(client: &Client, name: &Name) -> Result<()> {
     match client.patterns().filter(|_| !client.shows(name)) {
         Some(patterns) => {
@@ -140,7 +130,7 @@ fn check_shown(client: &Client, name: &Name) -> Result<()> {
     }
 }
 
-async fn start_here(agent: &Agent, args: &Args, fresh: bool, reader: &str, mode: Mode) -> Result<Begun> {
+pub async fn start_here(agent: &Agent, args: &Args, fresh: bool, reader: &str, mode: Mode) -> Result<Begun> {
     let line = args.text("command").filter(|line| !line.trim().is_empty()).map(|line| line.replace("\r\n", "\n"));
     if line.as_ref().is_some_and(|line| line.contains('\0')) {
         return Err(Error::bad_argument("command has a NUL character, which no shell takes; write it with printf"));
@@ -178,21 +168,21 @@ async fn start_here(agent: &Agent, args: &Args, fresh: bool, reader: &str, mode:
 pub async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
     let (waits, deadline) = (Waits { program: true, ..Waits::of(&args)? }, agent.deadline(&args));
     let Begun { name, twins, held, confined, .. } = start(agent, &args, false).await?;
-    let mut notes = vec![format!("session {name}"), format!("the person can join with pairtty attach {name}")];
+    let mut notes = vec![Note::Started(name.clone()), Note::Joinable(name.clone())];
     let twins: Vec<&str> = twins.iter().filter(|twin| agent.client.shows(twin)).map(Name::as_str).collect();
     notes.extend(
-        (!twins.is_empty()).then(|| format!("the same command is running in this folder as {}", twins.join(", "))),
+        (!twins.is_empty()).then(|| format!("the same command is running in this folder as {}", twins.join(", ")).into()),
     );
     notes.extend(matches!(agent.launcher, Launcher::Thread(_)).then(|| "it ends when this program does".into()));
     notes.extend(confined.then(|| "it may end when your client does, whose job object doesn't let it leave".into()));
     let first_look = async {
         let mut call = agent.begin_at(Target::Name(name.clone()), deadline).await?;
-        call.notes.retain(|note| note != super::agent::RENEWED);
+        call.notes.retain(|note| *note != Note::Renewed);
         // All of its output follows this call, as it would an input.
         let memory = call.memory().await?;
         (memory.input, memory.awaiting) = (Some(Position::default()), held);
         match waits.any() {
-            true => look::lines(call, &waits, Wanted::default()).await.or_else(Reply::for_approval),
+            true => read::lines(call, &waits, Wanted::default()).await.or_else(Reply::for_approval),
             false if held => Reply::for_approval(Error::new(
                 Code::Approval,
                 "nobody is attached, and it starts only once the person approves",

@@ -1,60 +1,8 @@
 //! The one table of verbs. The descriptions are read by models, who pay for each word.
 
-use std::pin::Pin;
-
-use serde_json::{Map, Value, json};
-
-use super::agent::Agent;
-use super::args::Args;
-use super::reply::Reply;
-use super::{control, fleet, listing, look, run, spawn, typing};
-use crate::model::Result;
-
-/// What an argument holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Text,
-    /// Text for which "" means absent.
-    Pattern,
-    /// A whole number for which 0 means absent.
-    Count,
-    Flag,
-}
-
-/// One argument of a verb.
-#[derive(Clone, Copy, Debug)]
-pub struct Param {
-    pub name: &'static str,
-    pub kind: Kind,
-    pub required: bool,
-    /// Whether the command line takes it without a flag.
-    pub positional: bool,
-    pub help: &'static str,
-}
-
-type Outcome<'a> = Pin<Box<dyn Future<Output = Result<Reply>> + Send + 'a>>;
-
-/// One verb.
-pub struct Verb {
-    pub name: &'static str,
-    pub help: &'static str,
-    pub params: &'static [Param],
-    /// Whether it only looks.
-    pub read_only: bool,
-    pub(super) run: fn(&Agent, Args) -> Outcome<'_>,
-}
-
-pub(super) const fn optional(name: &'static str, kind: Kind, help: &'static str) -> Param {
-    Param { name, kind, required: false, positional: false, help }
-}
-
-pub(super) const fn required(name: &'static str, help: &'static str) -> Param {
-    Param { name, kind: Kind::Text, required: true, positional: true, help }
-}
-
-const fn positional(name: &'static str, kind: Kind, help: &'static str) -> Param {
-    Param { positional: true, ..optional(name, kind, help) }
-}
+use super::param::{Kind, Param, optional, positional, required};
+use super::verb::Verb;
+use super::{control, listing, read, run, spawn, typing};
 
 /// What a model is told of the tools as a whole. Some clients show only the first 512 characters.
 pub const INSTRUCTIONS: &str = "\
@@ -107,14 +55,14 @@ pub const VERBS: &[Verb] = &[
             MAX_BYTES,
         ],
         read_only: true,
-        run: |agent, args| Box::pin(look::read(agent, args)),
+        run: |agent, args| Box::pin(read::read(agent, args)),
     },
     Verb {
         name: "screen",
         help: "Get the screen as the person sees it, with the cursor and highlighted text. For menus and editors.",
         params: &[SESSION, WAIT_FOR, IDLE_MS, TIMEOUT_MS],
         read_only: true,
-        run: |agent, args| Box::pin(look::screen(agent, args)),
+        run: |agent, args| Box::pin(read::screen(agent, args)),
     },
     Verb {
         name: "status",
@@ -222,38 +170,3 @@ pub const VERBS: &[Verb] = &[
     },
 ];
 
-impl Kind {
-    /// Its type in JSON Schema.
-    pub fn json_type(self) -> &'static str {
-        match self {
-            Self::Text | Self::Pattern => "string",
-            Self::Count => "integer",
-            Self::Flag => "boolean",
-        }
-    }
-}
-
-impl Verb {
-    /// Its arguments' JSON Schema, which is flat: some model APIs reject anything more.
-    pub fn schema(&self) -> Map<String, Value> {
-        let property =
-            |param: &Param| (param.name.into(), json!({"type": param.kind.json_type(), "description": param.help}));
-        let required: Vec<&str> = self.params.iter().filter(|param| param.required).map(|param| param.name).collect();
-        let mut schema = Map::new();
-        schema.insert("type".into(), "object".into());
-        schema.insert("properties".into(), self.params.iter().map(property).collect::<Map<_, _>>().into());
-        if !required.is_empty() {
-            schema.insert("required".into(), required.into());
-        }
-        schema
-    }
-
-    /// Checks `arguments`, and carries the verb out.
-    pub async fn call(&self, agent: &Agent, arguments: Map<String, Value>) -> Result<Reply> {
-        let args = Args::check(self, arguments)?;
-        match fleet::many(self, &args)? {
-            Some(argument) => fleet::fan_out(self, agent, args, argument).await,
-            None => (self.run)(agent, args).await.or_else(Reply::for_approval),
-        }
-    }
-}

@@ -1,12 +1,14 @@
 //! `send` and `send_key`.
 
-use super::agent::{Agent, Waits};
+use super::agent::Agent;
+use super::call::shortfall;
+use super::waits::Waits;
 use super::args::Args;
-use super::look::{self, Wanted};
+use super::read::{self, Wanted};
 use super::reply::{Reply, Status};
 use super::wording::UNAUDITED;
 use crate::model::limits::INPUT_BYTES;
-use crate::model::{Arm, Code, Error, Input, Key, Result, Typed};
+use crate::model::{Arm, Code, Error, Input, Key, Result};
 use crate::wire::rpc::Caller;
 
 pub async fn send(agent: &Agent, args: Args) -> Result<Reply> {
@@ -33,18 +35,6 @@ pub fn within_limit<'a>(argument: &str, text: &'a str) -> Result<&'a str> {
     }
     let message = format!("{argument} has {} bytes, and one call may type {INPUT_BYTES}; send it in parts", text.len());
     Err(Error::new(Code::TooLarge, message))
-}
-
-/// Says how little was typed, if the program didn't take it all. It is an error if the gate stopped it.
-pub fn shortfall(Typed { taken, total, stopped, .. }: &Typed) -> Result<Option<String>> {
-    let part = format!("only the first {taken} of {total} bytes were typed");
-    match stopped {
-        Some(error) => Err(Error::new(error.code, format!("{part}, and then: {}", error.message))),
-        None => {
-            Ok((taken < total)
-                .then(|| format!("{part}, since the program took no more in time. It may still read those")))
-        }
-    }
 }
 
 async fn arm(agent: &Agent, args: &Args, input: Input, after: &str, waits: &Waits) -> Result<Reply> {
@@ -76,12 +66,12 @@ async fn type_in(agent: &Agent, args: &Args, input: Input) -> Result<Reply> {
     call.notes.extend((typed.unaudited && !waits.any()).then(|| UNAUDITED.into()));
     let status = match shortfall(&typed)? {
         Some(shortfall) => {
-            call.notes.insert(0, shortfall);
+            call.notes.insert(0, shortfall.into());
             Status::Timeout
         }
         None if waits.any() => {
             let typed = |error: Error| Error::new(error.code, format!("the input was typed, but {}", error.message));
-            return look::lines(call, &waits, Wanted::default()).await.map_err(typed);
+            return read::lines(call, &waits, Wanted::default()).await.map_err(typed);
         }
         None => Status::Ok,
     };

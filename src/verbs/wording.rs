@@ -1,7 +1,8 @@
 //! Puts what a wait and a read found into words.
 
-use super::agent::Waits;
-use super::reply::{Reply, Status, quote, quote_up_to};
+use super::note::{Note, numbers, quote, quote_up_to};
+use super::waits::Waits;
+use super::reply::{Reply, Status};
 use crate::model::limits::FLOOD_BYTES;
 use crate::model::{
     Armed, Excerpt, Found, LineNo, Need, Outcome, Read, Report, Screen, Select, Span, State, Until, Waited, Want,
@@ -44,7 +45,7 @@ pub fn reply(
     excerpt: Excerpt,
     wait: Option<(&Waits, &Waited)>,
     sizes: Sizes,
-    rest: Vec<String>,
+    rest: Vec<Note>,
 ) -> Reply {
     let ended = excerpt.end.or(wait.and_then(|(_, waited)| waited.end)).map(Status::Ended);
     let mut notes = Vec::new();
@@ -59,7 +60,7 @@ pub fn reply(
     };
     notes.splice(
         ..0,
-        [own, ended].into_iter().flatten().filter(|&other| other != status).map(|other| other.to_string()),
+        [own, ended].into_iter().flatten().filter(|&other| other != status).map(|other| other.to_string().into()),
     );
     let (flaws, armed) = (flaw_notes(&excerpt), Vec::from_iter(excerpt.armed.iter().map(armed_note)));
     let full_screen = excerpt.screen.as_ref().is_some_and(|screen| screen.full_screen);
@@ -80,7 +81,7 @@ pub fn reply(
     if let Some((waits, waited)) = wait {
         wait_notes(waits, waited, &text, &mut notes);
     }
-    notes.extend(flaws.into_iter().chain(state.map(String::from)).chain(armed).chain(rest));
+    notes.extend(flaws.into_iter().chain(state.map(Note::from)).chain(armed).chain(rest));
     Reply::text(text, status, notes)
 }
 
@@ -95,19 +96,19 @@ pub fn report<'a>(waited: Option<&'a Waited>, excerpt: &'a Excerpt) -> Option<&'
 pub const UNAUDITED: &str = "the audit file can't be written, so your inputs may go unrecorded, tell the person";
 
 /// Says where the text, of lines or of a screen, is not what the program printed, and whether the audit is failing.
-pub fn flaw_notes(excerpt: &Excerpt) -> Vec<String> {
+pub fn flaw_notes(excerpt: &Excerpt) -> Vec<Note> {
     let Excerpt { withheld, undecoded, unaudited, .. } = *excerpt;
-    let withheld = (withheld > 0).then(|| format!("an unfinished escape sequence hides the last {withheld} bytes"));
+    let withheld = (withheld > 0).then(|| format!("an unfinished escape sequence hides the last {withheld} bytes").into());
     withheld.into_iter().chain(undecoded.then(|| UNDECODED.into())).chain(unaudited.then(|| UNAUDITED.into())).collect()
 }
 
-pub fn armed_note(Armed { after, matched, refused }: &Armed) -> String {
+pub fn armed_note(Armed { after, matched, refused }: &Armed) -> Note {
     let outcome = match refused {
         Some(error) => format!("failed, {}: {}", error.code, quote_up_to(&error.message, REFUSAL_BYTES)),
         None if *matched => "was typed".into(),
         None => "has expired, and was not typed".into(),
     };
-    format!("your input after {} {outcome}", quote(after))
+    format!("your input after {} {outcome}", quote(after)).into()
 }
 
 pub fn state_note(state: State) -> Option<&'static str> {
@@ -125,13 +126,13 @@ pub fn state_note(state: State) -> Option<&'static str> {
 }
 
 /// The status for `outcome`, with its notes. `waiter` is the call that goes on waiting.
-pub fn outcome(outcome: &Outcome, waiter: &str, notes: &mut Vec<String>) -> Status {
+pub fn outcome(outcome: &Outcome, waiter: &str, notes: &mut Vec<Note>) -> Status {
     let (status, note) = match outcome {
         Outcome::Exit(code) => return Status::Exit(*code),
         Outcome::Left(code) => {
             (Status::Exit(*code), "that shell or program has ended, and this code is for all of it".into())
         }
-        Outcome::Prompt(prompt) => (Status::Prompt, quote(prompt)),
+        Outcome::Prompt(prompt) => (Status::Prompt, Note::Prompt(prompt.clone())),
         Outcome::SyntaxError => (Status::SyntaxError, "it was incomplete or refused, and was cancelled".into()),
         Outcome::Suspended => (Status::Suspended, "run fg or bg to continue it".into()),
         Outcome::Needs(Need { want, by_text, continues, agent_passwords, .. }) => {
@@ -150,28 +151,22 @@ pub fn outcome(outcome: &Outcome, waiter: &str, notes: &mut Vec<String>) -> Stat
             };
             notes.push(name.into());
             notes.extend(by_text.then(|| "judged by its text".into()));
-            (Status::NeedsInput, next)
+            (Status::NeedsInput, next.into())
         }
     };
     notes.push(note);
     status
 }
 
-/// Text from the terminal as it is, if that is safe in a note.
-pub fn bare_or_quoted(text: &str) -> String {
-    let unsafe_in_note = |c: char| c.is_control() || ";[]\"\u{2028}\u{2029}".contains(c);
-    if text.contains(unsafe_in_note) { quote(text) } else { text.into() }
-}
-
 /// Says what matched, if it was cut out of a flood, filtered out, or drawn over since.
-pub fn match_note(found: &Found, text: &str, notes: &mut Vec<String>) {
+pub fn match_note(found: &Found, text: &str, notes: &mut Vec<Note>) {
     if !text.contains(found.text.trim()) {
         let place = found.line.map_or(String::new(), |line| format!(" in line {line}"));
-        notes.push(format!("the match{place} was {}", quote(found.text.trim())));
+        notes.push(format!("the match{place} was {}", quote(found.text.trim())).into());
     }
 }
 
-fn wait_notes(waits: &Waits, waited: &Waited, text: &str, notes: &mut Vec<String>) {
+fn wait_notes(waits: &Waits, waited: &Waited, text: &str, notes: &mut Vec<Note>) {
     match &waited.found {
         Some(_) if waits.until == Some(Until::AnyText) => {}
         Some(found) => {
@@ -186,67 +181,60 @@ fn wait_notes(waits: &Waits, waited: &Waited, text: &str, notes: &mut Vec<String
     notes.extend(waited.unsearched.map(unsearched));
 }
 
-pub fn unsearched(lines: Span) -> String {
-    format!("lines {lines} could not be searched")
+pub fn unsearched(lines: Span) -> Note {
+    format!("lines {lines} could not be searched").into()
 }
 
-fn numbers(span: Span) -> String {
-    if span.first == span.last { span.first.to_string() } else { span.to_string() }
-}
-
-fn line_notes(read: &Read, excerpt: &Excerpt, notes: &mut Vec<String>) {
+fn line_notes(read: &Read, excerpt: &Excerpt, notes: &mut Vec<Note>) {
     let Excerpt { total, lines, .. } = *excerpt;
     let paging = matches!(read.select, Select::Range { .. });
     let of_total = if paging { format!(" of {total}") } else { String::new() };
     match (lines, excerpt.matches) {
-        (Some(lines), Some(1)) => notes.push(format!("1 match in lines {lines}{of_total}")),
-        (Some(lines), Some(count)) => notes.push(format!("{count} matches in lines {lines}{of_total}")),
-        (Some(lines), None) => notes.push(format!("lines {lines}{of_total}")),
+        (Some(lines), Some(1)) => notes.push(format!("1 match in lines {lines}{of_total}").into()),
+        (Some(lines), Some(count)) => notes.push(format!("{count} matches in lines {lines}{of_total}").into()),
+        (Some(lines), None) => notes.push(Note::Lines(lines, paging.then_some(total))),
         (None, _) if total == 0 => notes.push("no output".into()),
-        (None, _) if paging => notes.push(format!("no such lines, the last is {total}")),
+        (None, _) if paging => notes.push(format!("no such lines, the last is {total}").into()),
         (None, _) => notes.push("nothing new".into()),
     }
     if let Some(Span { first, .. }) = lines {
         let earlier = first.since(LineNo::FIRST);
         if earlier > 0 && matches!(read.select, Select::First { .. } | Select::Tail(_)) {
-            notes.push(format!("{earlier} came before"));
+            notes.push(Note::CameBefore(earlier));
         }
     }
     change_notes(excerpt, notes);
 }
 
 /// Says how the text relates to what the reader has, and what it lacks.
-pub fn change_notes(excerpt: &Excerpt, notes: &mut Vec<String>) {
-    notes.extend(excerpt.lines.filter(|_| excerpt.continued).map(|lines| format!("{} continued", lines.first)));
-    notes.extend(excerpt.rewritten.map(|lines| format!("{} rewritten", numbers(lines))));
-    notes.extend(excerpt.unchanged.iter().map(|&lines| format!("{} unchanged and skipped", numbers(lines))));
-    notes.extend(excerpt.erased.map(|lines| format!("{} erased", numbers(lines))));
-    if let Some(left_out) = excerpt.left_out {
-        let size = left_out.bytes.map_or("some".into(), |bytes| format!("{bytes} bytes"));
-        notes.push(format!("{size} left out, use from_line or grep"));
-    }
-    notes.extend(excerpt.missing.map(|lines| format!("{} no longer kept", numbers(lines))));
+pub fn change_notes(excerpt: &Excerpt, notes: &mut Vec<Note>) {
+    notes.extend(excerpt.lines.filter(|_| excerpt.continued).map(|lines| Note::Continued(lines.first)));
+    notes.extend(excerpt.rewritten.map(Note::Rewritten));
+    notes.extend(excerpt.unchanged.iter().map(|&lines| format!("{} unchanged and skipped", numbers(lines)).into()));
+    notes.extend(excerpt.erased.map(|lines| format!("{} erased", numbers(lines)).into()));
+    notes.extend(excerpt.left_out.map(|left_out| Note::LeftOut(left_out.bytes)));
+    notes.extend(excerpt.missing.map(|lines| format!("{} no longer kept", numbers(lines)).into()));
     notes.extend(excerpt.next.map(|next| match next.byte {
-        0 => format!("more with from_line {}", next.line),
-        byte => format!("more with from_line {} and from_byte {byte}", next.line),
+        0 => format!("more with from_line {}", next.line).into(),
+        byte => format!("more with from_line {} and from_byte {byte}", next.line).into(),
     }));
 }
 
 /// The text of `screen`, with its notes.
-pub fn screen(screen: &Screen, sizes: Sizes, notes: &mut Vec<String>) -> String {
+pub fn screen(screen: &Screen, sizes: Sizes, notes: &mut Vec<Note>) -> String {
     if screen.sketch {
         notes.push("the window's last lines: its size and cursor can't be seen".into());
         return screen_text(&screen.rows, sizes, notes);
     }
     let hidden = if screen.cursor_hidden { " (hidden)" } else { "" };
-    notes.push(screen.size.to_string());
-    notes.push(format!("cursor row {} col {}{hidden}", screen.cursor_row, screen.cursor_col));
-    notes.extend(screen.highlights.iter().map(|found| format!("highlighted row {} {}", found.row, quote(&found.text))));
+    notes.push(screen.size.to_string().into());
+    notes.push(format!("cursor row {} col {}{hidden}", screen.cursor_row, screen.cursor_col).into());
+    notes.extend(screen.highlights.iter().map(|found| format!("highlighted row {} {}", found.row, quote(&found.text)).into()));
     screen_text(&screen.rows, sizes, notes)
 }
 
 /// The rows down to the last that isn't empty. Of too large a screen, its top and its bottom.
-pub fn screen_text(rows: &[String], sizes: Sizes, notes: &mut Vec<String>) -> String {
+pub fn screen_text(rows: &[String], sizes: Sizes, notes: &mut Vec<Note>) -> String {
     let rows = &rows[..rows.iter().rposition(|row| !row.is_empty()).map_or(0, |last| last + 1)];
     let join = |rows: &[String]| rows.iter().flat_map(|row| [row, "\n"]).collect::<String>();
     let text = join(rows);
@@ -258,7 +246,7 @@ pub fn screen_text(rows: &[String], sizes: Sizes, notes: &mut Vec<String>) -> St
         sums.take_while(|&sum| sum * 3 <= sizes.cut).count()
     };
     let (top, bottom) = (fitting(&mut rows.iter()), rows.len() - fitting(&mut rows.iter().rev()));
-    notes.push("the lines left out are rows of this screen".into());
+    notes.push(Note::RowsLeftOut);
     let left_out = left_out_line(Span { first: LineNo(top as u64 + 1), last: LineNo(bottom as u64) });
     format!("{}{left_out}\n{}", join(&rows[..top]), join(&rows[bottom..]))
 }

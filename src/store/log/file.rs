@@ -6,7 +6,7 @@ use std::path::Path;
 
 use super::view::{Checksum, LogView};
 use crate::model::{LineNo, Span};
-use crate::store::snapshot::Block;
+use crate::store::block::Block;
 use crate::sys;
 
 /// The index has a line about every so many bytes.
@@ -45,7 +45,7 @@ fn write_stop(file: &mut File, path: &Path, end: u64, cause: &str) -> io::Result
 
 /// Ends the log of a host that was killed with a line that says so, after its last whole one.
 pub fn mark_abandoned(log: &Path) -> io::Result<()> {
-    let path = &super::parts_of(log).pop().map_or(log.into(), |(_, part)| part);
+    let path = &super::names::parts_of(log).pop().map_or(log.into(), |(_, part)| part);
     let mut file = File::options().write(true).open(path)?;
     let (start, bytes) = bytes_before(path, file.metadata()?.len())?;
     let whole = memchr::memrchr(b'\n', &bytes).map_or(0, |at| at + 1);

@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{LineNo, Span, stable_hash};
-use crate::store::snapshot::Block;
+use crate::store::block::Block;
 
 /// The log is read in pieces that stay in the processor's cache.
 const PIECE: u64 = 64 << 10;

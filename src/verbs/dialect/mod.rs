@@ -1,25 +1,13 @@
 //! Other tools' names and shapes, over the same calls and the same gate.
 
 pub(super) mod ddx;
+mod definition;
 mod putty;
 mod socket_pty;
 
-use std::time::Duration;
+pub use definition::Dialect;
 
-use super::agent::Agent;
-use super::table::{INSTRUCTIONS, VERBS, Verb};
-use crate::model::{Code, Error, Result};
-
-/// One set of tools.
-pub struct Dialect {
-    pub name: &'static str,
-    pub instructions: &'static str,
-    pub verbs: &'static [Verb],
-    /// How long a silent host is waited for, if not as usual.
-    pub patience: Option<Duration>,
-    /// Gives the agent what else these tools need.
-    pub prepare: fn(Agent) -> Result<Agent>,
-}
+use super::table::{INSTRUCTIONS, VERBS};
 
 /// Our own comes first.
 pub const DIALECTS: &[Dialect] = &[
@@ -29,13 +17,3 @@ pub const DIALECTS: &[Dialect] = &[
     putty::DIALECT,
 ];
 
-/// A dialect has no status for a request that is still up. `waiter` is its tool that waits.
-fn explained(error: Error, waiter: &str) -> Error {
-    match error.code {
-        Code::Approval => Error::new(
-            error.code,
-            format!("{}; it is done once they approve, so call {waiter} and don't repeat it", error.message),
-        ),
-        _ => error,
-    }
-}

@@ -2,13 +2,15 @@
 
 use serde_json::{Value, json};
 
-use super::{Dialect, explained};
+use super::definition::{Dialect, explained};
 use crate::client::{Shown, Target};
 use crate::model::{Code, Error, Input, Key, Name, Read, Result, Select, State};
-use crate::verbs::agent::{Agent, Call};
+use crate::verbs::agent::Agent;
+use crate::verbs::call::Call;
 use crate::verbs::args::Args;
 use crate::verbs::reply::Reply;
-use crate::verbs::table::{Kind, Param, Verb, optional, required};
+use crate::verbs::param::{Kind, Param, optional, required};
+use crate::verbs::verb::Verb;
 use crate::verbs::typing;
 
 /// The most text that one read gives.
@@ -141,7 +143,7 @@ async fn send(mut call: Call<'_>, window: &Shown, args: &Args) -> Result<Value> 
         "\x03" if text == command => Input::Keys(Key::parse_list("ctrl-c")?),
         _ => Input::verbatim(&text),
     };
-    match typing::shortfall(&call.type_in(input).await?)? {
+    match crate::verbs::call::shortfall(&call.type_in(input).await?)? {
         Some(shortfall) => Err(Error::new(Code::NotReady, shortfall)),
         None => Ok(json!({"command_sent": text, "activated": window.in_front})),
     }

@@ -4,15 +4,18 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::{Dialect, explained};
+use super::definition::{Dialect, explained};
 use crate::client::Target;
 use crate::model::{Code, Error, Input, Key, Result, Screen};
-use crate::verbs::agent::{Agent, Call, Waits};
+use crate::verbs::agent::Agent;
+use crate::verbs::call::Call;
+use crate::verbs::waits::Waits;
 use crate::verbs::args::Args;
 use crate::verbs::reply::Reply;
-use crate::verbs::table::{Kind, Param, Verb, optional, required};
+use crate::verbs::param::{Kind, Param, optional, required};
+use crate::verbs::verb::Verb;
 use crate::verbs::wording::{Sizes, screen_text};
-use crate::verbs::{control, look, spawn, typing};
+use crate::verbs::{control, read, spawn, typing};
 
 /// Without `match`, output has settled once it has paused this long.
 const SETTLED_MS: u64 = 300;
@@ -149,7 +152,7 @@ async fn write(agent: &Agent, args: Args) -> Result<Value> {
     };
     let mut call = begin(agent, &args).await?;
     let typed = call.type_in(input).await?;
-    if let Some(shortfall) = typing::shortfall(&typed)? {
+    if let Some(shortfall) = crate::verbs::call::shortfall(&typed)? {
         return Err(Error::new(Code::NotReady, shortfall));
     }
     // Text that wasn't entered is often just what a script then waits for.
@@ -164,7 +167,7 @@ async fn wait(agent: &Agent, args: Args) -> Result<Reply> {
     // A command that has ended may have left a job behind that is yet to print.
     let waits = Waits { own: false, ..Waits::new(pattern, pattern.is_none().then_some(SETTLED_MS))? };
     let mut call = begin(agent, &args).await?;
-    let (waited, excerpt) = match look::wait_for_screen(&mut call, &waits).await {
+    let (waited, excerpt) = match read::wait_for_screen(&mut call, &waits).await {
         Err(error) if error.code == Code::Approval => {
             let (screen, note) =
                 (text(agent, &rows(call.screen().await?.screen)), explained(error, "wait").to_string());

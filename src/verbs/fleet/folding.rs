@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::names;
 use crate::model::{Error, Result};
+use crate::verbs::note::Note;
 use crate::verbs::reply::{Reply, Status};
 use crate::verbs::wording::Sizes;
 
@@ -14,10 +15,6 @@ const HEAD: &str = "== ";
 
 /// The least room that is worth a block.
 const BLOCK_BYTES: usize = 160;
-
-/// What the notes that differ from session to session, and say nothing of the outcome, start or end with.
-const OWN_STARTS: [&str; 5] = ["now ", "lines ", "session ", "the person can join", "\""];
-const OWN_ENDS: [&str; 3] = [" came before", " continued", " rewritten"];
 
 /// How the line in a flood's middle starts.
 const LEFT_OUT: &str = "[… lines ";
@@ -28,13 +25,9 @@ struct Block {
     sessions: Vec<String>,
     text: String,
     status: Result<Status>,
-    notes: Vec<String>,
-}
-
-fn is_own(note: &str) -> bool {
-    let is_place =
-        OWN_STARTS.iter().any(|start| note.starts_with(start)) || OWN_ENDS.iter().any(|end| note.ends_with(end));
-    is_place && !note.ends_with("could not be searched") && !note.ends_with("were not sent")
+    notes: Vec<Note>,
+    /// Whether the text has lost its middle.
+    is_cut: bool,
 }
 
 fn went_well(status: Status) -> bool {
@@ -61,7 +54,7 @@ impl Block {
             Ok(other) => (format!("{other}\n"), Ok(Status::Ok), Vec::new()),
             Err(error) => (format!("{}\n", error.message), Err(Error::new(error.code, "")), Vec::new()),
         };
-        Self { sessions: vec![session], text, status, notes }
+        Self { sessions: vec![session], text, status, is_cut: notes.iter().any(Note::is_of_a_cut), notes }
     }
 
     /// Its status, or its error's code.
@@ -74,11 +67,10 @@ impl Block {
         if self.status.is_err() {
             return self.text.replace(&format!("session {} ", self.sessions[0]), "the session ");
         }
-        let is_cut = self.notes.iter().any(|note| note.contains(" left out"));
         self.text
             .split_inclusive('\n')
             .map(|line| {
-                if is_cut && line.starts_with(LEFT_OUT) { "[… lines left out, and not compared …]\n" } else { line }
+                if self.is_cut && line.starts_with(LEFT_OUT) { "[… lines left out, and not compared …]\n" } else { line }
             })
             .collect()
     }
@@ -113,7 +105,7 @@ impl Block {
 fn blocks(results: Vec<(String, Result<Reply>)>) -> Vec<Block> {
     let mut alike = HashMap::<_, Block>::new();
     for block in results.into_iter().map(|(session, outcome)| Block::of(session, outcome)) {
-        let notes: Vec<String> = block.notes.iter().filter(|note| !is_own(note)).cloned().collect();
+        let notes: Vec<Note> = block.notes.iter().filter(|note| !note.is_of_the_session()).cloned().collect();
         let text = block.plain_text();
         let join = |others: &mut Block| {
             others.sessions.extend_from_slice(&block.sessions);
@@ -152,11 +144,11 @@ pub fn reply(results: Vec<(String, Result<Reply>)>, sizes: Sizes) -> Reply {
     let (count, blocks) = (results.len(), blocks(results));
     let mut tally = BTreeMap::<String, usize>::new();
     blocks.iter().for_each(|block| *tally.entry(block.word().replace(';', ",")).or_default() += block.sessions.len());
-    let mut notes = vec![format!("{count} session{}", if count == 1 { "" } else { "s" })];
-    notes.extend(tally.iter().take(12).map(|(word, count)| format!("{count} {word}")));
+    let mut notes = vec![format!("{count} session{}", if count == 1 { "" } else { "s" }).into()];
+    notes.extend(tally.iter().take(12).map(|(word, count)| format!("{count} {word}").into()));
     let mut text: String = blocks.iter().flat_map(|block| [block.head(usize::MAX), block.body(usize::MAX)]).collect();
     // Floods are cut to a few lines each, so many of them could pass for text that is whole.
-    if text.len() > if text.contains(" left out …]") { sizes.cut } else { sizes.whole } {
+    if text.len() > if blocks.iter().any(|block| block.is_cut) { sizes.cut } else { sizes.whole } {
         text = fitted(&blocks, sizes.cut);
         notes.push("cut to fit, so ask fewer sessions for the rest".into());
     }
@@ -176,7 +168,7 @@ mod tests {
     fn folded(count: usize, result: impl Fn(usize) -> (String, i32)) -> String {
         let one = |number| {
             let (text, code) = result(number);
-            (format!("web{number}"), Ok(Reply::text(text, Status::Exit(code), vec![format!("now me@web{number}:/")])))
+            (format!("web{number}"), Ok(Reply::text(text, Status::Exit(code), vec![Note::Now(format!("me@web{number}:/"))])))
         };
         reply((1..=count).map(one).collect(), Sizes::new(32 << 10, None)).to_string()
     }

@@ -6,7 +6,6 @@ use super::allowlist::Allowlist;
 use super::broker::Broker;
 use crate::model::{Error, Name, Result};
 use crate::tmux::Server;
-use crate::verbs::agent::Agent;
 
 pub struct Setup {
     pub(super) server: Server,
@@ -16,7 +15,7 @@ pub struct Setup {
     pub(super) max_read_lines: u64,
     pub(super) max_terminals: u64,
     pub(super) broker: Option<Broker>,
-    /// Held while terminals are looked up or made, so that two calls don't make the same one.
+    /// MemoryGuard while terminals are looked up or made, so that two calls don't make the same one.
     pub(super) turn: tokio::sync::Mutex<()>,
 }
 
@@ -28,7 +27,7 @@ fn variable<T>(name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<
     parsed.map(Some).map_err(|problem| Error::bad_argument(format!("{name} is {value:?}: {problem}")))
 }
 
-pub fn prepare(mut agent: Agent) -> Result<Agent> {
+pub fn from_environment() -> Result<Setup> {
     let count = |text: &str| {
         text.trim().parse().ok().filter(|&count| count > 0).ok_or_else(|| "give a whole number above 0".into())
     };
@@ -38,7 +37,7 @@ pub fn prepare(mut agent: Agent) -> Result<Agent> {
     };
     let id = |text: &str| text.parse::<Name>().map(String::from).map_err(|error| error.message);
     let socket = variable("SOCKET", |text| Ok(text.to_owned()))?.unwrap_or_else(|| "/tmp/ddx-term.sock".into());
-    let setup = Setup {
+    Ok(Setup {
         server: Server::find(Some(Path::new(&socket))),
         session: variable("SESSION", session)?.unwrap_or_else(|| "ddx-shared".into()),
         default: variable("DEFAULT", id)?.unwrap_or_else(|| "t01".into()),
@@ -47,8 +46,6 @@ pub fn prepare(mut agent: Agent) -> Result<Agent> {
         max_terminals: variable("MAX_TERMINALS", count)?.unwrap_or(16),
         broker: variable("BROKER_URL", Broker::at)?,
         turn: tokio::sync::Mutex::default(),
-    };
-    agent.client = agent.client.offering(setup.server.clone(), &agent.launcher, &agent.settings);
-    agent.ddx = Some(setup);
-    Ok(agent)
+    })
+
 }

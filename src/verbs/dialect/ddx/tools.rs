@@ -5,7 +5,7 @@ use std::time::Instant;
 use serde_json::{Value, json};
 
 use super::registry::{Registry, Terminal};
-use super::{
+use super::failure::{
     COMMAND_DENIED, Failure, INVALID_REGEX, Outcome, PID_NOT_IN_TERMINAL, TERMINAL_NOT_FOUND, TERMINAL_PROTECTED,
 };
 use crate::client::Target;
@@ -15,7 +15,9 @@ use crate::model::{
 use crate::sys;
 use crate::term::{Masker, Pattern};
 use crate::tmux::Pane;
-use crate::verbs::agent::{Agent, Call, Waits};
+use crate::verbs::agent::Agent;
+use crate::verbs::call::Call;
+use crate::verbs::waits::Waits;
 use crate::verbs::args::Args;
 use crate::verbs::typing;
 
@@ -96,7 +98,7 @@ pub async fn destroy(agent: &Agent, args: Args) -> Outcome<Value> {
 
 async fn type_in(call: &mut Call<'_>, input: Input) -> Result<()> {
     let typed = call.type_in(input).await?;
-    typing::shortfall(&typed)?.map_or(Ok(()), |shortfall| Err(Error::new(Code::NotReady, shortfall)))
+    crate::verbs::call::shortfall(&typed)?.map_or(Ok(()), |shortfall| Err(Error::new(Code::NotReady, shortfall)))
 }
 
 pub async fn send(agent: &Agent, args: Args) -> Outcome<Value> {

@@ -1,6 +1,4 @@
-//! One reader: its name, and its seat in each session. A `call` begins here.
-
-mod call;
+//! One reader: its name, its settings, and what it remembers of each session.
 
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
@@ -8,30 +6,17 @@ use parking_lot::Mutex;
 use std::time::Duration;
 
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout_at};
-
-pub use call::{Call, Waits};
+use tokio::time::Instant;
 
 use super::args::Args;
 use super::belief::Moment;
-use super::dialect::ddx;
-use super::memory::{Held, Memory};
+use super::dialect::ddx::Setup;
+use super::memory::{Memory, Reader};
 use crate::client::{Client, Launcher, Target};
 use crate::config::Settings;
-use crate::model::{Code, Error, Name, Result, Who};
+use crate::model::Who;
 use crate::tmux::Server;
 
-pub const RENEWED: &str = "this is a new session of that name";
-
-/// Who reads.
-pub enum Reader {
-    /// This process alone.
-    Process,
-    /// Every command that gives no name. It keeps no read position, so each read gives the last lines.
-    Command,
-    /// Every command that gives this name.
-    Named(Name),
-}
 
 /// One agent's view of the sessions.
 pub struct Agent {
@@ -40,21 +25,22 @@ pub struct Agent {
     pub(super) settings: Settings,
     /// Is told how many of a call's sessions are done, and of how many.
     pub progress: Option<fn(usize, usize)>,
-    pub(super) ddx: Option<ddx::Setup>,
+    pub(super) ddx: Option<Setup>,
     /// The name by which hosts tell its input from other agents'.
     reader: OnceLock<String>,
-    kind: Reader,
-    seats: Mutex<HashMap<Target, Seat>>,
+    pub(super) kind: Reader,
+    pub(super) sessions: Mutex<HashMap<Target, Shared>>,
 }
 
 /// When a call's time is up, a note if that is sooner than it asked, and when it was made.
-pub struct Deadline(pub(super) Instant, Option<String>, Moment);
+pub struct Deadline(pub(super) Instant, pub(super) Option<String>, pub(super) Moment);
 
+/// What the calls to one session share.
 #[derive(Clone, Default)]
-struct Seat {
-    memory: Arc<tokio::sync::Mutex<Memory>>,
+pub struct Shared {
+    pub memory: Arc<tokio::sync::Mutex<Memory>>,
     /// Signalled just before each input.
-    typing: watch::Sender<()>,
+    pub typing: watch::Sender<()>,
 }
 
 impl Agent {
@@ -72,7 +58,7 @@ impl Agent {
             ddx: None,
             reader: OnceLock::new(),
             kind: reader,
-            seats: Mutex::default(),
+            sessions: Mutex::default(),
         };
         if agent.settings.putty { agent.offering_windows() } else { agent }
     }
@@ -116,33 +102,4 @@ impl Agent {
         Deadline(Instant::now() + asked.unwrap_or(self.settings.reader.timeout).min(ceiling), cut, Moment::now())
     }
 
-    /// Takes its place in the session's queue, before it first yields, and connects.
-    pub(super) async fn begin(&self, args: &Args) -> Result<Call<'_>> {
-        let name = args.text("session").unwrap_or_default();
-        let name = Name::of_session(name).map_err(|_| self.client.no_session(name))?;
-        self.begin_at(Target::Name(name), self.deadline(args)).await
-    }
-
-    pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut, made): Deadline) -> Result<Call<'_>> {
-        let seats = || self.seats.lock();
-        let seat = seats().entry(target.clone()).or_default().clone();
-        let busy = |_| {
-            Error::new(Code::Busy, "an earlier call of yours is still typing or searching in this session; try again")
-        };
-        let memory = timeout_at(deadline, Arc::clone(&seat.memory).lock_owned()).await.map_err(busy)?;
-        let session = self.client.open(&target).await.inspect_err(|error| {
-            if error.code == Code::NoSession {
-                seats().remove(&target);
-            }
-        })?;
-        let held = Held::new(memory, self.client.home(), &self.kind, session.name());
-        let mut memory = timeout_at(deadline, held).await.map_err(busy)??;
-        let mut notes: Vec<String> = cut.into_iter().collect();
-        if memory.session != session.id() {
-            notes.extend((!memory.session.is_empty()).then(|| RENEWED.into()));
-            *memory = Memory::of(session.id());
-        }
-        memory.belief.begin(made);
-        Ok(Call { agent: self, session, notes, seat, held: Some(memory), deadline, made, input: None })
-    }
 }

@@ -1,74 +1,86 @@
 //! The steps of one call to one session.
 //!
-//! A call types, then waits, then looks. It holds the session's seat while it types and while it
-//! looks, and seats are given in order of arrival, so inputs keep their order and no text is given
+//! A call types, then waits, then looks. It locks the reader's memory while it types and while it
+//! looks, and gets that lock in order of arrival, so inputs keep their order and no text is given
 //! twice. It doesn't hold it while it waits, so a Ctrl-C can overtake a wait.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use tokio::time::Instant;
+use tokio::time::{Instant, timeout_at};
 
-use super::{Agent, Reader, Seat};
-use crate::client::Session;
+use super::agent::{Agent, Deadline, Shared};
+use super::args::Args;
+use super::belief::{CallId, Moment};
+use super::memory::{MemoryGuard, Memory, Reader};
+use super::note::Note;
+use super::waits::Waits;
+use super::wording::Sizes;
+use crate::client::{Session, Target};
 use crate::model::{
-    Code, Done, Error, Excerpt, Input, Own, Read, Result, Scope, Ties, Typed, Until, Wait, Waited, Whereabouts,
+    Code, Done, Error, Excerpt, Followed, Input, Name, Own, Read, Result, Scope, Started, Ties, Typed, Wait, Waited, Whereabouts,
 };
-use crate::term::Pattern;
-use crate::verbs::args::Args;
-use crate::verbs::belief::{CallId, Moment};
-use crate::verbs::memory::{Held, Memory};
-use crate::verbs::wording::Sizes;
-use crate::verbs::{run, typing};
 use crate::wire::rpc::Caller;
 
 /// An input keeps this reader's later calls behind it for this long, which is longer than its wait for a turn.
 const IN_ORDER: Duration = Duration::from_secs(6);
 
-/// What a call waits for.
-pub struct Waits {
-    pub until: Option<Until>,
-    pub idle_ms: Option<u64>,
-    /// Whether `wait_for` is not valid as a regular expression.
-    pub plain: bool,
-    /// Whether the reader's own command ends the wait, and whether the session's program counts as that.
-    pub own: bool,
-    pub program: bool,
-}
-
-impl Waits {
-    pub fn of(args: &Args) -> Result<Self> {
-        Self::new(args.text("wait_for"), args.count("idle_ms"))
-    }
-
-    pub fn new(pattern: Option<&str>, idle_ms: Option<u64>) -> Result<Self> {
-        let plain = pattern.map(Pattern::new).transpose()?.is_some_and(|pattern| !pattern.is_regex());
-        Ok(Self {
-            until: pattern.map(|pattern| Until::Pattern(pattern.into())),
-            idle_ms,
-            plain,
-            own: true,
-            program: false,
-        })
-    }
-
-    pub fn any(&self) -> bool {
-        self.until.is_some() || self.idle_ms.is_some()
-    }
-}
-
 /// One call to one session.
 pub struct Call<'a> {
     pub agent: &'a Agent,
     pub session: Session,
-    pub notes: Vec<String>,
-    pub(super) seat: Seat,
-    pub(super) held: Option<Held>,
-    pub(super) deadline: Instant,
-    pub(super) made: Moment,
+    pub notes: Vec<Note>,
+    shared: Shared,
+    held: Option<MemoryGuard>,
+    deadline: Instant,
+    made: Moment,
     /// The input that it is for.
-    pub(super) input: Option<CallId>,
+    input: Option<CallId>,
+}
+
+/// Says how little was typed, if the program didn't take it all. It is an error if the gate stopped it.
+pub fn shortfall(Typed { taken, total, stopped, .. }: &Typed) -> Result<Option<String>> {
+    let part = format!("only the first {taken} of {total} bytes were typed");
+    match stopped {
+        Some(error) => Err(Error::new(error.code, format!("{part}, and then: {}", error.message))),
+        None => {
+            Ok((taken < total)
+                .then(|| format!("{part}, since the program took no more in time. It may still read those")))
+        }
+    }
+}
+
+impl Agent {
+    /// Takes its place in the session's queue, before it first yields, and connects.
+    pub(super) async fn begin(&self, args: &Args) -> Result<Call<'_>> {
+        let name = args.text("session").unwrap_or_default();
+        let name = Name::of_session(name).map_err(|_| self.client.no_session(name))?;
+        self.begin_at(Target::Name(name), self.deadline(args)).await
+    }
+
+    pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut, made): Deadline) -> Result<Call<'_>> {
+        let sessions = || self.sessions.lock();
+        let shared = sessions().entry(target.clone()).or_default().clone();
+        let busy = |_| {
+            Error::new(Code::Busy, "an earlier call of yours is still typing or searching in this session; try again")
+        };
+        let memory = timeout_at(deadline, Arc::clone(&shared.memory).lock_owned()).await.map_err(busy)?;
+        let session = self.client.open(&target).await.inspect_err(|error| {
+            if error.code == Code::NoSession {
+                sessions().remove(&target);
+            }
+        })?;
+        let held = MemoryGuard::new(memory, self.client.home(), &self.kind, session.name());
+        let mut memory = timeout_at(deadline, held).await.map_err(busy)??;
+        let mut notes = Vec::from_iter(cut.map(Note::from));
+        if memory.session != session.id() {
+            notes.extend((!memory.session.is_empty()).then_some(Note::Renewed));
+            *memory = Memory::of(session.id());
+        }
+        memory.belief.begin(made);
+        Ok(Call { agent: self, session, notes, shared, held: Some(memory), deadline, made, input: None })
+    }
 }
 
 impl Call<'_> {
@@ -81,8 +93,8 @@ impl Call<'_> {
         let memory = match self.held.take() {
             Some(memory) => memory,
             None => {
-                let (memory, agent) = (Arc::clone(&self.seat.memory).lock_owned().await, self.agent);
-                Held::new(memory, agent.client.home(), &agent.kind, self.session.name()).await?
+                let (memory, agent) = (Arc::clone(&self.shared.memory).lock_owned().await, self.agent);
+                MemoryGuard::new(memory, agent.client.home(), &agent.kind, self.session.name()).await?
             }
         };
         if memory.session != self.session.id() {
@@ -95,7 +107,7 @@ impl Call<'_> {
     }
 
     /// Lets this reader's other calls go on while this one waits.
-    pub fn step_aside(&mut self) {
+    pub fn unlock_memory(&mut self) {
         self.held = None;
     }
 
@@ -103,14 +115,14 @@ impl Call<'_> {
     pub fn sizes(&mut self, max_bytes: Option<u64>) -> Sizes {
         let read_max = self.agent.settings.reader.read_max;
         if max_bytes.is_some_and(|bytes| bytes > read_max as u64) {
-            self.notes.push(format!("max_bytes was cut to {read_max}"));
+            self.notes.push(format!("max_bytes was cut to {read_max}").into());
         }
         let lines = max_bytes.is_none().then_some(self.agent.settings.reader.tail_lines);
         Sizes { lines, ..Sizes::new(read_max, max_bytes) }
     }
 
     pub async fn type_in(&mut self, input: Input) -> Result<Typed> {
-        self.seat.typing.send_replace(());
+        self.shared.typing.send_replace(());
         let (reader, time) = (self.agent.reader(), self.time_left());
         let seen = self.ties(&input).await?.seen;
         let typed = self.act(async |session| session.input(reader, input, seen, time).await).await?;
@@ -171,6 +183,29 @@ impl Call<'_> {
         done
     }
 
+/// Notes that a run has been typed, or says why it wasn't. It gives the result, if that has come too.
+pub async fn note_start(&mut self, started: Started) -> Result<Option<Box<Followed>>> {
+    let memory = self.memory().await?;
+    match started {
+        Started::Typed { id, here, line, person_ran, result } => {
+            memory.ran(id, line);
+            memory.belief.typed(here.clone());
+            (memory.belief.ties.believed, memory.told) = (Some(here), None);
+            let plural = if person_ran == 1 { "" } else { "s" };
+            self.notes.extend(
+                (person_ran > 0)
+                    .then(|| format!("the person ran {person_ran} command{plural} since your last, see status").into()),
+            );
+            Ok(result)
+        }
+        Started::Moved { here, last_lines, why } => {
+            self.was_refused(here).await?;
+            let why = why.as_deref().unwrap_or("the terminal is no longer where you left it. Its last lines:");
+            Err(Error::new(Code::Changed, format!("{why}\n{last_lines}")))
+        }
+    }
+}
+
     /// Before a wait: sees this reader's request through, if an earlier call has left one.
     pub async fn carry_on(&mut self) -> Result<()> {
         // What the command before this one has left may not have been stored.
@@ -179,14 +214,14 @@ impl Call<'_> {
         }
         let caller = self.caller();
         self.input = self.memory().await?.belief.asked;
-        self.step_aside();
+        self.unlock_memory();
         match self.act(async |session| session.carry_on(caller).await).await? {
             Done::Input(typed) => {
                 self.notes.push("the person approved your input".into());
-                self.notes.extend(typing::shortfall(&typed)?);
+                self.notes.extend(shortfall(&typed)?.map(Note::from));
                 self.memory().await?.typed(&typed);
             }
-            Done::Run(started) => drop(run::note_start(self, started).await?),
+            Done::Run(started) => drop(self.note_start(started).await?),
             Done::Armed => self.notes.push("the person approved your input, and it was armed".into()),
             Done::Signal(_) => self.notes.push("the person approved the signal".into()),
             _ => {}
@@ -202,8 +237,8 @@ impl Call<'_> {
             let memory = self.memory().await?;
             let (echoes, own) =
                 (memory.echoes.clone(), waits.own.then(|| Own { program: waits.program, ..memory.own(reader) }));
-            let mut typing = self.seat.typing.subscribe();
-            self.step_aside();
+            let mut typing = self.shared.typing.subscribe();
+            self.unlock_memory();
             let timeout_ms = self.time_left().as_micros().div_ceil(1000) as u64;
             let wait = Wait {
                 scope: scope.clone(),

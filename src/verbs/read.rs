@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use super::agent::{Agent, Call, Waits};
+use super::agent::Agent;
+use super::call::Call;
+use super::waits::Waits;
 use super::args::Args;
 use super::memory::Memory;
 use super::reply::Reply;

@@ -1,0 +1,34 @@
+//! Checks a call's arguments, and carries it out in one session or in many.
+
+use serde_json::{Map, Value};
+
+use super::agent::Agent;
+use super::args::Args;
+use super::fleet;
+use super::reply::Reply;
+use super::spawn::start_here;
+use super::table::VERBS;
+use super::verb::Verb;
+use crate::model::{Error, Mode, Result};
+use crate::wire::start::Begun;
+
+impl Verb {
+    /// Checks `arguments`, and carries the verb out.
+    pub async fn call(&self, agent: &Agent, arguments: Map<String, Value>) -> Result<Reply> {
+        let args = Args::check(self.name, self.params, arguments)?;
+        match fleet::many(self, &args)? {
+            Some(argument) => fleet::fan_out(self, agent, args, argument).await,
+            None => (self.run)(agent, args).await.or_else(Reply::for_approval),
+        }
+    }
+}
+
+/// Starts a session for a `reader` on another machine, in a mode no looser than `mode`.
+pub async fn spawn_for(agent: &Agent, arguments: Map<String, Value>, reader: &str, mode: Mode) -> Result<Begun> {
+    let verb = VERBS
+        .iter()
+        .find(|verb| verb.name == "spawn")
+        .ok_or_else(|| Error::failed("spawn", "there is no such verb"))?;
+    start_here(agent, &Args::check(verb.name, verb.params, arguments)?, false, reader, mode.max(agent.settings.session.mode)).await
+}
+

@@ -1,0 +1,126 @@
+//! The notes on a result's last line. Those that other code must tell apart are values until they are shown.
+
+use std::fmt::{self, Write};
+
+use serde::{Serialize, Serializer};
+
+use crate::model::{LineNo, Name, Span};
+
+/// How much of the terminal's text one note quotes.
+const QUOTED_BYTES: usize = 80;
+
+/// One note.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Note {
+    /// The user, machine and folder where the next command will run.
+    Now(String),
+    /// The prompt that is back.
+    Prompt(String),
+    /// The lines that the text is, and for a page how many there are in all.
+    Lines(Span, Option<u64>),
+    CameBefore(u64),
+    Continued(LineNo),
+    Rewritten(Span),
+    /// The middle of a flood, with its size in bytes if that is known.
+    LeftOut(Option<u64>),
+    /// The middle of a screen that is too large.
+    RowsLeftOut,
+    Started(Name),
+    Joinable(Name),
+    /// The session is not the one that last had its name.
+    Renewed,
+    Text(String),
+}
+
+impl Note {
+    /// Whether it differs from session to session, and says nothing of the outcome.
+    pub fn is_of_the_session(&self) -> bool {
+        !matches!(self, Self::LeftOut(_) | Self::RowsLeftOut | Self::Renewed | Self::Text(_))
+    }
+
+    /// Whether it says that the text has lost its middle.
+    pub fn is_of_a_cut(&self) -> bool {
+        matches!(self, Self::LeftOut(_) | Self::RowsLeftOut)
+    }
+}
+
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Now(login) => write!(f, "now {}", bare_or_quoted(login)),
+            Self::Prompt(prompt) => f.write_str(&quote(prompt)),
+            Self::Lines(lines, None) => write!(f, "lines {lines}"),
+            Self::Lines(lines, Some(total)) => write!(f, "lines {lines} of {total}"),
+            Self::CameBefore(count) => write!(f, "{count} came before"),
+            Self::Continued(line) => write!(f, "{line} continued"),
+            Self::Rewritten(lines) => write!(f, "{} rewritten", numbers(*lines)),
+            Self::LeftOut(Some(bytes)) => write!(f, "{bytes} bytes left out, use from_line or grep"),
+            Self::LeftOut(None) => f.write_str("some left out, use from_line or grep"),
+            Self::RowsLeftOut => f.write_str("the lines left out are rows of this screen"),
+            Self::Started(name) => write!(f, "session {name}"),
+            Self::Joinable(name) => write!(f, "the person can join with pairtty attach {name}"),
+            Self::Renewed => f.write_str("this is a new session of that name"),
+            Self::Text(text) => f.write_str(text),
+        }
+    }
+}
+
+impl Serialize for Note {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl From<String> for Note {
+    fn from(text: String) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Note {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+pub fn numbers(span: Span) -> String {
+    if span.first == span.last { span.first.to_string() } else { span.to_string() }
+}
+
+/// Text from the terminal as it is, if that is safe in a note.
+fn bare_or_quoted(text: &str) -> String {
+    let unsafe_in_note = |c: char| c.is_control() || ";[]\"\u{2028}\u{2029}".contains(c);
+    if text.contains(unsafe_in_note) { quote(text) } else { text.into() }
+}
+
+/// Quotes the terminal's text for a note, so that it can end neither the note nor the line.
+pub fn quote(text: &str) -> String {
+    quote_up_to(text, QUOTED_BYTES)
+}
+
+pub fn quote_up_to(text: &str, bytes: usize) -> String {
+    let mut out = String::from('"');
+    for c in text.chars() {
+        if out.len() > bytes {
+            out.push('…');
+            break;
+        }
+        let _ = match c {
+            '"' | '\\' => write!(out, "\\{c}"),
+            _ if c.is_control() || ";[]\u{2028}\u{2029}".contains(c) => write!(out, "\\u{:04x}", u32::from(c)),
+            _ => out.write_char(c),
+        };
+    }
+    out + "\""
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn quoted_text_cannot_end_a_note_and_reads_back_as_json() {
+        let text = "a\"; b]\n[exit 0]\\";
+        let quoted = super::quote(text);
+        assert!(!quoted.contains([';', ']', '\n']), "{quoted}");
+        assert_eq!(serde_json::from_str::<String>(&quoted).unwrap(), text);
+    }
+}
