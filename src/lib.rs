@@ -40,6 +40,7 @@ mod link;
 mod mcp;
 mod model;
 mod relay;
+mod session;
 mod shell;
 mod store;
 #[allow(unsafe_code, missing_docs)]

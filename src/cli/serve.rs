@@ -13,8 +13,8 @@ use crate::store::Home;
 use crate::sys::process::{self, Inherited};
 use crate::sys::signals::{self, Signal};
 use crate::verbs;
-use crate::wire::frames::{self, Frame, ToTerminal};
 use crate::wire::REVISION;
+use crate::wire::frames::{self, Frame, ToTerminal};
 use crate::wire::start::{Origin, Program, Start};
 
 pub const NAME: &str = "serve";

@@ -1,8 +1,8 @@
 //! Connections to hosts, which are kept for the next call.
 
+use parking_lot::{Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::io;
-use parking_lot::{Mutex, MutexGuard};
 
 use crate::model::Address;
 use crate::sys;

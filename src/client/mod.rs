@@ -212,7 +212,8 @@ impl Client {
                 Ok(connection)
                     if !is_port || served.as_ref().is_some_and(|served| served.id == connection.hello.id) =>
                 {
-                    let name = Some(connection.hello.name.clone()).filter(|name| self.shows(name)).ok_or_else(nothing)?;
+                    let name =
+                        Some(connection.hello.name.clone()).filter(|name| self.shows(name)).ok_or_else(nothing)?;
                     return self.offer(name, door, connection);
                 }
                 Err(error) if error.kind() == io::ErrorKind::TimedOut => return Err(unreachable(address, error)),

@@ -16,12 +16,12 @@ use crate::model::{
     Run, Signalled, Size, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
 };
 use crate::store::{self, Ended, Search};
-use crate::{sys, wire};
 use crate::sys::process::Identity;
 use crate::sys::socket::Line;
 use crate::tmux::Pane;
 use crate::wire::relay::Ask;
 use crate::wire::rpc::{Caller, Hello, Request};
+use crate::{sys, wire};
 
 /// A host finishes hooking a shell however short the call's time is, and may take this long over it.
 const HOOKING: Duration = Duration::from_secs(15);

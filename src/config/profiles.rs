@@ -23,4 +23,3 @@ pub fn line(home: &Path, target: &str, flags: &HashMap<&'static str, OsString>) 
     given.extend(flags.iter().map(|(&name, text)| (name, Given { text: text.clone(), source: format!("--{name}") })));
     Ok((read(target, given)?, is_profile))
 }
-

@@ -190,4 +190,3 @@ impl Settings {
         Ok(Self { home, session, max_spawned, tmux, tmux_socket, putty, putty_programs, remote, reader })
     }
 }
-

@@ -12,7 +12,12 @@ pub struct Setting {
     pub help: &'static str,
 }
 
-pub(super) const fn setting(name: &'static str, value: &'static str, default: &'static str, help: &'static str) -> Setting {
+pub(super) const fn setting(
+    name: &'static str,
+    value: &'static str,
+    default: &'static str,
+    help: &'static str,
+) -> Setting {
     Setting { name, value: Some(value), default, cotty: false, help }
 }
 
@@ -59,4 +64,3 @@ pub const SETTINGS: &[Setting] = &[
 
 /// The settings that take several values.
 pub const LISTS: [&str; 2] = ["putty-programs", "remote"];
-

@@ -1,10 +1,10 @@
 //! The threads that listen to stdin, to the host and to signals, and the one queue that they fill.
 
+use parking_lot::{Condvar, Mutex};
 use std::io::{self, BufReader};
 use std::net::Shutdown;
-use std::sync::mpsc::{self, Receiver};
 use std::sync::Arc;
-use parking_lot::{Condvar, Mutex};
+use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 use super::outgoing::Outgoing;

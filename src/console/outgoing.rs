@@ -1,9 +1,9 @@
 //! What goes to the host. The person's keys are read even while the host takes none, so that they can still leave.
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
-use parking_lot::{Condvar, Mutex, MutexGuard};
 
 use super::events::spawn;
 use crate::sys::socket::{self, Line};

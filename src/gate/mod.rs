@@ -50,8 +50,7 @@ pub struct Inner {
 
 impl Gate {
     pub fn new(mode: Mode) -> Self {
-        let (asks, denies, private) =
-            (mode == Mode::Ask, mode == Mode::Deny, mode == Mode::Private);
+        let (asks, denies, private) = (mode == Mode::Ask, mode == Mode::Deny, mode == Mode::Private);
         Self { asks, denies, private, suspended: false, ended: false, line: intact::Line::default(), inner: None }
     }
 

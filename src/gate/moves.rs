@@ -3,13 +3,10 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::model::{Place, Recipient, Whereabouts, Who};
+use crate::model::{Place, Recipient, Whereabouts, Who, timers};
 
 /// How many parties are remembered. Only the latest few can matter: one other is enough.
 const PARTIES: usize = 8;
-
-/// A program that ends within this time of a key may have been ended by it.
-const EFFECT: Duration = Duration::from_secs(5);
 
 /// The code of a command that Ctrl-C has ended. The others from 128 on mean that it was killed.
 const INTERRUPTED: i32 = 130;
@@ -109,7 +106,7 @@ impl Moves {
         let is_soon = self
             .party(reader)
             .and_then(|party| party.at)
-            .is_some_and(|pressed| gone.at.is_none_or(|ended| ended.saturating_sub(pressed) <= EFFECT));
+            .is_some_and(|pressed| gone.at.is_none_or(|ended| ended.saturating_sub(pressed) <= timers::KEY_EFFECT));
         let is_orderly = gone.code.is_none_or(|code| match then.recipient {
             // A picker gives 1 if nothing fits, and psql 2 if it has lost its server.
             Recipient::Repl => [0, 1, INTERRUPTED].contains(&code),

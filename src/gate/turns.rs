@@ -8,16 +8,12 @@ use std::time::Duration;
 
 use memchr::memmem;
 
-use crate::model::{Caret, Discipline, LineNo, Stroke, Who};
+use crate::model::{Caret, Discipline, LineNo, Stroke, Who, timers};
 use crate::shell::text;
 use crate::term::mask_in;
 
 /// How much of the end of a line is remembered, until it is entered.
 const TAIL_BYTES: usize = 256;
-
-/// A key that only the screen can interpret gets this long to show, and in a full-screen program the
-/// person must have paused for this long.
-const PAUSE: Duration = Duration::from_secs(1);
 
 /// An empty prompt that is known to be one.
 #[derive(Clone, Copy, Debug)]
@@ -223,7 +219,7 @@ impl Turns {
     /// Who has an unfinished line, if anyone. `editing` says that a line editor is up.
     pub fn holder(&self, caret: &Caret, prompt: Option<EmptyPrompt>, editing: bool, now: Duration) -> Option<&Who> {
         if (caret.full_screen || (caret.in_place && prompt.is_none()))
-            && self.person_at.is_some_and(|at| now < at + PAUSE)
+            && self.person_at.is_some_and(|at| now < at + timers::ECHO)
         {
             return Some(&Who::Person);
         }
@@ -240,7 +236,7 @@ impl Turns {
                 // The keys are on their way, or hidden as a password is.
                 (_, true, true) if draft.exact => draft.len > 0,
                 (_, true, true) => {
-                    now < self.last_key + PAUSE || (draft.kept && draft.len > 0 && prompt.is_none() && !grown)
+                    now < self.last_key + timers::ECHO || (draft.kept && draft.len > 0 && prompt.is_none() && !grown)
                 }
                 _ if prompt.is_some_and(|prompt| prompt.marked && prompt.edits) => false,
                 (_, true, false) if grown || prompt.is_none() => true,

@@ -4,11 +4,8 @@
 
 use std::time::Duration;
 
-use crate::model::{Caret, LineNo};
+use crate::model::{Caret, LineNo, timers};
 use crate::shell::text;
-
-/// How long the echo of an agent's line may be on its way.
-const ECHO: Duration = Duration::from_secs(1);
 
 /// Where prompts end, and so how far one is looked for.
 const PROMPT_BYTES: usize = 300;
@@ -92,7 +89,8 @@ impl Unseen {
     pub fn typed(&mut self, bytes: &[u8], caret: &Caret, now: Duration) {
         let lines = memchr::memchr2_iter(b'\r', b'\n', bytes).count() as u64;
         if lines > 0 {
-            let from = self.entered.as_ref().filter(|entered| now < entered.at + ECHO).map(|entered| entered.until);
+            let from =
+                self.entered.as_ref().filter(|entered| now < entered.at + timers::ECHO).map(|entered| entered.until);
             self.entered = Some(Entered { until: from.unwrap_or(caret.line).max(caret.line) + lines, at: now });
         }
     }
@@ -117,7 +115,7 @@ impl Unseen {
 
     /// Whether the cursor's line may be the echo of one that the host has entered.
     pub fn is_echo(&self, caret: &Caret, now: Duration) -> bool {
-        self.entered.as_ref().is_some_and(|entered| caret.line < entered.until && now < entered.at + ECHO)
+        self.entered.as_ref().is_some_and(|entered| caret.line < entered.until && now < entered.at + timers::ECHO)
     }
 
     /// Whether someone has typed on the cursor's line. `reading` says that the program is known to wait for keys.

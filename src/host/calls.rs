@@ -1,24 +1,29 @@
 //! Answers the calls on one connection.
 
 use std::io;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::OwnedSemaphorePermit;
+use tokio::task::spawn_local;
 use tokio::time::timeout;
 
-use super::act::Act;
-use super::audience::Notice;
-use super::pump::Order;
-use super::session::Session;
-use super::{attempts, control, joining, keeping, nesting, overview, password, place, run, status, switches, waiting};
+use super::external::screen;
+use super::shared::Host;
+use super::{attach, control, modes, nesting, overview, status};
 use crate::gate::Inner;
 use crate::model::limits::GRACE_MS;
-use crate::model::{Arm, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
+use crate::model::{Arm, Code, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
+use crate::session::{
+    Act, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, own_end, prompt_result, reported_state,
+    submit, watch_for_password, whereabouts_now,
+};
 use crate::store;
 use crate::sys::socket::Stream;
+use crate::tmux::Pane;
 use crate::wire::REVISION;
 use crate::wire::rpc::{Caller, Channel, Hello, PROTOCOL, Request};
 
@@ -28,13 +33,15 @@ const STRANGER: Duration = Duration::from_secs(5);
 /// Serves `stream` until the client closes it, which drops the call that is under way. At a port it must
 /// first give a token, and holds one of a few places until it has.
 pub async fn serve(
-    session: Arc<Session>,
+    host: Arc<Host>,
+    session: Rc<Session>,
     stream: Stream,
     token: Option<(Arc<str>, OwnedSemaphorePermit)>,
 ) -> io::Result<()> {
-    let (mut channel, mut gone, pid) = (Channel::new(stream), session.gone.subscribe(), std::process::id());
-    let root = Some(session.root).filter(|&root| root != pid);
-    let hello = Hello { protocol: PROTOCOL, revision: Some(REVISION), id: session.id.clone(), pid, name: session.name.clone(), root };
+    let (mut channel, pid) = (Channel::new(stream), std::process::id());
+    let root = Some(host.root).filter(|&root| root != pid);
+    let hello =
+        Hello { protocol: PROTOCOL, revision: Some(REVISION), id: host.id.clone(), pid, name: host.name.clone(), root };
     match token {
         Some((token, _place)) => {
             if !timeout(STRANGER, channel.challenge(&token, hello)).await?? {
@@ -49,15 +56,15 @@ pub async fn serve(
         let (id, request) = tokio::select! {
             biased;
             call = channel.next_call() => call?,
-            _ = gone.wait_for(|&gone| gone), if !has_run => return Ok(()),
+            () = host.gone.wait(), if !has_run => return Ok(()),
         };
         has_run = matches!(request, Request::Run(_) | Request::Await(_));
         if let Request::Attach { read_only } = request {
-            match joining::admit(&session, &channel, read_only) {
+            match attach::admit(&host, &channel, read_only) {
                 Ok(seat) => {
-                    let joined = channel.answer(id, value(session.size())).await;
-                    let joined = joined.and_then(|()| joining::join(&session, channel, seat));
-                    return joined.inspect_err(|_| session.presence.vacate(seat));
+                    let joined = channel.answer(id, value(host.size())).await;
+                    let joined = joined.and_then(|()| attach::join(&host, channel, seat));
+                    return joined.inspect_err(|_| host.presence.vacate(seat));
                 }
                 Err(error) => channel.answer(id, Err(error)).await?,
             }
@@ -65,10 +72,10 @@ pub async fn serve(
         }
         if let Request::Nest { name, has_keys } = request {
             let inner = Inner { pid: channel.peer().unwrap_or_default(), name: Some(name), has_keys };
-            return nesting::serve(&session, channel, id, inner).await;
+            return nesting::serve(&host, &session, channel, id, inner).await;
         }
         if matches!(request, Request::Overview { .. } | Request::Answer(_) | Request::SetMode { .. })
-            && let Err(error) = joining::check_is_person(&session, channel.peer(), "watch over")
+            && let Err(error) = attach::check_is_person(&host, channel.peer(), "watch over")
         {
             channel.answer(id, Err(error)).await?;
             continue;
@@ -76,27 +83,28 @@ pub async fn serve(
         tokio::select! {
             biased;
             () = channel.closed() => return Ok(()),
-            outcome = answer(&session, request) => channel.answer(id, outcome).await?,
+            outcome = answer(&host, &session, request) => channel.answer(id, outcome).await?,
         }
     }
 }
 
-async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>> {
+/// The answer to any call that leaves its connection as it is.
+pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -> Result<Box<RawValue>> {
     match request {
-        Request::Release => return value(control::release(session).await?),
-        Request::Panes => return value(keeping::panes(session)?),
+        Request::Release => return value(control::release(host).await?),
+        Request::Panes => return value(host.with_link(panes).await?),
         Request::Overview { commands, answers } => {
-            keeping::follow_mode(session)?;
-            return value(overview::overview(session, commands, answers).await?);
+            host.with_link(modes::follow_mode).await?;
+            return value(overview::overview(host, session, commands, answers).await?);
         }
-        Request::Answer(verdict) => return value(overview::answer(session, verdict)?),
-        Request::SetMode { mode } => return value(overview::set_mode(session, mode)?),
+        Request::Answer(verdict) => return value(overview::answer(host, verdict)?),
+        Request::SetMode { mode } => return value(host.with_link(move |host| overview::set_mode(host, mode)).await?),
         // A listing and a change of mode are no cause to disturb the person's clipboard.
-        Request::Info | Request::Tighten { .. } if session.link.polled().is_some() => {}
-        _ => keeping::catch_up(session).await?,
+        Request::Info | Request::Tighten { .. } if !host.capabilities.streams => {}
+        _ => catch_up(session).await?,
     }
-    session.feed.caught_up().await;
-    place::forget_ended_shells(session);
+    session.catch_up();
+    forget_ended_shells(session);
     let ties = match &request {
         Request::Input { seen, .. } => Ties { believed: None, seen: seen.clone() },
         Request::Run(Run { ties, .. }) | Request::Arm(Arm { ties, .. }) => ties.clone(),
@@ -107,10 +115,10 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
         Request::Run(run) => (Act::Run(run.clone()), Caller { reader: run.reader, timeout_ms: run.timeout_ms }),
         Request::Resize { cols, rows, caller } => (Act::Resize { cols, rows }, caller),
         Request::Arm(arm) => (Act::Arm(arm.clone()), Caller { reader: arm.reader, timeout_ms: arm.timeout_ms }),
-        Request::Signal { pid: Some(_), .. } if session.link.serial().is_some() => {
+        Request::Signal { pid: Some(_), .. } if host.link.serial().is_some() => {
             return Err(Error::bad_argument("no process beyond a serial line can be signalled; leave pid out"));
         }
-        Request::Signal { signal, caller, .. } if session.link.serial().is_some() => {
+        Request::Signal { signal, caller, .. } if host.link.serial().is_some() => {
             (Act::Line(signal.trim().to_ascii_uppercase(), LineAct::named(&signal)?), caller)
         }
         Request::Signal { signal, pid, caller } => (Act::Signal { signal, pid }, caller),
@@ -120,32 +128,33 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
         Request::Destroy(caller) => (Act::Destroy, caller),
         Request::Clear(caller) => (Act::Clear, caller),
         Request::Await(Caller { reader, timeout_ms }) => {
-            return value(attempts::carry_on(session, &Who::Agent(reader), deadline(timeout_ms)).await?);
+            return value(carry_on(session, &Who::Agent(reader), deadline(timeout_ms)).await?);
         }
         Request::Tighten { mode } => {
-            return value(switches::switch(session, "pairtty mode", |gate| gate.tighten(mode))?);
+            let tighten = move |host: &Host| modes::switch(host, "pairtty mode", |gate| gate.tighten(mode));
+            return value(host.with_link(tighten).await?);
         }
-        Request::Info => return value(session.info()),
-        request => return unless_private(session, look(session, request)).await?,
+        Request::Info => return value(status::info(host, session)),
+        request => return unless_private(host, look(host, session, request)).await?,
     };
     let wanted = if let Act::Run(run) = &act { run.result } else { None };
-    let done = attempts::submit(session, Who::Agent(reader.clone()), act, ties, deadline(timeout_ms)).await;
-    let unaudited = session.audit.failure().await;
+    let done = submit(session, Who::Agent(reader.clone()), act, ties, deadline(timeout_ms)).await;
+    let unaudited = host.audit.failure().await;
     if let Some(cause) = &unaudited {
-        let text = format!("pairtty {}: an agent has acted, and the audit can't be written: {cause}", session.name);
-        session.order(Order::Notice(Notice::new(text)));
+        let text = format!("pairtty {}: an agent has acted, and the audit can't be written: {cause}", host.name);
+        host.orders.notice(text);
     }
     match done? {
         Done::Input(typed) => {
             let typed = Typed { unaudited: unaudited.is_some(), ..typed };
             if typed.echo.as_ref().is_none_or(|echo| echo.enter) && !session.agent_passwords {
-                tokio::spawn(password::watch(Arc::clone(session)));
+                spawn_local(watch_for_password(Rc::clone(session)));
             }
             value(typed)
         }
         Done::Run(mut started) => {
             if let (Started::Typed { id, result, .. }, Some(wanted)) = (&mut started, wanted) {
-                let prompt = unless_private(session, run::prompt_result(session, reader, *id, wanted)).await;
+                let prompt = unless_private(host, prompt_result(session, reader, *id, wanted)).await;
                 *result = prompt.ok().flatten().map(Box::new);
             }
             value(started)
@@ -158,40 +167,41 @@ async fn answer(session: &Arc<Session>, request: Request) -> Result<Box<RawValue
 }
 
 /// Gives `reading` up as soon as the session is private.
-async fn unless_private<T>(session: &Session, reading: impl Future<Output = T>) -> Result<T> {
-    let mut private = session.private.subscribe();
+async fn unless_private<T>(host: &Host, reading: impl Future<Output = T>) -> Result<T> {
     tokio::select! {
         biased;
-        true = async { private.wait_for(|&private| private).await.is_ok() } => Err(session.keyboard.with_gate(|gate| gate.hidden())),
+        () = host.private.wait() => Err(host.keyboard.with_gate(|gate| gate.hidden())),
         seen = reading => Ok(seen),
     }
 }
 
-async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>> {
+async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<Box<RawValue>> {
     match request {
-        Request::Status => value(status::status(session).await?),
-        Request::Follow(request) => value(run::follow(session, request).await?),
-        Request::Wait(wait) => value(waiting::wait(session, wait).await?),
+        Request::Status => value(status::status(host, session).await?),
+        Request::Follow(request) => value(follow(session, request).await?),
+        Request::Wait(wait) => value(crate::session::wait(session, wait).await?),
         Request::Screen => {
-            let here = Some(place::now(session));
-            let unaudited = session.audit.failure().await.is_some();
-            let ours = Excerpt { here, unaudited, ..session.record.snapshot(None).screen_excerpt() };
-            value(Excerpt { state: Some(session.state()), screen: keeping::screen(session).or(ours.screen), ..ours })
+            let here = Some(whereabouts_now(session));
+            let unaudited = host.audit.failure().await.is_some();
+            let ours = Excerpt { here, unaudited, ..session.snapshot(None).screen_excerpt() };
+            let state = Some(reported_state(session));
+            value(Excerpt { state, screen: screen::screen(host, session).await.or(ours.screen), ..ours })
         }
         Request::Read(read) => {
             // Taken before the text, so that all that came before them is in it.
-            let report = waiting::own_end(session, read.own.as_ref());
-            let state = (!matches!(read.select, Select::Range { .. })).then(|| session.state());
-            let here = (state.is_some() && read.filter.is_none()).then(|| place::now(session));
-            let snapshot = session.record.snapshot(Some(LineNo::FIRST));
-            let armed = read.own.as_ref().map(|own| session.armory.collect(&own.reader)).unwrap_or_default();
-            let is_for_news = matches!(read.select, Select::Since(_)) && session.link.polled().is_some();
-            let excerpt = aside(deadline(read.timeout_ms), move |give_up| store::excerpt(&snapshot, &read, give_up));
+            let report = own_end(session, read.own.as_ref());
+            let state = (!matches!(read.select, Select::Range { .. })).then(|| reported_state(session));
+            let here = (state.is_some() && read.filter.is_none()).then(|| whereabouts_now(session));
+            let snapshot = session.snapshot(Some(LineNo::FIRST));
+            let armed = read.own.as_ref().map(|own| session.triggers.collect(&own.reader)).unwrap_or_default();
+            let is_for_news = matches!(read.select, Select::Since(_)) && !host.capabilities.streams;
+            let excerpt =
+                session.offload(deadline(read.timeout_ms), move |give_up| store::excerpt(&snapshot, &read, give_up));
             let excerpt = excerpt.await??;
-            match session.link.trouble().filter(|_| is_for_news && excerpt.lines.is_none() && excerpt.end.is_none()) {
+            match host.link.trouble().filter(|_| is_for_news && excerpt.lines.is_none() && excerpt.end.is_none()) {
                 Some(trouble) => Err(trouble),
                 None => {
-                    let unaudited = session.audit.failure().await.is_some();
+                    let unaudited = host.audit.failure().await.is_some();
                     value(Excerpt { report, state, here, armed, unaudited, ..excerpt })
                 }
             }
@@ -200,23 +210,10 @@ async fn look(session: &Arc<Session>, request: Request) -> Result<Box<RawValue>>
     }
 }
 
+fn panes(host: &Host) -> Result<Vec<Pane>> {
+    host.link.keeper().ok_or_else(|| Error::new(Code::Unsupported, "this session is no tmux pane"))?.panes()
+}
+
 fn value(result: impl Serialize) -> Result<Box<RawValue>> {
     to_raw_value(&result).map_err(|error| Error::failed("encode the answer", error))
-}
-
-/// The moment `ms` from now, or a year from now if that is sooner.
-pub fn deadline(ms: u64) -> Instant {
-    Instant::now() + Duration::from_millis(ms).min(Duration::from_secs(365 * 24 * 3600))
-}
-
-/// Runs `work` off the runtime's thread. It is given a test that says to give up, once `deadline`
-/// has passed or the call has been dropped.
-pub async fn aside<T: Send + 'static>(
-    deadline: Instant,
-    work: impl FnOnce(&dyn Fn() -> bool) -> T + Send + 'static,
-) -> Result<T> {
-    let wanted = Arc::new(());
-    let caller = Arc::downgrade(&wanted);
-    let done = tokio::task::spawn_blocking(move || work(&|| caller.strong_count() == 0 || Instant::now() > deadline));
-    done.await.map_err(|error| Error::failed("read the transcript", error))
 }

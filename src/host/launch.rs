@@ -2,30 +2,38 @@
 
 use std::io::Read;
 use std::path::Path;
+use std::rc::Rc;
 use std::sync::Arc;
 
-use super::act::Act;
-use super::audience::{News, Outlet};
-use super::doors::Doors;
-use super::life::Life;
-use super::pump::{self, Order};
-use super::recorder::Recorder;
-use super::session::{Parts, Session, own_seat};
-use super::{attempts, consent, drawing, keeping, nesting, recorder, run, scribe, switches, terminal, thread};
-use crate::config::{self, Policy};
-use crate::gate::{Finding, Request};
-use crate::link::{self, Change, Link};
+use tokio::task::spawn_local;
+
+use super::external::screen;
+use super::input::person;
+use super::listeners::Doors;
+use super::output::orders::{News, Order};
+use super::output::pump;
+use super::ports::{draw, open_core};
+use super::server::Life;
+use super::shared::{Host, Parts, own_seat};
+use super::sinks::recorder::Recorder;
+use super::sinks::{log_writer, recorder};
+use super::terminals::writer::Outlet;
+use super::worker::{Worker, thread};
+use super::{modes, nesting};
+use crate::link::{Change, Link};
 use crate::model::{Code, End, Error, Mode, Name, Result, Who};
-use crate::shell::startup::{self, Startup};
-use crate::shell::{Nonce, Token};
-use crate::store::{Cast, Claim, Ended, Home, Log, Spawned};
-use crate::sys::process;
+use crate::session::{hook_soon, judge_start, note_start};
+use crate::shell::startup::Startup;
+use crate::shell::{Nonce, Token, startup};
+use crate::store::{AuditFile, Cast, Claim, Ended, Home, Log, Spawned};
 use crate::sys::pty::Setup;
-use crate::sys::signals::{self, Signal};
+use crate::sys::signals::Signal;
 use crate::sys::socket::Line;
 use crate::sys::tty::Output;
+use crate::sys::{process, signals};
 use crate::term::{Masker, Mirror};
 use crate::wire::start::{Begun, Open, Origin, Program, Start};
+use crate::{config, link};
 
 /// How many of the person's acts on a serial line may wait for the one that is under way.
 const LINE_ACTS: usize = 8;
@@ -50,18 +58,6 @@ fn hook(home: &Home, program: &mut Program, token: Token) -> bool {
     program.words = launch.words;
     program.variables.extend(launch.variables.into_iter().map(|(name, value)| (name.into(), Some(value))));
     true
-}
-
-/// What the person must be asked before an agent's session starts, if anything.
-fn judge(who: &Who, start: &Start, policy: &Policy) -> Result<Option<Request>> {
-    let (line, mode) = (start.program.shown.join(" "), start.settings.mode);
-    if mode > Mode::Ask {
-        let message = format!("the person has new sessions start in mode {mode}, so agents can't spawn any; ask them");
-        return Err(Error::new(Code::Denied, message));
-    }
-    consent::check_unmasked(&line)?;
-    let is_free = Finding::of(&line, policy).verdict(mode, policy)?.is_some();
-    (!is_free).then(|| consent::request(who, "start", line, false)).transpose()
 }
 
 /// Starts the session's program, or links to its terminal, whose size and mode `start` then takes.
@@ -90,7 +86,7 @@ fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool)
 }
 
 /// All that can be refused comes before the command starts.
-pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process: bool) -> Result<(Life, Begun)> {
+pub async fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process: bool) -> Result<(Life, Begun)> {
     if start.name.remote().is_some() {
         return Err(Error::bad_argument("a session is started on its own machine, under its name there"));
     }
@@ -112,7 +108,11 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
         (rules.policy(&name), if start.settings.mask { Masker::new(rules.masks) } else { Masker::least() });
     let spawner =
         if let Origin::Spawn { reader, .. } = &start.origin { Some(Who::Agent(reader.clone())) } else { None };
-    let request = spawner.as_ref().map(|who| judge(who, &start, &policy)).transpose()?.flatten();
+    let request = spawner
+        .as_ref()
+        .map(|who| judge_start(who, start.program.shown.join(" "), start.settings.mode, &policy))
+        .transpose()?
+        .flatten();
     let twins = match start.origin {
         Origin::Spawn { most, .. } => {
             let folder = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
@@ -141,36 +141,26 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     };
     Ended::forget(&home, &name);
 
-    let root = if is_process && link.keeper().is_none() { std::process::id() } else { link.pid() };
+    let root = if is_process && link.capabilities().owns_terminal { std::process::id() } else { link.pid() };
     let held = request.is_some();
     let (recorder, tape) = cast.is_some().then(Recorder::new).unzip();
-    let parts = Parts {
-        name: name.clone(),
-        id,
-        link,
-        home: &home,
-        log: log.as_ref(),
-        recorder,
-        token,
-        root,
-        policy,
-        masker,
-        held,
-    };
-    let (session, orders) = Session::new(&start, parts);
-    if is_hooked {
-        session.arm_filter();
+    // A window whose text is copied has its own setting for that.
+    start.settings.encoding.take_if(|_| !link.capabilities().streams);
+    let audit = log.as_ref().zip(start.settings.log_max).map(|(log, max)| AuditFile::new(&home, &log.path(), max));
+    let parts =
+        Parts { name: name.clone(), id, link: link.into(), audit, recorder, token, root, masker, held, is_hooked };
+    let (host, orders) = Host::new(&start, parts)?;
+    let offload = |job| drop(tokio::task::spawn_blocking(job));
+    let session = open_core(&host, &start.settings, policy, log.as_ref().map(Log::view), offload);
+    if !host.capabilities.owns_terminal {
+        nesting::look_for_inner(&host, &session);
     }
-    let session = Arc::new(session);
-    if session.link.keeper().is_some() {
-        nesting::look_for_inner(&session);
-    }
-    session.around.iter().filter(|_| start.settings.mode == Mode::Private).for_each(switches::hide_pane);
-    let with_session = |name, work: Box<dyn FnOnce(&Session) + Send>| {
-        let session = Arc::clone(&session);
-        thread(name, move || work(&session))
+    host.around.iter().filter(|_| start.settings.mode == Mode::Private).for_each(modes::hide_pane);
+    let with_host = |name, work: Box<dyn FnOnce(&Host) + Send>| {
+        let host = Arc::clone(&host);
+        thread(name, move || work(&host))
     };
-    let signalled = Arc::clone(&session);
+    let signalled = Arc::clone(&host);
     let on_signal = move |signal| {
         if matches!(signal, Signal::Quit(_)) {
             signalled.hang_up();
@@ -181,63 +171,70 @@ pub fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process:
     std::mem::forget(signals.map_err(|error| Error::failed("watch for signals", error))?);
     if let Some(seat) = own_seat(&start.origin) {
         let settings = if let Origin::Wrap { tty, .. } = &start.origin { tty.clone() } else { None };
-        session.order(Order::Terminal(seat, News::Joined(Outlet::new(outgoing, output).restoring(settings)), None));
-        with_session("terminal", Box::new(move |session| terminal::listen(session, seat, incoming)))?;
+        host.orders.send(Order::Terminal(seat, News::Joined(Outlet::new(outgoing, output).restoring(settings)), None));
+        with_host("terminal", Box::new(move |host| person::listen(host, seat, incoming)))?;
     } else if let Origin::Serve(_) = start.origin {
-        with_session("tether", Box::new(|session| follow_server(session, incoming)))?;
+        with_host("tether", Box::new(|host| follow_server(host, incoming)))?;
     }
-    with_session("program", Box::new(follow_program))?;
-    with_session("keyboard", Box::new(|session| session.keyboard.attend(session)))?;
-    if session.link.serial().is_some() {
+    with_host("program", Box::new(follow_program))?;
+    with_host("keyboard", Box::new(|host| host.keyboard.attend()))?;
+    if host.link.serial().is_some() {
         let (sender, acts) = std::sync::mpsc::sync_channel(LINE_ACTS);
-        let _ = session.line_acts.set(sender);
-        with_session("line", Box::new(|session| switches::work_line(session, acts)))?;
+        let _ = host.line_acts.set(sender);
+        with_host("line", Box::new(|host| person::work_line(host, acts)))?;
     }
-    let drawn = with_session("drawing", Box::new(drawing::draw))?;
-    let writing = Arc::clone(&session);
-    let logged = log.map(|log| thread("scribe", move || scribe::write(&writing, log))).transpose()?;
+    let (drawing, drawn_session) = (Arc::clone(&host), Rc::clone(&session));
+    let drawn = spawn_local(async move {
+        // The first use builds its tables, which is better done while the program starts.
+        drawing.masker.text(" ");
+        draw(drawing, drawn_session).await;
+    });
+    let write =
+        |log| Ok(spawn_local(log_writer::write(Rc::clone(&session), host.orders.clone(), Worker::start("log")?, log)));
+    let logged = log.map(write).transpose()?;
     let record = |(tape, cast)| {
         let size = start.size;
-        with_session("recorder", Box::new(move |session| recorder::write(session, tape, cast, size)))
+        let write = move |host: &Host| {
+            if let Some(recorder) = &host.recorder {
+                recorder::write(recorder, &host.orders, tape, cast, size);
+            }
+        };
+        with_host("recorder", Box::new(write))
     };
     let recorded = tape.zip(cast).map(record).transpose()?;
-    let pumping = Arc::clone(&session);
-    let pumped = thread("pump", move || pump::run(&pumping, orders))?;
+    let (pumping, private) = (Arc::clone(&host), start.settings.mode == Mode::Private);
+    let pumped = thread("pump", move || pump::run(&pumping, orders, private))?;
     if let Origin::Share { hook, .. } = start.origin {
-        let herald = |session: &Session| {
-            session.link.keeper().into_iter().for_each(|keeper| session.herald.attend(session, keeper))
-        };
-        with_session("herald", Box::new(herald))?;
-        keeping::take_history(&session);
-        hook.then(|| tokio::spawn(run::hook_soon(Arc::clone(&session))));
+        with_host("notices", Box::new(crate::host::external::notices::attend))?;
+        screen::take_history(&host, &session).await;
+        hook.then(|| spawn_local(hook_soon(Rc::clone(&session))));
     }
-    match (spawner, request) {
-        (Some(who), Some(request)) => attempts::ask_to_start(&session, who, request)?,
-        (Some(who), None) => {
-            attempts::audit(&session, &who, &Act::Start(start.program.shown.join(" ")), false, "allowed", None)
-        }
-        (None, _) => {}
+    if let Some(who) = spawner {
+        note_start(&session, who, start.program.shown.join(" "), request)?;
     }
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
     let begun = Begun { name, address: doors.address(), twins, held, confined: is_process && process::is_confined() };
-    Ok((Life { session, home, claims: (claim, offered), doors, pumped, drawn, logged, recorded, leave_after }, begun))
+    Ok((
+        Life { host, session, home, claims: (claim, offered), doors, pumped, drawn, logged, recorded, leave_after },
+        begun,
+    ))
 }
 
 /// Tells the pump when the program stops and ends.
-fn follow_program(session: &Session) {
+fn follow_program(host: &Host) {
     loop {
-        match session.link.wait() {
-            Change::Stopped { by_itself } => session.order(Order::Stopped { by_itself }),
+        match host.link.wait() {
+            Change::Stopped { by_itself } => host.orders.send(Order::Stopped { by_itself }),
             Change::Ended(exit_code) => {
-                session.keyboard.with_gate(|gate| gate.end());
-                return session.order(Order::End(End { exit_code }));
+                host.keyboard.with_gate(|gate| gate.end());
+                return host.orders.send(Order::End(End { exit_code }));
             }
         }
     }
 }
 
 /// Hangs up once `serve` has gone.
-fn follow_server(session: &Session, mut line: Line) {
+fn follow_server(host: &Host, mut line: Line) {
     let _ = line.read_exact(&mut [0]);
-    session.hang_up();
+    host.hang_up();
 }

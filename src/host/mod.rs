@@ -1,104 +1,69 @@
-//! One session: its pump, its waits and its terminals.
+//! The threads, sockets and files around a session's core.
 //!
 //! ```text
-//!  terminal ──► keyboard ──► link ──► pump ──► audience ──► the person's terminals
-//!                  ▲                    └──► feed ──► drawing ──► record ──► scribe ──► log
-//!                  └── turn ◄── typing, run                         └──► activity, situation ──► waiting, status
-//!                       ▼             ▲
-//!                    consent      attempts ◄── calls
-//!                                     └──► desk ◄── switches ◄── terminal
+//!  the person ──► input ──► link ──► output ──► terminals
+//!                   │  ▲               │
+//!                   └──┼─── events ────┤
+//!                      │               ▼
+//!  server ──► calls ──►└── ports ◄── session ──► sinks
 //! ```
 //!
-//! Each `terminal`, and `keyboard`, `pump`, `drawing` and `scribe`, have a thread, so that nothing on the
-//! agents' side (`calls` and what it calls, on one runtime) is ever in the person's way. `launch` starts
-//! all that, and `life` sees it to its end.
-//!
-//! Where another program keeps the terminal, `keeping` follows its mode, `inference` stands in for the person's keys,
-//! and `herald` shows them notices and requests, and `polling` has a window looked at. On a serial line, `pacing` waits
-//! for echoes. `arming` types an input when later output matches.
-//! `overview` serves the person's page, and `recorder` the recording.
+//! `input` and `output` have threads of their own, so that no call is ever in the person's way. The core and the calls
+//! share one more, which leaves whatever blocks to a `worker`. `shared` is what all these threads have in common, `launch`
+//! starts them, and `server` takes calls until the end.
 
-mod act;
-mod activity;
-mod arming;
-mod attempts;
-mod audience;
-mod audit;
+mod attach;
 mod calls;
-mod consent;
 mod control;
-mod curtain;
-mod desk;
-mod doors;
-mod drawing;
-mod eof;
-mod feed;
-mod herald;
-mod inference;
-mod joining;
-mod keeping;
-mod keyboard;
+mod external;
+mod flag;
+mod input;
 mod launch;
-mod life;
-mod lookout;
+mod listeners;
+mod modes;
 mod nesting;
+mod open_request;
+mod output;
 mod overview;
-mod pacing;
-mod password;
-mod patience;
-mod place;
-mod polling;
-mod pump;
-mod record;
-mod recorder;
-mod run;
-mod scribe;
-mod session;
-mod situation;
+mod ports;
+mod server;
+mod shared;
+mod sinks;
 mod status;
-mod switches;
-mod terminal;
-mod turn;
-mod typing;
-mod waiting;
+mod terminals;
+mod worker;
 
 use std::io;
 
-use tokio::sync::oneshot;
+use tokio::task::LocalSet;
 
 use crate::model::{Error, Result};
-use crate::{sys, wire};
 use crate::sys::process::Inherited;
 use crate::sys::socket::Line;
 use crate::sys::tty::Output;
-use crate::wire::frames::{self, Frame, ToTerminal};
+use crate::wire::frames;
+use crate::wire::frames::{Frame, ToTerminal};
 use crate::wire::start::{Origin, Start};
+use crate::{sys, wire};
 
 /// Searches and reads that can run at once.
 const WORKERS: usize = 16;
-
-/// Runs `work` on a thread, whose result can be awaited.
-fn thread<T: Send + 'static>(name: &str, work: impl FnOnce() -> T + Send + 'static) -> Result<oneshot::Receiver<T>> {
-    let (done, result) = oneshot::channel();
-    let spawned = std::thread::Builder::new().name(name.into()).spawn(move || done.send(work()).is_ok());
-    spawned.map(|_| result).map_err(|error| Error::failed("start a thread", error))
-}
 
 /// Is the host of the session that the process which started this one describes.
 pub fn run() -> Result<()> {
     let inherited = Inherited::take();
     let by_hand = |_| Error::bad_argument("a host is started by pairtty itself; use `pairtty wrap`");
     let (line, output) = sys::process::take_from_starter().map_err(by_hand)?;
-    host(line, Some(output), Some(inherited)).map_err(by_hand)
+    serve(line, Some(output), Some(inherited)).map_err(by_hand)
 }
 
 /// The same, on a thread of a program that goes on with other things.
 pub fn on_thread(line: Line, output: Option<Output>) {
-    let _ = host(line, output, None);
+    let _ = serve(line, output, None);
 }
 
 /// `inherited` is there if the whole process is the host.
-fn host(line: Line, output: Option<Output>, mut inherited: Option<Inherited>) -> io::Result<()> {
+fn serve(line: Line, output: Option<Output>, mut inherited: Option<Inherited>) -> io::Result<()> {
     let Frame::Message::<serde_json::Value>(start) = frames::read(&line)? else {
         return Err(io::ErrorKind::InvalidData.into());
     };
@@ -113,9 +78,9 @@ fn host(line: Line, output: Option<Output>, mut inherited: Option<Inherited>) ->
             .is_ok_and(|start| matches!(start.origin, Origin::Spawn { .. } | Origin::Share { .. } | Origin::Detached))
     });
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(WORKERS).build()?;
-    runtime.block_on(async {
+    LocalSet::new().block_on(&runtime, async {
         let is_served = start.as_ref().is_ok_and(|start| matches!(start.origin, Origin::Serve(_)));
-        let launched = start.and_then(|start| launch::launch(start, &line, output, is_process));
+        let launched = async { launch::launch(start?, &line, output, is_process).await }.await;
         drop(inherited);
         if is_process {
             sys::process::leave_folder();

@@ -1,8 +1,8 @@
 //! Output and events that another thread has found, in their order, until the pump reads them.
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::io::Read;
-use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::time::Duration;
 
 use super::Event;

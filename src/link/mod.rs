@@ -1,6 +1,7 @@
 //! A link moves bytes between a host and whatever its terminal is connected to, and says what else
 //! it can do. Nothing above this module knows which kind it has.
 
+mod capabilities;
 mod inbox;
 mod keeper;
 mod polled;
@@ -12,6 +13,7 @@ pub mod tmux;
 use std::io;
 use std::time::{Duration, Instant};
 
+pub use capabilities::{Capabilities, Pace};
 use inbox::Inbox;
 pub use keeper::{Company, Keeper, Kept, Popup};
 pub use polled::Polled;
@@ -45,10 +47,25 @@ pub enum Event {
     Said(String),
 }
 
+/// The count that `unread` gives once it is 0, or once a program that is waiting would have read. That is sooner than a
+/// timer can wait.
+fn unread_after_a_moment(unread: impl Fn() -> usize) -> usize {
+    const MOMENT: Duration = Duration::from_micros(300);
+    let start = Instant::now();
+    loop {
+        match unread() {
+            1.. if start.elapsed() < MOMENT => std::thread::yield_now(),
+            count => return count,
+        }
+    }
+}
+
 /// One session's connection. Each blocking method is called from one thread of its own.
 pub trait Link: Send + Sync {
     /// What `list_sessions` calls it.
     fn kind(&self) -> &'static str;
+
+    fn capabilities(&self) -> Capabilities;
 
     /// The process at the far end.
     fn pid(&self) -> u32;
@@ -65,11 +82,6 @@ pub trait Link: Send + Sync {
 
     /// The serial line that it is, if it is one.
     fn serial(&self) -> Option<&serial::Line> {
-        None
-    }
-
-    /// What the far end is beyond, if none of it is on this machine. No tty and no process can then be seen.
-    fn relay(&self) -> Option<&'static str> {
         None
     }
 
@@ -98,7 +110,8 @@ pub trait Link: Send + Sync {
         usize::MAX
     }
 
-    /// How many bytes the program could read now, of all that has been written. 0 where that can't be seen.
+    /// How many bytes the program could read now, of all that has been written, once it has had a moment to
+    /// read them. 0 where that can't be seen.
     fn unread(&self) -> usize {
         0
     }

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind};
 use std::time::Duration;
 
-use super::{Change, Link};
+use super::{Capabilities, Change, Link, unread_after_a_moment};
 use crate::model::{Code, Discipline, Error, Foreground, Name, Process, Result, Size};
 use crate::sys::pty::{Fate, Pty, Setup};
 use crate::wire::start::Program;
@@ -40,6 +40,10 @@ impl Link for Pty {
         "pty"
     }
 
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::OWN
+    }
+
     fn pid(&self) -> u32 {
         self.pid()
     }
@@ -57,7 +61,7 @@ impl Link for Pty {
     }
 
     fn unread(&self) -> usize {
-        self.unread()
+        unread_after_a_moment(|| self.unread())
     }
 
     fn discard_input(&self) -> bool {

@@ -1,10 +1,10 @@
 //! A PuTTY window that is open already. Keys are sent to it, and its text is copied when a call asks.
 
-use std::io;
 use parking_lot::{Condvar, Mutex};
+use std::io;
 use std::time::{Duration, Instant};
 
-use super::{Change, Company, Event, Inbox, Keeper, Kept, Link, Polled};
+use super::{Capabilities, Change, Company, Event, Inbox, Keeper, Kept, Link, Polled};
 use crate::model::{Code, Error, Mode, Result};
 use crate::shell::text;
 use crate::sys::putty::{self, State, Window};
@@ -147,8 +147,8 @@ impl Link for Putty {
         Some(self)
     }
 
-    fn relay(&self) -> Option<&'static str> {
-        Some("PuTTY")
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { streams: false, relay: Some("PuTTY"), ..Capabilities::EXTERNAL }
     }
 
     fn trouble(&self) -> Option<Error> {

@@ -64,6 +64,11 @@ impl Error {
         Self::new(Code::BadArgument, message)
     }
 
+    /// Its sentence, and the lines of the terminal that may follow that.
+    pub fn parts(&self) -> (&str, &str) {
+        self.message.split_once('\n').unwrap_or((&self.message, ""))
+    }
+
     /// A fault of the system met while trying to `act`, as in "open the log".
     pub fn failed(act: impl fmt::Display, cause: impl fmt::Display) -> Self {
         Self::new(Code::Failed, format!("cannot {act}: {cause}"))

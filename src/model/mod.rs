@@ -18,10 +18,13 @@ mod reading;
 mod serial;
 mod session;
 mod text;
+pub mod timers;
 mod whereabouts;
 
 pub use address::Address;
-pub use command::{CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Report, ResultWanted, Run, Started, Treat, Want};
+pub use command::{
+    CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Report, ResultWanted, Run, Started, Treat, Want,
+};
 pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
 pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Input, Stroke, Typed, Who};

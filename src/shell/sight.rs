@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::split::split;
 use super::{Kind, text};
-use crate::model::{Caret, Discipline, Foreground, Waiting};
+use crate::model::{Caret, Discipline, Foreground, Waiting, timers};
 
 const PAGERS: &str = "less more most pager";
 const REPLS: &str = "node nodejs deno python python3 lua irb sqlite3 psql mysql gdb lldb R ghci";
@@ -45,17 +45,17 @@ pub struct Sighting {
 impl Sight {
     /// The tty's flags, the processes or the program's modes bear it out.
     fn shown(self) -> Option<Sighting> {
-        Some(Sighting { sight: self, quiet: Duration::from_millis(25), by_text: false })
+        Some(Sighting { sight: self, quiet: timers::LINE_STANDS, by_text: false })
     }
 
     /// The text leaves little doubt.
     fn read(self) -> Option<Sighting> {
-        Some(Sighting { sight: self, quiet: Duration::from_millis(100), by_text: true })
+        Some(Sighting { sight: self, quiet: timers::SETTLED, by_text: true })
     }
 
     /// The text could as well be output that has paused.
     fn suspected(self) -> Option<Sighting> {
-        Some(Sighting { sight: self, quiet: Duration::from_millis(1500), by_text: true })
+        Some(Sighting { sight: self, quiet: timers::SUSPECTED, by_text: true })
     }
 }
 

@@ -59,6 +59,12 @@ impl Entry {
         Self { format: FORMAT, time, event: event.into(), ..Self::default() }
     }
 
+    /// The same entry, as of now.
+    pub fn stamped(self) -> Self {
+        let Self { format, time, .. } = Self::now("");
+        Self { format, time, ..self }
+    }
+
     /// An entry that says which others are missing.
     pub fn lost(note: String) -> Self {
         Self { note: Some(note), ..Self::now("lost") }

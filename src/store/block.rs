@@ -50,4 +50,3 @@ impl<'a> Block<'a> {
         (self.first.0..).map(LineNo).zip(self.text.split_terminator('\n'))
     }
 }
-

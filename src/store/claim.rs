@@ -42,7 +42,9 @@ impl Home {
 
     /// The log that the note at `path` names.
     fn noted_log(path: &Path) -> Option<String> {
-        fs::read_to_string(path).ok().filter(|file| log::names::session_of(file).is_some() && !file.contains(['/', '\\']))
+        fs::read_to_string(path)
+            .ok()
+            .filter(|file| log::names::session_of(file).is_some() && !file.contains(['/', '\\']))
     }
 
     /// The newest log of the session that the lock or note at `path` is for.

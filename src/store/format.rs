@@ -11,4 +11,3 @@ pub(super) fn check_format(json: &[u8], known: u32) -> std::io::Result<()> {
         || std::io::Error::other(format!("it has format {format}, which takes a newer pairtty; upgrade this one"));
     (format <= known).then_some(()).ok_or_else(newer)
 }
-

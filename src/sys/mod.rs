@@ -13,7 +13,6 @@ mod window;
 #[cfg(windows)]
 mod windows;
 
-
 #[cfg(unix)]
 pub use unix::{clock, fs, pane, process, pty, putty, serial, signals, socket, tty};
 #[cfg(windows)]

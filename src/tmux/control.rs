@@ -1,9 +1,9 @@
 //! A control client, through which a command takes no process.
 
+use parking_lot::Mutex;
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdin, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use parking_lot::Mutex;
 use std::time::Duration;
 
 use super::protocol::{Notification, Parsed, Parser, Reply};

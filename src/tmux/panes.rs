@@ -1,6 +1,5 @@
 //! A server's panes, and the people who are looking at them.
 
-
 use serde::{Deserialize, Serialize};
 
 use super::{HIDDEN, MODE, TERMINAL, Words, check_version, mode, untimed, words};

@@ -1,8 +1,8 @@
 //! One reader: its name, its settings, and what it remembers of each session.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
-use parking_lot::Mutex;
 use std::time::Duration;
 
 use tokio::sync::watch;
@@ -16,7 +16,6 @@ use crate::client::{Client, Launcher, Target};
 use crate::config::Settings;
 use crate::model::Who;
 use crate::tmux::Server;
-
 
 /// One agent's view of the sessions.
 pub struct Agent {
@@ -101,5 +100,4 @@ impl Agent {
             asked.filter(|&asked| asked > ceiling).map(|_| format!("timeout_ms was cut to {}", ceiling.as_millis()));
         Deadline(Instant::now() + asked.unwrap_or(self.settings.reader.timeout).min(ceiling), cut, Moment::now())
     }
-
 }

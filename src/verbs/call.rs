@@ -13,13 +13,14 @@ use tokio::time::{Instant, timeout_at};
 use super::agent::{Agent, Deadline, Shared};
 use super::args::Args;
 use super::belief::{CallId, Moment};
-use super::memory::{MemoryGuard, Memory, Reader};
+use super::memory::{Memory, MemoryGuard, Reader};
 use super::note::Note;
 use super::waits::Waits;
 use super::wording::Sizes;
 use crate::client::{Session, Target};
 use crate::model::{
-    Code, Done, Error, Excerpt, Followed, Input, Name, Own, Read, Result, Scope, Started, Ties, Typed, Wait, Waited, Whereabouts,
+    Code, Done, Error, Excerpt, Followed, Input, Name, Own, Read, Result, Scope, Started, Ties, Typed, Wait, Waited,
+    Whereabouts,
 };
 use crate::wire::rpc::Caller;
 
@@ -183,28 +184,27 @@ impl Call<'_> {
         done
     }
 
-/// Notes that a run has been typed, or says why it wasn't. It gives the result, if that has come too.
-pub async fn note_start(&mut self, started: Started) -> Result<Option<Box<Followed>>> {
-    let memory = self.memory().await?;
-    match started {
-        Started::Typed { id, here, line, person_ran, result } => {
-            memory.ran(id, line);
-            memory.belief.typed(here.clone());
-            (memory.belief.ties.believed, memory.told) = (Some(here), None);
-            let plural = if person_ran == 1 { "" } else { "s" };
-            self.notes.extend(
-                (person_ran > 0)
-                    .then(|| format!("the person ran {person_ran} command{plural} since your last, see status").into()),
-            );
-            Ok(result)
-        }
-        Started::Moved { here, last_lines, why } => {
-            self.was_refused(here).await?;
-            let why = why.as_deref().unwrap_or("the terminal is no longer where you left it. Its last lines:");
-            Err(Error::new(Code::Changed, format!("{why}\n{last_lines}")))
+    /// Notes that a run has been typed, or says why it wasn't. It gives the result, if that has come too.
+    pub async fn note_start(&mut self, started: Started) -> Result<Option<Box<Followed>>> {
+        let memory = self.memory().await?;
+        match started {
+            Started::Typed { id, here, line, person_ran, result } => {
+                memory.ran(id, line);
+                memory.belief.typed(here.clone());
+                (memory.belief.ties.believed, memory.told) = (Some(here), None);
+                let plural = if person_ran == 1 { "" } else { "s" };
+                self.notes.extend((person_ran > 0).then(|| {
+                    format!("the person ran {person_ran} command{plural} since your last, see status").into()
+                }));
+                Ok(result)
+            }
+            Started::Moved { here, last_lines, why } => {
+                self.was_refused(here).await?;
+                let why = why.as_deref().unwrap_or("the terminal is no longer where you left it. Its last lines:");
+                Err(Error::new(Code::Changed, format!("{why}\n{last_lines}")))
+            }
         }
     }
-}
 
     /// Before a wait: sees this reader's request through, if an earlier call has left one.
     pub async fn carry_on(&mut self) -> Result<()> {

@@ -1,10 +1,10 @@
 //! `resize`, `signal` and `close`.
 
 use super::agent::Agent;
-use super::call::Call;
 use super::args::Args;
-use super::reply::{Reply, Status};
+use super::call::Call;
 use super::note::{Note, quote};
+use super::reply::{Reply, Status};
 use crate::model::{Closed, End, Error, Result, Signalled};
 
 fn done(note: String, mut rest: Vec<Note>) -> Result<Reply> {

@@ -29,6 +29,12 @@ pub async fn spawn_for(agent: &Agent, arguments: Map<String, Value>, reader: &st
         .iter()
         .find(|verb| verb.name == "spawn")
         .ok_or_else(|| Error::failed("spawn", "there is no such verb"))?;
-    start_here(agent, &Args::check(verb.name, verb.params, arguments)?, false, reader, mode.max(agent.settings.session.mode)).await
+    start_here(
+        agent,
+        &Args::check(verb.name, verb.params, arguments)?,
+        false,
+        reader,
+        mode.max(agent.settings.session.mode),
+    )
+    .await
 }
-

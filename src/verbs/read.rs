@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::agent::Agent;
-use super::call::Call;
-use super::waits::Waits;
 use super::args::Args;
+use super::call::Call;
 use super::memory::Memory;
 use super::reply::Reply;
+use super::waits::Waits;
 use super::wording;
 use crate::model::{
     Error, Excerpt, Filter, LineNo, Outcome, Position, Read, Report, Result, Resume, Scope, Select, Until, Waited,

@@ -1,13 +1,13 @@
 //! `run`.
 
 use super::agent::Agent;
-use super::call::Call;
-use super::waits::Waits;
 use super::args::Args;
+use super::call::Call;
 use super::memory::LastRun;
-use super::reply::{Reply, Status};
 use super::note::{Note, quote, quote_up_to};
+use super::reply::{Reply, Status};
 use super::typing::within_limit;
+use super::waits::Waits;
 use super::wording::{self, Sizes};
 use crate::model::{Error, Facts, Follow, Followed, Outcome, Place, Result, ResultWanted, Run, State, Treat};
 use crate::term::regex;
@@ -185,8 +185,7 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<Note>) -> Reply {
         }
     };
     notes.extend(flaws);
-    notes
-        .extend(excerpt.state.filter(|&state| state != State::Running).and_then(wording::state_note).map(Note::from));
+    notes.extend(excerpt.state.filter(|&state| state != State::Running).and_then(wording::state_note).map(Note::from));
     found.iter().filter(|_| outcome.is_none()).for_each(|found| wording::match_note(found, &text, &mut notes));
     notes.extend(unsearched.map(wording::unsearched));
     fact_notes(&facts, matches!(outcome, Some(Outcome::Needs(_)) | None), &mut notes);

@@ -6,11 +6,11 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 use super::agent::Agent;
-use super::waits::Waits;
 use super::args::Args;
+use super::note::{Note, quote};
 use super::read::{self, Wanted};
 use super::reply::{Reply, Status};
-use super::note::{Note, quote};
+use super::waits::Waits;
 use crate::client::{Client, Launcher, Target};
 use crate::config::SessionSettings;
 use crate::model::{Code, Error, Mode, Name, Position, Result, Size};
@@ -143,8 +143,7 @@ pub async fn start_here(agent: &Agent, args: &Args, fresh: bool, reader: &str, m
         None => vec![process::unix_spelling(&process::default_shell().to_string_lossy())],
     };
     let name = args.text("name").map_or_else(|| Ok(Name::for_command(&words)), str::parse)?;
-    let name =
-        if fresh { name.numbered(crate::sys::random() as u32 % 900_000_000 + 100_000_000) } else { name };
+    let name = if fresh { name.numbered(crate::sys::random() as u32 % 900_000_000 + 100_000_000) } else { name };
     let (client, settings) = (&agent.client, &agent.settings);
     check_shown(client, &name)?;
     let mut start = Start {
@@ -171,7 +170,8 @@ pub async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
     let mut notes = vec![Note::Started(name.clone()), Note::Joinable(name.clone())];
     let twins: Vec<&str> = twins.iter().filter(|twin| agent.client.shows(twin)).map(Name::as_str).collect();
     notes.extend(
-        (!twins.is_empty()).then(|| format!("the same command is running in this folder as {}", twins.join(", ")).into()),
+        (!twins.is_empty())
+            .then(|| format!("the same command is running in this folder as {}", twins.join(", ")).into()),
     );
     notes.extend(matches!(agent.launcher, Launcher::Thread(_)).then(|| "it ends when this program does".into()));
     notes.extend(confined.then(|| "it may end when your client does, whose job object doesn't let it leave".into()));

@@ -169,4 +169,3 @@ pub const VERBS: &[Verb] = &[
         run: |agent, args| Box::pin(control::close(agent, args)),
     },
 ];
-

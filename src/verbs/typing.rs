@@ -1,11 +1,11 @@
 //! `send` and `send_key`.
 
 use super::agent::Agent;
-use super::call::shortfall;
-use super::waits::Waits;
 use super::args::Args;
+use super::call::shortfall;
 use super::read::{self, Wanted};
 use super::reply::{Reply, Status};
+use super::waits::Waits;
 use super::wording::UNAUDITED;
 use crate::model::limits::INPUT_BYTES;
 use crate::model::{Arm, Code, Error, Input, Key, Result};

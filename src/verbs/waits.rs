@@ -34,4 +34,3 @@ impl Waits {
         self.until.is_some() || self.idle_ms.is_some()
     }
 }
-

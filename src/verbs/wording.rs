@@ -1,8 +1,8 @@
 //! Puts what a wait and a read found into words.
 
 use super::note::{Note, numbers, quote, quote_up_to};
-use super::waits::Waits;
 use super::reply::{Reply, Status};
+use super::waits::Waits;
 use crate::model::limits::FLOOD_BYTES;
 use crate::model::{
     Armed, Excerpt, Found, LineNo, Need, Outcome, Read, Report, Screen, Select, Span, State, Until, Waited, Want,
@@ -98,7 +98,8 @@ pub const UNAUDITED: &str = "the audit file can't be written, so your inputs may
 /// Says where the text, of lines or of a screen, is not what the program printed, and whether the audit is failing.
 pub fn flaw_notes(excerpt: &Excerpt) -> Vec<Note> {
     let Excerpt { withheld, undecoded, unaudited, .. } = *excerpt;
-    let withheld = (withheld > 0).then(|| format!("an unfinished escape sequence hides the last {withheld} bytes").into());
+    let withheld =
+        (withheld > 0).then(|| format!("an unfinished escape sequence hides the last {withheld} bytes").into());
     withheld.into_iter().chain(undecoded.then(|| UNDECODED.into())).chain(unaudited.then(|| UNAUDITED.into())).collect()
 }
 
@@ -229,7 +230,9 @@ pub fn screen(screen: &Screen, sizes: Sizes, notes: &mut Vec<Note>) -> String {
     let hidden = if screen.cursor_hidden { " (hidden)" } else { "" };
     notes.push(screen.size.to_string().into());
     notes.push(format!("cursor row {} col {}{hidden}", screen.cursor_row, screen.cursor_col).into());
-    notes.extend(screen.highlights.iter().map(|found| format!("highlighted row {} {}", found.row, quote(&found.text)).into()));
+    notes.extend(
+        screen.highlights.iter().map(|found| format!("highlighted row {} {}", found.row, quote(&found.text)).into()),
+    );
     screen_text(&screen.rows, sizes, notes)
 }
 

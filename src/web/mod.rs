@@ -9,10 +9,10 @@ mod guard;
 mod page;
 mod terminal;
 
+use parking_lot::{Mutex, MutexGuard};
 use std::collections::HashMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
-use parking_lot::{Mutex, MutexGuard};
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -83,7 +83,8 @@ fn router(site: Arc<Site>) -> Router {
 /// Serves until this process is ended. `announce` is given the address once that works.
 pub fn serve(home: Home, port: u16, read_only: bool, announce: impl FnOnce(&str) -> Result<()>) -> Result<()> {
     page::check_built()?;
-    let site = Site { home, token: format!("{TOKEN_PREFIX}{}", crate::sys::secret()), read_only, places: Mutex::default() };
+    let site =
+        Site { home, token: format!("{TOKEN_PREFIX}{}", crate::sys::secret()), read_only, places: Mutex::default() };
     client::block_on(async {
         let cannot =
             |error| Error::failed(format_args!("listen on port {port}"), format_args!("{error}; give another --port"));

@@ -120,7 +120,8 @@ fn a_run_that_ends_in_time_takes_one_call_and_any_other_is_followed() {
         serde_json::from_str::<Value>(&lines.next().unwrap().unwrap()).unwrap()["result"].take()
     };
     let wanted = |ms: u64| json!({"reader": "r", "whole_bytes": 100, "cut_bytes": 100, "timeout_ms": ms});
-    let run = |command: &str, ms| json!({"reader": "r", "command": command, "timeout_ms": 60_000, "result": wanted(ms)});
+    let run =
+        |command: &str, ms| json!({"reader": "r", "command": command, "timeout_ms": 60_000, "result": wanted(ms)});
 
     let result = call("run", run("echo $((6 * 7)); false", 60_000))["typed"]["result"].take();
     assert_eq!((&result["excerpt"]["text"], &result["outcome"]), (&json!("42\n"), &json!({"exit": 1})));

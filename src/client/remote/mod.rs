@@ -3,8 +3,8 @@
 pub mod ssh;
 mod tunnel;
 
-use std::sync::Arc;
 use parking_lot::Mutex;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::future::join_all;

@@ -1,10 +1,10 @@
 //! One ssh connection to a relay, which carries any number of calls.
 
+use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Write};
 use std::process::{Child, Stdio};
 use std::sync::{Arc, mpsc};
-use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
 use serde_json::value::RawValue;

@@ -56,7 +56,7 @@ impl Terminal {
             Program(tty) => (self.tty, self.prompt) = (Some(tty), None),
             Shows(line, text) => self.show(line, text, false),
             Fills(line, text) => self.show(line, text, true),
-            Pause => self.now += PAUSE,
+            Pause => self.now += timers::ECHO,
             ConfirmIdle => self.turns.confirm_idle(),
         }
     }

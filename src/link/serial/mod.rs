@@ -8,15 +8,15 @@ mod sending;
 mod server;
 pub mod telnet;
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::io;
 use std::sync::Arc;
-use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 pub use port::{Listed, list};
 
-use super::{Change, Event, Inbox, Link};
+use super::{Capabilities, Change, Event, Inbox, Link, Pace};
 use crate::model::{Code, Device, Error, Pin, Result, Serial};
 use crate::sys;
 use crate::sys::serial::Pseudo;
@@ -84,10 +84,6 @@ pub fn open(settings: &Serial) -> Result<Line> {
 }
 
 impl Line {
-    pub fn settings(&self) -> &Serial {
-        &self.settings
-    }
-
     fn change<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
         let done = act(&mut self.state.lock());
         self.changed.notify_all();
@@ -174,8 +170,10 @@ impl Link for Line {
         Some(self)
     }
 
-    fn relay(&self) -> Option<&'static str> {
-        Some("the serial line")
+    fn capabilities(&self) -> Capabilities {
+        let Serial { char_delay, line_delay, echo_check, .. } = self.settings;
+        let pace = Some(Pace { char_time: self.settings.char_time(), char_delay, line_delay, checks_echo: echo_check });
+        Capabilities { noisy: true, pace, assumed_cols: Some(80), relay: Some("the serial line"), ..Capabilities::OWN }
     }
 
     fn trouble(&self) -> Option<Error> {

@@ -1,8 +1,8 @@
 //! A connection to a console server: raw, by telnet, or by RFC 2217.
 
+use parking_lot::Mutex;
 use std::io::{self, ErrorKind, Read, Write};
 use std::net::{Shutdown, TcpStream, ToSocketAddrs};
-use parking_lot::Mutex;
 use std::time::{Duration, Instant};
 
 use super::Connection;

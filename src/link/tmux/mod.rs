@@ -10,14 +10,14 @@ mod people;
 mod picture;
 mod state;
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::Arc;
-use parking_lot::{Condvar, Mutex, MutexGuard};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{Change, Company, Event, Keeper, Kept, Link, Popup};
+use super::{Capabilities, Change, Company, Event, Keeper, Kept, Link, Popup, unread_after_a_moment};
 use crate::model::{Code, Discipline, Encoding, Error, Foreground, Mode, Name, Process, Result, Size};
 use crate::sys::pane::{Fifo, Tty};
 use crate::tmux::{self, Control, Listing, Pane, Server, Viewer, Words, words};
@@ -137,6 +137,10 @@ impl Link for Tmux {
         "tmux"
     }
 
+    fn capabilities(&self) -> Capabilities {
+        Capabilities::EXTERNAL
+    }
+
     fn pid(&self) -> u32 {
         self.pid
     }
@@ -168,7 +172,7 @@ impl Link for Tmux {
     fn unread(&self) -> usize {
         // tmux writes to the tty only after it has answered the command that typed.
         let _ = self.ask(&[words(&["display-message", "-p", ""])]);
-        self.tty.unread()
+        unread_after_a_moment(|| self.tty.unread())
     }
 
     fn discard_input(&self) -> bool {

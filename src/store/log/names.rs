@@ -46,4 +46,3 @@ pub fn parts_of(path: &Path) -> Vec<(u64, PathBuf)> {
     parts.sort();
     parts
 }
-

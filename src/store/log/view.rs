@@ -1,11 +1,11 @@
 //! Reads a log's committed lines by their numbers.
 
+use parking_lot::Mutex;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use parking_lot::Mutex;
 
 use serde::{Deserialize, Serialize};
 

@@ -4,13 +4,13 @@
 //! would be a shell's. Where the program must lead instead, the kernel discards its SIGTSTP (its group is
 //! orphaned), and Ctrl-Z does nothing to it.
 
+use parking_lot::Mutex;
 use std::ffi::OsStr;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
-use parking_lot::Mutex;
 use std::time::Duration;
 
 use rustix::event::PollFlags;

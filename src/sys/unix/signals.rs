@@ -1,7 +1,7 @@
 //! The signals that `wrap` and a host act on, and those that they send.
 
-use std::io;
 use parking_lot::{Mutex, MutexGuard};
+use std::io;
 
 use libc::{
     SIGALRM, SIGCONT, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGTTOU, SIGUSR1, SIGUSR2, SIGWINCH, SIGXFSZ, c_int,

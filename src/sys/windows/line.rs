@@ -1,10 +1,10 @@
 //! A connection over named pipes that behaves as a Unix socket does, for tasks and for threads alike.
 
+use parking_lot::Mutex;
 use std::io::{self, Read, Write};
 use std::net::Shutdown;
 use std::pin::Pin;
 use std::sync::{Arc, Once};
-use parking_lot::Mutex;
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 

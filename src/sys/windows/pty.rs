@@ -3,13 +3,13 @@
 //! It shows neither the console's modes nor which process is reading it, so a host judges by the text alone, as it
 //! does beyond ssh.
 
+use parking_lot::Mutex;
 use std::ffi::OsStr;
 use std::io::{self, Read, Write};
 use std::os::windows::io::AsRawHandle;
 use std::process::Command;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::Arc;
-use parking_lot::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use windows_sys::Win32::System::Console::{

@@ -1,10 +1,10 @@
 //! Bytes on their way from or to a handle. Windows can't say whether a pipe is ready, so a thread does the
 //! blocking, and its queue can be asked, waited for and woken.
 
+use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::collections::VecDeque;
 use std::io::{self, Read};
 use std::sync::Arc;
-use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 

@@ -1,12 +1,11 @@
 //! What the `serialport` crate lacks. Its handle does one thing at a time, so a read waits only briefly.
 
-use std::io::{self, ErrorKind, Read, Write};
 use parking_lot::Mutex;
+use std::io::{self, ErrorKind, Read, Write};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serialport::{COMPort, SerialPort, SerialPortBuilder};
-
 
 const TURN: Duration = Duration::from_millis(10);
 

@@ -1,8 +1,8 @@
 //! The console's events that `wrap` and a host act on, and the one signal that Windows can send.
 
+use parking_lot::Mutex;
 use std::io;
 use std::os::windows::io::AsRawHandle;
-use parking_lot::Mutex;
 use std::time::Duration;
 
 use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetConsoleCtrlHandler};

@@ -2,11 +2,11 @@
 //!
 //! A process that is attached to a console ends with it. So a host isn't, and its output comes through a pipe.
 
+use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
-use parking_lot::Mutex;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 

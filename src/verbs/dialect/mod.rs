@@ -16,4 +16,3 @@ pub const DIALECTS: &[Dialect] = &[
     ddx::DIALECT,
     putty::DIALECT,
 ];
-

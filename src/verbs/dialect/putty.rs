@@ -6,12 +6,12 @@ use super::definition::{Dialect, explained};
 use crate::client::{Shown, Target};
 use crate::model::{Code, Error, Input, Key, Name, Read, Result, Select, State};
 use crate::verbs::agent::Agent;
-use crate::verbs::call::Call;
 use crate::verbs::args::Args;
-use crate::verbs::reply::Reply;
+use crate::verbs::call::Call;
 use crate::verbs::param::{Kind, Param, optional, required};
-use crate::verbs::verb::Verb;
+use crate::verbs::reply::Reply;
 use crate::verbs::typing;
+use crate::verbs::verb::Verb;
 
 /// The most text that one read gives.
 const CONTENT_BYTES: usize = 1 << 20;

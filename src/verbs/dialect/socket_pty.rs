@@ -8,12 +8,12 @@ use super::definition::{Dialect, explained};
 use crate::client::Target;
 use crate::model::{Code, Error, Input, Key, Result, Screen};
 use crate::verbs::agent::Agent;
-use crate::verbs::call::Call;
-use crate::verbs::waits::Waits;
 use crate::verbs::args::Args;
-use crate::verbs::reply::Reply;
+use crate::verbs::call::Call;
 use crate::verbs::param::{Kind, Param, optional, required};
+use crate::verbs::reply::Reply;
 use crate::verbs::verb::Verb;
+use crate::verbs::waits::Waits;
 use crate::verbs::wording::{Sizes, screen_text};
 use crate::verbs::{control, read, spawn, typing};
 

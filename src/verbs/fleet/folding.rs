@@ -70,7 +70,11 @@ impl Block {
         self.text
             .split_inclusive('\n')
             .map(|line| {
-                if self.is_cut && line.starts_with(LEFT_OUT) { "[… lines left out, and not compared …]\n" } else { line }
+                if self.is_cut && line.starts_with(LEFT_OUT) {
+                    "[… lines left out, and not compared …]\n"
+                } else {
+                    line
+                }
             })
             .collect()
     }
@@ -168,7 +172,10 @@ mod tests {
     fn folded(count: usize, result: impl Fn(usize) -> (String, i32)) -> String {
         let one = |number| {
             let (text, code) = result(number);
-            (format!("web{number}"), Ok(Reply::text(text, Status::Exit(code), vec![Note::Now(format!("me@web{number}:/"))])))
+            (
+                format!("web{number}"),
+                Ok(Reply::text(text, Status::Exit(code), vec![Note::Now(format!("me@web{number}:/"))])),
+            )
         };
         reply((1..=count).map(one).collect(), Sizes::new(32 << 10, None)).to_string()
     }

@@ -10,10 +10,10 @@ use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
 use super::agent::Agent;
-use super::waits::Waits;
 use super::args::Args;
 use super::reply::Reply;
 use super::verb::Verb;
+use super::waits::Waits;
 use super::wording::Sizes;
 use crate::client::{self, Client};
 use crate::model::{Code, Error, Name, Result};

@@ -115,7 +115,6 @@ pub const DIALECT: Dialect = Dialect {
     ],
 };
 
-
 fn prepare(mut agent: Agent) -> Result<Agent> {
     let setup = setup::from_environment()?;
     agent.client = agent.client.offering(setup.server.clone(), &agent.launcher, &agent.settings);

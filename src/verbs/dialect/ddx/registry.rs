@@ -1,7 +1,7 @@
 //! The terminals: the windows of the one tmux session, each with an id that tmux or the broker keeps.
 
-use super::setup::Setup;
 use super::failure::{Failure, MAX_TERMINALS, Outcome, SESSION_NOT_FOUND, TERMINAL_NOT_FOUND};
+use super::setup::Setup;
 use crate::client::{Client, aside};
 use crate::model::{Code, Error, Name, Result, Size};
 use crate::tmux::{self, Pane, Server, TERMINAL, Words, words};

@@ -47,5 +47,4 @@ pub fn from_environment() -> Result<Setup> {
         broker: variable("BROKER_URL", Broker::at)?,
         turn: tokio::sync::Mutex::default(),
     })
-
 }

@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::registry::{Registry, Terminal};
 use super::failure::{
     COMMAND_DENIED, Failure, INVALID_REGEX, Outcome, PID_NOT_IN_TERMINAL, TERMINAL_NOT_FOUND, TERMINAL_PROTECTED,
 };
+use super::registry::{Registry, Terminal};
 use crate::client::Target;
 use crate::model::{
     Code, Error, Excerpt, Input, Key, Mode, Name, Position, Read, Result, Resume, Scope, Select, Until,
@@ -16,10 +16,10 @@ use crate::sys;
 use crate::term::{Masker, Pattern};
 use crate::tmux::Pane;
 use crate::verbs::agent::Agent;
-use crate::verbs::call::Call;
-use crate::verbs::waits::Waits;
 use crate::verbs::args::Args;
+use crate::verbs::call::Call;
 use crate::verbs::typing;
+use crate::verbs::waits::Waits;
 
 /// The most text of one result. The dialect's own cap is on lines.
 const READ_BYTES: usize = 1 << 20;

@@ -1,0 +1,122 @@
+//! Shows a request in a popup, which takes the same keys as the notice in an attached terminal. Any other key closes it
+//! and goes where it was meant to, and it comes back at the next pause.
+
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
+use crate::gate::{Command, Prefix, Request};
+use crate::host::input::answers::{Answering, Shown};
+use crate::host::modes;
+use crate::host::shared::Host;
+use crate::link::{Keeper, Popup};
+use crate::model::{Size, Stroke, timers};
+use crate::term::{Decoder, Unit, add_stroke};
+use crate::tmux::Viewer;
+
+/// How often it sees whether its request is still open.
+const KEY_LOOK: Duration = Duration::from_millis(20);
+
+/// How long a popup that was closed stays away, at least.
+const AWAY: Duration = Duration::from_secs(2);
+
+/// What it leaves of the viewer's screen.
+const MARGIN: Size = Size::new(2, 4);
+
+/// One request, before one viewer.
+pub struct Asking<'a> {
+    pub host: &'a Host,
+    pub keeper: &'a dyn Keeper,
+    pub viewer: &'a Viewer,
+    pub id: u64,
+    pub request: &'a Request,
+}
+
+impl Asking<'_> {
+    fn is_open(&self) -> bool {
+        self.host.desk.open().is_some_and(|(id, _)| id == self.id)
+    }
+
+    /// Whether the viewer's screen still has the size that the popup was made for, and so shows all of it.
+    fn is_whole(&self) -> bool {
+        self.keeper.viewers().iter().any(|now| now.tty == self.viewer.tty && now.size == self.viewer.size)
+    }
+
+    pub fn ask(&self) {
+        let Self { host, keeper, viewer, .. } = *self;
+        let size = Size::new(viewer.size.cols - MARGIN.cols, viewer.size.rows - MARGIN.rows).clamped();
+        let Some(mut popup) = keeper.popup(viewer, Size::new(size.cols, 1)) else {
+            return std::thread::sleep(timers::TOO_SOON);
+        };
+        let row =
+            |popup: &dyn Popup, text: &str| popup.write(&format!("\x1b[?25l\x1b[?7l\x1b[?2004h\x1b[H\x1b[2K {text}"));
+        let notice = self.request.notice(size.cols, host.prefix).0;
+        row(&*popup, &notice);
+        host.desk.appeared(self.id);
+
+        let (shown, mut stray) = (RefCell::new(None), Vec::new());
+        let mut answering = Answering::new(host, |new| *shown.borrow_mut() = Some(new));
+        let (mut decoder, mut prefix, mut buffer) = (Decoder::default(), Prefix::new(host.prefix, false), [0; 256]);
+        let (mut is_large, mut told_at) = (false, None::<Instant>);
+        while self.is_open() && stray.is_empty() {
+            let Some(count) = popup.read(&mut buffer, KEY_LOOK) else { break };
+            if count > 0 && !self.is_whole() {
+                stray.extend(&buffer[..count]);
+                break;
+            }
+            let mut take = |unit: Unit, bytes: &[u8]| match prefix.take(unit, bytes, &mut stray) {
+                Some(Command::Answer(answer)) => answering.answer(answer, size),
+                Some(Command::Help) => answering.show(0, size),
+                Some(Command::Toggle(mode)) => modes::toggle(host, mode),
+                Some(Command::Detach | Command::Line(_) | Command::Quit) => {}
+                None if answering.has_view() && !stray.is_empty() => {
+                    let mut pressed = Vec::new();
+                    add_stroke(&mut pressed, unit, &std::mem::take(&mut stray));
+                    let stroke = if bytes == b"\x1b" { Some(Stroke::Interrupt) } else { pressed.pop() };
+                    stroke.filter(|_| unit != Unit::Paste).inspect(|stroke| answering.press(stroke, size));
+                }
+                None => {}
+            };
+            if count > 0 {
+                decoder.feed(&buffer[..count], &mut take)
+            } else {
+                decoder.pass_held(&mut take)
+            }
+            match shown.take() {
+                Some(Shown::Page(Some((_, rows)))) => {
+                    if !std::mem::replace(&mut is_large, true) {
+                        popup.close();
+                        let Some(large) = keeper.popup(viewer, size) else { return };
+                        popup = large;
+                    }
+                    popup.write(&format!("\x1b[?25l\x1b[?2004h{}", rows.concat()));
+                }
+                Some(Shown::Page(None)) => break,
+                Some(Shown::Notice(text)) => {
+                    row(&*popup, &text);
+                    told_at = Some(Instant::now());
+                }
+                None if told_at.take_if(|time| time.elapsed() > 3 * timers::TOO_SOON).is_some() => {
+                    row(&*popup, &notice)
+                }
+                None => {}
+            }
+        }
+        if stray.is_empty() {
+            // Keys that come as it closes are too late for an answer, and otherwise do what they would have done.
+            decoder.feed(&popup.close(), |unit, bytes| {
+                if let Some(Command::Toggle(mode)) = prefix.take(unit, bytes, &mut stray) {
+                    modes::toggle(host, mode);
+                }
+            });
+            keeper.pass_on(viewer, &[&stray, decoder.held()].concat());
+        } else {
+            keeper.pass_on(viewer, &[&stray, decoder.held()].concat());
+            keeper.pass_on(viewer, &popup.close());
+        }
+        // tmux doesn't count the keys that a popup has taken.
+        let closed = Instant::now();
+        while self.is_open() && closed.elapsed() < AWAY {
+            std::thread::sleep(KEY_LOOK);
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! What the program that owns a terminal has of it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use tokio::time::sleep;
+
+use crate::host::shared::Host;
+use crate::link::Keeper;
+use crate::model::Screen;
+use crate::session::Session;
+use crate::term::Emulator;
+
+/// How long a session that has just begun may take to read a long history, and how often that is looked at.
+const HISTORY: Duration = Duration::from_secs(3);
+const POLL: Duration = Duration::from_millis(1);
+
+/// How many lines stand for the screen of a window whose size is unknown.
+const SKETCH_LINES: usize = 50;
+
+/// Waits until the transcript has what the terminal had when the session began.
+pub async fn take_history(host: &Host, session: &Session) {
+    let start = Instant::now();
+    while !(host.link.keeper().is_none_or(Keeper::is_read) && host.feed.is_empty()) && start.elapsed() < HISTORY {
+        session.catch_up();
+        sleep(POLL).await;
+    }
+}
+
+/// That program's own screen, masked. After a resize its rows may differ from ours.
+pub async fn screen(host: &Arc<Host>, session: &Session) -> Option<Screen> {
+    if !host.capabilities.streams {
+        let mut rows = session.state().emulator.live().lines;
+        rows.drain(..rows.len().saturating_sub(SKETCH_LINES));
+        rows.iter_mut().for_each(|row| row.truncate(row.trim_end().len()));
+        return Some(Screen { rows, sketch: true, ..Screen::blank(host.size()) });
+    }
+    let (size, paint) = host.with_link(|host| host.link.keeper()?.screen()).await?;
+    session.catch_up();
+    // Only our own emulator knows whether the start of a private key has scrolled off a full screen, and only it
+    // reads another encoding.
+    if host.encoding.is_some() || session.state().emulator.has_shown_key() {
+        return None;
+    }
+    let mut emulator = Emulator::new(size).masking(host.masker.clone());
+    catch_unwind(AssertUnwindSafe(|| {
+        emulator.draw(&paint, |_, _| {});
+        emulator.screen()
+    }))
+    .ok()
+}

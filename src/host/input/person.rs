@@ -1,0 +1,267 @@
+//! Listens to one of the person's terminals: their keys, their commands and their window's size.
+
+use std::io::{BufRead, BufReader, ErrorKind};
+use std::sync::mpsc;
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use super::answers::Answering;
+use crate::gate::{Command, Prefix};
+use crate::host::modes;
+use crate::host::output::orders::{News, Order};
+use crate::host::shared::Host;
+use crate::host::terminals::presence::Seat;
+use crate::model::{LineAct, Size, Stroke};
+use crate::session::Event;
+use crate::sys::socket;
+use crate::sys::socket::Line;
+use crate::term::{Decoder, Unit, add_stroke, strokes};
+use crate::wire::frames;
+use crate::wire::frames::{Frame, ToHost};
+
+/// How long the start of a key is held back for its rest. A lone Escape is held only while the
+/// prefix itself may begin with one, and then too briefly to be felt.
+const HOLD: Duration = Duration::from_millis(50);
+const HOLD_ESCAPE: Duration = Duration::from_millis(10);
+
+/// After these pauses, an unfinished sequence or paste is given up, lest it hide the prefix.
+const SEQUENCE_PAUSE: Duration = Duration::from_millis(500);
+const PASTE_PAUSE: Duration = Duration::from_secs(3);
+
+/// While the program isn't reading and the backlog is full, how often to see if the terminal is there.
+const JAM_CHECK: Duration = Duration::from_millis(200);
+
+/// How long keys wait for the size that they bring with them.
+const SIZING: Duration = Duration::from_millis(600);
+
+/// Acts on a terminal's frames until it has gone.
+pub fn listen(host: &Host, seat: Seat, line: Line) {
+    let mut keys = PersonKeys {
+        host,
+        seat,
+        size: host.size(),
+        decoder: Decoder::default(),
+        prefix: Prefix::new(host.prefix, host.link.serial().is_some()),
+        last: Instant::now(),
+        answering: Answering::at(host, seat),
+        has_typed: false,
+        detached: false,
+        had_line_help: false,
+    };
+    let (mut line, mut answered) = (BufReader::new(line), Instant::now());
+    'frames: while !(keys.detached && seat.is_own()) {
+        if !keys.decoder.held().is_empty() && !arrives(&mut line, keys.hold()) {
+            keys.sort(|decoder, sink| decoder.pass_held(sink));
+        }
+        match frames::read(&mut line) {
+            Ok(Frame::Bytes(bytes)) if seat.keys => keys.take(&bytes),
+            Ok(Frame::Bytes(bytes)) => host.keyboard.write_for_person(&bytes, strokes(&bytes)),
+            Ok(Frame::Message(message)) => keys.obey(message),
+            Err(_) => break,
+        }
+        let mut waiting = host.keyboard.backlog();
+        while !host.keyboard.wait_for_room(JAM_CHECK) {
+            if socket::peer_closed(line.get_ref()) {
+                break 'frames;
+            } else if std::mem::replace(&mut waiting, host.keyboard.backlog()) > waiting {
+                keys.report(News::Pinged);
+            }
+        }
+        // A ping would be behind all of a long paste.
+        if waiting > 0 && answered.elapsed() > JAM_CHECK {
+            answered = Instant::now();
+            keys.report(News::Pinged);
+        }
+    }
+    if seat.is_own() && !host.outlives_wrap() {
+        return host.hang_up();
+    }
+    if keys.detached && socket::peer_closed(line.get_ref()) {
+        keys.report(News::Left);
+    }
+    keys.report(if seat.is_own() { News::Detached } else { News::Lost });
+    host.presence.vacate(seat);
+}
+
+/// Whether more arrives, or the line ends, within `time`.
+fn arrives(line: &mut BufReader<Line>, time: Duration) -> bool {
+    if time.is_zero() || line.get_ref().set_read_timeout(Some(time)).is_err() {
+        return !line.buffer().is_empty();
+    }
+    let timed_out =
+        line.fill_buf().is_err_and(|error| matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::TimedOut));
+    let _ = line.get_ref().set_read_timeout(None);
+    !timed_out
+}
+
+/// The person's keys on their way to the program.
+struct PersonKeys<'a> {
+    host: &'a Host,
+    seat: Seat,
+    size: Size,
+    decoder: Decoder,
+    prefix: Prefix,
+    last: Instant,
+    answering: Answering<'a>,
+    has_typed: bool,
+    detached: bool,
+    /// Whether the last help was for a serial line's keys.
+    had_line_help: bool,
+}
+
+impl PersonKeys<'_> {
+    fn hold(&self) -> Duration {
+        let modes = self.host.modes();
+        match self.decoder.held() {
+            b"\x1b" if modes.kitty_keys() || modes.modify_other_keys() => HOLD_ESCAPE,
+            b"\x1b" => Duration::ZERO,
+            _ => HOLD,
+        }
+    }
+
+    fn take(&mut self, bytes: &[u8]) {
+        let pause = std::mem::replace(&mut self.last, Instant::now()).elapsed();
+        self.sort(|decoder, sink| {
+            if pause > if decoder.in_paste() { PASTE_PAUSE } else { SEQUENCE_PAUSE } {
+                decoder.reset(&mut *sink);
+            }
+            decoder.feed(bytes, sink);
+        });
+    }
+
+    fn report(&self, news: News) {
+        self.host.orders.send(Order::Terminal(self.seat, news, None));
+    }
+
+    /// Reports news that may change the size, which the program must have before the keys that follow.
+    fn report_first(&self, news: News) {
+        let (done, acted_on) = mpsc::sync_channel(0);
+        self.host.orders.send(Order::Terminal(self.seat, news, Some(done)));
+        let _ = acted_on.recv_timeout(SIZING);
+    }
+
+    fn obey(&mut self, message: ToHost) {
+        match message {
+            _ if self.detached => {}
+            ToHost::Attach(size) => {
+                self.size = size;
+                self.report_first(News::Ready(size));
+            }
+            ToHost::Resize(size) => {
+                self.size = size;
+                self.report_first(News::Resized(size));
+                self.answering.resized(size);
+            }
+            ToHost::Within(outer) => *self.host.seen_in.lock() = Some(outer),
+            ToHost::Ping => self.report(News::Pinged),
+            ToHost::Release => self.report(News::Released),
+            ToHost::EndOfInput if self.seat.is_own() => self.host.orders.send(Order::EndOfInput),
+            ToHost::EndOfInput => {}
+        }
+    }
+
+    /// Runs `decode`, obeys the commands among its units and writes the rest.
+    fn sort(&mut self, decode: impl FnOnce(&mut Decoder, &mut dyn FnMut(Unit, &[u8]))) {
+        let (host, seat) = (self.host, self.seat);
+        let sizes = host.presence.sizes(seat);
+        let is_inners =
+            !seat.read_only && host.keyboard.with_gate(|gate| gate.inner.as_ref().is_some_and(|inner| inner.has_keys));
+        let (mut out, mut strokes, mut only_answers) = (Vec::new(), Vec::new(), true);
+        let (mut decoder, mut has_report) = (std::mem::take(&mut self.decoder), false);
+        decode(&mut decoder, &mut |unit, bytes| {
+            let before = out.len();
+            match unit {
+                _ if self.detached => return,
+                // Another terminal or the emulator answers.
+                Unit::Answer | Unit::CursorReport(_) if !(sizes && seat.screen) => return,
+                // In a glimpse, the mouse isn't where the program would take it to be.
+                Unit::Event if !sizes && self.size != host.size() => return,
+                Unit::CursorReport(row) => {
+                    has_report = true;
+                    host.feed.push(Event::CursorReport(row, seat.id));
+                }
+                _ => {}
+            }
+            let command = if is_inners {
+                out.extend(bytes);
+                None
+            } else {
+                self.prefix.take(unit, bytes, &mut out)
+            };
+            if let Some(command) = command {
+                self.carry_out(command);
+            } else if unit.types() && self.answering.has_view() {
+                let mut pressed = Vec::new();
+                add_stroke(&mut pressed, unit, bytes);
+                out.truncate(before);
+                // A lone Escape closes it. A paste answers nothing.
+                let stroke = if bytes == b"\x1b" { Some(Stroke::Interrupt) } else { pressed.pop() };
+                stroke.filter(|_| unit != Unit::Paste).inspect(|stroke| self.answering.press(stroke, self.size));
+            } else if out.len() > before {
+                add_stroke(&mut strokes, unit, bytes);
+                only_answers &= matches!(unit, Unit::Answer | Unit::CursorReport(_));
+                if unit.types() && !seat.read_only && host.presence.take_noticed() {
+                    host.orders.send(Order::Dismiss);
+                }
+            }
+        });
+        self.decoder = decoder;
+        match (seat.read_only, strokes.is_empty()) {
+            (true, true) => return,
+            (true, false) => return self.answering.tell(&format!("read-only; {} d detaches", host.prefix)),
+            (false, false) if host.link.serial().is_some() && host.link.trouble().is_some() => {
+                return self.answering.tell(&format!("not connected; {0} o takes the port, {0} q quits", host.prefix));
+            }
+            (false, false) if !sizes && seat.can_size() => self.report_first(News::Typed),
+            // So that it keeps the size when another terminal comes.
+            (false, false) if !std::mem::replace(&mut self.has_typed, true) => self.report(News::Typed),
+            (false, _) => {}
+        }
+        match only_answers {
+            _ if out.is_empty() => {}
+            true => host.keyboard.answer(&out),
+            false => host.keyboard.write_for_person(&out, strokes),
+        }
+        if has_report {
+            host.presence.cursor_reported();
+        }
+    }
+
+    /// Carries out one of the person's commands.
+    fn carry_out(&mut self, command: Command) {
+        let (host, prefix) = (self.host, self.host.prefix);
+        match command {
+            Command::Detach => {
+                self.detached = true;
+                if self.seat.is_own() {
+                    host.keep();
+                } else {
+                    self.report(News::Detached);
+                }
+            }
+            _ if self.seat.read_only => self.answering.tell(&format!("read-only; {prefix} d detaches")),
+            Command::Toggle(mode) => modes::toggle(host, mode),
+            Command::Answer(answer) => self.answering.answer(answer, self.size),
+            Command::Line(act) => _ = host.line_acts.get().map(|acts| acts.try_send(act)),
+            Command::Quit => host.hang_up(),
+            Command::Help if host.desk.open().is_some() => self.answering.show(0, self.size),
+            Command::Help if host.link.serial().is_some() && !std::mem::replace(&mut self.had_line_help, true) => {
+                self.answering.tell(&format!("{prefix} then b break, t T DTR, r R RTS, o port, q quit, ? more"));
+            }
+            Command::Help => {
+                self.had_line_help = false;
+                let mode = host.keyboard.with_gate(|gate| gate.mode());
+                self.answering.tell(&format!("{mode} | {prefix} then a deny, c ask, p private, d detach, y n Y e"));
+            }
+        }
+    }
+}
+
+/// Does what the person's keys ask of a serial line, which takes a while. It is a thread's whole job.
+pub fn work_line(host: &Host, acts: Receiver<LineAct>) {
+    for (line, act) in host.link.serial().into_iter().cycle().zip(acts) {
+        let act = if act == LineAct::Release && line.is_released() { LineAct::Take } else { act };
+        let said = line.work(act, true).unwrap_or_else(|error| error.message);
+        host.orders.notice(format!("pairtty {}: {said}", host.name));
+    }
+}

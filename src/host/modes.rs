@@ -1,0 +1,104 @@
+//! Switches a session's mode, and keeps it the same as an external terminal's. There, all of this blocks.
+
+use super::output::orders::Order;
+use super::shared::Host;
+use super::worker::thread;
+use crate::gate::Gate;
+use crate::link::Keeper;
+use crate::model::{Mode, Result};
+use crate::store::Entry;
+use crate::tmux::{HIDDEN, Server, words};
+
+/// Lets `change` switch the mode, and has all that is under way follow at once. Returns the new mode.
+pub fn switch(host: &Host, by: &str, change: impl FnOnce(&mut Gate) -> Result<()>) -> Result<Mode> {
+    let _in_order = host.switching.lock();
+    let Some(keeper) = host.link.keeper() else { return apply(host, by, change) };
+    follow_in_order(host, keeper)?;
+    let mut changed = host.keyboard.with_gate(|gate| gate.clone());
+    change(&mut changed)?;
+    // The gate first, so that nothing is let through under the keeper's new mode that was judged under the old.
+    let mode = apply(host, by, |gate| {
+        gate.take_mode(&changed);
+        Ok(())
+    })?;
+    keeper.set_mode(mode).map(|()| mode)
+}
+
+/// Gives the gate the keeper's mode, as it is now.
+pub fn follow_mode(host: &Host) -> Result<()> {
+    let Some(keeper) = host.link.keeper() else { return Ok(()) };
+    let _in_order = host.switching.lock();
+    follow_in_order(host, keeper)
+}
+
+/// The same, for who has the lock on switching.
+fn follow_in_order(host: &Host, keeper: &dyn Keeper) -> Result<()> {
+    let Some(kept) = keeper.look()? else { return Ok(()) };
+    if host.keyboard.with_gate(|gate| gate.mode()) != kept.mode {
+        apply(host, "person", |gate| {
+            gate.set(kept.mode);
+            Ok(())
+        })?;
+    }
+    keeper.accept(kept);
+    Ok(())
+}
+
+/// The person's key for `mode`.
+pub fn toggle(host: &Host, mode: Mode) {
+    let _ = switch(host, "person", |gate| {
+        gate.toggle(mode);
+        Ok(())
+    });
+}
+
+/// The same as [`switch`] for the gate alone, by who has the lock on switching.
+fn apply(host: &Host, by: &str, change: impl FnOnce(&mut Gate) -> Result<()>) -> Result<Mode> {
+    let (before, gate) = host.keyboard.switch_gate(|gate| {
+        let before = gate.mode();
+        change(gate).map(|()| (before, gate.clone()))
+    })?;
+    let (mode, Host { name, prefix, .. }) = (gate.mode(), host);
+    follow_gate(host);
+    if let Some(pane) = host.around.as_ref().filter(|_| mode == Mode::Private && before != mode) {
+        hide_pane(pane);
+    }
+    if mode != before {
+        host.audit.record(Entry { mode: Some(mode), by: Some(by.into()), ..Entry::now("mode") });
+    }
+    let (meaning, key) = match mode {
+        Mode::Allow => ("agent input is on".into(), "a turns it off".into()),
+        Mode::Ask => ("you approve each input".into(), "c ends that".into()),
+        Mode::Private => match &*host.seen_in.lock() {
+            Some(outer) => (format!("but the outer session {outer} has its own mode"), "p sets that".into()),
+            None => ("agents see nothing".into(), format!("p goes to {}", gate.mode_beneath())),
+        },
+        Mode::Deny => ("agent input is off".into(), "a turns it on".into()),
+    };
+    // The person has their own keys for an external terminal.
+    let meaning: String = if host.capabilities.sees_keys { format!("{meaning} ({prefix} {key})") } else { meaning };
+    host.orders.notice(format!("pairtty {name}: {mode}, {meaning}"));
+    Ok(mode)
+}
+
+/// Marks the tmux pane that `wrap` runs in as having been private, so that its history isn't read if it is shared later.
+pub fn hide_pane((server, id): &(Server, u32)) {
+    let (server, command) = (server.clone(), words(&["set-option", "-p", "-t", &format!("%{id}"), HIDDEN, "1"]));
+    let _ = thread("hide", move || server.run(&[command], false).is_ok());
+}
+
+/// Has what is under way follow a change of the gate.
+pub fn follow_gate(host: &Host) {
+    let gate = host.keyboard.with_gate(|gate| {
+        // Under its lock, so that two changes keep their order.
+        if host.private.set(gate.is_hidden()) {
+            host.orders.send(Order::Private(gate.is_hidden()));
+        }
+        gate.clone()
+    });
+    if let Some(refusal) = gate.admit().err().filter(|_| gate.mode() > Mode::Ask || gate.is_hidden()) {
+        host.desk.withdraw(refusal);
+    }
+    // An agent whose input is waiting for the program learns at once.
+    host.keyboard.writable.notify_one();
+}

@@ -1,0 +1,334 @@
+//! Moves the program's output to the terminals, byte for byte, and only then to the core.
+
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::Receiver;
+use std::time::{Duration, Instant};
+
+use super::orders::{News, Order};
+use crate::host::input::eof::Eof;
+use crate::host::modes;
+use crate::host::shared::Host;
+use crate::host::sinks::recorder::Happening;
+use crate::host::terminals::list::Audience;
+use crate::host::terminals::point::Stage;
+use crate::host::terminals::presence::Seat;
+use crate::link;
+use crate::model::{Code, End, Error, visible};
+use crate::session::Event;
+use crate::shell::Filter;
+use crate::term::{CANCEL, Modes, Scanner, Token};
+use crate::wire::frames::ToTerminal;
+
+const READ_BYTES: usize = 32 << 10;
+
+/// After the program has ended or stopped, its background jobs may keep the pty open. Output is then
+/// passed on until it pauses, or until more has come than the pty could have been holding.
+const DRAIN_PAUSE: Duration = Duration::from_millis(30);
+const DRAIN_BYTES: usize = 256 << 10;
+const DRAIN_TIME: Duration = Duration::from_millis(300);
+
+/// How long a program gets to end after a hang-up. One that ignores it lives on, as under any terminal.
+const HANG_UP_GRACE: Duration = Duration::from_millis(500);
+
+/// What the output has come to.
+struct Progress<'a> {
+    host: &'a Host,
+    scanner: Scanner,
+    modes: Modes,
+}
+
+impl Progress<'_> {
+    fn stage(&self) -> Stage<'_> {
+        Stage { host: self.host, modes: &self.modes, at_rest: self.scanner.at_rest() }
+    }
+
+    /// Says whether `bytes` have changed the modes.
+    fn follow(&mut self, bytes: &[u8]) -> bool {
+        self.scanner.feed(bytes, |token| {
+            if matches!(token, Token::Csi(csi) if csi.function() == (0, 0, b'n') && csi.params().eq([6])) {
+                self.host.presence.cursor_asked();
+            }
+            let was_full_screen = self.modes.full_screen();
+            self.modes.apply(token);
+            if self.modes.full_screen() && !was_full_screen {
+                self.host.stays.fetch_add(1, Ordering::Relaxed);
+            }
+        });
+        let mut shared = self.host.modes.lock();
+        let switched = *shared != self.modes;
+        if switched {
+            shared.clone_from(&self.modes);
+        }
+        switched
+    }
+}
+
+/// Turns a session's own encoding into UTF-8.
+type Decoder = Box<dyn FnMut(&[u8]) -> String>;
+
+pub struct Pump<'a> {
+    host: &'a Host,
+    progress: Progress<'a>,
+    audience: Audience,
+    buffer: Vec<u8>,
+    decoder: Option<Decoder>,
+    /// Whether the last output ended a line.
+    at_line_start: bool,
+    filter: Filter,
+    /// Whether the emulator has been told that output is private.
+    private: bool,
+    /// Whether the terminal's keeper has said that it is.
+    kept_private: bool,
+    /// The modes that the recording has, while it is paused for that.
+    recorded_modes: Modes,
+    eof: Option<Eof>,
+    give_up: Option<Instant>,
+    end: Option<End>,
+}
+
+/// Pumps until the session ends. `private` is what the emulator has been told so far.
+pub fn run(host: &Host, orders: Receiver<Order>, private: bool) -> End {
+    let mut pump = Pump::new(host, private);
+    let mut open = true;
+    let end = loop {
+        orders.try_iter().for_each(|order| pump.obey(order));
+        pump.tick();
+        let flowing = pump.audience.takes_output() || pump.give_up.is_some();
+        if let Some(end) = pump.end.filter(|_| flowing) {
+            pump.drain(DRAIN_PAUSE);
+            break end;
+        }
+        if pump.give_up.is_some_and(|time| time <= Instant::now()) {
+            break End { exit_code: None };
+        }
+        let timeout = pump.next_timer().map(|time| time.saturating_duration_since(Instant::now()));
+        if flowing && open {
+            open = pump.pass(timeout).is_some();
+        } else if let Ok(order) = orders.recv_timeout(timeout.unwrap_or(Duration::MAX)) {
+            pump.obey(order);
+        }
+    };
+    host.curtain.lift(0, &[]);
+    pump.forward(&[]);
+    let rest = pump.filter.finish();
+    pump.show(&rest, false);
+    pump.audience.finish(end, pump.progress.stage());
+    end
+}
+
+impl<'a> Pump<'a> {
+    pub fn new(host: &'a Host, private: bool) -> Self {
+        Self {
+            host,
+            progress: Progress { host, scanner: Scanner::default(), modes: Modes::default() },
+            audience: Audience::default(),
+            buffer: vec![0; READ_BYTES],
+            decoder: host.encoding.map(|encoding| Box::new(encoding.decoder()) as Decoder),
+            at_line_start: true,
+            filter: Filter::new(host.token),
+            private,
+            kept_private: false,
+            recorded_modes: Modes::default(),
+            eof: None,
+            give_up: None,
+            end: None,
+        }
+    }
+
+    pub fn obey(&mut self, order: Order) {
+        let (host, stage) = (self.host, self.progress.stage());
+        match order {
+            Order::Terminal(seat, News::Released, _) if seat.is_own() => self.suspend(false),
+            Order::Terminal(seat, news, _done) => {
+                let was_released = self.audience.own_is_released() == Some(true);
+                self.audience.take_news(seat, news, stage);
+                if was_released && self.audience.own_is_released() != Some(true) {
+                    host.keyboard.with_gate(|gate| gate.set_suspended(false));
+                    host.link.resume();
+                }
+            }
+            Order::Resize(size, done) if !host.presence.has_sizer() => {
+                self.audience.make_way(size, stage);
+                let _ = done.send(());
+            }
+            Order::Resize(..) => {}
+            Order::Shifted(id) => self.audience.repaint_all_but(id, stage),
+            Order::Stopped { .. } if self.audience.own_is_released().is_some() => self.suspend(true),
+            // Without `wrap` there is no shell in which to type `fg`.
+            Order::Stopped { by_itself: true } => host.link.resume(),
+            Order::Stopped { by_itself: false } => host.stopped.notify_one(),
+            Order::Notice(notice) => {
+                host.herald.post(&notice);
+                self.audience.post(notice, stage);
+            }
+            Order::Dismiss => self.audience.dismiss(stage),
+            Order::Desk => {
+                host.herald.wake();
+                self.audience.stand(stage);
+            }
+            Order::Private(true) => self.veil(true),
+            Order::Private(false) => {
+                // What is still in the pty was printed meanwhile.
+                if host.capabilities.owns_terminal {
+                    self.drain(Duration::ZERO);
+                }
+                self.veil(false);
+            }
+            Order::Lift => self.forward(&[]),
+            Order::EndOfInput => self.eof = Some(Eof::new()),
+            Order::HangUp => {
+                self.give_up.get_or_insert(Instant::now() + HANG_UP_GRACE);
+                self.audience.settle_undo(stage);
+            }
+            Order::End(end) => {
+                self.end = Some(end);
+                host.desk.withdraw(Error::new(Code::Ended, "the session ended before the person answered"));
+                self.audience.stand(stage);
+            }
+        }
+    }
+
+    /// Output stays private for as long as the gate or the terminal's keeper says that it is.
+    fn veil(&mut self, private: bool) {
+        let private = private || self.kept_private || self.host.private.is_set();
+        if std::mem::replace(&mut self.private, private) != private {
+            self.host.feed.push(Event::Private(private));
+            let Some(recorder) = &self.host.recorder else { return };
+            let before = std::mem::replace(&mut self.recorded_modes, self.progress.modes.clone());
+            if private {
+                recorder.add(Happening::Marker("private".into()));
+                recorder.output(if self.progress.scanner.at_rest() { b"" } else { CANCEL.as_bytes() });
+            } else if before != self.recorded_modes {
+                recorder.output((before.undo() + &self.recorded_modes.redo()).as_bytes());
+            }
+        }
+    }
+
+    fn show(&mut self, bytes: &[u8], switched: bool) {
+        self.audience.show(bytes, switched, self.progress.stage());
+        self.host.recorder.iter().filter(|_| !self.private).for_each(|recorder| recorder.output(bytes));
+    }
+
+    /// Gives `wrap` its terminal back, perhaps because the program has `stopped`.
+    fn suspend(&mut self, stopped: bool) {
+        // A stop that comes while the terminal is away needs no answer: coming back ends it.
+        if self.give_up.is_none() && self.audience.own_is_released() == Some(false) {
+            self.host.keyboard.with_gate(|gate| gate.set_suspended(true));
+            if self.audience.takes_output() {
+                self.drain(Duration::ZERO);
+            }
+            self.audience.release(Seat::OWN, &ToTerminal::Released { stopped }, self.progress.stage());
+            self.audience.arrange(self.progress.stage());
+        }
+    }
+
+    fn heed(&mut self, event: link::Event) {
+        let host = self.host;
+        match event {
+            link::Event::Resized(size) => self.audience.make_way(size, self.progress.stage()),
+            link::Event::Private(private) => {
+                self.kept_private = private;
+                self.veil(private);
+            }
+            link::Event::Mode => drop(modes::follow_mode(host)),
+            link::Event::Gap(reason) => {
+                host.curtain.lift(0, &[]);
+                self.forward(&[]);
+                host.feed.push(Event::Note(reason));
+            }
+            link::Event::Looked(at, failure) => host.feed.push(Event::Looked(at.into(), failure)),
+            link::Event::Said(said) => {
+                host.curtain.lift(0, &[]);
+                let Progress { scanner, modes, .. } = &self.progress;
+                let lead =
+                    [(!scanner.at_rest(), CANCEL), (modes.full_screen(), "\x1b[?1049l"), (!self.at_line_start, "\r\n")];
+                let lead: String = lead.into_iter().filter_map(|(needed, bytes)| needed.then_some(bytes)).collect();
+                self.forward(format!("{lead}[pairtty: {}]\r\n", visible(&said)).as_bytes());
+            }
+            link::Event::Repainted => host.feed.push(Event::Repainted),
+        }
+    }
+
+    /// Passes on one read's output, and returns its size. None if there will be no more.
+    pub fn pass(&mut self, timeout: Option<Duration>) -> Option<usize> {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        let count = self.host.link.read(&mut buffer, timeout);
+        self.host.link.events().into_iter().for_each(|event| self.heed(event));
+        if let Some(bytes) = count.filter(|&count| count > 0).map(|count| &buffer[..count]) {
+            let decoded = self.decoder.as_mut().map(|decode| decode(bytes));
+            let bytes = decoded.as_ref().map_or(bytes, String::as_bytes);
+            self.forward(bytes);
+            if self.host.capabilities.pace.is_some() {
+                self.host.capture.add(bytes);
+            }
+            self.eof.iter_mut().for_each(Eof::renew);
+        }
+        self.buffer = buffer;
+        count
+    }
+
+    /// Gives output to the terminals, without our marks, and then to the core, with them.
+    fn forward(&mut self, bytes: &[u8]) {
+        let sifted = self.host.curtain.sift(bytes);
+        let bytes = sifted.as_deref().unwrap_or(bytes);
+        if bytes.is_empty() {
+            return;
+        }
+        self.at_line_start = bytes.ends_with(b"\r\n");
+        // The order may be a moment behind the output.
+        if self.host.private.is_set() {
+            self.veil(true);
+        }
+        self.audience.prepare(self.progress.stage());
+        let switched = self.progress.follow(bytes);
+        let mut marks = Vec::new();
+        if !self.host.curtain.has_marks() || self.filter.ignores(bytes) {
+            self.show(bytes, switched);
+        } else {
+            let mut shown = Vec::with_capacity(bytes.len());
+            self.filter.feed(bytes, &mut shown, &mut marks);
+            self.show(&shown, switched);
+        }
+        self.host.feed.output(bytes, &marks, self.progress.modes.full_screen());
+    }
+
+    fn drain(&mut self, pause: Duration) {
+        let (mut bytes, mut waited) = (0, Duration::ZERO);
+        while bytes < DRAIN_BYTES && waited < DRAIN_TIME {
+            // Only time spent waiting counts, so that a slow terminal still gets everything.
+            let start = Instant::now();
+            match self.pass(Some(Duration::ZERO)) {
+                None => return,
+                Some(0) => match self.pass(Some(pause)) {
+                    Some(0) if start.elapsed() >= pause => return,
+                    None => return,
+                    Some(count) => (bytes, waited) = (bytes + count, waited + start.elapsed().min(pause)),
+                },
+                Some(count) => bytes += count,
+            }
+        }
+    }
+
+    fn next_timer(&self) -> Option<Instant> {
+        let eof = self.eof.as_ref().and_then(|eof| eof.due);
+        [self.audience.due(), eof, self.give_up].into_iter().flatten().min()
+    }
+
+    /// Does what has become due.
+    fn tick(&mut self) {
+        let host = self.host;
+        while let Some(seat) = self.audience.broken() {
+            if seat.is_own() && !host.outlives_wrap() && self.give_up.is_none() {
+                host.hang_up();
+            }
+            self.obey(Order::Terminal(seat, News::Lost, None));
+        }
+        if self.next_timer().is_none() {
+            return;
+        }
+        self.audience.tick(self.progress.stage());
+        if let Some(eof) = &mut self.eof {
+            eof.tick(host, self.progress.modes.full_screen());
+        }
+    }
+}

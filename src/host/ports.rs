@@ -1,0 +1,303 @@
+//! Gives the core what it asks of its host, and has it draw the events as they come.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+
+use tokio::sync::oneshot;
+
+use super::input::keyboard::PIECE_BYTES;
+use super::output::orders::Order;
+use super::shared::Host;
+use super::sinks::recorder::Happening;
+use super::terminals::notice::Notice;
+use super::{control, modes};
+use crate::config::{Policy, SessionSettings};
+use crate::gate::{Answer, Gate, Request};
+use crate::link::Keeper;
+use crate::model::{Code, Discipline, Done, Error, Foreground, Mode, Process, Result};
+use crate::session::{
+    Act, Arrival, Authorize, Event, HostPort, Job, KeyboardPort, Keys, Later, OutputPort, PersonPort, Session, Setup,
+    Stop, Tidy, TtyPort,
+};
+use crate::store::{Entry, LogView};
+use crate::term::Modes;
+
+struct Ports {
+    host: Arc<Host>,
+    offload: fn(Job),
+}
+
+/// The core of `host`'s session. `offload` does its long jobs.
+pub fn open_core(
+    host: &Arc<Host>,
+    settings: &SessionSettings,
+    policy: Policy,
+    log: Option<LogView>,
+    offload: fn(Job),
+) -> Rc<Session> {
+    let setup = Setup {
+        name: host.name.clone(),
+        owner: host.owner,
+        settings,
+        link: host.capabilities,
+        pid: host.link.pid(),
+        size: host.size(),
+        token: host.token,
+        policy,
+        masker: host.masker.clone(),
+        log,
+    };
+    Rc::new(Session::new(setup, Rc::new(Ports { host: Arc::clone(host), offload })))
+}
+
+/// Has the core draw until the queue is closed, and shows the pump what it asks to see.
+pub async fn draw(host: Arc<Host>, session: Rc<Session>) {
+    let mut expects_more = false;
+    while host.feed.ready(expects_more).await {
+        expects_more = session.draw();
+        let top_line = session.state().emulator.bookmark().line;
+        if let Some(inspect) = host.feed.take_inspection(top_line) {
+            drop(catch_unwind(AssertUnwindSafe(|| inspect(&mut session.state()))));
+        }
+        session.wait_for_log().await;
+        if !host.feed.is_empty() {
+            tokio::task::yield_now().await;
+        }
+    }
+}
+
+impl TtyPort for Ports {
+    fn discipline(&self) -> Option<Discipline> {
+        self.host.link.discipline()
+    }
+
+    fn job(&self) -> Option<u32> {
+        self.host.link.job()
+    }
+
+    fn has_job(&self, job: u32) -> bool {
+        self.host.link.has_job(job)
+    }
+
+    fn foreground(&self) -> Foreground {
+        self.host.link.foreground()
+    }
+
+    fn folder(&self) -> Option<String> {
+        self.host.link.folder()
+    }
+
+    fn processes(&self) -> Vec<Process> {
+        self.host.link.processes()
+    }
+
+    fn trouble(&self) -> Option<Error> {
+        self.host.link.trouble()
+    }
+
+    fn unread(&self) -> Later<'_, usize> {
+        self.host.with_link(|host| host.link.unread())
+    }
+
+    fn discard_input(&self) -> bool {
+        self.host.link.discard_input()
+    }
+}
+
+impl KeyboardPort for Ports {
+    fn gate(&self) -> Gate {
+        self.host.keyboard.with_gate(|gate| gate.clone())
+    }
+
+    fn hold(&self, presses: u64) -> Later<'_, bool> {
+        self.host.with_link(move |host| host.keyboard.hold(presses))
+    }
+
+    fn release(&self) {
+        drop(self.host.with_link(|host| host.keyboard.release()));
+    }
+
+    fn person_waits(&self) -> bool {
+        self.host.keyboard.person_waits()
+    }
+
+    fn check_hold(&self) -> Result<()> {
+        self.host.keyboard.check_hold()
+    }
+
+    fn set_tidy(&self, tidy: &[u8]) {
+        let tidy = tidy.to_vec();
+        drop(self.host.with_link(|host| host.keyboard.set_tidy(tidy)));
+    }
+
+    fn announce(&self, bytes: &[u8], keys: Option<Keys>) {
+        self.host.feed.typed(bytes, keys);
+    }
+
+    fn write(&self, granted: Mode, bytes: &[u8], tidy: Tidy) -> Later<'_, Result<usize>> {
+        let piece = bytes[..bytes.len().min(PIECE_BYTES)].to_vec();
+        self.host.with_link(move |host| host.keyboard.write_for_agent(granted, &piece, tidy))
+    }
+
+    fn writable(&self) -> Later<'_, ()> {
+        Box::pin(self.host.keyboard.writable.notified())
+    }
+
+    fn answer_queries(&self, answers: &[u8]) {
+        if !self.host.presence.is_answered() {
+            self.host.keyboard.write_if_clear(answers);
+        }
+    }
+
+    fn owes_report(&self) -> bool {
+        self.host.presence.owes_report()
+    }
+}
+
+impl OutputPort for Ports {
+    fn next_event(&self) -> Option<Arrival> {
+        self.host.feed.next()
+    }
+
+    fn is_ahead_of(&self, drawn: u64) -> bool {
+        self.host.feed.is_ahead_of(drawn)
+    }
+
+    fn modes(&self) -> Modes {
+        self.host.modes()
+    }
+
+    fn stay(&self) -> Option<u64> {
+        self.host.modes.lock().full_screen().then(|| self.host.stays.load(Ordering::Relaxed))
+    }
+
+    fn is_hidden(&self) -> bool {
+        self.host.private.is_set()
+    }
+
+    fn shifted(&self, terminal: u64) {
+        self.host.orders.send(Order::Shifted(terminal));
+    }
+
+    fn withhold(&self) -> Later<'_, Result<bool>> {
+        self.host.with_link(|host| host.curtain.withhold())
+    }
+
+    fn withheld(&self) -> Option<Vec<u8>> {
+        self.host.curtain.withheld()
+    }
+
+    fn withheld_changed(&self) -> Later<'_, ()> {
+        Box::pin(self.host.curtain.changed.notified())
+    }
+
+    fn expect_long_lines(&self) {
+        drop(self.host.with_link(|host| host.link.keeper().map(Keeper::spare_rows)));
+    }
+
+    fn reveal(&self, dropped: usize, shown: &[u8]) {
+        let shown = shown.to_vec();
+        drop(self.host.with_link(move |host| host.curtain.reveal(dropped, &shown)));
+    }
+
+    fn break_row(&self) {
+        drop(self.host.with_link(|host| host.curtain.break_row()));
+    }
+
+    fn capture(&self, captures: bool) {
+        self.host.capture.set(captures);
+    }
+
+    fn captured(&self) -> Vec<u8> {
+        self.host.capture.bytes()
+    }
+
+    fn captured_changed(&self) -> Later<'_, ()> {
+        Box::pin(self.host.capture.changed.notified())
+    }
+
+    fn follow_mode(&self) -> Later<'_, Result<()>> {
+        self.host.with_link(modes::follow_mode)
+    }
+
+    fn is_read(&self) -> bool {
+        self.host.link.keeper().is_none_or(Keeper::is_read)
+    }
+
+    fn copy_soon(&self) {
+        self.host.link.polled().inspect(|polled| polled.look_soon());
+    }
+
+    fn watch(&self, watches: bool) {
+        self.host.link.polled().inspect(|polled| polled.watch(watches));
+    }
+}
+
+impl PersonPort for Ports {
+    fn tell(&self, text: String) {
+        self.host.orders.notice(text);
+    }
+
+    fn hint(&self, text: String) {
+        if self.host.presence.is_shown() {
+            self.host.orders.send(Order::Notice(Notice::aside(text)));
+        }
+    }
+
+    fn call(&self, text: String) {
+        self.host.orders.send(Order::Notice(Notice::call(text)));
+    }
+
+    fn is_attending(&self) -> bool {
+        self.host.presence.is_attended() || self.host.company().attended || self.host.desk.is_watched()
+    }
+
+    fn is_typing(&self) -> bool {
+        self.host.company().typing
+    }
+
+    fn ask(&self, request: Request) -> Result<(u64, oneshot::Receiver<Result<Answer>>)> {
+        self.host.desk.post(request)
+    }
+
+    fn open_request(&self) -> Option<u64> {
+        self.host.desk.open().map(|(id, _)| id)
+    }
+
+    fn withdraw(&self, id: u64, why: Error) -> bool {
+        self.host.desk.settle(id, Err(why))
+    }
+}
+
+impl HostPort for Ports {
+    fn audit(&self, entry: Entry) {
+        self.host.audit.record(entry.stamped());
+    }
+
+    fn audit_failure(&self) -> Later<'_, Option<String>> {
+        Box::pin(self.host.audit.failure())
+    }
+
+    fn mark_recording(&self, label: &dyn Fn() -> String) {
+        self.host.recorder.iter().for_each(|recorder| recorder.add(Happening::Marker(label())));
+    }
+
+    fn offload(&self, job: Job) {
+        (self.offload)(job);
+    }
+
+    fn perform<'a>(&'a self, act: &'a Act, authorize: Authorize<'a>) -> Later<'a, Result<Done, Stop>> {
+        Box::pin(control::perform(&self.host, act, authorize))
+    }
+
+    fn is_held(&self) -> bool {
+        self.host.held.load(Ordering::Acquire)
+    }
+
+    fn abandon(&self, code: Code) {
+        self.host.feed.push(Event::Note(format!("the program was never started: {code}")));
+        self.host.hang_up();
+    }
+}

@@ -1,0 +1,126 @@
+//! Takes calls for as long as a session lives, and stores what is left of it.
+
+use std::rc::Rc;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{Semaphore, oneshot};
+use tokio::task::{JoinHandle, JoinSet};
+use tokio::time::{sleep, timeout};
+
+use super::listeners::Doors;
+use super::shared::Host;
+use super::sinks::recorder::Happening;
+use super::{calls, modes, status};
+use crate::link::Keeper;
+use crate::model::{Code, End, Error};
+use crate::session::{Owner, Session, commands};
+use crate::store::{Claim, Ended, Entry, Home};
+use crate::sys::process::Identity;
+
+/// How long the end waits for a pump that is stuck on the terminal, and, at least, for the emulator and the disk.
+const STUCK: Duration = Duration::from_millis(700);
+const FLUSH: Duration = Duration::from_secs(2);
+
+/// How long calls that are under way get to collect the end.
+const LINGER: Duration = Duration::from_millis(250);
+
+/// How long a host that leaves when unused waits, at least, for the client that has started it.
+const FIRST_CALL: Duration = Duration::from_secs(30);
+
+/// The pause after a failure to accept, such as a lack of descriptors.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// How many connections to a port may be waiting to give the token.
+const STRANGERS: usize = 32;
+
+/// A session that has started.
+pub struct Life {
+    pub host: Arc<Host>,
+    pub session: Rc<Session>,
+    pub home: Home,
+    /// On its name, and on the one by which its terminal is offered.
+    pub claims: (Claim, Option<Claim>),
+    pub doors: Doors,
+    pub pumped: oneshot::Receiver<End>,
+    pub drawn: JoinHandle<()>,
+    pub logged: Option<JoinHandle<()>>,
+    pub recorded: Option<oneshot::Receiver<()>>,
+    /// For a host that nobody asked for by name: how long it stays without a client.
+    pub leave_after: Option<Duration>,
+}
+
+impl Life {
+    pub async fn live(self) -> End {
+        let Self { host, session, home, claims, doors, pumped, mut drawn, logged, recorded, leave_after } = self;
+        let flush = FLUSH.max(host.feed.patience);
+        let (mut calls, strangers) = (JoinSet::new(), Arc::new(Semaphore::new(STRANGERS)));
+        let life = async {
+            let stuck = async {
+                host.hung_up.notified().await;
+                sleep(STUCK).await;
+            };
+            let end = tokio::select! {
+                Ok(end) = pumped => end,
+                () = stuck => End { exit_code: None },
+            };
+            host.keyboard.with_gate(|gate| gate.end());
+            host.desk.withdraw(Error::new(Code::Ended, "the session ended before the person answered"));
+            host.herald.close();
+            host.with_link(|host| (host.keyboard.close(), host.link.keeper().map(Keeper::leave))).await;
+            host.feed.close();
+            if timeout(flush, &mut drawn).await.is_err() {
+                host.feed.cut_short();
+                let _ = timeout(flush, drawn).await;
+            }
+            session.close_log();
+            host.recorder.iter().for_each(|recorder| recorder.add(Happening::End));
+            if let Some(logged) = logged {
+                let _ = timeout(flush, logged).await;
+            }
+            if let Some(recorded) = recorded {
+                let _ = timeout(flush, recorded).await;
+            }
+            host.end.get_or_init(|| end);
+            session.end(end);
+            // With the disk full there is no record, and agents are told that the session is gone.
+            let latest = commands(&session).await.unwrap_or_default();
+            let left = if host.owner == Owner::Agent { host.link.processes() } else { Vec::new() };
+            let left = left.iter().filter_map(|process| Identity::of(process.pid)).collect();
+            let _ = Ended::new(status::info(&host, &session), latest, left, session.remains()).save(&home);
+            drop(host.closing.lock().await);
+            end
+        };
+        tokio::pin!(life);
+        let mut patience = FIRST_CALL;
+        let end = loop {
+            tokio::select! {
+                end = &mut life => break end,
+                Some(_) = calls.join_next() => patience = Duration::ZERO,
+                () = sleep(leave_after.unwrap_or_default().max(patience)), if leave_after.is_some() && calls.is_empty() => {
+                    let is_as_found = host.with_link(modes::follow_mode).await.is_ok() && host.link.keeper().is_some_and(Keeper::has_first_mode);
+                    if is_as_found && !host.presence.is_shown() && host.desk.open().is_none() {
+                        host.hang_up();
+                    }
+                }
+                accepted = doors.accept() => match accepted {
+                    Ok((stream, None)) => drop(calls.spawn_local(calls::serve(Arc::clone(&host), Rc::clone(&session), stream, None))),
+                    Ok((stream, Some(token))) => {
+                        if let Ok(place) = Arc::clone(&strangers).try_acquire_owned() {
+                            calls.spawn_local(calls::serve(Arc::clone(&host), Rc::clone(&session), stream, Some((token, place))));
+                        }
+                    }
+                    Err(_) => sleep(ACCEPT_PAUSE).await,
+                },
+            }
+        };
+        // A socket that is there and refuses would make clients take this host for stuck, not for ended.
+        [&claims.0].into_iter().chain(&claims.1).for_each(Claim::remove_traces);
+        drop((doors, claims));
+        host.gone.set(true);
+        let _ = timeout(LINGER, async { while calls.join_next().await.is_some() {} }).await;
+        calls.shutdown().await;
+        let _ = timeout(flush, host.audit.close(Entry { exit_code: end.exit_code, ..Entry::now("end") })).await;
+        end
+    }
+}

@@ -1,0 +1,217 @@
+//! What a host's threads share.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock, mpsc};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use super::external::notice_queue::Herald;
+use super::flag::Flag;
+use super::input::keyboard::Keyboard;
+use super::open_request::Desk;
+use super::output::capture::Capture;
+use super::output::hook_filter::Curtain;
+use super::output::orders::{Order, Orders};
+use super::output::queue::Feed;
+use super::sinks::audit::Audit;
+use super::sinks::recorder::{Happening, Recorder};
+use super::terminals::presence::{Presence, Seat};
+use super::worker::Worker;
+use crate::config::SessionSettings;
+use crate::gate::Gate;
+use crate::link::{Capabilities, Company, Keeper, Link};
+use crate::model::{Encoding, End, Key, LineAct, Mode, Name, Result, Size};
+use crate::session::{Event, Later, Owner};
+use crate::shell::Token;
+use crate::store::AuditFile;
+use crate::term::{Masker, Modes};
+use crate::tmux::Server;
+use crate::wire::start::{Origin, Start};
+
+/// One session's host.
+pub struct Host {
+    pub name: Name,
+    pub id: String,
+    /// As listings show them.
+    pub command: Vec<String>,
+    pub started_at: String,
+    pub owner: Owner,
+    /// The process from which all in the session descend.
+    pub root: u32,
+    pub prefix: Key,
+    pub token: Token,
+    pub masker: Masker,
+    pub encoding: Option<Encoding>,
+    /// The tmux pane that `wrap` runs in.
+    pub around: Option<(Server, u32)>,
+
+    pub link: Arc<dyn Link>,
+    pub capabilities: Capabilities,
+    /// For a link that blocks.
+    worker: Option<Worker>,
+    pub keyboard: Keyboard,
+    pub feed: Arc<Feed>,
+    pub orders: Orders,
+    pub curtain: Arc<Curtain>,
+    pub capture: Capture,
+    /// What the program has switched on, as of the last output that was passed on.
+    pub modes: Mutex<Modes>,
+    /// How often the output has entered the alternate screen.
+    pub stays: AtomicU64,
+    size: Mutex<Size>,
+
+    pub presence: Presence,
+    pub desk: Desk,
+    pub herald: Herald,
+    /// Takes what the person's keys do to a serial line.
+    pub line_acts: OnceLock<mpsc::SyncSender<LineAct>>,
+    /// Whether the mode is `private` or another session is shown here, and what is held while the mode is being switched.
+    pub private: Flag,
+    pub switching: Mutex<()>,
+    /// An outer session that shows this one to its own agents.
+    pub seen_in: Mutex<Option<Name>>,
+    pub audit: Audit,
+    pub recorder: Option<Recorder>,
+
+    /// Whether its program waits for approval to start, and the signal that it has stopped for that.
+    pub held: AtomicBool,
+    pub stopped: Notify,
+    /// Whether it goes on without `wrap`'s terminal.
+    kept: AtomicBool,
+    pub hung_up: Notify,
+    /// Held while its processes are being ended, so that the host stays for that.
+    pub closing: tokio::sync::Mutex<()>,
+    pub end: OnceLock<End>,
+    /// Whether it has ended, is stored, and has given up its name.
+    pub gone: Flag,
+}
+
+/// What has been made for a host before it starts.
+pub struct Parts {
+    pub name: Name,
+    pub id: String,
+    pub link: Arc<dyn Link>,
+    pub audit: Option<AuditFile>,
+    pub recorder: Option<Recorder>,
+    pub token: Token,
+    pub root: u32,
+    pub masker: Masker,
+    pub held: bool,
+    /// Whether its shell starts with the hook.
+    pub is_hooked: bool,
+}
+
+/// The seat of `wrap`'s terminal, if there is one.
+pub fn own_seat(origin: &Origin) -> Option<Seat> {
+    let Origin::Wrap { tty, screen, .. } = origin else { return None };
+    Some(Seat { id: Seat::OWN, keys: tty.is_some(), screen: *screen, read_only: false, follows: false })
+}
+
+impl Host {
+    /// The host, and the receiving end of its orders to the pump.
+    pub fn new(start: &Start, parts: Parts) -> Result<(Arc<Self>, mpsc::Receiver<Order>)> {
+        let Parts { name, id, link, audit, recorder, token, root, masker, held, is_hooked } = parts;
+        let SessionSettings { mode, encoding, prefix, log_wait, .. } = start.settings;
+        let capabilities = link.capabilities();
+        let (orders, received) = Orders::new(Arc::clone(&link));
+        let (feed, private) = (Arc::new(Feed::new(log_wait)), Flag::default());
+        let curtain = Arc::new(Curtain::new(Arc::clone(&link), orders.clone(), is_hooked));
+        private.set(mode == Mode::Private);
+        let host = Self {
+            name,
+            id,
+            command: start.program.shown.iter().map(|word| masker.command(word)).collect(),
+            started_at: Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
+            owner: match start.origin {
+                Origin::Wrap { .. } | Origin::Share { .. } | Origin::Detached => Owner::Person,
+                Origin::Serve(_) => Owner::Served,
+                Origin::Spawn { .. } => Owner::Agent,
+            },
+            root,
+            prefix,
+            token,
+            encoding,
+            around: matches!(start.origin, Origin::Wrap { .. }).then(Server::own_pane).flatten(),
+            capabilities,
+            worker: capabilities.blocks.then(|| Worker::start("link")).transpose()?,
+            keyboard: Keyboard::new(Arc::clone(&link), Arc::clone(&feed), Arc::clone(&curtain), mode, encoding),
+            link,
+            feed,
+            curtain,
+            capture: Capture::default(),
+            modes: Mutex::default(),
+            stays: AtomicU64::new(0),
+            size: start.size.into(),
+            presence: Presence::new(own_seat(&start.origin)),
+            desk: Desk::new(orders.clone()),
+            orders,
+            herald: Herald::default(),
+            line_acts: OnceLock::new(),
+            private,
+            switching: Mutex::default(),
+            seen_in: Mutex::default(),
+            audit: Audit::new(audit, masker.clone()),
+            masker,
+            recorder,
+            held: held.into(),
+            stopped: Notify::new(),
+            kept: matches!(start.origin, Origin::Wrap { keep: true, .. }).into(),
+            hung_up: Notify::new(),
+            closing: tokio::sync::Mutex::default(),
+            end: OnceLock::new(),
+            gone: Flag::default(),
+        };
+        Ok((Arc::new(host), received))
+    }
+
+    /// Does `work` at once, or after all earlier such work on another thread if the link blocks. That is the only way for
+    /// the core's thread to write or to ask there. It is done whether or not its result is awaited.
+    pub fn with_link<T: Send + 'static>(
+        self: &Arc<Self>,
+        work: impl FnOnce(&Self) -> T + Send + 'static,
+    ) -> Later<'static, T> {
+        let Some(worker) = &self.worker else { return Box::pin(std::future::ready(work(self))) };
+        let host = Arc::clone(self);
+        Box::pin(worker.run(move || work(&host)))
+    }
+
+    /// What is known of those who see the terminal through the program that keeps it.
+    pub fn company(&self) -> Company {
+        self.link.keeper().map(Keeper::company).unwrap_or_default()
+    }
+
+    pub fn outlives_wrap(&self) -> bool {
+        self.kept.load(Ordering::Acquire)
+    }
+
+    pub fn keep(&self) {
+        self.kept.store(true, Ordering::Release);
+    }
+
+    pub fn size(&self) -> Size {
+        *self.size.lock()
+    }
+
+    /// Only the pump may, once it has seen to the terminals.
+    pub fn resize(&self, size: Size) {
+        // The emulator must have the new size before the program redraws for it.
+        self.feed.push(Event::Resize(size));
+        self.recorder.iter().for_each(|recorder| recorder.add(Happening::Resize(size)));
+        *self.size.lock() = size;
+        self.link.resize(size);
+    }
+
+    pub fn modes(&self) -> Modes {
+        self.modes.lock().clone()
+    }
+
+    /// Hangs up on the program, as when its terminal closes (SIGHUP).
+    pub fn hang_up(&self) {
+        self.keyboard.with_gate(Gate::end);
+        self.link.hang_up();
+        self.orders.send(Order::HangUp);
+        self.hung_up.notify_one();
+    }
+}

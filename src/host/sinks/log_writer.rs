@@ -1,0 +1,52 @@
+//! Writes the log.
+
+use std::rc::Rc;
+
+use crate::host::output::orders::Orders;
+use crate::host::worker::Worker;
+use crate::session::{Session, ToLog};
+use crate::store::Log;
+use crate::sys::process;
+
+/// After so much output, the queues that it has filled are worth giving back.
+const FLOOD_BYTES: usize = 256 << 10;
+
+/// Says whether the file had to be started afresh.
+fn carry_out(log: &mut Log, work: &ToLog) -> std::io::Result<bool> {
+    let is_renewed = log.mend()?;
+    work.chunks.iter().try_for_each(|chunk| log.append(chunk))?;
+    work.live.iter().try_for_each(|live| log.show(live)).map(|()| is_renewed)
+}
+
+/// Keeps `log` up to date until the session ends. While it can't be written, it is tried again and again.
+pub async fn write(session: Rc<Session>, orders: Orders, worker: Worker, mut log: Log) {
+    let (mut passed, mut has_stopped) = (0, false);
+    while let Some(work) = session.to_log(log.end()).await {
+        let was_rolling = log.is_rolling();
+        let write = move || {
+            let written = carry_out(&mut log, &work).inspect_err(|cause| log.pause(cause));
+            (log, work, written)
+        };
+        let (work, written);
+        (log, work, written) = worker.run(write).await;
+        let failure = written.as_ref().err().map(std::io::Error::kind);
+        session.logged(&work, log.view(), failure.is_some(), failure == Some(std::io::ErrorKind::FileTooLarge));
+        passed += work.bytes;
+        let may_have_paused = work.live.is_some();
+        drop(work);
+        if may_have_paused && passed > FLOOD_BYTES {
+            passed = 0;
+            worker.run(process::give_back_memory).await;
+        }
+        let news = match (&written, std::mem::replace(&mut has_stopped, written.is_err())) {
+            (Err(cause), false) => format!("the log has stopped: {cause}"),
+            (Ok(_), true) => "the log is being written again".into(),
+            (Ok(true), _) => "the log was removed or changed, and goes on in a new file".into(),
+            _ if log.is_rolling() && !was_rolling => {
+                "the log has stopped at --log-max; the latest lines are kept beside it".into()
+            }
+            _ => continue,
+        };
+        orders.notice(format!("pairtty: {news}"));
+    }
+}

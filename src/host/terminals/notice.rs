@@ -1,0 +1,182 @@
+//! When a notice is on the person's screen. The emulator says what bytes paint and erase it.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::presence::Seat;
+use crate::gate::Request;
+use crate::model::{Key, visible};
+use crate::term::{Emulator, Overlay};
+
+/// How long a notice stays, unless a key is pressed: a plain one, an aside, and one that calls the person.
+const LIFE: Duration = Duration::from_secs(4);
+const ASIDE_LIFE: Duration = Duration::from_millis(1500);
+const CALL_LIFE: Duration = Duration::from_secs(120);
+
+/// Output erases it; it is drawn again this much later, so that it costs a flood little. An aside waits for a pause.
+const REDRAW: Duration = Duration::from_millis(20);
+const ASIDE_PAUSE: Duration = Duration::from_millis(60);
+
+/// A flood would erase a request before it could be seen. So once it has gone this soon after being drawn,
+/// so many times in a row, output is held for a moment, and then not again for a while.
+const GLANCE: Duration = Duration::from_millis(15);
+const GLANCES: u32 = 3;
+const HOLD: Duration = Duration::from_millis(200);
+const BETWEEN_HOLDS: Duration = Duration::from_millis(800);
+
+/// One notice.
+pub struct Notice {
+    kind: Kind,
+    only_for: Option<Seat>,
+    until: Option<Instant>,
+    /// What the desktop notification says, until it has been raised.
+    ring: Option<String>,
+    state: Drawing,
+    /// How many times in a row it was gone at once, and the end of the last hold.
+    glances: u32,
+    held_until: Option<Instant>,
+}
+
+#[derive(Clone)]
+enum Kind {
+    Plain(String),
+    /// In a corner where it hides nothing, if there is one. It displaces no other.
+    Aside(String),
+    /// It stays for as long as the request with this id does.
+    Request(u64, Arc<Request>),
+}
+
+impl Kind {
+    fn text(&self, columns: u16, prefix: Key) -> String {
+        match self {
+            Self::Plain(text) | Self::Aside(text) => text.clone(),
+            Self::Request(_, request) => request.notice(columns, prefix).0,
+        }
+    }
+}
+
+/// Makes a notice's bytes for a screen.
+pub type Paint = Box<dyn FnOnce(&Emulator) -> Overlay + Send>;
+
+enum Drawing {
+    /// To be drawn at this time.
+    Due(Instant),
+    /// On the screen since then, with the bytes that erase it.
+    Shown(Instant, String),
+}
+
+/// The bell, and the notification of iTerm2's that kitty, WezTerm, Ghostty and foot raise too.
+pub fn ring(text: &str) -> String {
+    format!("\x07\x1b]9;{}\x1b\\", visible(text))
+}
+
+impl Notice {
+    fn of(kind: Kind, life: Option<Duration>) -> Self {
+        let now = Instant::now();
+        let until = life.map(|life| now + life);
+        Self { kind, only_for: None, until, ring: None, state: Drawing::Due(now), glances: 0, held_until: None }
+    }
+
+    pub fn new(text: String) -> Self {
+        Self::of(Kind::Plain(text), Some(LIFE))
+    }
+
+    pub fn only_for(seat: Seat, text: String) -> Self {
+        Self { only_for: Some(seat), ..Self::new(text) }
+    }
+
+    pub fn aside(text: String) -> Self {
+        Self { state: Drawing::Due(Instant::now() + ASIDE_PAUSE), ..Self::of(Kind::Aside(text), Some(ASIDE_LIFE)) }
+    }
+
+    /// One that rings.
+    pub fn call(text: String) -> Self {
+        Self { ring: Some(text.clone()), ..Self::of(Kind::Plain(text), Some(CALL_LIFE)) }
+    }
+
+    /// `ring` is what the desktop notification says, if the request is new.
+    pub fn request(id: u64, request: Arc<Request>, ring: Option<String>) -> Self {
+        Self { ring, ..Self::of(Kind::Request(id, request), None) }
+    }
+
+    pub fn request_id(&self) -> Option<u64> {
+        if let Kind::Request(id, _) = self.kind { Some(id) } else { None }
+    }
+
+    pub fn is_aside(&self) -> bool {
+        matches!(self.kind, Kind::Aside(_))
+    }
+
+    /// Its text and its ring, if it is one that everybody should have.
+    pub fn for_all(&self) -> Option<(String, Option<String>)> {
+        let Kind::Plain(text) = &self.kind else { return None };
+        self.only_for.is_none().then(|| (text.clone(), self.ring.as_deref().map(ring)))
+    }
+
+    pub fn is_for(&self, seat: Seat) -> bool {
+        self.only_for.is_none_or(|only| only == seat)
+    }
+
+    pub fn text(&self, columns: u16, prefix: Key) -> String {
+        self.kind.text(columns, prefix)
+    }
+
+    pub fn take_ring(&mut self) -> Option<String> {
+        self.ring.take().as_deref().map(ring)
+    }
+
+    pub fn holds_output(&self) -> bool {
+        self.held_until.is_some_and(|time| time > Instant::now())
+    }
+
+    /// When it next needs attention.
+    pub fn due(&self) -> Option<Instant> {
+        let drawing = if let Drawing::Due(time) = self.state { Some(time) } else { None };
+        [drawing, self.until, self.held_until.filter(|_| self.holds_output())].into_iter().flatten().min()
+    }
+
+    pub fn expired(&self, now: Instant) -> bool {
+        self.until.is_some_and(|until| now >= until)
+    }
+
+    /// The bytes that erase it, if it is on the screen. They must be written before any other.
+    pub fn erase(&mut self) -> Option<String> {
+        let (now, is_aside) = (Instant::now(), self.is_aside());
+        if matches!(self.state, Drawing::Due(_)) && !is_aside {
+            return None;
+        }
+        let again = Drawing::Due(now + if is_aside { ASIDE_PAUSE } else { REDRAW });
+        let Drawing::Shown(since, erase) = std::mem::replace(&mut self.state, again) else { return None };
+        self.glances = if now < since + GLANCE { self.glances + 1 } else { 0 };
+        Some(erase)
+    }
+
+    /// The bytes that draw it, if that is due and the output is between sequences. `overlay` runs a paint on the screen,
+    /// and is told whether that is worth a wait.
+    pub fn draw(
+        &mut self,
+        at_rest: bool,
+        now: Instant,
+        prefix: Key,
+        overlay: impl FnOnce(bool, Paint) -> Option<Overlay>,
+    ) -> Option<String> {
+        if !matches!(self.state, Drawing::Due(time) if time <= now) {
+            return None;
+        }
+        self.state = Drawing::Due(now + REDRAW);
+        let may_hold = self.request_id().is_some() && self.held_until.is_none_or(|time| time + BETWEEN_HOLDS <= now);
+        let holds = may_hold && self.glances >= GLANCES;
+        let (kind, is_aside) = (self.kind.clone(), self.is_aside());
+        let paint = move |emulator: &Emulator| {
+            let text = kind.text(emulator.size().cols, prefix);
+            is_aside.then(|| emulator.corner(&text)).flatten().unwrap_or_else(|| emulator.overlay(&text))
+        };
+        let Some(Overlay { draw, erase }) = at_rest.then(|| overlay(holds, Box::new(paint))).flatten() else {
+            self.glances += 1;
+            return None;
+        };
+        self.state = Drawing::Shown(Instant::now(), erase);
+        self.held_until = holds.then(|| Instant::now() + HOLD).or(self.held_until);
+        Some(draw)
+    }
+}

@@ -1,0 +1,293 @@
+//! Decides, with the terminal as it is, whether one act of an agent's may go ahead, is refused, or needs the
+//! person's approval. Every route by which an agent acts on a session asks here.
+
+use std::cell::RefCell;
+
+use super::act::Act;
+use super::password;
+use super::request::{Context, Question, Stop};
+use crate::gate::{Composed, Finding, Listener, Request};
+use crate::model::limits::APPROVAL_BYTES;
+use crate::model::{Code, Error, Input, Mode, Place, Recipient, Result, Run, Ties, Whereabouts, Who, timers, visible};
+use crate::session::observe::place;
+use crate::session::observe::place::Sent;
+use crate::session::observe::situation::{Line, Situation};
+use crate::session::owner::Session;
+use crate::shell::{Sight, text};
+use crate::term::{encode, mask_in, strokes};
+
+/// How much of the text so far is kept, to find a mask that is typed in pieces.
+const TAIL_BYTES: usize = 32;
+
+impl Context {
+    fn of(session: &Session, situation: &Situation, by_text: bool) -> Self {
+        Self {
+            job: session.tty.job(),
+            login: situation.hooked().map(|shell| shell.login.clone()),
+            command: situation.current.as_ref().map(|(id, _)| *id),
+            full_screen: situation.scene.caret.full_screen,
+            prompt: by_text.then(|| text::without_counters(&situation.prompt)),
+        }
+    }
+}
+
+/// What the check has found, for those who act on it.
+#[derive(Default)]
+pub struct Findings {
+    /// Whether it would be typed at a password prompt.
+    pub secret: bool,
+    /// The line once it is typed.
+    composed: Composed,
+}
+
+/// One attempt at one act.
+pub struct Consent<'a> {
+    pub session: &'a Session,
+    pub who: &'a Who,
+    pub act: &'a Act,
+    /// What its sender believes that it will go to, or for an armed input, what that was armed at.
+    pub ties: Ties,
+    pub armed_at: Option<Whereabouts>,
+    approved: Option<Context>,
+    /// Whether it was approved when it was armed, for whatever the terminal would then be doing.
+    pub approved_ahead: bool,
+    /// Whether the person has asked to have it on their prompt instead.
+    pub edits: bool,
+    pub findings: RefCell<Findings>,
+}
+
+/// Refuses text that has a mask in it, which would be written back in place of the secret.
+pub fn check_unmasked(text: &str) -> Result<()> {
+    let Some(mask) = mask_in(text) else { return Ok(()) };
+    let message = format!(
+        "the text has {mask}, which stands for a secret that you can't see and would replace it; change only the parts \
+         that you can see, or ask the person"
+    );
+    Err(Error::new(Code::Policy, message))
+}
+
+impl<'a> Consent<'a> {
+    pub fn new(
+        session: &'a Session,
+        who: &'a Who,
+        act: &'a Act,
+        ties: Ties,
+        approved: Option<Context>,
+        edits: bool,
+    ) -> Self {
+        Self {
+            session,
+            who,
+            act,
+            ties,
+            armed_at: None,
+            approved,
+            approved_ahead: false,
+            edits,
+            findings: RefCell::default(),
+        }
+    }
+
+    pub fn is_approved(&self) -> bool {
+        self.approved.is_some()
+    }
+
+    /// The tightest mode in which the act may go on.
+    pub fn check(&self, situation: &Situation) -> Result<Mode, Stop> {
+        let (session, mode) = (self.session, self.session.keyboard.gate().admit()?);
+        let mut findings = self.findings.borrow_mut();
+        *findings = Findings::default();
+        if self.is_own_to_stop(situation) {
+            return Ok(Mode::Ask);
+        }
+        if let Act::Input(_) = self.act {
+            findings.secret = !self.act.is_ctrl_c() && password::check(session, self.who, situation)?;
+        } else if let Act::Arm(arm) = self.act {
+            findings.secret = text::is_password(&format!("{}:", arm.after));
+        }
+        self.check_place(situation)?;
+        let (mut composed, tail) = {
+            let typing = &session.state().activity.typing;
+            (typing.composed.clone(), typing.tail.clone())
+        };
+        check_unmasked(&(tail + &self.act.characters()))?;
+        let (finding, before) = self.judge(situation, mode, &mut composed)?;
+        findings.composed = composed;
+        let verdict = finding.verdict(mode, &session.policy)?;
+        if self.approved_ahead || (self.is_approved() && matches!(self.act, Act::Arm(_))) {
+            return Ok(Mode::Ask);
+        } else if let Some(approved) = &self.approved {
+            self.check_context(approved, situation)?;
+            return Ok(Mode::Ask);
+        } else if let Some(granted) = verdict {
+            return Ok(granted);
+        }
+        let (kind, verb, text) = self.act.describe();
+        let key = before.map(|before| match self.act {
+            Act::Run(_) => format!("send {text}\n"),
+            _ => format!("{kind} {before}{text}"),
+        });
+        if key.as_ref().is_some_and(|key| session.approvals.trusts(key)) {
+            return Ok(Mode::Ask);
+        }
+        let request = request(self.who, verb, text, self.is_editable(situation))?;
+        let caret = &situation.scene.caret;
+        let by_text = situation.sighting.is_some()
+            && !caret.full_screen
+            && !caret.is_blank()
+            && situation.quiet >= timers::LINE_STANDS;
+        Err(Stop::Ask(Question { request, context: Context::of(session, situation, by_text), key }.into()))
+    }
+
+    /// Refuses an input whose sender has yet to learn that its connection has ended.
+    pub fn check_connection(&self, situation: &Situation) -> Result<()> {
+        let is_lost = |seen: &Whereabouts| seen.has_lost_connection(&place::of(self.session, situation));
+        if self.ties.seen.as_ref().is_some_and(is_lost) { self.check_place(situation) } else { Ok(()) }
+    }
+
+    /// Refuses an input that would go elsewhere than its sender believes.
+    fn check_place(&self, situation: &Situation) -> Result<()> {
+        let sent = match self.act {
+            Act::Run(_) => Sent::Command,
+            Act::Input(_) if self.act.is_ctrl_c() => Sent::Interrupt,
+            Act::Input(_) => Sent::Keys,
+            // It is for whatever prints its pattern.
+            Act::Arm(_) => Sent::Command,
+            _ => return Ok(()),
+        };
+        let (session, mut now) = (self.session, place::of(self.session, situation));
+        // The agent has vouched for a prompt that can't be told.
+        if matches!(self.act, Act::Run(_)) && !now.is_at_prompt() {
+            (now.place, now.recipient) = (Place::Prompt(now.text.clone()), Recipient::Repl);
+        }
+        if self.armed_at.as_ref().is_some_and(|then| then.has_lost_connection(&now)) {
+            return Err(place::refusal(session, "the connection has ended", &now));
+        }
+        let counts =
+            |then: &&Whereabouts| !matches!(self.act, Act::Arm(_)) || then.refused || then.has_lost_connection(&now);
+        let believed = self.ties.believed.as_ref().filter(|_| matches!(self.act, Act::Run(_)));
+        let mut all = believed.into_iter().chain(self.ties.seen.as_ref().filter(counts));
+        all.try_for_each(|then| place::check(session, self.who, sent, then, &now))
+    }
+
+    /// Whether it only interrupts what the agent itself has started or half typed.
+    fn is_own_to_stop(&self, situation: &Situation) -> bool {
+        let is_int = |name: &str| name.trim().to_ascii_uppercase().trim_start_matches("SIG") == "INT";
+        let interrupts =
+            self.act.is_ctrl_c() || matches!(self.act, Act::Signal { signal, pid: None } if is_int(signal));
+        interrupts
+            && (situation.runs_for(self.who)
+                || situation.holder.as_ref().is_some_and(|holder| holder.is_with(self.who)))
+    }
+
+    /// What the rules find, and what stands before it on the line if that is known.
+    fn judge(&self, situation: &Situation, mode: Mode, composed: &mut Composed) -> Result<(Finding, Option<String>)> {
+        let policy = &self.session.policy;
+        if mode == Mode::Allow && policy.deny.is_empty() && policy.ask.is_empty() {
+            *composed = Composed::default();
+            return Ok((Finding::UNLISTED, None));
+        }
+        let input = match self.act {
+            Act::Input(input) => input,
+            Act::Run(Run { command: line, .. }) | Act::Start(line) => {
+                *composed = Composed::default();
+                return Ok((Finding::of(line, policy), Some(String::new())));
+            }
+            // It is judged again when it is typed, with what is then on the line.
+            Act::Arm(arm) => {
+                let keys = encode(&arm.input, &self.session.output.modes(), false)?.writes.concat();
+                return Ok((
+                    Composed::default().follow(&strokes(keys.as_bytes()), Listener::EmptyPrompt, policy),
+                    None,
+                ));
+            }
+            Act::Resize { .. } => return Ok((Finding::default(), None)),
+            Act::Signal { .. } | Act::Line(..) | Act::Close(_) | Act::Destroy | Act::Clear => {
+                return Ok((Finding::UNLISTED, Some(String::new())));
+            }
+        };
+        let listener = listener(situation, composed);
+        let has_line = situation.holder.is_some() || situation.line == Some(Line::Occupied);
+        if has_line && composed.text().is_empty() && listener != Listener::Viewer {
+            composed.lose_track();
+        }
+        let before = match listener {
+            Listener::EmptyPrompt => Some(String::new()),
+            _ => composed.is_known().then(|| composed.text().into()),
+        };
+        let keys = encode(input, &self.session.output.modes(), situation.pastes(input))?;
+        let finding = composed.follow(&strokes(keys.writes.concat().as_bytes()), listener, policy);
+        // What the history or a completion brings differs from one time to the next.
+        let before = before.filter(|_| !finding.unclear);
+        Ok((finding, before))
+    }
+
+    fn check_context(&self, approved: &Context, situation: &Situation) -> Result<()> {
+        if *approved == Context::of(self.session, situation, approved.prompt.is_some()) {
+            return Ok(());
+        }
+        let why = "the terminal had moved on when the person approved it";
+        Err(place::refusal(self.session, why, &place::of(self.session, situation)))
+    }
+
+    fn is_editable(&self, situation: &Situation) -> bool {
+        let text = match self.act {
+            Act::Run(run) => &run.command,
+            Act::Input(Input::Text { text, .. }) if situation.hooked().is_some() || situation.sees_prompt() => text,
+            _ => return false,
+        };
+        let pastes = situation.scene.pastes && !situation.scene.caret.full_screen;
+        !text.trim_end_matches(['\r', '\n']).contains(|c: char| c.is_control() && !(pastes && matches!(c, '\n' | '\t')))
+    }
+
+    /// Marks the place in the recording, just before the act is typed.
+    pub fn typing(&self) {
+        let text =
+            || if self.findings.borrow().secret { "(at a password prompt)".into() } else { self.act.describe().2 };
+        self.session.host.mark_recording(&|| visible(&format!("{}: {}", self.who.label(), text())));
+    }
+
+    /// Notes that the act has been typed, `whole` or not.
+    pub fn typed(&self, whole: bool) {
+        let Findings { composed, secret, .. } = &mut *self.findings.borrow_mut();
+        let typing = &mut self.session.state().activity.typing;
+        let text = if *secret { String::new() } else { std::mem::take(&mut typing.tail) + &self.act.characters() };
+        typing.tail = text[text.ceil_char_boundary(text.len().saturating_sub(TAIL_BYTES))..].into();
+        typing.composed = if *secret { Composed::default() } else { std::mem::take(composed) };
+        if !whole {
+            typing.composed.lose_track();
+        }
+    }
+}
+
+/// What the person is asked.
+pub fn request(who: &Who, verb: &'static str, text: String, editable: bool) -> Result<Request> {
+    if text.len() > APPROVAL_BYTES {
+        let message =
+            format!("this needs the person's approval, and they can be shown {APPROVAL_BYTES} bytes; send it in parts");
+        return Err(Error::new(Code::TooLarge, message));
+    }
+    Ok(Request { who: who.label(), verb, text, editable })
+}
+
+fn listener(situation: &Situation, composed: &Composed) -> Listener {
+    let (scene, sight) = (&situation.scene, situation.sight());
+    let inner = scene.caret.full_screen.then(|| situation.within_multiplexer(false)).flatten().map(|seen| seen.sight);
+    let is_prompt = |sight: Option<Sight>| matches!(sight, Some(Sight::Prompt(_)));
+    let typed = situation.hooked().and_then(|shell| scene.caret.before.strip_prefix(&shell.prompt.before));
+    if situation.holder.is_none()
+        && (situation.line == Some(Line::Empty) || is_prompt(sight) || (scene.is_multiplexer() && is_prompt(inner)))
+    {
+        Listener::EmptyPrompt
+    } else if typed.is_some_and(|typed| !typed.is_empty() && typed == composed.text()) && scene.caret.ends_line() {
+        Listener::ConfirmedLine
+    } else if matches!(sight, Some(Sight::FullScreen | Sight::Pager | Sight::More))
+        && !scene.is_multiplexer()
+        && !is_prompt(inner)
+        && situation.holder.is_none()
+    {
+        Listener::Viewer
+    } else {
+        Listener::Other
+    }
+}

@@ -1,0 +1,324 @@
+//! Carries out an agent's act: at once, or once the person has approved it. A request belongs to the session,
+//! so it outlasts a call that runs out of time, but not one that is cancelled.
+
+use std::rc::Rc;
+
+use tokio::sync::{oneshot, watch};
+use tokio::task::spawn_local;
+use tokio::time::{Instant, timeout, timeout_at};
+
+use super::act::Act;
+use super::approvals::Ticket;
+use super::authorize::Consent;
+use super::request::{Context, Stop};
+use super::{authorize, password, triggers, typing};
+use crate::config::Policy;
+use crate::gate::{Answer, Finding, Request};
+use crate::model::{Code, Done, Error, Input, Mode, Result, Started, Ties, Typed, Whereabouts, Who, timers};
+use crate::session::observe::external;
+use crate::session::observe::place::whereabouts_now;
+use crate::session::observe::situation::Situation;
+use crate::session::owner::Session;
+use crate::session::run::start::start;
+use crate::store::Entry;
+
+/// An act that the person is asked about.
+struct Asked {
+    who: Who,
+    act: Act,
+    ties: Ties,
+    context: Option<Context>,
+    key: Option<String>,
+    secret: bool,
+}
+
+/// Adds what was decided about `act` to the audit. A `secret` one's text is left out.
+fn audit(session: &Session, who: &Who, act: &Act, secret: bool, decision: &str, note: Option<&str>) {
+    let (kind, _, text) = act.describe();
+    // The terminal's own lines follow the first.
+    let note = note.map(|note| note.lines().next().unwrap_or_default()).or(secret.then_some("at a password prompt"));
+    session.audit(Entry {
+        by: if let Who::Agent(reader) = who { Some(reader.clone()) } else { None },
+        kind: Some(kind.into()),
+        text: Some(text).filter(|_| !secret),
+        decision: Some(decision.into()),
+        note: note.map(String::from),
+        event: "input".into(),
+        ..Entry::default()
+    });
+}
+
+/// Writes the audit's entry when an attempt ends, even if that is because it was cancelled.
+struct Attempt<'a> {
+    consent: Consent<'a>,
+    decision: Option<(String, Option<String>)>,
+}
+
+impl Drop for Attempt<'_> {
+    fn drop(&mut self) {
+        let Consent { session, who, act, findings, .. } = &self.consent;
+        let cancelled = || ("cancelled".into(), Some("the call was cancelled; some of it may have been typed".into()));
+        let (decision, note) = self.decision.take().unwrap_or_else(cancelled);
+        let went_ahead = ["allowed", "approved", "edited"].contains(&decision.as_str());
+        // A refusal for any other cause may have come at a password prompt too.
+        let is_typing = matches!(act, Act::Input(_) | Act::Run(_)) && !act.is_ctrl_c();
+        let at_password = || !went_ahead && is_typing && password::sighting(session, &Situation::of(session)).is_some();
+        audit(session, who, act, findings.borrow_mut().secret || at_password(), &decision, note.as_deref());
+        if let Who::Agent(reader) = who {
+            session.end_input(reader);
+        }
+    }
+}
+
+impl Attempt<'_> {
+    /// `decision` is what the audit calls it if it goes ahead.
+    async fn make(&mut self, session: &Rc<Session>, deadline: Instant, decision: &str) -> Result<Done, Stop> {
+        let consent = &self.consent;
+        if let Who::Agent(reader) = consent.who {
+            session.begin_input(reader);
+        }
+        let done = match consent.act {
+            Act::Input(input) if consent.edits => typing::offer(consent, input, deadline).await,
+            Act::Input(input) => typing::type_in(consent, input, deadline).await.map(Done::Input),
+            Act::Arm(arm) => triggers::arm(session, consent, arm, fire).map(|()| Done::Armed),
+            Act::Run(run) => start(session, consent, run, deadline).await.map(Done::Run),
+            act => perform(consent, act).await,
+        };
+        let done = match done {
+            Ok(done) => Ok(done),
+            // A run says so in its result.
+            Err(Stop::Refused(error)) => match (&error.here, consent.act, error.parts()) {
+                (Some(here), Act::Run(_), (why, last_lines)) => Ok(Done::Run(Started::Moved {
+                    here: (**here).clone(),
+                    last_lines: last_lines.into(),
+                    why: Some(why.into()),
+                })),
+                _ => Err(error),
+            },
+            Err(ask) => {
+                self.decision = Some(("asked".into(), None));
+                return Err(ask);
+            }
+        };
+        self.decision = Some(match &done {
+            Err(error) if error.code == Code::Declined && consent.edits => (decision.into(), None),
+            Err(error) => (error.code.to_string(), Some(error.message.clone())),
+            Ok(Done::Run(Started::Moved { why, .. })) => (Code::Changed.to_string(), why.clone()),
+            Ok(Done::Input(Typed { taken, total, .. })) if taken < total => {
+                (decision.into(), Some(format!("only the first {taken} of {total} bytes were typed")))
+            }
+            Ok(_) => (decision.into(), None),
+        });
+        let did = match &done {
+            Ok(Done::Input(_) | Done::Run(Started::Typed { .. })) if !consent.edits => "typed",
+            Ok(Done::Signal(_)) => "sent a signal",
+            Ok(Done::Armed) => "armed an input",
+            _ => return Ok(done?),
+        };
+        session.person.hint(format!("{} {did}", consent.who.label()));
+        Ok(done?)
+    }
+}
+
+/// Has the host carry out an act that types nothing.
+async fn perform(consent: &Consent<'_>, act: &Act) -> Result<Done, Stop> {
+    let session = consent.session;
+    if let Act::Destroy = act {
+        external::catch_up(session).await?;
+    }
+    let done = session.host.perform(act, &|| consent.check(&Situation::of(session))).await?;
+    if let Act::Clear = act {
+        // Only what is left can show where later text goes on. The next call looks if this can't.
+        let _ = external::look(session).await;
+    }
+    Ok(done)
+}
+
+pub async fn submit(session: &Rc<Session>, who: Who, act: Act, mut ties: Ties, deadline: Instant) -> Result<Done> {
+    if session.host.is_held() && !matches!(act, Act::Close(_)) {
+        return Err(Error::new(
+            Code::Busy,
+            "its program starts only once the person has approved that; wait with read",
+        ));
+    }
+    if !matches!(act, Act::Resize { .. }) {
+        while let Some(Ticket { id, .. }) = session.approvals.ticket(&who) {
+            let why = "a later input of yours has replaced this one, which was not typed";
+            session.person.withdraw(id, Error::new(Code::Declined, why));
+            session.approvals.forget(id);
+        }
+    }
+    if ties.seen.is_none() && matches!(act, Act::Input(_) | Act::Run(_)) {
+        ties.seen = Some(whereabouts_now(session));
+    }
+    let mut attempt = Attempt { consent: Consent::new(session, &who, &act, ties.clone(), None, false), decision: None };
+    let done = attempt.make(session, deadline, "allowed").await;
+    let secret = attempt.consent.findings.borrow().secret;
+    drop(attempt);
+    let Err(Stop::Ask(question)) = done else { return done.map_err(Stop::into_error) };
+    let asked = Asked { who, act, ties, context: Some(question.context), key: question.key, secret };
+    follow(session, ask(session, asked, question.request)?, deadline).await
+}
+
+/// Types input that was armed at `armed_at`, unless the gate now refuses it. Nobody is asked.
+async fn fire(session: Rc<Session>, who: Who, input: Input, armed_at: Whereabouts, approved: bool) -> Result<()> {
+    let (session, who) = (&session, &who);
+    let act = Act::Input(input);
+    let mut attempt =
+        Attempt { consent: Consent::new(session, who, &act, Ties::default(), None, false), decision: None };
+    attempt.consent.armed_at = Some(armed_at);
+    attempt.consent.approved_ahead = approved;
+    match attempt.make(session, Instant::now() + timers::READY, if approved { "approved" } else { "allowed" }).await {
+        Err(stop) => {
+            let error = stop.into_error();
+            attempt.decision = Some((error.code.to_string(), Some(error.message.clone())));
+            Err(error)
+        }
+        Ok(Done::Input(Typed { taken, total, stopped, .. })) if taken < total || stopped.is_some() => {
+            let (code, why) =
+                stopped.map_or((Code::NotReady, String::new()), |error| (error.code, format!(": {}", error.message)));
+            Err(Error::new(code, format!("only the first {taken} of {total} bytes were typed{why}")))
+        }
+        Ok(_) => Ok(()),
+    }
+}
+
+/// What the person must be asked before `who` may start a session with `line` in `mode`, if anything.
+pub fn judge_start(who: &Who, line: String, mode: Mode, policy: &Policy) -> Result<Option<Request>> {
+    if mode > Mode::Ask {
+        let message = format!("the person has new sessions start in mode {mode}, so agents can't spawn any; ask them");
+        return Err(Error::new(Code::Denied, message));
+    }
+    authorize::check_unmasked(&line)?;
+    let is_free = Finding::of(&line, policy).verdict(mode, policy)?.is_some();
+    (!is_free).then(|| authorize::request(who, "start", line, false)).transpose()
+}
+
+/// Adds the start of an agent's session to the audit, and makes the `request` that it needs.
+pub fn note_start(session: &Rc<Session>, who: Who, line: String, request: Option<Request>) -> Result<()> {
+    let act = Act::Start(line);
+    audit(session, &who, &act, false, if request.is_some() { "asked" } else { "allowed" }, None);
+    let asked = Asked { who, act, ties: Ties::default(), context: None, key: None, secret: false };
+    request.map_or(Ok(()), |request| ask(session, asked, request).map(drop))
+}
+
+fn ask(session: &Rc<Session>, asked: Asked, request: Request) -> Result<Ticket> {
+    let refused = |error: &Error| {
+        audit(session, &asked.who, &asked.act, asked.secret, &error.code.to_string(), Some(&error.message))
+    };
+    let (id, answered) = session.person.ask(request).inspect_err(refused)?;
+    let (who, (done, outcome), owner) = (asked.who.clone(), watch::channel(None), Rc::clone(session));
+    let task = spawn_local(async move {
+        let outcome = see_through(&owner, id, &asked, answered).await;
+        let unstarted = outcome.as_ref().err().filter(|_| matches!(asked.act, Act::Start(_))).map(|error| error.code);
+        done.send_replace(Some(outcome));
+        unstarted.into_iter().for_each(|code| owner.host.abandon(code));
+    });
+    let ticket = Ticket { id, who, outcome, task: task.abort_handle() };
+    session.approvals.keep(ticket.clone());
+    Ok(ticket)
+}
+
+async fn see_through(
+    session: &Rc<Session>,
+    id: u64,
+    asked: &Asked,
+    mut answered: oneshot::Receiver<Result<Answer>>,
+) -> Result<Done> {
+    let answer = match timeout(session.ask_timeout, &mut answered).await {
+        Ok(answer) => answer,
+        Err(_) => {
+            let message = format!(
+                "nobody answered within {:?}, so the request is withdrawn; tell the person",
+                session.ask_timeout
+            );
+            session.person.withdraw(id, Error::new(Code::NoAnswer, message));
+            answered.await
+        }
+    };
+    let answer =
+        answer.unwrap_or_else(|lost| Err(Error::failed("ask the person", lost))).and_then(|answer| match answer {
+            Answer::No => {
+                Err(Error::new(Code::Declined, "the person said no; ask them what they want, and don't go round it"))
+            }
+            answer => Ok(answer),
+        });
+    let Asked { who, act, ties, context, key, secret } = asked;
+    let answer =
+        answer.inspect_err(|error| audit(session, who, act, *secret, &error.code.to_string(), Some(&error.message)))?;
+    if let Some(key) = key.clone().filter(|_| answer == Answer::Always && !secret) {
+        session.approvals.trust(key);
+    }
+    let edits = answer == Answer::Edit;
+    let mut attempt =
+        Attempt { consent: Consent::new(session, who, act, ties.clone(), context.clone(), edits), decision: None };
+    let done = match external::look(session).await {
+        Ok(()) => attempt
+            .make(session, Instant::now() + timers::UNATTENDED, if edits { "edited" } else { "approved" })
+            .await
+            .map_err(Stop::into_error),
+        Err(error) => {
+            attempt.decision = Some((error.code.to_string(), Some(error.message.clone())));
+            Err(error)
+        }
+    };
+    let why_not = match &done {
+        Ok(Done::Run(Started::Moved { .. })) | Err(Error { code: Code::Changed, .. }) => {
+            "the terminal has moved on since it asked"
+        }
+        Err(Error { code: Code::PersonTyping, .. }) => "you have an unfinished line",
+        Err(Error { code: Code::Declined, .. }) | Ok(_) => return done,
+        Err(Error { code: Code::Denied | Code::Private, .. }) => "agent input is off",
+        Err(Error { code: Code::PasswordPrompt, .. }) => "a password is being asked for",
+        Err(Error { code: Code::NotReady | Code::Busy, .. }) => "the terminal wasn't ready for it",
+        Err(error) => error.parts().0,
+    };
+    session.person.tell(format!("pairtty {}: not done, since {why_not}", session.name));
+    done
+}
+
+/// Withdraws a request whose call is dropped.
+struct Cancel<'a>(&'a Session, Option<&'a Ticket>);
+
+impl Drop for Cancel<'_> {
+    fn drop(&mut self) {
+        // A session that was spawned is no part of the call that waits for it.
+        if let Some(ticket) = self.1.filter(|_| !self.0.host.is_held()) {
+            if !self.0.person.withdraw(ticket.id, Error::new(Code::Declined, "the call that asked was cancelled")) {
+                ticket.task.abort();
+            }
+            self.0.approvals.forget(ticket.id);
+        }
+    }
+}
+
+async fn follow(session: &Session, ticket: Ticket, deadline: Instant) -> Result<Done> {
+    let (mut outcome, mut cancel) = (ticket.outcome.clone(), Cancel(session, Some(&ticket)));
+    let is_open = || session.person.open_request() == Some(ticket.id);
+    let _ = timeout_at(deadline, outcome.wait_for(Option::is_some)).await.is_ok();
+    if !is_open() {
+        let _ = timeout(timers::READY, outcome.wait_for(Option::is_some)).await.is_ok();
+    }
+    cancel.1 = None;
+    let (done, is_lost) = (outcome.borrow().clone(), outcome.has_changed().is_err());
+    if done.is_some() || is_lost {
+        session.approvals.forget(ticket.id);
+        return done.unwrap_or_else(|| {
+            Err(Error::new(Code::Declined, "another call of yours has cancelled the request; read"))
+        });
+    }
+    let state = match (is_open(), session.person.is_attending()) {
+        (true, true) => "the person has been asked".into(),
+        (true, false) => format!("nobody is attached, so ask the person to run pairtty attach {}", session.name),
+        (false, _) => "the person has answered, and is still at the keyboard".into(),
+    };
+    Err(Error::new(Code::Approval, state))
+}
+
+/// Goes on waiting for the request of `who`'s that an earlier call has left.
+pub async fn carry_on(session: &Session, who: &Who, deadline: Instant) -> Result<Done> {
+    match session.approvals.ticket(who) {
+        Some(ticket) => follow(session, ticket, deadline).await,
+        None => Ok(Done::Nothing),
+    }
+}

@@ -1,0 +1,232 @@
+//! Picks the way to run a command at whatever is up, or says why there is none.
+
+use regex::Regex;
+
+use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat, Who, timers};
+use crate::session::input::authorize::Consent;
+use crate::session::input::password;
+use crate::session::input::request::Stop;
+use crate::session::observe::situation::{Line, Situation};
+use crate::session::owner::{Owner, Session};
+use crate::session::state::runs::{Known, Record, Way};
+use crate::session::turn::take::Purpose;
+use crate::shell::repl::Learned;
+use crate::shell::{Phase, Program, Sight, markers, text};
+
+/// What is up.
+#[derive(Clone, Debug)]
+pub enum Target {
+    Hooked,
+    /// A prompt without marks, and its text, which log lines may have followed.
+    Bare(Known, String),
+    /// A shell in a tmux or screen.
+    Within,
+}
+
+pub struct Choose<'a> {
+    pub session: &'a Session,
+    pub consent: &'a Consent<'a>,
+    pub treat: Treat,
+    pub pattern: Option<Regex>,
+}
+
+fn busy() -> Error {
+    Error::new(Code::Busy, "an earlier run hasn't finished; call run without command to wait for it")
+}
+
+fn not_ready(message: impl std::fmt::Display) -> Error {
+    Error::new(Code::NotReady, format!("{message}. Its last lines:"))
+}
+
+impl Choose<'_> {
+    fn within(&self, situation: &Situation) -> Result<Target> {
+        let screen = self.session.state().emulator.screen();
+        let has_status = screen.rows.last().is_some_and(|row| markers::is_status_line(row));
+        if !(situation.scene.is_multiplexer()
+            || (situation.scene.is_far() && (has_status || self.treat == Treat::Shell)))
+        {
+            return Err(self.obstacle(situation));
+        }
+        if markers::is_split(&screen.rows, screen.size.cols.into()) {
+            return Err(not_ready(
+                "the tmux or screen in this session is split; ask the person to zoom a pane, or use send",
+            ));
+        }
+        let below = &screen.rows[usize::from(screen.cursor_row).min(screen.rows.len() - 1)..screen.rows.len() - 1];
+        let sighting = situation.within_multiplexer(false).filter(|_| below.iter().all(String::is_empty));
+        let caret = &situation.scene.caret;
+        let known = matches!(self.session.state().activity.memory.of(&caret.before), Some(Known::Shell));
+        let vouched = (self.treat == Treat::Shell || known) && !caret.is_blank() && caret.ends_line();
+        match sighting.map(|sighting| sighting.sight) {
+            _ if self.unfinished_run(situation) => Err(self.obstacle(situation)),
+            Some(Sight::Prompt(Program::Shell)) if situation.quiet >= timers::LINE_STANDS => Ok(Target::Within),
+            None | Some(Sight::Prompt(_)) if vouched && below.iter().all(String::is_empty) => Ok(Target::Within),
+            _ => Err(not_ready(
+                "the tmux or screen in this session shows no shell's prompt that can be told; if it is one, give as: shell",
+            )),
+        }
+    }
+
+    /// The prompt at which the last run ended, if nothing has happened since. It may stand after output
+    /// that had no last newline.
+    fn same_prompt(&self, situation: &Situation) -> Option<Target> {
+        let activity = &self.session.state().activity;
+        let run = activity.runs.front().filter(|run| run.here.entered == activity.moves.count())?;
+        let Way::Prompt { learned, shell, .. } = &run.way else { return None };
+        let (shown, prompt) = match run.outcome.as_ref()? {
+            Outcome::Prompt(prompt) => (prompt, prompt.as_str()),
+            Outcome::Needs(need) if need.continues => (&need.text, learned.text()),
+            _ => return None,
+        };
+        let caret = &situation.scene.caret;
+        let line = activity.tracker.command(run.id)?.until?.back(1);
+        let same = caret.before.ends_with(shown) && caret.ends_line() && caret.line.since(line) <= 1;
+        let known = if *shell { Known::Shell } else { Known::Other(learned.pattern().cloned()) };
+        (same && self.treat == Treat::Auto && self.pattern.is_none()).then(|| Target::Bare(known, prompt.into()))
+    }
+
+    fn bare(&self, situation: &Situation) -> Result<Target> {
+        let (caret, contents) = (&situation.scene.caret, self.session.state());
+        let (prompt, sight) = (situation.prompt.clone(), situation.sight());
+        let known = contents.activity.memory.of(&prompt).cloned();
+        let unmarked_run = situation.current.as_ref().is_some_and(|(id, _)| contents.activity.tracker.is_unmarked(*id));
+        drop(contents);
+
+        let shell = if let Some(Known::Unhookable) = known { Known::Unhookable } else { Known::Shell };
+        let fits = |pattern: &Regex| Learned::new(&prompt, Some(pattern.clone())).find(&prompt, false).is_some();
+        let told = match (&self.pattern, self.treat) {
+            (Some(pattern), _) if !fits(pattern) => return Err(not_ready("the cursor's line doesn't end with prompt")),
+            (_, Treat::Shell) if text::is_windows_prompt(&prompt) => Some(Known::Other(self.pattern.clone())),
+            (_, Treat::Shell) => Some(shell.clone()),
+            (Some(_), _) | (_, Treat::Prompt) => Some(Known::Other(self.pattern.clone())),
+            _ => None,
+        };
+        let asks = situation.sighting.is_some_and(|sighting| match sighting.sight {
+            Sight::Question | Sight::Continuation => told.is_none() && known.is_none(),
+            sight => !matches!(sight, Sight::Prompt(_)),
+        });
+        if unmarked_run || asks || prompt.trim().is_empty() || situation.scene.is_busy() || !caret.ends_line() {
+            return Err(self.obstacle(situation));
+        }
+        let settled = situation.settled_sight().is_some();
+        let way = match (told.or(known), sight) {
+            (Some(way), _) if settled || situation.quiet >= timers::SETTLED => way,
+            (None, Some(Sight::Prompt(Program::Shell))) if settled => shell,
+            (None, Some(Sight::Prompt(Program::Other))) if settled => Known::Other(None),
+            _ => return Err(self.obstacle(situation)),
+        };
+        Ok(Target::Bare(way, prompt))
+    }
+
+    /// Whether an agent has started what has the terminal.
+    fn is_own(&self, situation: &Situation) -> bool {
+        match &situation.current {
+            Some((_, by)) => *by != Who::Person,
+            None => self.session.owner != Owner::Person || self.session.state().activity.moves.is_last_line_an_agents(),
+        }
+    }
+
+    fn unfinished_run(&self, situation: &Situation) -> bool {
+        let Some((id, _)) = situation.current else { return false };
+        let activity = &self.session.state().activity;
+        let is_run = activity.runs.iter().any(|run| run.id == id && run.outcome.is_none());
+        // A command that has led to another prompt is no longer something to wait for.
+        let led_on = id < activity.tracker.last_id() || situation.scene.caret.full_screen || situation.sees_prompt();
+        is_run && (activity.tracker.is_unmarked(id) || !led_on)
+    }
+
+    fn target(&self, situation: &Situation) -> Result<Target> {
+        let settling = {
+            let activity = &self.session.state().activity;
+            let ended = |id| activity.tracker.command(id).is_some_and(|command| command.outcome.is_some());
+            let is_open = |run: &&Record| run.outcome.is_none();
+            let is_asking = |run: &Record| situation.needs_asking && run.id == activity.tracker.last_id();
+            activity.runs.iter().filter(is_open).any(|run| ended(run.id) || is_asking(run))
+        };
+        if settling || (situation.holder.is_some() && self.unfinished_run(situation)) {
+            return Err(busy());
+        }
+        match (situation.hooked(), situation.line) {
+            _ if situation.holder.is_some() => Err(not_ready(
+                "you have an unfinished line there; finish it with send, or drop it with send_key ctrl-c",
+            )),
+            _ if situation.needs_asking => Ok(Target::Hooked),
+            (Some(shell), Some(Line::Occupied)) if !shell.submits => {
+                Err(not_ready("there is text after the prompt; send_key ctrl-c drops it"))
+            }
+            (Some(_), Some(Line::Drawing)) => Err(not_ready("the prompt is still being drawn; try again")),
+            _ if situation.has_left_editor(situation.scene.tty) => {
+                Err(not_ready("the shell has just taken a line; wait with read"))
+            }
+            (Some(_), _) => Ok(Target::Hooked),
+            _ if situation.scene.caret.full_screen => self.within(situation),
+            _ => self.same_prompt(situation).map_or_else(|| self.bare(situation), Ok),
+        }
+    }
+
+    /// Says what is there instead of a prompt.
+    fn obstacle(&self, situation: &Situation) -> Error {
+        let prompt_like = situation.sees_prompt();
+        let within_run = situation.scene.is_multiplexer() && self.unfinished_run(situation);
+        let caret = &situation.scene.caret;
+        let stranded =
+            situation.shell.as_ref().is_some_and(|shell| shell.phase == Phase::Prompt && shell.prompt == *caret);
+        match situation.state() {
+            State::FullScreen if stranded => {
+                not_ready("a program has left the shell on its full screen, where output isn't kept; send tput rmcup")
+            }
+            State::FullScreen | State::Pager if !within_run && !self.is_own(situation) => not_ready(
+                "the person has a full-screen program or a pager up, which may hold unsaved work; screen shows it. Ask them \
+                 before you press any key there",
+            ),
+            State::FullScreen if !within_run => not_ready("a full-screen program is up; use screen and send_key"),
+            State::Pager => not_ready("a pager is up; leave it with send_key q"),
+            State::Password if self.session.agent_passwords => not_ready("a password is being asked for; use send"),
+            State::Password => {
+                situation.sighting.inspect(|&sighting| password::call_person(self.session, &situation.need(sighting)));
+                not_ready("a password is being asked for, which is the person's to type")
+            }
+            State::Question => not_ready("a program is waiting for an answer; use send"),
+            _ if self.unfinished_run(situation) => busy(),
+            State::Running if !prompt_like => not_ready("a command is running; wait with read"),
+            _ if caret.is_blank() && self.session.state().emulator.hidden_before_cursor().is_some() => {
+                not_ready("the cursor's line was printed in private; ask the person to press Enter for a new prompt")
+            }
+            _ if caret.is_blank() && self.session.link.noisy => {
+                not_ready("no prompt is up; wait with read, or if the device is idle, get one with send_key ctrl-c")
+            }
+            _ if situation.scene.caret.is_blank() => not_ready("no prompt is up; wait with read"),
+            _ => not_ready(
+                "it can't be told what this prompt is; give as: shell for a Unix shell, or as: prompt for anything else",
+            ),
+        }
+    }
+}
+
+impl Purpose for Choose<'_> {
+    type Choice = Target;
+
+    fn choose(&self, situation: &Situation) -> Result<Target> {
+        self.target(situation)
+    }
+
+    fn check_connection(&self, situation: &Situation) -> Result<()> {
+        self.consent.check_connection(situation)
+    }
+
+    fn consent(&self, situation: &Situation) -> Result<Mode, Stop> {
+        self.consent.check(situation)
+    }
+
+    fn tests_prompt(&self, situation: &Situation, target: &Target) -> bool {
+        let to_be_probed = matches!(target, Target::Bare(Known::Shell, _)) && self.session.hooks;
+        let is_doubtful = situation.needs_asking
+            || matches!(situation.line, Some(Line::Displaced | Line::Occupied))
+            || situation.editor().is_some_and(|shell| shell.is_moved);
+        situation.stirred.is_some() || situation.unseen || is_doubtful || to_be_probed
+    }
+
+    fn submits(&self) -> bool {
+        !self.consent.edits
+    }
+}

@@ -1,0 +1,253 @@
+//! Probes a shell and types its hook, while its output is withheld. If all goes well the person sees none of it,
+//! and otherwise all of it.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use memchr::memmem;
+use tokio::time::{Instant, timeout_at};
+
+use crate::gate::Unseen;
+use crate::model::{Code, Error, Result, Who, timers};
+use crate::session::input::request::Stop;
+use crate::session::observe::place;
+use crate::session::observe::place::whereabouts_now;
+use crate::session::observe::situation::Situation;
+use crate::session::owner::Session;
+use crate::session::state::screen::Contents;
+use crate::session::turn::held::Turn;
+use crate::session::turn::take::Errand;
+use crate::session::turn::write::keys_for;
+use crate::shell::{Filter, Kind, Nonce, Phase, hook, text};
+use crate::term::{Scanner, Token};
+
+/// What came of it.
+pub enum Hooking {
+    Hooked,
+    /// It is a shell, but its marks don't arrive.
+    NoMarks,
+}
+
+/// The text in `bytes`, without escape sequences.
+fn plain(bytes: &[u8]) -> String {
+    let mut plain = Vec::new();
+    Scanner::default().feed(bytes, |token| {
+        if let Token::Text(text) = token {
+            plain.extend(text);
+        }
+    });
+    String::from_utf8_lossy(&plain).into()
+}
+
+fn last_row(bytes: &[u8]) -> Option<&[u8]> {
+    memchr::memrchr(b'\n', bytes).map(|at| &bytes[at + 1..])
+}
+
+/// The lines that a background job has printed into `held`, up to the hook's first mark. The rest is the echo of the probe
+/// and of the `typed` lines, and the probe's answer.
+fn others_output(held: &[u8], nonce: Nonce, typed: &[String]) -> Vec<String> {
+    /// So many bytes tell where a typed line's echo ends.
+    const END_BYTES: usize = 12;
+    let (probe, before_marks) = (hook::probe(nonce), memmem::find(held, nonce.opening().as_bytes()).unwrap_or(0));
+    let typed = || typed.iter().chain([&probe]).filter(|line| !line.is_empty());
+    let other = |line: String| {
+        let after_echo =
+            typed().find_map(|typed| Some(line.rsplit_once(&typed[typed.len().saturating_sub(END_BYTES)..])?.1));
+        let line = after_echo.unwrap_or(&line).trim_end();
+        let is_ours = line.contains("__pt")
+            || line.contains(&nonce.to_string())
+            || typed().any(|typed| typed.contains(line.trim()));
+        (!is_ours).then(|| line.to_owned())
+    };
+    held[..before_marks].split(|&byte| byte == b'\n').map(plain).filter_map(other).collect()
+}
+
+/// Hooks the shell of a terminal that was open already, once that shows an empty prompt.
+pub async fn hook_soon(session: Rc<Session>) {
+    let (start, who) = (Instant::now(), Who::Agent("pairtty".into()));
+    let at_prompt = Errand(|situation: &Situation| situation.at_shell_prompt() && situation.hooked().is_none());
+    while session.hooks && start.elapsed() < 2 * timers::SHELL_ANSWER {
+        match Turn::take(&session, &who, &at_prompt, Instant::now() + timers::SHELL_ANSWER).await {
+            Ok((mut turn, situation, ())) => return drop(hook(&mut turn, &situation.prompt).await),
+            Err(Stop::Refused(Error { code: Code::NotReady, .. })) => {}
+            Err(_) => return,
+        }
+    }
+}
+
+struct Hooker<'a, 'b> {
+    turn: &'a mut Turn<'b>,
+    nonce: Nonce,
+    /// The prompt that is on the person's screen.
+    prompt: &'a str,
+}
+
+/// Hooks the shell whose empty `prompt` is up.
+pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
+    let session = turn.session;
+    let nonce = session.state().activity.nonce();
+    if !session.output.withhold().await? {
+        return Ok(Hooking::NoMarks);
+    }
+    let mut hooker = Hooker { turn, nonce, prompt };
+    let outcome = hooker.steps().await;
+    session.output.reveal(0, &[]);
+    hooker.turn.check_target().await?;
+    let Some(edits) = outcome? else { return Ok(Hooking::NoMarks) };
+    let at_prompt = |contents: &Contents| {
+        let shell = contents.activity.tracker.shell();
+        shell.is_some_and(|shell| shell.serial == Some(nonce.serial) && shell.phase == Phase::Prompt)
+    };
+    if !hooker.turn.wait_for_echo(at_prompt).await {
+        return Ok(Hooking::NoMarks);
+    }
+    hooker.turn.check_target().await?;
+    // Where a further hop has ended without a word, only the prompt shows that another machine has taken the hook.
+    if text::names_another_login(prompt, &Situation::of(session).prompt) {
+        return Err(place::refusal(session, "another machine has answered", &whereabouts_now(session)));
+    }
+    session.state().activity.unseen.iter_mut().for_each(Unseen::confirm_idle);
+    if !edits {
+        session.state().activity.tracker.lacks_editor();
+    }
+    Ok(Hooking::Hooked)
+}
+
+impl Hooker<'_, '_> {
+    /// Says whether the shell has a line editor, or None if no mark came.
+    async fn steps(&mut self) -> Result<Option<bool>> {
+        let nonce = self.nonce;
+        // A shell that answers too late gets an empty line in place of the hook.
+        self.type_line(&hook::probe(nonce), b"\r").await?;
+        let Some(((kind, status), held)) = self.wait(|held, _| hook::answer(&plain(held), nonce)).await? else {
+            return Err(Error::new(
+                Code::NotReady,
+                "a line was typed to ask which shell this is, and none answered; read, and give as: prompt if it isn't one",
+            ));
+        };
+        if plain(&held).lines().any(text::tells_of_broken_connection) {
+            return Ok(None);
+        }
+        self.turn.session.output.expect_long_lines();
+        // fish's editor may still have the tty, which then doesn't turn a return into a newline.
+        let end = if kind == Kind::Fish { "\n" } else { "\r" };
+        let lines = hook::lines(kind, nonce, status, !self.turn.session.link.noisy);
+        self.turn.write_all((lines.join(end) + end).as_bytes(), b"").await?;
+        let Some((mut end, mut held)) = self.wait_for_prompt(kind, 0).await? else {
+            self.hide_if_declined();
+            return Ok(None);
+        };
+        let bracket = format!("{}{}", hook::PRINTED_BRACKET, nonce.opening());
+        let edits = memmem::find(&held, bracket.as_bytes()).is_none();
+        if !edits {
+            self.type_line(&hook::no_brackets(status), b"").await?;
+            let Some(second) = self.wait_for_prompt(kind, end).await? else { return Ok(None) };
+            (end, held) = second;
+        }
+        let others = if kind == Kind::Fish { Vec::new() } else { others_output(&held[..end], nonce, &lines) };
+        self.turn.session.output.reveal(end, &self.in_place_of(&held[..end], &others));
+        Ok(Some(edits))
+    }
+
+    /// A hook that says that it has taken itself out has done no harm, and so isn't shown.
+    fn hide_if_declined(&self) {
+        let (session, mark) = (self.turn.session, format!("{};N\x07", self.nonce));
+        if let Some(held) = session.output.withheld().filter(|held| memmem::find(held, mark.as_bytes()).is_some()) {
+            session.output.reveal(held.len(), &self.in_place_of(&held, &[]));
+        }
+    }
+
+    async fn type_line(&mut self, line: &str, then: &[u8]) -> Result<()> {
+        self.turn.write_all(keys_for(line, false).as_bytes(), then).await
+    }
+
+    /// Waits for the first prompt after the byte `from` of what is withheld, and gives its end.
+    async fn wait_for_prompt(&self, kind: Kind, from: usize) -> Result<Option<(usize, Vec<u8>)>> {
+        let (marks, session) = (["B", "P"].map(|kind| self.nonce.opening() + kind), self.turn.session);
+        self.wait(|held, quiet| {
+            let at = marks.iter().find_map(|mark| memmem::find(&held[from..], mark.as_bytes()))?;
+            let end = from + at + memchr::memchr(0x07, &held[from + at..])? + 1;
+            let after = plain(&held[end..]);
+            // fish and bash draw their prompts after their marks.
+            let is_drawn = match kind {
+                Kind::Fish
+                    if after.contains(|c: char| c.is_ascii_graphic()) && session.output.modes().bracketed_paste() =>
+                {
+                    quiet >= timers::DRAWN
+                }
+                Kind::Fish => quiet >= timers::HOOK_MISSED,
+                // readline's mark comes before the prompt's last line.
+                _ if held[..end].ends_with(b";P\x07") => {
+                    (!after.is_empty() && self.prompt.ends_with(&after) && text::ends_like_a_prompt(&after))
+                        || quiet >= if after.is_empty() { timers::HOOK_MISSED } else { timers::DRAWN }
+                }
+                _ => return Some(end),
+            };
+            is_drawn.then_some(held.len())
+        })
+        .await
+    }
+
+    /// Waits until `find` finds something in what is withheld, given how long that has been the same.
+    async fn wait<T>(&self, find: impl Fn(&[u8], Duration) -> Option<T>) -> Result<Option<(T, Vec<u8>)>> {
+        let (session, start) = (self.turn.session, Instant::now());
+        let (mut size, mut changed) = (0, start);
+        loop {
+            let shown = || {
+                Error::new(
+                    Code::PersonTyping,
+                    "the person needed the keyboard while the shell was being hooked; read, and try again",
+                )
+            };
+            let held = session.output.withheld().ok_or_else(shown)?;
+            if std::mem::replace(&mut size, held.len()) != held.len() {
+                changed = Instant::now();
+            }
+            if let Some(found) = find(&held, changed.elapsed()) {
+                return Ok(Some((found, held)));
+            }
+            let back = |row: String| {
+                let looks = [text::ends_like_a_prompt, text::is_question, text::ends_like_a_question];
+                row.ends_with(self.prompt) || looks.iter().any(|looks| looks(&row))
+            };
+            if changed.elapsed() > timers::HOOK_MISSED && last_row(&held).map(plain).is_some_and(back) {
+                session.keyboard.set_tidy(b"");
+                return Ok(None);
+            }
+            if start.elapsed() > timers::SHELL_ANSWER || self.turn.has_target_ended() {
+                return Ok(None);
+            }
+            let _ = timeout_at(Instant::now() + timers::DRAWN / 2, session.output.withheld_changed()).await;
+        }
+    }
+
+    /// What is shown of `dropped`: the lines of `others`, the new shell's marks, and its prompt if that differs from the old
+    /// one, as it may by a clock or an exit code. The shell moves the cursor by the new one's width.
+    fn in_place_of(&self, dropped: &[u8], others: &[String]) -> Vec<u8> {
+        let find = |kind: char| memmem::find(dropped, format!("{}{kind}", self.nonce.opening()).as_bytes());
+        let last_line = find('O').or_else(|| find('P'));
+        let (dropped, last_line) = dropped.split_at(last_line.unwrap_or(dropped.len()));
+        let (mut filter, mut text, mut marks) = (Filter::new(self.nonce.token), Vec::new(), Vec::new());
+        filter.feed(dropped, &mut text, &mut marks);
+        let row = last_row(&text)
+            .filter(|&row| last_line.is_empty() && (!others.is_empty() || !plain(row).contains(self.prompt)));
+        // bash's is always drawn again, since its mark says only where it starts. Output may stand before the old one.
+        let drawn = plain(last_line);
+        let room: &[u8] = match self.prompt.strip_suffix(&drawn) {
+            _ if last_line.is_empty() => b"",
+            Some(output) if !output.is_empty() => b"\r\n",
+            _ => b"\r\x1b[K",
+        };
+        let ours = format!("{};", self.nonce);
+        let marks =
+            marks.split_inclusive(|&byte| byte == 0x07).filter(|mark| memmem::find(mark, ours.as_bytes()).is_some());
+        let others: String = others.iter().map(|line| format!("\r\x1b[K{line}\r\n")).collect();
+        std::iter::once(others.as_bytes())
+            .chain(row.into_iter().flat_map(|row| [b"\r\x1b[K", row]))
+            .chain(marks)
+            .chain([room, last_line])
+            .flatten()
+            .copied()
+            .collect()
+    }
+}

@@ -1,0 +1,158 @@
+//! Records a run and gets its line to the terminal: through the shell's editor, or as keys with an Enter.
+
+use std::collections::VecDeque;
+
+use tokio::time::Instant;
+
+use super::Starter;
+use crate::model::{Caret, Facts, Result, Started, Whereabouts, Who};
+use crate::session::input::typing::{check_intact, put_on_prompt, taken};
+use crate::session::owner::Session;
+use crate::session::run::edit::Offered;
+use crate::session::state::runs::{Record, Way};
+use crate::session::state::screen::Contents;
+use crate::session::turn::write::{keys_for, submit_line};
+use crate::shell::{Plan, Shell, Tracker, text};
+
+impl Starter<'_> {
+    /// Records the run and hands its line to the editor. The editor's answer comes with the command's output.
+    pub(super) async fn submit(&mut self, shell: &Shell, plan: Plan, way: Way, here: Whereabouts) -> Result<Started> {
+        let (session, line) = (self.turn.session, plan.lines.concat());
+        check_intact(session, &keys_for(&line, true), true)?;
+        let (id, caret, here) = self.record(&plan, VecDeque::new(), way, here, Tracker::submit);
+        let unfinished = Unfinished { session, id: Some(id) };
+        self.consent.typing();
+        submit_line(&mut self.turn, shell, id, &line).await?;
+        Ok(self.typed(unfinished, here, &caret))
+    }
+
+    /// Records the run and types `plan`. The steward types the `rest`.
+    pub(super) async fn type_lines(
+        &mut self,
+        plan: Plan,
+        rest: VecDeque<(u64, String)>,
+        way: Way,
+        here: Whereabouts,
+        must_start: bool,
+    ) -> Result<Started> {
+        let (session, pastes, hooked) =
+            (self.turn.session, self.situation.scene.pastes, matches!(way, Way::Hooked { .. }));
+        if self.consent.edits {
+            put_on_prompt(&mut self.turn, &self.situation, &self.run.command).await?;
+            let interrupts = session.state().activity.interrupts;
+            self.offered = Some(Offered { way, here, prompt: self.situation.scene.caret.clone(), interrupts });
+            return Err(taken());
+        }
+        let all = plan.lines.iter().chain(rest.iter().map(|(_, line)| line));
+        check_intact(session, &all.map(|line| keys_for(line, pastes)).collect::<String>(), pastes)?;
+        let begin = |tracker: &mut Tracker, who, command: &str, caret: &Caret| match hooked {
+            true => tracker.begin(who, command, caret, must_start),
+            false => tracker.begin_unmarked(who, command, caret),
+        };
+        let (id, caret, here) = self.record(&plan, rest, way, here, begin);
+        let unfinished = Unfinished { session, id: Some(id) };
+        self.consent.typing();
+        for (index, line) in plan.lines.iter().enumerate() {
+            let mark = |contents: &Contents| match contents.activity.tracker.shell().filter(|_| hooked) {
+                Some(shell) => (shell.continuations, Caret::default()),
+                None => (0, contents.emulator.caret()),
+            };
+            let (before, last) = (mark(&session.state()), index + 1 == plan.lines.len());
+            // The kernel may print within the echo, which then takes more lines.
+            if last && self.turn.paced().is_some() {
+                self.turn.write_all(line.as_bytes(), b"\x03").await?;
+                session.catch_up();
+                start_below_cursor(session, id);
+                self.turn.write_all(b"\r", b"").await?;
+            } else if last {
+                self.turn.write_line(line, pastes, b"").await?;
+            } else {
+                self.turn.write_all(keys_for(line, pastes).as_bytes(), b"\x03").await?;
+            }
+            // Without its prompt the next line would be typed ahead, which a line editor may mangle.
+            if !last {
+                let prompted = |contents: &Contents| {
+                    let now = mark(contents);
+                    now != before && (hooked || text::ends_like_a_prompt(&now.1.before) || now.1.before.ends_with("> "))
+                };
+                self.turn.wait_for_echo(prompted).await;
+            }
+        }
+        Ok(self.typed(unfinished, here, &caret))
+    }
+
+    /// Records a run that is about to be typed, and gives its id, the cursor and its place.
+    fn record(
+        &self,
+        plan: &Plan,
+        rest: VecDeque<(u64, String)>,
+        way: Way,
+        here: Whereabouts,
+        begin: impl FnOnce(&mut Tracker, Who, &str, &Caret) -> u64,
+    ) -> (u64, Caret, Whereabouts) {
+        let Contents { activity, emulator, .. } = &mut *self.turn.session.state();
+        let (caret, command) = (emulator.caret(), &self.run.command);
+        let id = begin(&mut activity.tracker, self.who.clone(), command, &caret);
+        let is_counted = !matches!(way, Way::Prompt { echo: Some(_), .. });
+        if let Some(command) = activity.tracker.command_mut(id).filter(|_| is_counted) {
+            command.from += plan.lines.iter().map(|line| line.matches('\n').count() as u64 + 1).sum::<u64>() - 1;
+        }
+        activity.moves.enter(&self.who, text::leaves(command));
+        // Its own line may be the one that leaves.
+        let Whereabouts { entered, keys, .. } = activity.moves.counts();
+        // A connection that has ended since the turn began is still the one that the line is for.
+        let Whereabouts { connection, hops, broke, .. } = self.turn.target.here.clone();
+        let here = Whereabouts { entered, keys, connection, hops, broke, command: id, running: true, ..here };
+        activity.add_run(Record {
+            id,
+            reader: self.run.reader.clone(),
+            way,
+            facts: Facts { subshell: plan.subshell, ..Facts::default() },
+            granted: self.turn.granted,
+            lines: rest,
+            attended: false,
+            output: None,
+            outcome: None,
+            typed_at: here.clone(),
+            here: here.clone(),
+        });
+        (id, caret, here)
+    }
+
+    fn typed(&mut self, mut run: Unfinished<'_>, here: Whereabouts, caret: &Caret) -> Started {
+        run.id = None;
+        self.consent.typed(true);
+        self.turn.session.state().activity.last_enter = Some(Instant::now());
+        Started::Typed {
+            id: here.command,
+            here,
+            line: (!caret.full_screen).then_some(caret.line),
+            person_ran: 0,
+            result: None,
+        }
+    }
+}
+
+/// Has the output of the command `id` start no sooner than on the line after the cursor's.
+fn start_below_cursor(session: &Session, id: u64) {
+    let Contents { activity, emulator, .. } = &mut *session.state();
+    if let Some(command) = activity.tracker.command_mut(id) {
+        command.from = command.from.max(emulator.caret().line + 1);
+    }
+}
+
+/// Forgets a run whose typing was refused or cancelled. Its turn cancels the line.
+struct Unfinished<'a> {
+    session: &'a Session,
+    id: Option<u64>,
+}
+
+impl Drop for Unfinished<'_> {
+    fn drop(&mut self) {
+        if let Some(id) = self.id {
+            let activity = &mut self.session.state().activity;
+            activity.runs.retain(|run| run.id != id);
+            activity.tracker.withdraw(id);
+        }
+    }
+}

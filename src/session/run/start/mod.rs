@@ -1,0 +1,190 @@
+//! Types a run's command, once it is sure of where that will run.
+
+mod entering;
+mod visible;
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+
+use tokio::task::spawn_local;
+use tokio::time::Instant;
+
+use super::choice::{Choose, Target};
+use super::edit::Offered;
+use super::hooking;
+use super::hooking::Hooking;
+use super::supervise::see_to;
+use crate::model::{Error, Place, Result, Run, Started, Treat, Whereabouts, Who};
+use crate::session::input::authorize::Consent;
+use crate::session::input::request::Stop;
+use crate::session::input::typing::check_encodable;
+use crate::session::observe::place::whereabouts_at;
+use crate::session::observe::situation::Situation;
+use crate::session::owner::Session;
+use crate::session::state::runs::{Known, Way};
+use crate::session::turn::held::Turn;
+use crate::shell;
+use crate::shell::repl::Learned;
+use crate::shell::{Editor, Kind, Plan, repl, text};
+use crate::term::regex;
+
+struct Starter<'a> {
+    turn: Turn<'a>,
+    who: Who,
+    run: &'a Run,
+    situation: Situation,
+    consent: &'a Consent<'a>,
+    offered: Option<Offered>,
+}
+
+pub async fn start(
+    session: &Rc<Session>,
+    consent: &Consent<'_>,
+    run: &Run,
+    deadline: Instant,
+) -> Result<Started, Stop> {
+    let who = consent.who.clone();
+    check_encodable(session, &run.command)?;
+    let pattern = run.prompt.as_deref().map(|pattern| regex("prompt", pattern)).transpose()?;
+    let choose = Choose { session, consent, treat: run.treat, pattern };
+    let (turn, situation, target) = Turn::take(session, &who, &choose, deadline).await?;
+    let person_ran = run.ties.believed.as_ref().map_or(0, |believed| {
+        let contents = session.state();
+        contents
+            .activity
+            .tracker
+            .commands()
+            .filter(|command| command.id > believed.command && command.by == Who::Person && !command.private)
+            .count()
+    });
+    let mut starter = Starter { turn, who, run, situation, consent, offered: None };
+    let (started, offered) = (starter.start(target).await, starter.offered.take());
+    drop(starter);
+    let mut started = match offered {
+        Some(offered) => offered.adopt(session, &run.reader).await?,
+        None => started?,
+    };
+    if let Started::Typed { id, person_ran: count, .. } = &mut started {
+        *count = person_ran;
+        spawn_local(see_to(Rc::clone(session), *id));
+    }
+    Ok(started)
+}
+
+impl Starter<'_> {
+    async fn start(&mut self, target: Target) -> Result<Started> {
+        let session = self.turn.session;
+        let (known, prompt) = match target {
+            Target::Hooked => return self.hooked().await,
+            Target::Within => {
+                if self.run.treat == Treat::Shell {
+                    session.state().activity.memory.learn(&self.situation.scene.caret.before, Known::Shell);
+                }
+                return self.with_markers().await;
+            }
+            Target::Bare(Known::Unhookable, _) => return self.with_markers().await,
+            Target::Bare(known, prompt) => (known, prompt),
+        };
+        let here = whereabouts_at(session, Place::Prompt(text::without_counters(&prompt)));
+        let told = self.run.treat != Treat::Auto || self.run.prompt.is_some();
+        let learn = |known: Known| session.state().activity.memory.learn(&prompt, known);
+        match known {
+            Known::Other(pattern) => {
+                told.then(|| learn(Known::Other(pattern.clone())));
+                self.at_prompt(Learned::new(&prompt, pattern), here).await
+            }
+            _ if !session.hooks => {
+                told.then(|| learn(Known::Shell));
+                self.at_unhooked_shell(&prompt, here).await
+            }
+            _ if !session.link.streams => {
+                learn(Known::Unhookable);
+                self.with_markers().await
+            }
+            _ => match hooking::hook(&mut self.turn, &prompt).await? {
+                Hooking::Hooked => {
+                    told.then(|| learn(Known::Shell));
+                    self.situation = Situation::of(session);
+                    self.hooked().await
+                }
+                Hooking::NoMarks => {
+                    learn(Known::Unhookable);
+                    self.with_markers().await
+                }
+            },
+        }
+    }
+
+    async fn hooked(&mut self) -> Result<Started> {
+        let (session, scene) = (self.turn.session, &mut self.situation.scene);
+        let shell = self.situation.shell.clone().ok_or_else(|| Error::failed("run it", "the hook has gone"))?;
+        // bash redraws a paste as if its prompt began the row, which would spoil output that stands before it.
+        scene.pastes = (shell.submits && !self.consent.edits) || (scene.pastes && !shell.shares_row(&scene.caret));
+        let scene = &self.situation.scene;
+        let here = whereabouts_at(session, Place::Shell(shell.login.clone()));
+        let crowded = {
+            let tracker = &mut session.state().activity.tracker;
+            let crowded = !shell.edits && tracker.may_have_ahead();
+            tracker.confirm_idle();
+            crowded
+        };
+        // At the row's edge busybox adds a line break of its own.
+        let far_room =
+            session.link.assumed_cols.map_or(usize::MAX, |cols| cols.saturating_sub(scene.caret.before.len()));
+        let room = shell.edits.then_some(scene.caret.room.min(far_room).saturating_sub(2));
+        let plan = shell::plan(
+            &self.run.command,
+            Editor { kind: shell.kind, hooked: true, pastes: scene.pastes, room, crowded, encoding: session.encoding },
+        );
+        let way = Way::Hooked { quoted: plan.quoted, options: shell.options.clone() };
+        if shell.submits && !self.consent.edits {
+            return self.submit(&shell, plan, way, here).await;
+        }
+        self.type_lines(plan, VecDeque::new(), way, here, crowded).await
+    }
+
+    async fn at_unhooked_shell(&mut self, prompt: &str, here: Whereabouts) -> Result<Started> {
+        let scene = &self.situation.scene;
+        let kind = Kind::interactive(&scene.foreground.words).unwrap_or(if prompt.ends_with("> ") {
+            Kind::Fish
+        } else {
+            Kind::Sh
+        });
+        let plan = shell::plan(
+            &self.run.command,
+            Editor {
+                kind,
+                hooked: false,
+                pastes: scene.pastes,
+                room: None,
+                crowded: false,
+                encoding: self.turn.session.encoding,
+            },
+        );
+        let way = Way::Prompt { learned: Learned::new(prompt, None), shell: true, echo: None };
+        self.type_lines(plan, VecDeque::new(), way, here, false).await
+    }
+
+    async fn at_prompt(&mut self, learned: Learned, here: Whereabouts) -> Result<Started> {
+        let (command, scene) = (&self.run.command, &self.situation.scene);
+        let typeable = |c: char| !c.is_control() || c == '\n' || (c == '\t' && (scene.pastes || scene.line_mode()));
+        if let Some(control) = command.chars().find(|&c| !typeable(c)) {
+            let code = u32::from(control);
+            return Err(Error::bad_argument(format!(
+                "command has the control character U+{code:04X}, which this prompt would take as a key; use spaces for a tab, or send_key"
+            )));
+        }
+        let whole = repl::indents(learned.text(), scene.pastes);
+        let lines: Vec<&str> = if whole { vec![command] } else { command.split('\n').collect() };
+        let rest = (2..).zip(lines[1..].iter().map(|&line| line.to_owned())).collect();
+        let plan = Plan { lines: vec![lines[0].into()], quoted: false, subshell: false };
+        self.type_lines(
+            plan,
+            rest,
+            Way::Prompt { learned, shell: false, echo: whole.then(|| command.as_str().into()) },
+            here,
+            false,
+        )
+        .await
+    }
+}

@@ -1,0 +1,73 @@
+//! Runs a command between visible markers, in a shell whose marks don't arrive.
+
+use std::collections::VecDeque;
+
+use super::Starter;
+use crate::model::{Code, Error, Login, Place, Result, Started};
+use crate::session::observe::place;
+use crate::session::observe::place::{Sent, whereabouts_at};
+use crate::session::observe::situation::Situation;
+use crate::session::state::runs::Way;
+use crate::session::state::screen::Contents;
+use crate::shell::{Kind, markers};
+
+impl Starter<'_> {
+    pub(super) async fn with_markers(&mut self) -> Result<Started> {
+        let session = self.turn.session;
+        if !session.hooks {
+            let message =
+                "this session was started with --no-hook, and this shell can't be run without a probe; use send";
+            return Err(Error::new(Code::NotReady, message));
+        }
+        let (kind, login) = self.visible_probe().await?;
+        // A hook that was given up on has only been slow.
+        let now = Situation::of(session);
+        if now.hooked().is_some() {
+            self.situation = now;
+            return self.hooked().await;
+        }
+        let here = whereabouts_at(session, Place::Shell(login));
+        // Only the probe has told the folder.
+        if let Some(believed) =
+            self.run.ties.believed.as_ref().filter(|believed| matches!(believed.place, Place::Shell(_)))
+        {
+            place::check(session, &self.who, Sent::Command, believed, &here)?;
+        }
+        let (nonce, before) = {
+            let mut contents = session.state();
+            (contents.activity.nonce(), contents.emulator.lines_above())
+        };
+        // tmux asks for bracketed paste whether or not the shell within it does.
+        self.situation.scene.pastes = false;
+        let (plan, full_screen) =
+            (markers::plan(&self.run.command, kind, nonce, session.encoding), self.situation.scene.caret.full_screen);
+        self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before, full_screen }, here, false).await
+    }
+
+    async fn visible_probe(&mut self) -> Result<(Kind, Login)> {
+        let session = self.turn.session;
+        let nonce = {
+            let Contents { activity, emulator, .. } = &mut *session.state();
+            // Another client of that tmux can switch its window without a key passing through here.
+            match &activity.memory.visible {
+                Some(known) if known.entered == activity.moves.count() && known.screen == emulator.lines_above() => {
+                    return Ok((known.kind, known.login.clone()));
+                }
+                _ => activity.nonce(),
+            }
+        };
+        let answer = |contents: &Contents| {
+            markers::answer(&contents.emulator.lines_above(), nonce).filter(|_| !contents.emulator.caret().is_blank())
+        };
+        self.turn.write_all(format!("{}\r", markers::probe(nonce)).as_bytes(), b"").await?;
+        for _ in 0..3 {
+            if self.turn.wait_for_echo(|contents| answer(contents).is_some()).await {
+                break;
+            }
+        }
+        self.turn.check_target().await?;
+        let silent =
+            || Error::new(Code::NotReady, "a line was typed to ask which shell this is, and none answered; use screen");
+        answer(&session.state()).ok_or_else(silent)
+    }
+}

@@ -1,0 +1,109 @@
+//! The emulator, the transcript's latest lines, and what is known of the shells.
+
+use std::cell::Cell;
+use std::rc::{Rc, Weak};
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::time::Instant;
+
+use super::shell::Activity;
+use crate::config::SessionSettings;
+use crate::model::{End, LineNo};
+use crate::store::{LogView, Recent};
+use crate::term::{Chunk, Emulator, Live};
+
+/// A session's state.
+pub struct Contents {
+    pub emulator: Emulator,
+    pub(in crate::session) activity: Activity,
+    /// When the last output that has been drawn arrived, and how many bytes have been drawn.
+    pub last_output: Instant,
+    pub drawn: u64,
+    pub end: Option<End>,
+    pub(in crate::session) recent: Recent,
+    pub(in crate::session) pins: Vec<Weak<Cell<LineNo>>>,
+    pub(in crate::session) log: Option<LogView>,
+    /// None when no log is being written.
+    pub(in crate::session) backlog: Option<Backlog>,
+}
+
+/// What the log lacks.
+#[derive(Default)]
+pub struct Backlog {
+    /// How long drawing waits for the log, which is less than the pump will wait for drawing. After that the log gets a
+    /// hole, and the person notices nothing.
+    pub patience: Duration,
+    /// When the transcript first changed since the log last showed all of it.
+    pub since: Option<Instant>,
+    pub bytes: usize,
+    /// Whether drawing has given up waiting for the write that is under way.
+    pub stuck: bool,
+    /// Whether the file has a limit, so that lines aren't worth keeping for it.
+    pub is_hopeless: bool,
+    pub closing: bool,
+}
+
+/// One turn's work for the log's writer.
+pub struct ToLog {
+    pub chunks: Vec<Arc<Chunk>>,
+    pub live: Option<Live>,
+    pub last: bool,
+    pub bytes: usize,
+}
+
+/// Asks that the lines from a certain one on stay in memory, for as long as it lives.
+pub struct Pin(pub Rc<Cell<LineNo>>);
+
+impl Pin {
+    pub fn set(&self, line: LineNo) {
+        self.0.set(line);
+    }
+}
+
+impl Contents {
+    pub(in crate::session) fn new(
+        emulator: Emulator,
+        activity: Activity,
+        settings: &SessionSettings,
+        log: Option<LogView>,
+    ) -> Self {
+        Self {
+            emulator,
+            activity,
+            last_output: Instant::now(),
+            drawn: 0,
+            end: None,
+            recent: Recent::new(settings.buffer_size),
+            pins: Vec::new(),
+            backlog: log.as_ref().map(|_| Backlog { patience: settings.log_wait * 4 / 5, ..Backlog::default() }),
+            log,
+        }
+    }
+
+    /// The last committed lines that memory has, none before `from`, and the number of the first.
+    pub fn history(&self, from: Option<LineNo>, lines: usize, bytes: usize) -> (LineNo, String) {
+        let end = self.emulator.bookmark().line;
+        let wanted = from.map_or(lines, |from| lines.min(end.since(from) as usize));
+        let chunks = self.recent.from(end.back(wanted as u64));
+        let (mut kept, mut size) = (Vec::new(), 0);
+        for line in chunks.iter().rev().flat_map(|chunk| chunk.text.split_inclusive('\n').rev()).take(wanted) {
+            size += line.len();
+            if size > bytes {
+                break;
+            }
+            kept.push(line);
+        }
+        (end.back(kept.len() as u64), kept.into_iter().rev().collect())
+    }
+
+    pub(super) fn trim(&mut self) {
+        let pinned = self.pins.iter().filter_map(Weak::upgrade).map(|pin| pin.get());
+        let unlogged = self
+            .log
+            .as_ref()
+            .filter(|_| self.backlog.as_ref().is_some_and(|backlog| !backlog.is_hopeless))
+            .map(LogView::end);
+        self.recent.trim(pinned.chain(unlogged).min());
+    }
+}

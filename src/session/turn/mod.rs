@@ -1,0 +1,11 @@
+//! An agent's turn at the keyboard. Every route by which an agent types must `take` one, which first tests the `prompt`.
+//! While it is `held`, it can `write`: to its `target` alone, which `recipient` sees to, and on a serial line at the pace
+//! of `serial_echo`.
+
+pub mod held;
+pub mod prompt;
+pub mod recipient;
+pub mod serial_echo;
+pub mod take;
+pub mod target;
+pub mod write;

@@ -1,0 +1,195 @@
+//! Keeps a turn's input from reaching the shell behind the program that it is for.
+//!
+//! A tty keeps what its program hasn't read for the next reader. So a line's Enter is written only once the program has
+//! read the line, and beyond ssh only once the line has been echoed at the same prompt.
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+use super::held::Turn;
+use super::target::{TAIL_CHARS, Target};
+use crate::model::{Caret, Discipline, Error, Result, Waiting, timers};
+use crate::session::observe::place::whereabouts_now;
+use crate::session::observe::{external, place};
+use crate::session::state::screen::Contents;
+use crate::shell::{Kind, text};
+
+/// How often it looks whether the program has read.
+const POLL: Duration = Duration::from_millis(1);
+
+const INTERRUPT: &[u8] = b"\x03";
+const ERASE_LINE: &[u8] = b"\x15";
+
+impl Turn<'_> {
+    pub fn has_target_ended(&self) -> bool {
+        let (link, Target { here, may_end, .. }) = (&self.session.tty, &self.target);
+        // A script's ssh is in the script's own job.
+        let is_disconnected = || here.connection.is_some() && !link.foreground().is_connection();
+        *may_end && (here.job.is_some_and(|job| !link.has_job(job)) || is_disconnected())
+    }
+
+    /// Whether more text would go to another machine, or is seen to be going to a prompt.
+    pub(super) fn has_gone_astray(&self) -> bool {
+        let is_echoed = || {
+            let tail = self.target.tail(TAIL_CHARS);
+            !tail.is_empty() && self.session.state().emulator.caret().before.contains(&tail)
+        };
+        self.has_target_ended() && (self.target.is_far || is_echoed())
+    }
+
+    /// Whether the shell's command goes on, perhaps with another program.
+    fn is_command_running(&self) -> bool {
+        let (here, tracker) = (&self.target.here, &self.session.state().activity.tracker);
+        let command = here.within.and_then(|id| tracker.command(id));
+        command.is_some_and(|command| command.outcome.is_none())
+    }
+
+    /// Fails if what the turn is for has ended, here or on another machine.
+    pub async fn check_target(&mut self) -> Result<()> {
+        self.session.catch_up();
+        let (session, then) = (self.session, &self.target.here);
+        let has_ended = self.has_target_ended()
+            || (then.stay.is_some() && then.stay != session.output.stay())
+            || (self.target.is_far
+                && (place::gone(session, then).is_some() || then.has_lost_connection(&whereabouts_now(session))));
+        if has_ended { Err(self.give_up().await) } else { Ok(()) }
+    }
+
+    /// Takes the text that has had no Enter back from the tty, or off the prompt of the shell that has read it.
+    pub async fn give_up(&mut self) -> Error {
+        let (session, tail) = (self.session, self.target.tail(TAIL_CHARS));
+        session.keyboard.set_tidy(b"");
+        session.output.reveal(0, &[]);
+        self.target.has_missed = self.take_back().await > 0;
+        let shows = |contents: &Contents| {
+            let caret = contents.emulator.caret();
+            !caret.full_screen && caret.before.contains(&tail) && !text::ends_like_a_prompt(&caret.before)
+        };
+        let is_here = self.has_target_ended();
+        let is_settled = self.target.has_missed || (is_here && self.target.is_read);
+        if !is_settled && !tail.is_empty() {
+            self.target.has_missed = self.wait_up_to(timers::PAUSED, shows).await;
+            // dash keeps a part of a line without showing it, and only Ctrl-C makes it drop that.
+            let may_be_kept = (self.target.is_far || session.tty.discipline().is_some_and(Discipline::is_line_mode))
+                && text::ends_like_a_prompt(&session.state().emulator.caret().before);
+            let is_idle =
+                is_here && !self.is_command_running() && Kind::interactive(&session.tty.foreground().words).is_some();
+            let interrupts = is_idle && (self.target.has_missed || may_be_kept);
+            // bash loses a Ctrl-C that comes while it is handling another key.
+            for key in interrupts.then_some(INTERRUPT).into_iter().chain(self.target.has_missed.then_some(ERASE_LINE)) {
+                let drawn = session.state().drawn;
+                let _ = session.keyboard.write(self.granted, key, Box::new(|_| Vec::new())).await;
+                let is_clear = |contents: &Contents| {
+                    contents.drawn > drawn && text::ends_like_a_prompt(&contents.emulator.caret().before)
+                };
+                if self.wait_up_to(timers::PAUSED, is_clear).await {
+                    break;
+                }
+            }
+        }
+        let why = match self.target.here.connection {
+            Some(_) if self.target.here.has_lost_connection(&whereabouts_now(session)) => "the connection has ended",
+            _ => "the program that it was for has ended",
+        };
+        place::refusal(session, why, &whereabouts_now(session))
+    }
+
+    /// Empties the tty, if all in it is ours, and says how many bytes that were.
+    async fn take_back(&self) -> usize {
+        let unread = self.session.tty.unread().await;
+        let is_ours = self.target.was_clear && self.session.keyboard.check_hold().is_ok();
+        if is_ours && unread > 0 && self.session.tty.discard_input() { unread } else { 0 }
+    }
+
+    /// Waits until the program has read all that was written. If it doesn't, that is taken back, and this gives its size.
+    pub async fn see_read(&mut self) -> Result<Option<usize>> {
+        let (session, start) = (self.session, Instant::now());
+        while self.target.is_raw {
+            // In line mode, a line without its Enter doesn't count as unread.
+            let (unread, is_line_mode) =
+                (session.tty.unread().await, session.tty.discipline().is_some_and(Discipline::is_line_mode));
+            let is_reading =
+                is_line_mode && !self.target.is_far && session.tty.foreground().waiting == Waiting::Reading;
+            // Looked at last, since a shell reads only once the program has ended.
+            if self.has_target_ended() {
+                return Err(self.give_up().await);
+            }
+            let patience = if session.keyboard.person_waits() { timers::ECHO_HURRIED } else { timers::READING };
+            if unread == 0 && (!is_line_mode || is_reading) {
+                self.target.is_read = !is_line_mode;
+                break;
+            } else if start.elapsed() >= patience && is_line_mode {
+                // A REPL is running an earlier line, and the rest is typed ahead.
+                self.target.is_raw = false;
+            } else if start.elapsed() >= patience {
+                let back = self.take_back().await;
+                if back >= self.target.pending.len() {
+                    session.keyboard.set_tidy(b"");
+                }
+                return Ok(Some(back));
+            }
+            sleep(POLL).await;
+        }
+        Ok(None)
+    }
+
+    /// Waits until a command that reads whole lines has taken the last and wants another. False if it doesn't in time.
+    pub(super) async fn wants_line(&mut self) -> Result<bool> {
+        let (session, start) = (self.session, Instant::now());
+        loop {
+            let (is_taken, foreground) = (session.tty.unread().await == 0, session.tty.foreground());
+            let mut wants = is_taken && foreground.waiting != Waiting::Busy;
+            // It may be the shell's own `read`, or its prompt.
+            if Kind::interactive(&foreground.words).is_some() {
+                wants &= !self.has_target_ended() && session.tty.discipline().is_some_and(Discipline::is_line_mode);
+                external::catch_up(session).await?;
+            }
+            session.catch_up();
+            if !self.is_command_running() && (self.target.here.within.is_some() || self.has_target_ended()) {
+                return Err(self.give_up().await);
+            } else if wants
+                || start.elapsed()
+                    >= if session.keyboard.person_waits() { timers::ECHO_HURRIED } else { timers::READING }
+            {
+                return Ok(wants);
+            }
+            sleep(POLL).await;
+        }
+    }
+
+    /// Beyond ssh: waits for a full-screen program's answer to what was written, and sees that it is still there.
+    pub async fn see_answered(&mut self) -> Result<()> {
+        // A program that is about to end may still draw, and may pause, but shows no more of what is typed.
+        let tail = self.target.tail(TAIL_CHARS / 2);
+        let shows = |contents: &Contents| !self.target.has_entered || contents.emulator.caret().before.contains(&tail);
+        if self.wait_for_echo(|contents| contents.drawn > self.target.drawn && shows(contents)).await {
+            self.wait_up_to(timers::ECHO / 4, |contents| contents.last_output.elapsed() >= timers::DRAWN).await;
+        }
+        self.check_target().await
+    }
+
+    /// Beyond ssh: waits for the echo of `text`, and sees that it follows the `prompt` at which it was typed.
+    pub async fn see_echoed(&mut self, prompt: &Caret, text: &str) -> Result<()> {
+        let tail = self.target.tail(TAIL_CHARS);
+        let is_echoed = |contents: &Contents| {
+            let caret = contents.emulator.caret();
+            // A mask may stand for the end of it, and an editor may add to it.
+            contents.drawn > self.target.drawn
+                && (caret.before.contains(&tail)
+                    || (caret != *prompt && contents.last_output.elapsed() >= timers::DRAWN))
+        };
+        self.wait_up_to(timers::ECHO, |contents| is_echoed(contents) || self.has_target_ended()).await;
+        self.check_target().await?;
+        let caret = self.session.state().emulator.caret();
+        let is_another = |lead: &str| {
+            caret.line != prompt.line && text::is_shell_prompt(lead) && place::known_by(lead) != self.target.here.text
+        };
+        if caret.before.strip_suffix(text).is_some_and(is_another) { Err(self.give_up().await) } else { Ok(()) }
+    }
+
+    /// Whether an echo is waited for. A serial line has a check of its own, and a window's text is only copied.
+    pub fn awaits_echo(&self) -> bool {
+        self.target.is_far && self.session.link.pace.is_none() && self.session.link.streams
+    }
+}
