@@ -41,7 +41,7 @@ pub fn output(input: &[u8]) {
         assert_eq!(text.matches('\n').count() as u64 + 1, live.first.0);
         assert!(!text.contains(|c: char| c.is_control() && !"\n\t".contains(c)), "{text:?}");
         assert_eq!(modes.full_screen(), screen.full_screen);
-        let _ = (emulator.overlay("notice"), emulator.repaint("", &modes), emulator.glimpse(Size::new(9, 3), None));
+        let _ = (emulator.overlay("notice"), emulator.repaint("", &modes), emulator.preview(Size::new(9, 3), None));
         emulator.resize(Size::new(size.rows + 1, size.cols % 7 + 2));
         (text, live, screen.rows, modes, shown, emulator.live())
     };

@@ -65,7 +65,7 @@ pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
     };
     let (line, begun) = Launcher::Itself.start(&start, None)?;
     drop(inherited);
-    let hang_up = |tether: crate::sys::socket::Line| {
+    let hang_up = |tether: crate::sys::socket::LocalStream| {
         signals::watch(move |signal| _ = matches!(signal, Signal::Quit(_)).then(|| tether.shutdown(Shutdown::Write)))
     };
     let _signals = line.try_clone().and_then(hang_up).map_err(|error| Error::failed("watch for signals", error))?;

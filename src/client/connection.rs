@@ -13,7 +13,7 @@ const KEPT: usize = 128;
 
 /// The way to one host.
 #[derive(Clone)]
-pub struct Door {
+pub struct Endpoint {
     pub address: Address,
     pub token: Option<String>,
 }
@@ -23,7 +23,7 @@ pub struct Connection {
     pub hello: Hello,
 }
 
-impl Door {
+impl Endpoint {
     pub async fn connect(&self) -> io::Result<Connection> {
         let mut channel = Channel::new(sys::socket::connect(&self.address).await?);
         channel.greeting(self.token.as_deref()).await.map(|hello| Connection { channel, hello })
@@ -39,15 +39,15 @@ impl Pool {
         self.0.lock()
     }
 
-    pub fn take(&self, door: &Door) -> Option<Connection> {
+    pub fn take(&self, endpoint: &Endpoint) -> Option<Connection> {
         let mut idle = self.idle();
-        let at = idle.iter().position(|(address, _)| *address == door.address)?;
+        let at = idle.iter().position(|(address, _)| *address == endpoint.address)?;
         idle.remove(at).map(|(_, connection)| connection).filter(|connection| connection.channel.is_idle())
     }
 
-    pub fn keep(&self, door: &Door, connection: Connection) {
+    pub fn keep(&self, endpoint: &Endpoint, connection: Connection) {
         let mut idle = self.idle();
         idle.truncate(KEPT - 1);
-        idle.push_front((door.address.clone(), connection));
+        idle.push_front((endpoint.address.clone(), connection));
     }
 }

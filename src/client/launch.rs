@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::model::{Error, Result};
 use crate::sys::process;
-use crate::sys::socket::Line;
+use crate::sys::socket::LocalStream;
 use crate::sys::tty::Output;
 use crate::wire::frames::{self, Frame};
 use crate::wire::start::{Begun, HOST_COMMAND, Origin, SPAWNED, Start};
@@ -22,12 +22,12 @@ pub enum Launcher {
     Itself,
     Program(PathBuf),
     /// A thread that runs this, so that the session ends when this process does.
-    Thread(fn(Line, Option<Output>)),
+    Thread(fn(LocalStream, Option<Output>)),
 }
 
 impl Launcher {
     /// Starts a session, whose output goes to `output` if that is given. It blocks.
-    pub fn start(&self, start: &Start, output: Option<Output>) -> Result<(Line, Begun)> {
+    pub fn start(&self, start: &Start, output: Option<Output>) -> Result<(LocalStream, Begun)> {
         let answer = self.ask(start, output).map_err(|error| match self {
             Self::Program(path) => Error::failed(
                 format_args!("start {} as the session's host", path.display()),
@@ -38,8 +38,8 @@ impl Launcher {
         answer.and_then(|(line, begun)| Ok((line, begun?)))
     }
 
-    fn ask(&self, start: &Start, output: Option<Output>) -> io::Result<(Line, Result<Begun>)> {
-        let (line, theirs) = Line::pair()?;
+    fn ask(&self, start: &Start, output: Option<Output>) -> io::Result<(LocalStream, Result<Begun>)> {
+        let (line, theirs) = LocalStream::pair()?;
         let command = |program| {
             let mut command = Command::new(program);
             command.arg(HOST_COMMAND).envs(matches!(start.origin, Origin::Spawn { .. }).then_some((SPAWNED, "1")));

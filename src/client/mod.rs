@@ -18,7 +18,7 @@ use tokio::time::{sleep, timeout};
 
 pub use launch::Launcher;
 pub use listing::Listed;
-pub use offered::{aside, start_for};
+pub use offered::{offload, start_for};
 pub use remote::ssh;
 pub use session::Session;
 pub use windows::Shown;
@@ -28,12 +28,12 @@ use crate::model::{Address, Code, Error, Name, Result};
 use crate::store::{Ended, Home, Served};
 use crate::sys;
 use crate::tmux::Server;
-use connection::{Connection, Door, Pool};
+use connection::{Connection, Endpoint, Pool};
 use offered::Hosting;
 use remote::Machine;
 
 /// How long a host may take over what should be immediate, before it counts as not answering.
-const PATIENCE: Duration = Duration::from_secs(2);
+const MAX_WAIT: Duration = Duration::from_secs(2);
 
 /// The pause before a host that has yet to listen is tried again.
 const RETRY: Duration = Duration::from_millis(10);
@@ -55,7 +55,7 @@ pub struct Client {
     machines: Arc<[Arc<Machine>]>,
     /// Whether it is the person's, and so reaches any terminal that has a host.
     is_person: bool,
-    patience: Duration,
+    max_wait: Duration,
     pool: Arc<Pool>,
 }
 
@@ -124,7 +124,7 @@ impl Client {
             hosting: None,
             machines: [].into(),
             is_person: true,
-            patience: PATIENCE,
+            max_wait: MAX_WAIT,
             pool: Arc::default(),
         }
     }
@@ -141,8 +141,8 @@ impl Client {
         Ok(Self { only: globs.iter().map(|glob| pattern(glob)).collect::<Result<_>>()?, ..self })
     }
 
-    pub fn with_patience(self, patience: Duration) -> Self {
-        Self { patience, ..self }
+    pub fn with_max_wait(self, max_wait: Duration) -> Self {
+        Self { max_wait, ..self }
     }
 
     pub fn home(&self) -> &Home {
@@ -203,18 +203,19 @@ impl Client {
     async fn open_at(&self, address: &Address) -> Result<Session> {
         let nothing = || Error::new(Code::NoSession, format!("no session is at {address}; start one with spawn"));
         let served = Served::load(&self.home, address);
-        let door = Door { address: address.clone(), token: served.as_ref().and_then(|served| served.token.clone()) };
+        let endpoint =
+            Endpoint { address: address.clone(), token: served.as_ref().and_then(|served| served.token.clone()) };
         // Once its session has ended, a port may be anyone's.
         let is_live = served.as_ref().is_some_and(|served| self.home.is_alive(&served.name));
         let is_port = matches!(address, Address::Tcp(_));
         if is_live || !is_port {
-            match self.reach(&door).await {
+            match self.reach(&endpoint).await {
                 Ok(connection)
                     if !is_port || served.as_ref().is_some_and(|served| served.id == connection.hello.id) =>
                 {
                     let name =
                         Some(connection.hello.name.clone()).filter(|name| self.shows(name)).ok_or_else(nothing)?;
-                    return self.offer(name, door, connection);
+                    return self.offer(name, endpoint, connection);
                 }
                 Err(error) if error.kind() == io::ErrorKind::TimedOut => return Err(unreachable(address, error)),
                 _ => {}
@@ -247,14 +248,14 @@ impl Client {
         Error::new(Code::NoSession, format!("no session is named {name:?}; {others}{panes}{remote}"))
     }
 
-    async fn reach(&self, door: &Door) -> io::Result<Connection> {
-        match self.pool.take(door) {
+    async fn reach(&self, endpoint: &Endpoint) -> io::Result<Connection> {
+        match self.pool.take(endpoint) {
             Some(connection) => Ok(connection),
-            None => timeout(self.patience, door.connect()).await?,
+            None => timeout(self.max_wait, endpoint.connect()).await?,
         }
     }
 
-    fn offer(&self, name: Name, door: Door, connection: Connection) -> Result<Session> {
+    fn offer(&self, name: Name, endpoint: Endpoint, connection: Connection) -> Result<Session> {
         let root = connection.hello.root.unwrap_or(connection.hello.pid);
         if self.ancestors.contains(&root) || self.own_name.as_deref() == Some(name.as_str()) {
             return Err(own_session(&name));
@@ -263,22 +264,22 @@ impl Client {
         }
         // A terminal that the person has shared by name answers to both.
         let name = if name.is_offered() { connection.hello.name.clone() } else { name };
-        Ok(Session::live(self, name, door, connection))
+        Ok(Session::live(self, name, endpoint, connection))
     }
 
     /// Connects to the host of `name`, if there is one.
     async fn connect(&self, name: &Name) -> Result<Option<Session>> {
-        let door = Door { address: self.home.address(name), token: None };
+        let endpoint = Endpoint { address: self.home.address(name), token: None };
         let start = Instant::now();
         loop {
-            let error = match self.reach(&door).await {
-                Ok(connection) => return self.offer(name.clone(), door, connection).map(Some),
+            let error = match self.reach(&endpoint).await {
+                Ok(connection) => return self.offer(name.clone(), endpoint, connection).map(Some),
                 Err(_) if !self.home.socket(name).exists() || !self.home.is_alive(name) => return Ok(None),
                 Err(error) => error,
             };
             // A host that is starting has its socket a moment before it listens.
             let is_early = matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::ConnectionRefused);
-            if !is_early || start.elapsed() >= self.patience {
+            if !is_early || start.elapsed() >= self.max_wait {
                 return Err(unreachable(name, error));
             }
             sleep(RETRY).await;

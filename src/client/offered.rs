@@ -37,7 +37,7 @@ pub fn start_for(
 }
 
 /// Runs what blocks off the runtime's thread.
-pub async fn aside<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub async fn offload<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
     tokio::task::spawn_blocking(work).await.map_err(|error| Error::failed("finish", error))?
 }
 
@@ -90,7 +90,7 @@ impl Client {
         let name = terminal.offered_as().0;
         for hosting in self.hosting.iter().cycle().take(TRIES as usize).cloned() {
             let start = start_for(terminal.clone(), None, false, hosting.home.clone(), hosting.settings.clone());
-            match aside(move || hosting.launcher.start(&start, None)).await {
+            match offload(move || hosting.launcher.start(&start, None)).await {
                 Err(error) if error.code == Code::NameTaken => tokio::time::sleep(TRY_AGAIN).await,
                 started => drop(started?),
             }

@@ -1,6 +1,6 @@
 //! The panes of a tmux server as sessions.
 
-use super::{Client, Listed, Session, aside};
+use super::{Client, Listed, Session, offload};
 use crate::model::{Code, Error, Info, Mode, Name, Result};
 use crate::term::Masker;
 use crate::tmux::{Pane, Server};
@@ -28,7 +28,7 @@ impl Client {
                 return Ok(panes);
             }
         }
-        aside(move || server.panes()).await
+        offload(move || server.panes()).await
     }
 
     /// The mode that `pane` has, or will have once it has a host.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
-use super::connection::{Connection, Door};
+use super::connection::{Connection, Endpoint};
 use super::remote::Machine;
 use super::{Client, unreachable};
 use crate::model::limits::GRACE_MS;
@@ -17,7 +17,7 @@ use crate::model::{
 };
 use crate::store::{self, Ended, Search};
 use crate::sys::process::Identity;
-use crate::sys::socket::Line;
+use crate::sys::socket::LocalStream;
 use crate::tmux::Pane;
 use crate::wire::relay::Ask;
 use crate::wire::rpc::{Caller, Hello, Request};
@@ -43,7 +43,7 @@ pub struct Session {
 
 enum Source {
     Host {
-        door: Door,
+        endpoint: Endpoint,
         pid: u32,
         revision: Option<u64>,
         connection: Option<Box<Connection>>,
@@ -77,20 +77,20 @@ async fn end_what_is_left(ended: &Ended, grace: Duration) -> Result<Vec<u32>> {
 
 impl Drop for Session {
     fn drop(&mut self) {
-        if let Source::Host { door, connection, .. } = &mut self.source {
-            connection.take().into_iter().for_each(|connection| self.client.pool.keep(door, *connection));
+        if let Source::Host { endpoint, connection, .. } = &mut self.source {
+            connection.take().into_iter().for_each(|connection| self.client.pool.keep(endpoint, *connection));
         }
     }
 }
 
 impl Session {
-    pub(super) fn live(client: &Client, name: Name, door: Door, connection: Connection) -> Self {
+    pub(super) fn live(client: &Client, name: Name, endpoint: Endpoint, connection: Connection) -> Self {
         let Hello { id, pid, revision, .. } = connection.hello.clone();
         Self {
             client: client.clone(),
             name,
             id,
-            source: Source::Host { door, pid, revision, connection: Some(connection.into()) },
+            source: Source::Host { endpoint, pid, revision, connection: Some(connection.into()) },
         }
     }
 
@@ -138,7 +138,7 @@ impl Session {
                 _ => machine.ask_once(&ask()).await.inspect_err(|_| *lost = true)?,
             };
         }
-        let Source::Host { door, revision, connection: slot, .. } = &mut self.source else { return Ok(None) };
+        let Source::Host { endpoint, revision, connection: slot, .. } = &mut self.source else { return Ok(None) };
         // An upgrade never takes a terminal from the person, nor the means to guard it or to end it.
         if !matches!(
             request,
@@ -151,7 +151,7 @@ impl Session {
         let call = async {
             let mut connection = match slot.take() {
                 Some(connection) => connection,
-                None => match door.connect().await? {
+                None => match endpoint.connect().await? {
                     connection if connection.hello.id == self.id => connection.into(),
                     _ => return Err(io::Error::other("it ended, and a new session has its name")),
                 },
@@ -160,7 +160,7 @@ impl Session {
             *slot = Some(connection);
             Ok(outcome)
         };
-        let cause = match timeout(time + self.client.patience, call).await {
+        let cause = match timeout(time + self.client.max_wait, call).await {
             Ok(Ok(outcome)) => return outcome.map(Some),
             Ok(Err(error)) => error,
             Err(_) => io::ErrorKind::TimedOut.into(),
@@ -317,18 +317,18 @@ impl Session {
     }
 
     /// Makes the connection a terminal's line.
-    pub async fn attach(&mut self, read_only: bool) -> Result<Line> {
+    pub async fn attach(&mut self, read_only: bool) -> Result<LocalStream> {
         self.call::<Size>(&Request::Attach { read_only }, Duration::ZERO).await?;
         self.take_line()
     }
 
     /// Has the session stand back for `inner`, which is shown in its terminal, until the line is closed.
-    pub async fn nest(&mut self, inner: &Name, has_keys: bool) -> Result<Line> {
+    pub async fn nest(&mut self, inner: &Name, has_keys: bool) -> Result<LocalStream> {
         self.call::<bool>(&Request::Nest { name: inner.clone(), has_keys }, Duration::ZERO).await?;
         self.take_line()
     }
 
-    fn take_line(&mut self) -> Result<Line> {
+    fn take_line(&mut self) -> Result<LocalStream> {
         let ended = format!("session {0} has ended; `pairtty log {0}` prints its output", self.name);
         let Source::Host { connection, .. } = &mut self.source else { return Err(Error::new(Code::Ended, ended)) };
         let line =

@@ -101,7 +101,7 @@ pub(super) fn read(home: &Path) -> Result<File> {
     if let Some(entry) = entries.get_ref().iter().find(|(key, _)| key.get_ref() == FORMAT_KEY) {
         let mut stated = Values::new();
         add(&mut stated, entry, &[FORMAT_KEY], "", &place)?;
-        let expected = || format!("{FORMAT}, the only format that this pairtty reads; upgrade it, or mend the line");
+        let expected = || format!("{FORMAT}, the only format that this pairtty reads; upgrade it, or fix the line");
         stated[FORMAT_KEY].parse(|text| (text == FORMAT).then_some(()).ok_or_else(expected))?;
     }
     for (key, value) in entries.get_ref() {

@@ -1,7 +1,7 @@
 //! Joins a session from this terminal.
 
 use super::outer::Outer;
-use super::{Console, Parting, host_killed, say, say_abandoned, say_detached};
+use super::{Console, Exit, host_killed, say, say_abandoned, say_detached};
 use crate::client::{self, Client, Target};
 use crate::model::{Error, Excerpt, Key, Name, Read, Result, Select};
 use crate::sys::{signals, tty};
@@ -29,21 +29,21 @@ pub fn attach(client: &Client, name: &Name, read_only: bool, prefix: Key) -> Res
     }
     let mut console = Console::new(line, name, prefix, true, outer).map_err(|error| Error::failed("attach", error))?;
     let _ = tty::write(PUSH_TITLE);
-    let parting = console.run();
+    let exit = console.run();
     let _ = console.quit.is_none().then(|| tty::write(POP_TITLE));
-    let status = match (parting, console.quit) {
+    let status = match (exit, console.quit) {
         (_, Some((status, _))) => return Ok(status),
-        (Parting::Detached, None) => {
+        (Exit::Detached, None) => {
             say_detached(name);
             return Ok(0);
         }
-        (Parting::Abandoned, None) => {
+        (Exit::Abandoned, None) => {
             say_abandoned(name);
             return Ok(0);
         }
-        (Parting::Ended(status), None) => status,
+        (Exit::Ended(status), None) => status,
         // A host doesn't stay for a terminal that is slow.
-        (Parting::HostGone, None) => {
+        (Exit::HostGone, None) => {
             let (select, bytes) = (Select::Tail(LAST_LINES), LAST_BYTES);
             let read = Read::of(select, bytes);
             let last = client::block_on(async {

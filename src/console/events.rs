@@ -11,7 +11,7 @@ use super::outgoing::Outgoing;
 use crate::gate::{Command, Prefix};
 use crate::model::Key;
 use crate::sys::signals::{self, Signal, Watch};
-use crate::sys::socket::Line;
+use crate::sys::socket::LocalStream;
 use crate::sys::tty;
 use crate::term::{CANCEL, Decoder, Modes, Scanner};
 use crate::wire::frames::{self, Frame, ToHost, ToTerminal};
@@ -65,7 +65,7 @@ pub struct Events {
     events: Receiver<Event>,
     outgoing: Arc<Outgoing>,
     input: Arc<Input>,
-    line: Line,
+    line: LocalStream,
     /// It changes at every prompt, so it wakes nobody.
     undo: Arc<Mutex<Undo>>,
     host_gone: bool,
@@ -96,7 +96,7 @@ impl Drop for Events {
 
 impl Events {
     /// There is a `prefix` if stdin is a terminal, whose end is a hang-up.
-    pub fn start(line: Line, prefix: Option<Key>) -> io::Result<Self> {
+    pub fn start(line: LocalStream, prefix: Option<Key>) -> io::Result<Self> {
         let (event, events) = mpsc::sync_channel(QUEUED);
         let input = Arc::new(Input { open: Mutex::new(Some(false)), opened: Condvar::new() });
         let outgoing = Outgoing::start(line.try_clone()?)?;
@@ -170,13 +170,13 @@ impl Events {
         if self.host_gone {
             return Some(Event::HostGone);
         }
-        let patience = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
-        self.events.recv_timeout(patience).ok().inspect(|event| self.host_gone = matches!(event, Event::HostGone))
+        let max_wait = deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()));
+        self.events.recv_timeout(max_wait).ok().inspect(|event| self.host_gone = matches!(event, Event::HostGone))
     }
 
-    /// Waits for the host to leave, unless `patience` runs out first or we are told to quit.
-    pub fn wait_for_host(&mut self, patience: Duration) {
-        let deadline = Instant::now() + patience;
+    /// Waits for the host to leave, unless `max_wait` runs out first or we are told to quit.
+    pub fn wait_for_host(&mut self, max_wait: Duration) {
+        let deadline = Instant::now() + max_wait;
         while !matches!(self.next(Some(deadline)), None | Some(Event::HostGone | Event::Signal(Signal::Quit(_)))) {}
     }
 

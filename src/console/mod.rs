@@ -20,7 +20,7 @@ pub use wrap::{Wrap, wrap};
 
 use crate::model::{Code, Error, Key, Name, Size};
 use crate::sys::signals::{self, Signal};
-use crate::sys::socket::Line;
+use crate::sys::socket::LocalStream;
 use crate::sys::tty;
 use crate::wire::frames::{ToHost, ToTerminal};
 use events::{Event, Events};
@@ -35,7 +35,7 @@ const HANG_UP: Duration = Duration::from_millis(700);
 const SIGNAL_LAG: Duration = Duration::from_millis(100);
 
 /// Why a terminal is no longer the session's.
-enum Parting {
+enum Exit {
     Ended(i32),
     Detached,
     /// The person has left a host that doesn't answer.
@@ -84,7 +84,7 @@ struct Console {
 
 impl Console {
     /// From now on the `outer` session stands back, if this is its terminal.
-    fn new(line: Line, name: &Name, prefix: Key, has_keys: bool, outer: Outer) -> io::Result<Self> {
+    fn new(line: LocalStream, name: &Name, prefix: Key, has_keys: bool, outer: Outer) -> io::Result<Self> {
         let (events, watchdog) = (Events::start(line, has_keys.then_some(prefix))?, Watchdog::default());
         let (name, nested) = (name.clone(), Vec::new());
         let mut console =
@@ -116,17 +116,17 @@ impl Console {
         false
     }
 
-    fn run(&mut self) -> Parting {
+    fn run(&mut self) -> Exit {
         self.attach();
-        let parting = loop {
+        let exit = loop {
             match self.events.next(self.quit.map(|(_, deadline)| deadline).or(self.watchdog.due(Instant::now()))) {
-                None if self.quit.is_none() && self.watch() => break Parting::Abandoned,
+                None if self.quit.is_none() && self.watch() => break Exit::Abandoned,
                 None if self.quit.is_none() => {}
-                None | Some(Event::HostGone) => break Parting::HostGone,
+                None | Some(Event::HostGone) => break Exit::HostGone,
                 Some(Event::Host(ToTerminal::Ended(end))) => {
-                    break Parting::Ended(end.exit_code.unwrap_or(signals::HUNG_UP));
+                    break Exit::Ended(end.exit_code.unwrap_or(signals::HUNG_UP));
                 }
-                Some(Event::Host(ToTerminal::Detached)) => break Parting::Detached,
+                Some(Event::Host(ToTerminal::Detached)) => break Exit::Detached,
                 Some(Event::Host(ToTerminal::Released { stopped })) if self.quit.is_none() => self.suspend(stopped),
                 Some(Event::Host(ToTerminal::Pong)) => {
                     self.watchdog.answered();
@@ -144,11 +144,11 @@ impl Console {
                 }
             }
         };
-        if matches!(parting, Parting::HostGone | Parting::Abandoned) && self.quit.is_none() {
+        if matches!(exit, Exit::HostGone | Exit::Abandoned) && self.quit.is_none() {
             self.events.note_cut();
         }
         self.release();
-        parting
+        exit
     }
 
     fn attach(&mut self) {

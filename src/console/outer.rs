@@ -8,7 +8,7 @@ use crate::client::{self, Client, Target};
 use crate::model::{Code, Error, Name, Result};
 use crate::store::Home;
 use crate::sys::process;
-use crate::sys::socket::Line;
+use crate::sys::socket::LocalStream;
 use crate::tmux::Server;
 
 /// How long the outer host gets to take its terminal's output back.
@@ -21,7 +21,7 @@ const DEPTH: usize = 16;
 pub struct Outer(Vec<(Home, Name)>);
 
 /// While this lives, the outer session leaves the terminal to the inner one.
-pub struct Nested(Line);
+pub struct Nested(LocalStream);
 
 impl Drop for Nested {
     fn drop(&mut self) {

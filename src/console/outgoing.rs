@@ -6,7 +6,7 @@ use std::io;
 use std::sync::Arc;
 
 use super::events::spawn;
-use crate::sys::socket::{self, Line};
+use crate::sys::socket::{self, LocalStream};
 use crate::wire::frames::{self, Frame, ToHost};
 
 /// How much may wait for the host. Beyond it the terminal is no longer read.
@@ -29,13 +29,13 @@ struct Queue {
 }
 
 pub struct Outgoing {
-    line: Line,
+    line: LocalStream,
     queue: Mutex<Queue>,
     changed: Condvar,
 }
 
 impl Outgoing {
-    pub fn start(line: Line) -> io::Result<Arc<Self>> {
+    pub fn start(line: LocalStream) -> io::Result<Arc<Self>> {
         let outgoing = Arc::new(Self { line, queue: Mutex::default(), changed: Condvar::new() });
         let writer = Arc::clone(&outgoing);
         spawn("outgoing", move || writer.write()).map(|()| outgoing)

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 const PING_AFTER: Duration = Duration::from_millis(250);
 
 /// How long it gets to answer.
-const PATIENCE: Duration = Duration::from_secs(3);
+const MAX_WAIT: Duration = Duration::from_secs(3);
 
 /// What is to be done now.
 #[derive(Debug, PartialEq, Eq)]
@@ -49,10 +49,10 @@ impl Watchdog {
         if self.is_stuck {
             Some(Step::Leave)
         } else if self.answer_by.is_none() {
-            (self.ping_at, self.answer_by) = (None, Some(now + PATIENCE));
+            (self.ping_at, self.answer_by) = (None, Some(now + MAX_WAIT));
             Some(Step::Ping)
         } else if is_backed_up() {
-            self.answer_by = Some(now + PATIENCE);
+            self.answer_by = Some(now + MAX_WAIT);
             None
         } else {
             self.is_stuck = true;

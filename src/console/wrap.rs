@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
 use super::outer::Outer;
-use super::{Console, Parting, host_killed, say, say_abandoned, say_detached, size};
+use super::{Console, Exit, host_killed, say, say_abandoned, say_detached, size};
 use crate::client::Launcher;
 use crate::config::Settings;
 use crate::model::{Error, Name, Result, Serial};
@@ -67,24 +67,24 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
         say(&format!("pairtty: sharing {name} (mode {mode}){help}"));
     }
 
-    let parting = console.run();
-    if let Parting::Ended(_) = parting {
+    let exit = console.run();
+    if let Exit::Ended(_) = exit {
         // Whoever started us may count on the log being whole, and the name free, once we exit.
-        let patience = console.quit.map_or(LEAVING, |(_, deadline)| deadline.saturating_duration_since(Instant::now()));
-        console.events.wait_for_host(patience);
+        let max_wait = console.quit.map_or(LEAVING, |(_, deadline)| deadline.saturating_duration_since(Instant::now()));
+        console.events.wait_for_host(max_wait);
     }
-    match (console.quit, parting) {
-        (Some((status, _)), _) | (None, Parting::Ended(status)) => Ok(status),
-        (None, Parting::Detached) => {
+    match (console.quit, exit) {
+        (Some((status, _)), _) | (None, Exit::Ended(status)) => Ok(status),
+        (None, Exit::Detached) => {
             say_detached(&name);
             Ok(0)
         }
-        (None, Parting::Abandoned) => {
+        (None, Exit::Abandoned) => {
             say_abandoned(&name);
             Ok(0)
         }
-        (None, Parting::HostGone) => {
-            // Taking its name tidies up after it.
+        (None, Exit::HostGone) => {
+            // Taking its name cleans up after it.
             drop(Home::open(&settings.home).and_then(|home| home.claim(&name)));
             Err(host_killed(&name))
         }

@@ -1,28 +1,28 @@
 //! Decides whether an agent's input may be written. It is pure: the host asks and writes under one
-//! lock. `rules` judges a command line and `composed` one that is typed in pieces; `request` is what the
-//! person is shown to approve. `intact` says whether the bytes would arrive as they were sent, `echoed` whether they have, `turns`
-//! whether someone has an unfinished line (`unseen`, where the person's keys can't be seen), and `moves` whether the terminal is still where a reader left
+//! lock. `rules` judges a command line and `agent_line` one that is typed in pieces; `request` is what the
+//! person is shown to approve. `intact` says whether the bytes would arrive as they were sent, `echoed` whether they have, `drafts`
+//! whether someone has an unfinished line (`unseen`, where the person's keys can't be seen), and `history` whether the terminal is still where a reader left
 //! it. `prefix` picks the person's commands out of their keys.
 
-mod composed;
+mod agent_line;
+mod drafts;
 mod echoed;
-mod intact;
-mod moves;
+mod line_limits;
+mod place;
 mod prefix;
 mod request;
 mod rules;
-mod turns;
-mod unseen;
+mod screen_drafts;
 
-pub use composed::{Composed, Listener};
+pub use agent_line::{AgentLine, Listener};
+pub use drafts::{Drafts, EmptyPrompt};
 pub use echoed::{Echoed, echoed};
-pub use intact::Receiver;
-pub use moves::{Change, Gone, Moves};
+pub use line_limits::Receiver;
+pub use place::{Change, Gone, KeyHistory};
 pub use prefix::{Answer, Command, Prefix};
 pub use request::Request;
 pub use rules::Finding;
-pub use turns::{EmptyPrompt, Turns};
-pub use unseen::Unseen;
+pub use screen_drafts::ScreenDrafts;
 
 use crate::model::{Code, Error, Mode, Name, Result};
 
@@ -35,7 +35,7 @@ pub struct Gate {
     private: bool,
     suspended: bool,
     ended: bool,
-    line: intact::Line,
+    line: line_limits::LineLength,
     pub inner: Option<Inner>,
 }
 
@@ -51,7 +51,15 @@ pub struct Inner {
 impl Gate {
     pub fn new(mode: Mode) -> Self {
         let (asks, denies, private) = (mode == Mode::Ask, mode == Mode::Deny, mode == Mode::Private);
-        Self { asks, denies, private, suspended: false, ended: false, line: intact::Line::default(), inner: None }
+        Self {
+            asks,
+            denies,
+            private,
+            suspended: false,
+            ended: false,
+            line: line_limits::LineLength::default(),
+            inner: None,
+        }
     }
 
     pub fn mode(&self) -> Mode {

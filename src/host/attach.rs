@@ -4,10 +4,10 @@ use std::io;
 use std::sync::Arc;
 
 use super::input::person;
-use super::output::orders::{News, Order};
+use super::output::orders::{Order, TerminalEvent};
 use super::shared::Host;
-use super::terminals::presence::Seat;
-use super::terminals::writer::Outlet;
+use super::terminals::presence::Attachment;
+use super::terminals::writer::TerminalWriter;
 use crate::model::{Code, Error, Result};
 use crate::sys::process;
 use crate::wire::rpc::Channel;
@@ -28,19 +28,26 @@ pub fn check_is_person(host: &Host, peer: Option<u32>, act: &str) -> Result<()> 
     Err(Error::new(Code::Denied, format!("you can't {act} {} {place}; use a terminal of your own", host.name)))
 }
 
-/// A seat for the terminal at the other end of `channel`, if it may have one.
-pub fn admit(host: &Host, channel: &Channel, read_only: bool) -> Result<Seat> {
+/// An attachment for the terminal at the other end of `channel`, if it may have one.
+pub fn admit(host: &Host, channel: &Channel, read_only: bool) -> Result<Attachment> {
     check_is_person(host, channel.peer(), "attach to")?;
     if host.end.get().is_some() {
         return Err(Error::new(Code::Ended, format!("session {} has ended; `pairtty log` has its output", host.name)));
     }
-    host.presence.seat(read_only, !host.capabilities.owns_terminal)
+    host.presence.attachment(read_only, !host.capabilities.owns_terminal)
 }
 
 /// Gives the terminal its place among the others, and a thread that listens to it.
-pub fn join(host: &Arc<Host>, channel: Channel, seat: Seat) -> io::Result<()> {
+pub fn join(host: &Arc<Host>, channel: Channel, attachment: Attachment) -> io::Result<()> {
     let (line, listener) = (channel.into_line()?, Arc::clone(host));
     host.link.polled().inspect(|polled| polled.look_soon());
-    host.orders.send(Order::Terminal(seat, News::Joined(Outlet::new(line.try_clone()?, None)), None));
-    std::thread::Builder::new().name("terminal".into()).spawn(move || person::listen(&listener, seat, line)).map(drop)
+    host.orders.send(Order::Terminal(
+        attachment,
+        TerminalEvent::Joined(TerminalWriter::new(line.try_clone()?, None)),
+        None,
+    ));
+    std::thread::Builder::new()
+        .name("terminal".into())
+        .spawn(move || person::listen(&listener, attachment, line))
+        .map(drop)
 }

@@ -28,7 +28,7 @@ use crate::wire::REVISION;
 use crate::wire::rpc::{Caller, Channel, Hello, PROTOCOL, Request};
 
 /// How long a connection to a port gets to give the token.
-const STRANGER: Duration = Duration::from_secs(5);
+const TOKEN_WAIT: Duration = Duration::from_secs(5);
 
 /// Serves `stream` until the client closes it, which drops the call that is under way. At a port it must
 /// first give a token, and holds one of a few places until it has.
@@ -44,7 +44,7 @@ pub async fn serve(
         Hello { protocol: PROTOCOL, revision: Some(REVISION), id: host.id.clone(), pid, name: host.name.clone(), root };
     match token {
         Some((token, _place)) => {
-            if !timeout(STRANGER, channel.challenge(&token, hello)).await?? {
+            if !timeout(TOKEN_WAIT, channel.challenge(&token, hello)).await?? {
                 return Ok(());
             }
         }
@@ -61,10 +61,10 @@ pub async fn serve(
         has_run = matches!(request, Request::Run(_) | Request::Await(_));
         if let Request::Attach { read_only } = request {
             match attach::admit(&host, &channel, read_only) {
-                Ok(seat) => {
+                Ok(attachment) => {
                     let joined = channel.answer(id, value(host.size())).await;
-                    let joined = joined.and_then(|()| attach::join(&host, channel, seat));
-                    return joined.inspect_err(|_| host.presence.vacate(seat));
+                    let joined = joined.and_then(|()| attach::join(&host, channel, attachment));
+                    return joined.inspect_err(|_| host.presence.remove(attachment));
                 }
                 Err(error) => channel.answer(id, Err(error)).await?,
             }
@@ -211,7 +211,7 @@ async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<B
 }
 
 fn panes(host: &Host) -> Result<Vec<Pane>> {
-    host.link.keeper().ok_or_else(|| Error::new(Code::Unsupported, "this session is no tmux pane"))?.panes()
+    host.link.external().ok_or_else(|| Error::new(Code::Unsupported, "this session is no tmux pane"))?.panes()
 }
 
 fn value(result: impl Serialize) -> Result<Box<RawValue>> {

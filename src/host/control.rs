@@ -19,7 +19,7 @@ pub async fn perform(host: &Arc<Host>, act: &Act, authorize: Authorize<'_>) -> R
     match act {
         Act::Resize { cols, rows } => resize(host, authorize, *cols, *rows).await.map(Done::Resize),
         Act::Signal { signal: name, pid } => signal(host, authorize, name, *pid).await.map(Done::Signal),
-        Act::Line(signal, act) => work_line(host, authorize, signal, *act).await.map(Done::Signal),
+        Act::Line(signal, act) => run_line_acts(host, authorize, signal, *act).await.map(Done::Signal),
         Act::Close(grace) => close(host, authorize, *grace).await.map(Done::Close),
         Act::Destroy => destroy(host, authorize).await.map(|end| Done::Close(Closed { end, killed: Vec::new() })),
         Act::Clear => clear(host, authorize).await.map(|()| Done::Clear),
@@ -95,7 +95,12 @@ async fn signal(host: &Arc<Host>, authorize: Authorize<'_>, name: &str, pid: Opt
     Ok(Signalled { signal: signal.name.into(), processes, effect: None })
 }
 
-async fn work_line(host: &Arc<Host>, authorize: Authorize<'_>, signal: &str, act: LineAct) -> Result<Signalled, Stop> {
+async fn run_line_acts(
+    host: &Arc<Host>,
+    authorize: Authorize<'_>,
+    signal: &str,
+    act: LineAct,
+) -> Result<Signalled, Stop> {
     let granted = authorize()?;
     host.keyboard.with_gate(|gate| gate.admit_up_to(granted))?;
     let (line, no_line) = (Arc::clone(host), || Error::new(Code::Unsupported, "this session is no serial line"));
@@ -129,11 +134,11 @@ async fn close(host: &Arc<Host>, authorize: Authorize<'_>, grace: Duration) -> R
 
 async fn destroy(host: &Arc<Host>, authorize: Authorize<'_>) -> Result<End, Stop> {
     let no_pane = || Error::new(Code::Unsupported, "this session is no tmux pane");
-    host.link.keeper().ok_or_else(no_pane)?;
+    host.link.external().ok_or_else(no_pane)?;
     let granted = authorize()?;
     let destroy = move |host: &Host| {
         host.keyboard.with_gate(|gate| gate.admit_up_to(granted))?;
-        host.link.keeper().ok_or_else(no_pane)?.destroy()
+        host.link.external().ok_or_else(no_pane)?.destroy()
     };
     host.with_link(destroy).await?;
     Ok(End { exit_code: None })
@@ -152,8 +157,8 @@ async fn clear(host: &Arc<Host>, authorize: Authorize<'_>) -> Result<(), Stop> {
 
 /// Ends the sharing of a terminal that another program keeps, or closes a serial line.
 pub async fn release(host: &Host) -> Result<End> {
-    if host.link.keeper().is_some() {
-        host.feed.push(Event::Note("the sharing was stopped here; the terminal itself goes on".into()));
+    if host.link.external().is_some() {
+        host.events.push(Event::Note("the sharing was stopped here; the terminal itself goes on".into()));
     } else if host.link.serial().is_none() {
         let message =
             format!("{} is neither shared with pairtty share nor a serial line; it ends with its program", host.name);

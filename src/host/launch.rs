@@ -9,15 +9,15 @@ use tokio::task::spawn_local;
 
 use super::external::screen;
 use super::input::person;
-use super::listeners::Doors;
-use super::output::orders::{News, Order};
+use super::listeners::Listeners;
+use super::output::orders::{Order, TerminalEvent};
 use super::output::pump;
 use super::ports::{draw, open_core};
-use super::server::Life;
-use super::shared::{Host, Parts, own_seat};
+use super::server::HostServer;
+use super::shared::{Host, Parts, own_attachment};
 use super::sinks::recorder::Recorder;
 use super::sinks::{log_writer, recorder};
-use super::terminals::writer::Outlet;
+use super::terminals::writer::TerminalWriter;
 use super::worker::{Worker, thread};
 use super::{modes, nesting};
 use crate::link::{Change, Link};
@@ -28,7 +28,7 @@ use crate::shell::{Nonce, Token, startup};
 use crate::store::{AuditFile, Cast, Claim, Ended, Home, Log, Spawned};
 use crate::sys::pty::Setup;
 use crate::sys::signals::Signal;
-use crate::sys::socket::Line;
+use crate::sys::socket::LocalStream;
 use crate::sys::tty::Output;
 use crate::sys::{process, signals};
 use crate::term::{Masker, Mirror};
@@ -86,7 +86,12 @@ fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool)
 }
 
 /// All that can be refused comes before the command starts.
-pub async fn launch(mut start: Start, line: &Line, output: Option<Output>, is_process: bool) -> Result<(Life, Begun)> {
+pub async fn launch(
+    mut start: Start,
+    line: &LocalStream,
+    output: Option<Output>,
+    is_process: bool,
+) -> Result<(HostServer, Begun)> {
     if start.name.remote().is_some() {
         return Err(Error::bad_argument("a session is started on its own machine, under its name there"));
     }
@@ -102,7 +107,7 @@ pub async fn launch(mut start: Start, line: &Line, output: Option<Output>, is_pr
     let name = claim.name().clone();
     let token = Token(crate::sys::random() as u32);
     let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), crate::sys::random() as u16);
-    let doors = Doors::open(&home, &name, &id, &start.origin)?;
+    let listeners = Listeners::open(&home, &name, &id, &start.origin)?;
     let rules = config::rules(Path::new(&start.home))?;
     let (policy, masker) =
         (rules.policy(&name), if start.settings.mask { Masker::new(rules.masks) } else { Masker::least() });
@@ -127,7 +132,7 @@ pub async fn launch(mut start: Start, line: &Line, output: Option<Output>, is_pr
     log.iter().for_each(|log| claim.note_log(&log.path()));
     let cast = match log.as_ref().zip(start.settings.log_max).filter(|_| start.settings.record) {
         Some((log, max)) => Some(Cast::create(&log.path(), max).map_err(|error| {
-            Error::failed("make the recording", format_args!("{error}; mend that, or start without --record"))
+            Error::failed("make the recording", format_args!("{error}; fix that, or start without --record"))
         })?),
         None => None,
     };
@@ -143,7 +148,7 @@ pub async fn launch(mut start: Start, line: &Line, output: Option<Output>, is_pr
 
     let root = if is_process && link.capabilities().owns_terminal { std::process::id() } else { link.pid() };
     let held = request.is_some();
-    let (recorder, tape) = cast.is_some().then(Recorder::new).unzip();
+    let (recorder, cast_queue) = cast.is_some().then(Recorder::new).unzip();
     // A window whose text is copied has its own setting for that.
     start.settings.encoding.take_if(|_| !link.capabilities().streams);
     let audit = log.as_ref().zip(start.settings.log_max).map(|(log, max)| AuditFile::new(&home, &log.path(), max));
@@ -169,10 +174,14 @@ pub async fn launch(mut start: Start, line: &Line, output: Option<Output>, is_pr
     let signals = is_process.then(|| signals::watch(on_signal)).transpose();
     // For good, since closing the pty at the end hangs up on this process too.
     std::mem::forget(signals.map_err(|error| Error::failed("watch for signals", error))?);
-    if let Some(seat) = own_seat(&start.origin) {
+    if let Some(attachment) = own_attachment(&start.origin) {
         let settings = if let Origin::Wrap { tty, .. } = &start.origin { tty.clone() } else { None };
-        host.orders.send(Order::Terminal(seat, News::Joined(Outlet::new(outgoing, output).restoring(settings)), None));
-        with_host("terminal", Box::new(move |host| person::listen(host, seat, incoming)))?;
+        host.orders.send(Order::Terminal(
+            attachment,
+            TerminalEvent::Joined(TerminalWriter::new(outgoing, output).restoring(settings)),
+            None,
+        ));
+        with_host("terminal", Box::new(move |host| person::listen(host, attachment, incoming)))?;
     } else if let Origin::Serve(_) = start.origin {
         with_host("tether", Box::new(|host| follow_server(host, incoming)))?;
     }
@@ -181,7 +190,7 @@ pub async fn launch(mut start: Start, line: &Line, output: Option<Output>, is_pr
     if host.link.serial().is_some() {
         let (sender, acts) = std::sync::mpsc::sync_channel(LINE_ACTS);
         let _ = host.line_acts.set(sender);
-        with_host("line", Box::new(|host| person::work_line(host, acts)))?;
+        with_host("line", Box::new(|host| person::run_line_acts(host, acts)))?;
     }
     let (drawing, drawn_session) = (Arc::clone(&host), Rc::clone(&session));
     let drawn = spawn_local(async move {
@@ -192,16 +201,16 @@ pub async fn launch(mut start: Start, line: &Line, output: Option<Output>, is_pr
     let write =
         |log| Ok(spawn_local(log_writer::write(Rc::clone(&session), host.orders.clone(), Worker::start("log")?, log)));
     let logged = log.map(write).transpose()?;
-    let record = |(tape, cast)| {
+    let record = |(cast_queue, cast)| {
         let size = start.size;
         let write = move |host: &Host| {
             if let Some(recorder) = &host.recorder {
-                recorder::write(recorder, &host.orders, tape, cast, size);
+                recorder::write(recorder, &host.orders, cast_queue, cast, size);
             }
         };
         with_host("recorder", Box::new(write))
     };
-    let recorded = tape.zip(cast).map(record).transpose()?;
+    let recorded = cast_queue.zip(cast).map(record).transpose()?;
     let (pumping, private) = (Arc::clone(&host), start.settings.mode == Mode::Private);
     let pumped = thread("pump", move || pump::run(&pumping, orders, private))?;
     if let Origin::Share { hook, .. } = start.origin {
@@ -213,9 +222,21 @@ pub async fn launch(mut start: Start, line: &Line, output: Option<Output>, is_pr
         note_start(&session, who, start.program.shown.join(" "), request)?;
     }
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
-    let begun = Begun { name, address: doors.address(), twins, held, confined: is_process && process::is_confined() };
+    let begun =
+        Begun { name, address: listeners.address(), twins, held, confined: is_process && process::is_confined() };
     Ok((
-        Life { host, session, home, claims: (claim, offered), doors, pumped, drawn, logged, recorded, leave_after },
+        HostServer {
+            host,
+            session,
+            home,
+            claims: (claim, offered),
+            listeners,
+            pumped,
+            drawn,
+            logged,
+            recorded,
+            leave_after,
+        },
         begun,
     ))
 }
@@ -234,7 +255,7 @@ fn follow_program(host: &Host) {
 }
 
 /// Hangs up once `serve` has gone.
-fn follow_server(host: &Host, mut line: Line) {
+fn follow_server(host: &Host, mut line: LocalStream) {
     let _ = line.read_exact(&mut [0]);
     host.hang_up();
 }

@@ -9,7 +9,7 @@ use crate::store::{Home, Served};
 use crate::sys::socket::{Listener, Stream};
 use crate::wire::start::Origin;
 
-pub struct Doors {
+pub struct Listeners {
     main: (Listener, Address),
     other: Option<Listener>,
     served: Option<Served>,
@@ -22,24 +22,24 @@ fn listen(address: &Address) -> Result<Listener> {
     })
 }
 
-impl Doors {
+impl Listeners {
     pub fn open(home: &Home, name: &Name, id: &str, origin: &Origin) -> Result<Self> {
         let address = home.address(name);
-        let mut doors = Self { main: (listen(&address)?, address), other: None, served: None };
+        let mut listeners = Self { main: (listen(&address)?, address), other: None, served: None };
         if let Origin::Serve(address) = origin
-            && *address != doors.main.1
+            && *address != listeners.main.1
         {
             let listener = listen(address)?;
             let address = listener.port().map_or_else(|| address.clone(), Address::Tcp);
             let served = Served::create(home, address, name.clone(), id.into());
-            (doors.other, doors.served) =
+            (listeners.other, listeners.served) =
                 (Some(listener), Some(served.map_err(|error| Error::failed("note the address", error))?));
         } else if let Origin::Share { terminal, .. } = origin
             && !name.is_offered()
         {
-            doors.other = Some(listen(&home.address(&terminal.offered_as().0))?);
+            listeners.other = Some(listen(&home.address(&terminal.offered_as().0))?);
         }
-        Ok(doors)
+        Ok(listeners)
     }
 
     pub fn address(&self) -> Address {
@@ -56,7 +56,7 @@ impl Doors {
     }
 }
 
-impl Drop for Doors {
+impl Drop for Listeners {
     fn drop(&mut self) {
         if let Some(Served { address: Address::Unix(path), .. }) = &self.served {
             let _ = std::fs::remove_file(path);

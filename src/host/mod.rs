@@ -39,7 +39,7 @@ use tokio::task::LocalSet;
 
 use crate::model::{Error, Result};
 use crate::sys::process::Inherited;
-use crate::sys::socket::Line;
+use crate::sys::socket::LocalStream;
 use crate::sys::tty::Output;
 use crate::wire::frames;
 use crate::wire::frames::{Frame, ToTerminal};
@@ -58,12 +58,12 @@ pub fn run() -> Result<()> {
 }
 
 /// The same, on a thread of a program that goes on with other things.
-pub fn on_thread(line: Line, output: Option<Output>) {
+pub fn on_thread(line: LocalStream, output: Option<Output>) {
     let _ = serve(line, output, None);
 }
 
 /// `inherited` is there if the whole process is the host.
-fn serve(line: Line, output: Option<Output>, mut inherited: Option<Inherited>) -> io::Result<()> {
+fn serve(line: LocalStream, output: Option<Output>, mut inherited: Option<Inherited>) -> io::Result<()> {
     let Frame::Message::<serde_json::Value>(start) = frames::read(&line)? else {
         return Err(io::ErrorKind::InvalidData.into());
     };
@@ -87,8 +87,8 @@ fn serve(line: Line, output: Option<Output>, mut inherited: Option<Inherited>) -
         }
         // If the terminal has gone already, its thread finds that out and hangs up.
         let _ = frames::write_message(&line, &launched.as_ref().map(|(_, begun)| begun));
-        if let Ok((life, _)) = launched {
-            let end = life.live().await;
+        if let Ok((server, _)) = launched {
+            let end = server.run().await;
             let _ = is_served.then(|| frames::write_message(&line, &ToTerminal::Ended(end)));
         }
     });

@@ -4,7 +4,7 @@ use super::output::orders::Order;
 use super::shared::Host;
 use super::worker::thread;
 use crate::gate::Gate;
-use crate::link::Keeper;
+use crate::link::ExternalTerminal;
 use crate::model::{Mode, Result};
 use crate::store::Entry;
 use crate::tmux::{HIDDEN, Server, words};
@@ -12,35 +12,35 @@ use crate::tmux::{HIDDEN, Server, words};
 /// Lets `change` switch the mode, and has all that is under way follow at once. Returns the new mode.
 pub fn switch(host: &Host, by: &str, change: impl FnOnce(&mut Gate) -> Result<()>) -> Result<Mode> {
     let _in_order = host.switching.lock();
-    let Some(keeper) = host.link.keeper() else { return apply(host, by, change) };
-    follow_in_order(host, keeper)?;
+    let Some(external) = host.link.external() else { return apply(host, by, change) };
+    follow_in_order(host, external)?;
     let mut changed = host.keyboard.with_gate(|gate| gate.clone());
     change(&mut changed)?;
-    // The gate first, so that nothing is let through under the keeper's new mode that was judged under the old.
+    // The gate first, so that nothing is let through under the external terminal's new mode that was judged under the old.
     let mode = apply(host, by, |gate| {
         gate.take_mode(&changed);
         Ok(())
     })?;
-    keeper.set_mode(mode).map(|()| mode)
+    external.set_mode(mode).map(|()| mode)
 }
 
-/// Gives the gate the keeper's mode, as it is now.
+/// Gives the gate the external terminal's mode, as it is now.
 pub fn follow_mode(host: &Host) -> Result<()> {
-    let Some(keeper) = host.link.keeper() else { return Ok(()) };
+    let Some(external) = host.link.external() else { return Ok(()) };
     let _in_order = host.switching.lock();
-    follow_in_order(host, keeper)
+    follow_in_order(host, external)
 }
 
 /// The same, for who has the lock on switching.
-fn follow_in_order(host: &Host, keeper: &dyn Keeper) -> Result<()> {
-    let Some(kept) = keeper.look()? else { return Ok(()) };
+fn follow_in_order(host: &Host, external: &dyn ExternalTerminal) -> Result<()> {
+    let Some(kept) = external.look()? else { return Ok(()) };
     if host.keyboard.with_gate(|gate| gate.mode()) != kept.mode {
         apply(host, "person", |gate| {
             gate.set(kept.mode);
             Ok(())
         })?;
     }
-    keeper.accept(kept);
+    external.accept(kept);
     Ok(())
 }
 
@@ -97,7 +97,7 @@ pub fn follow_gate(host: &Host) {
         gate.clone()
     });
     if let Some(refusal) = gate.admit().err().filter(|_| gate.mode() > Mode::Ask || gate.is_hidden()) {
-        host.desk.withdraw(refusal);
+        host.open_request.withdraw(refusal);
     }
     // An agent whose input is waiting for the program learns at once.
     host.keyboard.writable.notify_one();

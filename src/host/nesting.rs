@@ -24,7 +24,7 @@ const CONSOLES: [&str; 3] = ["wrap", "attach", "serial"];
 const LOOK: Duration = Duration::from_millis(100);
 
 fn set(host: &Host, inner: Option<Inner>) {
-    host.link.keeper().into_iter().for_each(|keeper| keeper.hide(inner.is_some()));
+    host.link.external().into_iter().for_each(|external| external.hide(inner.is_some()));
     host.keyboard.switch_gate(|gate| gate.inner = inner);
     modes::follow_gate(host);
 }

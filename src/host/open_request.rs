@@ -27,12 +27,12 @@ struct Requests {
     watched: Option<Instant>,
 }
 
-pub struct Desk {
+pub struct OpenRequest {
     state: Mutex<Requests>,
     orders: Orders,
 }
 
-impl Desk {
+impl OpenRequest {
     /// The pump is told of each request that comes or goes.
     pub fn new(orders: Orders) -> Self {
         Self { state: Mutex::default(), orders }
@@ -50,7 +50,7 @@ impl Desk {
         let (answer, answered) = oneshot::channel();
         state.last_id += 1;
         state.open = Some(Open { id: state.last_id, request: request.into(), appeared: None, answer });
-        self.orders.send(Order::Desk);
+        self.orders.send(Order::OpenRequest);
         Ok((state.last_id, answered))
     }
 
@@ -82,7 +82,7 @@ impl Desk {
     /// Ends request `id` with the person's answer or with an error, if it is still open. Says whether it was.
     pub fn settle(&self, id: u64, answer: Result<Answer>) -> bool {
         let Some(open) = self.state.lock().open.take_if(|open| open.id == id) else { return false };
-        self.orders.send(Order::Desk);
+        self.orders.send(Order::OpenRequest);
         open.answer.send(answer).is_ok()
     }
 

@@ -12,15 +12,15 @@ const REASON_CHARS: usize = 300;
 
 pub async fn overview(host: &Host, session: &Session, with_commands: bool, answers: bool) -> Result<Overview> {
     let commands = if with_commands { timeline(session, COMMANDS).await? } else { Vec::new() };
-    let request = host.desk.open().map(|(id, request)| Asked {
+    let request = host.open_request.open().map(|(id, request)| Asked {
         id,
         who: request.who.clone(),
         verb: request.verb.into(),
         lines: request.text.split_inclusive('\n').map(visible).collect(),
     });
     if answers {
-        host.desk.watch();
-        request.iter().for_each(|request| host.desk.appeared(request.id));
+        host.open_request.watch();
+        request.iter().for_each(|request| host.open_request.appeared(request.id));
     }
     let is_untracked = with_commands && untracked(session).is_some();
     Ok(Overview {
@@ -34,9 +34,9 @@ pub async fn overview(host: &Host, session: &Session, with_commands: bool, answe
 
 pub fn answer(host: &Host, Verdict { id, approved, reason }: Verdict) -> Result<bool> {
     let gone = || Error::new(Code::Changed, "that request is no longer open");
-    host.desk.open().filter(|(open, _)| *open == id).ok_or_else(gone)?;
+    host.open_request.open().filter(|(open, _)| *open == id).ok_or_else(gone)?;
     let answer = match reason.trim() {
-        _ if approved && host.desk.shown_for().is_none_or(|time| time < timers::TOO_SOON) => {
+        _ if approved && host.open_request.shown_for().is_none_or(|time| time < timers::TOO_SOON) => {
             return Err(Error::new(Code::NotReady, "that request has only just appeared; read it, and approve again"));
         }
         _ if approved => Ok(Answer::Yes),
@@ -51,7 +51,7 @@ pub fn answer(host: &Host, Verdict { id, approved, reason }: Verdict) -> Result<
             Err(Error::new(Code::Declined, format!("the person said no, and gave this reason: {}", visible(reason))))
         }
     };
-    host.desk.settle(id, answer).then_some(true).ok_or_else(gone)
+    host.open_request.settle(id, answer).then_some(true).ok_or_else(gone)
 }
 
 pub fn set_mode(host: &Host, mode: Mode) -> Result<Mode> {

@@ -10,16 +10,16 @@ use tokio::sync::oneshot;
 use super::input::keyboard::PIECE_BYTES;
 use super::output::orders::Order;
 use super::shared::Host;
-use super::sinks::recorder::Happening;
+use super::sinks::recorder::CastEvent;
 use super::terminals::notice::Notice;
 use super::{control, modes};
 use crate::config::{Policy, SessionSettings};
 use crate::gate::{Answer, Gate, Request};
-use crate::link::Keeper;
+use crate::link::ExternalTerminal;
 use crate::model::{Code, Discipline, Done, Error, Foreground, Mode, Process, Result};
 use crate::session::{
-    Act, Arrival, Authorize, Event, HostPort, Job, KeyboardPort, Keys, Later, OutputPort, PersonPort, Session, Setup,
-    Stop, Tidy, TtyPort,
+    Act, Arrival, Authorize, Cleanup, Event, HostPort, Job, KeyboardPort, Keys, Later, OutputPort, PersonPort, Session,
+    Setup, Stop, TtyPort,
 };
 use crate::store::{Entry, LogView};
 use crate::term::Modes;
@@ -55,14 +55,14 @@ pub fn open_core(
 /// Has the core draw until the queue is closed, and shows the pump what it asks to see.
 pub async fn draw(host: Arc<Host>, session: Rc<Session>) {
     let mut expects_more = false;
-    while host.feed.ready(expects_more).await {
+    while host.events.ready(expects_more).await {
         expects_more = session.draw();
         let top_line = session.state().emulator.bookmark().line;
-        if let Some(inspect) = host.feed.take_inspection(top_line) {
+        if let Some(inspect) = host.events.take_inspection(top_line) {
             drop(catch_unwind(AssertUnwindSafe(|| inspect(&mut session.state()))));
         }
         session.wait_for_log().await;
-        if !host.feed.is_empty() {
+        if !host.events.is_empty() {
             tokio::task::yield_now().await;
         }
     }
@@ -127,18 +127,18 @@ impl KeyboardPort for Ports {
         self.host.keyboard.check_hold()
     }
 
-    fn set_tidy(&self, tidy: &[u8]) {
-        let tidy = tidy.to_vec();
-        drop(self.host.with_link(|host| host.keyboard.set_tidy(tidy)));
+    fn set_cleanup(&self, cleanup: &[u8]) {
+        let cleanup = cleanup.to_vec();
+        drop(self.host.with_link(|host| host.keyboard.set_cleanup(cleanup)));
     }
 
     fn announce(&self, bytes: &[u8], keys: Option<Keys>) {
-        self.host.feed.typed(bytes, keys);
+        self.host.events.typed(bytes, keys);
     }
 
-    fn write(&self, granted: Mode, bytes: &[u8], tidy: Tidy) -> Later<'_, Result<usize>> {
+    fn write(&self, granted: Mode, bytes: &[u8], cleanup: Cleanup) -> Later<'_, Result<usize>> {
         let piece = bytes[..bytes.len().min(PIECE_BYTES)].to_vec();
-        self.host.with_link(move |host| host.keyboard.write_for_agent(granted, &piece, tidy))
+        self.host.with_link(move |host| host.keyboard.write_for_agent(granted, &piece, cleanup))
     }
 
     fn writable(&self) -> Later<'_, ()> {
@@ -158,11 +158,11 @@ impl KeyboardPort for Ports {
 
 impl OutputPort for Ports {
     fn next_event(&self) -> Option<Arrival> {
-        self.host.feed.next()
+        self.host.events.next()
     }
 
     fn is_ahead_of(&self, drawn: u64) -> bool {
-        self.host.feed.is_ahead_of(drawn)
+        self.host.events.is_ahead_of(drawn)
     }
 
     fn modes(&self) -> Modes {
@@ -182,28 +182,28 @@ impl OutputPort for Ports {
     }
 
     fn withhold(&self) -> Later<'_, Result<bool>> {
-        self.host.with_link(|host| host.curtain.withhold())
+        self.host.with_link(|host| host.hook_filter.withhold())
     }
 
     fn withheld(&self) -> Option<Vec<u8>> {
-        self.host.curtain.withheld()
+        self.host.hook_filter.withheld()
     }
 
     fn withheld_changed(&self) -> Later<'_, ()> {
-        Box::pin(self.host.curtain.changed.notified())
+        Box::pin(self.host.hook_filter.changed.notified())
     }
 
     fn expect_long_lines(&self) {
-        drop(self.host.with_link(|host| host.link.keeper().map(Keeper::spare_rows)));
+        drop(self.host.with_link(|host| host.link.external().map(ExternalTerminal::expect_long_lines)));
     }
 
     fn reveal(&self, dropped: usize, shown: &[u8]) {
         let shown = shown.to_vec();
-        drop(self.host.with_link(move |host| host.curtain.reveal(dropped, &shown)));
+        drop(self.host.with_link(move |host| host.hook_filter.reveal(dropped, &shown)));
     }
 
     fn break_row(&self) {
-        drop(self.host.with_link(|host| host.curtain.break_row()));
+        drop(self.host.with_link(|host| host.hook_filter.break_row()));
     }
 
     fn capture(&self, captures: bool) {
@@ -223,7 +223,7 @@ impl OutputPort for Ports {
     }
 
     fn is_read(&self) -> bool {
-        self.host.link.keeper().is_none_or(Keeper::is_read)
+        self.host.link.external().is_none_or(ExternalTerminal::is_read)
     }
 
     fn copy_soon(&self) {
@@ -242,7 +242,7 @@ impl PersonPort for Ports {
 
     fn hint(&self, text: String) {
         if self.host.presence.is_shown() {
-            self.host.orders.send(Order::Notice(Notice::aside(text)));
+            self.host.orders.send(Order::Notice(Notice::hint(text)));
         }
     }
 
@@ -251,23 +251,23 @@ impl PersonPort for Ports {
     }
 
     fn is_attending(&self) -> bool {
-        self.host.presence.is_attended() || self.host.company().attended || self.host.desk.is_watched()
+        self.host.presence.is_attended() || self.host.viewer_state().attended || self.host.open_request.is_watched()
     }
 
     fn is_typing(&self) -> bool {
-        self.host.company().typing
+        self.host.viewer_state().typing
     }
 
     fn ask(&self, request: Request) -> Result<(u64, oneshot::Receiver<Result<Answer>>)> {
-        self.host.desk.post(request)
+        self.host.open_request.post(request)
     }
 
     fn open_request(&self) -> Option<u64> {
-        self.host.desk.open().map(|(id, _)| id)
+        self.host.open_request.open().map(|(id, _)| id)
     }
 
     fn withdraw(&self, id: u64, why: Error) -> bool {
-        self.host.desk.settle(id, Err(why))
+        self.host.open_request.settle(id, Err(why))
     }
 }
 
@@ -281,7 +281,7 @@ impl HostPort for Ports {
     }
 
     fn mark_recording(&self, label: &dyn Fn() -> String) {
-        self.host.recorder.iter().for_each(|recorder| recorder.add(Happening::Marker(label())));
+        self.host.recorder.iter().for_each(|recorder| recorder.add(CastEvent::Marker(label())));
     }
 
     fn offload(&self, job: Job) {
@@ -297,7 +297,7 @@ impl HostPort for Ports {
     }
 
     fn abandon(&self, code: Code) {
-        self.host.feed.push(Event::Note(format!("the program was never started: {code}")));
+        self.host.events.push(Event::Note(format!("the program was never started: {code}")));
         self.host.hang_up();
     }
 }

@@ -8,11 +8,11 @@ use tokio::sync::{Semaphore, oneshot};
 use tokio::task::{JoinHandle, JoinSet};
 use tokio::time::{sleep, timeout};
 
-use super::listeners::Doors;
+use super::listeners::Listeners;
 use super::shared::Host;
-use super::sinks::recorder::Happening;
+use super::sinks::recorder::CastEvent;
 use super::{calls, modes, status};
-use crate::link::Keeper;
+use crate::link::ExternalTerminal;
 use crate::model::{Code, End, Error};
 use crate::session::{Owner, Session, commands};
 use crate::store::{Claim, Ended, Entry, Home};
@@ -32,16 +32,16 @@ const FIRST_CALL: Duration = Duration::from_secs(30);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
 /// How many connections to a port may be waiting to give the token.
-const STRANGERS: usize = 32;
+const UNAUTHENTICATED: usize = 32;
 
 /// A session that has started.
-pub struct Life {
+pub struct HostServer {
     pub host: Arc<Host>,
     pub session: Rc<Session>,
     pub home: Home,
     /// On its name, and on the one by which its terminal is offered.
     pub claims: (Claim, Option<Claim>),
-    pub doors: Doors,
+    pub listeners: Listeners,
     pub pumped: oneshot::Receiver<End>,
     pub drawn: JoinHandle<()>,
     pub logged: Option<JoinHandle<()>>,
@@ -50,12 +50,12 @@ pub struct Life {
     pub leave_after: Option<Duration>,
 }
 
-impl Life {
-    pub async fn live(self) -> End {
-        let Self { host, session, home, claims, doors, pumped, mut drawn, logged, recorded, leave_after } = self;
-        let flush = FLUSH.max(host.feed.patience);
-        let (mut calls, strangers) = (JoinSet::new(), Arc::new(Semaphore::new(STRANGERS)));
-        let life = async {
+impl HostServer {
+    pub async fn run(self) -> End {
+        let Self { host, session, home, claims, listeners, pumped, mut drawn, logged, recorded, leave_after } = self;
+        let flush = FLUSH.max(host.events.max_wait);
+        let (mut calls, unauthenticated) = (JoinSet::new(), Arc::new(Semaphore::new(UNAUTHENTICATED)));
+        let running = async {
             let stuck = async {
                 host.hung_up.notified().await;
                 sleep(STUCK).await;
@@ -65,16 +65,16 @@ impl Life {
                 () = stuck => End { exit_code: None },
             };
             host.keyboard.with_gate(|gate| gate.end());
-            host.desk.withdraw(Error::new(Code::Ended, "the session ended before the person answered"));
-            host.herald.close();
-            host.with_link(|host| (host.keyboard.close(), host.link.keeper().map(Keeper::leave))).await;
-            host.feed.close();
+            host.open_request.withdraw(Error::new(Code::Ended, "the session ended before the person answered"));
+            host.external_notices.close();
+            host.with_link(|host| (host.keyboard.close(), host.link.external().map(ExternalTerminal::leave))).await;
+            host.events.close();
             if timeout(flush, &mut drawn).await.is_err() {
-                host.feed.cut_short();
+                host.events.cut_short();
                 let _ = timeout(flush, drawn).await;
             }
             session.close_log();
-            host.recorder.iter().for_each(|recorder| recorder.add(Happening::End));
+            host.recorder.iter().for_each(|recorder| recorder.add(CastEvent::End));
             if let Some(logged) = logged {
                 let _ = timeout(flush, logged).await;
             }
@@ -91,22 +91,22 @@ impl Life {
             drop(host.closing.lock().await);
             end
         };
-        tokio::pin!(life);
-        let mut patience = FIRST_CALL;
+        tokio::pin!(running);
+        let mut max_wait = FIRST_CALL;
         let end = loop {
             tokio::select! {
-                end = &mut life => break end,
-                Some(_) = calls.join_next() => patience = Duration::ZERO,
-                () = sleep(leave_after.unwrap_or_default().max(patience)), if leave_after.is_some() && calls.is_empty() => {
-                    let is_as_found = host.with_link(modes::follow_mode).await.is_ok() && host.link.keeper().is_some_and(Keeper::has_first_mode);
-                    if is_as_found && !host.presence.is_shown() && host.desk.open().is_none() {
+                end = &mut running => break end,
+                Some(_) = calls.join_next() => max_wait = Duration::ZERO,
+                () = sleep(leave_after.unwrap_or_default().max(max_wait)), if leave_after.is_some() && calls.is_empty() => {
+                    let is_as_found = host.with_link(modes::follow_mode).await.is_ok() && host.link.external().is_some_and(ExternalTerminal::has_first_mode);
+                    if is_as_found && !host.presence.is_shown() && host.open_request.open().is_none() {
                         host.hang_up();
                     }
                 }
-                accepted = doors.accept() => match accepted {
+                accepted = listeners.accept() => match accepted {
                     Ok((stream, None)) => drop(calls.spawn_local(calls::serve(Arc::clone(&host), Rc::clone(&session), stream, None))),
                     Ok((stream, Some(token))) => {
-                        if let Ok(place) = Arc::clone(&strangers).try_acquire_owned() {
+                        if let Ok(place) = Arc::clone(&unauthenticated).try_acquire_owned() {
                             calls.spawn_local(calls::serve(Arc::clone(&host), Rc::clone(&session), stream, Some((token, place))));
                         }
                     }
@@ -116,7 +116,7 @@ impl Life {
         };
         // A socket that is there and refuses would make clients take this host for stuck, not for ended.
         [&claims.0].into_iter().chain(&claims.1).for_each(Claim::remove_traces);
-        drop((doors, claims));
+        drop((listeners, claims));
         host.gone.set(true);
         let _ = timeout(LINGER, async { while calls.join_next().await.is_some() {} }).await;
         calls.shutdown().await;

@@ -7,21 +7,21 @@ use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use super::external::notice_queue::Herald;
+use super::external::notice_queue::NoticeQueue;
 use super::flag::Flag;
 use super::input::keyboard::Keyboard;
-use super::open_request::Desk;
+use super::open_request::OpenRequest;
 use super::output::capture::Capture;
-use super::output::hook_filter::Curtain;
+use super::output::hook_filter::HookFilter;
 use super::output::orders::{Order, Orders};
-use super::output::queue::Feed;
+use super::output::queue::EventQueue;
 use super::sinks::audit::Audit;
-use super::sinks::recorder::{Happening, Recorder};
-use super::terminals::presence::{Presence, Seat};
+use super::sinks::recorder::{CastEvent, Recorder};
+use super::terminals::presence::{Attachment, Presence};
 use super::worker::Worker;
 use crate::config::SessionSettings;
 use crate::gate::Gate;
-use crate::link::{Capabilities, Company, Keeper, Link};
+use crate::link::{Capabilities, ExternalTerminal, Link, ViewerState};
 use crate::model::{Encoding, End, Key, LineAct, Mode, Name, Result, Size};
 use crate::session::{Event, Later, Owner};
 use crate::shell::Token;
@@ -52,9 +52,9 @@ pub struct Host {
     /// For a link that blocks.
     worker: Option<Worker>,
     pub keyboard: Keyboard,
-    pub feed: Arc<Feed>,
+    pub events: Arc<EventQueue>,
     pub orders: Orders,
-    pub curtain: Arc<Curtain>,
+    pub hook_filter: Arc<HookFilter>,
     pub capture: Capture,
     /// What the program has switched on, as of the last output that was passed on.
     pub modes: Mutex<Modes>,
@@ -63,8 +63,8 @@ pub struct Host {
     size: Mutex<Size>,
 
     pub presence: Presence,
-    pub desk: Desk,
-    pub herald: Herald,
+    pub open_request: OpenRequest,
+    pub external_notices: NoticeQueue,
     /// Takes what the person's keys do to a serial line.
     pub line_acts: OnceLock<mpsc::SyncSender<LineAct>>,
     /// Whether the mode is `private` or another session is shown here, and what is held while the mode is being switched.
@@ -103,10 +103,10 @@ pub struct Parts {
     pub is_hooked: bool,
 }
 
-/// The seat of `wrap`'s terminal, if there is one.
-pub fn own_seat(origin: &Origin) -> Option<Seat> {
+/// The attachment of `wrap`'s terminal, if there is one.
+pub fn own_attachment(origin: &Origin) -> Option<Attachment> {
     let Origin::Wrap { tty, screen, .. } = origin else { return None };
-    Some(Seat { id: Seat::OWN, keys: tty.is_some(), screen: *screen, read_only: false, follows: false })
+    Some(Attachment { id: Attachment::OWN, keys: tty.is_some(), screen: *screen, read_only: false, follows: false })
 }
 
 impl Host {
@@ -116,8 +116,8 @@ impl Host {
         let SessionSettings { mode, encoding, prefix, log_wait, .. } = start.settings;
         let capabilities = link.capabilities();
         let (orders, received) = Orders::new(Arc::clone(&link));
-        let (feed, private) = (Arc::new(Feed::new(log_wait)), Flag::default());
-        let curtain = Arc::new(Curtain::new(Arc::clone(&link), orders.clone(), is_hooked));
+        let (events, private) = (Arc::new(EventQueue::new(log_wait)), Flag::default());
+        let hook_filter = Arc::new(HookFilter::new(Arc::clone(&link), orders.clone(), is_hooked));
         private.set(mode == Mode::Private);
         let host = Self {
             name,
@@ -136,18 +136,18 @@ impl Host {
             around: matches!(start.origin, Origin::Wrap { .. }).then(Server::own_pane).flatten(),
             capabilities,
             worker: capabilities.blocks.then(|| Worker::start("link")).transpose()?,
-            keyboard: Keyboard::new(Arc::clone(&link), Arc::clone(&feed), Arc::clone(&curtain), mode, encoding),
+            keyboard: Keyboard::new(Arc::clone(&link), Arc::clone(&events), Arc::clone(&hook_filter), mode, encoding),
             link,
-            feed,
-            curtain,
+            events,
+            hook_filter,
             capture: Capture::default(),
             modes: Mutex::default(),
             stays: AtomicU64::new(0),
             size: start.size.into(),
-            presence: Presence::new(own_seat(&start.origin)),
-            desk: Desk::new(orders.clone()),
+            presence: Presence::new(own_attachment(&start.origin)),
+            open_request: OpenRequest::new(orders.clone()),
             orders,
-            herald: Herald::default(),
+            external_notices: NoticeQueue::default(),
             line_acts: OnceLock::new(),
             private,
             switching: Mutex::default(),
@@ -178,8 +178,8 @@ impl Host {
     }
 
     /// What is known of those who see the terminal through the program that keeps it.
-    pub fn company(&self) -> Company {
-        self.link.keeper().map(Keeper::company).unwrap_or_default()
+    pub fn viewer_state(&self) -> ViewerState {
+        self.link.external().map(ExternalTerminal::viewer_state).unwrap_or_default()
     }
 
     pub fn outlives_wrap(&self) -> bool {
@@ -197,8 +197,8 @@ impl Host {
     /// Only the pump may, once it has seen to the terminals.
     pub fn resize(&self, size: Size) {
         // The emulator must have the new size before the program redraws for it.
-        self.feed.push(Event::Resize(size));
-        self.recorder.iter().for_each(|recorder| recorder.add(Happening::Resize(size)));
+        self.events.push(Event::Resize(size));
+        self.recorder.iter().for_each(|recorder| recorder.add(CastEvent::Resize(size)));
         *self.size.lock() = size;
         self.link.resize(size);
     }

@@ -23,7 +23,7 @@ pub fn info(host: &Host, session: &Session) -> Info {
         mode: gate.mode(),
         kind: host.link.kind().into(),
         state,
-        attached: (host.presence.is_shown() || host.company().shown) && state != State::Ended,
+        attached: (host.presence.is_shown() || host.viewer_state().shown) && state != State::Ended,
         title: if is_private { String::new() } else { title },
         last_line: if is_private { String::new() } else { last_line(session) },
         spawned: host.owner == Owner::Agent,

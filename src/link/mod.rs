@@ -2,8 +2,8 @@
 //! it can do. Nothing above this module knows which kind it has.
 
 mod capabilities;
+mod external;
 mod inbox;
-mod keeper;
 mod polled;
 mod pty;
 pub mod putty;
@@ -14,8 +14,8 @@ use std::io;
 use std::time::{Duration, Instant};
 
 pub use capabilities::{Capabilities, Pace};
+pub use external::{ExternalTerminal, HeldMode, Popup, ViewerState};
 use inbox::Inbox;
-pub use keeper::{Company, Keeper, Kept, Popup};
 pub use polled::Polled;
 pub use pty::spawn;
 
@@ -36,7 +36,7 @@ pub enum Event {
     Resized(Size),
     /// Whether the output from here on is private.
     Private(bool),
-    /// The keeper has a mode that the host hasn't accepted.
+    /// The external terminal has a mode that the host hasn't accepted.
     Mode,
     /// Output was missed, for this reason. The screen is painted afresh, up to [`Self::Repainted`].
     Gap(String),
@@ -71,7 +71,7 @@ pub trait Link: Send + Sync {
     fn pid(&self) -> u32;
 
     /// The program that keeps the terminal, unless it is the host's own.
-    fn keeper(&self) -> Option<&dyn Keeper> {
+    fn external(&self) -> Option<&dyn ExternalTerminal> {
         None
     }
 
@@ -81,7 +81,7 @@ pub trait Link: Send + Sync {
     }
 
     /// The serial line that it is, if it is one.
-    fn serial(&self) -> Option<&serial::Line> {
+    fn serial(&self) -> Option<&serial::SerialLine> {
         None
     }
 

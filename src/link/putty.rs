@@ -4,10 +4,10 @@ use parking_lot::{Condvar, Mutex};
 use std::io;
 use std::time::{Duration, Instant};
 
-use super::{Capabilities, Change, Company, Event, Inbox, Keeper, Kept, Link, Polled};
+use super::{Capabilities, Change, Event, ExternalTerminal, HeldMode, Inbox, Link, Polled, ViewerState};
 use crate::model::{Code, Error, Mode, Result};
 use crate::shell::text;
-use crate::sys::putty::{self, State, Window};
+use crate::sys::putty::{self, Window, WindowState};
 use crate::term::{Looks, Mirror, Update};
 
 /// While a call waits, the pause between looks is half the time since its input, within these bounds.
@@ -50,7 +50,7 @@ pub struct Putty {
     shared: Mutex<Shared>,
     inbox: Inbox,
     /// Wakes the thread that looks.
-    stirred: Condvar,
+    pressed_by: Condvar,
 }
 
 /// Links to the window of process `pid`, in `mode`.
@@ -64,7 +64,7 @@ pub fn open(pid: u32, programs: &[String], mode: Mode) -> Result<Putty> {
         mirror: Mirror::new(looks).into(),
         shared: Mutex::default(),
         inbox: Inbox::default(),
-        stirred: Condvar::new(),
+        pressed_by: Condvar::new(),
     };
     // An earlier sharing may have left private text in the scrollback.
     if link.window.was_private() {
@@ -104,7 +104,7 @@ impl Putty {
 
     fn change(&self, act: impl FnOnce(&mut Shared)) {
         act(&mut self.shared.lock());
-        self.stirred.notify_all();
+        self.pressed_by.notify_all();
     }
 
     /// Copies the window's text, and queues what is new. Says whether anything is.
@@ -139,7 +139,7 @@ impl Link for Putty {
         self.window.pid
     }
 
-    fn keeper(&self) -> Option<&dyn Keeper> {
+    fn external(&self) -> Option<&dyn ExternalTerminal> {
         Some(self)
     }
 
@@ -184,7 +184,7 @@ impl Link for Putty {
     /// It is also the thread that looks.
     fn wait(&self) -> Change {
         let mut last = Last { at: Instant::now(), took: Duration::ZERO, changed: None };
-        while self.window.state() != State::Closed {
+        while self.window.state() != WindowState::Closed {
             let mut shared = self.shared.lock();
             match shared.due(&last).map(|due| due.saturating_duration_since(Instant::now())) {
                 _ if shared.ended => break,
@@ -195,7 +195,7 @@ impl Link for Putty {
                     let changed = self.copy(at).then_some(at).or(last.changed);
                     last = Last { at, took: at.elapsed(), changed };
                 }
-                pause => _ = self.stirred.wait_for(&mut shared, pause.unwrap_or(LONGEST).min(LONGEST)),
+                pause => _ = self.pressed_by.wait_for(&mut shared, pause.unwrap_or(LONGEST).min(LONGEST)),
             }
         }
         self.hang_up();
@@ -208,8 +208,8 @@ impl Link for Putty {
     }
 }
 
-impl Keeper for Putty {
-    fn look(&self) -> Result<Option<Kept>> {
+impl ExternalTerminal for Putty {
+    fn look(&self) -> Result<Option<HeldMode>> {
         Ok(None)
     }
 
@@ -217,8 +217,8 @@ impl Keeper for Putty {
         true
     }
 
-    fn company(&self) -> Company {
-        Company { shown: true, ..Company::default() }
+    fn viewer_state(&self) -> ViewerState {
+        ViewerState { shown: true, ..ViewerState::default() }
     }
 
     fn leave(&self) {

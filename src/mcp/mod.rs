@@ -52,7 +52,7 @@ pub fn serve(offer: &Offer, launcher: Launcher, settings: Settings) -> Result<()
         Error::bad_argument(format!("the dialect must be one of {}", names.join(", ")))
     })?;
     let client = Client::new(Home::open(&settings.home)?).only(&offer.only)?;
-    let client = dialect.patience.into_iter().fold(client, Client::with_patience);
+    let client = dialect.max_wait.into_iter().fold(client, Client::with_max_wait);
     let offered = |verb: &&Verb| {
         (verb.read_only || !offer.read_only) && !(offer.no_spawn && ["spawn", "term_create"].contains(&verb.name))
     };

@@ -88,9 +88,9 @@ fn parse(line: &[u8]) -> Result<RxJsonRpcMessage<RoleServer>, Option<Value>> {
         return Err(Some(refuse_call(id.unwrap_or_default(), error)));
     };
     // Half a surrogate pair is JSON to JavaScript and Python, but is no text.
-    let mend = |found: &Captures<'_>| if found[0].len() == 2 { r"\\" } else { "?" };
-    let mended = ESCAPE.as_ref().map_or(text.as_ref().into(), |escape| escape.replace_all(&text, mend));
-    Err(match serde_json::from_str::<Value>(&mended) {
+    let repair = |found: &Captures<'_>| if found[0].len() == 2 { r"\\" } else { "?" };
+    let repaired = ESCAPE.as_ref().map_or(text.as_ref().into(), |escape| escape.replace_all(&text, repair));
+    Err(match serde_json::from_str::<Value>(&repaired) {
         Err(_) => Some(refuse(Value::Null, -32700, format!("the message is not JSON: {cause}"))),
         Ok(message) if message.is_object() && message.get("id").zip(message.get("method")).is_none() => None,
         Ok(message) if cause.is_syntax() && message["method"] == "tools/call" => {

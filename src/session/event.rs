@@ -28,7 +28,7 @@ pub enum Event {
     CursorReport(u32, u64),
     /// Others have written to the person's terminal.
     Displaced,
-    /// The screen has been painted from its keeper's.
+    /// The screen has been painted from the external terminal's.
     Repainted,
     Looked(Instant, Option<Error>),
     Private(bool),

@@ -9,10 +9,10 @@ use tokio::time::Instant;
 
 use super::changes::{Changes, Notifier};
 use super::input::approvals::Approvals;
-use super::input::trigger_list::Armory;
+use super::input::trigger_list::Triggers;
 use super::ports::{HostPort, KeyboardPort, OutputPort, PersonPort, TtyPort};
-use super::state::screen::{Contents, Pin};
-use super::state::shell::Activity;
+use super::state::screen::{Pin, SessionState};
+use super::state::shell::ShellState;
 use crate::config::{Policy, SessionSettings};
 use crate::link::Capabilities;
 use crate::model::{Encoding, End, Error, LineNo, Mode, Name, Result, Screen, Size};
@@ -74,7 +74,7 @@ pub struct Session {
     pub(super) person: Rc<dyn PersonPort>,
     pub(super) host: Rc<dyn HostPort>,
 
-    state: RefCell<Contents>,
+    state: RefCell<SessionState>,
     pub(super) changed: Notifier,
     pub(super) reached: Notifier,
     /// Notified when the log has more to write, and when it has written.
@@ -82,7 +82,7 @@ pub struct Session {
     /// Its one permit is held by the agent that is typing.
     pub(super) turn: Semaphore,
     pub(super) approvals: Approvals,
-    pub triggers: Armory,
+    pub triggers: Triggers,
     /// The readers whose input is under way, each with the ends of their commands that must wait for its audit entry.
     under_way: RefCell<Vec<(String, Vec<Entry>)>>,
 }
@@ -98,8 +98,8 @@ impl Session {
         ports: Rc<impl TtyPort + KeyboardPort + OutputPort + PersonPort + HostPort + 'static>,
     ) -> Self {
         let Setup { name, owner, settings, link, pid, size, token, policy, masker, log } = setup;
-        let (mut emulator, mut activity) = (Emulator::new(size).masking(masker.clone()), Activity::new(token, link));
-        activity.set_private(settings.mode == Mode::Private, &mut emulator);
+        let (mut emulator, mut shells) = (Emulator::new(size).masking(masker.clone()), ShellState::new(token, link));
+        shells.set_private(settings.mode == Mode::Private, &mut emulator);
         Self {
             name,
             owner,
@@ -117,19 +117,19 @@ impl Session {
             output: ports.clone(),
             person: ports.clone(),
             host: ports,
-            state: Contents::new(emulator, activity, settings, log).into(),
+            state: SessionState::new(emulator, shells, settings, log).into(),
             changed: Notifier::default(),
             reached: Notifier::default(),
             log_changed: Notifier::default(),
             turn: Semaphore::new(1),
             approvals: Approvals::default(),
-            triggers: Armory::default(),
+            triggers: Triggers::default(),
             under_way: RefCell::default(),
         }
     }
 
     /// It must be given back before an await.
-    pub fn state(&self) -> RefMut<'_, Contents> {
+    pub fn state(&self) -> RefMut<'_, SessionState> {
         self.state.borrow_mut()
     }
 
@@ -156,23 +156,23 @@ impl Session {
 
     /// The transcript as it is now, with the lines from `from` on, as far as memory has them.
     pub fn snapshot(&self, from: Option<LineNo>) -> Snapshot {
-        let contents = self.state();
-        let recent = from.map_or(Vec::new(), |from| contents.recent.from(from));
-        Snapshot { end: contents.end, ..Snapshot::of(&contents.emulator, contents.log.clone(), recent) }
+        let state = self.state();
+        let recent = from.map_or(Vec::new(), |from| state.recent.from(from));
+        Snapshot { end: state.end, ..Snapshot::of(&state.emulator, state.log.clone(), recent) }
     }
 
     /// As [`Self::snapshot`], but ending with `live`, which is from earlier, and without the screen.
     pub fn snapshot_until(&self, from: LineNo, live: Live) -> Snapshot {
-        let contents = self.state();
-        let screen = Screen::blank(contents.emulator.size());
+        let state = self.state();
+        let screen = Screen::blank(state.emulator.size());
         Snapshot {
-            end: contents.end,
+            end: state.end,
             screen,
-            log: contents.log.clone(),
-            recent: contents.recent.from(from),
+            log: state.log.clone(),
+            recent: state.recent.from(from),
             live,
             withheld: 0,
-            undecoded: contents.emulator.undecoded(),
+            undecoded: state.emulator.undecoded(),
         }
     }
 
@@ -187,9 +187,9 @@ impl Session {
 
     pub fn pin(&self, line: LineNo) -> Pin {
         let pin = Rc::new(Cell::new(line));
-        let mut contents = self.state();
-        contents.pins.retain(|pin| pin.strong_count() > 0);
-        contents.pins.push(Rc::downgrade(&pin));
+        let mut state = self.state();
+        state.pins.retain(|pin| pin.strong_count() > 0);
+        state.pins.push(Rc::downgrade(&pin));
         Pin(pin)
     }
 

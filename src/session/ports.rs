@@ -17,7 +17,7 @@ pub type Later<'a, T> = LocalBoxFuture<'a, T>;
 pub type Job = Box<dyn FnOnce() + Send>;
 
 /// Says what must be written if an agent stops after so many bytes, lest the person's keys join its input.
-pub type Tidy = Box<dyn FnOnce(usize) -> Vec<u8> + Send>;
+pub type Cleanup = Box<dyn FnOnce(usize) -> Vec<u8> + Send>;
 
 /// Gives the tightest mode in which an act may go on, with the terminal as it is at that moment.
 pub type Authorize<'a> = &'a dyn Fn() -> Result<Mode, Stop>;
@@ -48,13 +48,13 @@ pub trait KeyboardPort {
 
     /// Fails if they have ended it.
     fn check_hold(&self) -> Result<()>;
-    fn set_tidy(&self, tidy: &[u8]);
+    fn set_cleanup(&self, cleanup: &[u8]);
 
     /// Puts input that is about to be written in its place among the events, with its `keys` if it is anyone's own.
     fn announce(&self, bytes: &[u8], keys: Option<Keys>);
 
     /// Asks the gate and writes, in one step, and says how much was taken.
-    fn write(&self, granted: Mode, bytes: &[u8], tidy: Tidy) -> Later<'_, Result<usize>>;
+    fn write(&self, granted: Mode, bytes: &[u8], cleanup: Cleanup) -> Later<'_, Result<usize>>;
 
     /// Waits until a write that took nothing is worth trying again.
     fn writable(&self) -> Later<'_, ()>;

@@ -1,7 +1,7 @@
 //! Takes a session's marks out of what the person gets.
 
 use super::Token;
-use super::mark::OPENING;
+use super::osc_marks::OPENING;
 use crate::model::limits::SEQUENCE_BYTES;
 
 const BEL: u8 = 0x07;

@@ -4,29 +4,29 @@
 //! start; `login` gives a spawned command to one. `mark` reads the marks, `filter` takes them out of the output, and
 //! `tracker` follows shells and commands by them. `split` finds the commands in a line, `quote` decides how to type it,
 //! and `submit` hands it to a hooked shell's editor. Without marks, `text` says what a line looks
-//! like, `sight` what the program is waiting for, `repl` when a prompt is back, and `markers` what a
+//! like, `class` what the program is waiting for, `repl` when a prompt is back, and `markers` what a
 //! command printed between two visible lines.
 
+mod classify;
 mod filter;
 pub mod hook;
 pub mod login;
-mod mark;
 pub mod markers;
-mod mend;
+mod osc_marks;
+mod osc_repair;
 mod quote;
 pub mod repl;
-mod sight;
 mod split;
 pub mod startup;
 pub mod submit;
 pub mod text;
 mod tracker;
 
+pub use classify::{Class, Classification, Evidence, Program};
 pub use filter::Filter;
-pub use mark::{Mark, Nonce, Signal, Token};
-pub use mend::Mender;
+pub use osc_marks::{Mark, Nonce, Signal, Token};
+pub use osc_repair::MarkRepair;
 pub use quote::{Editor, Plan, plan};
-pub use sight::{Program, Scene, Sight, Sighting};
 pub use split::split;
 pub use tracker::{Command, Delivery, INTERRUPTED, Phase, Shell, Tracker};
 

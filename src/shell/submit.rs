@@ -13,7 +13,7 @@ const NEWLINE: &str = "\x1f";
 
 /// The prompt for which a line is meant: its shell, and how many prompts that has shown.
 #[derive(Clone, Copy, Debug)]
-pub struct Ticket {
+pub struct PromptId {
     pub nonce: Nonce,
     pub prompt: u64,
 }
@@ -55,10 +55,10 @@ pub enum Refusal {
 }
 
 /// The keys that submit `line`, which holds no control character but tabs and newlines. `id` comes back in the mark.
-pub fn keys(kind: Kind, ticket: Ticket, id: u64, line: &str, encoding: Option<Encoding>) -> String {
-    // The ticket comes last, so that a line that was cut short has none. If ssh ends and another shell is left with
+pub fn keys(kind: Kind, prompt_id: PromptId, id: u64, line: &str, encoding: Option<Encoding>) -> String {
+    // The prompt's id comes last, so that a line that was cut short has none. If ssh ends and another shell is left with
     // the line as text, the bracket makes all of it a syntax error.
-    let around = |line: String| format!("){id};{line};{}.{}", ticket.nonce, ticket.prompt);
+    let around = |line: String| format!("){id};{line};{}.{}", prompt_id.nonce, prompt_id.prompt);
     match kind {
         Kind::Fish => format!("\x1b[20;8~{}\x1b[21;8~", around(escaped(line, encoding))),
         Kind::Zsh => format!("\x1b[7770~{}\x1b[201~", around(line.replace('\n', NEWLINE))),

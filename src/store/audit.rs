@@ -95,20 +95,20 @@ impl AuditFile {
 
     /// After an error the same entry can be tried again.
     pub fn append(&mut self, entry: &Entry) -> io::Result<()> {
-        self.mend()?;
+        self.repair()?;
         if self.bytes > if self.part == 0 { self.max } else { part_bytes(self.max) } {
             if self.part == 0 {
                 self.write(&Entry::lost("the file stops here, at --log-max; the latest entries are beside it".into()))?;
             }
             (self.part, self.file, self.bytes, self.entries) = (self.part + 1, None, 0, 0);
             let _ = std::fs::remove_file(part_path(&self.path, self.part.saturating_sub(PARTS as u64)));
-            self.mend()?;
+            self.repair()?;
         }
         self.write(entry)
     }
 
     /// Opens the file if it isn't open, or is no longer as it was left, and then says what has gone.
-    fn mend(&mut self) -> io::Result<()> {
+    fn repair(&mut self) -> io::Result<()> {
         let path = self.current();
         if self
             .file

@@ -1,4 +1,4 @@
-//! `lock/`: a held lock proves a session alive. Whoever takes a dead one's lock tidies up after it.
+//! `lock/`: a held lock proves a session alive. Whoever takes a dead one's lock cleans up after it.
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -11,7 +11,7 @@ use super::{Home, log};
 use crate::model::{Code, Error, Name, Result};
 use crate::sys;
 
-/// A client that tidies up after a dead host holds its lock for a moment, so a host tries again.
+/// A client that cleans up after a dead host holds its lock for a moment, so a host tries again.
 const CLAIM_TRIES: u32 = 3;
 const CLAIM_PAUSE: Duration = Duration::from_millis(10);
 

@@ -2,7 +2,7 @@
 
 /// Whether a window takes input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum State {
+pub enum WindowState {
     Alive,
     /// Disabled behind a dialog: the one that reports a failed connection, or one that the person opened.
     Blocked,

@@ -57,7 +57,7 @@ impl Unit {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum State {
+enum DecodeState {
     #[default]
     Ground,
     /// After ESC, in a control sequence or after `ESC O`.
@@ -73,7 +73,7 @@ enum State {
 /// The decoder.
 #[derive(Debug, Default)]
 pub struct Decoder {
-    state: State,
+    state: DecodeState,
     /// The unfinished sequence.
     held: Vec<u8>,
     /// How much of it was already passed on.
@@ -85,22 +85,22 @@ impl Decoder {
     pub fn feed(&mut self, mut bytes: &[u8], mut sink: impl FnMut(Unit, &[u8])) {
         while let Some(&byte) = bytes.first() {
             let (unit, used) = match self.state {
-                State::Sequence => {
+                DecodeState::Sequence => {
                     bytes = &bytes[self.sequence(byte, &mut sink)..];
                     continue;
                 }
-                State::Ground if byte == ESC => {
-                    (self.state, self.held, self.passed) = (State::Sequence, vec![ESC], 0);
+                DecodeState::Ground if byte == ESC => {
+                    (self.state, self.held, self.passed) = (DecodeState::Sequence, vec![ESC], 0);
                     bytes = &bytes[1..];
                     continue;
                 }
-                State::Ground => (plain(byte), 1),
-                State::String => (Unit::Answer, self.string(bytes)),
-                State::Mouse(left) => {
-                    self.state = if left > 1 { State::Mouse(left - 1) } else { State::Ground };
+                DecodeState::Ground => (plain(byte), 1),
+                DecodeState::String => (Unit::Answer, self.string(bytes)),
+                DecodeState::Mouse(left) => {
+                    self.state = if left > 1 { DecodeState::Mouse(left - 1) } else { DecodeState::Ground };
                     (Unit::Event, 1)
                 }
-                State::Paste(matched) => (Unit::Paste, self.paste(matched, bytes)),
+                DecodeState::Paste(matched) => (Unit::Paste, self.paste(matched, bytes)),
             };
             if used > 0 {
                 sink(unit, &bytes[..used]);
@@ -111,11 +111,11 @@ impl Decoder {
 
     /// The bytes held back because they may be the start of a key.
     pub fn held(&self) -> &[u8] {
-        if self.state == State::Sequence { &self.held[self.passed..] } else { &[] }
+        if self.state == DecodeState::Sequence { &self.held[self.passed..] } else { &[] }
     }
 
     pub fn in_paste(&self) -> bool {
-        matches!(self.state, State::Paste(_))
+        matches!(self.state, DecodeState::Paste(_))
     }
 
     /// Passes on what is held, but still recognises the sequence if its rest follows.
@@ -129,7 +129,7 @@ impl Decoder {
     /// Forgets an unfinished unit, after a pause too long for its rest to be on the way.
     pub fn reset(&mut self, sink: impl FnMut(Unit, &[u8])) {
         self.pass_held(sink);
-        self.state = State::Ground;
+        self.state = DecodeState::Ground;
     }
 
     /// Takes the next byte of a sequence, and returns 0 if it turned out not to belong to it.
@@ -143,13 +143,13 @@ impl Decoder {
         self.held.push(byte);
         let (unit, next) = match self.held[1..] {
             [b'[' | b'O'] => return 1,
-            [b']' | b'P' | b'_'] => (Unit::Answer, State::String),
-            [b'\\'] => (Unit::Answer, State::Ground),
-            [b'[', b'M'] => (Unit::Event, State::Mouse(3)),
-            [b'[', b'2', b'0', b'0', b'~'] => (Unit::Paste, State::Paste(0)),
+            [b']' | b'P' | b'_'] => (Unit::Answer, DecodeState::String),
+            [b'\\'] => (Unit::Answer, DecodeState::Ground),
+            [b'[', b'M'] => (Unit::Event, DecodeState::Mouse(3)),
+            [b'[', b'2', b'0', b'0', b'~'] => (Unit::Paste, DecodeState::Paste(0)),
             [b'[', .., b' '..=b'?'] => return 1,
-            [b'[', ..] => (control(Csi(&self.held)), State::Ground),
-            _ => (Unit::OTHER_KEY, State::Ground),
+            [b'[', ..] => (control(Csi(&self.held)), DecodeState::Ground),
+            _ => (Unit::OTHER_KEY, DecodeState::Ground),
         };
         self.state = next;
         sink(unit, &self.held[self.passed..]);
@@ -159,7 +159,7 @@ impl Decoder {
     /// Any control character ends a string: if it began with Alt-] it was no string at all.
     fn string(&mut self, bytes: &[u8]) -> usize {
         let Some(end) = bytes.iter().position(|&byte| byte < b' ') else { return bytes.len() };
-        self.state = State::Ground;
+        self.state = DecodeState::Ground;
         end + usize::from(bytes[end] == 0x07)
     }
 
@@ -167,11 +167,11 @@ impl Decoder {
         for (at, &byte) in bytes.iter().enumerate() {
             matched = if byte == PASTE_END.as_bytes()[matched] { matched + 1 } else { usize::from(byte == ESC) };
             if matched == PASTE_END.len() {
-                self.state = State::Ground;
+                self.state = DecodeState::Ground;
                 return at + 1;
             }
         }
-        self.state = State::Paste(matched);
+        self.state = DecodeState::Paste(matched);
         bytes.len()
     }
 }

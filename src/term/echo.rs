@@ -14,7 +14,7 @@ const KEPT_BYTES: usize = 256;
 const TELLING: usize = 8;
 
 /// The first echo is looked for in so many lines, beyond those that the input itself fills.
-const PATIENCE: u64 = 1000;
+const MAX_WAIT: u64 = 1000;
 
 /// Typed-ahead lines are echoed again when a shell gets to them; so many are recognised then.
 const REPEATS: usize = 64;
@@ -91,7 +91,7 @@ impl Progress {
     /// Whether line `number` must be shown to [`Self::skip`] even if it can't match.
     pub fn looks_at(&self, echo: &Echo, number: LineNo) -> bool {
         let awaited = self.seen < echo.lines.len() || number == echo.line;
-        awaited && number >= echo.line && number.since(echo.line) < PATIENCE + 2 * echo.lines.len() as u64
+        awaited && number >= echo.line && number.since(echo.line) < MAX_WAIT + 2 * echo.lines.len() as u64
     }
 
     /// How many bytes at the start of `line` are prompt and echo. `open` says that the cursor is

@@ -83,7 +83,7 @@ pub fn number(field: &[u8]) -> u32 {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum State {
+enum ScanState {
     #[default]
     Ground,
     /// Inside a character that the last piece of output cut short.
@@ -109,7 +109,7 @@ enum Kind {
 /// The tokenizer.
 #[derive(Debug, Default)]
 pub struct Scanner {
-    state: State,
+    state: ScanState,
     /// The unfinished character or sequence.
     held: Vec<u8>,
     /// How long the open string is, of which `held` is the start, and whether it has a line feed.
@@ -120,13 +120,13 @@ pub struct Scanner {
 impl Scanner {
     /// Whether the stream is between tokens, so that bytes of ours could go here.
     pub fn at_rest(&self) -> bool {
-        self.state == State::Ground
+        self.state == ScanState::Ground
     }
 
     /// How many bytes are in an open string that some terminal would show. Terminals agree on the first line of an OSC
     /// or a DCS, and programs do cut those short: tmux's passthrough starts with `ESC P tmux; ESC ESC`.
     pub fn withheld(&self) -> usize {
-        let (State::String(kind) | State::StringEscape(kind)) = self.state else { return 0 };
+        let (ScanState::String(kind) | ScanState::StringEscape(kind)) = self.state else { return 0 };
         // Under `set -v`, bash's hook opens a mark in order to hide its own lines.
         let hides = || self.held.starts_with(b"7770;") && memchr::memmem::find(&self.held, b";V\r\n").is_some();
         if (self.multiline && !hides()) || matches!(kind, Kind::Message | Kind::Name) { self.string_len } else { 0 }
@@ -134,7 +134,7 @@ impl Scanner {
 
     /// Forgets what an open string has had so far, so that none of it can come out as text.
     pub fn forget_string(&mut self) {
-        if matches!(self.state, State::String(_) | State::StringEscape(_)) {
+        if matches!(self.state, ScanState::String(_) | ScanState::StringEscape(_)) {
             self.enter(self.state, b"");
         }
     }
@@ -143,17 +143,17 @@ impl Scanner {
     pub fn feed(&mut self, mut bytes: &[u8], mut sink: impl FnMut(Token<'_>)) {
         while !bytes.is_empty() {
             let used = match self.state {
-                State::Ground => self.text(bytes, &mut sink),
-                State::Character => self.character(bytes[0], &mut sink),
-                State::Escape | State::Csi => self.sequence(bytes, &mut sink),
-                State::String(kind) => self.string(kind, bytes, &mut sink),
-                State::StringEscape(kind) => self.string_escape(kind, bytes[0], &mut sink),
+                ScanState::Ground => self.text(bytes, &mut sink),
+                ScanState::Character => self.character(bytes[0], &mut sink),
+                ScanState::Escape | ScanState::Csi => self.sequence(bytes, &mut sink),
+                ScanState::String(kind) => self.string(kind, bytes, &mut sink),
+                ScanState::StringEscape(kind) => self.string_escape(kind, bytes[0], &mut sink),
             };
             bytes = &bytes[used..];
         }
     }
 
-    fn enter(&mut self, state: State, held: &[u8]) {
+    fn enter(&mut self, state: ScanState, held: &[u8]) {
         (self.state, self.string_len, self.multiline) = (state, 0, false);
         self.held.clear();
         self.held.extend_from_slice(held);
@@ -170,11 +170,11 @@ impl Scanner {
             return whole + csi.0.len();
         }
         if escape.is_some() {
-            self.enter(State::Escape, &[ESC]);
+            self.enter(ScanState::Escape, &[ESC]);
             return whole + 1;
         }
         if whole < bytes.len() {
-            self.enter(State::Character, &bytes[whole..]);
+            self.enter(ScanState::Character, &bytes[whole..]);
         }
         bytes.len()
     }
@@ -186,7 +186,7 @@ impl Scanner {
         }
         if !continues || unfinished(&self.held) == 0 {
             sink(Token::Text(&self.held));
-            self.state = State::Ground;
+            self.state = ScanState::Ground;
         }
         usize::from(continues)
     }
@@ -195,31 +195,31 @@ impl Scanner {
         for (at, &byte) in bytes.iter().enumerate() {
             let first = self.held.len() == 1;
             match byte {
-                ESC => self.enter(State::Escape, &[ESC]),
-                CAN | SUB => self.state = State::Ground,
+                ESC => self.enter(ScanState::Escape, &[ESC]),
+                CAN | SUB => self.state = ScanState::Ground,
                 // A control character acts at once, even in the middle of a sequence.
                 0..0x20 => sink(Token::Text(&[byte])),
                 0x7f.. => {}
-                b'[' if first => self.enter(State::Csi, b"\x1b["),
-                b']' if first => self.enter(State::String(Kind::Osc), b""),
-                b'P' if first => self.enter(State::String(Kind::Dcs), b""),
-                b'X' | b'^' | b'_' if first => self.enter(State::String(Kind::Message), b""),
-                b'k' if first => self.enter(State::String(Kind::Name), b""),
+                b'[' if first => self.enter(ScanState::Csi, b"\x1b["),
+                b']' if first => self.enter(ScanState::String(Kind::Osc), b""),
+                b'P' if first => self.enter(ScanState::String(Kind::Dcs), b""),
+                b'X' | b'^' | b'_' if first => self.enter(ScanState::String(Kind::Message), b""),
+                b'k' if first => self.enter(ScanState::String(Kind::Name), b""),
                 _ => {
                     let fits = self.held.len() < SEQUENCE_BYTES;
                     if fits {
                         self.held.push(byte);
                     }
-                    let csi = self.state == State::Csi;
+                    let csi = self.state == ScanState::Csi;
                     if byte >= if csi { b'@' } else { b'0' } {
-                        self.state = State::Ground;
+                        self.state = ScanState::Ground;
                         if fits {
                             sink(if csi { Token::Csi(Csi(&self.held)) } else { Token::Escape(&self.held) });
                         }
                     }
                 }
             }
-            if !matches!(self.state, State::Escape | State::Csi) {
+            if !matches!(self.state, ScanState::Escape | ScanState::Csi) {
                 return at + 1;
             }
         }
@@ -240,19 +240,19 @@ impl Scanner {
         self.multiline = self.multiline || body.contains(&b'\n');
         match bytes.get(body.len()) {
             None => return body.len(),
-            Some(&ESC) => self.state = State::StringEscape(kind),
+            Some(&ESC) => self.state = ScanState::StringEscape(kind),
             Some(&(CAN | SUB)) => {
                 self.release(kind, sink);
-                self.state = State::Ground;
+                self.state = ScanState::Ground;
             }
             Some(_) if kind == Kind::Osc => {
                 self.dispatch(kind, sink);
-                self.state = State::Ground;
+                self.state = ScanState::Ground;
             }
             // It was no name, and the text goes on.
             Some(_) => {
                 let text = std::mem::take(&mut self.held);
-                self.state = State::Ground;
+                self.state = ScanState::Ground;
                 if !text.is_empty() {
                     self.text(&text, sink);
                 }
@@ -272,7 +272,7 @@ impl Scanner {
         } else {
             self.release(kind, sink);
         }
-        self.enter(State::Escape, &[ESC]);
+        self.enter(ScanState::Escape, &[ESC]);
         0
     }
 

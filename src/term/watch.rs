@@ -152,7 +152,7 @@ impl Watch {
     /// Looks at the next committed line.
     pub fn committed(&mut self, number: LineNo, line: &str) -> Option<Found> {
         let mut progress = std::mem::take(&mut self.progress);
-        let found = self.judge(&mut progress, Line::of(&self.since, number, line, false));
+        let found = self.judge(&mut progress, WatchedLine::of(&self.since, number, line, false));
         self.progress = progress;
         found
     }
@@ -162,7 +162,7 @@ impl Watch {
         let mut progress = self.progress.clone();
         live.lines.iter().zip(live.first.0..).find_map(|(line, number)| {
             let number = LineNo(number);
-            self.judge(&mut progress, Line::of(&self.since, number, line, number >= live.cursor_line))
+            self.judge(&mut progress, WatchedLine::of(&self.since, number, line, number >= live.cursor_line))
         })
     }
 
@@ -177,7 +177,7 @@ impl Watch {
             self.since.rows.extend(kept);
             let open = number == screen.cursor_row;
             let width = if open { usize::from(screen.cursor_col) - 1 } else { 0 };
-            let line = Line {
+            let line = WatchedLine {
                 number: LineNo(number.into()),
                 text: &format!("{row:width$}"),
                 change: if kept.is_some() { Change::None } else { Change::New },
@@ -189,7 +189,7 @@ impl Watch {
         found
     }
 
-    fn judge(&self, progress: &mut [Progress], line: Line<'_>) -> Option<Found> {
+    fn judge(&self, progress: &mut [Progress], line: WatchedLine<'_>) -> Option<Found> {
         let had = match line.change {
             Change::None => None,
             Change::Grew(had) => Some(had),
@@ -233,7 +233,7 @@ impl Watch {
         at.map(|at| start + at)
     }
 
-    fn found(&self, line: Line<'_>, at: usize) -> Option<Found> {
+    fn found(&self, line: WatchedLine<'_>, at: usize) -> Option<Found> {
         let had = if let Change::Grew(had) = line.change { had } else { 0 };
         let text = &line.text[line.text.floor_char_boundary(at.saturating_sub(QUOTED_LEAD).max(had))..];
         Some(Found {
@@ -246,7 +246,7 @@ impl Watch {
 
 /// A line, or a row of a full-screen program.
 #[derive(Clone, Copy)]
-struct Line<'a> {
+struct WatchedLine<'a> {
     number: LineNo,
     text: &'a str,
     change: Change,
@@ -255,7 +255,7 @@ struct Line<'a> {
     full_screen: bool,
 }
 
-impl<'a> Line<'a> {
+impl<'a> WatchedLine<'a> {
     fn of(since: &Position, number: LineNo, text: &'a str, open: bool) -> Self {
         Self { number, text, change: change(since, number, text), open, full_screen: false }
     }

@@ -11,7 +11,7 @@ use super::{RUNNING, Server, check_version, words};
 use crate::model::{Code, Error, Result};
 
 /// How long a request waits for its reply.
-const PATIENCE: Duration = Duration::from_millis(1500);
+const MAX_WAIT: Duration = Duration::from_millis(1500);
 
 /// With `pause-after`, tmux drops output that a client is so many seconds behind with, and doesn't hold the pane up.
 const FLAGS: &str = "ignore-size,no-output,pause-after=10";
@@ -19,7 +19,7 @@ const FLAGS: &str = "ignore-size,no-output,pause-after=10";
 /// All that the client needs of the environment. Each variable is a message while it connects.
 const VARIABLES: [&str; 3] = ["PATH", "HOME", "LD_LIBRARY_PATH"];
 
-struct Line {
+struct Pipes {
     requests: Option<ChildStdin>,
     replies: Receiver<Reply>,
     /// Whether the reply to an earlier request is still to come.
@@ -29,7 +29,7 @@ struct Line {
 pub struct Control {
     server: Server,
     child: Child,
-    line: Mutex<Line>,
+    line: Mutex<Pipes>,
     last_line: String,
 }
 
@@ -63,7 +63,7 @@ impl Control {
             notify(Notification::Exit);
         };
         // A command that came before the client had attached would act on another client.
-        let line = Line { requests: child.stdin.take(), replies, owed: true }.into();
+        let line = Pipes { requests: child.stdin.take(), replies, owed: true }.into();
         let control = Self { server: server.clone(), child, line, last_line };
         let reading = std::thread::Builder::new().name("control".into()).spawn(read);
         let version = reading.map_err(|error| Error::failed("start a thread", error));
@@ -74,14 +74,14 @@ impl Control {
 
     /// Runs one line of commands, and gives what each has printed.
     pub fn ask(&self, commands: &str) -> Result<Vec<Vec<u8>>> {
-        self.ask_within(commands, PATIENCE)
+        self.ask_within(commands, MAX_WAIT)
     }
 
-    pub fn ask_within(&self, commands: &str, patience: Duration) -> Result<Vec<Vec<u8>>> {
+    pub fn ask_within(&self, commands: &str, max_wait: Duration) -> Result<Vec<Vec<u8>>> {
         let line = &mut *self.line.lock();
         let lost = || Error::new(Code::Unreachable, "the connection to tmux has ended; try again");
         let next = |replies: &Receiver<Reply>| {
-            replies.recv_timeout(patience).map_err(|error| match error {
+            replies.recv_timeout(max_wait).map_err(|error| match error {
                 RecvTimeoutError::Timeout => self.server.silent(),
                 RecvTimeoutError::Disconnected => lost(),
             })
@@ -108,7 +108,7 @@ impl Drop for Control {
         let (_alone, line) = (self.server.alone(), self.line.get_mut());
         line.requests = None;
         // The server closes its end as it tells the other clients.
-        while line.replies.recv_timeout(PATIENCE).is_ok() {}
+        while line.replies.recv_timeout(MAX_WAIT).is_ok() {}
         let _ = self.child.kill().and_then(|()| self.child.wait());
     }
 }

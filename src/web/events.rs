@@ -20,7 +20,7 @@ const PAUSE: Duration = Duration::from_millis(300);
 const PAUSE_EACH: Duration = Duration::from_millis(2);
 
 /// How long a host that doesn't answer holds up the news of the others.
-const PATIENCE: Duration = Duration::from_secs(1);
+const MAX_WAIT: Duration = Duration::from_secs(1);
 
 const AT_ONCE: usize = 64;
 
@@ -74,7 +74,7 @@ async fn look(site: &Site, client: &Client, chosen: &str, before: &[Entry]) -> V
 
 /// The page says which session it has open, by its id, and gets that one's commands too.
 async fn follow(site: &Site, mut socket: WebSocket) -> Option<()> {
-    let client = Client::for_person(site.home.clone()).with_patience(PATIENCE);
+    let client = Client::for_person(site.home.clone()).with_max_wait(MAX_WAIT);
     let (mut chosen, mut sessions, mut told) = (String::new(), Vec::new(), String::new());
     loop {
         sessions = look(site, &client, &chosen, &sessions).await;

@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 
 use super::Site;
 use crate::model::{Code, Error, Result};
-use crate::sys::socket::Line;
+use crate::sys::socket::LocalStream;
 use crate::wire::frames::{self, Frame, ToHost, ToTerminal};
 
 /// Output that the page may have yet to draw.
@@ -34,13 +34,13 @@ const KEYS_BYTES: usize = 16 << 10;
 
 /// A terminal's line, with a thread for each direction. Dropping it detaches.
 struct Attached {
-    line: Line,
+    line: LocalStream,
     outgoing: std::sync::mpsc::Sender<Vec<u8>>,
     incoming: mpsc::Receiver<Frame<ToTerminal>>,
 }
 
 impl Attached {
-    fn new(line: Line) -> io::Result<Self> {
+    fn new(line: LocalStream) -> io::Result<Self> {
         let (mut reading, writing) = (io::BufReader::new(line.try_clone()?), line.try_clone()?);
         let ((outgoing, to_write), (received, incoming)) = (std::sync::mpsc::channel::<Vec<u8>>(), mpsc::channel(1));
         let attached = Self { line, outgoing, incoming };

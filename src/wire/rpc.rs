@@ -12,7 +12,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use crate::model::{
     Arm, Code, Error, Follow, Input, Mode, Name, Read, Result, Run, Verdict, Wait, Whereabouts, is_secret,
 };
-use crate::sys::socket::{self, Line, Stream};
+use crate::sys::socket::{self, LocalStream, Stream};
 
 /// The version of the documented calls.
 pub const PROTOCOL: u32 = 2;
@@ -21,7 +21,7 @@ pub const PROTOCOL: u32 = 2;
 const MESSAGE_BYTES: u64 = 16 << 20;
 
 /// Longest message from a client that hasn't given the token.
-const STRANGER_BYTES: u64 = 1 << 10;
+const UNAUTHENTICATED_BYTES: u64 = 1 << 10;
 
 const INVALID_REQUEST: i32 = -32600;
 const REFUSED: i32 = -32000;
@@ -231,7 +231,7 @@ impl Channel {
 
     /// The client's side: the host's first message.
     pub async fn greeting(&mut self, token: Option<&str>) -> io::Result<Hello> {
-        match (serde_json::from_slice(&self.receive_at_most(STRANGER_BYTES).await?)?, token) {
+        match (serde_json::from_slice(&self.receive_at_most(UNAUTHENTICATED_BYTES).await?)?, token) {
             (Greeting::Hello(hello), _) => Ok(hello),
             (_, Some(token)) => {
                 self.call(&Credentials::Authenticate { token: token.into() }).await?.map_err(io::Error::other)
@@ -258,7 +258,7 @@ impl Channel {
     /// The host's side, at a port: asks for `token`, and says whether it came.
     pub async fn challenge(&mut self, token: &str, hello: Hello) -> io::Result<bool> {
         self.send(&Greeting::Challenge { protocol: PROTOCOL }).await?;
-        let (id, given) = match serde_json::from_slice(&self.receive_at_most(STRANGER_BYTES).await?) {
+        let (id, given) = match serde_json::from_slice(&self.receive_at_most(UNAUTHENTICATED_BYTES).await?) {
             Ok(Call { id, request: Credentials::Authenticate { token } }) => (id, token),
             Err(_) => Default::default(),
         };
@@ -302,7 +302,7 @@ impl Channel {
     }
 
     /// The connection, to carry frames from now on.
-    pub fn into_line(self) -> io::Result<Line> {
+    pub fn into_line(self) -> io::Result<LocalStream> {
         socket::into_line(self.0.into_inner())
     }
 

@@ -103,7 +103,7 @@ pub enum Open {
 }
 
 impl Open {
-    /// The name by which it is offered, and what tells its keeper from others.
+    /// The name by which it is offered, and what tells its tmux server from others.
     pub fn offered_as(&self) -> (Name, u32) {
         match self {
             Self::Pane { server, id } => (Name::of_pane(*id), server.key()),

@@ -140,7 +140,7 @@ pub fn run(settings: Result<Settings>) -> Result<u8> {
             say("server", trip::through_server(&home).map_or_else(Finding::Broken, Finding::Fine))?;
         }
         Some(Err(error)) => say("home", error.into())?,
-        None => say("home", Finding::Note("not checked, and nor is the server, until the settings are mended".into()))?,
+        None => say("home", Finding::Note("not checked, and nor is the server, until the settings are fixed".into()))?,
     }
     say("tmux", tmux())?;
     say("ssh", ssh(settings.as_ref()))?;

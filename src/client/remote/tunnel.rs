@@ -35,7 +35,7 @@ type Outcome = Result<Box<RawValue>>;
 /// The connection has gone, and whether the call had been carried out is unknown.
 pub struct Lost;
 
-struct State {
+struct TunnelState {
     /// None once the connection has gone.
     waiting: Option<HashMap<u64, oneshot::Sender<Outcome>>>,
     last_id: u64,
@@ -46,11 +46,11 @@ struct State {
 pub struct Tunnel {
     ssh: Mutex<Child>,
     outgoing: mpsc::Sender<Vec<u8>>,
-    state: Arc<Mutex<State>>,
+    state: Arc<Mutex<TunnelState>>,
 }
 
 /// Notes when anything comes, since a large answer on a slow line takes long.
-struct Noting<R>(R, Arc<Mutex<State>>);
+struct Noting<R>(R, Arc<Mutex<TunnelState>>);
 
 impl<R: Read> Read for Noting<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
@@ -67,7 +67,7 @@ fn thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Resul
 }
 
 /// Passes the greeting on, and then each answer to its call.
-fn listen(output: impl Read, state: &Arc<Mutex<State>>, greeted: mpsc::Sender<Hello>) {
+fn listen(output: impl Read, state: &Arc<Mutex<TunnelState>>, greeted: mpsc::Sender<Hello>) {
     let mut output = BufReader::new(Noting(output, Arc::clone(state)));
     let mut lines = std::iter::from_fn(|| relay::read_line(&mut output).ok());
     let hello = lines.by_ref().take(BANNER_LINES).find_map(|line| serde_json::from_slice(&line).ok());
@@ -99,7 +99,8 @@ impl Tunnel {
         let started = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn();
         let mut child = started.map_err(|error| ssh::cannot_run(settings, error))?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
-        let state = State { waiting: Some(HashMap::new()), last_id: 0, heard: Instant::now(), pinged: Instant::now() };
+        let state =
+            TunnelState { waiting: Some(HashMap::new()), last_id: 0, heard: Instant::now(), pinged: Instant::now() };
         let ((outgoing, to_send), (greeted, greeting), (complained, complaint)) =
             (mpsc::channel(), mpsc::channel(), mpsc::channel());
         let tunnel = Self { ssh: child.into(), outgoing, state: Arc::new(state.into()) };
@@ -150,7 +151,7 @@ impl Tunnel {
     pub async fn ask(&self, ask: &Ask) -> Result<Outcome, Lost> {
         let ((waiter, mut answer), start) = (oneshot::channel(), Instant::now());
         let id = {
-            let State { waiting, last_id, .. } = &mut *self.state.lock();
+            let TunnelState { waiting, last_id, .. } = &mut *self.state.lock();
             *last_id += 1;
             waiting.as_mut().ok_or(Lost)?.insert(*last_id, waiter);
             *last_id

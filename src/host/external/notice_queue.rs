@@ -19,12 +19,12 @@ pub struct Pending {
 }
 
 #[derive(Default)]
-pub struct Herald {
+pub struct NoticeQueue {
     pending: Mutex<Pending>,
     given: Condvar,
 }
 
-impl Herald {
+impl NoticeQueue {
     fn change(&self, act: impl FnOnce(&mut Pending)) {
         let mut pending = self.pending.lock();
         pending.changed = true;

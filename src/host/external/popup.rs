@@ -8,7 +8,7 @@ use crate::gate::{Command, Prefix, Request};
 use crate::host::input::answers::{Answering, Shown};
 use crate::host::modes;
 use crate::host::shared::Host;
-use crate::link::{Keeper, Popup};
+use crate::link::{ExternalTerminal, Popup};
 use crate::model::{Size, Stroke, timers};
 use crate::term::{Decoder, Unit, add_stroke};
 use crate::tmux::Viewer;
@@ -25,7 +25,7 @@ const MARGIN: Size = Size::new(2, 4);
 /// One request, before one viewer.
 pub struct Asking<'a> {
     pub host: &'a Host,
-    pub keeper: &'a dyn Keeper,
+    pub external: &'a dyn ExternalTerminal,
     pub viewer: &'a Viewer,
     pub id: u64,
     pub request: &'a Request,
@@ -33,25 +33,25 @@ pub struct Asking<'a> {
 
 impl Asking<'_> {
     fn is_open(&self) -> bool {
-        self.host.desk.open().is_some_and(|(id, _)| id == self.id)
+        self.host.open_request.open().is_some_and(|(id, _)| id == self.id)
     }
 
     /// Whether the viewer's screen still has the size that the popup was made for, and so shows all of it.
     fn is_whole(&self) -> bool {
-        self.keeper.viewers().iter().any(|now| now.tty == self.viewer.tty && now.size == self.viewer.size)
+        self.external.viewers().iter().any(|now| now.tty == self.viewer.tty && now.size == self.viewer.size)
     }
 
     pub fn ask(&self) {
-        let Self { host, keeper, viewer, .. } = *self;
+        let Self { host, external, viewer, .. } = *self;
         let size = Size::new(viewer.size.cols - MARGIN.cols, viewer.size.rows - MARGIN.rows).clamped();
-        let Some(mut popup) = keeper.popup(viewer, Size::new(size.cols, 1)) else {
+        let Some(mut popup) = external.popup(viewer, Size::new(size.cols, 1)) else {
             return std::thread::sleep(timers::TOO_SOON);
         };
         let row =
             |popup: &dyn Popup, text: &str| popup.write(&format!("\x1b[?25l\x1b[?7l\x1b[?2004h\x1b[H\x1b[2K {text}"));
         let notice = self.request.notice(size.cols, host.prefix).0;
         row(&*popup, &notice);
-        host.desk.appeared(self.id);
+        host.open_request.appeared(self.id);
 
         let (shown, mut stray) = (RefCell::new(None), Vec::new());
         let mut answering = Answering::new(host, |new| *shown.borrow_mut() = Some(new));
@@ -85,7 +85,7 @@ impl Asking<'_> {
                 Some(Shown::Page(Some((_, rows)))) => {
                     if !std::mem::replace(&mut is_large, true) {
                         popup.close();
-                        let Some(large) = keeper.popup(viewer, size) else { return };
+                        let Some(large) = external.popup(viewer, size) else { return };
                         popup = large;
                     }
                     popup.write(&format!("\x1b[?25l\x1b[?2004h{}", rows.concat()));
@@ -108,10 +108,10 @@ impl Asking<'_> {
                     modes::toggle(host, mode);
                 }
             });
-            keeper.pass_on(viewer, &[&stray, decoder.held()].concat());
+            external.pass_on(viewer, &[&stray, decoder.held()].concat());
         } else {
-            keeper.pass_on(viewer, &[&stray, decoder.held()].concat());
-            keeper.pass_on(viewer, &popup.close());
+            external.pass_on(viewer, &[&stray, decoder.held()].concat());
+            external.pass_on(viewer, &popup.close());
         }
         // tmux doesn't count the keys that a popup has taken.
         let closed = Instant::now();

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use tokio::time::sleep;
 
 use crate::host::shared::Host;
-use crate::link::Keeper;
+use crate::link::ExternalTerminal;
 use crate::model::Screen;
 use crate::session::Session;
 use crate::term::Emulator;
@@ -22,7 +22,9 @@ const SKETCH_LINES: usize = 50;
 /// Waits until the transcript has what the terminal had when the session began.
 pub async fn take_history(host: &Host, session: &Session) {
     let start = Instant::now();
-    while !(host.link.keeper().is_none_or(Keeper::is_read) && host.feed.is_empty()) && start.elapsed() < HISTORY {
+    while !(host.link.external().is_none_or(ExternalTerminal::is_read) && host.events.is_empty())
+        && start.elapsed() < HISTORY
+    {
         session.catch_up();
         sleep(POLL).await;
     }
@@ -36,7 +38,7 @@ pub async fn screen(host: &Arc<Host>, session: &Session) -> Option<Screen> {
         rows.iter_mut().for_each(|row| row.truncate(row.trim_end().len()));
         return Some(Screen { rows, sketch: true, ..Screen::blank(host.size()) });
     }
-    let (size, paint) = host.with_link(|host| host.link.keeper()?.screen()).await?;
+    let (size, paint) = host.with_link(|host| host.link.external()?.screen()).await?;
     session.catch_up();
     // Only our own emulator knows whether the start of a private key has scrolled off a full screen, and only it
     // reads another encoding.

@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crate::gate::{Answer, Request};
-use crate::host::output::orders::{News, Order};
+use crate::host::output::orders::{Order, TerminalEvent};
 use crate::host::shared::Host;
 use crate::host::terminals::notice::Notice;
-use crate::host::terminals::presence::Seat;
+use crate::host::terminals::presence::Attachment;
 use crate::model::{Size, Stroke, timers};
 
 /// The whole of a request, open on one terminal.
@@ -40,11 +40,11 @@ impl<'a> Answering<'a> {
     }
 
     /// For a terminal that is attached to the host.
-    pub fn at(host: &'a Host, seat: Seat) -> Self {
+    pub fn at(host: &'a Host, attachment: Attachment) -> Self {
         Self::new(host, move |shown| {
             host.orders.send(match shown {
-                Shown::Notice(text) => Order::Notice(Notice::only_for(seat, text)),
-                Shown::Page(page) => Order::Terminal(seat, News::Page(page), None),
+                Shown::Notice(text) => Order::Notice(Notice::only_for(attachment, text)),
+                Shown::Page(page) => Order::Terminal(attachment, TerminalEvent::Page(page), None),
             });
         })
     }
@@ -56,13 +56,13 @@ impl<'a> Answering<'a> {
 
     /// Whether a view is up, and so takes the keys. It goes with its request.
     pub fn has_view(&mut self) -> bool {
-        self.view.take_if(|view| self.host.desk.open().is_none_or(|(id, _)| id != view.id));
+        self.view.take_if(|view| self.host.open_request.open().is_none_or(|(id, _)| id != view.id));
         self.view.is_some()
     }
 
     /// Opens the request's view at `page`, if there is a request.
     pub fn show(&mut self, page: usize, size: Size) {
-        let Some((id, request)) = self.host.desk.open() else { return };
+        let Some((id, request)) = self.host.open_request.open() else { return };
         let (rows, is_last) = request.page(page, size);
         (self.put)(Shown::Page(Some((id, rows))));
         self.view = Some(View { id, request, page, is_last, since: Instant::now() });
@@ -91,12 +91,12 @@ impl<'a> Answering<'a> {
     }
 
     pub fn answer(&mut self, answer: Answer, size: Size) {
-        let (desk, in_view) = (&self.host.desk, self.has_view());
+        let (open_request, in_view) = (&self.host.open_request, self.has_view());
         let viewed = self.view.as_ref().map(|view| (view.id, Arc::clone(&view.request)));
-        let Some((id, request)) = viewed.or_else(|| desk.open()) else {
+        let Some((id, request)) = viewed.or_else(|| open_request.open()) else {
             return self.tell("no agent is asking for anything");
         };
-        let (shown_for, fits) = (desk.shown_for(), request.notice(size.cols, self.host.prefix).1);
+        let (shown_for, fits) = (open_request.shown_for(), request.notice(size.cols, self.host.prefix).1);
         match (answer, &self.view) {
             (Answer::No, _) => {}
             (Answer::Edit, _) if !request.editable && in_view => return,
@@ -110,7 +110,7 @@ impl<'a> Answering<'a> {
             (_, None) if shown_for.is_none_or(|time| time < timers::TOO_SOON) => return,
             (_, None) => {}
         }
-        desk.settle(id, Ok(answer));
+        open_request.settle(id, Ok(answer));
         self.view = None;
     }
 }

@@ -9,11 +9,11 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::gate::Gate;
-use crate::host::output::hook_filter::Curtain;
-use crate::host::output::queue::Feed;
+use crate::host::output::hook_filter::HookFilter;
+use crate::host::output::queue::EventQueue;
 use crate::link::Link;
 use crate::model::{Code, Encoding, Error, Mode, Result, Stroke, Who, timers};
-use crate::session::{Keys, Tidy};
+use crate::session::{Cleanup, Keys};
 
 /// The person's input that may wait for a program that isn't reading. Until it is full their keys
 /// are still decoded, so the prefix works.
@@ -33,7 +33,7 @@ struct Hold {
     /// When the first of those keys was pressed.
     since: Option<Instant>,
     /// What must be written first if the agent stops here, lest the person's keys join its input.
-    tidy: Vec<u8>,
+    cleanup: Vec<u8>,
 }
 
 /// What may be read at any time.
@@ -59,8 +59,8 @@ struct Writer {
 /// The gate, and the writing behind it.
 pub struct Keyboard {
     link: Arc<dyn Link>,
-    feed: Arc<Feed>,
-    curtain: Arc<Curtain>,
+    events: Arc<EventQueue>,
+    hook_filter: Arc<HookFilter>,
     /// What the link takes, unless that is UTF-8.
     encoding: Option<Encoding>,
     /// It is locked first, also for any change of the mode or the hold.
@@ -78,14 +78,14 @@ fn taken_back() -> Error {
 impl Keyboard {
     pub fn new(
         link: Arc<dyn Link>,
-        feed: Arc<Feed>,
-        curtain: Arc<Curtain>,
+        events: Arc<EventQueue>,
+        hook_filter: Arc<HookFilter>,
         mode: Mode,
         encoding: Option<Encoding>,
     ) -> Self {
         let (writer, changed, writable) = Default::default();
         let control = Mutex::new(Control { gate: Gate::new(mode), hold: None });
-        Self { link, feed, curtain, encoding, writer, control, changed, writable }
+        Self { link, events, hook_filter, encoding, writer, control, changed, writable }
     }
 
     /// It waits for no write.
@@ -123,7 +123,7 @@ impl Keyboard {
         if !strokes.is_empty() {
             writer.presses += 1;
             let (tty, presses) = (self.link.discipline(), writer.presses);
-            self.feed.typed(bytes, Some(Keys { by: Who::Person, strokes, tty, presses }));
+            self.events.typed(bytes, Some(Keys { by: Who::Person, strokes, tty, presses }));
         }
         self.write(writer, bytes);
     }
@@ -179,9 +179,9 @@ impl Keyboard {
     }
 
     /// Says what must be written if the agent stops here.
-    pub fn set_tidy(&self, tidy: Vec<u8>) {
+    pub fn set_cleanup(&self, cleanup: Vec<u8>) {
         if let Some(hold) = &mut self.control.lock().hold {
-            hold.tidy = tidy;
+            hold.cleanup = cleanup;
         }
     }
 
@@ -192,14 +192,14 @@ impl Keyboard {
 
     fn end_hold(&self, writer: &mut Writer) {
         let Some(hold) = self.control.lock().hold.take() else { return };
-        self.curtain.reveal(0, &[]);
-        self.write(writer, &hold.tidy);
+        self.hook_filter.reveal(0, &[]);
+        self.write(writer, &hold.cleanup);
         self.pass(writer, &hold.bytes, hold.strokes);
         self.writable.notify_one();
     }
 
     /// Asks the gate and writes, in one step. Returns how much of an agent's `piece` was taken.
-    pub fn write_for_agent(&self, granted: Mode, piece: &[u8], tidy: Tidy) -> Result<usize> {
+    pub fn write_for_agent(&self, granted: Mode, piece: &[u8], cleanup: Cleanup) -> Result<usize> {
         let writer = &mut *self.writer.lock();
         self.with_gate(|gate| gate.admit_up_to(granted))?;
         self.check_hold()?;
@@ -217,7 +217,7 @@ impl Keyboard {
         });
         self.with_gate(|gate| gate.wrote(&piece[..taken]));
         if taken > 0 {
-            self.set_tidy(tidy(taken));
+            self.set_cleanup(cleanup(taken));
         }
         if taken == 0 || !writer.backlog.is_empty() {
             writer.blocked = true;
@@ -231,10 +231,10 @@ impl Keyboard {
         self.writer.lock().backlog.len()
     }
 
-    /// Waits until the backlog has room. False if `patience` ran out first.
-    pub fn wait_for_room(&self, patience: Duration) -> bool {
+    /// Waits until the backlog has room. False if `max_wait` ran out first.
+    pub fn wait_for_room(&self, max_wait: Duration) -> bool {
         let is_full = |writer: &mut Writer| writer.backlog.len() >= BACKLOG_BYTES;
-        !self.changed.wait_while_for(&mut self.writer.lock(), is_full, patience).timed_out()
+        !self.changed.wait_while_for(&mut self.writer.lock(), is_full, max_wait).timed_out()
     }
 
     fn flush(&self, writer: &mut Writer) {

@@ -8,13 +8,13 @@ use std::time::{Duration, Instant};
 use super::answers::Answering;
 use crate::gate::{Command, Prefix};
 use crate::host::modes;
-use crate::host::output::orders::{News, Order};
+use crate::host::output::orders::{Order, TerminalEvent};
 use crate::host::shared::Host;
-use crate::host::terminals::presence::Seat;
+use crate::host::terminals::presence::Attachment;
 use crate::model::{LineAct, Size, Stroke};
 use crate::session::Event;
 use crate::sys::socket;
-use crate::sys::socket::Line;
+use crate::sys::socket::LocalStream;
 use crate::term::{Decoder, Unit, add_stroke, strokes};
 use crate::wire::frames;
 use crate::wire::frames::{Frame, ToHost};
@@ -29,62 +29,62 @@ const SEQUENCE_PAUSE: Duration = Duration::from_millis(500);
 const PASTE_PAUSE: Duration = Duration::from_secs(3);
 
 /// While the program isn't reading and the backlog is full, how often to see if the terminal is there.
-const JAM_CHECK: Duration = Duration::from_millis(200);
+const FULL_CHECK: Duration = Duration::from_millis(200);
 
 /// How long keys wait for the size that they bring with them.
 const SIZING: Duration = Duration::from_millis(600);
 
 /// Acts on a terminal's frames until it has gone.
-pub fn listen(host: &Host, seat: Seat, line: Line) {
+pub fn listen(host: &Host, attachment: Attachment, line: LocalStream) {
     let mut keys = PersonKeys {
         host,
-        seat,
+        attachment,
         size: host.size(),
         decoder: Decoder::default(),
         prefix: Prefix::new(host.prefix, host.link.serial().is_some()),
         last: Instant::now(),
-        answering: Answering::at(host, seat),
+        answering: Answering::at(host, attachment),
         has_typed: false,
         detached: false,
         had_line_help: false,
     };
     let (mut line, mut answered) = (BufReader::new(line), Instant::now());
-    'frames: while !(keys.detached && seat.is_own()) {
+    'frames: while !(keys.detached && attachment.is_own()) {
         if !keys.decoder.held().is_empty() && !arrives(&mut line, keys.hold()) {
             keys.sort(|decoder, sink| decoder.pass_held(sink));
         }
         match frames::read(&mut line) {
-            Ok(Frame::Bytes(bytes)) if seat.keys => keys.take(&bytes),
+            Ok(Frame::Bytes(bytes)) if attachment.keys => keys.take(&bytes),
             Ok(Frame::Bytes(bytes)) => host.keyboard.write_for_person(&bytes, strokes(&bytes)),
-            Ok(Frame::Message(message)) => keys.obey(message),
+            Ok(Frame::Message(message)) => keys.handle(message),
             Err(_) => break,
         }
         let mut waiting = host.keyboard.backlog();
-        while !host.keyboard.wait_for_room(JAM_CHECK) {
+        while !host.keyboard.wait_for_room(FULL_CHECK) {
             if socket::peer_closed(line.get_ref()) {
                 break 'frames;
             } else if std::mem::replace(&mut waiting, host.keyboard.backlog()) > waiting {
-                keys.report(News::Pinged);
+                keys.report(TerminalEvent::Pinged);
             }
         }
         // A ping would be behind all of a long paste.
-        if waiting > 0 && answered.elapsed() > JAM_CHECK {
+        if waiting > 0 && answered.elapsed() > FULL_CHECK {
             answered = Instant::now();
-            keys.report(News::Pinged);
+            keys.report(TerminalEvent::Pinged);
         }
     }
-    if seat.is_own() && !host.outlives_wrap() {
+    if attachment.is_own() && !host.outlives_wrap() {
         return host.hang_up();
     }
     if keys.detached && socket::peer_closed(line.get_ref()) {
-        keys.report(News::Left);
+        keys.report(TerminalEvent::Left);
     }
-    keys.report(if seat.is_own() { News::Detached } else { News::Lost });
-    host.presence.vacate(seat);
+    keys.report(if attachment.is_own() { TerminalEvent::Detached } else { TerminalEvent::Lost });
+    host.presence.remove(attachment);
 }
 
 /// Whether more arrives, or the line ends, within `time`.
-fn arrives(line: &mut BufReader<Line>, time: Duration) -> bool {
+fn arrives(line: &mut BufReader<LocalStream>, time: Duration) -> bool {
     if time.is_zero() || line.get_ref().set_read_timeout(Some(time)).is_err() {
         return !line.buffer().is_empty();
     }
@@ -97,7 +97,7 @@ fn arrives(line: &mut BufReader<Line>, time: Duration) -> bool {
 /// The person's keys on their way to the program.
 struct PersonKeys<'a> {
     host: &'a Host,
-    seat: Seat,
+    attachment: Attachment,
     size: Size,
     decoder: Decoder,
     prefix: Prefix,
@@ -129,43 +129,43 @@ impl PersonKeys<'_> {
         });
     }
 
-    fn report(&self, news: News) {
-        self.host.orders.send(Order::Terminal(self.seat, news, None));
+    fn report(&self, event: TerminalEvent) {
+        self.host.orders.send(Order::Terminal(self.attachment, event, None));
     }
 
-    /// Reports news that may change the size, which the program must have before the keys that follow.
-    fn report_first(&self, news: News) {
+    /// Reports an event that may change the size, which the program must have before the keys that follow.
+    fn report_first(&self, event: TerminalEvent) {
         let (done, acted_on) = mpsc::sync_channel(0);
-        self.host.orders.send(Order::Terminal(self.seat, news, Some(done)));
+        self.host.orders.send(Order::Terminal(self.attachment, event, Some(done)));
         let _ = acted_on.recv_timeout(SIZING);
     }
 
-    fn obey(&mut self, message: ToHost) {
+    fn handle(&mut self, message: ToHost) {
         match message {
             _ if self.detached => {}
             ToHost::Attach(size) => {
                 self.size = size;
-                self.report_first(News::Ready(size));
+                self.report_first(TerminalEvent::Ready(size));
             }
             ToHost::Resize(size) => {
                 self.size = size;
-                self.report_first(News::Resized(size));
+                self.report_first(TerminalEvent::Resized(size));
                 self.answering.resized(size);
             }
             ToHost::Within(outer) => *self.host.seen_in.lock() = Some(outer),
-            ToHost::Ping => self.report(News::Pinged),
-            ToHost::Release => self.report(News::Released),
-            ToHost::EndOfInput if self.seat.is_own() => self.host.orders.send(Order::EndOfInput),
+            ToHost::Ping => self.report(TerminalEvent::Pinged),
+            ToHost::Release => self.report(TerminalEvent::Released),
+            ToHost::EndOfInput if self.attachment.is_own() => self.host.orders.send(Order::EndOfInput),
             ToHost::EndOfInput => {}
         }
     }
 
     /// Runs `decode`, obeys the commands among its units and writes the rest.
     fn sort(&mut self, decode: impl FnOnce(&mut Decoder, &mut dyn FnMut(Unit, &[u8]))) {
-        let (host, seat) = (self.host, self.seat);
-        let sizes = host.presence.sizes(seat);
-        let is_inners =
-            !seat.read_only && host.keyboard.with_gate(|gate| gate.inner.as_ref().is_some_and(|inner| inner.has_keys));
+        let (host, attachment) = (self.host, self.attachment);
+        let sizes = host.presence.sizes(attachment);
+        let is_inners = !attachment.read_only
+            && host.keyboard.with_gate(|gate| gate.inner.as_ref().is_some_and(|inner| inner.has_keys));
         let (mut out, mut strokes, mut only_answers) = (Vec::new(), Vec::new(), true);
         let (mut decoder, mut has_report) = (std::mem::take(&mut self.decoder), false);
         decode(&mut decoder, &mut |unit, bytes| {
@@ -173,12 +173,12 @@ impl PersonKeys<'_> {
             match unit {
                 _ if self.detached => return,
                 // Another terminal or the emulator answers.
-                Unit::Answer | Unit::CursorReport(_) if !(sizes && seat.screen) => return,
-                // In a glimpse, the mouse isn't where the program would take it to be.
+                Unit::Answer | Unit::CursorReport(_) if !(sizes && attachment.screen) => return,
+                // In a preview, the mouse isn't where the program would take it to be.
                 Unit::Event if !sizes && self.size != host.size() => return,
                 Unit::CursorReport(row) => {
                     has_report = true;
-                    host.feed.push(Event::CursorReport(row, seat.id));
+                    host.events.push(Event::CursorReport(row, attachment.id));
                 }
                 _ => {}
             }
@@ -200,21 +200,21 @@ impl PersonKeys<'_> {
             } else if out.len() > before {
                 add_stroke(&mut strokes, unit, bytes);
                 only_answers &= matches!(unit, Unit::Answer | Unit::CursorReport(_));
-                if unit.types() && !seat.read_only && host.presence.take_noticed() {
+                if unit.types() && !attachment.read_only && host.presence.take_noticed() {
                     host.orders.send(Order::Dismiss);
                 }
             }
         });
         self.decoder = decoder;
-        match (seat.read_only, strokes.is_empty()) {
+        match (attachment.read_only, strokes.is_empty()) {
             (true, true) => return,
             (true, false) => return self.answering.tell(&format!("read-only; {} d detaches", host.prefix)),
             (false, false) if host.link.serial().is_some() && host.link.trouble().is_some() => {
                 return self.answering.tell(&format!("not connected; {0} o takes the port, {0} q quits", host.prefix));
             }
-            (false, false) if !sizes && seat.can_size() => self.report_first(News::Typed),
+            (false, false) if !sizes && attachment.can_size() => self.report_first(TerminalEvent::Typed),
             // So that it keeps the size when another terminal comes.
-            (false, false) if !std::mem::replace(&mut self.has_typed, true) => self.report(News::Typed),
+            (false, false) if !std::mem::replace(&mut self.has_typed, true) => self.report(TerminalEvent::Typed),
             (false, _) => {}
         }
         match only_answers {
@@ -233,18 +233,18 @@ impl PersonKeys<'_> {
         match command {
             Command::Detach => {
                 self.detached = true;
-                if self.seat.is_own() {
+                if self.attachment.is_own() {
                     host.keep();
                 } else {
-                    self.report(News::Detached);
+                    self.report(TerminalEvent::Detached);
                 }
             }
-            _ if self.seat.read_only => self.answering.tell(&format!("read-only; {prefix} d detaches")),
+            _ if self.attachment.read_only => self.answering.tell(&format!("read-only; {prefix} d detaches")),
             Command::Toggle(mode) => modes::toggle(host, mode),
             Command::Answer(answer) => self.answering.answer(answer, self.size),
             Command::Line(act) => _ = host.line_acts.get().map(|acts| acts.try_send(act)),
             Command::Quit => host.hang_up(),
-            Command::Help if host.desk.open().is_some() => self.answering.show(0, self.size),
+            Command::Help if host.open_request.open().is_some() => self.answering.show(0, self.size),
             Command::Help if host.link.serial().is_some() && !std::mem::replace(&mut self.had_line_help, true) => {
                 self.answering.tell(&format!("{prefix} then b break, t T DTR, r R RTS, o port, q quit, ? more"));
             }
@@ -258,7 +258,7 @@ impl PersonKeys<'_> {
 }
 
 /// Does what the person's keys ask of a serial line, which takes a while. It is a thread's whole job.
-pub fn work_line(host: &Host, acts: Receiver<LineAct>) {
+pub fn run_line_acts(host: &Host, acts: Receiver<LineAct>) {
     for (line, act) in host.link.serial().into_iter().cycle().zip(acts) {
         let act = if act == LineAct::Release && line.is_released() { LineAct::Take } else { act };
         let said = line.work(act, true).unwrap_or_else(|error| error.message);

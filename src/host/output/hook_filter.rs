@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use super::orders::{Order, Orders};
-use crate::link::{Keeper, Link};
+use crate::link::{ExternalTerminal, Link};
 use crate::model::{Code, Error, Result};
 use crate::term::{Scanner, Token};
 
@@ -22,22 +22,22 @@ struct Held {
     rest: usize,
     passes: bool,
     /// Whether `bytes` is now what is to be shown.
-    lifted: bool,
+    revealed: bool,
     /// Where the person sees the output itself, on the alternate screen: the switch that is to come next. All between
     /// the two switches is withheld, and nothing else.
     awaited: Option<&'static [u8]>,
 }
 
-const ASIDE: &[u8] = b"\x1b[?1049h";
-const BACK: &[u8] = b"\x1b[?1049l";
+const ENTER_ALTERNATE: &[u8] = b"\x1b[?1049h";
+const LEAVE_ALTERNATE: &[u8] = b"\x1b[?1049l";
 
-pub struct Curtain {
+pub struct HookFilter {
     link: Arc<dyn Link>,
     orders: Orders,
     /// Whether the output may have marks of ours in it.
     marked: AtomicBool,
     /// Spares the pump the lock.
-    drawn: AtomicBool,
+    active: AtomicBool,
     held: Mutex<Held>,
     /// Signalled when more is withheld, and when that ends.
     pub changed: Notify,
@@ -57,13 +57,13 @@ fn must_pass(token: Token<'_>) -> bool {
     }
 }
 
-impl Curtain {
+impl HookFilter {
     pub fn new(link: Arc<dyn Link>, orders: Orders, marked: bool) -> Self {
         Self {
             link,
             orders,
             marked: marked.into(),
-            drawn: false.into(),
+            active: false.into(),
             held: Mutex::default(),
             changed: Notify::new(),
         }
@@ -76,54 +76,56 @@ impl Curtain {
     /// Starts to withhold output for a hook. False if the person would see it all the same.
     pub fn withhold(&self) -> Result<bool> {
         self.marked.store(true, Ordering::Release);
-        let keeper = self.link.keeper();
-        if !self.draw(keeper.is_some()) {
+        let external = self.link.external();
+        if !self.start(external.is_some()) {
             return Err(Error::new(Code::Busy, "another run is hooking this shell; try again"));
         }
-        let is_hidden = keeper.is_none_or(Keeper::step_aside);
+        let is_hidden = external.is_none_or(ExternalTerminal::enter_alternate_screen);
         if !is_hidden {
-            self.lift(0, &[]);
+            self.stop_withholding(0, &[]);
         }
         Ok(is_hidden)
     }
 
     /// Ends that if it is going on, with `shown` in place of the first `dropped` bytes.
     pub fn reveal(&self, dropped: usize, shown: &[u8]) {
-        if let Some(keeper) = self.link.keeper() {
-            keeper.come_back(&[shown, self.withheld().unwrap_or_default().get(dropped..).unwrap_or_default()].concat());
-        } else if self.lift(dropped, shown) {
-            self.orders.send(Order::Lift);
+        if let Some(external) = self.link.external() {
+            external.leave_alternate_screen(
+                &[shown, self.withheld().unwrap_or_default().get(dropped..).unwrap_or_default()].concat(),
+            );
+        } else if self.stop_withholding(dropped, shown) {
+            self.orders.send(Order::Reveal);
         }
     }
 
     /// Moves the cursor to a new row, ahead of whatever the program prints next.
     pub fn break_row(&self) {
-        match self.link.keeper() {
-            Some(keeper) => keeper.print(b"\r\n"),
-            None if self.draw(false) => self.reveal(0, b"\r\n"),
+        match self.link.external() {
+            Some(external) => external.print(b"\r\n"),
+            None if self.start(false) => self.reveal(0, b"\r\n"),
             None => {}
         }
     }
 
     /// False if what was withheld last has yet to be passed on.
-    fn draw(&self, steps_aside: bool) -> bool {
+    fn start(&self, uses_alternate_screen: bool) -> bool {
         let mut held = self.held.lock();
-        let was_drawn = self.drawn.swap(true, Ordering::AcqRel);
-        if !was_drawn {
-            held.awaited = steps_aside.then_some(ASIDE);
+        let was_active = self.active.swap(true, Ordering::AcqRel);
+        if !was_active {
+            held.awaited = uses_alternate_screen.then_some(ENTER_ALTERNATE);
         }
-        !was_drawn
+        !was_active
     }
 
     /// The pump's side: what to pass on in place of `bytes`, unless that is just `bytes`.
-    pub fn sift(&self, bytes: &[u8]) -> Option<Vec<u8>> {
-        if !self.drawn.load(Ordering::Acquire) {
+    pub fn filter(&self, bytes: &[u8]) -> Option<Vec<u8>> {
+        if !self.active.load(Ordering::Acquire) {
             return None;
         }
         let mut held = self.held.lock();
         self.changed.notify_one();
-        if held.lifted || held.bytes.len() > HELD_BYTES {
-            self.drawn.store(false, Ordering::Release);
+        if held.revealed || held.bytes.len() > HELD_BYTES {
+            self.active.store(false, Ordering::Release);
             return Some([&std::mem::take(&mut *held).bytes, bytes].concat());
         }
         let (held, mut passed) = (&mut *held, Vec::new());
@@ -131,13 +133,13 @@ impl Curtain {
             held.bytes.push(byte);
             held.scanner.feed(&[byte], |token| held.passes |= must_pass(token));
             if held.scanner.at_rest() {
-                if held.awaited.is_some() && held.bytes[held.rest..] == *BACK {
-                    self.drawn.store(false, Ordering::Release);
+                if held.awaited.is_some() && held.bytes[held.rest..] == *LEAVE_ALTERNATE {
+                    self.active.store(false, Ordering::Release);
                     *held = Held::default();
                     return Some([&passed, &bytes[at + 1..]].concat());
-                } else if held.awaited == Some(ASIDE) && held.bytes == ASIDE {
-                    (held.bytes, held.awaited) = (Vec::new(), Some(BACK));
-                } else if std::mem::take(&mut held.passes) || held.awaited == Some(ASIDE) {
+                } else if held.awaited == Some(ENTER_ALTERNATE) && held.bytes == ENTER_ALTERNATE {
+                    (held.bytes, held.awaited) = (Vec::new(), Some(LEAVE_ALTERNATE));
+                } else if std::mem::take(&mut held.passes) || held.awaited == Some(ENTER_ALTERNATE) {
                     passed.extend(held.bytes.drain(held.rest..));
                 }
                 held.rest = held.bytes.len();
@@ -149,19 +151,19 @@ impl Curtain {
     /// The whole sequences and the text withheld so far. None once that has ended.
     pub fn withheld(&self) -> Option<Vec<u8>> {
         let held = self.held.lock();
-        (self.drawn.load(Ordering::Acquire) && !held.lifted).then(|| held.bytes[..held.rest].into())
+        (self.active.load(Ordering::Acquire) && !held.revealed).then(|| held.bytes[..held.rest].into())
     }
 
     /// The same as [`Self::reveal`], for the pump's stream alone. True if anything was being withheld, and the pump must
     /// now be told.
-    pub fn lift(&self, dropped: usize, shown: &[u8]) -> bool {
+    pub fn stop_withholding(&self, dropped: usize, shown: &[u8]) -> bool {
         let mut held = self.held.lock();
-        let drawn = self.drawn.load(Ordering::Acquire) && !held.lifted;
-        if drawn {
+        let active = self.active.load(Ordering::Acquire) && !held.revealed;
+        if active {
             held.bytes.splice(..dropped, shown.iter().copied());
-            held.lifted = true;
+            held.revealed = true;
             self.changed.notify_one();
         }
-        drawn
+        active
     }
 }

@@ -6,14 +6,14 @@ use std::sync::{Arc, mpsc};
 use tokio::sync::oneshot;
 
 use crate::host::terminals::notice::Notice;
-use crate::host::terminals::presence::Seat;
-use crate::host::terminals::writer::Outlet;
+use crate::host::terminals::presence::Attachment;
+use crate::host::terminals::writer::TerminalWriter;
 use crate::link::Link;
 use crate::model::{End, Size};
 
 /// What a terminal's own thread reports of it.
-pub enum News {
-    Joined(Outlet),
+pub enum TerminalEvent {
+    Joined(TerminalWriter),
     /// It is in raw mode, and may be written to.
     Ready(Size),
     Resized(Size),
@@ -31,8 +31,8 @@ pub enum News {
 }
 
 pub enum Order {
-    /// The sender, if there is one, is dropped once the news has been acted on.
-    Terminal(Seat, News, Option<SyncSender<()>>),
+    /// The sender, if there is one, is dropped once the event has been acted on.
+    Terminal(Attachment, TerminalEvent, Option<SyncSender<()>>),
     /// An agent's. It is answered if no terminal sets the size.
     Resize(Size, oneshot::Sender<()>),
     /// The emulator's rows have moved to agree with this terminal's.
@@ -44,10 +44,10 @@ pub enum Order {
     Notice(Notice),
     Dismiss,
     /// A request has come or gone.
-    Desk,
+    OpenRequest,
     Private(bool),
     /// Pass on what is to be shown of the output that was withheld.
-    Lift,
+    Reveal,
     EndOfInput,
     HangUp,
     End(End),

@@ -4,14 +4,14 @@ use std::sync::atomic::Ordering;
 use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
-use super::orders::{News, Order};
+use super::orders::{Order, TerminalEvent};
 use crate::host::input::eof::Eof;
 use crate::host::modes;
 use crate::host::shared::Host;
-use crate::host::sinks::recorder::Happening;
-use crate::host::terminals::list::Audience;
-use crate::host::terminals::point::Stage;
-use crate::host::terminals::presence::Seat;
+use crate::host::sinks::recorder::CastEvent;
+use crate::host::terminals::list::Terminals;
+use crate::host::terminals::point::OutputPoint;
+use crate::host::terminals::presence::Attachment;
 use crate::link;
 use crate::model::{Code, End, Error, visible};
 use crate::session::Event;
@@ -38,8 +38,8 @@ struct Progress<'a> {
 }
 
 impl Progress<'_> {
-    fn stage(&self) -> Stage<'_> {
-        Stage { host: self.host, modes: &self.modes, at_rest: self.scanner.at_rest() }
+    fn point(&self) -> OutputPoint<'_> {
+        OutputPoint { host: self.host, modes: &self.modes, at_rest: self.scanner.at_rest() }
     }
 
     /// Says whether `bytes` have changed the modes.
@@ -69,7 +69,7 @@ type Decoder = Box<dyn FnMut(&[u8]) -> String>;
 pub struct Pump<'a> {
     host: &'a Host,
     progress: Progress<'a>,
-    audience: Audience,
+    terminals: Terminals,
     buffer: Vec<u8>,
     decoder: Option<Decoder>,
     /// Whether the last output ended a line.
@@ -77,8 +77,8 @@ pub struct Pump<'a> {
     filter: Filter,
     /// Whether the emulator has been told that output is private.
     private: bool,
-    /// Whether the terminal's keeper has said that it is.
-    kept_private: bool,
+    /// Whether the external terminal has said that it is.
+    external_private: bool,
     /// The modes that the recording has, while it is paused for that.
     recorded_modes: Modes,
     eof: Option<Eof>,
@@ -91,9 +91,9 @@ pub fn run(host: &Host, orders: Receiver<Order>, private: bool) -> End {
     let mut pump = Pump::new(host, private);
     let mut open = true;
     let end = loop {
-        orders.try_iter().for_each(|order| pump.obey(order));
+        orders.try_iter().for_each(|order| pump.handle(order));
         pump.tick();
-        let flowing = pump.audience.takes_output() || pump.give_up.is_some();
+        let flowing = pump.terminals.takes_output() || pump.give_up.is_some();
         if let Some(end) = pump.end.filter(|_| flowing) {
             pump.drain(DRAIN_PAUSE);
             break end;
@@ -105,14 +105,14 @@ pub fn run(host: &Host, orders: Receiver<Order>, private: bool) -> End {
         if flowing && open {
             open = pump.pass(timeout).is_some();
         } else if let Ok(order) = orders.recv_timeout(timeout.unwrap_or(Duration::MAX)) {
-            pump.obey(order);
+            pump.handle(order);
         }
     };
-    host.curtain.lift(0, &[]);
+    host.hook_filter.stop_withholding(0, &[]);
     pump.forward(&[]);
     let rest = pump.filter.finish();
     pump.show(&rest, false);
-    pump.audience.finish(end, pump.progress.stage());
+    pump.terminals.finish(end, pump.progress.point());
     end
 }
 
@@ -121,13 +121,13 @@ impl<'a> Pump<'a> {
         Self {
             host,
             progress: Progress { host, scanner: Scanner::default(), modes: Modes::default() },
-            audience: Audience::default(),
+            terminals: Terminals::default(),
             buffer: vec![0; READ_BYTES],
             decoder: host.encoding.map(|encoding| Box::new(encoding.decoder()) as Decoder),
             at_line_start: true,
             filter: Filter::new(host.token),
             private,
-            kept_private: false,
+            external_private: false,
             recorded_modes: Modes::default(),
             eof: None,
             give_up: None,
@@ -135,68 +135,68 @@ impl<'a> Pump<'a> {
         }
     }
 
-    pub fn obey(&mut self, order: Order) {
-        let (host, stage) = (self.host, self.progress.stage());
+    pub fn handle(&mut self, order: Order) {
+        let (host, point) = (self.host, self.progress.point());
         match order {
-            Order::Terminal(seat, News::Released, _) if seat.is_own() => self.suspend(false),
-            Order::Terminal(seat, news, _done) => {
-                let was_released = self.audience.own_is_released() == Some(true);
-                self.audience.take_news(seat, news, stage);
-                if was_released && self.audience.own_is_released() != Some(true) {
+            Order::Terminal(attachment, TerminalEvent::Released, _) if attachment.is_own() => self.suspend(false),
+            Order::Terminal(attachment, event, _done) => {
+                let was_released = self.terminals.own_is_released() == Some(true);
+                self.terminals.take_event(attachment, event, point);
+                if was_released && self.terminals.own_is_released() != Some(true) {
                     host.keyboard.with_gate(|gate| gate.set_suspended(false));
                     host.link.resume();
                 }
             }
             Order::Resize(size, done) if !host.presence.has_sizer() => {
-                self.audience.make_way(size, stage);
+                self.terminals.set_size(size, point);
                 let _ = done.send(());
             }
             Order::Resize(..) => {}
-            Order::Shifted(id) => self.audience.repaint_all_but(id, stage),
-            Order::Stopped { .. } if self.audience.own_is_released().is_some() => self.suspend(true),
+            Order::Shifted(id) => self.terminals.repaint_all_but(id, point),
+            Order::Stopped { .. } if self.terminals.own_is_released().is_some() => self.suspend(true),
             // Without `wrap` there is no shell in which to type `fg`.
             Order::Stopped { by_itself: true } => host.link.resume(),
             Order::Stopped { by_itself: false } => host.stopped.notify_one(),
             Order::Notice(notice) => {
-                host.herald.post(&notice);
-                self.audience.post(notice, stage);
+                host.external_notices.post(&notice);
+                self.terminals.post(notice, point);
             }
-            Order::Dismiss => self.audience.dismiss(stage),
-            Order::Desk => {
-                host.herald.wake();
-                self.audience.stand(stage);
+            Order::Dismiss => self.terminals.dismiss(point),
+            Order::OpenRequest => {
+                host.external_notices.wake();
+                self.terminals.show_open_request(point);
             }
-            Order::Private(true) => self.veil(true),
+            Order::Private(true) => self.set_private(true),
             Order::Private(false) => {
                 // What is still in the pty was printed meanwhile.
                 if host.capabilities.owns_terminal {
                     self.drain(Duration::ZERO);
                 }
-                self.veil(false);
+                self.set_private(false);
             }
-            Order::Lift => self.forward(&[]),
+            Order::Reveal => self.forward(&[]),
             Order::EndOfInput => self.eof = Some(Eof::new()),
             Order::HangUp => {
                 self.give_up.get_or_insert(Instant::now() + HANG_UP_GRACE);
-                self.audience.settle_undo(stage);
+                self.terminals.settle_undo(point);
             }
             Order::End(end) => {
                 self.end = Some(end);
-                host.desk.withdraw(Error::new(Code::Ended, "the session ended before the person answered"));
-                self.audience.stand(stage);
+                host.open_request.withdraw(Error::new(Code::Ended, "the session ended before the person answered"));
+                self.terminals.show_open_request(point);
             }
         }
     }
 
-    /// Output stays private for as long as the gate or the terminal's keeper says that it is.
-    fn veil(&mut self, private: bool) {
-        let private = private || self.kept_private || self.host.private.is_set();
+    /// Output stays private for as long as the gate or the external terminal says that it is.
+    fn set_private(&mut self, private: bool) {
+        let private = private || self.external_private || self.host.private.is_set();
         if std::mem::replace(&mut self.private, private) != private {
-            self.host.feed.push(Event::Private(private));
+            self.host.events.push(Event::Private(private));
             let Some(recorder) = &self.host.recorder else { return };
             let before = std::mem::replace(&mut self.recorded_modes, self.progress.modes.clone());
             if private {
-                recorder.add(Happening::Marker("private".into()));
+                recorder.add(CastEvent::Marker("private".into()));
                 recorder.output(if self.progress.scanner.at_rest() { b"" } else { CANCEL.as_bytes() });
             } else if before != self.recorded_modes {
                 recorder.output((before.undo() + &self.recorded_modes.redo()).as_bytes());
@@ -205,47 +205,47 @@ impl<'a> Pump<'a> {
     }
 
     fn show(&mut self, bytes: &[u8], switched: bool) {
-        self.audience.show(bytes, switched, self.progress.stage());
+        self.terminals.show(bytes, switched, self.progress.point());
         self.host.recorder.iter().filter(|_| !self.private).for_each(|recorder| recorder.output(bytes));
     }
 
     /// Gives `wrap` its terminal back, perhaps because the program has `stopped`.
     fn suspend(&mut self, stopped: bool) {
         // A stop that comes while the terminal is away needs no answer: coming back ends it.
-        if self.give_up.is_none() && self.audience.own_is_released() == Some(false) {
+        if self.give_up.is_none() && self.terminals.own_is_released() == Some(false) {
             self.host.keyboard.with_gate(|gate| gate.set_suspended(true));
-            if self.audience.takes_output() {
+            if self.terminals.takes_output() {
                 self.drain(Duration::ZERO);
             }
-            self.audience.release(Seat::OWN, &ToTerminal::Released { stopped }, self.progress.stage());
-            self.audience.arrange(self.progress.stage());
+            self.terminals.release(Attachment::OWN, &ToTerminal::Released { stopped }, self.progress.point());
+            self.terminals.arrange(self.progress.point());
         }
     }
 
-    fn heed(&mut self, event: link::Event) {
+    fn follow_link_event(&mut self, event: link::Event) {
         let host = self.host;
         match event {
-            link::Event::Resized(size) => self.audience.make_way(size, self.progress.stage()),
+            link::Event::Resized(size) => self.terminals.set_size(size, self.progress.point()),
             link::Event::Private(private) => {
-                self.kept_private = private;
-                self.veil(private);
+                self.external_private = private;
+                self.set_private(private);
             }
             link::Event::Mode => drop(modes::follow_mode(host)),
             link::Event::Gap(reason) => {
-                host.curtain.lift(0, &[]);
+                host.hook_filter.stop_withholding(0, &[]);
                 self.forward(&[]);
-                host.feed.push(Event::Note(reason));
+                host.events.push(Event::Note(reason));
             }
-            link::Event::Looked(at, failure) => host.feed.push(Event::Looked(at.into(), failure)),
+            link::Event::Looked(at, failure) => host.events.push(Event::Looked(at.into(), failure)),
             link::Event::Said(said) => {
-                host.curtain.lift(0, &[]);
+                host.hook_filter.stop_withholding(0, &[]);
                 let Progress { scanner, modes, .. } = &self.progress;
                 let lead =
                     [(!scanner.at_rest(), CANCEL), (modes.full_screen(), "\x1b[?1049l"), (!self.at_line_start, "\r\n")];
                 let lead: String = lead.into_iter().filter_map(|(needed, bytes)| needed.then_some(bytes)).collect();
                 self.forward(format!("{lead}[pairtty: {}]\r\n", visible(&said)).as_bytes());
             }
-            link::Event::Repainted => host.feed.push(Event::Repainted),
+            link::Event::Repainted => host.events.push(Event::Repainted),
         }
     }
 
@@ -253,7 +253,7 @@ impl<'a> Pump<'a> {
     pub fn pass(&mut self, timeout: Option<Duration>) -> Option<usize> {
         let mut buffer = std::mem::take(&mut self.buffer);
         let count = self.host.link.read(&mut buffer, timeout);
-        self.host.link.events().into_iter().for_each(|event| self.heed(event));
+        self.host.link.events().into_iter().for_each(|event| self.follow_link_event(event));
         if let Some(bytes) = count.filter(|&count| count > 0).map(|count| &buffer[..count]) {
             let decoded = self.decoder.as_mut().map(|decode| decode(bytes));
             let bytes = decoded.as_ref().map_or(bytes, String::as_bytes);
@@ -269,27 +269,27 @@ impl<'a> Pump<'a> {
 
     /// Gives output to the terminals, without our marks, and then to the core, with them.
     fn forward(&mut self, bytes: &[u8]) {
-        let sifted = self.host.curtain.sift(bytes);
-        let bytes = sifted.as_deref().unwrap_or(bytes);
+        let filtered = self.host.hook_filter.filter(bytes);
+        let bytes = filtered.as_deref().unwrap_or(bytes);
         if bytes.is_empty() {
             return;
         }
         self.at_line_start = bytes.ends_with(b"\r\n");
         // The order may be a moment behind the output.
         if self.host.private.is_set() {
-            self.veil(true);
+            self.set_private(true);
         }
-        self.audience.prepare(self.progress.stage());
+        self.terminals.prepare(self.progress.point());
         let switched = self.progress.follow(bytes);
         let mut marks = Vec::new();
-        if !self.host.curtain.has_marks() || self.filter.ignores(bytes) {
+        if !self.host.hook_filter.has_marks() || self.filter.ignores(bytes) {
             self.show(bytes, switched);
         } else {
             let mut shown = Vec::with_capacity(bytes.len());
             self.filter.feed(bytes, &mut shown, &mut marks);
             self.show(&shown, switched);
         }
-        self.host.feed.output(bytes, &marks, self.progress.modes.full_screen());
+        self.host.events.output(bytes, &marks, self.progress.modes.full_screen());
     }
 
     fn drain(&mut self, pause: Duration) {
@@ -311,22 +311,22 @@ impl<'a> Pump<'a> {
 
     fn next_timer(&self) -> Option<Instant> {
         let eof = self.eof.as_ref().and_then(|eof| eof.due);
-        [self.audience.due(), eof, self.give_up].into_iter().flatten().min()
+        [self.terminals.due(), eof, self.give_up].into_iter().flatten().min()
     }
 
     /// Does what has become due.
     fn tick(&mut self) {
         let host = self.host;
-        while let Some(seat) = self.audience.broken() {
-            if seat.is_own() && !host.outlives_wrap() && self.give_up.is_none() {
+        while let Some(attachment) = self.terminals.broken() {
+            if attachment.is_own() && !host.outlives_wrap() && self.give_up.is_none() {
                 host.hang_up();
             }
-            self.obey(Order::Terminal(seat, News::Lost, None));
+            self.handle(Order::Terminal(attachment, TerminalEvent::Lost, None));
         }
         if self.next_timer().is_none() {
             return;
         }
-        self.audience.tick(self.progress.stage());
+        self.terminals.tick(self.progress.point());
         if let Some(eof) = &mut self.eof {
             eof.tick(host, self.progress.modes.full_screen());
         }

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout};
 
 use super::timed_wait;
 use crate::model::{LineNo, Stroke, Who, timers};
-use crate::session::{Arrival, Contents, Event, FLOOD_BYTES, Keys};
+use crate::session::{Arrival, Event, FLOOD_BYTES, Keys, SessionState};
 use crate::term::{SLICE_BYTES, join_strokes};
 
 /// Output that may wait to be drawn.
@@ -24,15 +24,15 @@ const QUEUE_EVENTS: usize = 1024;
 const LAZY_EVENTS: usize = 64;
 
 /// How long output may wait for more while more is expected, which saves a wake-up for each read.
-const DOZE: Duration = Duration::from_millis(2);
+const BATCH_DELAY: Duration = Duration::from_millis(2);
 
 /// What the core's task is doing, and so what wakes it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
-enum Rest {
+enum Idle {
     #[default]
     Awake,
     /// It wakes by itself soon. Plain output waits for that.
-    Dozing,
+    Batching,
     Asleep,
 }
 
@@ -44,7 +44,7 @@ pub enum When {
     Now,
 }
 
-pub type Inspection = Box<dyn FnOnce(&mut Contents) + Send>;
+pub type Inspection = Box<dyn FnOnce(&mut SessionState) + Send>;
 
 #[derive(Default)]
 struct Queue {
@@ -55,7 +55,7 @@ struct Queue {
     inspection: Option<(When, Inspection)>,
     /// The line at the top of the screen, when the core last said.
     top_line: LineNo,
-    rest: Rest,
+    rest: Idle,
     /// Whether the pump waits for room.
     awaited: bool,
     closed: bool,
@@ -108,9 +108,9 @@ impl Queue {
 
 /// The queue.
 #[derive(Default)]
-pub struct Feed {
+pub struct EventQueue {
     /// How long a full queue may hold the pump up before output is left out of the transcript.
-    pub patience: Duration,
+    pub max_wait: Duration,
     queue: Mutex<Queue>,
     filled: Notify,
     drained: Condvar,
@@ -118,12 +118,12 @@ pub struct Feed {
     given: AtomicU64,
 }
 
-impl Feed {
-    pub fn new(patience: Duration) -> Self {
-        Self { patience, ..Self::default() }
+impl EventQueue {
+    pub fn new(max_wait: Duration) -> Self {
+        Self { max_wait, ..Self::default() }
     }
 
-    /// Queues output, waiting for room while its patience lasts. `marks` are those that end in it, and
+    /// Queues output, waiting for room for up to `max_wait`. `marks` are those that end in it, and
     /// `full_screen` is the state after it.
     pub fn output(&self, bytes: &[u8], marks: &[u8], full_screen: bool) {
         self.given.fetch_add(bytes.len() as u64, Ordering::Relaxed);
@@ -133,7 +133,7 @@ impl Feed {
             full
         };
         let mut queue = self.queue.lock();
-        let gave_up = timed_wait::wait_while(&self.drained, &mut queue, self.patience, full);
+        let gave_up = timed_wait::wait_while(&self.drained, &mut queue, self.max_wait, full);
         if gave_up || queue.gap.is_some() {
             let (before, mut kept) = match queue.gap.take().map(|gap| gap.event) {
                 Some(Event::Gap { bytes, marks, .. }) => (bytes, marks),
@@ -145,7 +145,7 @@ impl Feed {
             queue.add_output(bytes);
         }
         let may_wait = marks.is_empty() && queue.bytes < QUEUE_BYTES / 2;
-        self.wake(queue, if may_wait { Rest::Asleep } else { Rest::Dozing });
+        self.wake(queue, if may_wait { Idle::Asleep } else { Idle::Batching });
     }
 
     /// Whether there is more output than the `drawn` bytes. The screen is then out of date, and the terminal isn't quiet
@@ -174,7 +174,7 @@ impl Feed {
             }
         }
         if is_due {
-            self.wake(queue, Rest::Dozing);
+            self.wake(queue, Idle::Batching);
         }
     }
 
@@ -191,14 +191,14 @@ impl Feed {
         if queue.events.len() < QUEUE_EVENTS || matches!(event, Event::Resize(_) | Event::Private(_)) {
             queue.events.push_back(arrived(event));
         }
-        self.wake(queue, Rest::Dozing);
+        self.wake(queue, Idle::Batching);
     }
 
     /// Wakes the core if it rests at least as deeply as `rest`. The lock goes first, or it would wake only to
     /// wait for that.
-    fn wake(&self, mut queue: MutexGuard<'_, Queue>, rest: Rest) {
+    fn wake(&self, mut queue: MutexGuard<'_, Queue>, rest: Idle) {
         if queue.rest >= rest {
-            queue.rest = Rest::Awake;
+            queue.rest = Idle::Awake;
             drop(queue);
             self.filled.notify_one();
         }
@@ -208,7 +208,7 @@ impl Feed {
     pub fn close(&self) {
         let mut queue = self.queue.lock();
         queue.closed = true;
-        self.wake(queue, Rest::Dozing);
+        self.wake(queue, Idle::Batching);
     }
 
     /// Turns the output that still waits into gaps, for a session that can't wait for it to be drawn. Its marks go
@@ -231,19 +231,19 @@ impl Feed {
         }
     }
 
-    /// Has the core run `look` on its state. None if that takes longer than `patience`. Only the pump may ask, so no
+    /// Has the core run `look` on its state. None if that takes longer than `max_wait`. Only the pump may ask, so no
     /// output comes meanwhile.
     pub fn inspect<T: Send + 'static>(
         &self,
         when: When,
-        patience: Duration,
-        look: impl FnOnce(&mut Contents) -> T + Send + 'static,
+        max_wait: Duration,
+        look: impl FnOnce(&mut SessionState) -> T + Send + 'static,
     ) -> Option<T> {
         let (done, result) = mpsc::sync_channel(1);
         let mut queue = self.queue.lock();
-        queue.inspection = Some((when, Box::new(move |contents| drop(done.send(look(contents))))));
-        self.wake(queue, Rest::Dozing);
-        result.recv_timeout(patience).inspect_err(|_| self.queue.lock().inspection = None).ok()
+        queue.inspection = Some((when, Box::new(move |state| drop(done.send(look(state))))));
+        self.wake(queue, Idle::Batching);
+        result.recv_timeout(max_wait).inspect_err(|_| self.queue.lock().inspection = None).ok()
     }
 
     pub fn is_empty(&self) -> bool {
@@ -279,17 +279,17 @@ impl Feed {
     /// The core's side: waits until there is something to do. False once the queue is closed and empty.
     pub async fn ready(&self, mut expects_more: bool) -> bool {
         loop {
-            let rest = if std::mem::take(&mut expects_more) { Rest::Dozing } else { Rest::Asleep };
+            let rest = if std::mem::take(&mut expects_more) { Idle::Batching } else { Idle::Asleep };
             {
                 let mut queue = self.queue.lock();
                 let has_work = !queue.is_empty() || queue.inspection.is_some();
-                queue.rest = if has_work { Rest::Awake } else { rest };
+                queue.rest = if has_work { Idle::Awake } else { rest };
                 if has_work || queue.closed {
                     return has_work;
                 }
             }
             match rest {
-                Rest::Dozing => _ = timeout(DOZE, self.filled.notified()).await,
+                Idle::Batching => _ = timeout(BATCH_DELAY, self.filled.notified()).await,
                 _ => self.filled.notified().await,
             }
         }
@@ -303,14 +303,14 @@ mod tests {
     #[test]
     fn keys_that_nobody_follows_are_all_counted_in_bounded_memory() {
         for parties in [1, 2] {
-            let feed = Feed::new(Duration::from_millis(1));
+            let events = EventQueue::new(Duration::from_millis(1));
             for presses in 1..=10_000 {
                 let by = if presses % parties == 0 { Who::Person } else { Who::Agent("a".into()) };
                 let strokes = vec![if presses == 5000 { Stroke::Enter } else { Stroke::Text(b"x".into()) }];
-                feed.typed(b"x", Some(Keys { by, strokes, tty: None, presses }));
+                events.typed(b"x", Some(Keys { by, strokes, tty: None, presses }));
             }
-            feed.close();
-            let events: Vec<Event> = std::iter::from_fn(|| feed.next()).map(|arrival| arrival.event).collect();
+            events.close();
+            let events: Vec<Event> = std::iter::from_fn(|| events.next()).map(|arrival| arrival.event).collect();
             assert!(events.len() <= 2 * QUEUE_EVENTS);
             let Some(Event::Keys(last)) = events.iter().rfind(|event| matches!(event, Event::Keys(_))) else {
                 panic!()
@@ -322,12 +322,12 @@ mod tests {
 
     #[test]
     fn output_that_nobody_draws_becomes_one_gap_and_no_more_memory() {
-        let feed = Feed::new(Duration::from_millis(1));
+        let events = EventQueue::new(Duration::from_millis(1));
         for count in 1..=1000 {
-            feed.output(&[b'x'; SLICE_BYTES], if count == 999 { b"mark" } else { b"" }, true);
+            events.output(&[b'x'; SLICE_BYTES], if count == 999 { b"mark" } else { b"" }, true);
         }
-        feed.close();
-        let events: Vec<Event> = std::iter::from_fn(|| feed.next()).map(|arrival| arrival.event).collect();
+        events.close();
+        let events: Vec<Event> = std::iter::from_fn(|| events.next()).map(|arrival| arrival.event).collect();
         assert_eq!(events.len(), QUEUE_BYTES / SLICE_BYTES + 1);
         let bytes = (1000 * SLICE_BYTES - QUEUE_BYTES) as u64;
         assert_eq!(events.last(), Some(&Event::Gap { bytes, marks: b"mark".into(), full_screen: true }));
@@ -335,30 +335,30 @@ mod tests {
 
     #[test]
     fn it_is_ahead_until_all_output_is_drawn_be_it_as_a_gap() {
-        let (feed, mut drawn) = (Feed::new(Duration::from_millis(1)), 0);
-        feed.typed(b"key", None);
-        assert!(!feed.is_ahead_of(drawn));
-        (0..20).for_each(|_| feed.output(&[b'x'; SLICE_BYTES], b"", false));
-        feed.close();
-        while let Some(Arrival { event, .. }) = feed.next() {
-            assert!(feed.is_ahead_of(drawn));
+        let (events, mut drawn) = (EventQueue::new(Duration::from_millis(1)), 0);
+        events.typed(b"key", None);
+        assert!(!events.is_ahead_of(drawn));
+        (0..20).for_each(|_| events.output(&[b'x'; SLICE_BYTES], b"", false));
+        events.close();
+        while let Some(Arrival { event, .. }) = events.next() {
+            assert!(events.is_ahead_of(drawn));
             drawn += event.output_bytes().unwrap_or(0);
         }
-        assert!(!feed.is_ahead_of(drawn));
+        assert!(!events.is_ahead_of(drawn));
     }
 
     #[test]
     fn output_that_is_cut_short_becomes_a_gap_on_each_side_of_a_private_edge() {
-        let feed = Feed::new(Duration::from_millis(1));
-        feed.output(b"one", b"", false);
-        feed.typed(b"key", None);
-        feed.output(b"two", b"", false);
-        feed.push(Event::Private(true));
-        (0..100).for_each(|_| feed.output(&[b'x'; SLICE_BYTES], b"mark", false));
-        feed.close();
-        feed.cut_short();
+        let events = EventQueue::new(Duration::from_millis(1));
+        events.output(b"one", b"", false);
+        events.typed(b"key", None);
+        events.output(b"two", b"", false);
+        events.push(Event::Private(true));
+        (0..100).for_each(|_| events.output(&[b'x'; SLICE_BYTES], b"mark", false));
+        events.close();
+        events.cut_short();
         let gap = |bytes| Event::Gap { bytes, marks: Vec::new(), full_screen: false };
-        let events: Vec<Event> = std::iter::from_fn(|| feed.next()).map(|arrival| arrival.event).collect();
+        let events: Vec<Event> = std::iter::from_fn(|| events.next()).map(|arrival| arrival.event).collect();
         assert_eq!(events, [gap(6), Event::Private(true), gap(100 * SLICE_BYTES as u64)]);
     }
 }

@@ -138,11 +138,11 @@ impl Writer {
                 Some(Err(error)) => Some(error.to_string()),
                 None => None,
             };
-            let patience = if failure.is_some() { RETRY } else { Duration::MAX };
+            let max_wait = if failure.is_some() { RETRY } else { Duration::MAX };
             self.progress.send_replace(Progress { tried: count, failure });
             let is_idle = |queue: &mut Queue| queue.count == count && !queue.is_closed;
             let mut queue = self.queue.lock();
-            self.queued.wait_while_for(&mut queue, is_idle, patience);
+            self.queued.wait_while_for(&mut queue, is_idle, max_wait);
             if queue.is_closed {
                 return;
             }

@@ -13,7 +13,7 @@ const FLOOD_BYTES: usize = 256 << 10;
 
 /// Says whether the file had to be started afresh.
 fn carry_out(log: &mut Log, work: &ToLog) -> std::io::Result<bool> {
-    let is_renewed = log.mend()?;
+    let is_renewed = log.repair()?;
     work.chunks.iter().try_for_each(|chunk| log.append(chunk))?;
     work.live.iter().try_for_each(|live| log.show(live)).map(|()| is_renewed)
 }
@@ -38,7 +38,7 @@ pub async fn write(session: Rc<Session>, orders: Orders, worker: Worker, mut log
             passed = 0;
             worker.run(process::give_back_memory).await;
         }
-        let news = match (&written, std::mem::replace(&mut has_stopped, written.is_err())) {
+        let event = match (&written, std::mem::replace(&mut has_stopped, written.is_err())) {
             (Err(cause), false) => format!("the log has stopped: {cause}"),
             (Ok(_), true) => "the log is being written again".into(),
             (Ok(true), _) => "the log was removed or changed, and goes on in a new file".into(),
@@ -47,6 +47,6 @@ pub async fn write(session: Rc<Session>, orders: Orders, worker: Worker, mut log
             }
             _ => continue,
         };
-        orders.notice(format!("pairtty: {news}"));
+        orders.notice(format!("pairtty: {event}"));
     }
 }

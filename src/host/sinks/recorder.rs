@@ -16,31 +16,34 @@ const PIECE_BYTES: usize = 64;
 /// How many events are written at once.
 const BATCH: usize = 64;
 
-pub enum Happening {
+pub enum CastEvent {
     Output(Vec<u8>),
     Resize(Size),
     Marker(String),
     End,
 }
 
-pub type Tape = Receiver<(Duration, Happening)>;
+pub type CastQueue = Receiver<(Duration, CastEvent)>;
 
 pub struct Recorder {
     start: Instant,
-    sender: Sender<(Duration, Happening)>,
+    sender: Sender<(Duration, CastEvent)>,
     waiting: AtomicUsize,
     /// Whether output is being left out, until the disk has caught up.
     skipping: AtomicBool,
 }
 
 impl Recorder {
-    pub fn new() -> (Self, Tape) {
-        let (sender, tape) = channel();
-        (Self { start: Instant::now(), sender, waiting: AtomicUsize::new(0), skipping: AtomicBool::new(false) }, tape)
+    pub fn new() -> (Self, CastQueue) {
+        let (sender, cast_queue) = channel();
+        (
+            Self { start: Instant::now(), sender, waiting: AtomicUsize::new(0), skipping: AtomicBool::new(false) },
+            cast_queue,
+        )
     }
 
-    pub fn add(&self, happening: Happening) {
-        let _ = self.sender.send((self.start.elapsed(), happening));
+    pub fn add(&self, event: CastEvent) {
+        let _ = self.sender.send((self.start.elapsed(), event));
     }
 
     pub fn output(&self, bytes: &[u8]) {
@@ -48,17 +51,17 @@ impl Recorder {
         let skips = waiting > if was_skipping { 0 } else { WAITING_BYTES };
         self.skipping.store(skips, Ordering::Release);
         if skips && !was_skipping {
-            self.add(Happening::Marker("output is left out here, since the disk was too slow".into()));
+            self.add(CastEvent::Marker("output is left out here, since the disk was too slow".into()));
         } else if !skips && !bytes.is_empty() {
             let bytes = [if was_skipping { CANCEL.as_bytes() } else { b"" }, bytes].concat();
             self.waiting.fetch_add(bytes.len() + PIECE_BYTES, Ordering::AcqRel);
-            self.add(Happening::Output(bytes));
+            self.add(CastEvent::Output(bytes));
         }
     }
 }
 
-/// Writes `tape` until the session ends or the recording must stop. It is a thread's whole job.
-pub fn write(recorder: &Recorder, orders: &Orders, tape: Tape, mut cast: Cast, size: Size) {
+/// Writes `cast_queue` until the session ends or the recording must stop. It is a thread's whole job.
+pub fn write(recorder: &Recorder, orders: &Orders, cast_queue: CastQueue, mut cast: Cast, size: Size) {
     let (mut now, mut ended) = (Duration::ZERO, false);
     cast.begin(size);
     loop {
@@ -67,17 +70,17 @@ pub fn write(recorder: &Recorder, orders: &Orders, tape: Tape, mut cast: Cast, s
         } else if ended {
             return;
         }
-        for (time, happening) in tape.recv().into_iter().chain(tape.try_iter().take(BATCH)) {
+        for (time, event) in cast_queue.recv().into_iter().chain(cast_queue.try_iter().take(BATCH)) {
             // Several threads add to it.
             now = now.max(time);
-            match happening {
-                Happening::Output(bytes) => {
+            match event {
+                CastEvent::Output(bytes) => {
                     cast.output(now, &bytes);
                     recorder.waiting.fetch_sub(bytes.len() + PIECE_BYTES, Ordering::AcqRel);
                 }
-                Happening::Resize(size) => cast.resize(now, size),
-                Happening::Marker(label) => cast.marker(now, &label),
-                Happening::End => ended = true,
+                CastEvent::Resize(size) => cast.resize(now, size),
+                CastEvent::Marker(label) => cast.marker(now, &label),
+                CastEvent::End => ended = true,
             }
         }
     }

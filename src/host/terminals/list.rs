@@ -3,10 +3,10 @@
 use std::time::{Duration, Instant};
 
 use super::notice::Notice;
-use super::point::Stage;
-use super::presence::Seat;
-use super::terminal::{Apart, View, Viewer};
-use crate::host::output::orders::News;
+use super::point::OutputPoint;
+use super::presence::Attachment;
+use super::terminal::{Painted, Terminal, View};
+use crate::host::output::orders::TerminalEvent;
 use crate::model::{End, Size};
 use crate::session::Event;
 use crate::wire::frames::ToTerminal;
@@ -15,234 +15,244 @@ use crate::wire::frames::ToTerminal;
 const LAST_OUTPUT: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-pub struct Audience {
-    pub(super) viewers: Vec<Viewer>,
+pub struct Terminals {
+    pub(super) all: Vec<Terminal>,
     pub(super) notice: Option<Notice>,
     /// The last request that has been rung for.
-    pub(super) rung: u64,
+    pub(super) alerted: u64,
     typings: u64,
 }
 
-impl Audience {
+impl Terminals {
     /// Whether output may be read. What `wrap`'s terminal can't be shown yet is left in the pty, so that none of
     /// it is lost, unless someone else is watching and it can be repainted.
     pub fn takes_output(&self) -> bool {
-        let own = self.viewers.iter().find(|viewer| viewer.seat.is_own());
-        let is_watched = |own: &Viewer| own.is_here() || (own.seat.screen && self.viewers.iter().any(Viewer::is_here));
+        let own = self.all.iter().find(|terminal| terminal.attachment.is_own());
+        let is_watched =
+            |own: &Terminal| own.is_attached() || (own.attachment.screen && self.all.iter().any(Terminal::is_attached));
         own.is_none_or(|own| is_watched(own) && own.page().is_none())
             && !self.notice.as_ref().is_some_and(Notice::holds_output)
     }
 
     /// Whether `wrap` is there, and if so whether it has given its terminal back.
     pub fn own_is_released(&self) -> Option<bool> {
-        let own = self.viewers.iter().find(|viewer| viewer.seat.is_own())?;
-        Some(matches!(own.view, View::Away { from: Some(_), .. }))
+        let own = self.all.iter().find(|terminal| terminal.attachment.is_own())?;
+        Some(matches!(own.view, View::Released { from: Some(_), .. }))
     }
 
-    pub fn take_news(&mut self, seat: Seat, news: News, stage: Stage<'_>) {
-        if let News::Pinged = news {
+    pub fn take_event(&mut self, attachment: Attachment, event: TerminalEvent, point: OutputPoint<'_>) {
+        if let TerminalEvent::Pinged = event {
             return self
-                .viewers
+                .all
                 .iter_mut()
-                .filter(|viewer| viewer.seat == seat)
-                .for_each(|viewer| viewer.outlet.pong());
+                .filter(|terminal| terminal.attachment == attachment)
+                .for_each(|terminal| terminal.writer.pong());
         }
-        self.erase_notice(stage);
-        let Some(at) = self.viewers.iter().position(|viewer| viewer.seat == seat) else {
-            if let News::Joined(outlet) = news {
-                self.viewers.push(Viewer::new(seat, stage.host.size(), outlet));
+        self.erase_notice(point);
+        let Some(at) = self.all.iter().position(|terminal| terminal.attachment == attachment) else {
+            if let TerminalEvent::Joined(writer) = event {
+                self.all.push(Terminal::new(attachment, point.host.size(), writer));
             }
             return;
         };
-        let viewer = &mut self.viewers[at];
-        match news {
-            News::Joined(_) | News::Pinged => {}
-            News::Ready(size) => {
-                viewer.size = size;
-                self.welcome(at, stage);
+        let terminal = &mut self.all[at];
+        match event {
+            TerminalEvent::Joined(_) | TerminalEvent::Pinged => {}
+            TerminalEvent::Ready(size) => {
+                terminal.size = size;
+                self.start_showing(at, point);
             }
-            News::Resized(size) if size == viewer.size => {}
-            News::Resized(size) => {
-                if !stage.host.presence.sizes(seat) {
-                    viewer.step_out(stage);
+            TerminalEvent::Resized(size) if size == terminal.size => {}
+            TerminalEvent::Resized(size) => {
+                if !point.host.presence.sizes(attachment) {
+                    terminal.stop_live(point);
                 }
-                viewer.size = size;
-                if let View::Apart(apart) = &mut viewer.view {
+                terminal.size = size;
+                if let View::Painted(painted) = &mut terminal.view {
                     // It has moved its rows about as it saw fit.
-                    apart.scrollback.bookmark = None;
-                    apart.smudge();
+                    painted.scrollback.bookmark = None;
+                    painted.invalidate();
                 }
-                self.dismiss(stage);
+                self.dismiss(point);
             }
-            News::Page(page) => {
-                viewer.turn_page(page.filter(|(id, _)| stage.host.desk.open().is_some_and(|open| open.0 == *id)), stage)
-            }
-            News::Typed => {
+            TerminalEvent::Page(page) => terminal.turn_page(
+                page.filter(|(id, _)| point.host.open_request.open().is_some_and(|open| open.0 == *id)),
+                point,
+            ),
+            TerminalEvent::Typed => {
                 self.typings += 1;
-                viewer.rank = self.typings;
+                terminal.rank = self.typings;
             }
-            News::Released => self.release(seat.id, &ToTerminal::Released { stopped: false }, stage),
-            News::Left => viewer.outlet.let_go(),
-            News::Detached => {
-                viewer.outlet.drop_waiting();
-                self.release(seat.id, &ToTerminal::Detached, stage);
-                self.viewers.retain(|viewer| viewer.seat != seat || !seat.is_own());
+            TerminalEvent::Released => self.release(attachment.id, &ToTerminal::Released { stopped: false }, point),
+            TerminalEvent::Left => terminal.writer.release(),
+            TerminalEvent::Detached => {
+                terminal.writer.drop_waiting();
+                self.release(attachment.id, &ToTerminal::Detached, point);
+                self.all.retain(|terminal| terminal.attachment != attachment || !attachment.is_own());
             }
-            News::Lost => self.viewers.remove(at).outlet.close(),
+            TerminalEvent::Lost => self.all.remove(at).writer.close(),
         }
-        self.stand(stage);
-        self.arrange(stage);
+        self.show_open_request(point);
+        self.arrange(point);
     }
 
-    fn welcome(&mut self, at: usize, stage: Stage<'_>) {
-        let viewer = &mut self.viewers[at];
-        let View::Away { from, missed } = viewer.view else { return };
-        viewer.view = if missed && viewer.seat.screen { View::Apart(Apart::new(from)) } else { View::InStep };
-        if viewer.is_in_step() && viewer.seat.screen && from.is_some() {
-            viewer.undo_owed = true;
-            viewer.offer_undo(stage);
-            viewer.write(stage.modes.redo().as_bytes(), stage);
-            self.repaint_all_but(Seat::OWN, stage);
-            stage.host.feed.push(Event::Displaced);
+    fn start_showing(&mut self, at: usize, point: OutputPoint<'_>) {
+        let terminal = &mut self.all[at];
+        let View::Released { from, missed } = terminal.view else { return };
+        terminal.view =
+            if missed && terminal.attachment.screen { View::Painted(Painted::new(from)) } else { View::Live };
+        if terminal.is_live() && terminal.attachment.screen && from.is_some() {
+            terminal.undo_owed = true;
+            terminal.offer_undo(point);
+            terminal.write(point.modes.redo().as_bytes(), point);
+            self.repaint_all_but(Attachment::OWN, point);
+            point.host.events.push(Event::Displaced);
         }
     }
 
     /// For when the emulator's rows have moved to agree with one terminal's.
-    pub fn repaint_all_but(&mut self, id: u64, stage: Stage<'_>) {
-        self.erase_notice(stage);
-        self.viewers.iter_mut().filter(|viewer| viewer.seat.id != id).for_each(|viewer| {
-            viewer.step_out(stage);
-            viewer.miss();
+    pub fn repaint_all_but(&mut self, id: u64, point: OutputPoint<'_>) {
+        self.erase_notice(point);
+        self.all.iter_mut().filter(|terminal| terminal.attachment.id != id).for_each(|terminal| {
+            terminal.stop_live(point);
+            terminal.miss();
         });
     }
 
     /// Stops writing to a terminal, and tells its side so with `message`.
-    pub fn release(&mut self, id: u64, message: &ToTerminal, stage: Stage<'_>) {
-        self.replace_notice(None, stage);
-        if let Some(viewer) = self.viewers.iter_mut().find(|viewer| viewer.seat.id == id) {
-            viewer.go_away(stage);
-            viewer.outlet.tell(message);
+    pub fn release(&mut self, id: u64, message: &ToTerminal, point: OutputPoint<'_>) {
+        self.replace_notice(None, point);
+        if let Some(terminal) = self.all.iter_mut().find(|terminal| terminal.attachment.id == id) {
+            terminal.stop_writing(point);
+            terminal.writer.tell(message);
         }
-        self.stand(stage);
+        self.show_open_request(point);
     }
 
     /// Gives the size to the last terminal to have typed, or else to the first to have come.
-    pub fn arrange(&mut self, stage: Stage<'_>) {
-        let host = stage.host;
-        let able = self.viewers.iter().filter(|viewer| viewer.seat.can_size());
-        let sizer = able.rev().filter(|viewer| viewer.is_here() || viewer.seat.is_own());
-        let sizer = sizer.max_by_key(|viewer| (viewer.is_here(), viewer.rank));
+    pub fn arrange(&mut self, point: OutputPoint<'_>) {
+        let host = point.host;
+        let able = self.all.iter().filter(|terminal| terminal.attachment.can_size());
+        let sizer = able.rev().filter(|terminal| terminal.is_attached() || terminal.attachment.is_own());
+        let sizer = sizer.max_by_key(|terminal| (terminal.is_attached(), terminal.rank));
         let size = sizer.map_or(host.size(), |sizer| sizer.size);
-        let answered = sizer
-            .is_some_and(|sizer| sizer.seat.is_whole() && sizer.fits(size) && !matches!(sizer.view, View::Apart(_)));
-        let sizer = sizer.map(|sizer| sizer.seat);
-        self.make_way(size, stage);
+        let answered = sizer.is_some_and(|sizer| {
+            sizer.attachment.is_whole() && sizer.fits(size) && !matches!(sizer.view, View::Painted(_))
+        });
+        let sizer = sizer.map(|sizer| sizer.attachment);
+        self.set_size(size, point);
         if answered != host.presence.is_answered() {
             // The queries so far belong to whoever was answering when they were asked.
-            stage.inspect(|_| ());
+            point.inspect(|_| ());
         }
-        let mut showing = self.viewers.iter().filter(|viewer| viewer.seat.is_whole() && viewer.is_here()).peekable();
-        host.presence.set(sizer, answered, showing.peek().is_some(), showing.any(|viewer| !viewer.seat.read_only));
+        let mut showing =
+            self.all.iter().filter(|terminal| terminal.attachment.is_whole() && terminal.is_attached()).peekable();
+        host.presence.set(
+            sizer,
+            answered,
+            showing.peek().is_some(),
+            showing.any(|terminal| !terminal.attachment.read_only),
+        );
     }
 
     /// Gives the session `size`, once the terminals of other sizes have stepped out.
-    pub fn make_way(&mut self, size: Size, stage: Stage<'_>) {
-        self.erase_notice(stage);
-        let changes = size != stage.host.size();
-        for viewer in self.viewers.iter_mut().filter(|viewer| viewer.is_here()) {
-            if !viewer.fits(size) {
-                viewer.step_out(stage);
+    pub fn set_size(&mut self, size: Size, point: OutputPoint<'_>) {
+        self.erase_notice(point);
+        let changes = size != point.host.size();
+        for terminal in self.all.iter_mut().filter(|terminal| terminal.is_attached()) {
+            if !terminal.fits(size) {
+                terminal.stop_live(point);
             }
-            if let (View::Apart(apart), true) = (&mut viewer.view, changes) {
-                apart.smudge();
-                viewer.miss();
+            if let (View::Painted(painted), true) = (&mut terminal.view, changes) {
+                painted.invalidate();
+                terminal.miss();
             }
         }
         if changes {
-            stage.host.resize(size);
+            point.host.resize(size);
         }
     }
 
-    /// To be called before each piece of output, while `stage` is still at its start.
-    pub fn prepare(&mut self, stage: Stage<'_>) {
-        self.erase_notice(stage);
+    /// To be called before each piece of output, while `point` is still at its start.
+    pub fn prepare(&mut self, point: OutputPoint<'_>) {
+        self.erase_notice(point);
         let mut behind =
-            self.viewers.iter_mut().filter(|viewer| viewer.is_in_step() && viewer.outlet.is_full()).peekable();
+            self.all.iter_mut().filter(|terminal| terminal.is_live() && terminal.writer.is_full()).peekable();
         if behind.peek().is_some() {
-            behind.for_each(|viewer| viewer.step_out(stage));
-            self.arrange(stage);
+            behind.for_each(|terminal| terminal.stop_live(point));
+            self.arrange(point);
         }
     }
 
     /// Passes on the program's output. `switched` says that it has changed the modes.
-    pub fn show(&mut self, bytes: &[u8], switched: bool, stage: Stage<'_>) {
+    pub fn show(&mut self, bytes: &[u8], switched: bool, point: OutputPoint<'_>) {
         // `wrap`'s terminal may be waited for, so it comes last.
-        for viewer in self.viewers.iter_mut().rev() {
-            viewer.miss();
-            if viewer.is_in_step() {
-                viewer.undo_owed |= switched;
-                viewer.offer_undo(stage);
-                viewer.write(bytes, stage);
+        for terminal in self.all.iter_mut().rev() {
+            terminal.miss();
+            if terminal.is_live() {
+                terminal.undo_owed |= switched;
+                terminal.offer_undo(point);
+                terminal.write(bytes, point);
             }
         }
     }
 
     /// A terminal that can no longer be written to.
-    pub fn broken(&self) -> Option<Seat> {
-        self.viewers.iter().find(|viewer| viewer.outlet.broken).map(|viewer| viewer.seat)
+    pub fn broken(&self) -> Option<Attachment> {
+        self.all.iter().find(|terminal| terminal.writer.broken).map(|terminal| terminal.attachment)
     }
 
     /// Makes sure that `wrap`'s terminal is put at rest, even if `wrap` was killed.
-    pub fn settle_undo(&mut self, stage: Stage<'_>) {
-        self.erase_notice(stage);
-        self.viewers.iter_mut().for_each(|viewer| viewer.settle_undo(stage));
+    pub fn settle_undo(&mut self, point: OutputPoint<'_>) {
+        self.erase_notice(point);
+        self.all.iter_mut().for_each(|terminal| terminal.settle_undo(point));
     }
 
     /// When [`Self::tick`] is next needed.
     pub fn due(&self) -> Option<Instant> {
-        self.viewers.iter().filter_map(Viewer::due).chain(self.notice.as_ref().and_then(Notice::due)).min()
+        self.all.iter().filter_map(Terminal::due).chain(self.notice.as_ref().and_then(Notice::due)).min()
     }
 
     /// Does what has become due.
-    pub fn tick(&mut self, stage: Stage<'_>) {
-        let (now, size) = (Instant::now(), stage.host.size());
+    pub fn tick(&mut self, point: OutputPoint<'_>) {
+        let (now, size) = (Instant::now(), point.host.size());
         if self.notice.as_ref().is_some_and(|notice| notice.expired(now)) {
-            self.dismiss(stage);
+            self.dismiss(point);
         }
-        for at in 0..self.viewers.len() {
-            self.viewers[at].outlet.flush();
-            if self.viewers[at].needs_paint(now) && self.viewers[at].fits(size) && self.viewers[at].page().is_none() {
-                self.erase_notice(stage);
-                self.viewers[at].catch_up(stage);
-                self.arrange(stage);
-            } else if self.viewers[at].needs_paint(now) {
-                self.show_glimpse(at, stage);
+        for at in 0..self.all.len() {
+            self.all[at].writer.flush();
+            if self.all[at].needs_paint(now) && self.all[at].fits(size) && self.all[at].page().is_none() {
+                self.erase_notice(point);
+                self.all[at].catch_up(point);
+                self.arrange(point);
+            } else if self.all[at].needs_paint(now) {
+                self.show_preview(at, point);
             }
         }
-        self.draw_notice(stage, now);
+        self.draw_notice(point, now);
     }
 
     /// Gives each terminal the last output and the end.
-    pub fn finish(&mut self, end: End, stage: Stage<'_>) {
-        self.erase_notice(stage);
-        let (deadline, stage) = (Instant::now() + LAST_OUTPUT, Stage { at_rest: true, ..stage });
+    pub fn finish(&mut self, end: End, point: OutputPoint<'_>) {
+        self.erase_notice(point);
+        let (deadline, point) = (Instant::now() + LAST_OUTPUT, OutputPoint { at_rest: true, ..point });
         let mut told = Vec::new();
-        while !self.viewers.is_empty() {
+        while !self.all.is_empty() {
             let late = Instant::now() > deadline;
-            for viewer in &mut self.viewers {
-                viewer.outlet.flush();
-                if viewer.outlet.is_clear() {
-                    viewer.wind_up(stage);
+            for terminal in &mut self.all {
+                terminal.writer.flush();
+                if terminal.writer.is_clear() {
+                    terminal.show_last_lines(point);
                 }
-                if (viewer.outlet.is_clear() || late) && !told.contains(&viewer.seat) {
-                    viewer.settle_undo(stage);
-                    viewer.outlet.tell(&ToTerminal::Ended(end));
-                    viewer.outlet.close();
-                    told.push(viewer.seat);
+                if (terminal.writer.is_clear() || late) && !told.contains(&terminal.attachment) {
+                    terminal.settle_undo(point);
+                    terminal.writer.tell(&ToTerminal::Ended(end));
+                    terminal.writer.close();
+                    told.push(terminal.attachment);
                 }
             }
-            self.viewers.retain(|viewer| !(late || (viewer.outlet.is_clear() && told.contains(&viewer.seat))));
-            let due = self.viewers.iter().filter_map(|viewer| viewer.outlet.due()).min();
+            self.all.retain(|terminal| !(late || (terminal.writer.is_clear() && told.contains(&terminal.attachment))));
+            let due = self.all.iter().filter_map(|terminal| terminal.writer.due()).min();
             std::thread::sleep(due.map_or(Duration::ZERO, |due| due.saturating_duration_since(Instant::now())));
         }
     }

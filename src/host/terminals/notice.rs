@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::presence::Seat;
+use super::presence::Attachment;
 use crate::gate::Request;
 use crate::model::{Key, visible};
 use crate::term::{Emulator, Overlay};
@@ -27,10 +27,10 @@ const BETWEEN_HOLDS: Duration = Duration::from_millis(800);
 /// One notice.
 pub struct Notice {
     kind: Kind,
-    only_for: Option<Seat>,
+    only_for: Option<Attachment>,
     until: Option<Instant>,
     /// What the desktop notification says, until it has been raised.
-    ring: Option<String>,
+    alert: Option<String>,
     state: Drawing,
     /// How many times in a row it was gone at once, and the end of the last hold.
     glances: u32,
@@ -41,7 +41,7 @@ pub struct Notice {
 enum Kind {
     Plain(String),
     /// In a corner where it hides nothing, if there is one. It displaces no other.
-    Aside(String),
+    Hint(String),
     /// It stays for as long as the request with this id does.
     Request(u64, Arc<Request>),
 }
@@ -49,7 +49,7 @@ enum Kind {
 impl Kind {
     fn text(&self, columns: u16, prefix: Key) -> String {
         match self {
-            Self::Plain(text) | Self::Aside(text) => text.clone(),
+            Self::Plain(text) | Self::Hint(text) => text.clone(),
             Self::Request(_, request) => request.notice(columns, prefix).0,
         }
     }
@@ -66,63 +66,63 @@ enum Drawing {
 }
 
 /// The bell, and the notification of iTerm2's that kitty, WezTerm, Ghostty and foot raise too.
-pub fn ring(text: &str) -> String {
+pub fn alert(text: &str) -> String {
     format!("\x07\x1b]9;{}\x1b\\", visible(text))
 }
 
 impl Notice {
-    fn of(kind: Kind, life: Option<Duration>) -> Self {
+    fn of(kind: Kind, lifetime: Option<Duration>) -> Self {
         let now = Instant::now();
-        let until = life.map(|life| now + life);
-        Self { kind, only_for: None, until, ring: None, state: Drawing::Due(now), glances: 0, held_until: None }
+        let until = lifetime.map(|lifetime| now + lifetime);
+        Self { kind, only_for: None, until, alert: None, state: Drawing::Due(now), glances: 0, held_until: None }
     }
 
     pub fn new(text: String) -> Self {
         Self::of(Kind::Plain(text), Some(LIFE))
     }
 
-    pub fn only_for(seat: Seat, text: String) -> Self {
-        Self { only_for: Some(seat), ..Self::new(text) }
+    pub fn only_for(attachment: Attachment, text: String) -> Self {
+        Self { only_for: Some(attachment), ..Self::new(text) }
     }
 
-    pub fn aside(text: String) -> Self {
-        Self { state: Drawing::Due(Instant::now() + ASIDE_PAUSE), ..Self::of(Kind::Aside(text), Some(ASIDE_LIFE)) }
+    pub fn hint(text: String) -> Self {
+        Self { state: Drawing::Due(Instant::now() + ASIDE_PAUSE), ..Self::of(Kind::Hint(text), Some(ASIDE_LIFE)) }
     }
 
     /// One that rings.
     pub fn call(text: String) -> Self {
-        Self { ring: Some(text.clone()), ..Self::of(Kind::Plain(text), Some(CALL_LIFE)) }
+        Self { alert: Some(text.clone()), ..Self::of(Kind::Plain(text), Some(CALL_LIFE)) }
     }
 
-    /// `ring` is what the desktop notification says, if the request is new.
-    pub fn request(id: u64, request: Arc<Request>, ring: Option<String>) -> Self {
-        Self { ring, ..Self::of(Kind::Request(id, request), None) }
+    /// `alert` is what the desktop notification says, if the request is new.
+    pub fn request(id: u64, request: Arc<Request>, alert: Option<String>) -> Self {
+        Self { alert, ..Self::of(Kind::Request(id, request), None) }
     }
 
     pub fn request_id(&self) -> Option<u64> {
         if let Kind::Request(id, _) = self.kind { Some(id) } else { None }
     }
 
-    pub fn is_aside(&self) -> bool {
-        matches!(self.kind, Kind::Aside(_))
+    pub fn is_hint(&self) -> bool {
+        matches!(self.kind, Kind::Hint(_))
     }
 
     /// Its text and its ring, if it is one that everybody should have.
     pub fn for_all(&self) -> Option<(String, Option<String>)> {
         let Kind::Plain(text) = &self.kind else { return None };
-        self.only_for.is_none().then(|| (text.clone(), self.ring.as_deref().map(ring)))
+        self.only_for.is_none().then(|| (text.clone(), self.alert.as_deref().map(alert)))
     }
 
-    pub fn is_for(&self, seat: Seat) -> bool {
-        self.only_for.is_none_or(|only| only == seat)
+    pub fn is_for(&self, attachment: Attachment) -> bool {
+        self.only_for.is_none_or(|only| only == attachment)
     }
 
     pub fn text(&self, columns: u16, prefix: Key) -> String {
         self.kind.text(columns, prefix)
     }
 
-    pub fn take_ring(&mut self) -> Option<String> {
-        self.ring.take().as_deref().map(ring)
+    pub fn take_alert(&mut self) -> Option<String> {
+        self.alert.take().as_deref().map(alert)
     }
 
     pub fn holds_output(&self) -> bool {
@@ -141,11 +141,11 @@ impl Notice {
 
     /// The bytes that erase it, if it is on the screen. They must be written before any other.
     pub fn erase(&mut self) -> Option<String> {
-        let (now, is_aside) = (Instant::now(), self.is_aside());
-        if matches!(self.state, Drawing::Due(_)) && !is_aside {
+        let (now, is_hint) = (Instant::now(), self.is_hint());
+        if matches!(self.state, Drawing::Due(_)) && !is_hint {
             return None;
         }
-        let again = Drawing::Due(now + if is_aside { ASIDE_PAUSE } else { REDRAW });
+        let again = Drawing::Due(now + if is_hint { ASIDE_PAUSE } else { REDRAW });
         let Drawing::Shown(since, erase) = std::mem::replace(&mut self.state, again) else { return None };
         self.glances = if now < since + GLANCE { self.glances + 1 } else { 0 };
         Some(erase)
@@ -166,10 +166,10 @@ impl Notice {
         self.state = Drawing::Due(now + REDRAW);
         let may_hold = self.request_id().is_some() && self.held_until.is_none_or(|time| time + BETWEEN_HOLDS <= now);
         let holds = may_hold && self.glances >= GLANCES;
-        let (kind, is_aside) = (self.kind.clone(), self.is_aside());
+        let (kind, is_hint) = (self.kind.clone(), self.is_hint());
         let paint = move |emulator: &Emulator| {
             let text = kind.text(emulator.size().cols, prefix);
-            is_aside.then(|| emulator.corner(&text)).flatten().unwrap_or_else(|| emulator.overlay(&text))
+            is_hint.then(|| emulator.corner(&text)).flatten().unwrap_or_else(|| emulator.overlay(&text))
         };
         let Some(Overlay { draw, erase }) = at_rest.then(|| overlay(holds, Box::new(paint))).flatten() else {
             self.glances += 1;

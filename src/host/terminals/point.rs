@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::host::output::queue::When;
 use crate::host::shared::Host;
 use crate::model::LineNo;
-use crate::session::Contents;
+use crate::session::SessionState;
 use crate::term::{Bookmark, Modes};
 
 /// How long the emulator gets to draw all that has been passed on.
@@ -16,25 +16,25 @@ pub const AT_ONCE: Duration = Duration::from_millis(10);
 
 /// The session, at the point that its output has come to.
 #[derive(Clone, Copy)]
-pub struct Stage<'a> {
+pub struct OutputPoint<'a> {
     pub host: &'a Host,
     pub modes: &'a Modes,
     /// Whether the output is between two sequences.
     pub at_rest: bool,
 }
 
-impl Stage<'_> {
+impl OutputPoint<'_> {
     /// Runs `look` on the screen at this point. None if the emulator can't be brought there soon enough.
-    pub fn inspect<T: Send + 'static>(self, look: impl FnOnce(&mut Contents) -> T + Send + 'static) -> Option<T> {
-        self.host.feed.inspect(When::Drawn, DRAWN, look)
+    pub fn inspect<T: Send + 'static>(self, look: impl FnOnce(&mut SessionState) -> T + Send + 'static) -> Option<T> {
+        self.host.events.inspect(When::Drawn, DRAWN, look)
     }
 
     pub fn bookmark(self) -> Option<Bookmark> {
-        self.inspect(|contents| contents.emulator.bookmark())
+        self.inspect(|state| state.emulator.bookmark())
     }
 
     /// The line at the top of the screen, or an earlier one if the emulator is behind.
     pub fn top_line(self, bookmark: Option<Bookmark>) -> LineNo {
-        bookmark.map_or_else(|| self.host.feed.top_line(), |bookmark| bookmark.line)
+        bookmark.map_or_else(|| self.host.events.top_line(), |bookmark| bookmark.line)
     }
 }

@@ -9,11 +9,11 @@ use parking_lot::Mutex;
 use crate::model::{Code, Error, Result, timers};
 
 /// How many terminals can attach to one session.
-const GUESTS: usize = 32;
+const MAX_ATTACHED: usize = 32;
 
 /// One terminal's place in a session.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Seat {
+pub struct Attachment {
     pub id: u64,
     /// Whether its input is a person's keys, and not a file or a pipe.
     pub keys: bool,
@@ -24,7 +24,7 @@ pub struct Seat {
     pub follows: bool,
 }
 
-impl Seat {
+impl Attachment {
     /// The id of `wrap`'s terminal.
     pub const OWN: u64 = 1;
 
@@ -43,8 +43,8 @@ impl Seat {
 
 #[derive(Default)]
 pub struct Presence {
-    guests: AtomicUsize,
-    seated: AtomicU64,
+    attached: AtomicUsize,
+    last_id: AtomicU64,
     /// The id of the terminal that sets the size, or 0.
     sizer: AtomicU64,
     answered: AtomicBool,
@@ -59,25 +59,27 @@ pub struct Presence {
 }
 
 impl Presence {
-    pub fn new(own: Option<Seat>) -> Self {
-        let (presence, is_whole) = (Self::default(), own.is_some_and(Seat::is_whole));
+    pub fn new(own: Option<Attachment>) -> Self {
+        let (presence, is_whole) = (Self::default(), own.is_some_and(Attachment::is_whole));
         presence.set(own.filter(|own| own.can_size()), is_whole, is_whole, is_whole);
         presence
     }
 
-    pub(super) fn set(&self, sizer: Option<Seat>, answered: bool, shown: bool, attended: bool) {
-        self.sizer.store(sizer.map_or(0, |seat| seat.id), Release);
+    pub(super) fn set(&self, sizer: Option<Attachment>, answered: bool, shown: bool, attended: bool) {
+        self.sizer.store(sizer.map_or(0, |attachment| attachment.id), Release);
         self.answered.store(answered, Release);
         self.shown.store(shown, Release);
         self.attended.store(attended, Release);
     }
 
-    /// A seat for a terminal that attaches, until it is [`Self::vacate`]d.
-    pub fn seat(&self, read_only: bool, follows: bool) -> Result<Seat> {
-        let full = |_| Error::new(Code::TooLarge, format!("{GUESTS} terminals are attached; detach one first"));
-        self.guests.fetch_update(Release, Acquire, |count| (count < GUESTS).then_some(count + 1)).map_err(full)?;
-        Ok(Seat {
-            id: Seat::OWN + 1 + self.seated.fetch_add(1, Ordering::Relaxed),
+    /// An attachment for a terminal that attaches, until it is given to [`Self::remove`].
+    pub fn attachment(&self, read_only: bool, follows: bool) -> Result<Attachment> {
+        let full = |_| Error::new(Code::TooLarge, format!("{MAX_ATTACHED} terminals are attached; detach one first"));
+        self.attached
+            .fetch_update(Release, Acquire, |count| (count < MAX_ATTACHED).then_some(count + 1))
+            .map_err(full)?;
+        Ok(Attachment {
+            id: Attachment::OWN + 1 + self.last_id.fetch_add(1, Ordering::Relaxed),
             keys: true,
             screen: true,
             read_only,
@@ -85,20 +87,20 @@ impl Presence {
         })
     }
 
-    pub fn vacate(&self, seat: Seat) {
-        match seat.is_own() {
+    pub fn remove(&self, attachment: Attachment) {
+        match attachment.is_own() {
             true => self.own_left.store(true, Release),
-            false => drop(self.guests.fetch_sub(1, Release)),
+            false => drop(self.attached.fetch_sub(1, Release)),
         }
     }
 
     /// Whether waiting for `wrap`'s terminal holds up nobody but its own person.
-    pub fn is_patient(&self) -> bool {
-        self.guests.load(Acquire) == 0 && !self.own_left.load(Acquire)
+    pub fn waits_for_terminal(&self) -> bool {
+        self.attached.load(Acquire) == 0 && !self.own_left.load(Acquire)
     }
 
-    pub fn sizes(&self, seat: Seat) -> bool {
-        self.sizer.load(Acquire) == seat.id
+    pub fn sizes(&self, attachment: Attachment) -> bool {
+        self.sizer.load(Acquire) == attachment.id
     }
 
     pub fn has_sizer(&self) -> bool {

@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, Instant};
 
 use crate::sys::socket;
-use crate::sys::socket::Line;
+use crate::sys::socket::LocalStream;
 use crate::sys::tty::{Output, Settings};
 use crate::wire::frames;
 use crate::wire::frames::ToTerminal;
@@ -30,8 +30,8 @@ const RETRY_MAX: Duration = Duration::from_millis(250);
 /// does no harm, so `wrap` isn't woken each time to be told.
 const HARMLESS: [&str; 2] = ["\x1b[?2004l", "\x1b[m"];
 
-pub struct Outlet {
-    line: Line,
+pub struct TerminalWriter {
+    line: LocalStream,
     /// `wrap`'s terminal, which is written to directly. Any other gets frames on its line.
     direct: Option<Output>,
     /// Those that its tty had before `wrap`.
@@ -54,10 +54,10 @@ pub struct Outlet {
     pub broken: bool,
 }
 
-impl Outlet {
-    pub fn new(line: Line, direct: Option<Output>) -> Self {
+impl TerminalWriter {
+    pub fn new(line: LocalStream, direct: Option<Output>) -> Self {
         let (waiting, due, undo_sent) = (VecDeque::new(), Instant::now(), String::new());
-        socket::hold_little(&line);
+        socket::shrink_send_buffer(&line);
         Self {
             line,
             direct,
@@ -81,7 +81,7 @@ impl Outlet {
     }
 
     /// Does for a `wrap` that was killed what it would have done itself.
-    pub fn stand_in(&mut self, undo: &str) {
+    pub fn restore_for_wrap(&mut self, undo: &str) {
         self.direct.iter().zip(&self.settings).for_each(|(output, settings)| output.leave_raw(settings));
         (self.is_left, self.written) = (self.is_left && self.settings.is_none(), Instant::now());
         self.write(undo.as_bytes(), &|| false);
@@ -101,7 +101,7 @@ impl Outlet {
     }
 
     /// How much it takes without keeping its person waiting.
-    pub fn appetite(&self) -> usize {
+    pub fn capacity(&self) -> usize {
         self.limit
     }
 
@@ -218,7 +218,7 @@ impl Outlet {
     }
 
     /// Leaves the terminal alone from now on.
-    pub fn let_go(&mut self) {
+    pub fn release(&mut self) {
         (self.is_left, self.settings) = (true, None);
     }
 

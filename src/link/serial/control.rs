@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::Line;
+use super::SerialLine;
 use crate::model::{Code, Error, LineAct, Pin, Result};
 
 /// How long a break lasts, which is what tcsendbreak(3) gives at least, and how long a pulse does.
@@ -13,7 +13,7 @@ const PULSE: Duration = Duration::from_millis(100);
 /// How long what was typed before may take to be sent, and the other threads to let go of the port.
 const SETTLING: Duration = Duration::from_millis(700);
 
-impl Line {
+impl SerialLine {
     pub fn is_released(&self) -> bool {
         self.state.lock().released.is_some()
     }

@@ -38,7 +38,7 @@ trait Connection: Send + Sync {
 }
 
 #[derive(Default)]
-struct State {
+struct LineState {
     open: Option<Arc<dyn Connection>>,
     /// The pty that was opened last, if the port is one.
     pseudo: Option<Pseudo>,
@@ -54,25 +54,25 @@ struct State {
     ended: bool,
 }
 
-pub struct Line {
+pub struct SerialLine {
     settings: Serial,
     /// What is opened again: the same device, under whatever number it comes back.
     stable: Device,
     inbox: Inbox,
-    state: Mutex<State>,
+    state: Mutex<LineState>,
     changed: Condvar,
     /// Held while it is being opened, closed or signalled.
     working: Mutex<()>,
 }
 
-pub fn open(settings: &Serial) -> Result<Line> {
+pub fn open(settings: &Serial) -> Result<SerialLine> {
     let stable = match &settings.device {
         Device::Port(path) if !path.contains("/by-") => {
             sys::serial::stable_names(path).into_iter().next().map(Device::Port)
         }
         _ => None,
     };
-    let line = Line {
+    let line = SerialLine {
         stable: stable.unwrap_or_else(|| settings.device.clone()),
         settings: settings.clone(),
         inbox: Inbox::default(),
@@ -83,14 +83,14 @@ pub fn open(settings: &Serial) -> Result<Line> {
     line.connect(&settings.device, None).map(|()| line)
 }
 
-impl Line {
-    fn change<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
+impl SerialLine {
+    fn change<T>(&self, act: impl FnOnce(&mut LineState) -> T) -> T {
         let done = act(&mut self.state.lock());
         self.changed.notify_all();
         done
     }
 
-    fn wait_while(&self, time: Duration, holds: impl FnMut(&mut State) -> bool) -> MutexGuard<'_, State> {
+    fn wait_while(&self, time: Duration, holds: impl FnMut(&mut LineState) -> bool) -> MutexGuard<'_, LineState> {
         let mut state = self.state.lock();
         self.changed.wait_while_for(&mut state, holds, time);
         state
@@ -143,7 +143,7 @@ impl Line {
         open.inspect(|open| open.interrupt())
     }
 
-    fn trouble_in(&self, state: &State) -> Option<Error> {
+    fn trouble_in(&self, state: &LineState) -> Option<Error> {
         let why = match (state.released, &state.failure) {
             _ if state.open.is_some() || state.ended => return None,
             (Some(true), _) => "has been released by the person, who takes it again".into(),
@@ -157,7 +157,7 @@ impl Line {
     }
 }
 
-impl Link for Line {
+impl Link for SerialLine {
     fn kind(&self) -> &'static str {
         "serial"
     }
@@ -166,7 +166,7 @@ impl Link for Line {
         std::process::id()
     }
 
-    fn serial(&self) -> Option<&Line> {
+    fn serial(&self) -> Option<&SerialLine> {
         Some(self)
     }
 

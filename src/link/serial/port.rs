@@ -60,7 +60,7 @@ pub fn open(path: &str, line: &Serial) -> Result<Port> {
         });
     Port::open(builder.preserve_dtr_on_open()).map_err(|error| match error.kind() {
         ErrorKind::Io(io::ErrorKind::PermissionDenied) => {
-            Error::new(Code::Denied, format!("you may not open {path}; {}", serial::way_in(path)))
+            Error::new(Code::Denied, format!("you may not open {path}; {}", serial::permission_hint(path)))
         }
         _ if !serial::exists(path) => Error::new(
             Code::Unreachable,

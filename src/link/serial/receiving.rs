@@ -2,10 +2,10 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Connection, Line};
+use super::{Connection, SerialLine};
 use crate::link::Event;
 use crate::model::{Device, Flow, Newline};
-use crate::shell::Mender;
+use crate::shell::MarkRepair;
 
 const READ_BYTES: usize = 32 << 10;
 
@@ -38,10 +38,10 @@ fn map_newlines(bytes: &[u8], newline: Newline, last: &mut u8, out: &mut Vec<u8>
     }
 }
 
-impl Line {
+impl SerialLine {
     /// Passes on what comes, until no more does.
     fn receive(&self, open: &dyn Connection) {
-        let (mut buffer, mut mapped, mut mender) = (vec![0; READ_BYTES], Vec::new(), Mender::default());
+        let (mut buffer, mut mapped, mut repair) = (vec![0; READ_BYTES], Vec::new(), MarkRepair::default());
         let gathering = (self.settings.char_time() * GATHERED_BYTES).min(LONGEST_GATHERING);
         let is_port = matches!(self.settings.device, Device::Port(_));
         let (mut last, mut in_a_row, mut read_at, mut lost) = (0, 0, Instant::now(), 0);
@@ -62,7 +62,7 @@ impl Line {
             }
             mapped.clear();
             map_newlines(&buffer[..count], self.settings.receive_newline, &mut last, &mut mapped);
-            self.inbox.push(&mender.feed(&mapped));
+            self.inbox.push(&repair.feed(&mapped));
             // With a full tty there is more already, and while something is typed its echo is waited for.
             if in_a_row >= FLOOD_BYTES && count < 3 * GATHERED_BYTES as usize / 2 && self.is_only_listening() {
                 std::thread::sleep(gathering);
@@ -88,7 +88,8 @@ impl Line {
             }
             let is_port = matches!(self.settings.device, Device::Port(_));
             pause = if is_port || since.elapsed() > LONGEST_PAUSE { AGAIN } else { LONGEST_PAUSE.min(2 * pause) };
-            let is_missed = |state: &mut super::State| state.open.is_none() && state.released.is_none() && !state.ended;
+            let is_missed =
+                |state: &mut super::LineState| state.open.is_none() && state.released.is_none() && !state.ended;
             drop(self.wait_while(pause, is_missed));
             let _alone = self.working.lock();
             if is_missed(&mut self.state.lock()) {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{FIFO_BYTES, Line};
+use super::{FIFO_BYTES, SerialLine};
 use crate::model::{Newline, Result};
 
 /// What may wait to be sent: more than anyone pastes.
@@ -14,7 +14,7 @@ const STRETCH: Duration = Duration::from_millis(4);
 /// For this long after a write, an answer to it may come.
 const ANSWER: Duration = Duration::from_millis(100);
 
-impl Line {
+impl SerialLine {
     /// Takes as much of `bytes` as it can.
     pub(super) fn queue(&self, bytes: &[u8]) -> Result<usize> {
         let bytes = self.change(|state| {

@@ -10,7 +10,7 @@ use super::telnet::{self, Telnet};
 use crate::model::{Code, Error, Pin, Protocol, Result, Serial, visible};
 
 /// How long a server may take to connect, and then to set its port up.
-const PATIENCE: Duration = Duration::from_secs(5);
+const MAX_WAIT: Duration = Duration::from_secs(5);
 
 /// A server that has lost its power says nothing, so after this much quiet the system asks it.
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
@@ -28,10 +28,10 @@ struct Server {
 fn connect(address: &str) -> io::Result<TcpStream> {
     let mut outcome = Err(io::Error::other("it has no address"));
     for address in address.to_socket_addrs()? {
-        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, PATIENCE));
+        outcome = outcome.or_else(|_| TcpStream::connect_timeout(&address, MAX_WAIT));
     }
     let stream = outcome?;
-    let keep_alive = socket2::TcpKeepalive::new().with_time(KEEP_ALIVE).with_interval(PATIENCE);
+    let keep_alive = socket2::TcpKeepalive::new().with_time(KEEP_ALIVE).with_interval(MAX_WAIT);
     socket2::SockRef::from(&stream).set_tcp_keepalive(&keep_alive)?;
     stream.set_nodelay(true).map(|()| stream)
 }
@@ -82,8 +82,8 @@ impl Server {
 
     /// Waits until the server has said what `find` looks for.
     fn wait_for<T>(&self, find: impl Fn(&Telnet) -> Option<T>) -> io::Result<Option<T>> {
-        let deadline = Instant::now() + PATIENCE;
-        self.stream.set_read_timeout(Some(PATIENCE))?;
+        let deadline = Instant::now() + MAX_WAIT;
+        self.stream.set_read_timeout(Some(MAX_WAIT))?;
         while find(&self.telnet.lock()).is_none() && Instant::now() < deadline && self.early.lock().len() < 1 << 20 {
             match self.receive(&mut [0; 1024], &mut self.early.lock()) {
                 Ok(false) => return Err(ErrorKind::UnexpectedEof.into()),

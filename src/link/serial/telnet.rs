@@ -31,7 +31,7 @@ const KEPT_BYTES: usize = 16;
 pub const BREAK: [u8; 2] = [IAC, BRK];
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-enum State {
+enum TelnetState {
     #[default]
     Data,
     AfterReturn,
@@ -52,7 +52,7 @@ enum Agreed {
 /// The client's side of one connection.
 #[derive(Debug, Default)]
 pub struct Telnet {
-    state: State,
+    state: TelnetState,
     sub: Vec<u8>,
     /// The options that we take: each with the word by which the server turns it on.
     options: Vec<((u8, u8), Agreed)>,
@@ -134,34 +134,34 @@ impl Telnet {
     pub fn receive(&mut self, bytes: &[u8], data: &mut Vec<u8>, answers: &mut Vec<u8>) {
         for &byte in bytes {
             self.state = match (self.state, byte) {
-                (State::Data | State::AfterReturn, IAC) => State::Command,
-                (State::AfterReturn, 0) if self.agreed((WILL, BINARY)) != Agreed::Yes => State::Data,
-                (State::Data | State::AfterReturn, _) | (State::Command, IAC) => {
+                (TelnetState::Data | TelnetState::AfterReturn, IAC) => TelnetState::Command,
+                (TelnetState::AfterReturn, 0) if self.agreed((WILL, BINARY)) != Agreed::Yes => TelnetState::Data,
+                (TelnetState::Data | TelnetState::AfterReturn, _) | (TelnetState::Command, IAC) => {
                     data.push(byte);
-                    if byte == b'\r' { State::AfterReturn } else { State::Data }
+                    if byte == b'\r' { TelnetState::AfterReturn } else { TelnetState::Data }
                 }
-                (State::Command, WILL..=DONT) => State::Option(byte),
-                (State::Command, SB) => {
+                (TelnetState::Command, WILL..=DONT) => TelnetState::Option(byte),
+                (TelnetState::Command, SB) => {
                     self.sub.clear();
-                    State::Sub
+                    TelnetState::Sub
                 }
-                (State::Command, _) => State::Data,
-                (State::Option(word), _) => {
+                (TelnetState::Command, _) => TelnetState::Data,
+                (TelnetState::Option(word), _) => {
                     self.negotiate(word, byte, answers);
-                    State::Data
+                    TelnetState::Data
                 }
-                (State::Sub, IAC) => State::SubCommand,
-                (State::Sub, _) | (State::SubCommand, IAC) => {
+                (TelnetState::Sub, IAC) => TelnetState::SubCommand,
+                (TelnetState::Sub, _) | (TelnetState::SubCommand, IAC) => {
                     self.sub.extend((self.sub.len() < KEPT_BYTES).then_some(byte));
-                    State::Sub
+                    TelnetState::Sub
                 }
-                (State::SubCommand, _) => {
+                (TelnetState::SubCommand, _) => {
                     if let [COM_PORT, code, a, b, c, d, ..] = self.sub[..]
                         && code == ANSWER + BAUD
                     {
                         self.baud = Some(u32::from_be_bytes([a, b, c, d]));
                     }
-                    State::Data
+                    TelnetState::Data
                 }
             };
         }

@@ -18,7 +18,7 @@ impl Tmux {
     /// Runs `commands` if the pane has the program and the mode that the gate knows of, and `unless` isn't so.
     fn guarded(&self, commands: &str, unless: &str) -> Result<bool> {
         let accepted = self.state().accepted.clone();
-        // In any other mode, what is written is the person's own or only tidies up.
+        // In any other mode, what is written is the person's own or only cancels a line.
         let mode =
             if accepted.mode <= Mode::Ask { format!("#{{!=:#{{{MODE}}},{}}}", accepted.value) } else { "0".into() };
         let reasons = [mode, format!("#{{!=:#{{pane_pid}},{}}}", self.pid), "#{pane_input_off}".into()];

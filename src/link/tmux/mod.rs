@@ -17,13 +17,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-use super::{Capabilities, Change, Company, Event, Keeper, Kept, Link, Popup, unread_after_a_moment};
+use super::{Capabilities, Change, Event, ExternalTerminal, HeldMode, Link, Popup, ViewerState, unread_after_a_moment};
 use crate::model::{Code, Discipline, Encoding, Error, Foreground, Mode, Name, Process, Result, Size};
 use crate::sys::pane::{Fifo, Tty};
 use crate::tmux::{self, Control, Listing, Pane, Server, Viewer, Words, words};
 use inbox::Inbox;
 use picture::Picture;
-use state::State;
+use state::PaneState;
 
 /// How long a request waits for a control client that is being replaced.
 const RECONNECTING: Duration = Duration::from_secs(1);
@@ -50,7 +50,7 @@ pub struct Tmux {
     fifos: AtomicU64,
     inbox: Arc<Inbox>,
     reading: Mutex<output::Reading>,
-    state: Mutex<State>,
+    state: Mutex<PaneState>,
     /// Signalled when the control client is back, and at the end.
     changed: Condvar,
 }
@@ -88,7 +88,7 @@ pub fn open(
         fifos: AtomicU64::new(0),
         inbox: Arc::default(),
         reading: Mutex::default(),
-        state: Mutex::new(State::new(mode)),
+        state: Mutex::new(PaneState::new(mode)),
         changed: Condvar::new(),
     };
     let begun = link.connect(session).and_then(|()| link.begin(name)).and_then(|mode| Ok((link.start_output()?, mode)));
@@ -97,7 +97,7 @@ pub fn open(
 }
 
 impl Tmux {
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, PaneState> {
         self.state.lock()
     }
 
@@ -145,7 +145,7 @@ impl Link for Tmux {
         self.pid
     }
 
-    fn keeper(&self) -> Option<&dyn Keeper> {
+    fn external(&self) -> Option<&dyn ExternalTerminal> {
         Some(self)
     }
 
@@ -223,8 +223,8 @@ impl Link for Tmux {
     }
 }
 
-impl Keeper for Tmux {
-    fn look(&self) -> Result<Option<Kept>> {
+impl ExternalTerminal for Tmux {
+    fn look(&self) -> Result<Option<HeldMode>> {
         let start = Instant::now();
         loop {
             match self.refresh(true) {
@@ -246,23 +246,23 @@ impl Keeper for Tmux {
         settled && contents.is_empty() && !contents.busy && !contents.stale
     }
 
-    fn company(&self) -> Company {
-        self.state().company
+    fn viewer_state(&self) -> ViewerState {
+        self.state().viewer_state
     }
 
     fn leave(&self) {
-        self.come_back(b"");
+        self.leave_alternate_screen(b"");
         self.end(None);
         self.give_up();
     }
 
-    fn accept(&self, kept: Kept) {
+    fn accept(&self, kept: HeldMode) {
         self.state().accepted = kept;
     }
 
     fn set_mode(&self, mode: Mode) -> Result<()> {
         self.ask(&[self.option(tmux::MODE, Some(&mode.to_string()))])?;
-        self.accept(Kept { mode, value: mode.to_string() });
+        self.accept(HeldMode { mode, value: mode.to_string() });
         self.refresh(false)
     }
 
@@ -287,18 +287,19 @@ impl Keeper for Tmux {
         // Asked afterwards, so that it covers the moment of the picture.
         self.refresh(false).ok()?;
         let state = self.state();
-        (!picture.hidden && state.stretches == 0 && state.aside.is_none()).then_some((picture.size, picture.paint))
+        (!picture.hidden && state.stretches == 0 && state.main_cursor.is_none())
+            .then_some((picture.size, picture.paint))
     }
 
-    fn step_aside(&self) -> bool {
+    fn enter_alternate_screen(&self) -> bool {
         self.use_alternate_screen()
     }
 
-    fn spare_rows(&self) {
+    fn expect_long_lines(&self) {
         self.stop_wrapping();
     }
 
-    fn come_back(&self, bytes: &[u8]) {
+    fn leave_alternate_screen(&self, bytes: &[u8]) {
         self.leave_alternate_screen(bytes);
     }
 
@@ -314,7 +315,7 @@ impl Keeper for Tmux {
         let _ = self.ask(&[viewer.message(text)]);
     }
 
-    fn ring(&self, viewer: &Viewer, bytes: &str) {
+    fn alert(&self, viewer: &Viewer, bytes: &str) {
         // They may have cut into what tmux was drawing.
         if crate::sys::pane::print_to(viewer.tty.as_ref(), bytes.as_bytes()).is_ok() {
             let _ = self.ask(&[words(&["refresh-client", "-t", &viewer.tty])]);

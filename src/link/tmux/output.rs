@@ -238,7 +238,7 @@ impl Tmux {
             piece
         };
         self.keep_up(reading);
-        let (mut state, mut veiled) = (self.state(), false);
+        let (mut state, mut is_hidden) = (self.state(), false);
         match piece.filter(|_| !state.replaced) {
             Some(Piece::Output(bytes)) => {
                 if (FLOOD_BYTES..PIECE_BYTES).contains(&bytes.len()) {
@@ -246,12 +246,12 @@ impl Tmux {
                 }
                 reading.cleared = bytes.into();
             }
-            Some(Piece::Paint(bytes, hidden)) => (reading.cleared, veiled) = (bytes.into(), hidden),
+            Some(Piece::Paint(bytes, hidden)) => (reading.cleared, is_hidden) = (bytes.into(), hidden),
             Some(Piece::Event(event)) => reading.events.push(event),
             Some(Piece::Public(stretch)) => state.private &= stretch != state.stretches,
             None => {}
         }
-        let (size, private) = (state.size, state.private || veiled);
+        let (size, private) = (state.size, state.private || is_hidden);
         reading.events.extend((reading.size.replace(size) != Some(size)).then_some(Event::Resized(size)));
         reading
             .events

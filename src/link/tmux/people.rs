@@ -123,21 +123,21 @@ impl Tmux {
     }
 
     pub(super) fn use_alternate_screen(&self) -> bool {
-        let aside = self.cursor().filter(|_| self.tty.print(b"\x1b[?1049h").is_ok());
-        let is_aside = aside.is_some();
-        self.state().aside = aside;
-        is_aside
+        let main_cursor = self.cursor().filter(|_| self.tty.print(b"\x1b[?1049h").is_ok());
+        let has_switched = main_cursor.is_some();
+        self.state().main_cursor = main_cursor;
+        has_switched
     }
 
     /// Without that screen, what has scrolled out of sight can't be erased.
     pub(super) fn stop_wrapping(&self) {
-        if self.state().aside.as_ref().is_some_and(|then| !then.has_alternate) {
+        if self.state().main_cursor.as_ref().is_some_and(|then| !then.has_alternate) {
             let _ = self.tty.print(b"\x1b[?7l");
         }
     }
 
     pub(super) fn leave_alternate_screen(&self, bytes: &[u8]) {
-        let Some(then) = self.state().aside.take() else { return };
+        let Some(then) = self.state().main_cursor.take() else { return };
         // Where the person has turned that screen off, what is still in sight is erased instead.
         let now = (!then.has_alternate).then(|| self.cursor()).flatten().filter(|now| now.line > then.line);
         let erase = now.map(|now| {

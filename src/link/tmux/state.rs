@@ -9,14 +9,14 @@ use jiff::Timestamp;
 use super::Tmux;
 use super::inbox::Source;
 use super::people::Cursor;
-use crate::link::{Company, Kept};
+use crate::link::{HeldMode, ViewerState};
 use crate::model::{Code, End, Error, Mode, Name, Result, Size};
 use crate::tmux::{self, Control, HIDDEN, MODE, NAME, Viewer, words};
 
 /// After tmux has dropped its control clients, those of other hosts get this long to leave. See `Server::alone`.
 const REGROUP: Duration = Duration::from_millis(200);
 
-pub struct State {
+pub struct PaneState {
     pub control: Option<Arc<Control>>,
     /// The id of the tmux session that it is attached to, and of another if the pane has moved there.
     session: String,
@@ -30,8 +30,8 @@ pub struct State {
     /// Whether it has ended since the pane has another program, whose output is not the session's.
     pub replaced: bool,
     /// The mode that tmux has, and the one that the gate has.
-    pub kept: Kept,
-    pub accepted: Kept,
+    pub kept: HeldMode,
+    pub accepted: HeldMode,
     /// The mode while the option isn't set, and whether it was we who set it.
     default: Mode,
     set_by_us: bool,
@@ -45,18 +45,18 @@ pub struct State {
     pub diverted: bool,
     pub input_off: bool,
     pub viewers: Vec<Viewer>,
-    pub company: Company,
+    pub viewer_state: ViewerState,
     /// While a shell is being hooked, where the cursor was.
-    pub aside: Option<Cursor>,
+    pub main_cursor: Option<Cursor>,
 }
 
-impl State {
+impl PaneState {
     pub fn is_hidden(&self) -> bool {
         self.nested || self.kept.mode == Mode::Private
     }
 
     pub fn new(default: Mode) -> Self {
-        let kept = Kept { mode: Mode::Deny, value: String::new() };
+        let kept = HeldMode { mode: Mode::Deny, value: String::new() };
         Self {
             control: None,
             session: String::new(),
@@ -77,8 +77,8 @@ impl State {
             diverted: false,
             input_off: false,
             viewers: Vec::new(),
-            company: Company::default(),
-            aside: None,
+            viewer_state: ViewerState::default(),
+            main_cursor: None,
         }
     }
 }
@@ -105,7 +105,7 @@ impl Tmux {
     pub(super) fn begin(&self, name: &Name) -> Result<Mode> {
         self.ask(&[self.option(NAME, Some(name.as_str()))])?;
         self.refresh(false)?;
-        let (Kept { mode, value }, default) = {
+        let (HeldMode { mode, value }, default) = {
             let state = self.state();
             (state.kept.clone(), state.default)
         };
@@ -123,14 +123,14 @@ impl Tmux {
         self.changed.notify_all();
     }
 
-    /// Asks tmux how the pane stands, and with `company` who is attached.
-    pub(super) fn refresh(&self, company: bool) -> Result<()> {
+    /// Asks tmux how the pane stands, and with `viewer_state` who is attached.
+    pub(super) fn refresh(&self, viewer_state: bool) -> Result<()> {
         let (list_viewers, read_viewers) = tmux::viewers();
         let facts = words(&["display-message", "-p", "-t", &self.pane, &format!("{FACTS} #{{{MODE}}}")]);
         let (control, commands) = (self.control()?, [facts, list_viewers]);
         // Under the lock, so that an earlier answer is never noted after a later one.
         let mut state = self.state();
-        let blocks = control.ask(&tmux::line(&commands[..1 + usize::from(company)]))?;
+        let blocks = control.ask(&tmux::line(&commands[..1 + usize::from(viewer_state)]))?;
         let text = |at: usize| String::from_utf8_lossy(blocks.get(at).map_or(&[], Vec::as_slice));
         let facts = text(0);
         let (cols, rows, status, signal, session, window, linked, input_off, diverted, value) =
@@ -150,7 +150,7 @@ impl Tmux {
             };
         let before = (state.size, state.kept.clone());
         state.size = Size::new(cols.parse().unwrap_or(0), rows.parse().unwrap_or(0)).clamped();
-        state.kept = Kept { mode: tmux::mode(value).unwrap_or(state.default), value: value.into() };
+        state.kept = HeldMode { mode: tmux::mode(value).unwrap_or(state.default), value: value.into() };
         state.mode_changed |= state.kept != before.1;
         (state.input_off, state.diverted) = (input_off == "1", diverted == "1");
         state.moved_to = (session != state.session && linked != "1").then(|| session.into());
@@ -165,7 +165,7 @@ impl Tmux {
             (state.stretches, state.private) = (state.stretches + 1, true);
             let _ = control.ask(&tmux::line(&[self.option(HIDDEN, Some("1"))]));
         }
-        if company {
+        if viewer_state {
             let is_here = |viewer: &Viewer| viewer.session_id == session || viewer.pane == self.id;
             let viewers: Vec<Viewer> = read_viewers(&text(1)).into_iter().filter(is_here).collect();
             let (shown, now) = (!viewers.is_empty(), Timestamp::now().as_second());
@@ -173,7 +173,7 @@ impl Tmux {
             let mut able = state.viewers.iter().filter(|viewer| !viewer.read_only).peekable();
             let attended = able.peek().is_some();
             let typing = able.any(|viewer| viewer.pane == self.id && !viewer.in_mode && !viewer.has_paused(now));
-            state.company = Company { shown, attended, typing };
+            state.viewer_state = ViewerState { shown, attended, typing };
         }
         let is_news = before != (state.size, state.kept.clone()) || state.moved_to.is_some();
         drop(state);

@@ -9,12 +9,12 @@ use tokio::task::AbortHandle;
 use crate::model::{Done, Result, Who};
 
 /// How many of each are kept.
-const TICKETS: usize = 16;
+const PENDING_REQUESTS: usize = 16;
 const TRUSTED: usize = 256;
 
 /// An agent's hold on its request.
 #[derive(Clone)]
-pub struct Ticket {
+pub struct PendingRequest {
     pub id: u64,
     pub who: Who,
     pub outcome: watch::Receiver<Option<Result<Done>>>,
@@ -23,24 +23,24 @@ pub struct Ticket {
 
 #[derive(Default)]
 pub struct Approvals {
-    tickets: RefCell<VecDeque<Ticket>>,
+    pending_requests: RefCell<VecDeque<PendingRequest>>,
     trusted: RefCell<VecDeque<String>>,
 }
 
 impl Approvals {
-    pub fn keep(&self, ticket: Ticket) {
-        let mut tickets = self.tickets.borrow_mut();
-        tickets.truncate(TICKETS - 1);
-        tickets.push_front(ticket);
+    pub fn keep(&self, pending: PendingRequest) {
+        let mut pending_requests = self.pending_requests.borrow_mut();
+        pending_requests.truncate(PENDING_REQUESTS - 1);
+        pending_requests.push_front(pending);
     }
 
     /// That of `who`'s party.
-    pub fn ticket(&self, who: &Who) -> Option<Ticket> {
-        self.tickets.borrow().iter().find(|ticket| ticket.who.is_with(who)).cloned()
+    pub fn pending(&self, who: &Who) -> Option<PendingRequest> {
+        self.pending_requests.borrow().iter().find(|pending| pending.who.is_with(who)).cloned()
     }
 
     pub fn forget(&self, id: u64) {
-        self.tickets.borrow_mut().retain(|ticket| ticket.id != id);
+        self.pending_requests.borrow_mut().retain(|pending| pending.id != id);
     }
 
     pub fn trust(&self, key: String) {

@@ -6,14 +6,14 @@ use std::cell::RefCell;
 use super::act::Act;
 use super::password;
 use super::request::{Context, Question, Stop};
-use crate::gate::{Composed, Finding, Listener, Request};
+use crate::gate::{AgentLine, Finding, Listener, Request};
 use crate::model::limits::APPROVAL_BYTES;
 use crate::model::{Code, Error, Input, Mode, Place, Recipient, Result, Run, Ties, Whereabouts, Who, timers, visible};
 use crate::session::observe::place;
 use crate::session::observe::place::Sent;
-use crate::session::observe::situation::{Line, Situation};
+use crate::session::observe::situation::{PromptLine, Situation};
 use crate::session::owner::Session;
-use crate::shell::{Sight, text};
+use crate::shell::{Class, text};
 use crate::term::{encode, mask_in, strokes};
 
 /// How much of the text so far is kept, to find a mask that is typed in pieces.
@@ -25,7 +25,7 @@ impl Context {
             job: session.tty.job(),
             login: situation.hooked().map(|shell| shell.login.clone()),
             command: situation.current.as_ref().map(|(id, _)| *id),
-            full_screen: situation.scene.caret.full_screen,
+            full_screen: situation.evidence.caret.full_screen,
             prompt: by_text.then(|| text::without_counters(&situation.prompt)),
         }
     }
@@ -37,11 +37,11 @@ pub struct Findings {
     /// Whether it would be typed at a password prompt.
     pub secret: bool,
     /// The line once it is typed.
-    composed: Composed,
+    agent_line: AgentLine,
 }
 
 /// One attempt at one act.
-pub struct Consent<'a> {
+pub struct Authorization<'a> {
     pub session: &'a Session,
     pub who: &'a Who,
     pub act: &'a Act,
@@ -66,7 +66,7 @@ pub fn check_unmasked(text: &str) -> Result<()> {
     Err(Error::new(Code::Policy, message))
 }
 
-impl<'a> Consent<'a> {
+impl<'a> Authorization<'a> {
     pub fn new(
         session: &'a Session,
         who: &'a Who,
@@ -106,13 +106,13 @@ impl<'a> Consent<'a> {
             findings.secret = text::is_password(&format!("{}:", arm.after));
         }
         self.check_place(situation)?;
-        let (mut composed, tail) = {
-            let typing = &session.state().activity.typing;
-            (typing.composed.clone(), typing.tail.clone())
+        let (mut agent_line, tail) = {
+            let typing = &session.state().shells.typing;
+            (typing.agent_line.clone(), typing.tail.clone())
         };
         check_unmasked(&(tail + &self.act.characters()))?;
-        let (finding, before) = self.judge(situation, mode, &mut composed)?;
-        findings.composed = composed;
+        let (finding, before) = self.judge(situation, mode, &mut agent_line)?;
+        findings.agent_line = agent_line;
         let verdict = finding.verdict(mode, &session.policy)?;
         if self.approved_ahead || (self.is_approved() && matches!(self.act, Act::Arm(_))) {
             return Ok(Mode::Ask);
@@ -131,8 +131,8 @@ impl<'a> Consent<'a> {
             return Ok(Mode::Ask);
         }
         let request = request(self.who, verb, text, self.is_editable(situation))?;
-        let caret = &situation.scene.caret;
-        let by_text = situation.sighting.is_some()
+        let caret = &situation.evidence.caret;
+        let by_text = situation.classified.is_some()
             && !caret.full_screen
             && !caret.is_blank()
             && situation.quiet >= timers::LINE_STANDS;
@@ -181,23 +181,28 @@ impl<'a> Consent<'a> {
     }
 
     /// What the rules find, and what stands before it on the line if that is known.
-    fn judge(&self, situation: &Situation, mode: Mode, composed: &mut Composed) -> Result<(Finding, Option<String>)> {
+    fn judge(
+        &self,
+        situation: &Situation,
+        mode: Mode,
+        agent_line: &mut AgentLine,
+    ) -> Result<(Finding, Option<String>)> {
         let policy = &self.session.policy;
         if mode == Mode::Allow && policy.deny.is_empty() && policy.ask.is_empty() {
-            *composed = Composed::default();
+            *agent_line = AgentLine::default();
             return Ok((Finding::UNLISTED, None));
         }
         let input = match self.act {
             Act::Input(input) => input,
             Act::Run(Run { command: line, .. }) | Act::Start(line) => {
-                *composed = Composed::default();
+                *agent_line = AgentLine::default();
                 return Ok((Finding::of(line, policy), Some(String::new())));
             }
             // It is judged again when it is typed, with what is then on the line.
             Act::Arm(arm) => {
                 let keys = encode(&arm.input, &self.session.output.modes(), false)?.writes.concat();
                 return Ok((
-                    Composed::default().follow(&strokes(keys.as_bytes()), Listener::EmptyPrompt, policy),
+                    AgentLine::default().follow(&strokes(keys.as_bytes()), Listener::EmptyPrompt, policy),
                     None,
                 ));
             }
@@ -206,17 +211,17 @@ impl<'a> Consent<'a> {
                 return Ok((Finding::UNLISTED, Some(String::new())));
             }
         };
-        let listener = listener(situation, composed);
-        let has_line = situation.holder.is_some() || situation.line == Some(Line::Occupied);
-        if has_line && composed.text().is_empty() && listener != Listener::Viewer {
-            composed.lose_track();
+        let listener = listener(situation, agent_line);
+        let has_line = situation.holder.is_some() || situation.line == Some(PromptLine::Occupied);
+        if has_line && agent_line.text().is_empty() && listener != Listener::Viewer {
+            agent_line.lose_track();
         }
         let before = match listener {
             Listener::EmptyPrompt => Some(String::new()),
-            _ => composed.is_known().then(|| composed.text().into()),
+            _ => agent_line.is_known().then(|| agent_line.text().into()),
         };
         let keys = encode(input, &self.session.output.modes(), situation.pastes(input))?;
-        let finding = composed.follow(&strokes(keys.writes.concat().as_bytes()), listener, policy);
+        let finding = agent_line.follow(&strokes(keys.writes.concat().as_bytes()), listener, policy);
         // What the history or a completion brings differs from one time to the next.
         let before = before.filter(|_| !finding.unclear);
         Ok((finding, before))
@@ -236,7 +241,7 @@ impl<'a> Consent<'a> {
             Act::Input(Input::Text { text, .. }) if situation.hooked().is_some() || situation.sees_prompt() => text,
             _ => return false,
         };
-        let pastes = situation.scene.pastes && !situation.scene.caret.full_screen;
+        let pastes = situation.evidence.pastes && !situation.evidence.caret.full_screen;
         !text.trim_end_matches(['\r', '\n']).contains(|c: char| c.is_control() && !(pastes && matches!(c, '\n' | '\t')))
     }
 
@@ -249,13 +254,13 @@ impl<'a> Consent<'a> {
 
     /// Notes that the act has been typed, `whole` or not.
     pub fn typed(&self, whole: bool) {
-        let Findings { composed, secret, .. } = &mut *self.findings.borrow_mut();
-        let typing = &mut self.session.state().activity.typing;
+        let Findings { agent_line, secret, .. } = &mut *self.findings.borrow_mut();
+        let typing = &mut self.session.state().shells.typing;
         let text = if *secret { String::new() } else { std::mem::take(&mut typing.tail) + &self.act.characters() };
         typing.tail = text[text.ceil_char_boundary(text.len().saturating_sub(TAIL_BYTES))..].into();
-        typing.composed = if *secret { Composed::default() } else { std::mem::take(composed) };
+        typing.agent_line = if *secret { AgentLine::default() } else { std::mem::take(agent_line) };
         if !whole {
-            typing.composed.lose_track();
+            typing.agent_line.lose_track();
         }
     }
 }
@@ -270,19 +275,22 @@ pub fn request(who: &Who, verb: &'static str, text: String, editable: bool) -> R
     Ok(Request { who: who.label(), verb, text, editable })
 }
 
-fn listener(situation: &Situation, composed: &Composed) -> Listener {
-    let (scene, sight) = (&situation.scene, situation.sight());
-    let inner = scene.caret.full_screen.then(|| situation.within_multiplexer(false)).flatten().map(|seen| seen.sight);
-    let is_prompt = |sight: Option<Sight>| matches!(sight, Some(Sight::Prompt(_)));
-    let typed = situation.hooked().and_then(|shell| scene.caret.before.strip_prefix(&shell.prompt.before));
+fn listener(situation: &Situation, agent_line: &AgentLine) -> Listener {
+    let (evidence, class) = (&situation.evidence, situation.class());
+    let inner =
+        evidence.caret.full_screen.then(|| situation.within_multiplexer(false)).flatten().map(|seen| seen.class);
+    let is_prompt = |class: Option<Class>| matches!(class, Some(Class::Prompt(_)));
+    let typed = situation.hooked().and_then(|shell| evidence.caret.before.strip_prefix(&shell.prompt.before));
     if situation.holder.is_none()
-        && (situation.line == Some(Line::Empty) || is_prompt(sight) || (scene.is_multiplexer() && is_prompt(inner)))
+        && (situation.line == Some(PromptLine::Empty)
+            || is_prompt(class)
+            || (evidence.is_multiplexer() && is_prompt(inner)))
     {
         Listener::EmptyPrompt
-    } else if typed.is_some_and(|typed| !typed.is_empty() && typed == composed.text()) && scene.caret.ends_line() {
+    } else if typed.is_some_and(|typed| !typed.is_empty() && typed == agent_line.text()) && evidence.caret.ends_line() {
         Listener::ConfirmedLine
-    } else if matches!(sight, Some(Sight::FullScreen | Sight::Pager | Sight::More))
-        && !scene.is_multiplexer()
+    } else if matches!(class, Some(Class::FullScreen | Class::Pager | Class::More))
+        && !evidence.is_multiplexer()
         && !is_prompt(inner)
         && situation.holder.is_none()
     {

@@ -8,8 +8,8 @@ use tokio::task::spawn_local;
 use tokio::time::{Instant, timeout, timeout_at};
 
 use super::act::Act;
-use super::approvals::Ticket;
-use super::authorize::Consent;
+use super::approvals::PendingRequest;
+use super::authorize::Authorization;
 use super::request::{Context, Stop};
 use super::{authorize, password, triggers, typing};
 use crate::config::Policy;
@@ -50,19 +50,19 @@ fn audit(session: &Session, who: &Who, act: &Act, secret: bool, decision: &str, 
 
 /// Writes the audit's entry when an attempt ends, even if that is because it was cancelled.
 struct Attempt<'a> {
-    consent: Consent<'a>,
+    authorization: Authorization<'a>,
     decision: Option<(String, Option<String>)>,
 }
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        let Consent { session, who, act, findings, .. } = &self.consent;
+        let Authorization { session, who, act, findings, .. } = &self.authorization;
         let cancelled = || ("cancelled".into(), Some("the call was cancelled; some of it may have been typed".into()));
         let (decision, note) = self.decision.take().unwrap_or_else(cancelled);
         let went_ahead = ["allowed", "approved", "edited"].contains(&decision.as_str());
         // A refusal for any other cause may have come at a password prompt too.
         let is_typing = matches!(act, Act::Input(_) | Act::Run(_)) && !act.is_ctrl_c();
-        let at_password = || !went_ahead && is_typing && password::sighting(session, &Situation::of(session)).is_some();
+        let at_password = || !went_ahead && is_typing && password::classify(session, &Situation::of(session)).is_some();
         audit(session, who, act, findings.borrow_mut().secret || at_password(), &decision, note.as_deref());
         if let Who::Agent(reader) = who {
             session.end_input(reader);
@@ -73,21 +73,21 @@ impl Drop for Attempt<'_> {
 impl Attempt<'_> {
     /// `decision` is what the audit calls it if it goes ahead.
     async fn make(&mut self, session: &Rc<Session>, deadline: Instant, decision: &str) -> Result<Done, Stop> {
-        let consent = &self.consent;
-        if let Who::Agent(reader) = consent.who {
+        let authorization = &self.authorization;
+        if let Who::Agent(reader) = authorization.who {
             session.begin_input(reader);
         }
-        let done = match consent.act {
-            Act::Input(input) if consent.edits => typing::offer(consent, input, deadline).await,
-            Act::Input(input) => typing::type_in(consent, input, deadline).await.map(Done::Input),
-            Act::Arm(arm) => triggers::arm(session, consent, arm, fire).map(|()| Done::Armed),
-            Act::Run(run) => start(session, consent, run, deadline).await.map(Done::Run),
-            act => perform(consent, act).await,
+        let done = match authorization.act {
+            Act::Input(input) if authorization.edits => typing::offer(authorization, input, deadline).await,
+            Act::Input(input) => typing::type_in(authorization, input, deadline).await.map(Done::Input),
+            Act::Arm(arm) => triggers::arm(session, authorization, arm, fire).map(|()| Done::Armed),
+            Act::Run(run) => start(session, authorization, run, deadline).await.map(Done::Run),
+            act => perform(authorization, act).await,
         };
         let done = match done {
             Ok(done) => Ok(done),
             // A run says so in its result.
-            Err(Stop::Refused(error)) => match (&error.here, consent.act, error.parts()) {
+            Err(Stop::Refused(error)) => match (&error.here, authorization.act, error.parts()) {
                 (Some(here), Act::Run(_), (why, last_lines)) => Ok(Done::Run(Started::Moved {
                     here: (**here).clone(),
                     last_lines: last_lines.into(),
@@ -101,7 +101,7 @@ impl Attempt<'_> {
             }
         };
         self.decision = Some(match &done {
-            Err(error) if error.code == Code::Declined && consent.edits => (decision.into(), None),
+            Err(error) if error.code == Code::Declined && authorization.edits => (decision.into(), None),
             Err(error) => (error.code.to_string(), Some(error.message.clone())),
             Ok(Done::Run(Started::Moved { why, .. })) => (Code::Changed.to_string(), why.clone()),
             Ok(Done::Input(Typed { taken, total, .. })) if taken < total => {
@@ -110,23 +110,23 @@ impl Attempt<'_> {
             Ok(_) => (decision.into(), None),
         });
         let did = match &done {
-            Ok(Done::Input(_) | Done::Run(Started::Typed { .. })) if !consent.edits => "typed",
+            Ok(Done::Input(_) | Done::Run(Started::Typed { .. })) if !authorization.edits => "typed",
             Ok(Done::Signal(_)) => "sent a signal",
             Ok(Done::Armed) => "armed an input",
             _ => return Ok(done?),
         };
-        session.person.hint(format!("{} {did}", consent.who.label()));
+        session.person.hint(format!("{} {did}", authorization.who.label()));
         Ok(done?)
     }
 }
 
 /// Has the host carry out an act that types nothing.
-async fn perform(consent: &Consent<'_>, act: &Act) -> Result<Done, Stop> {
-    let session = consent.session;
+async fn perform(authorization: &Authorization<'_>, act: &Act) -> Result<Done, Stop> {
+    let session = authorization.session;
     if let Act::Destroy = act {
         external::catch_up(session).await?;
     }
-    let done = session.host.perform(act, &|| consent.check(&Situation::of(session))).await?;
+    let done = session.host.perform(act, &|| authorization.check(&Situation::of(session))).await?;
     if let Act::Clear = act {
         // Only what is left can show where later text goes on. The next call looks if this can't.
         let _ = external::look(session).await;
@@ -142,7 +142,7 @@ pub async fn submit(session: &Rc<Session>, who: Who, act: Act, mut ties: Ties, d
         ));
     }
     if !matches!(act, Act::Resize { .. }) {
-        while let Some(Ticket { id, .. }) = session.approvals.ticket(&who) {
+        while let Some(PendingRequest { id, .. }) = session.approvals.pending(&who) {
             let why = "a later input of yours has replaced this one, which was not typed";
             session.person.withdraw(id, Error::new(Code::Declined, why));
             session.approvals.forget(id);
@@ -151,9 +151,10 @@ pub async fn submit(session: &Rc<Session>, who: Who, act: Act, mut ties: Ties, d
     if ties.seen.is_none() && matches!(act, Act::Input(_) | Act::Run(_)) {
         ties.seen = Some(whereabouts_now(session));
     }
-    let mut attempt = Attempt { consent: Consent::new(session, &who, &act, ties.clone(), None, false), decision: None };
+    let mut attempt =
+        Attempt { authorization: Authorization::new(session, &who, &act, ties.clone(), None, false), decision: None };
     let done = attempt.make(session, deadline, "allowed").await;
-    let secret = attempt.consent.findings.borrow().secret;
+    let secret = attempt.authorization.findings.borrow().secret;
     drop(attempt);
     let Err(Stop::Ask(question)) = done else { return done.map_err(Stop::into_error) };
     let asked = Asked { who, act, ties, context: Some(question.context), key: question.key, secret };
@@ -165,9 +166,9 @@ async fn fire(session: Rc<Session>, who: Who, input: Input, armed_at: Whereabout
     let (session, who) = (&session, &who);
     let act = Act::Input(input);
     let mut attempt =
-        Attempt { consent: Consent::new(session, who, &act, Ties::default(), None, false), decision: None };
-    attempt.consent.armed_at = Some(armed_at);
-    attempt.consent.approved_ahead = approved;
+        Attempt { authorization: Authorization::new(session, who, &act, Ties::default(), None, false), decision: None };
+    attempt.authorization.armed_at = Some(armed_at);
+    attempt.authorization.approved_ahead = approved;
     match attempt.make(session, Instant::now() + timers::READY, if approved { "approved" } else { "allowed" }).await {
         Err(stop) => {
             let error = stop.into_error();
@@ -202,24 +203,24 @@ pub fn note_start(session: &Rc<Session>, who: Who, line: String, request: Option
     request.map_or(Ok(()), |request| ask(session, asked, request).map(drop))
 }
 
-fn ask(session: &Rc<Session>, asked: Asked, request: Request) -> Result<Ticket> {
+fn ask(session: &Rc<Session>, asked: Asked, request: Request) -> Result<PendingRequest> {
     let refused = |error: &Error| {
         audit(session, &asked.who, &asked.act, asked.secret, &error.code.to_string(), Some(&error.message))
     };
     let (id, answered) = session.person.ask(request).inspect_err(refused)?;
     let (who, (done, outcome), owner) = (asked.who.clone(), watch::channel(None), Rc::clone(session));
     let task = spawn_local(async move {
-        let outcome = see_through(&owner, id, &asked, answered).await;
+        let outcome = await_approval(&owner, id, &asked, answered).await;
         let unstarted = outcome.as_ref().err().filter(|_| matches!(asked.act, Act::Start(_))).map(|error| error.code);
         done.send_replace(Some(outcome));
         unstarted.into_iter().for_each(|code| owner.host.abandon(code));
     });
-    let ticket = Ticket { id, who, outcome, task: task.abort_handle() };
-    session.approvals.keep(ticket.clone());
-    Ok(ticket)
+    let pending = PendingRequest { id, who, outcome, task: task.abort_handle() };
+    session.approvals.keep(pending.clone());
+    Ok(pending)
 }
 
-async fn see_through(
+async fn await_approval(
     session: &Rc<Session>,
     id: u64,
     asked: &Asked,
@@ -250,8 +251,10 @@ async fn see_through(
         session.approvals.trust(key);
     }
     let edits = answer == Answer::Edit;
-    let mut attempt =
-        Attempt { consent: Consent::new(session, who, act, ties.clone(), context.clone(), edits), decision: None };
+    let mut attempt = Attempt {
+        authorization: Authorization::new(session, who, act, ties.clone(), context.clone(), edits),
+        decision: None,
+    };
     let done = match external::look(session).await {
         Ok(()) => attempt
             .make(session, Instant::now() + timers::UNATTENDED, if edits { "edited" } else { "approved" })
@@ -278,23 +281,23 @@ async fn see_through(
 }
 
 /// Withdraws a request whose call is dropped.
-struct Cancel<'a>(&'a Session, Option<&'a Ticket>);
+struct Cancel<'a>(&'a Session, Option<&'a PendingRequest>);
 
 impl Drop for Cancel<'_> {
     fn drop(&mut self) {
         // A session that was spawned is no part of the call that waits for it.
-        if let Some(ticket) = self.1.filter(|_| !self.0.host.is_held()) {
-            if !self.0.person.withdraw(ticket.id, Error::new(Code::Declined, "the call that asked was cancelled")) {
-                ticket.task.abort();
+        if let Some(pending) = self.1.filter(|_| !self.0.host.is_held()) {
+            if !self.0.person.withdraw(pending.id, Error::new(Code::Declined, "the call that asked was cancelled")) {
+                pending.task.abort();
             }
-            self.0.approvals.forget(ticket.id);
+            self.0.approvals.forget(pending.id);
         }
     }
 }
 
-async fn follow(session: &Session, ticket: Ticket, deadline: Instant) -> Result<Done> {
-    let (mut outcome, mut cancel) = (ticket.outcome.clone(), Cancel(session, Some(&ticket)));
-    let is_open = || session.person.open_request() == Some(ticket.id);
+async fn follow(session: &Session, pending: PendingRequest, deadline: Instant) -> Result<Done> {
+    let (mut outcome, mut cancel) = (pending.outcome.clone(), Cancel(session, Some(&pending)));
+    let is_open = || session.person.open_request() == Some(pending.id);
     let _ = timeout_at(deadline, outcome.wait_for(Option::is_some)).await.is_ok();
     if !is_open() {
         let _ = timeout(timers::READY, outcome.wait_for(Option::is_some)).await.is_ok();
@@ -302,7 +305,7 @@ async fn follow(session: &Session, ticket: Ticket, deadline: Instant) -> Result<
     cancel.1 = None;
     let (done, is_lost) = (outcome.borrow().clone(), outcome.has_changed().is_err());
     if done.is_some() || is_lost {
-        session.approvals.forget(ticket.id);
+        session.approvals.forget(pending.id);
         return done.unwrap_or_else(|| {
             Err(Error::new(Code::Declined, "another call of yours has cancelled the request; read"))
         });
@@ -317,8 +320,8 @@ async fn follow(session: &Session, ticket: Ticket, deadline: Instant) -> Result<
 
 /// Goes on waiting for the request of `who`'s that an earlier call has left.
 pub async fn carry_on(session: &Session, who: &Who, deadline: Instant) -> Result<Done> {
-    match session.approvals.ticket(who) {
-        Some(ticket) => follow(session, ticket, deadline).await,
+    match session.approvals.pending(who) {
+        Some(pending) => follow(session, pending, deadline).await,
         None => Ok(Done::Nothing),
     }
 }

@@ -4,37 +4,37 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use crate::model::{Code, Error, Need, Result, Want, Who, timers};
-use crate::session::observe::input_wanted::Lookout;
+use crate::session::observe::input_wanted::InputWatcher;
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
 use crate::session::state::shell::Called;
-use crate::shell::{Sight, Sighting, text};
+use crate::shell::{Class, Classification, text};
 
 /// The password prompt that is up, if one is.
-pub fn sighting(session: &Session, situation: &Situation) -> Option<Sighting> {
-    let inner = || situation.within_multiplexer(true).filter(|_| situation.scene.is_multiplexer());
+pub fn classify(session: &Session, situation: &Situation) -> Option<Classification> {
+    let inner = || situation.within_multiplexer(true).filter(|_| situation.evidence.is_multiplexer());
     let hidden = || {
         let line = session.state().emulator.hidden_before_cursor()?;
-        (text::is_password(&line) && !situation.scene.is_busy()).then_some(Sighting {
-            sight: Sight::Password,
+        (text::is_password(&line) && !situation.evidence.is_busy()).then_some(Classification {
+            class: Class::Password,
             quiet: Duration::ZERO,
             by_text: true,
         })
     };
-    let is_password = |sighting: &Sighting| sighting.sight == Sight::Password;
-    situation.sighting.filter(is_password).or_else(|| inner().filter(is_password)).or_else(hidden)
+    let is_password = |classified: &Classification| classified.class == Class::Password;
+    situation.classified.filter(is_password).or_else(|| inner().filter(is_password)).or_else(hidden)
 }
 
 /// Refuses input at a password prompt, unless the session lets agents type there. Says whether one is up.
 pub fn check(session: &Session, who: &Who, situation: &Situation) -> Result<bool> {
-    let Some(sighting) = sighting(session, situation) else { return Ok(false) };
+    let Some(classified) = classify(session, situation) else { return Ok(false) };
     if session.agent_passwords {
         return Ok(true);
-    } else if situation.quiet < sighting.quiet {
+    } else if situation.quiet < classified.quiet {
         return Err(Error::new(Code::NotReady, "this may be a password prompt; read, and try again. Its last lines:"));
     }
-    call_person(session, &situation.need(sighting));
-    session.state().activity.password.refused = Some(who.clone());
+    call_person(session, &situation.need(classified));
+    session.state().shells.password.refused = Some(who.clone());
     let message = "a password is being asked for, which is the person's to type, and they have been told; wait with read, \
                    or cancel with send_key ctrl-c";
     Err(Error::new(Code::PasswordPrompt, message))
@@ -42,7 +42,7 @@ pub fn check(session: &Session, who: &Who, situation: &Situation) -> Result<bool
 
 /// Rings, once for each password prompt. Any other `need` is the agent's to meet.
 pub fn call_person(session: &Session, need: &Need) {
-    let called = &mut session.state().activity.password;
+    let called = &mut session.state().shells.password;
     if need.want == Want::Password && !session.agent_passwords && need.is_news(called.need.as_ref()) {
         *called = Called { need: Some(need.clone()), refused: None };
         session.person.call(format!("pairtty {}: the agent waits for you to type the password", session.name));
@@ -51,7 +51,7 @@ pub fn call_person(session: &Session, need: &Need) {
 
 /// Whether `who` knows of `need` from a refusal.
 pub fn was_refused(session: &Session, who: &Who, need: &Need) -> bool {
-    let called = &session.state().activity.password;
+    let called = &session.state().shells.password;
     called.refused.as_ref().is_some_and(|refused| refused.is_with(who)) && !need.is_news(called.need.as_ref())
 }
 
@@ -59,14 +59,14 @@ pub fn was_refused(session: &Session, who: &Who, need: &Need) -> bool {
 pub async fn watch_for_password(session: Rc<Session>) {
     // Until the Enter has been taken into account, the shell seems to be at its prompt still.
     session.catch_up();
-    let (mut lookout, entered) = (Lookout::new(&session), session.state().activity.last_input);
+    let (mut watcher, entered) = (InputWatcher::new(&session), session.state().shells.last_input);
     let looking = async {
         loop {
-            let look = lookout.next(&session).await;
-            if let Some(sighting) = look.sure {
-                return call_person(&session, &look.situation.need(sighting));
+            let look = watcher.next(&session).await;
+            if let Some(classified) = look.sure {
+                return call_person(&session, &look.situation.need(classified));
             } else if look.situation.line.is_some()
-                || session.state().activity.last_input > entered + Duration::from_millis(1)
+                || session.state().shells.last_input > entered + Duration::from_millis(1)
             {
                 return;
             }

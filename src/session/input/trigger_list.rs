@@ -15,9 +15,9 @@ pub struct Trigger {
 }
 
 #[derive(Default)]
-pub struct Armory(pub(super) RefCell<VecDeque<Trigger>>);
+pub struct Triggers(pub(super) RefCell<VecDeque<Trigger>>);
 
-impl Armory {
+impl Triggers {
     /// What has become of the inputs of `reader`'s party since it last asked.
     pub fn collect(&self, reader: &str) -> Vec<Armed> {
         let (who, mut outcomes) = (Who::Agent(reader.into()), Vec::new());

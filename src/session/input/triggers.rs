@@ -5,7 +5,7 @@ use std::rc::Rc;
 use tokio::task::spawn_local;
 use tokio::time::{Instant, timeout_at};
 
-use super::authorize::Consent;
+use super::authorize::Authorization;
 use super::request::Stop;
 use super::trigger_list::Trigger;
 use crate::model::{Arm, Armed, Code, Error, Found, Input, Result, Scope, Until, Wait, Whereabouts, Who};
@@ -33,7 +33,7 @@ async fn find(session: &Session, mut seeker: Seeker, until: Instant) -> Result<O
 /// Arms the input, if the gate lets it, to be typed by `fire`. The same party's earlier one for the same pattern is dropped.
 pub fn arm(
     session: &Rc<Session>,
-    consent: &Consent<'_>,
+    authorization: &Authorization<'_>,
     arm: &Arm,
     fire: impl AsyncFnOnce(Rc<Session>, Who, Input, Whereabouts, bool) -> Result<()> + 'static,
 ) -> Result<(), Stop> {
@@ -43,10 +43,10 @@ pub fn arm(
         Seeker::new(session, Wait { scope, echoes: Vec::new(), until, idle_ms: None, timeout_ms: 0, own: None })?;
     let seeker = seeker.ok_or_else(|| Error::bad_argument("after needs a pattern"))?;
     let situation = Situation::of(session);
-    consent.check(&situation)?;
+    authorization.check(&situation)?;
     let armed_at = place::of(session, &situation);
 
-    let (who, mut entries) = (consent.who.clone(), session.triggers.0.borrow_mut());
+    let (who, mut entries) = (authorization.who.clone(), session.triggers.0.borrow_mut());
     let is_replaced = |entry: &Trigger| entry.outcome.is_none() && entry.who.is_with(&who) && entry.after == arm.after;
     entries.iter().filter(|entry| is_replaced(entry)).for_each(|entry| entry.task.abort());
     entries.retain(|entry| !is_replaced(entry));
@@ -62,7 +62,7 @@ pub fn arm(
         entries.remove(oldest);
     }
     let (owner, Arm { input, after, timeout_ms, .. }, approved) =
-        (Rc::clone(session), arm.clone(), consent.is_approved());
+        (Rc::clone(session), arm.clone(), authorization.is_approved());
     let (by, until) = (who.clone(), deadline(timeout_ms));
     let task = spawn_local(async move {
         let (matched, typed) = match find(&owner, seeker, until).await {

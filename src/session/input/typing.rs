@@ -3,7 +3,7 @@
 
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
-use super::authorize::Consent;
+use super::authorize::Authorization;
 use super::request::Stop;
 use crate::gate::Receiver;
 use crate::model::{
@@ -22,7 +22,7 @@ use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, strokes};
 const PLAIN_BYTES: usize = 200;
 
 struct Send<'a> {
-    consent: &'a Consent<'a>,
+    authorization: &'a Authorization<'a>,
     input: &'a Input,
 }
 
@@ -31,14 +31,19 @@ impl Purpose for Send<'_> {
 
     /// A line that a program doesn't read is left for the shell behind it.
     fn choose(&self, situation: &Situation) -> Result<()> {
-        let (session, seen) = (self.consent.session, self.consent.ties.seen.as_ref());
+        let (session, seen) = (self.authorization.session, self.authorization.ties.seen.as_ref());
         let is_for_program = seen.is_some_and(|seen| {
             matches!(seen.recipient, Recipient::Program | Recipient::Question) && seen.job == situation.job
         });
         let has_shell_behind = situation.enclosing.is_some() || situation.job != Some(session.pid);
-        let text = self.consent.act.characters();
+        let text = self.authorization.act.characters();
         let is_line = matches!(self.input, Input::Text { .. }) && text.trim_start().contains('\n');
-        if is_for_program && has_shell_behind && is_line && situation.scene.is_busy() && situation.scene.line_mode() {
+        if is_for_program
+            && has_shell_behind
+            && is_line
+            && situation.evidence.is_busy()
+            && situation.evidence.line_mode()
+        {
             let message = "the program isn't reading its terminal, so the shell would get this when it ends; wait with \
                            read, or give after. Its last lines:";
             return Err(Error::new(Code::NotReady, message));
@@ -46,27 +51,27 @@ impl Purpose for Send<'_> {
         Ok(())
     }
 
-    fn consent(&self, situation: &Situation) -> Result<Mode, Stop> {
-        self.consent.check(situation)
+    fn authorize(&self, situation: &Situation) -> Result<Mode, Stop> {
+        self.authorization.check(situation)
     }
 
     fn check_connection(&self, situation: &Situation) -> Result<()> {
-        self.consent.check_connection(situation)
+        self.authorization.check_connection(situation)
     }
 
     fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
         let is_text = matches!(self.input, Input::Text { .. });
-        let may_be_stirred = situation.unseen && situation.stirred.is_none() && situation.hooked().is_some();
+        let may_have_keys = situation.keys_unseen && situation.pressed_by.is_none() && situation.hooked().is_some();
         is_text
-            && (situation.stirred == Some(Who::Person) || may_be_stirred)
+            && (situation.pressed_by == Some(Who::Person) || may_have_keys)
             && situation.holder.is_none()
             && situation.at_shell_prompt()
     }
 
     /// An agent can always interrupt its own command, and clear the line of an agent that has gone.
     fn overrides(&self, situation: &Situation) -> bool {
-        self.consent.act.is_ctrl_c()
-            && (situation.runs_for(self.consent.who) || matches!(situation.holder, Some(Who::Agent(_))))
+        self.authorization.act.is_ctrl_c()
+            && (situation.runs_for(self.authorization.who) || matches!(situation.holder, Some(Who::Agent(_))))
     }
 }
 
@@ -120,14 +125,15 @@ pub fn check_intact(session: &Session, bytes: &str, line_editor: bool) -> Result
 
 /// Puts `text` on the prompt without Enter, as the person's own unfinished line.
 pub async fn put_on_prompt(turn: &mut Turn<'_>, situation: &Situation, text: &str) -> Result<()> {
-    let (session, scene, text) = (turn.session, &situation.scene, text.trim_end_matches(['\r', '\n']));
-    let pastes = scene.pastes && text.contains(['\n', '\t']);
+    let (session, evidence, text) = (turn.session, &situation.evidence, text.trim_end_matches(['\r', '\n']));
+    let pastes = evidence.pastes && text.contains(['\n', '\t']);
     if !pastes && text.contains(char::is_control) {
         return Err(Error::new(Code::NotReady, "this prompt can't hold several lines to edit; ask again"));
     }
     let bytes = if pastes { format!("{PASTE_START}{text}{PASTE_END}") } else { text.into() };
-    check_intact(session, &bytes, scene.pastes)?;
-    let keys = Keys { by: Who::Person, strokes: strokes(bytes.as_bytes()), tty: scene.tty, presses: situation.presses };
+    check_intact(session, &bytes, evidence.pastes)?;
+    let keys =
+        Keys { by: Who::Person, strokes: strokes(bytes.as_bytes()), tty: evidence.tty, presses: situation.presses };
     session.keyboard.announce(&[], Some(keys));
     turn.write_all(bytes.as_bytes(), b"").await
 }
@@ -137,30 +143,30 @@ pub fn taken() -> Error {
 }
 
 /// Gives an agent's text to the person to edit, after which it is theirs.
-pub async fn offer(consent: &Consent<'_>, input: &Input, deadline: Instant) -> Result<Done, Stop> {
+pub async fn offer(authorization: &Authorization<'_>, input: &Input, deadline: Instant) -> Result<Done, Stop> {
     let (mut turn, situation, ()) =
-        Turn::take(consent.session, consent.who, &Send { consent, input }, deadline).await?;
+        Turn::take(authorization.session, authorization.who, &Send { authorization, input }, deadline).await?;
     if let Input::Text { text, .. } = input {
         put_on_prompt(&mut turn, &situation, text).await?;
     }
     Err(taken().into())
 }
 
-pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) -> Result<Typed, Stop> {
-    let (session, who) = (consent.session, consent.who.clone());
+pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline: Instant) -> Result<Typed, Stop> {
+    let (session, who) = (authorization.session, authorization.who.clone());
     let one_line = |text: &str| !text.trim_end_matches('\n').contains(['\n', '\r']);
     let plain = matches!(input, Input::Text { text, .. } if text.len() <= PLAIN_BYTES && one_line(text) && !text.contains('\t'));
     // After Enter, a shell needs a moment to hand the terminal over, and the command to set its modes.
     if !plain && timeout_at(deadline, session.turn.acquire()).await.is_ok() {
-        let last_enter = session.state().activity.last_enter;
+        let last_enter = session.state().shells.last_enter;
         if let Some(last) = last_enter {
             sleep_until(last + timers::SETTLED).await;
         }
     }
-    let (mut turn, situation, ()) = Turn::take(session, &who, &Send { consent, input }, deadline).await?;
-    let (mut keys, tty) = (encode(input, &session.output.modes(), situation.pastes(input))?, situation.scene.tty);
+    let (mut turn, situation, ()) = Turn::take(session, &who, &Send { authorization, input }, deadline).await?;
+    let (mut keys, tty) = (encode(input, &session.output.modes(), situation.pastes(input))?, situation.evidence.tty);
     let all = keys.writes.concat();
-    check_intact(session, &all, situation.scene.pastes)?;
+    check_intact(session, &all, situation.evidence.pastes)?;
 
     let now = session.snapshot(None);
     let at = now.live.position(now.full_screen().map_or(&[], |screen| &screen.rows));
@@ -171,18 +177,19 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
         .enumerate()
         .map(|(at, line)| {
             let (text, end) = line.split_at(line.trim_end_matches(['\r', '\n']).len());
-            session.masker.after(if at == 0 { &situation.scene.caret.before } else { "" }, text) + end
+            session.masker.after(if at == 0 { &situation.evidence.caret.before } else { "" }, text) + end
         })
         .collect();
-    let is_secret = consent.findings.borrow_mut().secret;
+    let is_secret = authorization.findings.borrow_mut().secret;
     let echo = expect_echo(&typed, keys.enter, tty, &now.live, now.full_screen()).filter(|_| !is_secret);
     let earlier = earlier(session, &who, &situation);
     let (strokes, presses) = (strokes(all.as_bytes()), situation.presses);
-    consent.typing();
+    authorization.typing();
     session.keyboard.announce(all.as_bytes(), Some(Keys { by: who, strokes, tty, presses }));
 
     // Half a command at a shell's prompt must not wait there for somebody's Enter.
-    let tidy: &[u8] = if situation.at_shell_prompt() && (keys.pasted || one_line(&keys.text)) { b"\x03" } else { b"" };
+    let cleanup: &[u8] =
+        if situation.at_shell_prompt() && (keys.pasted || one_line(&keys.text)) { b"\x03" } else { b"" };
     let is_hidden = is_secret || matches!(situation.state(), State::FullScreen | State::Pager);
     let check = match situation.hooked() {
         _ if is_hidden || matches!(input, Input::Keys(_)) => Check::None,
@@ -190,7 +197,7 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
         Some(_) => Check::Always,
         None => Check::IfEchoed,
     };
-    let is_one_key = takes_one_key(&turn, &keys.text) && !is_secret && !situation.scene.pastes && !situation.polled;
+    let is_one_key = takes_one_key(&turn, &keys.text) && !is_secret && !situation.evidence.pastes && !situation.polled;
     let pauses = keys.writes.len() > 1 || is_one_key;
     let is_echoed = turn.awaits_echo() && !is_secret && (keys.pasted || one_line(&keys.text));
     if let [only] = &mut keys.writes[..]
@@ -205,8 +212,8 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
     for write in &keys.writes {
         if expected > 0 {
             let is_last_enter = write == "\r" && expected + 1 == all.len();
-            match wait_between(&mut turn, &situation.scene.caret, &keys.text, pauses).await {
-                Ok(()) => outrun = is_one_key && is_answered(session, &situation.scene.caret),
+            match wait_between(&mut turn, &situation.evidence.caret, &keys.text, pauses).await {
+                Ok(()) => outrun = is_one_key && is_answered(session, &situation.evidence.caret),
                 Err(error) if is_last_enter && has_ended_it(&turn, &error) => outrun = true,
                 Err(error) => stopped = Some(error),
             }
@@ -215,18 +222,18 @@ pub async fn type_in(consent: &Consent<'_>, input: &Input, deadline: Instant) ->
             }
         }
         expected += write.len();
-        let then = if expected < all.len() { tidy } else { b"" };
-        let written = turn.write_checked(write, check, [tidy, then], &mut taken).await;
+        let then = if expected < all.len() { cleanup } else { b"" };
+        let written = turn.write_checked(write, check, [cleanup, then], &mut taken).await;
         (unechoed, stopped) = (unechoed || written == Ok(false), written.err());
         if taken < expected || stopped.is_some() {
             break;
         }
     }
     if taken > 0 {
-        consent.typed(taken == all.len() && stopped.is_none());
+        authorization.typed(taken == all.len() && stopped.is_none());
     }
     if keys.enter {
-        session.state().activity.last_enter = Some(Instant::now());
+        session.state().shells.last_enter = Some(Instant::now());
     }
     match stopped {
         Some(error) if taken == 0 || (error.code == Code::Changed && !turn.target.has_entered) => Err(error.into()),
@@ -263,8 +270,8 @@ fn has_ended_it(turn: &Turn<'_>, error: &Error) -> bool {
 /// The last command whose end says nothing about what `who` is about to type.
 fn earlier(session: &Session, who: &Who, situation: &Situation) -> u64 {
     // dash gives no sign of running a line that was typed ahead, so an end could be either's.
-    let unseen = situation.shell.as_ref().is_some_and(|shell| !shell.edits) && situation.state() == State::Running;
-    let contents = session.state();
-    let latest = contents.activity.tracker.latest_by(who);
-    latest.filter(|command| command.outcome.is_some() || unseen).map_or(0, |command| command.id)
+    let keys_unseen = situation.shell.as_ref().is_some_and(|shell| !shell.edits) && situation.state() == State::Running;
+    let state = session.state();
+    let latest = state.shells.tracker.latest_by(who);
+    latest.filter(|command| command.outcome.is_some() || keys_unseen).map_or(0, |command| command.id)
 }

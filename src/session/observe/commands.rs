@@ -5,8 +5,8 @@ use tokio::time::Instant;
 use super::situation::Situation;
 use crate::model::{CommandInfo, LineNo, Outcome, Result, Resume, Span, Timed, Who};
 use crate::session::owner::Session;
-use crate::session::state::screen::Contents;
-use crate::shell::{Command, Delivery, Sight};
+use crate::session::state::screen::SessionState;
+use crate::shell::{Class, Command, Delivery};
 use crate::store;
 use crate::store::Snapshot;
 use crate::term::Masker;
@@ -55,7 +55,7 @@ fn describe(command: &Command, snapshot: &Snapshot, masker: &Masker) -> Option<C
 /// Why the person's commands aren't among them, if they aren't.
 pub fn untracked(session: &Session) -> Option<String> {
     let situation = Situation::of(session);
-    let unmarked = matches!(situation.sight(), Some(Sight::Prompt(_))) && situation.line.is_none();
+    let unmarked = matches!(situation.class(), Some(Class::Prompt(_))) && situation.line.is_none();
     let reason = match session.hooks {
         _ if situation.shell.is_some() && !unmarked => return None,
         _ if situation.polled => "no marks can be seen in this window, so the person's commands aren't tracked",
@@ -69,10 +69,10 @@ pub fn untracked(session: &Session) -> Option<String> {
 pub async fn timeline(session: &Session, count: usize) -> Result<Vec<Timed>> {
     let snapshot = session.snapshot(Some(LineNo::FIRST));
     let latest: Vec<Command> = {
-        let Contents { activity, last_output, .. } = &mut *session.state();
-        activity.tracker.stamp(None, activity.time(*last_output));
+        let SessionState { shells, last_output, .. } = &mut *session.state();
+        shells.tracker.stamp(None, shells.time(*last_output));
         let is_shown = |command: &&Command| !command.private && !matches!(command.delivery, Delivery::Refused(_));
-        activity.tracker.commands().rev().filter(is_shown).take(2 * count).cloned().collect()
+        shells.tracker.commands().rev().filter(is_shown).take(2 * count).cloned().collect()
     };
     let masker = session.masker.clone();
     let timed = move |command: &Command| {

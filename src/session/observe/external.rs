@@ -39,11 +39,11 @@ pub async fn look(session: &Session) -> Result<()> {
     session.output.copy_soon();
     let outcome = || {
         let is_private = session.keyboard.gate().mode() == Mode::Private;
-        let contents = session.state();
-        let outcome = contents.activity.looks.as_ref().and_then(|looks| looks.since(asked));
+        let state = session.state();
+        let outcome = state.shells.looks.as_ref().and_then(|looks| looks.since(asked));
         // A window that has closed is about to end its session.
         let outcome = outcome.filter(|outcome| !matches!(outcome, Err(Error { code: Code::Ended, .. })));
-        outcome.or((is_private || contents.end.is_some()).then_some(Ok(())))
+        outcome.or((is_private || state.end.is_some()).then_some(Ok(())))
     };
     let _ = tokio::time::timeout(timers::WINDOW_COPY, changes.wait_for(|| outcome().is_some())).await;
     let slow = || Error::new(Code::Busy, "the window or the clipboard is busy, so it couldn't be read; try again");

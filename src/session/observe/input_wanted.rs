@@ -9,20 +9,20 @@ use super::situation::Situation;
 use crate::model::timers;
 use crate::session::changes::Changes;
 use crate::session::owner::Session;
-use crate::shell::{Sight, Sighting};
+use crate::shell::{Class, Classification};
 
 /// The longest pause between looks. A process gives no sign when it begins to read, so a call that waits for a local one
 /// must look again.
 const LONGEST_PAUSE: Duration = Duration::from_millis(400);
 
 /// Looks at a session whenever it has gone quiet, and again for as long as that could show more.
-pub struct Lookout<'a> {
+pub struct InputWatcher<'a> {
     changes: Changes<'a>,
     /// The event that the last look followed, and when to look next unless there is another.
     after: Option<Instant>,
     due: Option<Instant>,
-    /// The sight that every look since that event has had.
-    seen: Option<Lasting<Sight>>,
+    /// The class that every look since that event has had.
+    seen: Option<Lasting<Class>>,
     /// The program's stay on the alternate screen.
     stay: Option<Lasting<u64>>,
     /// The last look of a link that is polled.
@@ -32,8 +32,8 @@ pub struct Lookout<'a> {
 /// One look.
 pub struct Look {
     pub situation: Situation,
-    /// The sighting, once it has lasted. Processes are ahead of the screen, so one look proves nothing.
-    pub sure: Option<Sighting>,
+    /// The classification, once it has lasted. Processes are ahead of the screen, so one look proves nothing.
+    pub sure: Option<Classification>,
 }
 
 /// What several looks in a row have seen. A look can stall at any point, so it is known to have lasted only from the
@@ -56,7 +56,7 @@ impl<T: PartialEq> Lasting<T> {
     }
 }
 
-impl<'a> Lookout<'a> {
+impl<'a> InputWatcher<'a> {
     pub fn new(session: &'a Session) -> Self {
         Self { changes: session.changes(), after: None, due: None, seen: None, stay: None, polled: None }
     }
@@ -65,13 +65,13 @@ impl<'a> Lookout<'a> {
     pub async fn next(&mut self, session: &Session) -> Look {
         loop {
             self.changes.mark_unchanged();
-            let polled = session.state().activity.looks.as_ref().map(|looks| looks.seen);
+            let polled = session.state().shells.looks.as_ref().map(|looks| looks.seen);
             // Nothing is known of the time since the link's own look.
             if polled.is_some() {
                 if std::mem::replace(&mut self.polled, polled) != polled {
                     let situation = Situation::of(session);
                     return Look {
-                        sure: situation.sighting.filter(|sighting| situation.quiet >= sighting.quiet),
+                        sure: situation.classified.filter(|classified| situation.quiet >= classified.quiet),
                         situation,
                     };
                 }
@@ -79,8 +79,8 @@ impl<'a> Lookout<'a> {
                 continue;
             }
             let (last_event, full_screen) = {
-                let contents = session.state();
-                (contents.last_output.max(contents.activity.last_input), contents.emulator.full_screen())
+                let state = session.state();
+                (state.last_output.max(state.shells.last_input), state.emulator.full_screen())
             };
             let (stay, now) = (session.output.stay().filter(|_| full_screen), Instant::now());
             self.stay = stay.map(|stay| Lasting::after(self.stay, stay, now..now));
@@ -105,20 +105,20 @@ impl<'a> Lookout<'a> {
     fn look(&mut self, session: &Session, restless: bool) -> Look {
         let (start, situation, now) = (Instant::now(), Situation::of(session), Instant::now());
         self.seen =
-            situation.sight().filter(|_| !situation.behind).map(|sight| Lasting::after(self.seen, sight, start..now));
-        let seen = situation.sighting.zip(self.seen);
-        let has_lasted = seen.is_some_and(|(sighting, seen)| seen.has_lasted(sighting.quiet));
+            situation.class().filter(|_| !situation.behind).map(|class| Lasting::after(self.seen, class, start..now));
+        let seen = situation.classified.zip(self.seen);
+        let has_lasted = seen.is_some_and(|(classified, seen)| seen.has_lasted(classified.quiet));
         let unchanged = self.after == Some(situation.last_event);
-        let is_sure = (unchanged && has_lasted) || (restless && situation.scene.caret.full_screen);
+        let is_sure = (unchanged && has_lasted) || (restless && situation.evidence.caret.full_screen);
         let pause = situation.quiet.clamp(timers::OUTPUT_PAUSE, LONGEST_PAUSE);
-        let is_visible = !situation.scene.is_far() && !situation.scene.caret.full_screen;
+        let is_visible = !situation.evidence.is_far() && !situation.evidence.caret.full_screen;
         let may_change = is_visible || situation.quiet < timers::TEXT_SETTLED;
         self.due = match seen {
-            Some((sighting, seen)) if !is_sure => Some((seen.since + sighting.quiet).min(now + pause)),
+            Some((classified, seen)) if !is_sure => Some((seen.since + classified.quiet).min(now + pause)),
             _ => (may_change && situation.line.is_none() && !(is_sure && is_visible)).then_some(now + pause),
         };
         self.stay.take_if(|_| restless);
-        Look { sure: situation.sighting.filter(|_| is_sure), situation }
+        Look { sure: situation.classified.filter(|_| is_sure), situation }
     }
 }
 

@@ -7,10 +7,10 @@ use crate::model::{
     is_relay, timers, visible,
 };
 use crate::session::owner::Session;
-use crate::session::state::screen::Contents;
-use crate::session::state::shell::{Activity, typed_line};
+use crate::session::state::screen::SessionState;
+use crate::session::state::shell::{ShellState, typed_line};
 use crate::shell;
-use crate::shell::{Command, Kind, Phase, Program, Sight, markers, text};
+use crate::shell::{Class, Command, Kind, Phase, Program, markers, text};
 use crate::term::Emulator;
 
 /// How many lines above the cursor ssh's last words may be. A prompt can take several.
@@ -34,8 +34,8 @@ pub fn known_by(line: &str) -> String {
 }
 
 /// The open commands that lead to another machine, and the last line on which such a connection has broken.
-fn hops(activity: &mut Activity, emulator: &Emulator) -> (Vec<u64>, Option<LineNo>) {
-    let (live, Activity { tracker, connections, .. }) = (emulator.live(), activity);
+fn hops(shells: &mut ShellState, emulator: &Emulator) -> (Vec<u64>, Option<LineNo>) {
+    let (live, ShellState { tracker, connections, .. }) = (emulator.live(), shells);
     connections.retain(|&id| tracker.command(id).is_some());
     for command in tracker.commands().filter(|command| command.outcome.is_none()) {
         let line = command.text.as_deref().or_else(|| Some(typed_line(command, &live)?.1));
@@ -55,31 +55,31 @@ fn hops(activity: &mut Activity, emulator: &Emulator) -> (Vec<u64>, Option<LineN
 
 /// What would read a key, where no hooked shell is at its prompt.
 fn recipient(session: &Session, situation: &Situation) -> Recipient {
-    let (scene, caret) = (&situation.scene, &situation.scene.caret);
+    let (evidence, caret) = (&situation.evidence, &situation.evidence.caret);
     let has_status_line =
         || session.state().emulator.screen().rows.last().is_some_and(|row| markers::is_status_line(row));
-    let is_multiplexer = caret.full_screen && (scene.is_multiplexer() || (scene.is_far() && has_status_line()));
-    let sighting = if is_multiplexer { situation.within_multiplexer(false) } else { situation.sighting };
+    let is_multiplexer = caret.full_screen && (evidence.is_multiplexer() || (evidence.is_far() && has_status_line()));
+    let classified = if is_multiplexer { situation.within_multiplexer(false) } else { situation.classified };
     let looks = [text::is_question, text::is_password, text::ends_like_a_question];
-    let has_stood = || situation.quiet >= timers::LINE_STANDS || looks.iter().any(|looks| looks(&caret.before));
-    match sighting.map(|sighting| (sighting.sight, sighting.quiet <= situation.quiet.max(timers::PAUSED))) {
-        Some((Sight::Prompt(Program::Shell), _)) => Recipient::Shell,
-        Some((Sight::Prompt(_) | Sight::Continuation, true)) => Recipient::Repl,
+    let is_steady = || situation.quiet >= timers::LINE_STANDS || looks.iter().any(|looks| looks(&caret.before));
+    match classified.map(|classified| (classified.class, classified.quiet <= situation.quiet.max(timers::PAUSED))) {
+        Some((Class::Prompt(Program::Shell), _)) => Recipient::Shell,
+        Some((Class::Prompt(_) | Class::Continuation, true)) => Recipient::Repl,
         // A draft hides what it was typed at.
         _ if situation.holder.is_some() && (is_multiplexer || !caret.full_screen) => {
-            let may_be_shell = scene.is_far() || Kind::interactive(&scene.foreground.words).is_some();
+            let may_be_shell = evidence.is_far() || Kind::interactive(&evidence.foreground.words).is_some();
             if may_be_shell { Recipient::Unknown } else { Recipient::Program }
         }
-        Some((Sight::Question | Sight::Password, _)) if !caret.is_blank() && has_stood() => Recipient::Question,
-        Some((Sight::Prompt(_) | Sight::Continuation, false)) => Recipient::Unknown,
+        Some((Class::Question | Class::Password, _)) if !caret.is_blank() && is_steady() => Recipient::Question,
+        Some((Class::Prompt(_) | Class::Continuation, false)) => Recipient::Unknown,
         Some(_) => Recipient::Program,
         // It has yet to begin to read.
         None if text::is_question(&caret.before) => Recipient::Question,
         None if is_multiplexer => Recipient::Unknown,
-        None if situation.quiet >= timers::PAUSED && (situation.current.is_some() || scene.is_busy()) => {
+        None if situation.quiet >= timers::PAUSED && (situation.current.is_some() || evidence.is_busy()) => {
             Recipient::Program
         }
-        None if situation.current.is_some() && scene.foreground.waiting == Waiting::Reading => Recipient::Program,
+        None if situation.current.is_some() && evidence.foreground.waiting == Waiting::Reading => Recipient::Program,
         None => Recipient::Unknown,
     }
 }
@@ -90,10 +90,10 @@ pub fn of(session: &Session, situation: &Situation) -> Whereabouts {
 }
 
 fn find(session: &Session, situation: &Situation) -> Whereabouts {
-    let (job, caret) = (situation.job, &situation.scene.caret);
+    let (job, caret) = (situation.job, &situation.evidence.caret);
     let shell = situation.shell.as_ref().filter(|shell| shell.serial.is_some() && shell.prompts > 0);
     let is_home = shell.is_some_and(|shell| job == Some(shell.login.pid));
-    let prompt_job = session.state().activity.prompt_job;
+    let prompt_job = session.state().shells.prompt_job;
     let is_idle = situation.hooked().is_some()
         || shell.is_some_and(|shell| {
             (is_home || job == prompt_job)
@@ -103,17 +103,14 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
     let recipient = if is_idle { Recipient::Shell } else { recipient(session, situation) };
     let is_connected = || match situation.hooked() {
         Some(_) => !is_home && session.tty.foreground().is_connection(),
-        None => situation.scene.is_far() && situation.scene.foreground.is_connection(),
+        None => situation.evidence.is_far() && situation.evidence.foreground.is_connection(),
     };
     let (connection, stay, text) = (job.filter(|_| is_connected()), session.output.stay(), known_by(&situation.prompt));
-    let is_unhooked_here = recipient == Recipient::Shell && !is_idle && !situation.scene.is_far();
+    let is_unhooked_here = recipient == Recipient::Shell && !is_idle && !situation.evidence.is_far();
     let folder = is_unhooked_here.then(|| session.tty.folder()).flatten();
-    let Contents { activity, emulator, .. } = &mut *session.state();
-    let (hops, broke) = if is_home && is_idle && activity.connections.is_empty() {
-        Default::default()
-    } else {
-        hops(activity, emulator)
-    };
+    let SessionState { shells, emulator, .. } = &mut *session.state();
+    let (hops, broke) =
+        if is_home && is_idle && shells.connections.is_empty() { Default::default() } else { hops(shells, emulator) };
     let (place, within) = match (shell, recipient) {
         (Some(shell), _) if is_idle => (Place::Shell(shell.login.clone()), shell.within),
         (_, Recipient::Shell | Recipient::Repl) => (Place::Prompt(text.clone()), situation.enclosing),
@@ -126,7 +123,7 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
         place,
         within,
         job,
-        command: activity.tracker.last_id(),
+        command: shells.tracker.last_id(),
         recipient,
         line: if caret.full_screen { emulator.live().cursor_line } else { caret.line },
         row: caret.full_screen.then_some(caret.line),
@@ -135,7 +132,7 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
         stay,
         connection,
         // `ssh HOST COMMAND` leaves the terminal in line mode, and the prompt where it is.
-        hops: if situation.scene.line_mode() { Vec::new() } else { hops },
+        hops: if situation.evidence.line_mode() { Vec::new() } else { hops },
         broke,
         ..situation.counts.clone()
     }
@@ -149,7 +146,7 @@ pub fn whereabouts_now(session: &Session) -> Whereabouts {
 /// The terminal as it is, taken to be at the prompt of `place`.
 pub fn whereabouts_at(session: &Session, place: Place) -> Whereabouts {
     let now = whereabouts_now(session);
-    let tracker = &session.state().activity.tracker;
+    let tracker = &session.state().shells.tracker;
     let within = match &place {
         Place::Shell(login) if login.pid != 0 => tracker.shell().and_then(|shell| shell.within),
         _ => tracker.enclosing().map(|command| command.id),
@@ -164,15 +161,15 @@ pub fn whereabouts_at(session: &Session, place: Place) -> Whereabouts {
 /// Forgets the hooked shells of another machine once a local shell without marks has the terminal again.
 pub fn forget_ended_shells(session: &Session) {
     let link = &session.tty;
-    let pid = session.state().activity.tracker.shells().first().map_or(0, |shell| shell.login.pid);
+    let pid = session.state().shells.tracker.shells().first().map_or(0, |shell| shell.login.pid);
     if pid == 0 || pid == session.pid || link.job().is_none_or(|job| job == pid) {
         return;
     }
     // ssh is still there if it has only been suspended.
     let is_its = |process: &Process| process.pid == pid || process.names.iter().any(|name| is_relay(name));
     if Kind::interactive(&link.foreground().words).is_some() && !link.processes().iter().any(is_its) {
-        let Contents { activity, emulator, .. } = &mut *session.state();
-        activity.tracker.leave_all(&emulator.caret());
+        let SessionState { shells, emulator, .. } = &mut *session.state();
+        shells.tracker.leave_all(&emulator.caret());
         session.announce();
     }
 }
@@ -180,7 +177,7 @@ pub fn forget_ended_shells(session: &Session) {
 /// The end of what had the terminal `then`, if it has ended.
 pub fn gone(session: &Session, then: &Whereabouts) -> Option<Gone> {
     let is_job_gone = then.job.is_some_and(|job| !session.tty.has_job(job));
-    let tracker = &session.state().activity.tracker;
+    let tracker = &session.state().shells.tracker;
     let within = then.within.map(|id| tracker.command(id));
     let has_ended = within.is_some_and(|command| command.is_none_or(|command| command.outcome.is_some()));
     let is_left = matches!(&then.place, Place::Shell(login) if login.pid != 0 && !tracker.has(login));
@@ -201,11 +198,11 @@ pub enum Sent {
 pub fn check(session: &Session, who: &Who, sent: Sent, then: &Whereabouts, now: &Whereabouts) -> Result<()> {
     let gone = gone(session, then);
     let change = {
-        let moves = &session.state().activity.moves;
+        let key_history = &session.state().shells.key_history;
         match sent {
-            Sent::Keys => moves.for_keys(who, then, now, gone),
-            Sent::Interrupt if now.recipient != Recipient::Shell => moves.for_keys(who, then, now, gone),
-            Sent::Command | Sent::Interrupt => moves.for_command(who, then, now, gone),
+            Sent::Keys => key_history.for_keys(who, then, now, gone),
+            Sent::Interrupt if now.recipient != Recipient::Shell => key_history.for_keys(who, then, now, gone),
+            Sent::Command | Sent::Interrupt => key_history.for_command(who, then, now, gone),
         }
     };
     let why = match change {

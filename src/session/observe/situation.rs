@@ -9,7 +9,7 @@ use crate::gate::EmptyPrompt;
 use crate::model::{Caret, Discipline, Input, Need, State, Want, Whereabouts, Who, timers};
 use crate::session::owner::Session;
 use crate::session::state::shell::typed_line;
-use crate::shell::{Kind, Phase, Program, Scene, Shell, Sight, Sighting, repl, text};
+use crate::shell::{Class, Classification, Evidence, Kind, Phase, Program, Shell, repl, text};
 use crate::term::Live;
 
 /// No boot prints as few lines as this.
@@ -17,7 +17,7 @@ const STRAY_LINES: usize = 3;
 
 /// Where the cursor is, at the prompt of a shell with marks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Line {
+pub enum PromptLine {
     Empty,
     /// There is text after the prompt.
     Occupied,
@@ -29,18 +29,18 @@ pub enum Line {
 
 /// A session at one moment.
 pub struct Situation {
-    pub scene: Scene,
+    pub evidence: Evidence,
     /// The innermost shell with marks, and its line if it is at its prompt.
     pub shell: Option<Shell>,
-    pub line: Option<Line>,
+    pub line: Option<PromptLine>,
     /// What the program is waiting for, where marks don't say.
-    pub sighting: Option<Sighting>,
+    pub classified: Option<Classification>,
     /// The cursor's line up to the cursor, or else a prompt that only log lines have followed.
     pub prompt: String,
     /// Who has an unfinished line.
     pub holder: Option<Who>,
     /// Who has pressed keys since a prompt was last seen to answer, and how long ago the person did.
-    pub stirred: Option<Who>,
+    pub pressed_by: Option<Who>,
     pub since_person: Option<Duration>,
     pub presses: u64,
     /// The innermost command that hasn't ended, and whose it is.
@@ -59,27 +59,31 @@ pub struct Situation {
     /// Whether there is output that has yet to be drawn.
     pub behind: bool,
     /// Whether the person may have pressed keys that weren't seen.
-    pub unseen: bool,
+    pub keys_unseen: bool,
     /// Whether its text is only copied now and then, without blanks at a line's end.
     pub polled: bool,
     agent_passwords: bool,
 }
 
-fn line_at(shell: &Shell, caret: &Caret, drawn: bool) -> Option<Line> {
+fn line_at(shell: &Shell, caret: &Caret, drawn: bool) -> Option<PromptLine> {
     if shell.phase != Phase::Prompt || caret.full_screen {
         None
     } else if shell.is_drawing() {
-        Some(Line::Drawing)
+        Some(PromptLine::Drawing)
     } else if !shell.prompt_ends_there {
         Some(match (drawn, caret.is_blank()) {
-            (false, _) => Line::Drawing,
-            (true, true) => Line::Displaced,
-            (true, false) => Line::Empty,
+            (false, _) => PromptLine::Drawing,
+            (true, true) => PromptLine::Displaced,
+            (true, false) => PromptLine::Empty,
         })
     } else if caret.line == shell.prompt.line {
-        Some(if caret.before == shell.prompt.before && caret.ends_line() { Line::Empty } else { Line::Occupied })
+        Some(if caret.before == shell.prompt.before && caret.ends_line() {
+            PromptLine::Empty
+        } else {
+            PromptLine::Occupied
+        })
     } else {
-        (caret.before.is_empty() && caret.after.is_empty()).then_some(Line::Displaced)
+        (caret.before.is_empty() && caret.after.is_empty()).then_some(PromptLine::Displaced)
     }
 }
 
@@ -97,13 +101,13 @@ impl Situation {
             (session.output.modes().bracketed_paste(), session.tty.discipline(), session.tty.job());
         // After the OS has been asked, so that the screen is no older than its answers.
         session.draw();
-        let contents = session.state();
-        let (activity, caret, now) = (&contents.activity, contents.emulator.caret(), Instant::now());
-        let last_event = contents.last_output.max(activity.last_input);
-        let behind = session.output.is_ahead_of(contents.drawn);
-        let quiet_until = if behind { last_event } else { activity.looks.as_ref().map_or(now, |looks| looks.seen) };
+        let state = session.state();
+        let (shells, caret, now) = (&state.shells, state.emulator.caret(), Instant::now());
+        let last_event = state.last_output.max(shells.last_input);
+        let behind = session.output.is_ahead_of(state.drawn);
+        let quiet_until = if behind { last_event } else { shells.looks.as_ref().map_or(now, |looks| looks.seen) };
         let quiet = quiet_until.saturating_duration_since(last_event);
-        let shell = activity.tracker.shell().cloned();
+        let shell = shells.tracker.shell().cloned();
         // fish prints its mark before its prompt. Without bracketed paste as a sign, it is ready once it has shown
         // something and paused, or has shown nothing for longer.
         let drawn = quiet
@@ -115,81 +119,81 @@ impl Situation {
                 timers::OUTPUT_PAUSE
             };
         // If another job has the terminal, the prompt that we know of has gone, with its ssh.
-        let line =
-            shell.as_ref().filter(|_| job == activity.prompt_job).and_then(|shell| line_at(shell, &caret, drawn));
+        let line = shell.as_ref().filter(|_| job == shells.prompt_job).and_then(|shell| line_at(shell, &caret, drawn));
         let line = line.filter(|&line| {
-            line != Line::Displaced
+            line != PromptLine::Displaced
                 || !session.link.noisy
-                || shell.as_ref().is_some_and(|shell| is_still_there(shell, &contents.emulator.live()))
+                || shell.as_ref().is_some_and(|shell| is_still_there(shell, &state.emulator.live()))
         });
         // A program that was killed, as when ssh drops, leaves bracketed paste on for one that doesn't know it.
         let knows_no_paste = tty.is_some_and(Discipline::is_line_mode)
             || (line.is_some() && shell.as_ref().is_some_and(|shell| shell.serial.is_some() && shell.kind == Kind::Sh));
         // A paste is echoed only at its end, too late for a line that is paced.
         let pastes = pastes && !knows_no_paste && session.link.pace.is_none_or(|pace| !pace.checks_echo);
-        let lines = if line.is_none() && !caret.full_screen { contents.emulator.live().lines } else { Vec::new() };
-        let enclosing = activity.tracker.enclosing().filter(|command| command.outcome.is_none());
-        let typed = |command| typed_line(command, &contents.emulator.live()).map(|(_, typed)| typed.to_owned());
+        let lines = if line.is_none() && !caret.full_screen { state.emulator.live().lines } else { Vec::new() };
+        let enclosing = shells.tracker.enclosing().filter(|command| command.outcome.is_none());
+        let typed = |command| typed_line(command, &state.emulator.live()).map(|(_, typed)| typed.to_owned());
         let launched_by = enclosing.and_then(|command| command.text.clone().or_else(|| typed(command)));
         let mut situation = Self {
-            scene: Scene {
+            evidence: Evidence {
                 caret,
                 pastes,
-                may_paste: activity.unseen.is_some(),
+                may_paste: shells.screen_drafts.is_some(),
                 tty,
                 running: enclosing.is_some(),
                 launched_by,
-                ..Scene::default()
+                ..Evidence::default()
             },
             shell,
             line,
-            sighting: None,
+            classified: None,
             prompt: String::new(),
             holder: None,
-            stirred: activity.turns.stirred.clone(),
-            since_person: activity.turns.person_at.map(|at| activity.time(now).saturating_sub(at)),
-            presses: activity.presses,
-            current: activity.tracker.current().map(|command| (command.id, command.by.clone())),
+            pressed_by: shells.drafts.pressed_by.clone(),
+            since_person: shells.drafts.person_at.map(|at| shells.time(now).saturating_sub(at)),
+            presses: shells.presses,
+            current: shells.tracker.current().map(|command| (command.id, command.by.clone())),
             enclosing: enclosing.map(|command| command.id),
             job,
-            counts: activity.moves.counts(),
+            counts: shells.key_history.counts(),
             here: OnceCell::new(),
             last_event,
             quiet,
-            needs_asking: activity.tracker.needs_asking() && job == activity.prompt_job,
+            needs_asking: shells.tracker.needs_asking() && job == shells.prompt_job,
             behind,
-            unseen: activity.unseen.is_some(),
-            polled: activity.looks.is_some(),
+            keys_unseen: shells.screen_drafts.is_some(),
+            polled: shells.looks.is_some(),
             agent_passwords: session.agent_passwords,
         };
-        drop(contents);
+        drop(state);
         if situation.hooked().is_none() {
-            situation.scene.foreground = session.tty.foreground();
+            situation.evidence.foreground = session.tty.foreground();
             // Any output can hold OSC 133.
-            situation.line.take_if(|_| situation.scene.is_busy() && situation.scene.line_mode());
+            situation.line.take_if(|_| situation.evidence.is_busy() && situation.evidence.line_mode());
             let ending = situation.shell.as_ref().is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)));
             // A hooked shell is about to draw its own prompt.
             let lag = if ending { timers::PAUSED } else { Duration::ZERO };
-            situation.sighting = situation.scene.sighting().map(|seen| Sighting { quiet: seen.quiet.max(lag), ..seen });
+            situation.classified =
+                situation.evidence.classify().map(|seen| Classification { quiet: seen.quiet.max(lag), ..seen });
         }
-        situation.prompt.clone_from(&situation.scene.caret.before);
+        situation.prompt.clone_from(&situation.evidence.caret.before);
         situation.look_behind_logs(&lines);
         situation.holder = situation.find_holder(session, job);
         situation
     }
 
     fn look_behind_logs(&mut self, lines: &[String]) {
-        let Some((_, prompt)) = repl::before_logs(lines).filter(|_| !self.scene.is_busy()) else { return };
+        let Some((_, prompt)) = repl::before_logs(lines).filter(|_| !self.evidence.is_busy()) else { return };
         // A line that the cursor has left has lost its last blank.
         for before in [format!("{prompt} "), prompt.into()] {
-            let sighting = Scene {
+            let classified = Evidence {
                 caret: Caret { before: before.clone(), ..Caret::default() },
                 running: true,
-                ..Scene::default()
+                ..Evidence::default()
             }
-            .sighting();
-            if let Some(Sighting { sight: Sight::Prompt(Program::Shell | Program::Other), .. }) = sighting {
-                (self.sighting, self.prompt) = (sighting, before);
+            .classify();
+            if let Some(Classification { class: Class::Prompt(Program::Shell | Program::Other), .. }) = classified {
+                (self.classified, self.prompt) = (classified, before);
             }
         }
     }
@@ -207,102 +211,108 @@ impl Situation {
     /// Whether `tty` shows that a hooked shell's editor has taken a line, though no mark has yet said so.
     pub fn has_left_editor(&self, tty: Option<Discipline>) -> bool {
         let edits = |shell: &Shell| shell.edits && shell.kind != Kind::Sh;
-        self.line == Some(Line::Displaced)
+        self.line == Some(PromptLine::Displaced)
             && self.hooked().is_some_and(edits)
             && tty.is_some_and(Discipline::is_line_mode)
     }
 
-    pub fn sight(&self) -> Option<Sight> {
-        self.sighting.map(|sighting| sighting.sight)
+    pub fn class(&self) -> Option<Class> {
+        self.classified.map(|classified| classified.class)
     }
 
-    /// Whether the sight is a prompt, be it a first or a continuation prompt.
+    /// Whether the class is a prompt, be it a first or a continuation prompt.
     pub fn sees_prompt(&self) -> bool {
-        matches!(self.sight(), Some(Sight::Prompt(_) | Sight::Continuation))
+        matches!(self.class(), Some(Class::Prompt(_) | Class::Continuation))
     }
 
-    /// The sight, if the terminal has been quiet for long enough to trust it.
-    pub fn settled_sight(&self) -> Option<Sight> {
-        self.sighting.filter(|sighting| self.quiet >= sighting.quiet).map(|sighting| sighting.sight)
+    /// The class, if the terminal has been quiet for long enough to trust it.
+    pub fn settled_class(&self) -> Option<Class> {
+        self.classified.filter(|classified| self.quiet >= classified.quiet).map(|classified| classified.class)
     }
 
     fn find_holder(&self, session: &Session, job: Option<u32>) -> Option<Who> {
-        let scene = &self.scene;
-        let marked = self.shell.as_ref().filter(|shell| self.line == Some(Line::Empty) && shell.prompt_ends_there);
-        let seen = self.line == Some(Line::Empty) || matches!(self.sight(), Some(Sight::Prompt(_)));
-        let prompt = match marked {
-            Some(shell) => Some(EmptyPrompt { marked: true, edits: shell.edits }),
-            None => (seen && scene.caret.ends_line() && text::ends_like_a_prompt(&scene.caret.before))
-                .then(|| EmptyPrompt { marked: false, edits: scene.pastes || !(scene.is_far() || scene.line_mode()) }),
-        };
-        let contents = session.state();
-        let activity = &contents.activity;
-        let by_keys = activity.turns.holder(&scene.caret, prompt, scene.pastes, activity.time(Instant::now()));
+        let evidence = &self.evidence;
+        let marked =
+            self.shell.as_ref().filter(|shell| self.line == Some(PromptLine::Empty) && shell.prompt_ends_there);
+        let seen = self.line == Some(PromptLine::Empty) || matches!(self.class(), Some(Class::Prompt(_)));
+        let prompt =
+            match marked {
+                Some(shell) => Some(EmptyPrompt { marked: true, edits: shell.edits }),
+                None => (seen && evidence.caret.ends_line() && text::ends_like_a_prompt(&evidence.caret.before)).then(
+                    || EmptyPrompt {
+                        marked: false,
+                        edits: evidence.pastes || !(evidence.is_far() || evidence.line_mode()),
+                    },
+                ),
+            };
+        let state = session.state();
+        let shells = &state.shells;
+        let by_keys = shells.drafts.holder(&evidence.caret, prompt, evidence.pastes, shells.time(Instant::now()));
         let reading =
-            self.shell.as_ref().filter(|shell| shell.serial.is_some() && !scene.caret.full_screen).is_some_and(
+            self.shell.as_ref().filter(|shell| shell.serial.is_some() && !evidence.caret.full_screen).is_some_and(
                 |shell| shell.phase == Phase::More || (shell.phase == Phase::Entered && shell.kind != Kind::Sh),
             );
         let typing = session.person.is_typing();
-        let by_screen = activity.drafter(self, &contents.emulator, job, typing);
+        let by_screen = shells.drafter(self, &state.emulator, job, typing);
         let by_marks = match self.line {
-            Some(Line::Occupied) => self.stirred.as_ref(),
+            Some(PromptLine::Occupied) => self.pressed_by.as_ref(),
             _ => self.current.as_ref().filter(|_| reading && !self.needs_asking).map(|(_, by)| by),
         };
         [by_screen.as_ref(), by_keys, by_marks].into_iter().flatten().min_by_key(|&who| *who != Who::Person).cloned()
     }
 
     pub fn state(&self) -> State {
-        let waits = self.sighting.filter(|sighting| !sighting.by_text || self.quiet >= sighting.quiet);
-        match waits.map(|sighting| sighting.sight) {
-            Some(Sight::Password) => State::Password,
-            Some(Sight::FullScreen) => State::FullScreen,
-            Some(Sight::Pager | Sight::More) => State::Pager,
+        let waits = self.classified.filter(|classified| !classified.by_text || self.quiet >= classified.quiet);
+        match waits.map(|classified| classified.class) {
+            Some(Class::Password) => State::Password,
+            Some(Class::FullScreen) => State::FullScreen,
+            Some(Class::Pager | Class::More) => State::Pager,
             _ if self.holder == Some(Who::Person) => State::PersonTyping,
             _ if self.line.is_some() => State::Prompt,
-            Some(Sight::Prompt(_) | Sight::Continuation) => State::Prompt,
-            Some(Sight::Question) => State::Question,
-            None if self.current.is_some() || self.scene.is_busy() => State::Running,
+            Some(Class::Prompt(_) | Class::Continuation) => State::Prompt,
+            Some(Class::Question) => State::Question,
+            None if self.current.is_some() || self.evidence.is_busy() => State::Running,
             None => State::Unknown,
         }
     }
 
-    /// What the program needs, taking `sighting` as true.
-    pub fn need(&self, sighting: Sighting) -> Need {
-        let want = match sighting.sight {
-            Sight::Prompt(_) | Sight::Continuation => Want::NewPrompt,
-            Sight::Password => Want::Password,
-            Sight::Question => Want::Question,
-            Sight::Pager | Sight::More => Want::Pager,
-            Sight::FullScreen => Want::FullScreen,
+    /// What the program needs, taking `classified` as true.
+    pub fn need(&self, classified: Classification) -> Need {
+        let want = match classified.class {
+            Class::Prompt(_) | Class::Continuation => Want::NewPrompt,
+            Class::Password => Want::Password,
+            Class::Question => Want::Question,
+            Class::Pager | Class::More => Want::Pager,
+            Class::FullScreen => Want::FullScreen,
         };
-        let Caret { line, before, .. } = &self.scene.caret;
+        let Caret { line, before, .. } = &self.evidence.caret;
         let text = before[before.ceil_char_boundary(before.len().saturating_sub(200))..].into();
-        let (by_text, continues) = (sighting.by_text, sighting.sight == Sight::Continuation);
+        let (by_text, continues) = (classified.by_text, classified.class == Class::Continuation);
         Need { want, line: *line, text, by_text, continues, agent_passwords: self.agent_passwords }
     }
 
     /// The same terminal, as the shell in a tmux or screen within it has it.
-    pub fn within_multiplexer(&self, running: bool) -> Option<Sighting> {
-        let caret = Caret { full_screen: false, ..self.scene.caret.clone() };
-        Scene { caret, running, ..Scene::default() }.sighting()
+    pub fn within_multiplexer(&self, running: bool) -> Option<Classification> {
+        let caret = Caret { full_screen: false, ..self.evidence.caret.clone() };
+        Evidence { caret, running, ..Evidence::default() }.classify()
     }
 
     /// Whether what has the terminal is a command of `who`'s, and not a shell or a program that it has led to.
     pub fn runs_for(&self, who: &Who) -> bool {
         self.current.as_ref().is_some_and(|(_, by)| by.is_with(who))
-            && !self.scene.caret.full_screen
+            && !self.evidence.caret.full_screen
             && !self.sees_prompt()
     }
 
     /// Whether `input` may be pasted. An editor takes a paste as text, whatever its mode, so it gets one only on request.
     pub fn pastes(&self, input: &Input) -> bool {
-        let is_prompt = |seen: Sighting| matches!(seen.sight, Sight::Prompt(_) | Sight::Continuation);
-        let takes_keys = matches!(self.sight(), Some(Sight::FullScreen | Sight::Pager))
-            && !(self.scene.is_multiplexer() && self.within_multiplexer(false).is_some_and(is_prompt));
-        self.scene.pastes && (!takes_keys || matches!(input, Input::Text { paste: true, .. }))
+        let is_prompt = |seen: Classification| matches!(seen.class, Class::Prompt(_) | Class::Continuation);
+        let takes_keys = matches!(self.class(), Some(Class::FullScreen | Class::Pager))
+            && !(self.evidence.is_multiplexer() && self.within_multiplexer(false).is_some_and(is_prompt));
+        self.evidence.pastes && (!takes_keys || matches!(input, Input::Text { paste: true, .. }))
     }
 
     pub fn at_shell_prompt(&self) -> bool {
-        self.hooked().is_some() || self.settled_sight() == Some(Sight::Prompt(Program::Shell))
+        self.hooked().is_some() || self.settled_class() == Some(Class::Prompt(Program::Shell))
     }
 }

@@ -8,7 +8,7 @@ use crate::shell::Kind;
 
 /// Whether the terminal may have moved on since its text was last copied.
 fn is_stale(session: &Session) -> bool {
-    session.state().activity.looks.as_ref().is_some_and(Looks::is_stale)
+    session.state().shells.looks.as_ref().is_some_and(Looks::is_stale)
 }
 
 /// What the session is doing, as results and listings give it.
@@ -26,7 +26,8 @@ pub fn reported_state(session: &Session) -> State {
     } else {
         let situation = Situation::of(session);
         // A spawned line is the session's one command, unless it has led to a shell.
-        let is_command = || !situation.scene.is_far() && Kind::interactive(&situation.scene.foreground.words).is_none();
+        let is_command =
+            || !situation.evidence.is_far() && Kind::interactive(&situation.evidence.foreground.words).is_none();
         match situation.state() {
             State::Unknown if session.owner == Owner::Agent && situation.shell.is_none() && is_command() => {
                 State::Running

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until};
 
 use super::external::Watch;
-use super::input_wanted::{Look, Lookout};
+use super::input_wanted::{InputWatcher, Look};
 use super::situation::Situation;
 use crate::model::{Found, Need, Outcome, Own, Report, Result, Span, Wait, Waited, Want, Who, timers};
 use crate::session::input::password;
@@ -49,8 +49,8 @@ impl Seeker {
 
 /// The reader's latest command, unless it has been told how that ended.
 fn own_command(session: &Session, own: &Own) -> Option<Command> {
-    let (who, contents) = (Who::Agent(own.reader.clone()), session.state());
-    let latest = contents.activity.tracker.latest_by(&who);
+    let (who, state) = (Who::Agent(own.reader.clone()), session.state());
+    let latest = state.shells.tracker.latest_by(&who);
     latest.filter(|command| command.id > own.ended).cloned()
 }
 
@@ -71,13 +71,13 @@ fn own_need(session: &Session, own: &Own, command: Option<&Command>, look: &Look
         return asks.then_some(Report { id: 0, outcome: Outcome::Needs(need) });
     };
     let is_current = situation.current.as_ref().is_some_and(|(id, _)| *id == command.id);
-    let caret = &situation.scene.caret;
+    let caret = &situation.evidence.caret;
     let begun = command.started || caret.full_screen || caret.line > command.typed_at.0;
     let need = situation.need(sure.filter(|_| is_current && begun)?);
     // A prompt that has yet to echo an agent's keys is the one at which those were typed.
     let is_unanswered = {
-        let contents = session.state();
-        matches!(situation.stirred, Some(Who::Agent(_))) && contents.activity.last_input > contents.last_output
+        let state = session.state();
+        matches!(situation.pressed_by, Some(Who::Agent(_))) && state.shells.last_input > state.last_output
     };
     if need.want == Want::NewPrompt && is_unanswered {
         return None;
@@ -96,7 +96,7 @@ pub fn news(session: &Session, reader: &str, need: Need, told: Option<&Need>) ->
 fn awaits_password(session: &Session, own: Option<&Own>) -> bool {
     let Some(own) = own.filter(|_| !session.agent_passwords) else { return false };
     let situation = Situation::of(session);
-    let need = password::sighting(session, &situation).map(|sighting| situation.need(sighting));
+    let need = password::classify(session, &situation).map(|classified| situation.need(classified));
     need.is_some_and(|need| {
         !need.is_news(own.told.as_ref()) || password::was_refused(session, &Who::Agent(own.reader.clone()), &need)
     })
@@ -105,7 +105,7 @@ fn awaits_password(session: &Session, own: Option<&Own>) -> bool {
 pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
     let (start, deadline) = (Instant::now(), deadline(wait.timeout_ms));
     let idle = wait.idle_ms.filter(|&ms| ms <= wait.timeout_ms).map(Duration::from_millis);
-    let (mut changes, mut lookout, own) = (session.changes(), Lookout::new(session), wait.own.take());
+    let (mut changes, mut watcher, own) = (session.changes(), InputWatcher::new(session), wait.own.take());
     let mut seeker = Seeker::new(session, wait)?;
     let (mut waited, mut watch) = (Waited::default(), Watch::new(session));
     loop {
@@ -118,9 +118,9 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
         let now = Instant::now();
         // These are read before the search, so that all the output before an end has been searched.
         let last_output = {
-            let contents = session.state();
-            waited.end = contents.end;
-            if session.output.is_ahead_of(contents.drawn) { now } else { contents.last_output }
+            let state = session.state();
+            waited.end = state.end;
+            if session.output.is_ahead_of(state.drawn) { now } else { state.last_output }
         };
         if let Some(seeker) = &mut seeker {
             waited.found = seeker.seek(session, deadline, |_| {}).await?;
@@ -146,7 +146,7 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
         let command = own.as_ref().and_then(|own| own_command(session, own));
         tokio::select! {
         biased;
-                    look = lookout.next(session), if command.is_some() || own.as_ref().is_some_and(|own| own.program) => {
+                    look = watcher.next(session), if command.is_some() || own.as_ref().is_some_and(|own| own.program) => {
                         waited.report = own.as_ref().and_then(|own| own_need(session, own, command.as_ref(), &look));
                     }
                     () = sleep_until(idle_at.map_or(deadline, |time| time.min(deadline))) => {}
@@ -160,10 +160,9 @@ pub async fn end_of_burst(session: &Session, deadline: Instant) {
     let latest = deadline.min(Instant::now() + timers::BURST);
     loop {
         let (over, is_at_prompt) = {
-            let contents = session.state();
-            let (tracker, emulator) = (&contents.activity.tracker, &contents.emulator);
-            let last_output =
-                if session.output.is_ahead_of(contents.drawn) { Instant::now() } else { contents.last_output };
+            let state = session.state();
+            let (tracker, emulator) = (&state.shells.tracker, &state.emulator);
+            let last_output = if session.output.is_ahead_of(state.drawn) { Instant::now() } else { state.last_output };
             // A mark says that the prompt is drawn, and nothing is waiting to be run.
             let is_drawn = |shell: &Shell| shell.prompt_ends_there && shell.prompt == emulator.caret();
             let is_at_prompt = tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt && is_drawn(shell));

@@ -3,15 +3,15 @@
 use regex::Regex;
 
 use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat, Who, timers};
-use crate::session::input::authorize::Consent;
+use crate::session::input::authorize::Authorization;
 use crate::session::input::password;
 use crate::session::input::request::Stop;
-use crate::session::observe::situation::{Line, Situation};
+use crate::session::observe::situation::{PromptLine, Situation};
 use crate::session::owner::{Owner, Session};
-use crate::session::state::runs::{Known, Record, Way};
+use crate::session::state::runs::{Known, RunState, Way};
 use crate::session::turn::take::Purpose;
 use crate::shell::repl::Learned;
-use crate::shell::{Phase, Program, Sight, markers, text};
+use crate::shell::{Class, Phase, Program, markers, text};
 
 /// What is up.
 #[derive(Clone, Debug)]
@@ -25,7 +25,7 @@ pub enum Target {
 
 pub struct Choose<'a> {
     pub session: &'a Session,
-    pub consent: &'a Consent<'a>,
+    pub authorization: &'a Authorization<'a>,
     pub treat: Treat,
     pub pattern: Option<Regex>,
 }
@@ -42,8 +42,8 @@ impl Choose<'_> {
     fn within(&self, situation: &Situation) -> Result<Target> {
         let screen = self.session.state().emulator.screen();
         let has_status = screen.rows.last().is_some_and(|row| markers::is_status_line(row));
-        if !(situation.scene.is_multiplexer()
-            || (situation.scene.is_far() && (has_status || self.treat == Treat::Shell)))
+        if !(situation.evidence.is_multiplexer()
+            || (situation.evidence.is_far() && (has_status || self.treat == Treat::Shell)))
         {
             return Err(self.obstacle(situation));
         }
@@ -53,14 +53,14 @@ impl Choose<'_> {
             ));
         }
         let below = &screen.rows[usize::from(screen.cursor_row).min(screen.rows.len() - 1)..screen.rows.len() - 1];
-        let sighting = situation.within_multiplexer(false).filter(|_| below.iter().all(String::is_empty));
-        let caret = &situation.scene.caret;
-        let known = matches!(self.session.state().activity.memory.of(&caret.before), Some(Known::Shell));
+        let classified = situation.within_multiplexer(false).filter(|_| below.iter().all(String::is_empty));
+        let caret = &situation.evidence.caret;
+        let known = matches!(self.session.state().shells.memory.of(&caret.before), Some(Known::Shell));
         let vouched = (self.treat == Treat::Shell || known) && !caret.is_blank() && caret.ends_line();
-        match sighting.map(|sighting| sighting.sight) {
+        match classified.map(|classified| classified.class) {
             _ if self.unfinished_run(situation) => Err(self.obstacle(situation)),
-            Some(Sight::Prompt(Program::Shell)) if situation.quiet >= timers::LINE_STANDS => Ok(Target::Within),
-            None | Some(Sight::Prompt(_)) if vouched && below.iter().all(String::is_empty) => Ok(Target::Within),
+            Some(Class::Prompt(Program::Shell)) if situation.quiet >= timers::LINE_STANDS => Ok(Target::Within),
+            None | Some(Class::Prompt(_)) if vouched && below.iter().all(String::is_empty) => Ok(Target::Within),
             _ => Err(not_ready(
                 "the tmux or screen in this session shows no shell's prompt that can be told; if it is one, give as: shell",
             )),
@@ -70,27 +70,27 @@ impl Choose<'_> {
     /// The prompt at which the last run ended, if nothing has happened since. It may stand after output
     /// that had no last newline.
     fn same_prompt(&self, situation: &Situation) -> Option<Target> {
-        let activity = &self.session.state().activity;
-        let run = activity.runs.front().filter(|run| run.here.entered == activity.moves.count())?;
+        let shells = &self.session.state().shells;
+        let run = shells.runs.front().filter(|run| run.here.entered == shells.key_history.count())?;
         let Way::Prompt { learned, shell, .. } = &run.way else { return None };
         let (shown, prompt) = match run.outcome.as_ref()? {
             Outcome::Prompt(prompt) => (prompt, prompt.as_str()),
             Outcome::Needs(need) if need.continues => (&need.text, learned.text()),
             _ => return None,
         };
-        let caret = &situation.scene.caret;
-        let line = activity.tracker.command(run.id)?.until?.back(1);
+        let caret = &situation.evidence.caret;
+        let line = shells.tracker.command(run.id)?.until?.back(1);
         let same = caret.before.ends_with(shown) && caret.ends_line() && caret.line.since(line) <= 1;
         let known = if *shell { Known::Shell } else { Known::Other(learned.pattern().cloned()) };
         (same && self.treat == Treat::Auto && self.pattern.is_none()).then(|| Target::Bare(known, prompt.into()))
     }
 
     fn bare(&self, situation: &Situation) -> Result<Target> {
-        let (caret, contents) = (&situation.scene.caret, self.session.state());
-        let (prompt, sight) = (situation.prompt.clone(), situation.sight());
-        let known = contents.activity.memory.of(&prompt).cloned();
-        let unmarked_run = situation.current.as_ref().is_some_and(|(id, _)| contents.activity.tracker.is_unmarked(*id));
-        drop(contents);
+        let (caret, state) = (&situation.evidence.caret, self.session.state());
+        let (prompt, class) = (situation.prompt.clone(), situation.class());
+        let known = state.shells.memory.of(&prompt).cloned();
+        let unmarked_run = situation.current.as_ref().is_some_and(|(id, _)| state.shells.tracker.is_unmarked(*id));
+        drop(state);
 
         let shell = if let Some(Known::Unhookable) = known { Known::Unhookable } else { Known::Shell };
         let fits = |pattern: &Regex| Learned::new(&prompt, Some(pattern.clone())).find(&prompt, false).is_some();
@@ -101,18 +101,18 @@ impl Choose<'_> {
             (Some(_), _) | (_, Treat::Prompt) => Some(Known::Other(self.pattern.clone())),
             _ => None,
         };
-        let asks = situation.sighting.is_some_and(|sighting| match sighting.sight {
-            Sight::Question | Sight::Continuation => told.is_none() && known.is_none(),
-            sight => !matches!(sight, Sight::Prompt(_)),
+        let asks = situation.classified.is_some_and(|classified| match classified.class {
+            Class::Question | Class::Continuation => told.is_none() && known.is_none(),
+            class => !matches!(class, Class::Prompt(_)),
         });
-        if unmarked_run || asks || prompt.trim().is_empty() || situation.scene.is_busy() || !caret.ends_line() {
+        if unmarked_run || asks || prompt.trim().is_empty() || situation.evidence.is_busy() || !caret.ends_line() {
             return Err(self.obstacle(situation));
         }
-        let settled = situation.settled_sight().is_some();
-        let way = match (told.or(known), sight) {
+        let settled = situation.settled_class().is_some();
+        let way = match (told.or(known), class) {
             (Some(way), _) if settled || situation.quiet >= timers::SETTLED => way,
-            (None, Some(Sight::Prompt(Program::Shell))) if settled => shell,
-            (None, Some(Sight::Prompt(Program::Other))) if settled => Known::Other(None),
+            (None, Some(Class::Prompt(Program::Shell))) if settled => shell,
+            (None, Some(Class::Prompt(Program::Other))) if settled => Known::Other(None),
             _ => return Err(self.obstacle(situation)),
         };
         Ok(Target::Bare(way, prompt))
@@ -122,26 +122,28 @@ impl Choose<'_> {
     fn is_own(&self, situation: &Situation) -> bool {
         match &situation.current {
             Some((_, by)) => *by != Who::Person,
-            None => self.session.owner != Owner::Person || self.session.state().activity.moves.is_last_line_an_agents(),
+            None => {
+                self.session.owner != Owner::Person || self.session.state().shells.key_history.is_last_line_an_agents()
+            }
         }
     }
 
     fn unfinished_run(&self, situation: &Situation) -> bool {
         let Some((id, _)) = situation.current else { return false };
-        let activity = &self.session.state().activity;
-        let is_run = activity.runs.iter().any(|run| run.id == id && run.outcome.is_none());
+        let shells = &self.session.state().shells;
+        let is_run = shells.runs.iter().any(|run| run.id == id && run.outcome.is_none());
         // A command that has led to another prompt is no longer something to wait for.
-        let led_on = id < activity.tracker.last_id() || situation.scene.caret.full_screen || situation.sees_prompt();
-        is_run && (activity.tracker.is_unmarked(id) || !led_on)
+        let led_on = id < shells.tracker.last_id() || situation.evidence.caret.full_screen || situation.sees_prompt();
+        is_run && (shells.tracker.is_unmarked(id) || !led_on)
     }
 
     fn target(&self, situation: &Situation) -> Result<Target> {
         let settling = {
-            let activity = &self.session.state().activity;
-            let ended = |id| activity.tracker.command(id).is_some_and(|command| command.outcome.is_some());
-            let is_open = |run: &&Record| run.outcome.is_none();
-            let is_asking = |run: &Record| situation.needs_asking && run.id == activity.tracker.last_id();
-            activity.runs.iter().filter(is_open).any(|run| ended(run.id) || is_asking(run))
+            let shells = &self.session.state().shells;
+            let ended = |id| shells.tracker.command(id).is_some_and(|command| command.outcome.is_some());
+            let is_open = |run: &&RunState| run.outcome.is_none();
+            let is_asking = |run: &RunState| situation.needs_asking && run.id == shells.tracker.last_id();
+            shells.runs.iter().filter(is_open).any(|run| ended(run.id) || is_asking(run))
         };
         if settling || (situation.holder.is_some() && self.unfinished_run(situation)) {
             return Err(busy());
@@ -151,15 +153,15 @@ impl Choose<'_> {
                 "you have an unfinished line there; finish it with send, or drop it with send_key ctrl-c",
             )),
             _ if situation.needs_asking => Ok(Target::Hooked),
-            (Some(shell), Some(Line::Occupied)) if !shell.submits => {
+            (Some(shell), Some(PromptLine::Occupied)) if !shell.submits => {
                 Err(not_ready("there is text after the prompt; send_key ctrl-c drops it"))
             }
-            (Some(_), Some(Line::Drawing)) => Err(not_ready("the prompt is still being drawn; try again")),
-            _ if situation.has_left_editor(situation.scene.tty) => {
+            (Some(_), Some(PromptLine::Drawing)) => Err(not_ready("the prompt is still being drawn; try again")),
+            _ if situation.has_left_editor(situation.evidence.tty) => {
                 Err(not_ready("the shell has just taken a line; wait with read"))
             }
             (Some(_), _) => Ok(Target::Hooked),
-            _ if situation.scene.caret.full_screen => self.within(situation),
+            _ if situation.evidence.caret.full_screen => self.within(situation),
             _ => self.same_prompt(situation).map_or_else(|| self.bare(situation), Ok),
         }
     }
@@ -167,8 +169,8 @@ impl Choose<'_> {
     /// Says what is there instead of a prompt.
     fn obstacle(&self, situation: &Situation) -> Error {
         let prompt_like = situation.sees_prompt();
-        let within_run = situation.scene.is_multiplexer() && self.unfinished_run(situation);
-        let caret = &situation.scene.caret;
+        let within_run = situation.evidence.is_multiplexer() && self.unfinished_run(situation);
+        let caret = &situation.evidence.caret;
         let stranded =
             situation.shell.as_ref().is_some_and(|shell| shell.phase == Phase::Prompt && shell.prompt == *caret);
         match situation.state() {
@@ -183,7 +185,9 @@ impl Choose<'_> {
             State::Pager => not_ready("a pager is up; leave it with send_key q"),
             State::Password if self.session.agent_passwords => not_ready("a password is being asked for; use send"),
             State::Password => {
-                situation.sighting.inspect(|&sighting| password::call_person(self.session, &situation.need(sighting)));
+                situation
+                    .classified
+                    .inspect(|&classified| password::call_person(self.session, &situation.need(classified)));
                 not_ready("a password is being asked for, which is the person's to type")
             }
             State::Question => not_ready("a program is waiting for an answer; use send"),
@@ -195,7 +199,7 @@ impl Choose<'_> {
             _ if caret.is_blank() && self.session.link.noisy => {
                 not_ready("no prompt is up; wait with read, or if the device is idle, get one with send_key ctrl-c")
             }
-            _ if situation.scene.caret.is_blank() => not_ready("no prompt is up; wait with read"),
+            _ if situation.evidence.caret.is_blank() => not_ready("no prompt is up; wait with read"),
             _ => not_ready(
                 "it can't be told what this prompt is; give as: shell for a Unix shell, or as: prompt for anything else",
             ),
@@ -211,22 +215,22 @@ impl Purpose for Choose<'_> {
     }
 
     fn check_connection(&self, situation: &Situation) -> Result<()> {
-        self.consent.check_connection(situation)
+        self.authorization.check_connection(situation)
     }
 
-    fn consent(&self, situation: &Situation) -> Result<Mode, Stop> {
-        self.consent.check(situation)
+    fn authorize(&self, situation: &Situation) -> Result<Mode, Stop> {
+        self.authorization.check(situation)
     }
 
     fn tests_prompt(&self, situation: &Situation, target: &Target) -> bool {
         let to_be_probed = matches!(target, Target::Bare(Known::Shell, _)) && self.session.hooks;
         let is_doubtful = situation.needs_asking
-            || matches!(situation.line, Some(Line::Displaced | Line::Occupied))
+            || matches!(situation.line, Some(PromptLine::Displaced | PromptLine::Occupied))
             || situation.editor().is_some_and(|shell| shell.is_moved);
-        situation.stirred.is_some() || situation.unseen || is_doubtful || to_be_probed
+        situation.pressed_by.is_some() || situation.keys_unseen || is_doubtful || to_be_probed
     }
 
     fn submits(&self) -> bool {
-        !self.consent.edits
+        !self.authorization.edits
     }
 }

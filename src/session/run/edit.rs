@@ -9,8 +9,8 @@ use crate::model::{Caret, Code, Error, Facts, Mode, Result, Started, Whereabouts
 use crate::session::input::typing::taken;
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
-use crate::session::state::runs::{Record, Way};
-use crate::session::state::screen::Contents;
+use crate::session::state::runs::{RunState, Way};
+use crate::session::state::screen::SessionState;
 use crate::shell::{Command, Kind, Phase};
 use crate::term::Emulator;
 
@@ -42,12 +42,12 @@ impl Offered {
 
     /// The command that the person has entered there, once it is sure to run.
     fn entered(&self, session: &Session) -> Option<u64> {
-        let Contents { activity, emulator, .. } = &mut *session.state();
-        let tracker = &mut activity.tracker;
+        let SessionState { shells, emulator, .. } = &mut *session.state();
+        let tracker = &mut shells.tracker;
         if let Way::Prompt { .. } = self.way {
-            let is_entered = match activity.unseen {
+            let is_entered = match shells.screen_drafts {
                 Some(_) => self.seen_to_run(emulator) == Some(true),
-                None => activity.moves.count() > self.here.entered,
+                None => shells.key_history.count() > self.here.entered,
             };
             let id = is_entered.then(|| tracker.begin_unmarked(Who::Person, "", &self.prompt))?;
             tracker.command_mut(id)?.text = None;
@@ -67,10 +67,10 @@ impl Offered {
             changes.mark_unchanged();
             // A line that is only erased may be typed anew.
             let is_left = {
-                let Contents { activity, emulator, .. } = &*session.state();
-                match activity.unseen {
+                let SessionState { shells, emulator, .. } = &*session.state();
+                match shells.screen_drafts {
                     Some(_) => self.seen_to_run(emulator).is_some() && emulator.caret().before == self.prompt.before,
-                    None => activity.interrupts > self.interrupts || activity.moves.count() > self.here.entered,
+                    None => shells.interrupts > self.interrupts || shells.key_history.count() > self.here.entered,
                 }
             };
             let is_dropped = is_left && Situation::of(session).holder != Some(Who::Person);
@@ -83,9 +83,9 @@ impl Offered {
             }
             let _ = tokio::time::timeout(LOOK, changes.changed()).await;
         };
-        let activity = &mut session.state().activity;
-        let here = Whereabouts { entered: activity.moves.count(), command: id, running: true, ..self.here };
-        activity.add_run(Record {
+        let shells = &mut session.state().shells;
+        let here = Whereabouts { entered: shells.key_history.count(), command: id, running: true, ..self.here };
+        shells.add_run(RunState {
             id,
             reader: reader.into(),
             // As for a quoted command, an unfinished line is not ours to cancel.

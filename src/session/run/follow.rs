@@ -8,7 +8,7 @@ use crate::model::{
     ResultWanted, Scope, Select, Until, Wait, Want, Whereabouts, Who, timers,
 };
 use crate::session::observe::external::Watch;
-use crate::session::observe::input_wanted::{Look, Lookout};
+use crate::session::observe::input_wanted::{InputWatcher, Look};
 use crate::session::observe::place::{whereabouts_at, whereabouts_now};
 use crate::session::observe::situation::Situation;
 use crate::session::observe::summary::reported_state;
@@ -16,25 +16,25 @@ use crate::session::observe::waiting::{Seeker, end_of_burst, news};
 use crate::session::observe::{commands, place};
 use crate::session::owner::Session;
 use crate::session::owner::deadline;
-use crate::session::state::runs::{Record, Way, drop_lines};
+use crate::session::state::runs::{RunState, Way, drop_lines};
 use crate::session::state::shell::typed_line;
 use crate::session::turn::held::Turn;
-use crate::session::turn::take::Errand;
+use crate::session::turn::take::FollowUp;
 use crate::shell::submit::Refusal;
-use crate::shell::{Command, Delivery, Kind, Sight, markers, text};
+use crate::shell::{Class, Command, Delivery, Kind, markers, text};
 use crate::store;
 use crate::store::Snapshot;
 use crate::term::{Live, Pattern};
 
-/// While this lives, the steward may type the run's further lines.
-struct Attendance<'a> {
+/// While this lives, the supervisor may type the run's further lines.
+struct FollowGuard<'a> {
     session: &'a Session,
     id: u64,
 }
 
-impl Drop for Attendance<'_> {
+impl Drop for FollowGuard<'_> {
     fn drop(&mut self) {
-        self.session.state().activity.run(self.id).into_iter().for_each(drop_lines);
+        self.session.state().shells.run(self.id).into_iter().for_each(drop_lines);
         self.session.announce();
     }
 }
@@ -63,7 +63,7 @@ fn refused(refusal: Refusal) -> Error {
 
 pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
     let (id, own, feeds) = {
-        let runs = &mut session.state().activity.runs;
+        let runs = &mut session.state().shells.runs;
         let by_reader = runs.iter().position(|run| follow.id.map_or(run.reader == follow.reader, |id| run.id == id));
         let other = || match follow.last {
             Some(last) => runs.iter().position(|run| run.id == last),
@@ -74,13 +74,13 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
         let feeds = follow.id.is_some() && !run.lines.is_empty() && !std::mem::replace(&mut run.attended, true);
         (run.id, run.reader == follow.reader, feeds)
     };
-    let attendance = feeds.then(|| Attendance { session, id });
+    let guard = feeds.then(|| FollowGuard { session, id });
     if feeds {
         session.announce();
     }
     let mut follower = Follower { session, follow: &follow, id, deadline: deadline(follow.timeout_ms), seeker: None };
     let (found, need) = follower.wait().await?;
-    drop(attendance);
+    drop(guard);
 
     let (run, command) = current(session, id).ok_or_else(|| forgotten(true))?;
     if let Delivery::Refused(refusal) = command.delivery {
@@ -132,8 +132,8 @@ pub async fn prompt_result(session: &Session, reader: String, id: u64, wanted: R
     // Further lines are typed, and a window is looked at, only for such a call.
     current(session, id).filter(|(run, _)| run.lines.is_empty() && session.link.streams)?;
     let has_ended = || {
-        let mut contents = session.state();
-        contents.end.is_some() || contents.activity.run(id).is_none_or(|run| run.outcome.is_some())
+        let mut state = session.state();
+        state.end.is_some() || state.shells.run(id).is_none_or(|run| run.outcome.is_some())
     };
     timeout_at(deadline(timeout_ms), session.milestones().wait_for(has_ended)).await.ok()?;
     let (id, last, had, told, wait_for) = (Some(id), None, None, None, None);
@@ -142,7 +142,7 @@ pub async fn prompt_result(session: &Session, reader: String, id: u64, wanted: R
 }
 
 /// What a result shows the terminal to be, while `run` goes on and may `need` something.
-fn while_running(session: &Session, run: &Record, need: Option<&Need>) -> Whereabouts {
+fn while_running(session: &Session, run: &RunState, need: Option<&Need>) -> Whereabouts {
     let now = whereabouts_now(session);
     match need {
         _ if run.typed_at.has_lost_connection(&now) => run.typed_at.clone(),
@@ -165,14 +165,14 @@ fn while_running(session: &Session, run: &Record, need: Option<&Need>) -> Wherea
 }
 
 /// Whether the lines from the command's `from` on are output, and no longer its echo.
-fn has_begun(run: &Record, command: &Command) -> bool {
+fn has_begun(run: &RunState, command: &Command) -> bool {
     let awaits_start = command.delivery != Delivery::Typed
         || matches!(run.way, Way::Hooked { quoted: true, .. } | Way::Markers { full_screen: false, .. });
     command.started || command.is_placed || run.output.is_some() || !awaits_start
 }
 
 /// Cuts `snapshot` at the end of the run's output, if that has come.
-fn trim(snapshot: &mut Snapshot, run: &Record) {
+fn trim(snapshot: &mut Snapshot, run: &RunState) {
     if let Some(output) = &run.output {
         (snapshot.live, snapshot.screen.full_screen) = (output.clone(), false);
     }
@@ -182,7 +182,7 @@ impl Follower<'_> {
     async fn wait(&mut self) -> Result<(Option<Found>, Option<Need>)> {
         let session = self.session;
         let mut changes = if self.follow.wait_for.is_some() { session.changes() } else { session.milestones() };
-        let (mut lookout, mut watch, mut need) = (Lookout::new(session), Watch::new(session), None);
+        let (mut watcher, mut watch, mut need) = (InputWatcher::new(session), Watch::new(session), None);
         loop {
             changes.mark_unchanged();
             let ended = session.state().end.is_some();
@@ -205,7 +205,7 @@ impl Follower<'_> {
             }
             tokio::select! {
             biased;
-                            look = lookout.next(session), if command.outcome.is_none() => need = self.need(&run, &command, look).await,
+                            look = watcher.next(session), if command.outcome.is_none() => need = self.need(&run, &command, look).await,
                             () = sleep_until(self.deadline) => {}
                             () = changes.changed() => {}
                         }
@@ -220,7 +220,7 @@ impl Follower<'_> {
         had.map_or_else(start, |(_, position)| position.starting_at(from))
     }
 
-    async fn seek(&mut self, run: &Record, command: &Command) -> Result<Option<Found>> {
+    async fn seek(&mut self, run: &RunState, command: &Command) -> Result<Option<Found>> {
         let Some(pattern) = self.follow.wait_for.as_ref().filter(|_| has_begun(run, command)) else { return Ok(None) };
         if let Way::Markers { nonce, before, full_screen: true, .. } = &run.way {
             let (pattern, lines) = (Pattern::new(pattern)?, self.session.state().emulator.lines_above());
@@ -245,15 +245,15 @@ impl Follower<'_> {
     }
 
     /// What the command needs, if that is news. It pages through a device's `--More--`.
-    async fn need(&self, run: &Record, command: &Command, look: Look) -> Option<Need> {
+    async fn need(&self, run: &RunState, command: &Command, look: Look) -> Option<Need> {
         let Look { situation, sure } = look;
-        let caret = &situation.scene.caret;
+        let caret = &situation.evidence.caret;
         let is_current = situation.current.as_ref().is_some_and(|(id, _)| *id == command.id);
         let is_taken = command.delivery != Delivery::Sent;
         let begun = command.started || (is_taken && (caret.full_screen || caret.line >= command.from));
-        let sighting = match run.way {
+        let classified = match run.way {
             Way::Markers { .. } => {
-                situation.within_multiplexer(true).filter(|sighting| situation.quiet >= sighting.quiet)
+                situation.within_multiplexer(true).filter(|classified| situation.quiet >= classified.quiet)
             }
             _ => sure,
         };
@@ -274,29 +274,30 @@ impl Follower<'_> {
             self.end_if_unreported(&situation);
             return None;
         }
-        let sighting = sighting.filter(|_| is_current && begun && !command.incomplete && !situation.needs_asking)?;
-        match (sighting.sight, &run.way) {
-            (Sight::Prompt(_) | Sight::Continuation, Way::Prompt { .. } | Way::Markers { .. }) => return None,
-            (Sight::Question, Way::Prompt { learned, .. }) if learned.find(&caret.before, true).is_some() => {
+        let classified =
+            classified.filter(|_| is_current && begun && !command.incomplete && !situation.needs_asking)?;
+        match (classified.class, &run.way) {
+            (Class::Prompt(_) | Class::Continuation, Way::Prompt { .. } | Way::Markers { .. }) => return None,
+            (Class::Question, Way::Prompt { learned, .. }) if learned.find(&caret.before, true).is_some() => {
                 return None;
             }
             // fish draws its prompt again after a job's notice, and may then be slow to read the line that is waiting.
-            (Sight::Prompt(_), _) if self.is_yet_to_be_read(command, &situation) => return None,
-            (Sight::More, _) if !command.person_typed && self.page(&situation).await => return None,
-            (Sight::Pager | Sight::More | Sight::FullScreen, _) => {
-                if let Some(run) = self.session.state().activity.run(self.id) {
+            (Class::Prompt(_), _) if self.is_yet_to_be_read(command, &situation) => return None,
+            (Class::More, _) if !command.person_typed && self.page(&situation).await => return None,
+            (Class::Pager | Class::More | Class::FullScreen, _) => {
+                if let Some(run) = self.session.state().shells.run(self.id) {
                     run.facts.paged = true;
                 }
             }
             _ => {}
         }
-        news(self.session, &self.follow.reader, situation.need(sighting), self.follow.told.as_ref())
+        news(self.session, &self.follow.reader, situation.need(classified), self.follow.told.as_ref())
     }
 
     /// Ends a hooked run whose connection has gone, at a prompt that has no marks.
     fn end_if_unreported(&self, situation: &Situation) {
         if situation.sees_prompt() && situation.shell.as_ref().is_some_and(|shell| shell.command == Some(self.id)) {
-            self.session.state().activity.tracker.leave_innermost(&situation.scene.caret);
+            self.session.state().shells.tracker.leave_innermost(&situation.evidence.caret);
             self.session.announce();
         }
     }
@@ -305,7 +306,7 @@ impl Follower<'_> {
     fn is_yet_to_be_read(&self, command: &Command, situation: &Situation) -> bool {
         let marks_starts =
             situation.shell.as_ref().is_some_and(|shell| shell.serial.is_some() && shell.kind != Kind::Sh);
-        let is_same = |(prompt, _): (&str, &str)| prompt.trim_end() == situation.scene.caret.before.trim_end();
+        let is_same = |(prompt, _): (&str, &str)| prompt.trim_end() == situation.evidence.caret.before.trim_end();
         marks_starts
             && !command.started
             && typed_line(command, &self.session.state().emulator.live()).is_some_and(is_same)
@@ -314,20 +315,22 @@ impl Follower<'_> {
     /// Presses the space bar, once for each `--More--`. False if it may not.
     async fn page(&self, situation: &Situation) -> bool {
         let answered = {
-            let contents = self.session.state();
-            contents.activity.last_input > contents.last_output
+            let state = self.session.state();
+            state.shells.last_input > state.last_output
         };
-        let (who, errand) =
-            (Who::Agent(self.follow.reader.clone()), Errand(|now: &Situation| now.last_event == situation.last_event));
+        let (who, follow_up) = (
+            Who::Agent(self.follow.reader.clone()),
+            FollowUp(|now: &Situation| now.last_event == situation.last_event),
+        );
         answered
-            || match Turn::take(self.session, &who, &errand, Instant::now()).await {
+            || match Turn::take(self.session, &who, &follow_up, Instant::now()).await {
                 Ok((mut turn, ..)) => turn.write_all(b" ", b"").await.is_ok(),
                 Err(stop) => stop.into_error().code == Code::NotReady,
             }
     }
 
     /// What is new of the output, and whether its start could be seen.
-    async fn excerpt(&self, run: &Record, command: &Command) -> Result<(Excerpt, bool)> {
+    async fn excerpt(&self, run: &RunState, command: &Command) -> Result<(Excerpt, bool)> {
         let (mut from, mut whole) = (command.from, true);
         let record = self.session;
         let mut snapshot = match run.output.clone() {
@@ -337,9 +340,9 @@ impl Follower<'_> {
         // The output may have ended meanwhile.
         let run = current(self.session, run.id).map_or_else(|| run.clone(), |(run, _)| run);
         if let Way::Markers { nonce, full_screen: true, .. } = run.way {
-            let contents = self.session.state();
-            let mut lines = contents.emulator.lines_above();
-            lines.extend(Some(contents.emulator.caret().before).filter(|line| !line.is_empty()));
+            let state = self.session.state();
+            let mut lines = state.emulator.lines_above();
+            lines.extend(Some(state.emulator.caret().before).filter(|line| !line.is_empty()));
             let between = markers::between(&lines, nonce);
             (snapshot.log, snapshot.recent, snapshot.screen.full_screen) = (None, Vec::new(), false);
             (snapshot.live, from) = (Live { lines: between.output, ..Live::default() }, LineNo::FIRST);

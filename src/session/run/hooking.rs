@@ -7,16 +7,16 @@ use std::time::Duration;
 use memchr::memmem;
 use tokio::time::{Instant, timeout_at};
 
-use crate::gate::Unseen;
+use crate::gate::ScreenDrafts;
 use crate::model::{Code, Error, Result, Who, timers};
 use crate::session::input::request::Stop;
 use crate::session::observe::place;
 use crate::session::observe::place::whereabouts_now;
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
-use crate::session::state::screen::Contents;
+use crate::session::state::screen::SessionState;
 use crate::session::turn::held::Turn;
-use crate::session::turn::take::Errand;
+use crate::session::turn::take::FollowUp;
 use crate::session::turn::write::keys_for;
 use crate::shell::{Filter, Kind, Nonce, Phase, hook, text};
 use crate::term::{Scanner, Token};
@@ -65,7 +65,7 @@ fn others_output(held: &[u8], nonce: Nonce, typed: &[String]) -> Vec<String> {
 /// Hooks the shell of a terminal that was open already, once that shows an empty prompt.
 pub async fn hook_soon(session: Rc<Session>) {
     let (start, who) = (Instant::now(), Who::Agent("pairtty".into()));
-    let at_prompt = Errand(|situation: &Situation| situation.at_shell_prompt() && situation.hooked().is_none());
+    let at_prompt = FollowUp(|situation: &Situation| situation.at_shell_prompt() && situation.hooked().is_none());
     while session.hooks && start.elapsed() < 2 * timers::SHELL_ANSWER {
         match Turn::take(&session, &who, &at_prompt, Instant::now() + timers::SHELL_ANSWER).await {
             Ok((mut turn, situation, ())) => return drop(hook(&mut turn, &situation.prompt).await),
@@ -75,7 +75,7 @@ pub async fn hook_soon(session: Rc<Session>) {
     }
 }
 
-struct Hooker<'a, 'b> {
+struct HookInstaller<'a, 'b> {
     turn: &'a mut Turn<'b>,
     nonce: Nonce,
     /// The prompt that is on the person's screen.
@@ -85,35 +85,35 @@ struct Hooker<'a, 'b> {
 /// Hooks the shell whose empty `prompt` is up.
 pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
     let session = turn.session;
-    let nonce = session.state().activity.nonce();
+    let nonce = session.state().shells.nonce();
     if !session.output.withhold().await? {
         return Ok(Hooking::NoMarks);
     }
-    let mut hooker = Hooker { turn, nonce, prompt };
-    let outcome = hooker.steps().await;
+    let mut installer = HookInstaller { turn, nonce, prompt };
+    let outcome = installer.steps().await;
     session.output.reveal(0, &[]);
-    hooker.turn.check_target().await?;
+    installer.turn.check_target().await?;
     let Some(edits) = outcome? else { return Ok(Hooking::NoMarks) };
-    let at_prompt = |contents: &Contents| {
-        let shell = contents.activity.tracker.shell();
+    let at_prompt = |state: &SessionState| {
+        let shell = state.shells.tracker.shell();
         shell.is_some_and(|shell| shell.serial == Some(nonce.serial) && shell.phase == Phase::Prompt)
     };
-    if !hooker.turn.wait_for_echo(at_prompt).await {
+    if !installer.turn.wait_for_echo(at_prompt).await {
         return Ok(Hooking::NoMarks);
     }
-    hooker.turn.check_target().await?;
+    installer.turn.check_target().await?;
     // Where a further hop has ended without a word, only the prompt shows that another machine has taken the hook.
     if text::names_another_login(prompt, &Situation::of(session).prompt) {
         return Err(place::refusal(session, "another machine has answered", &whereabouts_now(session)));
     }
-    session.state().activity.unseen.iter_mut().for_each(Unseen::confirm_idle);
+    session.state().shells.screen_drafts.iter_mut().for_each(ScreenDrafts::confirm_idle);
     if !edits {
-        session.state().activity.tracker.lacks_editor();
+        session.state().shells.tracker.lacks_editor();
     }
     Ok(Hooking::Hooked)
 }
 
-impl Hooker<'_, '_> {
+impl HookInstaller<'_, '_> {
     /// Says whether the shell has a line editor, or None if no mark came.
     async fn steps(&mut self) -> Result<Option<bool>> {
         let nonce = self.nonce;
@@ -211,7 +211,7 @@ impl Hooker<'_, '_> {
                 row.ends_with(self.prompt) || looks.iter().any(|looks| looks(&row))
             };
             if changed.elapsed() > timers::HOOK_MISSED && last_row(&held).map(plain).is_some_and(back) {
-                session.keyboard.set_tidy(b"");
+                session.keyboard.set_cleanup(b"");
                 return Ok(None);
             }
             if start.elapsed() > timers::SHELL_ANSWER || self.turn.has_target_ended() {

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::screen::Contents;
-use super::shell::Activity;
+use super::screen::SessionState;
+use super::shell::ShellState;
 use crate::model::{Discipline, timers};
 use crate::session::event::{Arrival, Event, FLOOD_BYTES};
 use crate::session::owner::Session;
@@ -27,7 +27,7 @@ impl Session {
             self.follow(&arrival);
         }
         // Typing that is paced waits for each echo.
-        floods || (self.state().activity.awaits_mark() && self.link.pace.is_none())
+        floods || (self.state().shells.awaits_mark() && self.link.pace.is_none())
     }
 
     /// Draws what has been passed on, so that an agent isn't shown less than the person. In a flood there is no such
@@ -45,17 +45,17 @@ impl Session {
 
     fn follow(&self, Arrival { event, first, last }: &Arrival) {
         let (answers, exits, prompted) = {
-            let Contents { emulator, activity, last_output, drawn, .. } = &mut *self.state();
-            let (quiet, now) = (first.saturating_duration_since(*last_output), activity.time(*last));
+            let SessionState { emulator, shells, last_output, drawn, .. } = &mut *self.state();
+            let (quiet, now) = (first.saturating_duration_since(*last_output), shells.time(*last));
             // What a run's supervisor has ended meanwhile did so with the last output.
-            activity.tracker.stamp(None, activity.time(*last_output));
+            shells.tracker.stamp(None, shells.time(*last_output));
             if let Some(bytes) = event.output_bytes() {
                 (*last_output, *drawn) = (*last, *drawn + bytes);
             }
             let full_screen = || self.output.modes().full_screen();
-            survive(emulator, full_screen, |emulator| apply(self, emulator, activity, event, quiet, *last));
-            activity.tracker.stamp(Some(now), now);
-            (emulator.take_answers(), std::mem::take(&mut activity.exits), std::mem::take(&mut activity.prompted))
+            survive(emulator, full_screen, |emulator| apply(self, emulator, shells, event, quiet, *last));
+            shells.tracker.stamp(Some(now), now);
+            (emulator.take_answers(), std::mem::take(&mut shells.exits), std::mem::take(&mut shells.prompted))
         };
         self.commit();
         exits.into_iter().for_each(|entry| self.audit(entry));
@@ -73,29 +73,29 @@ impl Session {
 fn apply(
     session: &Session,
     emulator: &mut Emulator,
-    activity: &mut Activity,
+    shells: &mut ShellState,
     event: &Event,
     quiet: Duration,
     at: Instant,
 ) {
-    let now = activity.time(at);
+    let now = shells.time(at);
     let mut draw = |emulator: &mut Emulator, bytes: &[u8]| {
-        let before = activity.before_output(emulator, bytes, quiet, now, || {
+        let before = shells.before_output(emulator, bytes, quiet, now, || {
             session.tty.discipline().is_some_and(Discipline::is_line_mode)
         });
-        emulator.draw(bytes, |emulator, string| activity.osc(string, emulator, || session.tty.job()));
-        activity.observe(emulator);
-        before.into_iter().for_each(|before| activity.after_output(emulator, bytes, before, || session.tty.job()));
+        emulator.draw(bytes, |emulator, string| shells.osc(string, emulator, || session.tty.job()));
+        shells.observe(emulator);
+        before.into_iter().for_each(|before| shells.after_output(emulator, bytes, before, || session.tty.job()));
     };
     match event {
         Event::Output(bytes) => draw(emulator, bytes),
-        Event::Keys(keys) => activity.keys(keys, at, emulator),
+        Event::Keys(keys) => shells.keys(keys, at, emulator),
         Event::Typed(bytes) => {
             emulator.typed(bytes);
-            activity.host_typed(emulator, bytes, now);
+            shells.host_typed(emulator, bytes, now);
         }
-        Event::Repainted => activity.tracker.repainted(&emulator.caret()),
-        Event::Looked(at, failure) => activity.looks.iter_mut().for_each(|looks| looks.add(*at, failure.clone())),
+        Event::Repainted => shells.tracker.repainted(&emulator.caret()),
+        Event::Looked(at, failure) => shells.looks.iter_mut().for_each(|looks| looks.add(*at, failure.clone())),
         Event::Resize(size) => emulator.resize(*size),
         Event::CursorReport(row, terminal) => {
             if emulator.cursor_reported(*row) {
@@ -103,7 +103,7 @@ fn apply(
             }
         }
         Event::Displaced => emulator.displaced(),
-        Event::Private(private) => activity.set_private(*private, emulator),
+        Event::Private(private) => shells.set_private(*private, emulator),
         Event::Note(note) => emulator.gap(note, false),
         Event::Gap { bytes, marks, full_screen } => {
             emulator.gap(&format!("{bytes} bytes of output came too fast to be recorded"), *full_screen);

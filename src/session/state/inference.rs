@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::shell::Activity;
+use super::shell::ShellState;
 use crate::model::{Caret, Stroke, Waiting, Who, timers};
-use crate::session::observe::situation::{Line, Situation};
-use crate::shell::{Kind, Phase, Shell, Sight, text};
+use crate::session::observe::situation::{PromptLine, Situation};
+use crate::shell::{Class, Kind, Phase, Shell, text};
 use crate::term::Emulator;
 
 /// How bash and zsh start the highlight of what was pasted.
@@ -27,7 +27,7 @@ pub struct Before {
     is_ours: bool,
 }
 
-impl Activity {
+impl ShellState {
     /// Looks at the screen before output that follows so much `quiet`. `line_mode` asks whether the local tty is in that.
     pub fn before_output(
         &mut self,
@@ -37,56 +37,61 @@ impl Activity {
         now: Duration,
         line_mode: impl Fn() -> bool,
     ) -> Option<Before> {
-        let unseen = self.unseen.as_mut().filter(|_| quiet >= timers::OUTPUT_PAUSE || bytes.len() < ECHO_BYTES)?;
+        let screen_drafts =
+            self.screen_drafts.as_mut().filter(|_| quiet >= timers::OUTPUT_PAUSE || bytes.len() < ECHO_BYTES)?;
         let (caret, shell) = (emulator.caret(), self.tracker.shell());
         if quiet >= timers::OUTPUT_PAUSE {
-            unseen.stood(&caret, emulator.pastes());
+            screen_drafts.cursor_rested(&caret, emulator.pastes());
         }
         let at_marked = shell.filter(|shell| shell.phase == Phase::Prompt);
-        let edits = at_marked
-            .map_or_else(|| unseen.is_at_prompt(&caret) && !line_mode(), |shell| shell.edits && shell.kind == Kind::Sh);
+        let edits = at_marked.map_or_else(
+            || screen_drafts.is_at_prompt(&caret) && !line_mode(),
+            |shell| shell.edits && shell.kind == Kind::Sh,
+        );
         // Only busybox breaks a long line by itself, and it knows no paste.
-        emulator.may_be_typed(edits && !emulator.pastes() && !unseen.is_echo(&caret, now));
+        emulator.may_be_typed(edits && !emulator.pastes() && !screen_drafts.is_echo(&caret, now));
         // A hooked shell's marks tell of its commands.
-        let is_theirs = unseen.shows_draft(&caret, false)
-            && !unseen.is_echo(&caret, now)
-            && self.turns.author(&caret, false).is_none();
+        let is_theirs = screen_drafts.shows_draft(&caret, false)
+            && !screen_drafts.is_echo(&caret, now)
+            && self.drafts.author(&caret, false).is_none();
         // Between two looks, a whole line can be typed and entered.
         let may_be_theirs =
-            self.looks.is_some() && !unseen.is_echo(&caret, now) && self.turns.author(&caret, true).is_none();
+            self.looks.is_some() && !screen_drafts.is_echo(&caret, now) && self.drafts.author(&caret, true).is_none();
         let drafted = at_marked.is_none()
             && quiet >= timers::OUTPUT_PAUSE
-            && (is_theirs || (may_be_theirs && unseen.is_at_prompt(&caret) && self.tracker.current().is_none()));
+            && (is_theirs || (may_be_theirs && screen_drafts.is_at_prompt(&caret) && self.tracker.current().is_none()));
         if quiet >= timers::SETTLED && at_marked.is_some_and(|shell| shell.edits) {
             self.tracker.confirm_idle();
         }
-        Some(Before { is_ours: unseen.is_echo(&caret, now), caret, drafted })
+        Some(Before { is_ours: screen_drafts.is_echo(&caret, now), caret, drafted })
     }
 
     pub fn after_output(&mut self, emulator: &Emulator, bytes: &[u8], before: Before, job: impl Fn() -> Option<u32>) {
-        let (Some(unseen), caret) = (&mut self.unseen, emulator.caret()) else { return };
+        let (Some(screen_drafts), caret) = (&mut self.screen_drafts, emulator.caret()) else { return };
         let pasted = memchr::memmem::find(bytes, PASTED).is_some();
-        unseen.drawn(&caret, &job);
+        screen_drafts.drawn(&caret, &job);
         if caret != before.caret {
-            self.turns.forget_if_erased(&caret);
+            self.drafts.forget_if_erased(&caret);
         }
         if caret.line == before.caret.line && bytes.contains(&b'\r') && !pasted {
-            unseen.redrawn(&before.caret, &caret);
+            screen_drafts.redrawn(&before.caret, &caret);
         } else if before.drafted && caret.line > before.caret.line {
-            self.moves.enter(&Who::Person, false);
+            self.key_history.enter(&Who::Person, false);
         }
         match self.tracker.shell().filter(|shell| shell.phase == Phase::Prompt && shell.prompt_ends_there) {
             Some(shell) if caret.line == shell.prompt.line => {
-                unseen.occupied =
+                screen_drafts.occupied =
                     (caret.before != shell.prompt.before || !caret.ends_line()) && job() == self.prompt_job;
             }
-            Some(_) => unseen.occupied |= pasted,
-            None if !emulator.pastes() || memchr::memmem::find(bytes, LINE_DONE).is_some() => unseen.occupied = false,
-            None if unseen.is_at_prompt(&caret) => unseen.occupied = false,
+            Some(_) => screen_drafts.occupied |= pasted,
+            None if !emulator.pastes() || memchr::memmem::find(bytes, LINE_DONE).is_some() => {
+                screen_drafts.occupied = false
+            }
+            None if screen_drafts.is_at_prompt(&caret) => screen_drafts.occupied = false,
             // The echo of an agent's line may come in one read with a new zsh's first output, which is highlighted too.
             None if caret.line > before.caret.line && !before.is_ours => {
-                unseen.occupied |=
-                    unseen.shows_draft(&before.caret, true) || (pasted && unseen.is_at_prompt(&before.caret));
+                screen_drafts.occupied |= screen_drafts.shows_draft(&before.caret, true)
+                    || (pasted && screen_drafts.is_at_prompt(&before.caret));
             }
             None => {}
         }
@@ -94,15 +99,18 @@ impl Activity {
 
     pub fn host_typed(&mut self, emulator: &Emulator, bytes: &[u8], now: Duration) {
         self.tracker.keep_prompt();
-        self.unseen.iter_mut().for_each(|unseen| unseen.typed(bytes, &emulator.caret(), now));
+        self.screen_drafts.iter_mut().for_each(|screen_drafts| screen_drafts.typed(bytes, &emulator.caret(), now));
     }
 
     /// sh marks no command's start, so the cursor's leaving a line with text after the prompt stands for Enter.
     pub(super) fn infer_enter(&mut self, emulator: &Emulator) {
         let at_prompt =
             |shell: &&Shell| shell.kind == Kind::Sh && shell.serial.is_some() && shell.phase == Phase::Prompt;
-        let Some(shell) =
-            self.tracker.shell().filter(at_prompt).filter(|_| self.unseen.is_some() && !self.tracker.has_ahead())
+        let Some(shell) = self
+            .tracker
+            .shell()
+            .filter(at_prompt)
+            .filter(|_| self.screen_drafts.is_some() && !self.tracker.has_ahead())
         else {
             return;
         };
@@ -126,41 +134,43 @@ impl Activity {
             .commands()
             .next_back()
             .is_some_and(|command| command.id > last_id && command.by == Who::Person);
-        if is_theirs && self.unseen.is_some() {
-            self.moves.enter(&Who::Person, false);
-            self.turns.confirm_idle();
+        if is_theirs && self.screen_drafts.is_some() {
+            self.key_history.enter(&Who::Person, false);
+            self.drafts.confirm_idle();
         }
     }
 
     /// Whose the unfinished line is that the screen shows, if it shows one. `typing` says that the person has just
     /// pressed a key.
     pub fn drafter(&self, situation: &Situation, emulator: &Emulator, job: Option<u32>, typing: bool) -> Option<Who> {
-        let (unseen, scene, now) = (self.unseen.as_ref()?, &situation.scene, self.time(Instant::now()));
-        let caret = &scene.caret;
+        let (screen_drafts, evidence, now) =
+            (self.screen_drafts.as_ref()?, &situation.evidence, self.time(Instant::now()));
+        let caret = &evidence.caret;
         if caret.full_screen || (caret.in_place && !situation.sees_prompt()) {
             return typing.then_some(Who::Person);
         }
         let is_marked =
             |shell: &Shell| job == self.prompt_job && shell.phase == Phase::Prompt && shell.prompt_ends_there;
         let shows = match (situation.shell.as_ref().is_some_and(is_marked), situation.line) {
-            (true, Some(Line::Empty)) => false,
-            (true, Some(Line::Displaced)) => unseen.occupied,
+            (true, Some(PromptLine::Empty)) => false,
+            (true, Some(PromptLine::Displaced)) => screen_drafts.occupied,
             (true, _) => true,
             // fish indents a command's further lines.
-            (false, Some(Line::Displaced)) if !caret.before.is_empty() => true,
-            _ if scene.is_busy() || unseen.is_echo(caret, now) => false,
-            _ if situation.sight() == Some(Sight::Continuation) => {
-                unseen.continues_theirs(caret, &emulator.lines_above())
+            (false, Some(PromptLine::Displaced)) if !caret.before.is_empty() => true,
+            _ if evidence.is_busy() || screen_drafts.is_echo(caret, now) => false,
+            _ if situation.class() == Some(Class::Continuation) => {
+                screen_drafts.continues_theirs(caret, &emulator.lines_above())
             }
             _ => {
-                let is_local = !scene.is_far();
-                let edits = is_local && !scene.line_mode() && Kind::interactive(&scene.foreground.words).is_some();
-                let reading = scene.pastes || edits || (is_local && scene.foreground.waiting == Waiting::Reading);
-                unseen.occupied || unseen.shows_draft(caret, reading) || (edits && !could_be_empty(caret))
+                let is_local = !evidence.is_far();
+                let edits =
+                    is_local && !evidence.line_mode() && Kind::interactive(&evidence.foreground.words).is_some();
+                let reading = evidence.pastes || edits || (is_local && evidence.foreground.waiting == Waiting::Reading);
+                screen_drafts.occupied || screen_drafts.shows_draft(caret, reading) || (edits && !could_be_empty(caret))
             }
         };
         let answers_agent = situation.last_event < self.last_input + timers::ECHO;
-        shows.then(|| self.turns.author(caret, answers_agent).cloned().unwrap_or(Who::Person))
+        shows.then(|| self.drafts.author(caret, answers_agent).cloned().unwrap_or(Who::Person))
     }
 }
 

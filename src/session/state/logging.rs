@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::screen::{Contents, ToLog};
+use super::screen::{SessionState, ToLog};
 use crate::model::LineNo;
 use crate::session::owner::Session;
 use crate::store::LogView;
@@ -25,14 +25,14 @@ const STEPS: u32 = 4;
 impl Session {
     /// Keeps the lines that have scrolled off, and notes that the log lacks them and the screen.
     pub(super) fn commit(&self) {
-        let mut contents = self.state();
-        let committed = contents.emulator.take_committed();
+        let mut state = self.state();
+        let committed = state.emulator.take_committed();
         let bytes = committed.as_ref().map_or(0, |chunk| chunk.text.len());
         if let Some(chunk) = committed {
-            contents.recent.push(chunk);
-            contents.trim();
+            state.recent.push(chunk);
+            state.trim();
         }
-        let Some(backlog) = &mut contents.backlog else { return };
+        let Some(backlog) = &mut state.backlog else { return };
         if backlog.since.is_none() || (backlog.bytes..=backlog.bytes + bytes).contains(&LOG_BATCH) {
             self.log_changed.notify();
         }
@@ -46,7 +46,7 @@ impl Session {
 
     /// Waits until drawing may go on.
     pub async fn wait_for_log(&self) {
-        let step = self.state().backlog.as_ref().map_or(Duration::ZERO, |backlog| backlog.patience / STEPS);
+        let step = self.state().backlog.as_ref().map_or(Duration::ZERO, |backlog| backlog.max_wait / STEPS);
         for _ in 0..STEPS {
             if timeout(step, self.log_changed.subscribe().wait_for(|| !self.is_log_behind())).await.is_ok() {
                 return;
@@ -60,7 +60,7 @@ impl Session {
         let mut changes = self.log_changed.subscribe();
         loop {
             let due = {
-                let Contents { backlog, recent, emulator, .. } = &mut *self.state();
+                let SessionState { backlog, recent, emulator, .. } = &mut *self.state();
                 let backlog = backlog.as_mut()?;
                 let due = backlog.since.map(|since| since + LOG_LAG);
                 let is_due = backlog.closing || due.is_some_and(|due| due <= Instant::now());
@@ -81,14 +81,14 @@ impl Session {
     /// Notes that `work` is done, or that it has failed and must be tried again. A failure `is_hopeless` if the file
     /// has a limit.
     pub fn logged(&self, work: &ToLog, view: LogView, has_failed: bool, is_hopeless: bool) {
-        let mut contents = self.state();
-        contents.log = Some(view);
-        contents.backlog.take_if(|_| work.last);
-        if let Some(backlog) = &mut contents.backlog {
+        let mut state = self.state();
+        state.log = Some(view);
+        state.backlog.take_if(|_| work.last);
+        if let Some(backlog) = &mut state.backlog {
             (backlog.bytes, backlog.stuck, backlog.is_hopeless) = (backlog.bytes - work.bytes, false, is_hopeless);
             backlog.since = backlog.since.or(has_failed.then(Instant::now));
         }
-        contents.trim();
+        state.trim();
         self.log_changed.notify();
     }
 

@@ -32,7 +32,7 @@ impl Way {
 
 /// One run.
 #[derive(Clone, Debug)]
-pub struct Record {
+pub struct RunState {
     /// Its command's id.
     pub id: u64,
     pub reader: String,
@@ -46,7 +46,7 @@ pub struct Record {
     pub attended: bool,
     /// The screen's part of the output, as it was when that ended.
     pub output: Option<Live>,
-    /// Set by the steward once there is nothing left to do.
+    /// Set by the supervisor once there is nothing left to do.
     pub outcome: Option<Outcome>,
     /// Where it ran, and once it has ended, where the next will.
     pub typed_at: Whereabouts,
@@ -99,7 +99,7 @@ impl Memory {
 }
 
 /// Gives up the lines that are yet to be typed, and notes which they are.
-pub fn drop_lines(run: &mut Record) {
+pub fn drop_lines(run: &mut RunState) {
     if let Some(((first, text), (last, _))) = run.lines.front().zip(run.lines.back()) {
         run.facts.unsent = Some((Span { first: LineNo(*first), last: LineNo(*last) }, text.clone()));
     }

@@ -7,16 +7,16 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::shell::Activity;
+use super::shell::ShellState;
 use crate::config::SessionSettings;
 use crate::model::{End, LineNo};
 use crate::store::{LogView, Recent};
 use crate::term::{Chunk, Emulator, Live};
 
 /// A session's state.
-pub struct Contents {
+pub struct SessionState {
     pub emulator: Emulator,
-    pub(in crate::session) activity: Activity,
+    pub(in crate::session) shells: ShellState,
     /// When the last output that has been drawn arrived, and how many bytes have been drawn.
     pub last_output: Instant,
     pub drawn: u64,
@@ -33,7 +33,7 @@ pub struct Contents {
 pub struct Backlog {
     /// How long drawing waits for the log, which is less than the pump will wait for drawing. After that the log gets a
     /// hole, and the person notices nothing.
-    pub patience: Duration,
+    pub max_wait: Duration,
     /// When the transcript first changed since the log last showed all of it.
     pub since: Option<Instant>,
     pub bytes: usize,
@@ -61,22 +61,22 @@ impl Pin {
     }
 }
 
-impl Contents {
+impl SessionState {
     pub(in crate::session) fn new(
         emulator: Emulator,
-        activity: Activity,
+        shells: ShellState,
         settings: &SessionSettings,
         log: Option<LogView>,
     ) -> Self {
         Self {
             emulator,
-            activity,
+            shells,
             last_output: Instant::now(),
             drawn: 0,
             end: None,
             recent: Recent::new(settings.buffer_size),
             pins: Vec::new(),
-            backlog: log.as_ref().map(|_| Backlog { patience: settings.log_wait * 4 / 5, ..Backlog::default() }),
+            backlog: log.as_ref().map(|_| Backlog { max_wait: settings.log_wait * 4 / 5, ..Backlog::default() }),
             log,
         }
     }

@@ -6,8 +6,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::copies::Looks;
-use super::runs::{Memory, Record, Way};
-use crate::gate::{Composed, Moves, Turns, Unseen};
+use super::runs::{Memory, RunState, Way};
+use crate::gate::{AgentLine, Drafts, KeyHistory, ScreenDrafts};
 use crate::link::Capabilities;
 use crate::model::{LineNo, Need, Outcome, Stroke, Who};
 use crate::session::event::Keys;
@@ -25,7 +25,7 @@ const STOP_CODES: std::ops::RangeInclusive<i32> = 145..=151;
 /// What agents have typed, as far as judging needs it.
 #[derive(Debug, Default)]
 pub struct Typing {
-    pub composed: Composed,
+    pub agent_line: AgentLine,
     pub tail: String,
 }
 
@@ -36,21 +36,21 @@ pub struct Called {
     pub refused: Option<Who>,
 }
 
-pub struct Activity {
+pub struct ShellState {
     pub tracker: Tracker,
-    pub turns: Turns,
-    pub moves: Moves,
+    pub drafts: Drafts,
+    pub key_history: KeyHistory,
     /// The commands that have been seen to start ssh or its like.
     pub connections: Vec<u64>,
     /// What stands in for the person's keys, where those can't be seen.
-    pub unseen: Option<Unseen>,
+    pub screen_drafts: Option<ScreenDrafts>,
     /// The looks at a terminal whose output doesn't flow.
     pub looks: Option<Looks>,
-    pub runs: VecDeque<Record>,
+    pub runs: VecDeque<RunState>,
     pub memory: Memory,
     pub typing: Typing,
     pub password: Called,
-    /// The ends of the commands that agents have sent, for the audit. A run's is its steward's to add.
+    /// The ends of the commands that agents have sent, for the audit. A run's is its supervisor's to add.
     pub exits: Vec<Entry>,
     /// The count of the person's presses that all this reflects.
     pub presses: u64,
@@ -68,17 +68,17 @@ pub struct Activity {
     epoch: Instant,
 }
 
-impl Activity {
+impl ShellState {
     /// Serial 0 is for a shell that is hooked from its start.
     pub fn new(token: Token, link: Capabilities) -> Self {
         let mut tracker = Tracker::new(link.sees_keys);
         tracker.noisy = link.noisy;
         Self {
             tracker,
-            turns: Turns::default(),
-            moves: Moves::default(),
+            drafts: Drafts::default(),
+            key_history: KeyHistory::default(),
             connections: Vec::new(),
-            unseen: (!link.sees_keys).then(Unseen::default),
+            screen_drafts: (!link.sees_keys).then(ScreenDrafts::default),
             looks: (!link.streams).then(Looks::new),
             runs: VecDeque::new(),
             memory: Memory::default(),
@@ -107,7 +107,7 @@ impl Activity {
         Nonce { token: self.token, serial: self.serial }
     }
 
-    pub fn run(&mut self, id: u64) -> Option<&mut Record> {
+    pub fn run(&mut self, id: u64) -> Option<&mut RunState> {
         self.runs.iter_mut().find(|run| run.id == id)
     }
 
@@ -117,7 +117,7 @@ impl Activity {
         latest.zip(self.tracker.current()).is_some_and(|(run, command)| run.id == command.id)
     }
 
-    pub fn add_run(&mut self, run: Record) {
+    pub fn add_run(&mut self, run: RunState) {
         self.runs.push_front(run);
         let (mut readers, mut count) = (Vec::new(), 0);
         self.runs.retain(|run| {
@@ -133,30 +133,30 @@ impl Activity {
         (self.presses, self.last_input) = (keys.presses, at);
         if caret.full_screen {
             // In a tmux, any key may switch to another shell.
-            self.moves.enter(&keys.by, false);
+            self.key_history.enter(&keys.by, false);
         }
         let mut leaving = false;
         for stroke in &keys.strokes {
             let at_prompt = emulator.pastes() || self.tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt);
-            self.turns.press(&keys.by, stroke, &caret, keys.tty, at_prompt, now);
+            self.drafts.press(&keys.by, stroke, &caret, keys.tty, at_prompt, now);
             self.tracker.press(&keys.by, stroke, &caret);
             self.prompted |= self.tracker.needs_asking();
             match stroke {
-                Stroke::Enter => self.moves.enter(&keys.by, std::mem::take(&mut leaving)),
-                Stroke::EndOfInput => self.moves.enter(&keys.by, true),
+                Stroke::Enter => self.key_history.enter(&keys.by, std::mem::take(&mut leaving)),
+                Stroke::EndOfInput => self.key_history.enter(&keys.by, true),
                 Stroke::Interrupt if keys.by == Who::Person => self.interrupts += 1,
                 Stroke::Text(text) => leaving = str::from_utf8(text).is_ok_and(text::leaves),
                 _ => {}
             }
         }
-        self.moves.press(&keys.by, Some(now));
+        self.key_history.press(&keys.by, Some(now));
     }
 
     /// Looks at the screen after output.
     pub fn observe(&mut self, emulator: &Emulator) {
         self.read_prompt(emulator);
         self.infer_enter(emulator);
-        self.turns.observe(|| emulator.caret());
+        self.drafts.observe(|| emulator.caret());
         self.tracker.observe(|| emulator.caret());
         if let Some(id) = self.tracker.current().filter(|_| emulator.full_screen()).map(|command| command.id)
             && let Some(run) = self.run(id)
@@ -227,7 +227,7 @@ impl Activity {
             emulator.set_private(private);
             self.tracker.set_private(private, &from, &emulator.caret());
             if private {
-                self.turns.follow_hiding(&from, &emulator.caret());
+                self.drafts.follow_hiding(&from, &emulator.caret());
             }
         }
     }
@@ -242,7 +242,7 @@ impl Activity {
             return self.tracker.discard(id);
         }
         let Some(Outcome::Exit(code) | Outcome::Left(code)) = command.outcome else { return };
-        if code == INTERRUPTED && self.unseen.is_some() && !command.interrupted {
+        if code == INTERRUPTED && self.screen_drafts.is_some() && !command.interrupted {
             let live = emulator.live();
             let mut output = live.lines.iter().skip(command.from.since(live.first) as usize);
             command.person_interrupted |= output.any(|line| line.contains("^C"));

@@ -1,4 +1,4 @@
-//! A turn that has been taken. Dropping it types nothing more but what tidies up a line that was cut short.
+//! A turn that has been taken. Dropping it types nothing more but what cancels a line that was cut short.
 
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use super::target::Target;
 use crate::model::{Code, Error, Mode, timers};
 use crate::session::observe::external::Watch;
 use crate::session::owner::Session;
-use crate::session::state::screen::Contents;
+use crate::session::state::screen::SessionState;
 
 /// While it waits, how often it looks at what gives no signal: the clock, the tty and the processes.
 pub const LOOK: Duration = Duration::from_millis(25);
@@ -30,19 +30,19 @@ pub fn not_read() -> Error {
 
 impl Turn<'_> {
     /// Waits until the screen or the marks are as `wanted`, for as long as an echo may take.
-    pub async fn wait_for_echo(&self, wanted: impl Fn(&Contents) -> bool) -> bool {
+    pub async fn wait_for_echo(&self, wanted: impl Fn(&SessionState) -> bool) -> bool {
         self.wait_up_to(timers::ECHO, wanted).await
     }
 
-    pub(super) async fn wait_up_to(&self, patience: Duration, wanted: impl Fn(&Contents) -> bool) -> bool {
+    pub(super) async fn wait_up_to(&self, max_wait: Duration, wanted: impl Fn(&SessionState) -> bool) -> bool {
         let (start, mut changes) = (Instant::now(), self.session.changes());
         loop {
             changes.mark_unchanged();
             if wanted(&self.session.state()) {
                 return true;
             }
-            let patience = if self.session.keyboard.person_waits() { timers::ECHO_HURRIED } else { patience };
-            if start.elapsed() >= patience {
+            let max_wait = if self.session.keyboard.person_waits() { timers::ECHO_HURRIED } else { max_wait };
+            if start.elapsed() >= max_wait {
                 return false;
             }
             let _ = timeout_at(Instant::now() + LOOK, changes.changed()).await;

@@ -4,10 +4,10 @@
 use tokio::time::{Instant, sleep};
 
 use super::held::Turn;
-use crate::gate::Unseen;
+use crate::gate::ScreenDrafts;
 use crate::model::{Discipline, Result, timers};
-use crate::session::observe::situation::{Line, Situation};
-use crate::session::state::screen::Contents;
+use crate::session::observe::situation::{PromptLine, Situation};
+use crate::session::state::screen::SessionState;
 use crate::shell::submit::Buffer;
 use crate::shell::{Phase, Shell};
 
@@ -22,8 +22,8 @@ pub(super) enum Tested {
 }
 
 /// Whether a shell with marks is at its prompt, and what has been typed there ends with a space.
-fn has_space_at_prompt(contents: &Contents) -> bool {
-    let (caret, shell) = (contents.emulator.caret(), contents.activity.tracker.shell());
+fn has_space_at_prompt(state: &SessionState) -> bool {
+    let (caret, shell) = (state.emulator.caret(), state.shells.tracker.shell());
     shell
         .filter(|shell| shell.phase == Phase::Prompt && shell.prompt.line == caret.line)
         .is_some_and(|shell| caret.before.strip_prefix(&shell.prompt.before).is_some_and(|typed| typed.ends_with(' ')))
@@ -57,8 +57,8 @@ impl Turn<'_> {
     /// Keeps what stands before bash's prompt from being erased when that is drawn again for one of our keys.
     pub fn spare_row(&self) {
         let shares_row = {
-            let contents = self.session.state();
-            contents.activity.tracker.shell().is_some_and(|shell| shell.shares_row(&contents.emulator.caret()))
+            let state = self.session.state();
+            state.shells.tracker.shell().is_some_and(|shell| shell.shares_row(&state.emulator.caret()))
         };
         if shares_row {
             self.session.output.break_row();
@@ -68,32 +68,30 @@ impl Turn<'_> {
     /// What the editor holds, if it answers at the same prompt. Every key before the question has then been read.
     async fn ask(&mut self, situation: &Situation, shell: &Shell) -> Result<Option<Buffer>> {
         let session = self.session;
-        let question = session.state().activity.tracker.ask();
+        let question = session.state().shells.tracker.ask();
         self.spare_row();
         self.write_all(question.key().as_bytes(), b"").await?;
-        let stands = |contents: &Contents| {
-            contents.activity.tracker.shell().is_some_and(|now| {
+        let stands = |state: &SessionState| {
+            state.shells.tracker.shell().is_some_and(|now| {
                 (now.serial, now.prompts) == (shell.serial, shell.prompts)
                     && (now.phase == shell.phase || situation.needs_asking)
             })
         };
-        let is_echoed = |contents: &Contents| contents.emulator.caret().before.ends_with(&question.echo());
-        let is_over = |contents: &Contents| contents.activity.tracker.answer().is_some() || is_echoed(contents);
-        let patience = self.deadline.saturating_duration_since(Instant::now()).min(timers::SHELL_ANSWER);
-        self.wait_up_to(patience, |contents| is_over(contents) || !stands(contents) || self.has_target_ended()).await;
+        let is_echoed = |state: &SessionState| state.emulator.caret().before.ends_with(&question.echo());
+        let is_over = |state: &SessionState| state.shells.tracker.answer().is_some() || is_echoed(state);
+        let max_wait = self.deadline.saturating_duration_since(Instant::now()).min(timers::SHELL_ANSWER);
+        self.wait_up_to(max_wait, |state| is_over(state) || !stands(state) || self.has_target_ended()).await;
         if self.has_target_ended() {
             return Ok(None);
         }
-        self.wait_for_echo(|contents| {
-            is_over(contents) && !contents.activity.tracker.shell().is_some_and(Shell::owes_prompt)
-        })
-        .await;
+        self.wait_for_echo(|state| is_over(state) && !state.shells.tracker.shell().is_some_and(Shell::owes_prompt))
+            .await;
         let (answer, stands, is_echoed) = {
-            let contents = session.state();
-            (contents.activity.tracker.answer(), stands(&contents), is_echoed(&contents))
+            let state = session.state();
+            (state.shells.tracker.answer(), stands(&state), is_echoed(&state))
         };
         // A command was entered just ahead of the key, which now waits in the tty as that command's input.
-        let is_waiting = !situation.unseen && session.tty.discipline().is_some_and(Discipline::is_line_mode);
+        let is_waiting = !situation.keys_unseen && session.tty.discipline().is_some_and(Discipline::is_line_mode);
         if answer.is_none() && (is_echoed || is_waiting) {
             self.write_all(&vec![0x7f; question.key().len()], b"").await?;
         }
@@ -104,25 +102,25 @@ impl Turn<'_> {
     /// line to be empty, nothing typed earlier to be on its way, and the editor not to be in a mode
     /// in which letters are commands.
     async fn type_space(&mut self, situation: &Situation, may_cure: &mut bool) -> Result<Tested> {
-        let (session, before) = (self.session, &situation.scene.caret);
+        let (session, before) = (self.session, &situation.evidence.caret);
         let shows = |added: &'static str| {
-            move |contents: &Contents| {
-                let caret = contents.emulator.caret();
+            move |state: &SessionState| {
+                let caret = state.emulator.caret();
                 // On another line it is a later prompt, perhaps in another folder.
                 caret.line == before.line
                     && caret.before.strip_suffix(added) == Some(&before.before)
                     && caret.ends_line()
             }
         };
-        let moved = |contents: &Contents| {
-            let caret = contents.emulator.caret();
+        let moved = |state: &SessionState| {
+            let caret = state.emulator.caret();
             caret.line != before.line || (caret.before.len() > before.before.len() && caret.before.ends_with(' '))
         };
         self.write_all(b" ", b"\x7f").await?;
         let moved = self.wait_for_echo(moved).await;
         let (echoed, has_left) = {
-            let contents = session.state();
-            (moved && shows(" ")(&contents), contents.emulator.caret().line != before.line)
+            let state = session.state();
+            (moved && shows(" ")(&state), state.emulator.caret().line != before.line)
         };
         // Between two prompts it is the tty that echoes.
         let echoed = echoed && !situation.has_left_editor(session.tty.discipline());
@@ -141,7 +139,7 @@ impl Turn<'_> {
         }
         if moved || session.keyboard.person_waits() {
             return Ok(Tested::Changed);
-        } else if (situation.unseen && self.target.is_far) || self.has_target_ended() {
+        } else if (situation.keys_unseen && self.target.is_far) || self.has_target_ended() {
             // The link may have stalled, with a command of the person's on its way.
             return Ok(Tested::Mute);
         }
@@ -152,13 +150,14 @@ impl Turn<'_> {
     async fn renew_prompt(&mut self, may_cure: &mut bool) -> Result<Tested> {
         // Ctrl-C could kill what the person has just entered, so the shell must have stayed at its prompt.
         let now = Situation::of(self.session);
-        let Some(shell) = now.hooked().filter(|_| now.line == Some(Line::Empty) && std::mem::take(may_cure)) else {
+        let Some(shell) = now.hooked().filter(|_| now.line == Some(PromptLine::Empty) && std::mem::take(may_cure))
+        else {
             return Ok(Tested::Mute);
         };
         self.write_all(b"\x03", b"").await?;
-        let renewed = |contents: &Contents| {
-            contents
-                .activity
+        let renewed = |state: &SessionState| {
+            state
+                .shells
                 .tracker
                 .shell()
                 .is_some_and(|later| later.prompts > shell.prompts && later.phase == Phase::Prompt)
@@ -170,12 +169,12 @@ impl Turn<'_> {
     }
 
     fn confirm_idle(&self, situation: &Situation) {
-        let activity = &mut self.session.state().activity;
-        activity.turns.confirm_idle();
-        activity.unseen.iter_mut().for_each(Unseen::confirm_idle);
+        let shells = &mut self.session.state().shells;
+        shells.drafts.confirm_idle();
+        shells.screen_drafts.iter_mut().for_each(ScreenDrafts::confirm_idle);
         // Without an editor it is the tty that echoes, whoever is reading.
         if situation.shell.as_ref().is_none_or(|shell| shell.edits) {
-            activity.tracker.confirm_idle();
+            shells.tracker.confirm_idle();
         }
     }
 }

@@ -12,7 +12,7 @@ use super::target::{TAIL_CHARS, Target};
 use crate::model::{Caret, Discipline, Error, Result, Waiting, timers};
 use crate::session::observe::place::whereabouts_now;
 use crate::session::observe::{external, place};
-use crate::session::state::screen::Contents;
+use crate::session::state::screen::SessionState;
 use crate::shell::{Kind, text};
 
 /// How often it looks whether the program has read.
@@ -40,7 +40,7 @@ impl Turn<'_> {
 
     /// Whether the shell's command goes on, perhaps with another program.
     fn is_command_running(&self) -> bool {
-        let (here, tracker) = (&self.target.here, &self.session.state().activity.tracker);
+        let (here, tracker) = (&self.target.here, &self.session.state().shells.tracker);
         let command = here.within.and_then(|id| tracker.command(id));
         command.is_some_and(|command| command.outcome.is_none())
     }
@@ -59,11 +59,11 @@ impl Turn<'_> {
     /// Takes the text that has had no Enter back from the tty, or off the prompt of the shell that has read it.
     pub async fn give_up(&mut self) -> Error {
         let (session, tail) = (self.session, self.target.tail(TAIL_CHARS));
-        session.keyboard.set_tidy(b"");
+        session.keyboard.set_cleanup(b"");
         session.output.reveal(0, &[]);
         self.target.has_missed = self.take_back().await > 0;
-        let shows = |contents: &Contents| {
-            let caret = contents.emulator.caret();
+        let shows = |state: &SessionState| {
+            let caret = state.emulator.caret();
             !caret.full_screen && caret.before.contains(&tail) && !text::ends_like_a_prompt(&caret.before)
         };
         let is_here = self.has_target_ended();
@@ -80,8 +80,8 @@ impl Turn<'_> {
             for key in interrupts.then_some(INTERRUPT).into_iter().chain(self.target.has_missed.then_some(ERASE_LINE)) {
                 let drawn = session.state().drawn;
                 let _ = session.keyboard.write(self.granted, key, Box::new(|_| Vec::new())).await;
-                let is_clear = |contents: &Contents| {
-                    contents.drawn > drawn && text::ends_like_a_prompt(&contents.emulator.caret().before)
+                let is_clear = |state: &SessionState| {
+                    state.drawn > drawn && text::ends_like_a_prompt(&state.emulator.caret().before)
                 };
                 if self.wait_up_to(timers::PAUSED, is_clear).await {
                     break;
@@ -115,17 +115,17 @@ impl Turn<'_> {
             if self.has_target_ended() {
                 return Err(self.give_up().await);
             }
-            let patience = if session.keyboard.person_waits() { timers::ECHO_HURRIED } else { timers::READING };
+            let max_wait = if session.keyboard.person_waits() { timers::ECHO_HURRIED } else { timers::READING };
             if unread == 0 && (!is_line_mode || is_reading) {
                 self.target.is_read = !is_line_mode;
                 break;
-            } else if start.elapsed() >= patience && is_line_mode {
+            } else if start.elapsed() >= max_wait && is_line_mode {
                 // A REPL is running an earlier line, and the rest is typed ahead.
                 self.target.is_raw = false;
-            } else if start.elapsed() >= patience {
+            } else if start.elapsed() >= max_wait {
                 let back = self.take_back().await;
                 if back >= self.target.pending.len() {
-                    session.keyboard.set_tidy(b"");
+                    session.keyboard.set_cleanup(b"");
                 }
                 return Ok(Some(back));
             }
@@ -162,9 +162,9 @@ impl Turn<'_> {
     pub async fn see_answered(&mut self) -> Result<()> {
         // A program that is about to end may still draw, and may pause, but shows no more of what is typed.
         let tail = self.target.tail(TAIL_CHARS / 2);
-        let shows = |contents: &Contents| !self.target.has_entered || contents.emulator.caret().before.contains(&tail);
-        if self.wait_for_echo(|contents| contents.drawn > self.target.drawn && shows(contents)).await {
-            self.wait_up_to(timers::ECHO / 4, |contents| contents.last_output.elapsed() >= timers::DRAWN).await;
+        let shows = |state: &SessionState| !self.target.has_entered || state.emulator.caret().before.contains(&tail);
+        if self.wait_for_echo(|state| state.drawn > self.target.drawn && shows(state)).await {
+            self.wait_up_to(timers::ECHO / 4, |state| state.last_output.elapsed() >= timers::DRAWN).await;
         }
         self.check_target().await
     }
@@ -172,14 +172,13 @@ impl Turn<'_> {
     /// Beyond ssh: waits for the echo of `text`, and sees that it follows the `prompt` at which it was typed.
     pub async fn see_echoed(&mut self, prompt: &Caret, text: &str) -> Result<()> {
         let tail = self.target.tail(TAIL_CHARS);
-        let is_echoed = |contents: &Contents| {
-            let caret = contents.emulator.caret();
+        let is_echoed = |state: &SessionState| {
+            let caret = state.emulator.caret();
             // A mask may stand for the end of it, and an editor may add to it.
-            contents.drawn > self.target.drawn
-                && (caret.before.contains(&tail)
-                    || (caret != *prompt && contents.last_output.elapsed() >= timers::DRAWN))
+            state.drawn > self.target.drawn
+                && (caret.before.contains(&tail) || (caret != *prompt && state.last_output.elapsed() >= timers::DRAWN))
         };
-        self.wait_up_to(timers::ECHO, |contents| is_echoed(contents) || self.has_target_ended()).await;
+        self.wait_up_to(timers::ECHO, |state| is_echoed(state) || self.has_target_ended()).await;
         self.check_target().await?;
         let caret = self.session.state().emulator.caret();
         let is_another = |lead: &str| {

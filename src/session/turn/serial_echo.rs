@@ -29,8 +29,8 @@ impl<'a> Listening<'a> {
         Self(output)
     }
 
-    async fn wait_for(&self, typed: &str, patience: Duration) -> Echoed {
-        let deadline = Instant::now() + patience;
+    async fn wait_for(&self, typed: &str, max_wait: Duration) -> Echoed {
+        let deadline = Instant::now() + max_wait;
         loop {
             let found = echoed(typed, &self.0.captured());
             if found == Echoed::Whole || Instant::now() >= deadline {
@@ -80,18 +80,18 @@ impl Turn<'_> {
         &mut self,
         text: &str,
         check: Check,
-        [tidy, then]: [&[u8]; 2],
+        [cleanup, then]: [&[u8]; 2],
         taken: &mut usize,
     ) -> Result<bool> {
         // A few characters by themselves are as likely to be keys for a menu.
         let are_keys = !text.contains('\r')
             && if check == Check::Always { text.trim().is_empty() } else { text.len() <= WINDOW_BYTES };
         let Some(line) = self.paced().filter(|_| check != Check::None && !are_keys) else {
-            return self.write(text.as_bytes(), tidy, then, taken).await.map(|()| true);
+            return self.write(text.as_bytes(), cleanup, then, taken).await.map(|()| true);
         };
         let on_line = (line.char_time * 2 + line.char_delay) * WINDOW_BYTES as u32 + line.line_delay;
         let (session, give_up) = (self.session, self.deadline.max(Instant::now() + timers::PACED_LINE));
-        let (tidy, first, mut is_echoed) = (if tidy.is_empty() { ERASE_LINE } else { tidy }, *taken, true);
+        let (cleanup, first, mut is_echoed) = (if cleanup.is_empty() { ERASE_LINE } else { cleanup }, *taken, true);
         let mut sent = 0;
         for whole in text.split_inclusive('\r') {
             let typed = whole.trim_end_matches('\r');
@@ -104,14 +104,14 @@ impl Turn<'_> {
                 if *taken < first + sent || Instant::now() > give_up {
                     return Ok(is_echoed);
                 }
-                let after = if end == whole.len() && whole.ends_with('\r') { then } else { tidy };
-                self.write(&whole.as_bytes()[done..end], tidy, after, taken).await?;
+                let after = if end == whole.len() && whole.ends_with('\r') { then } else { cleanup };
+                self.write(&whole.as_bytes()[done..end], cleanup, after, taken).await?;
                 (sent, done) = (sent + end - done, end);
                 if end <= checked.len() {
                     let is_blind = found == Echoed::Nothing && end < checked.len();
                     // A device that echoes nothing gets only a moment for each piece.
-                    let patience = if found == Echoed::Nothing { timers::OUTPUT_PAUSE } else { timers::ECHO };
-                    let now = ear.wait_for(&checked[..end], on_line + patience).await;
+                    let max_wait = if found == Echoed::Nothing { timers::OUTPUT_PAUSE } else { timers::ECHO };
+                    let now = ear.wait_for(&checked[..end], on_line + max_wait).await;
                     found = if is_blind && now != Echoed::Whole { found } else { now };
                     session.keyboard.check_hold()?;
                 }
@@ -121,7 +121,7 @@ impl Turn<'_> {
             }
             is_echoed &= found == Echoed::Whole;
         }
-        session.keyboard.set_tidy(then);
+        session.keyboard.set_cleanup(then);
         Ok(is_echoed)
     }
 }

@@ -27,7 +27,7 @@ pub trait Purpose {
     fn choose(&self, situation: &Situation) -> Result<Self::Choice>;
 
     /// The tightest mode in which it may go on. What only sees a run through needs no approval of its own.
-    fn consent(&self, _: &Situation) -> Result<Mode, Stop> {
+    fn authorize(&self, _: &Situation) -> Result<Mode, Stop> {
         Ok(Mode::Ask)
     }
 
@@ -51,9 +51,9 @@ pub trait Purpose {
 }
 
 /// Typing that belongs to a run. It goes ahead in any situation that the function accepts.
-pub struct Errand<F>(pub F);
+pub struct FollowUp<F>(pub F);
 
-impl<F: Fn(&Situation) -> bool> Purpose for Errand<F> {
+impl<F: Fn(&Situation) -> bool> Purpose for FollowUp<F> {
     type Choice = ();
 
     fn choose(&self, situation: &Situation) -> Result<()> {
@@ -62,14 +62,14 @@ impl<F: Fn(&Situation) -> bool> Purpose for Errand<F> {
 
     fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
         situation.needs_asking
-            || (situation.hooked().is_some() && situation.stirred.is_some())
-            || (situation.unseen && situation.at_shell_prompt())
+            || (situation.hooked().is_some() && situation.pressed_by.is_some())
+            || (situation.keys_unseen && situation.at_shell_prompt())
     }
 }
 
 fn refusal(holder: &Who, situation: &Situation) -> Error {
     match holder {
-        Who::Person if situation.scene.caret.full_screen => {
+        Who::Person if situation.evidence.caret.full_screen => {
             let message = "the person is typing in their full-screen program; leave it to them, or ask them first";
             Error::new(Code::PersonTyping, message)
         }
@@ -96,12 +96,12 @@ fn has_settled(situation: &Situation, waited: Duration) -> bool {
     let typing = situation.since_person.is_some_and(|since| since < timers::SETTLED);
     let drawing = at_prompt && situation.quiet < timers::SETTLED && waited < 3 * timers::SETTLED;
     // What was typed ahead shows just after a prompt. With a mark, that is tested for.
-    let may_show = situation.unseen
+    let may_show = situation.keys_unseen
         && !situation.polled
         && drawing
         && situation.line.is_none()
         && situation.quiet < timers::LINE_STANDS;
-    !may_show && (situation.stirred != Some(Who::Person) || !(typing || drawing))
+    !may_show && (situation.pressed_by != Some(Who::Person) || !(typing || drawing))
 }
 
 impl<'a> Turn<'a> {
@@ -127,8 +127,8 @@ impl<'a> Turn<'a> {
             }
             // busybox asks at each prompt. An answer that came after our Enter would be the command's input.
             // Each answer is owed only briefly, but a program may keep asking.
-            let patience = deadline.min(Instant::now() + timers::READY);
-            while session.keyboard.owes_report() && Instant::now() < patience {
+            let max_wait = deadline.min(Instant::now() + timers::READY);
+            while session.keyboard.owes_report() && Instant::now() < max_wait {
                 sleep_until(Instant::now() + LOOK / 25).await;
             }
             session.catch_up();
@@ -147,7 +147,7 @@ impl<'a> Turn<'a> {
             let asks = situation.editor().is_some()
                 && choice.as_ref().is_ok_and(|choice| purpose.tests_prompt(&situation, choice));
             let settled = overrides || asks || has_settled(&situation, start.elapsed());
-            let choice = match (settled && choice.is_ok()).then(|| purpose.consent(&situation)) {
+            let choice = match (settled && choice.is_ok()).then(|| purpose.authorize(&situation)) {
                 Some(Ok(granted)) => {
                     turn.granted = granted;
                     choice
@@ -166,12 +166,14 @@ impl<'a> Turn<'a> {
                     match turn.test_prompt(&situation, !purpose.submits(), &mut may_cure).await? {
                         _ if turn.has_target_ended() => return Err(turn.give_up().await.into()),
                         Tested::Answers => return Ok((turn, situation, choice)),
-                        Tested::Changed if situation.stirred == Some(Who::Person) => refusal(&Who::Person, &situation),
+                        Tested::Changed if situation.pressed_by == Some(Who::Person) => {
+                            refusal(&Who::Person, &situation)
+                        }
                         Tested::Changed => {
                             ready_by = (Instant::now() + timers::READY).min(start + timers::PERSON_WAIT);
                             Error::new(Code::NotReady, "the prompt keeps changing; wait with read. Its last lines:")
                         }
-                        Tested::Occupied if situation.unseen || situation.stirred == Some(Who::Person) => {
+                        Tested::Occupied if situation.keys_unseen || situation.pressed_by == Some(Who::Person) => {
                             refusal(&Who::Person, &situation)
                         }
                         Tested::Occupied => Error::new(Code::NotReady, OCCUPIED),

@@ -33,12 +33,12 @@ pub struct Target {
 impl Target {
     pub(super) async fn of(session: &Session, situation: &Situation) -> Self {
         let here = place::of(session, situation);
-        let is_far = here.connection.is_some() || situation.scene.is_far();
+        let is_far = here.connection.is_some() || situation.evidence.is_far();
         let is_root = here.job == Some(session.pid) && here.connection.is_none();
         let may_end = here.job.is_some() && !is_root && (is_far || here.recipient != Recipient::Shell);
-        let is_raw = may_end && (is_far || (!situation.scene.line_mode() && here.recipient != Recipient::Unknown));
+        let is_raw = may_end && (is_far || (!situation.evidence.line_mode() && here.recipient != Recipient::Unknown));
         let is_command = matches!(here.recipient, Recipient::Repl | Recipient::Question | Recipient::Program);
-        let reads_lines = is_command && !is_far && situation.scene.line_mode() && (may_end || here.within.is_some());
+        let reads_lines = is_command && !is_far && situation.evidence.line_mode() && (may_end || here.within.is_some());
         let was_clear = is_raw && session.tty.unread().await == 0;
         Self { here, is_far, may_end, is_raw, reads_lines, was_clear, ..Self::default() }
     }

@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout_at};
 use super::held::{Turn, not_read};
 use super::serial_echo::Check;
 use crate::model::{Result, timers};
-use crate::shell::submit::Ticket;
+use crate::shell::submit::PromptId;
 use crate::shell::{Nonce, Shell, submit};
 use crate::term::{PASTE_END, PASTE_START};
 
@@ -18,15 +18,15 @@ pub fn keys_for(line: &str, pastes: bool) -> String {
 
 impl Turn<'_> {
     /// Writes `bytes` until all are written, the gate refuses, or the program takes no more in time,
-    /// and adds what it took to `taken`. `tidy` is written if the turn ends midway, and `then` if it
+    /// and adds what it took to `taken`. `cleanup` is written if the turn ends midway, and `then` if it
     /// ends after this.
-    pub async fn write(&mut self, bytes: &[u8], tidy: &[u8], then: &[u8], taken: &mut usize) -> Result<()> {
+    pub async fn write(&mut self, bytes: &[u8], cleanup: &[u8], then: &[u8], taken: &mut usize) -> Result<()> {
         let (keyboard, deadline) = (&self.session.keyboard, self.deadline.max(Instant::now() + timers::READY));
         // A paste that stays open would swallow the person's keys.
         let paste_end = memchr::memmem::rfind(bytes, PASTE_END.as_bytes());
         let pause = self.session.link.pace.map_or(Duration::ZERO, |pace| pace.char_delay + pace.line_delay);
         let (mut done, mut progress) = (0, Instant::now());
-        self.session.state().activity.last_input = progress;
+        self.session.state().shells.last_input = progress;
         while done < bytes.len() {
             let give_up = deadline.min(progress + timers::READING + 4 * pause);
             if Instant::now() >= give_up {
@@ -48,10 +48,10 @@ impl Turn<'_> {
                 return Err(self.give_up().await);
             }
             let piece = self.target.piece(&bytes[done..]);
-            let (total, tidy, then) = (bytes.len(), tidy.to_vec(), then.to_vec());
+            let (total, cleanup, then) = (bytes.len(), cleanup.to_vec(), then.to_vec());
             let unfinished = move |more: usize| {
                 let closing = paste_end.and_then(|end| PASTE_END.as_bytes().get((done + more).saturating_sub(end)..));
-                if done + more == total { then } else { [closing.unwrap_or_default(), &tidy].concat() }
+                if done + more == total { then } else { [closing.unwrap_or_default(), &cleanup].concat() }
             };
             match keyboard.write(self.granted, piece, Box::new(unfinished)).await? {
                 0 => drop(timeout_at(give_up, keyboard.writable()).await),
@@ -97,7 +97,7 @@ impl Turn<'_> {
 pub async fn submit_line(turn: &mut Turn<'_>, shell: &Shell, id: u64, line: &str) -> Result<()> {
     let nonce = Nonce { token: turn.session.token, serial: shell.serial.unwrap_or_default() };
     turn.spare_row();
-    let keys = submit::keys(shell.kind, Ticket { nonce, prompt: shell.prompts }, id, line, turn.session.encoding);
+    let keys = submit::keys(shell.kind, PromptId { nonce, prompt: shell.prompts }, id, line, turn.session.encoding);
     turn.write_all(keys.as_bytes(), b"").await?;
     match turn.see_read().await {
         // If ssh has read the line before it ended, the run's result says that it may have run.

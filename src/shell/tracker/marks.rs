@@ -2,7 +2,7 @@
 
 use super::{Command, Delivery, INTERRUPTED, Phase, SHELLS, Shell, Tracker, same_process, shortened};
 use crate::model::{Caret, LineNo, Login, Outcome};
-use crate::shell::mark::Done;
+use crate::shell::osc_marks::Done;
 use crate::shell::{Kind, Mark, Signal};
 
 impl Tracker {

@@ -5,7 +5,7 @@
 
 use super::{Phase, Shell, Tracker};
 use crate::model::{Caret, LineNo};
-use crate::shell::mark::Done;
+use crate::shell::osc_marks::Done;
 use crate::shell::{Kind, text};
 
 /// How many characters at a prompt's end are taken to stay when the rest of it changes.

@@ -52,7 +52,7 @@ impl Log {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => time += SignedDuration::from_secs(1),
                 Err(error) => {
                     let act = format!("make a log in {}", home.logs().display());
-                    return Err(Error::failed(act, format_args!("{error}; mend that, or start with --no-log")));
+                    return Err(Error::failed(act, format_args!("{error}; fix that, or start with --no-log")));
                 }
             }
         }
@@ -76,7 +76,7 @@ impl Log {
     }
 
     /// Starts its file afresh if that has been removed, emptied or rewritten, and says whether it had to.
-    pub fn mend(&mut self) -> io::Result<bool> {
+    pub fn repair(&mut self) -> io::Result<bool> {
         let (end, path) = (self.end(), self.path());
         if self.is_full {
             self.floor = end;

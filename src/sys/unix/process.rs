@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use super::os::UTF8_LOCALE;
 use super::signals::Sendable;
-use super::socket::Line;
+use super::socket::LocalStream;
 use super::tty::Output;
 use super::{jobs, os};
 use crate::model::Result;
@@ -76,7 +76,7 @@ pub fn own_program() -> PathBuf {
 /// Starts a host in a session of its own, so that the terminal's signals don't reach it. It gets `line` as
 /// its stdin. With an `output` it is our child, and has that as its stdout. Without, it is nobody's: it
 /// holds nothing of ours, and is not found by whoever kills our group or our tree.
-pub fn start_host(mut command: Command, line: Line, output: Option<Output>) -> io::Result<()> {
+pub fn start_host(mut command: Command, line: LocalStream, output: Option<Output>) -> io::Result<()> {
     let orphan = output.is_none();
     command.stdin(OwnedFd::from(line)).stderr(Stdio::null());
     command.stdout(output.map_or_else(Stdio::null, |output| output.0.into()));
@@ -104,8 +104,8 @@ pub fn without_terminal(command: &mut Command) {
 }
 
 /// In a host, the line and the output from [`start_host`].
-pub fn take_from_starter() -> io::Result<(Line, Output)> {
-    let line = Line::from(io::stdin().as_fd().try_clone_to_owned()?);
+pub fn take_from_starter() -> io::Result<(LocalStream, Output)> {
+    let line = LocalStream::from(io::stdin().as_fd().try_clone_to_owned()?);
     line.local_addr()?;
     let output = Output(io::stdout().as_fd().try_clone_to_owned()?);
     let nothing = File::options().read(true).write(true).open("/dev/null")?;

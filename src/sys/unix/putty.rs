@@ -1,7 +1,7 @@
 //! The names that Windows has for PuTTY's windows. There are none here, so [`Window`] has no values.
 
 use crate::model::{Code, Error, Result};
-pub use crate::sys::window::State;
+pub use crate::sys::window::WindowState;
 
 #[derive(Clone, Copy, Debug)]
 enum Never {}
@@ -24,7 +24,7 @@ impl Window {
         match self.never {}
     }
 
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> WindowState {
         match self.never {}
     }
 

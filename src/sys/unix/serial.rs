@@ -145,7 +145,7 @@ pub fn holders(port: &str) -> Vec<String> {
 }
 
 /// What gets this user the right to open the port.
-pub fn way_in(port: &str) -> String {
+pub fn permission_hint(port: &str) -> String {
     let (id, groups) = (Path::new(port).metadata().map(|found| found.gid()), std::fs::read_to_string("/etc/group"));
     let named = |line: &str| match line.split(':').collect::<Vec<_>>()[..] {
         [name, _, number, ..] if id.as_ref().is_ok_and(|&id| id != 0 && number == id.to_string()) => {

@@ -20,7 +20,7 @@ use crate::model::Address;
 pub type Stream = Either<UnixStream, TcpStream>;
 
 /// A blocking connection between a terminal and a host.
-pub type Line = std::os::unix::net::UnixStream;
+pub type LocalStream = std::os::unix::net::UnixStream;
 
 /// Accepts connections: at a path from this user alone, and at a port from anyone on this machine.
 pub struct Listener(Either<UnixListener, TcpListener>);
@@ -109,14 +109,14 @@ pub fn is_idle(stream: &Stream) -> bool {
 }
 
 /// Makes a connection a terminal's line.
-pub fn into_line(stream: Stream) -> io::Result<Line> {
+pub fn into_line(stream: Stream) -> io::Result<LocalStream> {
     let Either::Left(stream) = stream else { return Err(io::ErrorKind::Unsupported.into()) };
     let line = stream.into_std()?;
     line.set_nonblocking(false).map(|()| line)
 }
 
 /// Writes as much as the line takes at once, which may be nothing.
-pub fn try_write(line: &Line, bytes: &[u8]) -> io::Result<usize> {
+pub fn try_write(line: &LocalStream, bytes: &[u8]) -> io::Result<usize> {
     match os::send(line.as_fd(), bytes) {
         Err(Errno::AGAIN | Errno::INTR) => Ok(0),
         result => Ok(result?),
@@ -124,16 +124,16 @@ pub fn try_write(line: &Line, bytes: &[u8]) -> io::Result<usize> {
 }
 
 /// Has the kernel hold little of what is written, since that can't be taken back.
-pub fn hold_little(line: &Line) {
+pub fn shrink_send_buffer(line: &LocalStream) {
     let _ = rustix::net::sockopt::set_socket_send_buffer_size(line, 32 << 10);
 }
 
 /// Whether a short message can be written without waiting.
-pub fn has_room(line: &Line) -> bool {
+pub fn has_room(line: &LocalStream) -> bool {
     super::ready(line, PollFlags::OUT, Some(Duration::ZERO))
 }
 
 /// Whether the other end has closed, though what it sent may still be unread.
-pub fn peer_closed(line: &Line) -> bool {
+pub fn peer_closed(line: &LocalStream) -> bool {
     super::ready(line, os::PEER_CLOSED, Some(Duration::ZERO))
 }

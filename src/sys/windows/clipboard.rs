@@ -73,11 +73,11 @@ impl Owner {
     }
 
     /// Opens the clipboard. Programs that watch it do so too, for a moment after each change.
-    fn open(&self, patience: Duration) -> Option<Open> {
+    fn open(&self, max_wait: Duration) -> Option<Open> {
         let start = Instant::now();
         // SAFETY: it touches no memory of ours.
         while unsafe { OpenClipboard(self.0) } == 0 {
-            if start.elapsed() > patience {
+            if start.elapsed() > max_wait {
                 return None;
             }
             std::thread::sleep(RETRY);

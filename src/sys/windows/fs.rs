@@ -25,7 +25,7 @@ pub const MAKE_PRIVATE: &str = "in its Properties, under Security";
 const REFUSAL: Duration = Duration::from_millis(500);
 const RETRY: Duration = Duration::from_millis(2);
 
-fn patiently<T>(mut act: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+fn retrying<T>(mut act: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     let start = Instant::now();
     let passing = [ERROR_ACCESS_DENIED, ERROR_DELETE_PENDING, ERROR_SHARING_VIOLATION];
     let may_pass = |error: &io::Error| passing.into_iter().any(|code| is_error(error, code));
@@ -62,14 +62,14 @@ pub fn open_private(path: &Path, new: bool) -> io::Result<File> {
     let open = |private: &_| unsafe {
         owned(CreateFileW(path.as_ptr(), access, sharing, private, how, FILE_ATTRIBUTE_NORMAL, std::ptr::null_mut()))
     };
-    user::privately(false, |private| patiently(|| open(private))).map(File::from)
+    user::privately(false, |private| retrying(|| open(private))).map(File::from)
 }
 
 /// Writes a file, whole or not at all.
 pub fn replace_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let draft = path.with_extension(format!("draft{}", std::process::id()));
     let written = open_private(&draft, false).and_then(|mut file| file.set_len(0).and_then(|()| file.write_all(bytes)));
-    written.and_then(|()| patiently(|| fs::rename(&draft, path))).inspect_err(|_| drop(fs::remove_file(&draft)))
+    written.and_then(|()| retrying(|| fs::rename(&draft, path))).inspect_err(|_| drop(fs::remove_file(&draft)))
 }
 
 fn identity(file: &File) -> Option<[u32; 3]> {

@@ -68,9 +68,9 @@ impl Drop for Halves {
 }
 
 /// A connection between a terminal or a client, and a host.
-pub struct Line(Arc<Halves>);
+pub struct LocalStream(Arc<Halves>);
 
-impl Line {
+impl LocalStream {
     pub(super) fn new(incoming: Arc<Pipe>, outgoing: Arc<Pipe>, peer: Option<u32>) -> io::Result<Self> {
         let joined = Arc::ptr_eq(&incoming, &outgoing);
         let (incoming, outgoing) = (Half::new(incoming)?, Half::new(outgoing)?);
@@ -124,7 +124,7 @@ impl Line {
     }
 }
 
-impl Read for &Line {
+impl Read for &LocalStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let timeout = *self.0.timeout.lock();
         match self.incoming().take(buffer, timeout) {
@@ -134,13 +134,13 @@ impl Read for &Line {
     }
 }
 
-impl Read for Line {
+impl Read for LocalStream {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         (&*self).read(buffer)
     }
 }
 
-impl Write for &Line {
+impl Write for &LocalStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.outgoing().wait_for_room(None);
         self.outgoing().put(bytes)
@@ -152,7 +152,7 @@ impl Write for &Line {
     }
 }
 
-impl AsyncRead for Line {
+impl AsyncRead for LocalStream {
     fn poll_read(self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         ready!(self.incoming().poll_bytes(context));
         let count = self.incoming().take(buffer.initialize_unfilled(), Some(Duration::ZERO));
@@ -162,7 +162,7 @@ impl AsyncRead for Line {
 }
 
 /// As with a socket, what has been taken is on its way, and there is nothing to flush.
-impl AsyncWrite for Line {
+impl AsyncWrite for LocalStream {
     fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         self.outgoing().poll_room(context).map(|()| self.outgoing().put(bytes))
     }

@@ -18,7 +18,7 @@ use windows_sys::Win32::System::Threading::{CREATE_BREAKAWAY_FROM_JOB, DETACHED_
 
 use super::inspect::{self, Parameters};
 use super::pipe::Pipe;
-use super::socket::Line;
+use super::socket::LocalStream;
 use super::start::{self, Streams};
 use super::tty::Output;
 use super::{is_error, job, owned, programs, signals};
@@ -98,7 +98,7 @@ pub fn exit_status(status: i32) -> u8 {
 }
 
 /// Starts `command` without a console, so that closing ours doesn't end it, and outside our job if that is allowed.
-fn start_apart(command: &Command, handles: [BorrowedHandle<'_>; 3]) -> io::Result<()> {
+fn start_detached(command: &Command, handles: [BorrowedHandle<'_>; 3]) -> io::Result<()> {
     let start = |flags| start::start(command, Streams::Handles(handles), DETACHED_PROCESS | flags).map(drop);
     start(CREATE_BREAKAWAY_FROM_JOB)
         .or_else(|error| if is_error(&error, ERROR_ACCESS_DENIED) { start(0) } else { Err(error) })
@@ -106,11 +106,11 @@ fn start_apart(command: &Command, handles: [BorrowedHandle<'_>; 3]) -> io::Resul
 
 /// Starts a host, which gets `line` as its stdin and stderr. With an `output` it is our child, and has that as its
 /// stdout. Without, it is nobody's: it holds nothing of ours, and is not found by whoever kills our tree.
-pub fn start_host(mut command: Command, line: Line, output: Option<Output>) -> io::Result<()> {
+pub fn start_host(mut command: Command, line: LocalStream, output: Option<Output>) -> io::Result<()> {
     command.args(output.is_none().then_some(GO_BETWEEN));
     let output = output.map_or_else(|| File::options().write(true).open("NUL"), |output| Ok(output.0))?;
     let (incoming, outgoing) = line.pipes()?;
-    start_apart(&command, [incoming.as_handle(), output.as_handle(), outgoing.as_handle()])
+    start_detached(&command, [incoming.as_handle(), output.as_handle(), outgoing.as_handle()])
 }
 
 /// Takes one of the standard handles, and leaves none in its place.
@@ -124,7 +124,7 @@ fn take_standard(which: STD_HANDLE) -> io::Result<OwnedHandle> {
 }
 
 /// In a host, the line and the output from [`start_host`].
-pub fn take_from_starter() -> io::Result<(Line, Output)> {
+pub fn take_from_starter() -> io::Result<(LocalStream, Output)> {
     let incoming = Pipe(take_standard(STD_INPUT_HANDLE)?);
     if !incoming.is_connected() {
         return Err(io::ErrorKind::InvalidInput.into());
@@ -133,10 +133,10 @@ pub fn take_from_starter() -> io::Result<(Line, Output)> {
     if std::env::args_os().last().is_some_and(|last| last == GO_BETWEEN) {
         let mut again = Command::new(own_program());
         again.args(std::env::args_os().skip(1).filter(|word| word != GO_BETWEEN));
-        start_apart(&again, [incoming.as_handle(), output.as_handle(), outgoing.as_handle()])?;
+        start_detached(&again, [incoming.as_handle(), output.as_handle(), outgoing.as_handle()])?;
         std::process::exit(0);
     }
-    Ok((Line::new(Arc::new(incoming), Arc::new(outgoing), None)?, Output(output.into())))
+    Ok((LocalStream::new(Arc::new(incoming), Arc::new(outgoing), None)?, Output(output.into())))
 }
 
 /// Whether this host is still in a job of its starter's, and so ends if that job is ended.

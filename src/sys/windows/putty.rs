@@ -17,7 +17,7 @@ use windows_sys::core::BOOL;
 use super::keys::{self, Press};
 use super::{check, clipboard, inspect, is_error, wide};
 use crate::model::{Code, Error, Result};
-pub use crate::sys::window::State;
+pub use crate::sys::window::WindowState;
 
 /// The programs' files, without `.exe`, and the classes of their terminals. Their dialogs have other classes.
 const PROGRAMS: [&str; 4] = ["putty", "puttytel", "kitty", "kitty_portable"];
@@ -31,7 +31,7 @@ const CLEAR_SCROLLBACK: usize = 0x0060;
 const PRIVATE: &str = "pairtty-hidden";
 
 /// How long a window may take over one message.
-const PATIENCE_MS: u32 = 5000;
+const MAX_WAIT_MS: u32 = 5000;
 
 /// How long a key waits for the person to let go of Shift, Ctrl or Alt.
 const MODIFIED: Duration = Duration::from_secs(2);
@@ -109,14 +109,14 @@ impl Window {
         (process_of(self.handle()) == self.pid).then_some(title)
     }
 
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> WindowState {
         // SAFETY: it touches no memory of ours.
         let is_enabled = unsafe { IsWindowEnabled(self.handle()) } != 0;
         match self.current_title() {
-            None => State::Closed,
-            Some(title) if title.ends_with(&format!("{} (inactive)", self.class)) => State::Inactive,
-            Some(_) if is_enabled => State::Alive,
-            Some(_) => State::Blocked,
+            None => WindowState::Closed,
+            Some(title) if title.ends_with(&format!("{} (inactive)", self.class)) => WindowState::Inactive,
+            Some(_) if is_enabled => WindowState::Alive,
+            Some(_) => WindowState::Blocked,
         }
     }
 
@@ -147,15 +147,15 @@ impl Window {
     /// Fails unless what is typed would be sent on. A dead session swallows it.
     pub fn check_alive(&self) -> Result<()> {
         Err(match self.state() {
-            State::Alive => return Ok(()),
-            State::Blocked => self.refusal(
+            WindowState::Alive => return Ok(()),
+            WindowState::Blocked => self.refusal(
                 Code::Unreachable,
                 "is behind a dialog, as when its connection has failed; ask the person to look at it",
             ),
-            State::Inactive => {
+            WindowState::Inactive => {
                 self.refusal(Code::Ended, "has lost its connection; ask the person to restart its session")
             }
-            State::Closed => self.closed(),
+            WindowState::Closed => self.closed(),
         })
     }
 
@@ -167,11 +167,11 @@ impl Window {
         }
         let flags = SMTO_ABORTIFHUNG | SMTO_ERRORONEXIT;
         // SAFETY: none of our messages has a pointer in it.
-        let sent = unsafe { SendMessageTimeoutW(self.handle(), message, first, second, flags, PATIENCE_MS, &mut 0) };
+        let sent = unsafe { SendMessageTimeoutW(self.handle(), message, first, second, flags, MAX_WAIT_MS, &mut 0) };
         let error = io::Error::last_os_error();
         Err(match sent {
             1.. | ..0 => return Ok(()),
-            0 if self.state() == State::Closed => self.closed(),
+            0 if self.state() == WindowState::Closed => self.closed(),
             0 if is_error(&error, ERROR_ACCESS_DENIED) => self.refusal(
                 Code::Denied,
                 "runs as administrator, and pairtty doesn't; ask the person to start both alike",

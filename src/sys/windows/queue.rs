@@ -14,7 +14,7 @@ use super::thread;
 const BYTES: usize = 32 << 10;
 
 #[derive(Default)]
-struct State {
+struct QueueState {
     bytes: VecDeque<u8>,
     /// Whether no more can be added.
     closed: bool,
@@ -22,7 +22,7 @@ struct State {
     task: Option<Waker>,
 }
 
-impl State {
+impl QueueState {
     fn room(&self) -> usize {
         BYTES - self.bytes.len()
     }
@@ -30,7 +30,7 @@ impl State {
 
 #[derive(Default)]
 pub struct Queue {
-    state: Mutex<State>,
+    state: Mutex<QueueState>,
     changed: Condvar,
 }
 
@@ -78,7 +78,7 @@ impl Queue {
         }
     }
 
-    fn change<T>(&self, act: impl FnOnce(&mut State) -> T) -> T {
+    fn change<T>(&self, act: impl FnOnce(&mut QueueState) -> T) -> T {
         let mut state = self.state.lock();
         let (done, task) = (act(&mut state), state.task.take());
         drop(state);
@@ -87,13 +87,13 @@ impl Queue {
         done
     }
 
-    fn wait(&self, timeout: Option<Duration>, until: impl Fn(&State) -> bool) -> MutexGuard<'_, State> {
+    fn wait(&self, timeout: Option<Duration>, until: impl Fn(&QueueState) -> bool) -> MutexGuard<'_, QueueState> {
         let (mut state, timeout) = (self.state.lock(), timeout.unwrap_or(Duration::MAX));
         self.changed.wait_while_for(&mut state, |state| !until(state), timeout);
         state
     }
 
-    fn poll(&self, context: &Context<'_>, until: impl Fn(&State) -> bool) -> Poll<()> {
+    fn poll(&self, context: &Context<'_>, until: impl Fn(&QueueState) -> bool) -> Poll<()> {
         let mut state = self.state.lock();
         if until(&state) {
             return Poll::Ready(());
@@ -133,7 +133,7 @@ impl Queue {
 
     /// False if it is closed, or `timeout` passed first.
     pub fn wait_for_room(&self, timeout: Option<Duration>) -> bool {
-        let has_room = |state: &State| state.room() >= BYTES / 2;
+        let has_room = |state: &QueueState| state.room() >= BYTES / 2;
         let state = self.wait(timeout, |state| has_room(state) || state.closed);
         has_room(&state) && !state.closed
     }

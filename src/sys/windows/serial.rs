@@ -99,7 +99,7 @@ pub fn holders(_: &str) -> Vec<String> {
     Vec::new()
 }
 
-pub fn way_in(_: &str) -> String {
+pub fn permission_hint(_: &str) -> String {
     "ask an administrator".into()
 }
 

@@ -15,7 +15,7 @@ use tokio::sync::{Mutex, mpsc};
 use tokio_util::either::Either;
 use windows_sys::Win32::Foundation::ERROR_PIPE_BUSY;
 
-pub use super::line::Line;
+pub use super::line::LocalStream;
 use super::pipe::{self, Event, Pipe};
 use super::{fs, is_error, thread};
 use crate::model::Address;
@@ -28,30 +28,30 @@ const BUSY_PAUSE: Duration = Duration::from_millis(1);
 const FAILED_PAUSE: Duration = Duration::from_millis(100);
 
 /// A connection between a client and a host.
-pub type Stream = Either<Line, TcpStream>;
+pub type Stream = Either<LocalStream, TcpStream>;
 
 /// Accepts connections: at a path from this user alone, and at a port from anyone on this machine.
-pub struct Listener(Either<Door, TcpListener>);
+pub struct Listener(Either<Endpoint, TcpListener>);
 
-struct Door {
-    clients: Mutex<mpsc::Receiver<Line>>,
+struct Endpoint {
+    clients: Mutex<mpsc::Receiver<LocalStream>>,
     stop: Arc<Event>,
 }
 
-impl Drop for Door {
+impl Drop for Endpoint {
     fn drop(&mut self) {
         self.clients.get_mut().close();
         self.stop.set();
     }
 }
 
-fn line(pipe: Pipe, serving: bool) -> io::Result<Line> {
+fn line(pipe: Pipe, serving: bool) -> io::Result<LocalStream> {
     let (peer, pipe) = (pipe.checked_peer(serving)?, Arc::new(pipe));
-    Line::new(Arc::clone(&pipe), pipe, Some(peer))
+    LocalStream::new(Arc::clone(&pipe), pipe, Some(peer))
 }
 
 /// Hands over this user's clients until `stop`. The next end is made first, so that the name is never free.
-fn admit(name: &str, mut pipe: Pipe, stop: &Event, clients: &mpsc::Sender<Line>) {
+fn admit(name: &str, mut pipe: Pipe, stop: &Event, clients: &mpsc::Sender<LocalStream>) {
     while !clients.is_closed() {
         let accepted = pipe.accept(stop);
         let Ok(next) = Pipe::create(name, false) else {
@@ -76,7 +76,7 @@ fn named_at(path: &Path) -> io::Result<String> {
     }
 }
 
-impl Door {
+impl Endpoint {
     fn open(path: &Path) -> io::Result<Self> {
         if named_at(path).is_ok_and(|old| Pipe::open(&old).is_err_and(|error| error.kind() == ErrorKind::NotFound)) {
             std::fs::remove_file(path)?;
@@ -95,7 +95,7 @@ impl Listener {
     /// Must be called inside a runtime.
     pub fn bind(address: &Address) -> io::Result<Self> {
         match address {
-            Address::Unix(path) => Ok(Self(Either::Left(Door::open(path)?))),
+            Address::Unix(path) => Ok(Self(Either::Left(Endpoint::open(path)?))),
             Address::Tcp(port) => Ok(Self(Either::Right(crate::sys::port::listen(*port)?))),
         }
     }
@@ -107,8 +107,8 @@ impl Listener {
 
     pub async fn accept(&self) -> io::Result<Stream> {
         match &self.0 {
-            Either::Left(door) => {
-                Ok(Either::Left(door.clients.lock().await.recv().await.ok_or(ErrorKind::BrokenPipe)?))
+            Either::Left(endpoint) => {
+                Ok(Either::Left(endpoint.clients.lock().await.recv().await.ok_or(ErrorKind::BrokenPipe)?))
             }
             Either::Right(listener) => undelayed(listener.accept().await?.0),
         }
@@ -152,25 +152,25 @@ pub fn is_idle(stream: &Stream) -> bool {
 }
 
 /// Makes a connection a terminal's line.
-pub fn into_line(stream: Stream) -> io::Result<Line> {
+pub fn into_line(stream: Stream) -> io::Result<LocalStream> {
     let Either::Left(line) = stream else { return Err(ErrorKind::Unsupported.into()) };
     Ok(line)
 }
 
 /// Writes as much as the line takes at once, which may be nothing.
-pub fn try_write(line: &Line, bytes: &[u8]) -> io::Result<usize> {
+pub fn try_write(line: &LocalStream, bytes: &[u8]) -> io::Result<usize> {
     line.outgoing().put(bytes)
 }
 
 /// Every pipe is made to hold little.
-pub fn hold_little(_: &Line) {}
+pub fn shrink_send_buffer(_: &LocalStream) {}
 
 /// Whether a short message can be written without waiting.
-pub fn has_room(line: &Line) -> bool {
+pub fn has_room(line: &LocalStream) -> bool {
     line.outgoing().wait_for_room(Some(Duration::ZERO)) || !line.is_connected()
 }
 
 /// Whether the other end has closed, though what it sent may still be unread.
-pub fn peer_closed(line: &Line) -> bool {
+pub fn peer_closed(line: &LocalStream) -> bool {
     !line.is_connected()
 }

@@ -46,7 +46,7 @@ impl Emulator {
     /// Whether a private key may go on in the top row.
     pub(super) fn block_at_top(&self) -> KeyBlock {
         match self.full_screen() {
-            true if self.key_shown => KeyBlock::adrift(),
+            true if self.key_shown => KeyBlock::unanchored(),
             true => KeyBlock::default(),
             false => self.transcript.block(),
         }

@@ -18,8 +18,8 @@ pub const SPACERS: Flags = Flags::WIDE_CHAR_SPACER.union(Flags::LEADING_WIDE_CHA
 pub const LAYOUT: Flags = Flags::WRAPLINE.union(Flags::WIDE_CHAR).union(SPACERS);
 
 /// Ours, in a bit that the crate doesn't use: the cell is private, and reads as a blank.
-pub const VEILED: Flags = Flags::from_bits_retain(1 << 15);
-const _: () = assert!(!Flags::all().intersects(VEILED));
+pub const PRIVATE: Flags = Flags::from_bits_retain(1 << 15);
+const _: () = assert!(!Flags::all().intersects(PRIVATE));
 
 /// What becomes of tabs.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -86,8 +86,8 @@ pub fn used(cells: &[Cell]) -> usize {
 /// Whether it has nothing that agents can read.
 pub fn is_empty(cells: &[Cell]) -> bool {
     let cells = &cells[..used(cells)];
-    let is_veiled = |cell: &Cell| cell.flags.contains(VEILED);
-    cells.iter().all(|cell| is_veiled(cell) || cell.c <= ' ') && (cells.is_empty() || cells.iter().any(is_veiled))
+    let is_private = |cell: &Cell| cell.flags.contains(PRIVATE);
+    cells.iter().all(|cell| is_private(cell) || cell.c <= ' ') && (cells.is_empty() || cells.iter().any(is_private))
 }
 
 /// Appends the text of a whole row.
@@ -107,12 +107,12 @@ pub fn append(cells: &[Cell], tabs: Tabs, out: &mut String) {
     out.reserve(cells.len());
     let mut at = 0;
     while let Some(cell) = cells.get(at) {
-        if (' '..='~').contains(&cell.c) && cell.extra.is_none() && !cell.flags.intersects(VEILED.union(SPACERS)) {
+        if (' '..='~').contains(&cell.c) && cell.extra.is_none() && !cell.flags.intersects(PRIVATE.union(SPACERS)) {
             out.push(cell.c);
             at += 1;
             continue;
         }
-        if cell.flags.contains(VEILED) {
+        if cell.flags.contains(PRIVATE) {
             out.extend((!cell.flags.intersects(SPACERS)).then_some(' '));
             at += 1;
             continue;

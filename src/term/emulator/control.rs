@@ -120,7 +120,7 @@ impl Emulator {
             (0, 0, b'S') => self.scroll_up(csi.count()),
             (0, 0, b'b') => {
                 if let Last::Printed(c) = last {
-                    self.veiled(|emulator| (0..csi.count().min(columns)).for_each(|_| emulator.print(c)));
+                    self.draw_marked_private(|emulator| (0..csi.count().min(columns)).for_each(|_| emulator.print(c)));
                 }
             }
             (0, 0, b'r') => {

@@ -4,21 +4,21 @@
 //! before they leave the screen, so the crate keeps no history. `flood` spares it most of a long output. `cells` reads rows as text,
 //! `reflow` resizes, `capture` gives the screen and `caret` the cursor's line. With `pen`, `overlay`
 //! paints and erases a notice, and `repaint` the whole terminal. Those two are for the person. All that is
-//! read as text is for agents, and so is masked, and without what `veil` hides.
+//! read as text is for agents, and so is masked, and without what `mark_private` hides.
 
 mod capture;
 mod caret;
 mod cells;
 mod control;
 mod flood;
+mod key_header;
 mod overlay;
-mod pen;
 mod print;
+mod private_cells;
 mod reflow;
 mod repaint;
-mod telltale;
+mod sgr;
 mod typing;
-mod veil;
 
 use std::ops::Range;
 use std::sync::mpsc;
@@ -136,7 +136,7 @@ pub struct Emulator {
     private_title: bool,
     /// Whether the full-screen program that is up has shown the start or the end of a private key.
     key_shown: bool,
-    telltale: telltale::Telltale,
+    key_header: key_header::KeyHeader,
     /// No later line than this has had bytes that aren't UTF-8. None if no line has.
     undecoded: Option<LineNo>,
     /// Whether a tab stop was ever set or cleared. The crate keeps them private.
@@ -171,7 +171,7 @@ impl Emulator {
             private: false,
             private_title: false,
             key_shown: false,
-            telltale: telltale::Telltale::default(),
+            key_header: key_header::KeyHeader::default(),
             undecoded: None,
             tabs_moved: false,
             row_text: String::new(),
@@ -191,15 +191,15 @@ impl Emulator {
 
     /// Draws the program's output. `on_osc` gets each OSC string, with the screen as it was then.
     pub fn draw(&mut self, bytes: &[u8], mut on_osc: impl FnMut(&Self, &[u8])) {
-        let mut telltale = std::mem::take(&mut self.telltale);
-        telltale.expect(bytes);
+        let mut key_header = std::mem::take(&mut self.key_header);
+        key_header.expect(bytes);
         self.spare(bytes, |emulator, bytes| {
             let mut scanner = std::mem::take(&mut emulator.scanner);
             scanner.feed(bytes, |token| {
-                emulator.key_shown |= telltale.ends_in(token) && emulator.full_screen();
+                emulator.key_shown |= key_header.ends_in(token) && emulator.full_screen();
                 match token {
-                    Token::Text(text) => emulator.veiled(|emulator| emulator.text(text)),
-                    Token::Lost(bytes) => emulator.veiled(|emulator| emulator.say_lost(bytes)),
+                    Token::Text(text) => emulator.draw_marked_private(|emulator| emulator.text(text)),
+                    Token::Lost(bytes) => emulator.draw_marked_private(|emulator| emulator.say_lost(bytes)),
                     Token::Escape(sequence) => emulator.escape(sequence),
                     Token::Csi(csi) => emulator.csi(csi),
                     Token::Osc(string) => {
@@ -211,7 +211,7 @@ impl Emulator {
             });
             emulator.scanner = scanner;
         });
-        self.telltale = telltale;
+        self.key_header = key_header;
         self.transcript.settle();
     }
 

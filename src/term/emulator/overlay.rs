@@ -13,7 +13,7 @@ use alacritty_terminal::term::cell::Flags;
 use alacritty_terminal::vte::ansi::{CharsetIndex, StandardCharset};
 
 use super::Emulator;
-use super::pen::{banner, paint, style, trimmed};
+use super::sgr::{banner, paint, style, trimmed};
 
 /// The bytes that show a notice, and those that take it away if nothing was drawn in between.
 #[derive(Debug)]

@@ -133,7 +133,7 @@ impl Emulator {
     pub(super) fn print(&mut self, c: char) {
         let Some(width) = c.width().map(|width| width.min(2)) else { return };
         if width == 0 {
-            return self.ride(c);
+            return self.add_combining(c);
         }
         self.last = Last::Printed(c);
         // The crate would wrap by itself, but might scroll a row away before we have it.
@@ -165,22 +165,22 @@ impl Emulator {
     }
 
     /// Adds something without width to the cell before the cursor.
-    fn ride(&mut self, c: char) {
+    fn add_combining(&mut self, c: char) {
         let (row, column) = (self.row(), cursor_offset(self.term.grid()).saturating_sub(1));
-        let veil = self.term.grid().cursor.template.flags & cells::VEILED;
+        let mark_private = self.term.grid().cursor.template.flags & cells::PRIVATE;
         let cells = self.cells(row);
         let spacer = column > 0 && cells[column].flags.contains(Flags::WIDE_CHAR_SPACER);
         let cell = &mut cells[column - usize::from(spacer)];
         if cell.zerowidth().map_or(0, <[char]>::len) < MARKS {
             cell.push_zerowidth(c);
-            cell.flags |= veil;
+            cell.flags |= mark_private;
         }
     }
 
     pub(super) fn tab(&mut self) {
         let (row, from) = (self.row(), self.term.grid().cursor.point.column.0);
         if from + 1 == self.term.columns() {
-            return self.ride('\t');
+            return self.add_combining('\t');
         }
         self.term.move_forward_tabs(1);
         let to = self.term.grid().cursor.point.column.0;

@@ -9,7 +9,7 @@ use alacritty_terminal::term::TermMode;
 use alacritty_terminal::term::cell::{Cell, Flags};
 use alacritty_terminal::vte::ansi::{CharsetIndex, Handler, StandardCharset};
 
-use super::pen::{banner, paint, style, trimmed};
+use super::sgr::{banner, paint, style, trimmed};
 use super::{Emulator, cells, cursor_row};
 use crate::model::{LineNo, Size};
 use crate::term::Modes;
@@ -129,7 +129,7 @@ impl Emulator {
 
     /// What a terminal of another `size` shows: the bytes that paint each of its rows, and last those
     /// that place its cursor. If it is too small, it has the part around the cursor.
-    pub fn glimpse(&self, size: Size, notice: Option<&str>) -> Vec<String> {
+    pub fn preview(&self, size: Size, notice: Option<&str>) -> Vec<String> {
         let (grid, size) = (self.term.grid(), size.clamped());
         let (columns, rows) = (usize::from(size.cols), usize::from(size.rows));
         let (row, column) = (self.row(), grid.cursor.point.column.0);

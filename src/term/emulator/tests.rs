@@ -344,10 +344,10 @@ proptest! {
     }
 
     #[test]
-    fn a_glimpse_fits_any_terminal_and_has_the_cursors_cell(pieces in output(), (cols, rows) in (2..20u16, 2..8u16)) {
+    fn a_preview_fits_any_terminal_and_has_the_cursors_cell(pieces in output(), (cols, rows) in (2..20u16, 2..8u16)) {
         let (mut ours, mut theirs) = (Emulator::new(Size::new(12, 5)), Emulator::new(Size::new(cols, rows)));
         ours.feed((pieces.concat() + "\x1b(B\x0f\x1b[4l#\x08").as_bytes());
-        theirs.feed(ours.glimpse(theirs.size(), Some("note")).concat().as_bytes());
+        theirs.feed(ours.preview(theirs.size(), Some("note")).concat().as_bytes());
         prop_assert!(theirs.take_committed().is_none());
         let under = |emulator: &Emulator| cells::glyph(&emulator.term.grid()[emulator.term.grid().cursor.point]);
         prop_assume!(under(&ours).is_ascii());

@@ -10,7 +10,7 @@ const FULL: usize = 20;
 pub struct KeyBlock {
     open: bool,
     /// Whether only full lines count, and no line ends it: its start was seen, but isn't among these lines.
-    adrift: bool,
+    unanchored: bool,
     /// How many bytes stood before the key's last line, like a line number; None after a short one.
     margin: Option<usize>,
 }
@@ -21,8 +21,8 @@ fn is_base64(c: char) -> bool {
 
 impl KeyBlock {
     /// For a screen that may show any part of a key.
-    pub fn adrift() -> Self {
-        Self { adrift: true, ..Self::default() }
+    pub fn unanchored() -> Self {
+        Self { unanchored: true, ..Self::default() }
     }
 
     /// What a full-screen program prints if it shows a key.
@@ -49,7 +49,7 @@ impl KeyBlock {
 
     /// Follows the next line, and returns the part of it that belongs to a key.
     pub fn follow(&mut self, line: &str) -> Option<Range<usize>> {
-        if !self.open && !self.adrift {
+        if !self.open && !self.unanchored {
             return None;
         }
         let (text, has_end) = line.split_once("-----END").map_or((line, false), |(text, _)| (text, true));

@@ -37,7 +37,7 @@ pub struct Update {
 }
 
 #[derive(Clone)]
-struct Line {
+struct CopiedLine {
     text: String,
     /// Whether it came in private, and so is never drawn again.
     hidden: bool,
@@ -52,7 +52,7 @@ struct Entered {
 
 pub struct Mirror {
     looks: Looks,
-    lines: Vec<Line>,
+    lines: Vec<CopiedLine>,
     /// How many lines have come before those.
     gone: usize,
     /// The rows of each of the last lines that are wholly on the screen.
@@ -150,7 +150,7 @@ impl Mirror {
         let aligned = align(&self.lines.iter().map(|line| line.text.as_str()).collect::<Vec<_>>(), &new);
         let (gone, same) = aligned.unwrap_or((self.lines.len(), 0));
         let replaced = self.lines.split_off(gone + same);
-        let left: Vec<Line> = self.lines.drain(..gone).collect();
+        let left: Vec<CopiedLine> = self.lines.drain(..gone).collect();
         self.gone += gone;
         if let Some(first) = self.lines.first_mut() {
             new[0].clone_into(&mut first.text);
@@ -158,7 +158,7 @@ impl Mirror {
 
         let earlier = if aligned.is_some() { &replaced } else { &left };
         let secrets: HashSet<&str> = earlier.iter().filter(|line| line.hidden).map(|line| line.text.as_str()).collect();
-        self.lines.extend(new[same..].iter().enumerate().map(|(at, &text)| Line {
+        self.lines.extend(new[same..].iter().enumerate().map(|(at, &text)| CopiedLine {
             text: text.into(),
             hidden: private || secrets.contains(text) || (at == 0 && replaced.first().is_some_and(|line| line.hidden)),
         }));
@@ -185,7 +185,7 @@ impl Mirror {
         if from == self.lines.len() && from > 0 && (replaced > 0 || (self.below && !below)) {
             (from, replaced) = (from - 1, replaced + 1);
         }
-        let grows = |line: &&Line| replaced == 1 && !self.below && line.text.starts_with(self.drawn.trim_end());
+        let grows = |line: &&CopiedLine| replaced == 1 && !self.below && line.text.starts_with(self.drawn.trim_end());
         let kept = self.lines.get(from).filter(grows).map(|line| match line.text.starts_with(&self.drawn) {
             true => self.drawn.len(),
             false => {

@@ -12,7 +12,7 @@ pub struct Dialect {
     pub instructions: &'static str,
     pub verbs: &'static [Verb],
     /// How long a silent host is waited for, if not as usual.
-    pub patience: Option<Duration>,
+    pub max_wait: Option<Duration>,
     /// Gives the agent what else these tools need.
     pub prepare: fn(Agent) -> Result<Agent>,
 }

@@ -11,7 +11,7 @@ use super::table::{INSTRUCTIONS, VERBS};
 
 /// Our own comes first.
 pub const DIALECTS: &[Dialect] = &[
-    Dialect { name: "pairtty", instructions: INSTRUCTIONS, verbs: VERBS, patience: None, prepare: Ok },
+    Dialect { name: "pairtty", instructions: INSTRUCTIONS, verbs: VERBS, max_wait: None, prepare: Ok },
     socket_pty::DIALECT,
     ddx::DIALECT,
     putty::DIALECT,

@@ -30,7 +30,7 @@ struct Block {
     is_cut: bool,
 }
 
-fn went_well(status: Status) -> bool {
+fn is_success(status: Status) -> bool {
     matches!(status, Status::Ok | Status::Matched | Status::Idle | Status::Prompt) || status.exit_code() == Some(0)
 }
 
@@ -120,7 +120,7 @@ fn blocks(results: Vec<(String, Result<Reply>)>) -> Vec<Block> {
     }
     let mut blocks: Vec<Block> = alike.into_values().collect();
     blocks.iter_mut().for_each(|block| block.sessions.sort());
-    let is_well = |block: &Block| block.status.as_ref().is_ok_and(|&status| went_well(status));
+    let is_well = |block: &Block| block.status.as_ref().is_ok_and(|&status| is_success(status));
     blocks.sort_by_cached_key(|block| {
         (block.sessions.len(), is_well(block), block.sessions[0].len(), block.sessions[0].clone())
     });
@@ -158,9 +158,9 @@ pub fn reply(results: Vec<(String, Result<Reply>)>, sizes: Sizes) -> Reply {
     }
     let statuses = || blocks.iter().filter_map(|block| block.status.as_ref().ok().copied());
     let refused = blocks.iter().any(|block| block.status.is_err());
-    let unfinished = statuses().any(|status| !went_well(status) && status.exit_code().is_none());
+    let unfinished = statuses().any(|status| !is_success(status) && status.exit_code().is_none());
     let status =
-        if !refused && statuses().all(went_well) { Status::Ok } else { Status::Partial { refused, unfinished } };
+        if !refused && statuses().all(is_success) { Status::Ok } else { Status::Partial { refused, unfinished } };
     Reply::Text { text, status, notes, session: None, groups: blocks.iter().map(Block::json).collect() }
 }
 

@@ -9,8 +9,8 @@ use crate::model::{Caret, Facts, Result, Started, Whereabouts, Who};
 use crate::session::input::typing::{check_intact, put_on_prompt, taken};
 use crate::session::owner::Session;
 use crate::session::run::edit::Offered;
-use crate::session::state::runs::{Record, Way};
-use crate::session::state::screen::Contents;
+use crate::session::state::runs::{RunState, Way};
+use crate::session::state::screen::SessionState;
 use crate::session::turn::write::{keys_for, submit_line};
 use crate::shell::{Plan, Shell, Tracker, text};
 
@@ -21,12 +21,12 @@ impl Starter<'_> {
         check_intact(session, &keys_for(&line, true), true)?;
         let (id, caret, here) = self.record(&plan, VecDeque::new(), way, here, Tracker::submit);
         let unfinished = Unfinished { session, id: Some(id) };
-        self.consent.typing();
+        self.authorization.typing();
         submit_line(&mut self.turn, shell, id, &line).await?;
         Ok(self.typed(unfinished, here, &caret))
     }
 
-    /// Records the run and types `plan`. The steward types the `rest`.
+    /// Records the run and types `plan`. The supervisor types the `rest`.
     pub(super) async fn type_lines(
         &mut self,
         plan: Plan,
@@ -36,11 +36,11 @@ impl Starter<'_> {
         must_start: bool,
     ) -> Result<Started> {
         let (session, pastes, hooked) =
-            (self.turn.session, self.situation.scene.pastes, matches!(way, Way::Hooked { .. }));
-        if self.consent.edits {
+            (self.turn.session, self.situation.evidence.pastes, matches!(way, Way::Hooked { .. }));
+        if self.authorization.edits {
             put_on_prompt(&mut self.turn, &self.situation, &self.run.command).await?;
-            let interrupts = session.state().activity.interrupts;
-            self.offered = Some(Offered { way, here, prompt: self.situation.scene.caret.clone(), interrupts });
+            let interrupts = session.state().shells.interrupts;
+            self.offered = Some(Offered { way, here, prompt: self.situation.evidence.caret.clone(), interrupts });
             return Err(taken());
         }
         let all = plan.lines.iter().chain(rest.iter().map(|(_, line)| line));
@@ -51,11 +51,11 @@ impl Starter<'_> {
         };
         let (id, caret, here) = self.record(&plan, rest, way, here, begin);
         let unfinished = Unfinished { session, id: Some(id) };
-        self.consent.typing();
+        self.authorization.typing();
         for (index, line) in plan.lines.iter().enumerate() {
-            let mark = |contents: &Contents| match contents.activity.tracker.shell().filter(|_| hooked) {
+            let mark = |state: &SessionState| match state.shells.tracker.shell().filter(|_| hooked) {
                 Some(shell) => (shell.continuations, Caret::default()),
-                None => (0, contents.emulator.caret()),
+                None => (0, state.emulator.caret()),
             };
             let (before, last) = (mark(&session.state()), index + 1 == plan.lines.len());
             // The kernel may print within the echo, which then takes more lines.
@@ -71,8 +71,8 @@ impl Starter<'_> {
             }
             // Without its prompt the next line would be typed ahead, which a line editor may mangle.
             if !last {
-                let prompted = |contents: &Contents| {
-                    let now = mark(contents);
+                let prompted = |state: &SessionState| {
+                    let now = mark(state);
                     now != before && (hooked || text::ends_like_a_prompt(&now.1.before) || now.1.before.ends_with("> "))
                 };
                 self.turn.wait_for_echo(prompted).await;
@@ -90,20 +90,20 @@ impl Starter<'_> {
         here: Whereabouts,
         begin: impl FnOnce(&mut Tracker, Who, &str, &Caret) -> u64,
     ) -> (u64, Caret, Whereabouts) {
-        let Contents { activity, emulator, .. } = &mut *self.turn.session.state();
+        let SessionState { shells, emulator, .. } = &mut *self.turn.session.state();
         let (caret, command) = (emulator.caret(), &self.run.command);
-        let id = begin(&mut activity.tracker, self.who.clone(), command, &caret);
+        let id = begin(&mut shells.tracker, self.who.clone(), command, &caret);
         let is_counted = !matches!(way, Way::Prompt { echo: Some(_), .. });
-        if let Some(command) = activity.tracker.command_mut(id).filter(|_| is_counted) {
+        if let Some(command) = shells.tracker.command_mut(id).filter(|_| is_counted) {
             command.from += plan.lines.iter().map(|line| line.matches('\n').count() as u64 + 1).sum::<u64>() - 1;
         }
-        activity.moves.enter(&self.who, text::leaves(command));
+        shells.key_history.enter(&self.who, text::leaves(command));
         // Its own line may be the one that leaves.
-        let Whereabouts { entered, keys, .. } = activity.moves.counts();
+        let Whereabouts { entered, keys, .. } = shells.key_history.counts();
         // A connection that has ended since the turn began is still the one that the line is for.
         let Whereabouts { connection, hops, broke, .. } = self.turn.target.here.clone();
         let here = Whereabouts { entered, keys, connection, hops, broke, command: id, running: true, ..here };
-        activity.add_run(Record {
+        shells.add_run(RunState {
             id,
             reader: self.run.reader.clone(),
             way,
@@ -121,8 +121,8 @@ impl Starter<'_> {
 
     fn typed(&mut self, mut run: Unfinished<'_>, here: Whereabouts, caret: &Caret) -> Started {
         run.id = None;
-        self.consent.typed(true);
-        self.turn.session.state().activity.last_enter = Some(Instant::now());
+        self.authorization.typed(true);
+        self.turn.session.state().shells.last_enter = Some(Instant::now());
         Started::Typed {
             id: here.command,
             here,
@@ -135,8 +135,8 @@ impl Starter<'_> {
 
 /// Has the output of the command `id` start no sooner than on the line after the cursor's.
 fn start_below_cursor(session: &Session, id: u64) {
-    let Contents { activity, emulator, .. } = &mut *session.state();
-    if let Some(command) = activity.tracker.command_mut(id) {
+    let SessionState { shells, emulator, .. } = &mut *session.state();
+    if let Some(command) = shells.tracker.command_mut(id) {
         command.from = command.from.max(emulator.caret().line + 1);
     }
 }
@@ -150,9 +150,9 @@ struct Unfinished<'a> {
 impl Drop for Unfinished<'_> {
     fn drop(&mut self) {
         if let Some(id) = self.id {
-            let activity = &mut self.session.state().activity;
-            activity.runs.retain(|run| run.id != id);
-            activity.tracker.withdraw(id);
+            let shells = &mut self.session.state().shells;
+            shells.runs.retain(|run| run.id != id);
+            shells.tracker.withdraw(id);
         }
     }
 }

@@ -13,9 +13,9 @@ use super::choice::{Choose, Target};
 use super::edit::Offered;
 use super::hooking;
 use super::hooking::Hooking;
-use super::supervise::see_to;
+use super::supervise::supervise;
 use crate::model::{Error, Place, Result, Run, Started, Treat, Whereabouts, Who};
-use crate::session::input::authorize::Consent;
+use crate::session::input::authorize::Authorization;
 use crate::session::input::request::Stop;
 use crate::session::input::typing::check_encodable;
 use crate::session::observe::place::whereabouts_at;
@@ -33,31 +33,31 @@ struct Starter<'a> {
     who: Who,
     run: &'a Run,
     situation: Situation,
-    consent: &'a Consent<'a>,
+    authorization: &'a Authorization<'a>,
     offered: Option<Offered>,
 }
 
 pub async fn start(
     session: &Rc<Session>,
-    consent: &Consent<'_>,
+    authorization: &Authorization<'_>,
     run: &Run,
     deadline: Instant,
 ) -> Result<Started, Stop> {
-    let who = consent.who.clone();
+    let who = authorization.who.clone();
     check_encodable(session, &run.command)?;
     let pattern = run.prompt.as_deref().map(|pattern| regex("prompt", pattern)).transpose()?;
-    let choose = Choose { session, consent, treat: run.treat, pattern };
+    let choose = Choose { session, authorization, treat: run.treat, pattern };
     let (turn, situation, target) = Turn::take(session, &who, &choose, deadline).await?;
     let person_ran = run.ties.believed.as_ref().map_or(0, |believed| {
-        let contents = session.state();
-        contents
-            .activity
+        let state = session.state();
+        state
+            .shells
             .tracker
             .commands()
             .filter(|command| command.id > believed.command && command.by == Who::Person && !command.private)
             .count()
     });
-    let mut starter = Starter { turn, who, run, situation, consent, offered: None };
+    let mut starter = Starter { turn, who, run, situation, authorization, offered: None };
     let (started, offered) = (starter.start(target).await, starter.offered.take());
     drop(starter);
     let mut started = match offered {
@@ -66,7 +66,7 @@ pub async fn start(
     };
     if let Started::Typed { id, person_ran: count, .. } = &mut started {
         *count = person_ran;
-        spawn_local(see_to(Rc::clone(session), *id));
+        spawn_local(supervise(Rc::clone(session), *id));
     }
     Ok(started)
 }
@@ -78,7 +78,7 @@ impl Starter<'_> {
             Target::Hooked => return self.hooked().await,
             Target::Within => {
                 if self.run.treat == Treat::Shell {
-                    session.state().activity.memory.learn(&self.situation.scene.caret.before, Known::Shell);
+                    session.state().shells.memory.learn(&self.situation.evidence.caret.before, Known::Shell);
                 }
                 return self.with_markers().await;
             }
@@ -87,7 +87,7 @@ impl Starter<'_> {
         };
         let here = whereabouts_at(session, Place::Prompt(text::without_counters(&prompt)));
         let told = self.run.treat != Treat::Auto || self.run.prompt.is_some();
-        let learn = |known: Known| session.state().activity.memory.learn(&prompt, known);
+        let learn = |known: Known| session.state().shells.memory.learn(&prompt, known);
         match known {
             Known::Other(pattern) => {
                 told.then(|| learn(Known::Other(pattern.clone())));
@@ -116,36 +116,44 @@ impl Starter<'_> {
     }
 
     async fn hooked(&mut self) -> Result<Started> {
-        let (session, scene) = (self.turn.session, &mut self.situation.scene);
+        let (session, evidence) = (self.turn.session, &mut self.situation.evidence);
         let shell = self.situation.shell.clone().ok_or_else(|| Error::failed("run it", "the hook has gone"))?;
         // bash redraws a paste as if its prompt began the row, which would spoil output that stands before it.
-        scene.pastes = (shell.submits && !self.consent.edits) || (scene.pastes && !shell.shares_row(&scene.caret));
-        let scene = &self.situation.scene;
+        evidence.pastes =
+            (shell.submits && !self.authorization.edits) || (evidence.pastes && !shell.shares_row(&evidence.caret));
+        let evidence = &self.situation.evidence;
         let here = whereabouts_at(session, Place::Shell(shell.login.clone()));
         let crowded = {
-            let tracker = &mut session.state().activity.tracker;
+            let tracker = &mut session.state().shells.tracker;
             let crowded = !shell.edits && tracker.may_have_ahead();
             tracker.confirm_idle();
             crowded
         };
         // At the row's edge busybox adds a line break of its own.
         let far_room =
-            session.link.assumed_cols.map_or(usize::MAX, |cols| cols.saturating_sub(scene.caret.before.len()));
-        let room = shell.edits.then_some(scene.caret.room.min(far_room).saturating_sub(2));
+            session.link.assumed_cols.map_or(usize::MAX, |cols| cols.saturating_sub(evidence.caret.before.len()));
+        let room = shell.edits.then_some(evidence.caret.room.min(far_room).saturating_sub(2));
         let plan = shell::plan(
             &self.run.command,
-            Editor { kind: shell.kind, hooked: true, pastes: scene.pastes, room, crowded, encoding: session.encoding },
+            Editor {
+                kind: shell.kind,
+                hooked: true,
+                pastes: evidence.pastes,
+                room,
+                crowded,
+                encoding: session.encoding,
+            },
         );
         let way = Way::Hooked { quoted: plan.quoted, options: shell.options.clone() };
-        if shell.submits && !self.consent.edits {
+        if shell.submits && !self.authorization.edits {
             return self.submit(&shell, plan, way, here).await;
         }
         self.type_lines(plan, VecDeque::new(), way, here, crowded).await
     }
 
     async fn at_unhooked_shell(&mut self, prompt: &str, here: Whereabouts) -> Result<Started> {
-        let scene = &self.situation.scene;
-        let kind = Kind::interactive(&scene.foreground.words).unwrap_or(if prompt.ends_with("> ") {
+        let evidence = &self.situation.evidence;
+        let kind = Kind::interactive(&evidence.foreground.words).unwrap_or(if prompt.ends_with("> ") {
             Kind::Fish
         } else {
             Kind::Sh
@@ -155,7 +163,7 @@ impl Starter<'_> {
             Editor {
                 kind,
                 hooked: false,
-                pastes: scene.pastes,
+                pastes: evidence.pastes,
                 room: None,
                 crowded: false,
                 encoding: self.turn.session.encoding,
@@ -166,15 +174,16 @@ impl Starter<'_> {
     }
 
     async fn at_prompt(&mut self, learned: Learned, here: Whereabouts) -> Result<Started> {
-        let (command, scene) = (&self.run.command, &self.situation.scene);
-        let typeable = |c: char| !c.is_control() || c == '\n' || (c == '\t' && (scene.pastes || scene.line_mode()));
+        let (command, evidence) = (&self.run.command, &self.situation.evidence);
+        let typeable =
+            |c: char| !c.is_control() || c == '\n' || (c == '\t' && (evidence.pastes || evidence.line_mode()));
         if let Some(control) = command.chars().find(|&c| !typeable(c)) {
             let code = u32::from(control);
             return Err(Error::bad_argument(format!(
                 "command has the control character U+{code:04X}, which this prompt would take as a key; use spaces for a tab, or send_key"
             )));
         }
-        let whole = repl::indents(learned.text(), scene.pastes);
+        let whole = repl::indents(learned.text(), evidence.pastes);
         let lines: Vec<&str> = if whole { vec![command] } else { command.split('\n').collect() };
         let rest = (2..).zip(lines[1..].iter().map(|&line| line.to_owned())).collect();
         let plan = Plan { lines: vec![lines[0].into()], quoted: false, subshell: false };

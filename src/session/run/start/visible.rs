@@ -8,7 +8,7 @@ use crate::session::observe::place;
 use crate::session::observe::place::{Sent, whereabouts_at};
 use crate::session::observe::situation::Situation;
 use crate::session::state::runs::Way;
-use crate::session::state::screen::Contents;
+use crate::session::state::screen::SessionState;
 use crate::shell::{Kind, markers};
 
 impl Starter<'_> {
@@ -34,34 +34,38 @@ impl Starter<'_> {
             place::check(session, &self.who, Sent::Command, believed, &here)?;
         }
         let (nonce, before) = {
-            let mut contents = session.state();
-            (contents.activity.nonce(), contents.emulator.lines_above())
+            let mut state = session.state();
+            (state.shells.nonce(), state.emulator.lines_above())
         };
         // tmux asks for bracketed paste whether or not the shell within it does.
-        self.situation.scene.pastes = false;
-        let (plan, full_screen) =
-            (markers::plan(&self.run.command, kind, nonce, session.encoding), self.situation.scene.caret.full_screen);
+        self.situation.evidence.pastes = false;
+        let (plan, full_screen) = (
+            markers::plan(&self.run.command, kind, nonce, session.encoding),
+            self.situation.evidence.caret.full_screen,
+        );
         self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before, full_screen }, here, false).await
     }
 
     async fn visible_probe(&mut self) -> Result<(Kind, Login)> {
         let session = self.turn.session;
         let nonce = {
-            let Contents { activity, emulator, .. } = &mut *session.state();
+            let SessionState { shells, emulator, .. } = &mut *session.state();
             // Another client of that tmux can switch its window without a key passing through here.
-            match &activity.memory.visible {
-                Some(known) if known.entered == activity.moves.count() && known.screen == emulator.lines_above() => {
+            match &shells.memory.visible {
+                Some(known)
+                    if known.entered == shells.key_history.count() && known.screen == emulator.lines_above() =>
+                {
                     return Ok((known.kind, known.login.clone()));
                 }
-                _ => activity.nonce(),
+                _ => shells.nonce(),
             }
         };
-        let answer = |contents: &Contents| {
-            markers::answer(&contents.emulator.lines_above(), nonce).filter(|_| !contents.emulator.caret().is_blank())
+        let answer = |state: &SessionState| {
+            markers::answer(&state.emulator.lines_above(), nonce).filter(|_| !state.emulator.caret().is_blank())
         };
         self.turn.write_all(format!("{}\r", markers::probe(nonce)).as_bytes(), b"").await?;
         for _ in 0..3 {
-            if self.turn.wait_for_echo(|contents| answer(contents).is_some()).await {
+            if self.turn.wait_for_echo(|state| answer(state).is_some()).await {
                 break;
             }
         }

@@ -1,15 +1,15 @@
 //! A run that ends at its last visible marker, or at a prompt if that is lost. In a full-screen program its output is
 //! taken off the screen, and elsewhere from the transcript.
 
-use super::Steward;
+use super::Supervisor;
 use super::current;
 use crate::model::{LineNo, Outcome, Place, Resume, Who};
 use crate::session::observe::input_wanted::Look;
 use crate::session::observe::place;
-use crate::session::state::runs::{Record, Visible};
+use crate::session::state::runs::{RunState, Visible};
 use crate::session::state::shell::output_until;
 use crate::shell::markers::Between;
-use crate::shell::{Command, Kind, Nonce, Sight, Sighting, markers, text};
+use crate::shell::{Class, Classification, Command, Kind, Nonce, markers, text};
 use crate::store;
 use crate::store::Snapshot;
 use crate::term::Live;
@@ -17,7 +17,7 @@ use crate::term::Live;
 /// How far beyond the command's own size the first marker is looked for.
 const START_BYTES: usize = 2 << 20;
 
-impl Steward {
+impl Supervisor {
     /// Starts the output after the first marker, if that has come.
     async fn find_start(&self, nonce: Nonce, command: &Command) {
         let line = command.typed_at.0;
@@ -28,7 +28,7 @@ impl Steward {
         let at = excerpt.text.lines().position(|text| markers::is_start(text, nonce));
         if let Some((at, lines)) = at.zip(excerpt.lines) {
             let start = |command: &mut Command| (command.from, command.started) = (lines.first + at as u64 + 1, true);
-            self.change(|contents| contents.activity.tracker.command_mut(self.id).map(start));
+            self.change(|state| state.shells.tracker.command_mut(self.id).map(start));
         }
     }
 
@@ -49,43 +49,44 @@ impl Steward {
             let emulator = &self.session.state().emulator;
             (emulator.lines_above(), emulator.live())
         };
-        let (situation, caret) = (&look.situation, &look.situation.scene.caret);
+        let (situation, caret) = (&look.situation, &look.situation.evidence.caret);
         let above = &live.lines[..live.lines.len().min(live.cursor_line.since(live.first) as usize)];
         let Between { output, whole, end, first } = markers::between(if on_screen { &lines } else { above }, nonce);
-        let sighting =
-            situation.within_multiplexer(true).filter(|sighting| situation.quiet >= sighting.quiet && lines != before);
+        let classified = situation
+            .within_multiplexer(true)
+            .filter(|classified| situation.quiet >= classified.quiet && lines != before);
         // Ctrl-C may have come during the wait for this look.
-        let Some((Record { typed_at, .. }, Command { interrupted, .. })) = current(&self.session, self.id) else {
+        let Some((RunState { typed_at, .. }, Command { interrupted, .. })) = current(&self.session, self.id) else {
             return;
         };
         let is_lost = || typed_at.has_lost_connection(&place::of(&self.session, situation));
-        let outcome = match (&end, sighting) {
+        let outcome = match (&end, classified) {
             (Some((code, _)), _) => Outcome::Exit(*code),
             // Ctrl-C skips the rest of the line, and so the last marker.
-            (None, Some(Sighting { sight: Sight::Prompt(_), .. }))
-                if interrupted || (situation.unseen && output.last().is_some_and(|line| line.ends_with("^C"))) =>
+            (None, Some(Classification { class: Class::Prompt(_), .. }))
+                if interrupted || (situation.keys_unseen && output.last().is_some_and(|line| line.ends_with("^C"))) =>
             {
                 Outcome::Prompt(caret.before.clone())
             }
-            (None, Some(Sighting { sight: Sight::Prompt(_), .. })) if is_lost() => {
+            (None, Some(Classification { class: Class::Prompt(_), .. })) if is_lost() => {
                 Outcome::Prompt(caret.before.clone())
             }
-            (None, Some(sighting @ Sighting { sight: Sight::Prompt(_), .. })) => {
-                Outcome::Needs(situation.need(sighting))
+            (None, Some(classified @ Classification { class: Class::Prompt(_), .. })) => {
+                Outcome::Needs(situation.need(classified))
             }
             _ => return,
         };
         let is_at_same_shell = matches!(outcome, Outcome::Prompt(_));
         let until = if on_screen { LineNo::FIRST } else { live.first + (first + output.len()) as u64 };
-        self.change(|contents| {
-            let activity = &mut contents.activity;
+        self.change(|state| {
+            let shells = &mut state.shells;
             // Ctrl-C may have been the person's, and so may what came before it.
-            if situation.unseen && matches!(outcome, Outcome::Prompt(_)) && !interrupted {
-                activity.moves.enter(&Who::Person, false);
+            if situation.keys_unseen && matches!(outcome, Outcome::Prompt(_)) && !interrupted {
+                shells.key_history.enter(&Who::Person, false);
             }
-            activity.tracker.finish(self.id, outcome, until);
-            let whole = whole || activity.tracker.command(self.id).is_some_and(|command| command.started && !on_screen);
-            let Some(run) = activity.runs.iter_mut().find(|run| run.id == self.id) else { return };
+            shells.tracker.finish(self.id, outcome, until);
+            let whole = whole || shells.tracker.command(self.id).is_some_and(|command| command.started && !on_screen);
+            let Some(run) = shells.runs.iter_mut().find(|run| run.id == self.id) else { return };
             run.facts.scrolled_off = !whole;
             run.output = Some(match on_screen {
                 true => Live { lines: output, ..Live::default() },
@@ -98,12 +99,12 @@ impl Steward {
             });
             // The agent's Ctrl-C accounts for no later move.
             if interrupted {
-                run.here.keys = activity.moves.counts().keys;
+                run.here.keys = shells.key_history.counts().keys;
             }
             match (end, &mut run.here.place) {
                 (Some((_, folder)), Place::Shell(login)) => {
                     login.folder = folder;
-                    activity.memory.visible =
+                    shells.memory.visible =
                         Some(Visible { kind, login: login.clone(), entered: run.here.entered, screen: lines });
                 }
                 // The next run asks the shell where it is.

@@ -9,16 +9,16 @@ use std::rc::Rc;
 use tokio::time::{Instant, timeout};
 
 use crate::model::{LineNo, Outcome, Place, Recipient, Result, Whereabouts, Who, timers};
-use crate::session::observe::input_wanted::Lookout;
+use crate::session::observe::input_wanted::InputWatcher;
 use crate::session::observe::place::whereabouts_now;
-use crate::session::observe::situation::{Line, Situation};
+use crate::session::observe::situation::{PromptLine, Situation};
 use crate::session::observe::{commands, place};
 use crate::session::owner::Session;
-use crate::session::state::runs::{Record, Way, drop_lines};
-use crate::session::state::screen::Contents;
+use crate::session::state::runs::{RunState, Way, drop_lines};
+use crate::session::state::screen::SessionState;
 use crate::session::state::shell::{exit_entry, output_until};
 use crate::session::turn::held::Turn;
-use crate::session::turn::take::{Errand, Purpose};
+use crate::session::turn::take::{FollowUp, Purpose};
 use crate::session::turn::write::submit_line;
 use crate::shell::{Command, Delivery, Phase, Shell};
 
@@ -40,7 +40,7 @@ impl Purpose for Ask {
     }
 }
 
-struct Steward {
+struct Supervisor {
     session: Rc<Session>,
     id: u64,
     who: Who,
@@ -51,41 +51,44 @@ struct Steward {
     cancelled: bool,
 }
 
-pub async fn see_to(session: Rc<Session>, id: u64) {
+pub async fn supervise(session: Rc<Session>, id: u64) {
     let Some((run, command)) = current(&session, id) else { return };
-    let (mut changes, mut lookout) = (session.milestones(), Lookout::new(&session));
+    let (mut changes, mut watcher) = (session.milestones(), InputWatcher::new(&session));
     let typed_at = command.from.back(1);
     let who = Who::Agent(run.reader);
-    let mut steward = Steward { session: Rc::clone(&session), id, who, typed_at, blank_sent: false, cancelled: false };
+    let mut supervisor =
+        Supervisor { session: Rc::clone(&session), id, who, typed_at, blank_sent: false, cancelled: false };
     loop {
         changes.mark_unchanged();
         let Some((_, command)) = current(&session, id) else { return };
         match &run.way {
             way if command.outcome.is_some() => {
                 if let Way::Prompt { echo: Some(echo), .. } = way {
-                    steward.skip_echo(echo, &command).await;
+                    supervisor.skip_echo(echo, &command).await;
                 }
-                return steward.settle(way, command).await;
+                return supervisor.settle(way, command).await;
             }
-            Way::Hooked { quoted: false, .. } if command.incomplete && !steward.cancelled => steward.cancel().await,
-            Way::Hooked { .. } if session.state().activity.tracker.needs_asking() => steward.ask(&command).await,
+            Way::Hooked { quoted: false, .. } if command.incomplete && !supervisor.cancelled => {
+                supervisor.cancel().await
+            }
+            Way::Hooked { .. } if session.state().shells.tracker.needs_asking() => supervisor.ask(&command).await,
             Way::Hooked { .. } if session.link.noisy || command.until.is_some() => {
                 let _ = timeout(timers::SETTLED, changes.changed()).await;
-                steward.allow_for_lost_mark();
+                supervisor.allow_for_lost_mark();
             }
             Way::Hooked { .. } => changes.changed().await,
             way => tokio::select! {
             biased;
                             () = changes.changed() => {}
-                            look = lookout.next(&session) => match way {
+                            look = watcher.next(&session) => match way {
                                 Way::Prompt { learned, shell, echo } => {
                                     if let Some(echo) = echo {
-             steward.skip_echo(echo, &command).await;
+             supervisor.skip_echo(echo, &command).await;
              }
-                                    steward.watch_prompt(learned, *shell, &command, &look).await;
+                                    supervisor.watch_prompt(learned, *shell, &command, &look).await;
                                 }
                                 Way::Markers { nonce, kind, before, .. } => {
-                                    steward.watch_markers(*nonce, *kind, before, &command, &look).await;
+                                    supervisor.watch_markers(*nonce, *kind, before, &command, &look).await;
                                 }
                                 Way::Hooked { .. } => {}
                             },
@@ -95,9 +98,9 @@ pub async fn see_to(session: Rc<Session>, id: u64) {
 }
 
 /// The run and its command, while both are remembered.
-pub fn current(session: &Session, id: u64) -> Option<(Record, Command)> {
-    let activity = &mut session.state().activity;
-    Some((activity.run(id)?.clone(), activity.tracker.command(id)?.clone()))
+pub fn current(session: &Session, id: u64) -> Option<(RunState, Command)> {
+    let shells = &mut session.state().shells;
+    Some((shells.run(id)?.clone(), shells.tracker.command(id)?.clone()))
 }
 
 /// Whether the shell or program that a command was typed to `then` has ended unasked, and not in an orderly way.
@@ -107,7 +110,7 @@ fn has_died(then: &Whereabouts, command: &Command, now: &Whereabouts) -> bool {
 }
 
 /// Where the command after `command` will run. What the person has entered since is left out, and so is a change.
-fn next_place(run: &Record, command: &Command, now: Whereabouts) -> Whereabouts {
+fn next_place(run: &RunState, command: &Command, now: Whereabouts) -> Whereabouts {
     let Whereabouts { job, line, connection, hops, broke, leaves, stay, .. } = now;
     let here = Whereabouts { line, connection, hops, broke, leaves, stay, ..run.here.clone() };
     let is_marked =
@@ -131,23 +134,23 @@ fn next_place(run: &Record, command: &Command, now: Whereabouts) -> Whereabouts 
     }
 }
 
-impl Steward {
-    fn change<T>(&self, act: impl FnOnce(&mut Contents) -> T) -> T {
+impl Supervisor {
+    fn change<T>(&self, act: impl FnOnce(&mut SessionState) -> T) -> T {
         let done = act(&mut self.session.state());
         self.session.announce();
         done
     }
 
     /// Types `keys` in a situation that is `wanted`, and says whether it could.
-    async fn errand(&self, keys: &str, wanted: impl Fn(&Situation) -> bool, first: impl FnOnce(&Situation)) -> bool {
-        let taken = Turn::take(&self.session, &self.who, &Errand(wanted), Instant::now() + timers::FOLLOW_UP).await;
+    async fn follow_up(&self, keys: &str, wanted: impl Fn(&Situation) -> bool, first: impl FnOnce(&Situation)) -> bool {
+        let taken = Turn::take(&self.session, &self.who, &FollowUp(wanted), Instant::now() + timers::FOLLOW_UP).await;
         let Ok((mut turn, situation, ())) = taken else { return false };
         first(&situation);
         turn.write_all(keys.as_bytes(), b"").await.is_ok()
     }
 
     /// Waits until `wanted` holds, and says whether it came to.
-    async fn until(&self, wanted: impl Fn(&Contents) -> bool) -> bool {
+    async fn until(&self, wanted: impl Fn(&SessionState) -> bool) -> bool {
         let mut changes = self.session.milestones();
         let waited = changes.wait_for(|| wanted(&self.session.state()));
         timeout(timers::FOLLOW_UP, waited).await.is_ok()
@@ -158,12 +161,12 @@ impl Steward {
     fn allow_for_lost_mark(&self) {
         let situation = Situation::of(&self.session);
         let may_be_lost = self.session.link.noisy || situation.sees_prompt();
-        let Situation { shell, quiet, scene, .. } = situation;
+        let Situation { shell, quiet, evidence, .. } = situation;
         if may_be_lost
             && shell.is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)))
-            && quiet >= timers::SETTLED * if scene.caret.is_blank() { 10 } else { 1 }
+            && quiet >= timers::SETTLED * if evidence.caret.is_blank() { 10 } else { 1 }
         {
-            self.change(|contents| contents.activity.tracker.assume_ready(&contents.emulator.caret()));
+            self.change(|state| state.shells.tracker.assume_ready(&state.emulator.caret()));
         }
     }
 
@@ -171,7 +174,7 @@ impl Steward {
     /// unfinished line, and whatever they enter settles the matter too.
     async fn ask(&self, command: &Command) {
         let mut changes = self.session.milestones();
-        let is_unasked = |contents: &Contents| contents.activity.tracker.needs_asking();
+        let is_unasked = |state: &SessionState| state.shells.tracker.needs_asking();
         let is_settled = || !is_unasked(&self.session.state());
         let may_be_lost = command.interrupted && !command.started;
         // Ctrl-C is mostly followed by a prompt, and the tty would echo a question that came before that.
@@ -180,16 +183,16 @@ impl Steward {
         }
         drop(Turn::take(&self.session, &self.who, &Ask, Instant::now() + timers::FOLLOW_UP).await);
         if is_unasked(&self.session.state()) {
-            self.change(|contents| contents.activity.tracker.give_up_code());
+            self.change(|state| state.shells.tracker.give_up_code());
             let _ = timeout(timers::SETTLED, changes.wait_for(is_settled)).await;
         }
     }
 
     /// Ends the output before the cursor's line.
     fn cut_output(&self) {
-        self.change(|contents| {
-            let (until, live) = (contents.emulator.caret().line, contents.emulator.live());
-            if let Some(run) = contents.activity.run(self.id) {
+        self.change(|state| {
+            let (until, live) = (state.emulator.caret().line, state.emulator.live());
+            if let Some(run) = state.shells.run(self.id) {
                 run.output.get_or_insert(output_until(live, until, 0));
             }
         });
@@ -202,12 +205,12 @@ impl Steward {
         let wants_more = |situation: &Situation| {
             situation.quiet >= timers::DRAWN && situation.shell.as_ref().is_some_and(|shell| shell.phase == Phase::More)
         };
-        self.errand("\x03", wants_more, |_| self.cut_output()).await;
+        self.follow_up("\x03", wants_more, |_| self.cut_output()).await;
     }
 
     /// Tidies up after the command, and lets the calls that follow it return.
     async fn settle(&mut self, way: &Way, command: Command) {
-        let after = self.session.state().activity.tracker.shell().cloned();
+        let after = self.session.state().shells.tracker.shell().cloned();
         if let (Way::Hooked { options, .. }, Some(after)) = (way, after) {
             let left_open = after.command.filter(|_| after.phase == Phase::More && !command.person_typed);
             if let Some(id) = left_open {
@@ -218,7 +221,7 @@ impl Steward {
             let turned_on: String = FATAL_OPTIONS.iter().filter(|option| is_new(option)).collect();
             if !turned_on.is_empty() && matches!(command.outcome, Some(Outcome::Exit(_))) {
                 let turned_off = self.turn_off(&turned_on).await;
-                if let Some(run) = self.session.state().activity.run(self.id) {
+                if let Some(run) = self.session.state().shells.run(self.id) {
                     (run.facts.turned_on, run.facts.turned_off) = (turned_on, turned_off);
                 }
             }
@@ -232,9 +235,9 @@ impl Steward {
             exit_entry(reader, outcome, || text).into_iter().for_each(|entry| self.session.audit(entry));
         }
         let (now, is_noisy) = (whereabouts_now(&self.session), self.session.link.noisy);
-        self.change(|contents| {
-            let (live, prompt) = (contents.emulator.live(), contents.emulator.caret().before);
-            let Some(run) = contents.activity.run(self.id) else { return };
+        self.change(|state| {
+            let (live, prompt) = (state.emulator.live(), state.emulator.caret().before);
+            let Some(run) = state.shells.run(self.id) else { return };
             let has_left = matches!(command.outcome, Some(Outcome::Left(_)));
             let is_lost = run.typed_at.has_lost_connection(&now);
             run.facts.cut_off = is_lost && !matches!(command.outcome, Some(Outcome::Exit(_)));
@@ -263,27 +266,29 @@ impl Steward {
     /// Waits for the end of a command of our own, and leaves it out of the list.
     async fn forget(&self, id: u64) -> bool {
         let ended =
-            |contents: &Contents| contents.activity.tracker.command(id).is_none_or(|command| command.outcome.is_some());
+            |state: &SessionState| state.shells.tracker.command(id).is_none_or(|command| command.outcome.is_some());
         let ended = self.until(ended).await;
-        self.change(|contents| contents.activity.tracker.discard(id));
+        self.change(|state| state.shells.tracker.discard(id));
         ended
     }
 
     async fn turn_off(&self, options: &str) -> bool {
         let line = format!(" set +{options}");
-        let at_prompt = |situation: &Situation| situation.hooked().is_some() && situation.line != Some(Line::Occupied);
-        let taken = Turn::take(&self.session, &self.who, &Errand(at_prompt), Instant::now() + timers::FOLLOW_UP).await;
+        let at_prompt =
+            |situation: &Situation| situation.hooked().is_some() && situation.line != Some(PromptLine::Occupied);
+        let taken =
+            Turn::take(&self.session, &self.who, &FollowUp(at_prompt), Instant::now() + timers::FOLLOW_UP).await;
         let Ok((mut turn, situation, ())) = taken else { return false };
-        let (who, caret) = (self.who.clone(), &situation.scene.caret);
+        let (who, caret) = (self.who.clone(), &situation.evidence.caret);
         let (id, typed) = if let Some(shell) = situation.editor() {
-            let id = self.session.state().activity.tracker.submit(who, &line, caret);
+            let id = self.session.state().shells.tracker.submit(who, &line, caret);
             (id, submit_line(&mut turn, shell, id, &line).await)
         } else {
-            let id = self.session.state().activity.tracker.begin(who, &line, caret, false);
+            let id = self.session.state().shells.tracker.begin(who, &line, caret, false);
             (id, turn.write_all(format!("{line}\r").as_bytes(), b"").await)
         };
         drop(turn);
         let is_off = |shell: &Shell| !shell.options.contains(|option| options.contains(option));
-        typed.is_ok() && self.forget(id).await && self.session.state().activity.tracker.shell().is_some_and(is_off)
+        typed.is_ok() && self.forget(id).await && self.session.state().shells.tracker.shell().is_some_and(is_off)
     }
 }

@@ -2,19 +2,19 @@
 
 use tokio::time::Instant;
 
-use super::Steward;
+use super::Supervisor;
 use crate::model::{LineNo, Mode, Outcome, Place, Resume, Whereabouts, timers};
 use crate::session::observe::input_wanted::Look;
 use crate::session::observe::place;
 use crate::session::observe::place::whereabouts_at;
 use crate::session::observe::situation::Situation;
 use crate::session::state::runs::drop_lines;
-use crate::session::state::screen::Contents;
+use crate::session::state::screen::SessionState;
 use crate::session::state::shell::output_until;
 use crate::session::turn::held::Turn;
-use crate::session::turn::take::Errand;
+use crate::session::turn::take::FollowUp;
 use crate::shell::repl::Learned;
-use crate::shell::{Command, Program, Sight, Sighting, repl, text};
+use crate::shell::{Class, Classification, Command, Program, repl, text};
 use crate::store;
 use crate::store::Snapshot;
 use crate::term::Live;
@@ -22,7 +22,7 @@ use crate::term::Live;
 /// What the prompts within an echo may add to its size.
 const ECHO_SLACK: usize = 4 << 10;
 
-impl Steward {
+impl Supervisor {
     /// Moves the start of the output past the lines that are the echo of `typed`.
     pub(super) async fn skip_echo(&self, typed: &str, command: &Command) {
         let (line, byte) = command.typed_at;
@@ -30,7 +30,7 @@ impl Steward {
         let read = move |snapshot: &Snapshot| store::page(snapshot, Resume { line, byte }, snapshot.live.end(), bytes);
         let Some(excerpt) = self.session.read_from(line, read).await else { return };
         let from = line + repl::echo_lines(&self.session.masker.text(typed), &excerpt.text) as u64;
-        if let Some(command) = self.session.state().activity.tracker.command_mut(self.id) {
+        if let Some(command) = self.session.state().shells.tracker.command_mut(self.id) {
             command.from = command.from.max(from);
         }
     }
@@ -38,8 +38,8 @@ impl Steward {
     /// Ends the run at a prompt that starts at the byte `at` of line `line`.
     fn finish_at(&self, line: LineNo, at: usize, outcome: Outcome, prompt: &str) {
         let here = whereabouts_at(&self.session, Place::Prompt(text::without_counters(prompt)));
-        self.change(|contents| {
-            let live = contents.emulator.live();
+        self.change(|state| {
+            let live = state.emulator.live();
             // cmd.exe prints a line break of its own before its prompt.
             let is_spaced = at == 0
                 && matches!(outcome, Outcome::Prompt(_))
@@ -51,8 +51,8 @@ impl Steward {
             if let Some(last) = output.lines.last_mut().filter(|_| at > 0) {
                 last.truncate(last.floor_char_boundary(at));
             }
-            contents.activity.tracker.finish(self.id, outcome, until);
-            if let Some(run) = contents.activity.run(self.id) {
+            state.shells.tracker.finish(self.id, outcome, until);
+            if let Some(run) = state.shells.run(self.id) {
                 run.output.get_or_insert(output);
                 run.here = Whereabouts { entered: run.here.entered, keys: run.here.keys, ..here };
             }
@@ -67,9 +67,10 @@ impl Steward {
         live: &Live,
         situation: &Situation,
     ) -> Option<(LineNo, usize, String)> {
-        let (scene, caret) = (&situation.scene, &situation.scene.caret);
-        let waits = scene.pastes || (!scene.is_far() && (!scene.line_mode() || situation.sighting.is_some()));
-        if scene.is_busy() || caret.full_screen || (!waits && situation.quiet < timers::DRAWN) {
+        let (evidence, caret) = (&situation.evidence, &situation.evidence.caret);
+        let waits =
+            evidence.pastes || (!evidence.is_far() && (!evidence.line_mode() || situation.classified.is_some()));
+        if evidence.is_busy() || caret.full_screen || (!waits && situation.quiet < timers::DRAWN) {
             return None;
         }
         let at_cursor = learned.find(&caret.before, waits).map(|at| (caret.line, at, caret.before[at..].to_owned()));
@@ -90,14 +91,14 @@ impl Steward {
     /// Acts on one look. The prompt is a `shell`'s if hooks are forbidden.
     pub(super) async fn watch_prompt(&mut self, learned: &Learned, shell: bool, command: &Command, look: &Look) {
         let (situation, live) = (&look.situation, self.session.state().emulator.live());
-        let caret = &situation.scene.caret;
+        let caret = &situation.evidence.caret;
         let found = self.find_prompt(learned, command, &live, situation);
         let sure = look.sure.filter(|_| caret.line > self.typed_at && !caret.full_screen);
-        let continues = situation.sight() == Some(Sight::Continuation) && caret.line > self.typed_at;
+        let continues = situation.class() == Some(Class::Continuation) && caret.line > self.typed_at;
         let complained =
             (live.first.0..).zip(&live.lines).any(|(line, text)| line > self.typed_at.0 && text::is_device_error(text));
-        let has_lines = self.session.state().activity.run(self.id).is_some_and(|run| !run.lines.is_empty());
-        let typed_at = self.session.state().activity.run(self.id).map(|run| run.typed_at.clone());
+        let has_lines = self.session.state().shells.run(self.id).is_some_and(|run| !run.lines.is_empty());
+        let typed_at = self.session.state().shells.run(self.id).map(|run| run.typed_at.clone());
         let is_lost = || typed_at.is_some_and(|then| then.has_lost_connection(&place::of(&self.session, situation)));
         if (found.is_some() || (sure.is_some() && situation.sees_prompt())) && is_lost() {
             return self.finish_at(caret.line, 0, Outcome::Prompt(caret.before.clone()), &caret.before);
@@ -116,15 +117,15 @@ impl Steward {
             (None, Some(_)) if continues && !self.cancelled && (shell || repl::cancels(learned.text())) => {
                 self.cancelled = true;
                 self.cut_output();
-                self.errand("\x03", |now| now.scene.caret.line == caret.line, |_| {}).await;
+                self.follow_up("\x03", |now| now.evidence.caret.line == caret.line, |_| {}).await;
             }
             // A shell's prompt changes with its folder.
-            (None, Some(Sighting { sight: Sight::Prompt(Program::Shell), .. })) if shell => {
+            (None, Some(Classification { class: Class::Prompt(Program::Shell), .. })) if shell => {
                 self.finish_at(caret.line, 0, Outcome::Prompt(caret.before.clone()), &caret.before);
             }
-            (None, Some(sighting @ Sighting { sight: Sight::Prompt(_) | Sight::Continuation, .. })) => {
+            (None, Some(classified @ Classification { class: Class::Prompt(_) | Class::Continuation, .. })) => {
                 let prompt = if continues { learned.text() } else { &caret.before };
-                self.finish_at(caret.line + 1, 0, Outcome::Needs(situation.need(sighting)), prompt);
+                self.finish_at(caret.line + 1, 0, Outcome::Needs(situation.need(classified)), prompt);
             }
             _ => {}
         }
@@ -132,47 +133,47 @@ impl Steward {
 
     async fn type_next(&mut self, situation: &Situation) {
         let id = self.id;
-        let attended = |contents: &Contents| {
-            contents.activity.runs.iter().any(|run| run.id == id && (run.attended || run.lines.is_empty()))
+        let attended = |state: &SessionState| {
+            state.shells.runs.iter().any(|run| run.id == id && (run.attended || run.lines.is_empty()))
         };
         let next = match self.until(attended).await {
-            true => self.session.state().activity.run(id).and_then(|run| run.lines.front().cloned()),
+            true => self.session.state().shells.run(id).and_then(|run| run.lines.front().cloned()),
             false => None,
         };
         let typed = match &next {
             Some((_, line)) => {
-                let granted = self.session.state().activity.run(id).map_or(Mode::Allow, |run| run.granted);
+                let granted = self.session.state().shells.run(id).map_or(Mode::Allow, |run| run.granted);
                 self.session.keyboard.gate().admit_up_to(granted).is_ok() && self.type_line(line, situation).await
             }
             None => false,
         };
-        self.change(|contents| {
-            contents.activity.run(id).map(|run| if typed { drop(run.lines.pop_front()) } else { drop_lines(run) })
+        self.change(|state| {
+            state.shells.run(id).map(|run| if typed { drop(run.lines.pop_front()) } else { drop_lines(run) })
         });
         if !typed {
             // The prompt is still there, and must be looked at again.
-            self.change(|contents| contents.activity.last_input = Instant::now());
+            self.change(|state| state.shells.last_input = Instant::now());
         }
     }
 
     /// Types one more line at the prompt of `situation`.
     async fn type_line(&mut self, line: &str, situation: &Situation) -> bool {
-        let at = situation.scene.caret.line;
+        let at = situation.evidence.caret.line;
         let same = |now: &Situation| {
             (now.presses, now.job, now.enclosing) == (situation.presses, situation.job, situation.enclosing)
-                && now.scene.caret.line >= at
+                && now.evidence.caret.line >= at
                 && now.prompt == situation.prompt
         };
-        let typed = match Turn::take(&self.session, &self.who, &Errand(same), Instant::now() + timers::FOLLOW_UP).await
-        {
-            Ok((mut turn, ..)) => turn.write_line(line, situation.scene.pastes, b"").await.is_ok(),
-            Err(_) => false,
-        };
+        let typed =
+            match Turn::take(&self.session, &self.who, &FollowUp(same), Instant::now() + timers::FOLLOW_UP).await {
+                Ok((mut turn, ..)) => turn.write_line(line, situation.evidence.pastes, b"").await.is_ok(),
+                Err(_) => false,
+            };
         if typed {
             self.typed_at = at;
             // Until there is output, the echoes of the lines are left out.
             let skip = |command: &mut Command| command.from += u64::from(command.from == at);
-            self.change(|contents| contents.activity.tracker.command_mut(self.id).map(skip));
+            self.change(|state| state.shells.tracker.command_mut(self.id).map(skip));
         }
         typed
     }

@@ -28,7 +28,7 @@ pub struct Allowlist {
 impl Allowlist {
     pub fn read(path: &Path) -> Result<Self, String> {
         let bytes =
-            std::fs::read(path).map_err(|error| format!("it can't be read ({error}); mend that, or unset it"))?;
+            std::fs::read(path).map_err(|error| format!("it can't be read ({error}); fix that, or unset it"))?;
         let File { mode, patterns } = serde_json::from_str(&config::decode(&bytes))
             .map_err(|error| format!(r#"{error}; write it like {{"mode": "deny", "patterns": ["^rm\\b"]}}"#))?;
         let compile = |text: String| match script("it", &text) {

@@ -6,10 +6,10 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::client::aside;
+use crate::client::offload;
 use crate::model::{Error, Result};
 
-const PATIENCE: Duration = Duration::from_secs(10);
+const MAX_WAIT: Duration = Duration::from_secs(10);
 const BODY_BYTES: u64 = 1 << 20;
 
 /// What is escaped in a terminal's id, as part of a path.
@@ -48,13 +48,13 @@ impl Broker {
         if !terminals.starts_with("http://") || terminals.parse::<ureq::http::Uri>().is_err() {
             return Err("give a URL like http://127.0.0.1:6481/api/v1; https isn't supported".into());
         }
-        let http = ureq::Agent::config_builder().timeout_global(Some(PATIENCE)).http_status_as_error(false);
+        let http = ureq::Agent::config_builder().timeout_global(Some(MAX_WAIT)).http_status_as_error(false);
         Ok(Self { terminals, http: http.proxy(None).max_redirects(0).build().into() })
     }
 
     async fn call(&self, request: Request) -> Result<String> {
         let Self { terminals, http } = self.clone();
-        aside(move || {
+        offload(move || {
             let failed =
                 |cause: &dyn std::fmt::Display| Error::failed(format_args!("use the broker at {terminals}"), cause);
             let mut response = match &request {

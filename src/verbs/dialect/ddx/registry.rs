@@ -2,7 +2,7 @@
 
 use super::failure::{Failure, MAX_TERMINALS, Outcome, SESSION_NOT_FOUND, TERMINAL_NOT_FOUND};
 use super::setup::Setup;
-use crate::client::{Client, aside};
+use crate::client::{Client, offload};
 use crate::model::{Code, Error, Name, Result, Size};
 use crate::tmux::{self, Pane, Server, TERMINAL, Words, words};
 use crate::verbs::agent::Agent;
@@ -108,7 +108,7 @@ impl<'a> Registry<'a> {
     ) -> Result<T> {
         let (server, session, default) =
             (self.setup.server.clone(), self.setup.session.clone(), self.setup.default.clone());
-        aside(move || {
+        offload(move || {
             let _alone = server.alone();
             act(&server, &session, &default)
         })

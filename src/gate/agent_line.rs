@@ -23,7 +23,7 @@ pub enum Listener {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Composed {
+pub struct AgentLine {
     text: String,
     /// Where in `text` each later input began. A program may have taken all before it.
     starts: Vec<usize>,
@@ -32,7 +32,7 @@ pub struct Composed {
     unknown: bool,
 }
 
-impl Composed {
+impl AgentLine {
     pub fn text(&self) -> &str {
         &self.text
     }
@@ -126,10 +126,10 @@ mod tests {
 
     /// What becomes of the last of some inputs, the first of which goes to `first`.
     fn last(inputs: &[&str], first: Listener, mode: Mode) -> &'static str {
-        let mut composed = Composed::default();
+        let mut agent_line = AgentLine::default();
         let mut follow = |(at, input): (usize, &&str)| {
             let listener = if at == 0 || first == Listener::Viewer { first } else { Listener::Other };
-            composed.follow(&strokes(input.as_bytes()), listener, &policy())
+            agent_line.follow(&strokes(input.as_bytes()), listener, &policy())
         };
         let findings: Vec<Finding> = inputs.iter().enumerate().map(&mut follow).collect();
         findings[inputs.len() - 1]

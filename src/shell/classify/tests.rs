@@ -1,5 +1,5 @@
+use super::Class::*;
 use super::Program::{Other, Shell, Unknown};
-use super::Sight::*;
 use super::*;
 use crate::model::Waiting::{Busy, Perhaps, Reading};
 use Trust::*;
@@ -9,7 +9,7 @@ const LINE_MODE: Discipline = Discipline { line_limit: Some(4095), echo: true, .
 const NO_ECHO: Discipline = Discipline { echo: false, ..LINE_MODE };
 const RELAYED: Discipline = Discipline { signals: false, ..RAW };
 
-/// What a sighting rests on, and so how long it must last.
+/// What a classification rests on, and so how long it must last.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Trust {
     Shown,
@@ -21,29 +21,33 @@ enum Trust {
     Spelled,
 }
 
-fn trust(sighting: Sighting) -> Trust {
-    match (sighting.quiet.as_millis(), sighting.by_text) {
+fn trust(classified: Classification) -> Trust {
+    match (classified.quiet.as_millis(), classified.by_text) {
         (25, false) => Shown,
         (25, true) => Spelled,
         (100, false) => Lasted,
         (100, true) => Read,
         (1500, true) => Suspected,
-        _ => panic!("{sighting:?}"),
+        _ => panic!("{classified:?}"),
     }
 }
 
 /// A local job of one process.
-fn local(command: &str, tty: Discipline, waiting: Waiting) -> Scene {
+fn local(command: &str, tty: Discipline, waiting: Waiting) -> Evidence {
     let words: Vec<String> = command.split(' ').map(String::from).collect();
-    Scene { tty: Some(tty), foreground: Foreground { names: words[..1].into(), words, waiting }, ..Scene::default() }
+    Evidence {
+        tty: Some(tty),
+        foreground: Foreground { names: words[..1].into(), words, waiting },
+        ..Evidence::default()
+    }
 }
 
 /// Beyond an ssh that a hooked shell is running.
-fn far(launched_by: &str) -> Scene {
-    Scene { running: true, launched_by: Some(launched_by.into()), ..local("ssh", RELAYED, Perhaps) }
+fn far(launched_by: &str) -> Evidence {
+    Evidence { running: true, launched_by: Some(launched_by.into()), ..local("ssh", RELAYED, Perhaps) }
 }
 
-impl Scene {
+impl Evidence {
     fn pasting(self) -> Self {
         Self { pastes: true, ..self }
     }
@@ -58,14 +62,15 @@ impl Scene {
     }
 }
 
-type Row = (Scene, &'static str, Option<(Sight, Trust)>);
+type Row = (Evidence, &'static str, Option<(Class, Trust)>);
 
-/// Asserts of each row that its scene, with its text before the cursor, is seen as it says.
+/// Asserts of each row that its evidence, with its text before the cursor, is seen as it says.
 #[track_caller]
 fn check(rows: &[Row]) {
-    let wrong = rows.iter().zip(1..).filter_map(|((scene, line, expected), number)| {
-        let caret = Caret { before: (*line).into(), ..scene.caret.clone() };
-        let found = scene.clone().with_caret(caret).sighting().map(|sighting| (sighting.sight, trust(sighting)));
+    let wrong = rows.iter().zip(1..).filter_map(|((evidence, line, expected), number)| {
+        let caret = Caret { before: (*line).into(), ..evidence.caret.clone() };
+        let found =
+            evidence.clone().with_caret(caret).classify().map(|classified| (classified.class, trust(classified)));
         (found != *expected).then(|| format!("row {number}, {line:?}: {found:?}, not {expected:?}"))
     });
     assert_eq!(wrong.collect::<Vec<_>>(), [""; 0]);
@@ -111,7 +116,7 @@ fn a_helper_in_a_shells_job_does_not_make_it_a_repl() {
 
 #[test]
 fn beyond_a_relay_only_the_text_and_the_launching_command_tell() {
-    let serial = Scene::default;
+    let serial = Evidence::default;
     check(&[
         (far("ssh web1"), "me@web1:~$ ", Some((Prompt(Shell), Read))),
         (far("ssh web1").pasting(), "me@web1:~$ ", Some((Prompt(Shell), Shown))),

@@ -8,12 +8,12 @@ const BEL: u8 = 0x07;
 
 /// Holds an OSC string back until it has ended. No terminal could have shown it yet.
 #[derive(Debug, Default)]
-pub struct Mender {
+pub struct MarkRepair {
     held: Vec<u8>,
     after_escape: bool,
 }
 
-impl Mender {
+impl MarkRepair {
     /// What can be passed on, now that `bytes` have come.
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<u8> {
         if self.held.is_empty() && !self.after_escape && memchr::memchr(ESC, bytes).is_none() {
@@ -60,8 +60,8 @@ impl Mender {
 mod tests {
     use super::*;
 
-    fn mended(stream: &str) -> String {
-        let (mut whole, mut split) = (Mender::default(), Mender::default());
+    fn repaired(stream: &str) -> String {
+        let (mut whole, mut split) = (MarkRepair::default(), MarkRepair::default());
         let out = whole.feed(stream.as_bytes());
         assert_eq!(stream.bytes().flat_map(|byte| split.feed(&[byte])).collect::<Vec<_>>(), out);
         String::from_utf8(out).unwrap()
@@ -71,10 +71,10 @@ mod tests {
     fn a_kernels_message_leaves_a_mark_whole_and_other_text_is_not_swallowed() {
         let (mark, message) = ("\x1b]7770;abc;D;1;0;/a[1]\x07", "[   12.500000] usb 1-1: new [x]\r\n");
         for at in 2..mark.len() {
-            assert_eq!(mended(&format!("a{}{message}{}b", &mark[..at], &mark[at..])), format!("a{message}{mark}b"));
+            assert_eq!(repaired(&format!("a{}{message}{}b", &mark[..at], &mark[at..])), format!("a{message}{mark}b"));
         }
-        assert_eq!(mended("\x1b]77Oops\r\nmore"), "77Oops\r\nmore");
+        assert_eq!(repaired("\x1b]77Oops\r\nmore"), "77Oops\r\nmore");
         let plain = "\x1b\x1b[1m\x1b]0;title\x1b\\\r\n";
-        assert_eq!(mended(plain), plain);
+        assert_eq!(repaired(plain), plain);
     }
 }

@@ -22,13 +22,13 @@ pub struct Receiver<'a> {
 
 /// The line that is being typed.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Line {
+pub struct LineLength {
     len: usize,
     /// Whether it is just a `~` so far.
     tilde: bool,
 }
 
-impl Line {
+impl LineLength {
     pub fn advance(&mut self, bytes: &[u8]) {
         for &byte in bytes {
             self.tilde = byte == b'~' && self.len == 0;
@@ -94,7 +94,7 @@ mod tests {
     use super::*;
 
     fn check(before: &str, text: &str, line_limit: Option<usize>, line_editor: bool, program: &str) -> Option<Code> {
-        let mut line = Line::default();
+        let mut line = LineLength::default();
         line.advance(before.as_bytes());
         let tty = Some(Discipline { line_limit, echo: false, signals: true, eof: 4 });
         let receiver = Receiver {

@@ -13,7 +13,7 @@ pub fn trimmed(cells: &[Cell]) -> &[Cell] {
     let blank = |cell: &Cell| {
         cells::glyph(cell) == ' '
             && (cell.fg, cell.bg) == (fg, bg)
-            && (cell.flags - Flags::WRAPLINE - cells::VEILED).is_empty()
+            && (cell.flags - Flags::WRAPLINE - cells::PRIVATE).is_empty()
             && cells::marks(cell).next().is_none()
     };
     &cells[..cells.iter().rposition(|cell| !blank(cell)).map_or(0, |at| at + 1)]
@@ -23,7 +23,7 @@ pub fn trimmed(cells: &[Cell]) -> &[Cell] {
 pub fn paint(mut cells: &[Cell], out: &mut String) {
     let mut pen = None;
     while let [cell, rest @ ..] = cells {
-        let look = Some((cell.fg, cell.bg, cell.flags - cells::LAYOUT - cells::VEILED, cell.underline_color()));
+        let look = Some((cell.fg, cell.bg, cell.flags - cells::LAYOUT - cells::PRIVATE, cell.underline_color()));
         if std::mem::replace(&mut pen, look) != look {
             out.push_str(&style(cell));
         }

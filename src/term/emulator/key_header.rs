@@ -6,14 +6,14 @@ use crate::term::scan::Token;
 const WORDS: &[u8] = KeyBlock::TELLTALE.as_bytes();
 
 #[derive(Debug, Default)]
-pub struct Telltale {
+pub struct KeyHeader {
     /// How many of their bytes the text so far ends with.
     matched: usize,
     /// Whether this piece of output has them, or ends in their start. Few do, and the others need no closer look.
     is_near: bool,
 }
 
-impl Telltale {
+impl KeyHeader {
     /// Tells of the output whose tokens follow.
     pub fn expect(&mut self, output: &[u8]) {
         let starts = (1..WORDS.len()).any(|length| output.ends_with(&WORDS[..length]));

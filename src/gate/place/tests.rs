@@ -21,15 +21,15 @@ fn ended(code: i32, second: u64) -> Option<Gone> {
 
 /// `a` is a line of the agent's, `x` one that leaves, `p` one of the person's and `k` a key of theirs.
 fn judge(then: &Whereabouts, keys: &str, now: &Whereabouts, gone: Option<Gone>) -> Option<Change> {
-    let (mut moves, agent) = (Moves::default(), Who::Agent("a".into()));
+    let (mut history, agent) = (KeyHistory::default(), Who::Agent("a".into()));
     for key in keys.chars() {
         let who = if "ax".contains(key) { &agent } else { &Who::Person };
         if key != 'k' {
-            moves.enter(who, key == 'x');
+            history.enter(who, key == 'x');
         }
-        moves.press(who, Some(Duration::ZERO));
+        history.press(who, Some(Duration::ZERO));
     }
-    moves.for_keys(&agent, then, &Whereabouts { leaves: moves.leaves, ..now.clone() }, gone)
+    history.for_keys(&agent, then, &Whereabouts { leaves: history.leaves, ..now.clone() }, gone)
 }
 
 #[test]

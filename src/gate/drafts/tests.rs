@@ -30,7 +30,7 @@ enum Step {
 
 #[derive(Default)]
 struct Terminal {
-    turns: Turns,
+    drafts: Drafts,
     caret: Caret,
     /// None while the line editor has it.
     tty: Option<Discipline>,
@@ -57,24 +57,24 @@ impl Terminal {
             Shows(line, text) => self.show(line, text, false),
             Fills(line, text) => self.show(line, text, true),
             Pause => self.now += timers::ECHO,
-            ConfirmIdle => self.turns.confirm_idle(),
+            ConfirmIdle => self.drafts.confirm_idle(),
         }
     }
 
     fn press(&mut self, by: &Who, keys: &str) {
         for stroke in strokes(keys.as_bytes()) {
-            self.turns.press(by, &stroke, &self.caret, self.tty.or(Some(RAW)), self.tty.is_none(), self.now);
+            self.drafts.press(by, &stroke, &self.caret, self.tty.or(Some(RAW)), self.tty.is_none(), self.now);
         }
     }
 
     fn show(&mut self, line: u64, text: &str, full_screen: bool) {
         self.caret = Caret { line: LineNo(line), before: text.into(), full_screen, ..Caret::default() };
         self.prompt = None;
-        self.turns.observe(|| self.caret.clone());
+        self.drafts.observe(|| self.caret.clone());
     }
 
     fn holder(&self) -> Option<&Who> {
-        self.turns.holder(&self.caret, self.prompt, self.tty.is_none(), self.now)
+        self.drafts.holder(&self.caret, self.prompt, self.tty.is_none(), self.now)
     }
 }
 
@@ -160,7 +160,7 @@ fn keys_to_a_program_count_for_as_long_as_they_may_be_waiting() {
 #[test]
 fn a_line_has_an_author_only_if_their_keys_explain_all_of_it() {
     check(
-        |terminal| terminal.turns.author(&terminal.caret, false),
+        |terminal| terminal.drafts.author(&terminal.caret, false),
         &[
             ("no key", &[Shows(1, "$ ls")], NOBODY),
             ("all of it", &[Agent("ls"), Shows(1, "$ ls")], AGENT),
@@ -172,14 +172,14 @@ fn a_line_has_an_author_only_if_their_keys_explain_all_of_it() {
         ],
     );
     let completed = Terminal::after(&[Agent("l\t"), Shows(1, "$ ls")]);
-    assert_eq!(completed.turns.author(&completed.caret, true), Some(&Who::Agent("agent".into())));
+    assert_eq!(completed.drafts.author(&completed.caret, true), Some(&Who::Agent("agent".into())));
 }
 
 #[test]
 fn a_line_that_unseen_keys_have_erased_is_forgotten() {
     check(
         |terminal| {
-            terminal.turns.forget_if_erased(&terminal.caret);
+            terminal.drafts.forget_if_erased(&terminal.caret);
             terminal.holder()
         },
         &[
@@ -190,9 +190,9 @@ fn a_line_that_unseen_keys_have_erased_is_forgotten() {
 }
 
 #[test]
-fn the_person_has_stirred_a_prompt_until_it_answers_whoever_types_after_them() {
+fn the_persons_keys_count_at_a_prompt_until_it_answers_whoever_types_after_them() {
     check(
-        |terminal| terminal.turns.stirred.as_ref(),
+        |terminal| terminal.drafts.pressed_by.as_ref(),
         &[
             ("no key", &[], NOBODY),
             ("an agent", &[Agent("ls\r")], AGENT),

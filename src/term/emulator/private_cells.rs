@@ -5,15 +5,15 @@ use alacritty_terminal::grid::{Dimensions, Grid};
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::cell::Cell;
 
-use super::cells::{self, VEILED};
+use super::cells::{self, PRIVATE};
 use super::{Emulator, Last, cursor_offset, cursor_row};
 
 /// The one line that stands for a private stretch.
 const GAP: &str = "[pairtty: private; what was printed here was not kept]";
 
-fn veil(grid: &mut Grid<Cell>) {
+fn mark_private(grid: &mut Grid<Cell>) {
     for row in 0..grid.screen_lines() {
-        grid[Line(row as i32)][..].iter_mut().for_each(|cell| cell.flags.insert(VEILED));
+        grid[Line(row as i32)][..].iter_mut().for_each(|cell| cell.flags.insert(PRIVATE));
     }
 }
 
@@ -28,8 +28,8 @@ impl Emulator {
         if private && !self.private {
             self.commit_screen();
             self.transcript.commit(GAP, false);
-            self.main.iter_mut().for_each(veil);
-            veil(self.term.grid_mut());
+            self.main.iter_mut().for_each(mark_private);
+            mark_private(self.term.grid_mut());
         } else if self.private && !private {
             let grid = self.main_grid();
             let ends_a_line = |&row: &usize| !cells::wraps(&grid[Line(row as i32)][..]);
@@ -40,10 +40,10 @@ impl Emulator {
     }
 
     /// Runs `print` so that what it draws is private, if output is.
-    pub(super) fn veiled(&mut self, print: impl FnOnce(&mut Self)) {
-        self.term.grid_mut().cursor.template.flags.set(VEILED, self.private);
+    pub(super) fn draw_marked_private(&mut self, print: impl FnOnce(&mut Self)) {
+        self.term.grid_mut().cursor.template.flags.set(PRIVATE, self.private);
         print(self);
-        self.term.grid_mut().cursor.template.flags.remove(VEILED);
+        self.term.grid_mut().cursor.template.flags.remove(PRIVATE);
     }
 
     /// The cursor's row up to the cursor, if some of that is hidden. It is only for deciding to refuse.
@@ -51,7 +51,7 @@ impl Emulator {
         let cells = &self.term.grid()[Line(self.row() as i32)][..][..cursor_offset(self.term.grid())];
         cells
             .iter()
-            .any(|cell| cell.c > ' ' && cell.flags.contains(VEILED))
+            .any(|cell| cell.c > ' ' && cell.flags.contains(PRIVATE))
             .then(|| cells.iter().map(cells::glyph).collect())
     }
 }

@@ -21,7 +21,7 @@ pub enum Program {
 
 /// What a program is waiting for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Sight {
+pub enum Class {
     Prompt(Program),
     /// The rest of a command.
     Continuation,
@@ -33,35 +33,35 @@ pub enum Sight {
     FullScreen,
 }
 
-/// A sight, and how far it can be trusted.
+/// A class, and how far it can be trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Sighting {
-    pub sight: Sight,
+pub struct Classification {
+    pub class: Class,
     /// How long the terminal must have been quiet for it to count.
     pub quiet: Duration,
     pub by_text: bool,
 }
 
-impl Sight {
+impl Class {
     /// The tty's flags, the processes or the program's modes bear it out.
-    fn shown(self) -> Option<Sighting> {
-        Some(Sighting { sight: self, quiet: timers::LINE_STANDS, by_text: false })
+    fn shown(self) -> Option<Classification> {
+        Some(Classification { class: self, quiet: timers::LINE_STANDS, by_text: false })
     }
 
     /// The text leaves little doubt.
-    fn read(self) -> Option<Sighting> {
-        Some(Sighting { sight: self, quiet: timers::SETTLED, by_text: true })
+    fn read(self) -> Option<Classification> {
+        Some(Classification { class: self, quiet: timers::SETTLED, by_text: true })
     }
 
     /// The text could as well be output that has paused.
-    fn suspected(self) -> Option<Sighting> {
-        Some(Sighting { sight: self, quiet: timers::SUSPECTED, by_text: true })
+    fn suspected(self) -> Option<Classification> {
+        Some(Classification { class: self, quiet: timers::SUSPECTED, by_text: true })
     }
 }
 
 /// All that can be seen of a terminal.
 #[derive(Clone, Debug, Default)]
-pub struct Scene {
+pub struct Evidence {
     pub caret: Caret,
     /// Whether bracketed paste is on.
     pub pastes: bool,
@@ -74,7 +74,7 @@ pub struct Scene {
     pub launched_by: Option<String>,
 }
 
-impl Scene {
+impl Evidence {
     pub fn line_mode(&self) -> bool {
         self.tty.is_some_and(Discipline::is_line_mode)
     }
@@ -113,61 +113,61 @@ impl Scene {
         self.foreground.any_of(MULTIPLEXERS).is_some() || (self.is_far() && self.launched_one_of(MULTIPLEXERS))
     }
 
-    pub fn sighting(&self) -> Option<Sighting> {
+    pub fn classify(&self) -> Option<Classification> {
         let line = self.caret.before.as_str();
         let local_pager = !self.line_mode() && self.foreground.any_of(PAGERS).is_some();
         if self.caret.full_screen {
             // vim's command line is a `:` too.
             let pager = local_pager || (self.is_far() && text::is_pager(line) && line != ":");
-            let sight = if pager { Sight::Pager } else { Sight::FullScreen };
-            return sight.read().map(|sighting| Sighting { by_text: false, ..sighting });
+            let class = if pager { Class::Pager } else { Class::FullScreen };
+            return class.read().map(|classified| Classification { by_text: false, ..classified });
         }
         if local_pager && !self.caret.is_blank() && (text::is_pager(line) || !self.is_busy()) {
-            return Sight::Pager.shown();
+            return Class::Pager.shown();
         }
         if self.is_busy() {
             return None;
         }
         let reading = !self.is_far() && self.foreground.waiting == Waiting::Reading;
         if text::is_more(line) {
-            return Sight::More.shown().map(|sighting| Sighting { by_text: !reading, ..sighting });
+            return Class::More.shown().map(|classified| Classification { by_text: !reading, ..classified });
         }
         let local_shell = Kind::interactive(&self.foreground.words).filter(|_| !self.is_far());
         let prompt = if self.caret.ends_line() { self.prompt(local_shell) } else { None };
         let hidden = self.tty.is_some_and(|tty| self.line_mode() && !tty.echo);
         match prompt {
-            Some(sight) if reading || self.pastes || local_shell.is_some() => sight.shown(),
-            Some(sight) => sight.read(),
-            None if hidden && (reading || !self.caret.is_blank()) => Sight::Password.shown(),
-            None if !self.line_mode() && text::is_password(line) => Sight::Password.read(),
-            None if !self.line_mode() && text::is_pager(line) => Sight::Pager.read(),
+            Some(class) if reading || self.pastes || local_shell.is_some() => class.shown(),
+            Some(class) => class.read(),
+            None if hidden && (reading || !self.caret.is_blank()) => Class::Password.shown(),
+            None if !self.line_mode() && text::is_password(line) => Class::Password.read(),
+            None if !self.line_mode() && text::is_pager(line) => Class::Pager.read(),
             None if self.caret.in_place && !self.line_mode() => {
-                Sight::FullScreen.read().map(|seen| Sighting { by_text: false, ..seen })
+                Class::FullScreen.read().map(|seen| Classification { by_text: false, ..seen })
             }
             None if reading && self.caret.is_blank() => {
-                Sight::Question.read().map(|seen| Sighting { by_text: false, ..seen })
+                Class::Question.read().map(|seen| Classification { by_text: false, ..seen })
             }
-            None if reading => Sight::Question.shown(),
-            None if text::is_question(line) => Sight::Question.read(),
-            None if text::ends_like_a_question(line) => Sight::Question.suspected(),
+            None if reading => Class::Question.shown(),
+            None if text::is_question(line) => Class::Question.read(),
+            None if text::ends_like_a_question(line) => Class::Question.suspected(),
             // Only a line editor asks for bracketed paste.
             None if self.pastes && !self.caret.is_blank() && self.caret.ends_line() => {
-                Sight::Prompt(Program::Unknown).read()
+                Class::Prompt(Program::Unknown).read()
             }
             None if text::ends_like_a_prompt(line) && !line.trim_end().contains(' ') => {
-                Sight::Prompt(Program::Unknown).suspected()
+                Class::Prompt(Program::Unknown).suspected()
             }
             None => None,
         }
     }
 
     /// Whose prompt the line is, if it is one for sure.
-    fn prompt(&self, local_shell: Option<Kind>) -> Option<Sight> {
+    fn prompt(&self, local_shell: Option<Kind>) -> Option<Class> {
         let line = self.caret.before.as_str();
         let ends_well = text::ends_like_a_prompt(line);
         let is_repl = self.foreground.any_of(REPLS).is_some() || (self.is_far() && self.launched_one_of(REPLS));
         if text::is_continuation(line) && !(is_repl && line == "> ") {
-            return Some(Sight::Continuation);
+            return Some(Class::Continuation);
         }
         // On macOS a shell can't be seen to be waiting for a REPL that its start-up file runs.
         if let Some(kind) = local_shell.filter(|_| !(is_repl && (line == "> " || text::is_repl_prompt(line)))) {
@@ -175,22 +175,22 @@ impl Scene {
             let edits = !self.line_mode() || kind == Kind::Sh || text::is_shell_prompt(line);
             let asks = text::is_question(line) || text::ends_like_a_question(line) || self.caret.is_blank();
             let editing = self.pastes || (self.may_paste && !self.line_mode() && line.ends_with(' '));
-            return ((ends_well && edits) || (editing && !asks)).then_some(Sight::Prompt(Program::Shell));
+            return ((ends_well && edits) || (editing && !asks)).then_some(Class::Prompt(Program::Shell));
         }
         if text::is_repl_prompt(line)
             || text::is_windows_prompt(line)
             || (is_repl && ends_well && !text::is_shell_prompt(line))
         {
-            return Some(Sight::Prompt(Program::Other));
+            return Some(Class::Prompt(Program::Other));
         }
         // A local program that has turned even Ctrl-C off may be a relay that we don't know by name.
         let may_be_far = self.is_far() || self.tty.is_some_and(|tty| !tty.signals);
         let plainly = text::is_shell_prompt(line) || (line.ends_with("$ ") && (self.pastes || !self.running));
         if may_be_far && (plainly || (ends_well && self.launched_a_shell())) {
-            return Some(Sight::Prompt(Program::Shell));
+            return Some(Class::Prompt(Program::Shell));
         }
         let waits = self.foreground.waiting == Waiting::Reading || !self.line_mode();
-        (ends_well && !may_be_far && waits).then_some(Sight::Prompt(Program::Other))
+        (ends_well && !may_be_far && waits).then_some(Class::Prompt(Program::Other))
     }
 }
 

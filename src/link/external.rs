@@ -6,16 +6,16 @@ use std::time::Duration;
 use crate::model::{Code, Error, Mode, Result, Size};
 use crate::tmux::{Pane, Viewer};
 
-/// A mode that the keeper holds, and how it has it written.
+/// A mode that the external terminal holds, and how it has it written.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Kept {
+pub struct HeldMode {
     pub mode: Mode,
     pub value: String,
 }
 
-/// What the keeper last said of the person.
+/// What the external terminal last said of the person.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Company {
+pub struct ViewerState {
     /// Whether one is there, and whether they can be shown a request.
     pub shown: bool,
     pub attended: bool,
@@ -34,21 +34,21 @@ pub trait Popup {
     fn close(self: Box<Self>) -> Vec<u8>;
 }
 
-/// The program that keeps the terminal.
-pub trait Keeper: Send + Sync {
-    /// Asks how things stand. It gives the mode, if the keeper holds that.
-    fn look(&self) -> Result<Option<Kept>>;
+/// A terminal that another program owns.
+pub trait ExternalTerminal: Send + Sync {
+    /// Asks how things stand. It gives the mode, if the external terminal holds that.
+    fn look(&self) -> Result<Option<HeldMode>>;
 
     /// Whether all that the last look showed has been read.
     fn is_read(&self) -> bool;
 
-    fn company(&self) -> Company;
+    fn viewer_state(&self) -> ViewerState;
 
     /// Gives the terminal up, as it was found.
     fn leave(&self);
 
-    /// Notes that the gate now has this mode. Input is refused while the keeper has another.
-    fn accept(&self, _: Kept) {}
+    /// Notes that the gate now has this mode. Input is refused while the external terminal has another.
+    fn accept(&self, _: HeldMode) {}
 
     fn set_mode(&self, _: Mode) -> Result<()> {
         Ok(())
@@ -57,26 +57,26 @@ pub trait Keeper: Send + Sync {
     /// Has the output count as private, whatever the mode is, or ends that.
     fn hide(&self, _: bool) {}
 
-    /// Whether the keeper's mode is still the one that the session started with.
+    /// Whether the external terminal's mode is still the one that the session started with.
     fn has_first_mode(&self) -> bool {
         true
     }
 
-    /// The bytes that paint the keeper's own screen, unless something private may be on it.
+    /// The bytes that paint the external terminal's own screen, unless something private may be on it.
     fn screen(&self) -> Option<(Size, Vec<u8>)> {
         None
     }
 
     /// Switches to the alternate screen, for what must leave no trace. Says whether it could.
-    fn step_aside(&self) -> bool {
+    fn enter_alternate_screen(&self) -> bool {
         false
     }
 
     /// Learns that long lines will be echoed before it switches back, and that no line editor will draw them.
-    fn spare_rows(&self) {}
+    fn expect_long_lines(&self) {}
 
-    /// Switches back if it has stepped aside, and then prints `bytes`.
-    fn come_back(&self, _bytes: &[u8]) {}
+    /// Switches back if it has switched, and then prints `bytes`.
+    fn leave_alternate_screen(&self, _bytes: &[u8]) {}
 
     /// Prints `bytes` as if the program had.
     fn print(&self, _bytes: &[u8]) {}
@@ -90,7 +90,7 @@ pub trait Keeper: Send + Sync {
     fn tell(&self, _: &Viewer, _text: &str) {}
 
     /// Sends a viewer's terminal `bytes` that draw nothing.
-    fn ring(&self, _: &Viewer, _bytes: &str) {}
+    fn alert(&self, _: &Viewer, _bytes: &str) {}
 
     fn popup(&self, _: &Viewer, _: Size) -> Option<Box<dyn Popup>> {
         None
@@ -99,7 +99,7 @@ pub trait Keeper: Send + Sync {
     /// Gives keys that a popup has taken to where the viewer was typing.
     fn pass_on(&self, _: &Viewer, _keys: &[u8]) {}
 
-    /// All the keeper's panes.
+    /// All the external terminal's panes.
     fn panes(&self) -> Result<Vec<Pane>> {
         Err(Error::new(Code::Unsupported, "this session is no tmux pane"))
     }

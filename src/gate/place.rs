@@ -25,7 +25,7 @@ struct Party {
 
 /// Who has pressed keys and entered lines, and in what order.
 #[derive(Debug, Default)]
-pub struct Moves {
+pub struct KeyHistory {
     entered: u64,
     keys: u64,
     leaves: u64,
@@ -49,7 +49,7 @@ pub enum Change {
     Program,
 }
 
-impl Moves {
+impl KeyHistory {
     /// How many lines have been entered.
     pub fn count(&self) -> u64 {
         self.entered

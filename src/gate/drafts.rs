@@ -51,14 +51,14 @@ struct Entered {
 
 /// Whose turn it is.
 #[derive(Debug, Default)]
-pub struct Turns {
+pub struct Drafts {
     draft: Option<Draft>,
     entered: Option<Entered>,
     last_key: Duration,
     /// When the person last pressed a key.
     pub person_at: Option<Duration>,
     /// Who has pressed keys since a prompt was last seen to answer: the person, if they are among them.
-    pub stirred: Option<Who>,
+    pub pressed_by: Option<Who>,
 }
 
 impl Draft {
@@ -88,7 +88,7 @@ impl Draft {
     }
 }
 
-impl Turns {
+impl Drafts {
     /// Follows a key, just before it is written to a tty with the flags `tty`. `at_prompt` says that
     /// a line editor is known to have the keyboard.
     pub fn press(
@@ -105,8 +105,8 @@ impl Turns {
         if *by == Who::Person {
             self.person_at = Some(now);
         }
-        if self.stirred != Some(Who::Person) {
-            self.stirred = Some(by.clone());
+        if self.pressed_by != Some(Who::Person) {
+            self.pressed_by = Some(by.clone());
         }
         let gone = |draft: &mut Draft| {
             let moved = draft.anchor.line != caret.line || draft.anchor.full_screen != caret.full_screen;
@@ -182,7 +182,7 @@ impl Turns {
 
     /// Learns that the prompt has been seen to answer, with nothing on its line.
     pub fn confirm_idle(&mut self) {
-        (self.draft, self.entered, self.stirred) = (None, None, None);
+        (self.draft, self.entered, self.pressed_by) = (None, None, None);
     }
 
     /// Whose keys account for all that the cursor's line shows after its prompt, if anyone's do. `undisturbed` says

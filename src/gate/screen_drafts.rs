@@ -18,7 +18,7 @@ struct Entered {
 }
 
 #[derive(Debug, Default)]
-pub struct Unseen {
+pub struct ScreenDrafts {
     /// The last line that stood there waiting, and whether its text says that it was.
     anchor: Option<(Caret, bool)>,
     /// The last line that ended as a prompt does, and the local job that had the terminal then.
@@ -51,9 +51,9 @@ fn goes_beyond(caret: &Caret, anchor: &Caret) -> bool {
     caret.before.starts_with(&anchor.before) && (caret.before.len() > anchor.before.len() || !ends_alike)
 }
 
-impl Unseen {
+impl ScreenDrafts {
     /// Learns that the cursor has stood at `caret` for a moment. `editing` says that a line editor is up.
-    pub fn stood(&mut self, caret: &Caret, editing: bool) {
+    pub fn cursor_rested(&mut self, caret: &Caret, editing: bool) {
         let line = caret.before.as_str();
         let plainly = text::ends_like_a_prompt(line) || text::is_question(line) || text::is_password(line);
         let waits = plainly || (line.ends_with(' ') && (editing || text::ends_like_a_question(line)));
@@ -153,7 +153,7 @@ mod tests {
 
     #[test]
     fn text_after_a_prompt_of_a_known_shape_is_a_draft_at_first_sight() {
-        let shows = |line| Unseen::default().shows_draft(&at(1, line), false);
+        let shows = |line| ScreenDrafts::default().shows_draft(&at(1, line), false);
         let drafts = ["me@web1:~$ git sta", "$ echo $ ", ">>> 1 +", "sw1#show", "[root@db ~]# x", "(gdb) bt"];
         let empty = ["me@web1:~$ ", "me@h:~/C#/x$ ", ">>> ", "sw1#", "sw1(config)# ", "➜  ~ ", "cost: 5 $ or so", ""];
         assert_eq!((drafts.map(shows), empty.map(shows)), ([true; 6], [false; 8]));
@@ -161,11 +161,11 @@ mod tests {
 
     #[test]
     fn a_prompt_of_any_shape_is_learned_and_may_change() {
-        let mut unseen = Unseen::default();
-        unseen.stood(&at(1, "➜  src "), true);
+        let mut unseen = ScreenDrafts::default();
+        unseen.cursor_rested(&at(1, "➜  src "), true);
         unseen.redrawn(&at(1, "➜  src "), &at(1, "➜  src git:(main) "));
         assert!(!unseen.shows_draft(&at(1, "➜  src git:(main) "), true));
-        unseen.stood(&at(1, "➜  src git:(main) touch "), true);
+        unseen.cursor_rested(&at(1, "➜  src git:(main) touch "), true);
         assert!(unseen.shows_draft(&at(1, "➜  src git:(main) touch "), true));
         assert!(unseen.shows_draft(&at(3, "➜  src git:(main) ls"), true));
         assert!(!unseen.shows_draft(&at(3, "➜  src git:(main) ✗ "), true));
