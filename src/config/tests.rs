@@ -26,6 +26,7 @@ fn each_source_yields_to_the_one_before() {
 
 #[test]
 fn sizes_and_durations_are_read_in_every_spelling() {
+    assert_eq!(super::values::duration("0.5d"), Ok(Duration::from_secs(12 * 3600)));
     for (text, bytes) in [("512", 512), ("2B", 2), ("2k", 2048), ("2KB", 2048), ("1.5 MiB", 3 << 19), ("1gib", 1 << 30)]
     {
         assert_eq!(load(&[("log-max", text)], &[], b"").unwrap().session.log_max, Some(bytes));

@@ -4,8 +4,6 @@ use std::ffi::OsString;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use jiff::{Span, SpanRelativeTo};
-
 use crate::model::{Error, Key, Mode, Modifiers, Name, Result};
 
 /// A value as the user wrote it, and where.
@@ -47,23 +45,40 @@ pub fn size(text: &str, range: RangeInclusive<u64>) -> Result<u64, String> {
     }
 }
 
-const YEAR: Duration = Duration::from_secs(365 * 24 * 3600);
+const DAY_S: f64 = 24.0 * 3600.0;
 
-fn span(text: &str) -> Option<Duration> {
-    text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
+/// jiff's parser refuses a fraction of a day or a week, which a stored `config.toml` may have.
+fn seconds(text: &str) -> Option<f64> {
+    let (mut rest, mut seconds) = (Some(text).filter(|text| !text.is_empty())?, 0.0);
+    while !rest.is_empty() {
+        let (count, after) = number(rest)?;
+        let (unit, after) = after.split_at(after.find(|c: char| !c.is_ascii_alphabetic()).unwrap_or(after.len()));
+        seconds += match unit {
+            "ms" => count / 1000.0,
+            "s" => count,
+            "m" => count * 60.0,
+            "h" => count * 3600.0,
+            "d" => count * DAY_S,
+            "w" => count * 7.0 * DAY_S,
+            _ => return None,
+        };
+        rest = after.trim_start();
+    }
+    Some(seconds)
 }
 
 pub fn duration(text: &str) -> Result<Duration, String> {
-    match span(text).filter(|span| span.as_millis() > 0) {
-        None => Err("a duration above 0; write one like 500ms, 30s or 1m30s".into()),
-        Some(span) if span >= YEAR => Err("a duration of less than a year".into()),
-        Some(span) => Ok(span),
+    match seconds(text) {
+        None | Some(..0.001) => Err("a duration above 0; write one like 500ms, 30s or 1m30s".into()),
+        Some(seconds) if seconds >= 365.0 * DAY_S => Err("a duration of less than a year".into()),
+        Some(seconds) => Ok(Duration::from_secs_f64(seconds)),
     }
 }
 
 /// A duration of any length.
 pub fn age(text: &str) -> Result<Duration, String> {
-    span(text).ok_or_else(|| "an age; write one like 30d, 2w or 12h, where m is minutes".into())
+    let age = seconds(text).map(|seconds| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
+    age.ok_or_else(|| "an age; write one like 30d, 2w or 12h, where m is minutes".into())
 }
 
 pub fn count(text: &str) -> Result<u64, String> {
