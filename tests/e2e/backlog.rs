@@ -1,6 +1,5 @@
 //! The person's keys while the emulator is far behind.
 
-use std::fs;
 use std::io::{BufRead, BufReader};
 use std::process::Stdio;
 
@@ -11,15 +10,11 @@ use crate::harness::{Agent, BASH, ROOT, Terminal, World, exit_of};
 /// A key and its echo are three events, so these overfill the queue.
 const KEYS: usize = 500;
 
-/// Presses `key` again and again, and then does `more`, while the host's drawing thread is stopped.
+/// Presses `key` again and again, and then does `more`, while the core's thread, which is the host's first, is stopped.
 fn type_while_stalled(world: &World, terminal: &Terminal, agent: &mut Agent, key: &str, more: impl FnOnce()) {
-    let threads = fs::read_dir(format!("/proc/{}/task", agent.host())).unwrap().flatten();
-    let mut drawing =
-        threads.filter(|thread| fs::read(thread.path().join("comm")).is_ok_and(|name| name == b"drawing\n"));
     let mut stall = world.command(&["python3", &format!("{ROOT}/tests/e2e/stall.py")]);
     world.is_at_rest();
-    let mut stall =
-        stall.arg(drawing.next().unwrap().file_name()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    let mut stall = stall.arg(agent.host().to_string()).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
     let stopped = BufReader::new(stall.stdout.take().unwrap()).lines().next().is_some();
     assert!(stopped, "this test needs to be root, or to be allowed to trace its own processes");
     for count in 1..=KEYS {

@@ -262,7 +262,8 @@ fn drop_at_random(kind: &str, span_ms: u64) {
             if kind == "later run" {
                 laptop.agent.run("true").expect("exit 0");
             }
-            let (pause, kills) = (Duration::from_micros(dice.next_u64() % (1000 * span_ms)), dice.next_u64() % 2 == 0);
+            let (pause, kills) =
+                (Duration::from_micros(dice.next_u64() % (1000 * span_ms)), dice.next_u64().is_multiple_of(2));
             let (tool, argument) = if kind == "send" { ("send", "text") } else { ("run", "command") };
             let (Laptop { agent, terminal, relay, .. }, is_over) = (&mut laptop, AtomicBool::new(false));
             let reply = scope(|threads| {

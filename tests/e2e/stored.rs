@@ -128,7 +128,7 @@ fn a_run_that_ends_in_time_takes_one_call_and_any_other_is_followed() {
 
     let typed = call("run", run("echo asking; read answer", 1))["typed"].take();
     assert!(typed["id"].is_u64() && typed.get("result").is_none(), "{typed}");
-    until("the question", || holds(terminal.text().contains("\nasking"), terminal.text()));
+    until("the question", || holds(terminal.text().contains("\rasking"), terminal.text()));
     terminal.press("y\r");
     assert_eq!(call("follow", wanted(60_000))["outcome"], json!({"exit": 0}));
 }

@@ -12,7 +12,7 @@ fn can_be_another() -> bool {
     let is_root = rustix::process::geteuid().is_root();
     assert!(is_root || std::env::var_os("CI").is_none(), "in CI this test must run as root");
     if !is_root {
-        eprintln!("not run: it needs root, to act as another user");
+        crate::harness::left_out("root, to act as another user");
     }
     is_root
 }

@@ -57,9 +57,16 @@ pub fn installed(folder: &str, program: &str) -> Option<String> {
     let found = Path::new(&path).exists();
     assert!(found || std::env::var_os("CI").is_none(), "{path} is missing; scripts/test installs it");
     if !found {
-        eprintln!("not run: it needs {program}, which scripts/test installs");
+        left_out(&format!("{program}, which scripts/test installs"));
     }
     found.then_some(path)
+}
+
+/// Says that this test does nothing, since it `needs` something. `eprintln!` would be hidden, as the test passes.
+pub fn left_out(needs: &str) {
+    let test = std::thread::current().name().unwrap_or("a test").to_owned();
+    std::io::Write::write_all(&mut std::io::stderr(), format!("{test} is left out: it needs {needs}\n").as_bytes())
+        .unwrap();
 }
 
 /// The number in the variable `name`, with which a test is run longer or with another seed.
