@@ -180,6 +180,11 @@ impl Drafts {
         self.draft.iter_mut().for_each(|draft| draft.anchor.follow_hiding(from, to));
     }
 
+    /// Whether the keys so far leave no text on the line.
+    pub fn is_empty(&self) -> bool {
+        self.draft.as_ref().is_none_or(Draft::is_erased)
+    }
+
     /// Learns that the prompt has been seen to answer, with nothing on its line.
     pub fn confirm_idle(&mut self) {
         (self.draft, self.entered, self.pressed_by) = (None, None, None);

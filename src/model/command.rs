@@ -142,6 +142,8 @@ pub struct Facts {
     pub paged: bool,
     /// The output was read off a screen that no longer had its start.
     pub scrolled_off: bool,
+    /// The session was private for some of the time in which it printed.
+    pub private: bool,
     /// Other output cut into the mark that had its exit code.
     pub code_lost: bool,
     /// The shell's word that it had taken the line never came, so it may or may not have run.

@@ -1,10 +1,10 @@
 //! Everything that understands shells and prompts. It is pure: no OS, runtime or clock.
 //!
 //! `hook` has the lines that make a shell print marks, and `startup` gets them into a shell that we
-//! start; `login` gives a spawned command to one. `mark` reads the marks, `filter` takes them out of the output, and
+//! start; `login` gives a spawned command to one. `osc_marks` reads the marks, `filter` takes them out of the output, and
 //! `tracker` follows shells and commands by them. `split` finds the commands in a line, `quote` decides how to type it,
 //! and `submit` hands it to a hooked shell's editor. Without marks, `text` says what a line looks
-//! like, `class` what the program is waiting for, `repl` when a prompt is back, and `markers` what a
+//! like, `classify` what the program is waiting for, `repl` when a prompt is back, and `markers` what a
 //! command printed between two visible lines.
 
 mod classify;

@@ -45,8 +45,8 @@ impl fmt::Display for Nonce {
 pub enum Signal {
     /// `H`: the hook is in.
     Hello(Kind, Login),
-    /// `B`: the prompt has been drawn. It says whether the shell's editor has our keys.
-    Ready(bool),
+    /// `B`: the prompt has been drawn. It says whether the shell's editor has our keys, and zsh's gives its number.
+    Ready(bool, Option<u64>),
     /// `P`: readline is about to draw a prompt's last line. It does so for any prompt, and for each redraw.
     LastLine,
     /// `O`: readline is about to draw the person's own mode string, which stands before that line.
@@ -113,7 +113,7 @@ impl Mark {
         let (kind, rest) = rest.split_once(';').unwrap_or((rest, ""));
         let signal = match kind {
             "H" => hello(rest)?,
-            "B" => Signal::Ready(rest == "k"),
+            "B" => Signal::Ready(rest.starts_with('k'), rest.strip_prefix('k').and_then(|count| count.parse().ok())),
             "P" => Signal::LastLine,
             "O" => Signal::ModeString,
             "A" => answer(rest)?,
@@ -186,7 +186,7 @@ fn foreign(text: &str) -> Option<Signal> {
     match kind {
         "A" | "P" if secondary => Some(Signal::More),
         "A" => Some(Signal::PromptStart),
-        "B" => Some(Signal::Ready(false)),
+        "B" => Some(Signal::Ready(false, None)),
         "C" => Some(Signal::Start(fields.find_map(|field| field.strip_prefix("cmdline_url=")).map(unescape))),
         "D" => Some(Signal::Done(Done { code: fields.next().and_then(|code| code.parse().ok()), ..Done::default() })),
         _ => None,

@@ -204,6 +204,7 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<Note>) {
         (facts.person_typed, "the person typed meanwhile, and their echo may be in the output".into()),
         (facts.subshell, "ran in a subshell to spare the login, so cd and variables didn't last".into()),
         (facts.paged && !going_on, "a pager or full-screen program was up, so the output isn't whole".into()),
+        (facts.private, "the session was private meanwhile, so the output may not be whole".into()),
         (facts.code_lost, "the exit code is unknown, since other output cut into it".into()),
         (facts.cut_off && facts.started, "the connection ended after the command had started".into()),
         (facts.cut_off && !facts.started, "the connection ended, and the command may or may not have run".into()),

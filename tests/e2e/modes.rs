@@ -92,6 +92,19 @@ fn nothing_of_a_private_stretch_reaches_an_agent_or_a_file_then_or_afterwards() 
 }
 
 #[test]
+fn a_run_says_when_some_of_its_output_may_have_been_private() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(BASH);
+    agent.run("read line; echo got $line").needs("question");
+    terminal.press("\x1dphush\r");
+    terminal.shows("got hush");
+    terminal.press("\x1dp");
+    agent.is_in("allow");
+    let result = agent.go_on().expect("exit 0").notes("private meanwhile");
+    assert!(!result.whole.contains("hush"), "{result:?}");
+}
+
+#[test]
 fn a_session_can_start_and_end_in_private() {
     let world = World::new();
     let mut terminal = world.wrap(&["--mode", "private", "sh", "-c", r"seq 7000 7100; printf '\033[?1049h7200'"]);

@@ -7,15 +7,17 @@ use super::authorize::Authorization;
 use super::request::Stop;
 use crate::gate::Receiver;
 use crate::model::{
-    Caret, Code, Discipline, Done, Error, Input, Mode, Recipient, Result, State, Typed, Whereabouts, Who, timers,
+    Caret, Code, Discipline, Done, Error, Input, Mode, Place, Recipient, Result, State, Typed, Whereabouts, Who, timers,
 };
 use crate::session::event::Keys;
+use crate::session::observe::place;
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
 use crate::session::turn::held::{Turn, not_read};
+use crate::session::turn::recipient::{ERASE_LINE, INTERRUPT};
 use crate::session::turn::serial_echo::Check;
 use crate::session::turn::take::Purpose;
-use crate::shell::text;
+use crate::shell::{Class, Phase, Program, Shell, text};
 use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, strokes};
 
 /// Text up to this size, on one line, is typed the same in every mode.
@@ -38,6 +40,7 @@ impl Purpose for Send<'_> {
         let has_shell_behind = situation.enclosing.is_some() || situation.job != Some(session.pid);
         let text = self.authorization.act.characters();
         let is_line = matches!(self.input, Input::Text { .. }) && text.trim_start().contains('\n');
+        let is_starting = |shell: &Shell| shell.submits && shell.phase == Phase::Entered && !situation.needs_asking;
         if is_for_program
             && has_shell_behind
             && is_line
@@ -46,6 +49,16 @@ impl Purpose for Send<'_> {
         {
             let message = "the program isn't reading its terminal, so the shell would get this when it ends; wait with \
                            read, or give after. Its last lines:";
+            return Err(Error::new(Code::NotReady, message));
+        } else if is_line && situation.evidence.is_far() && situation.shell.as_ref().is_some_and(is_starting) {
+            // Text that comes as its tty changes modes can't be erased, should the Enter be held back.
+            return Err(Error::new(
+                Code::NotReady,
+                "the shell has yet to start the last line; wait with read. Its last lines:",
+            ));
+        } else if is_line && is_behind_others(session, situation, self.authorization.who) {
+            let message = "someone else has entered a line that the shell has yet to read, and this would run wherever that \
+                           leads; wait with read. Its last lines:";
             return Err(Error::new(Code::NotReady, message));
         }
         Ok(())
@@ -65,7 +78,7 @@ impl Purpose for Send<'_> {
         is_text
             && (situation.pressed_by == Some(Who::Person) || may_have_keys)
             && situation.holder.is_none()
-            && situation.at_shell_prompt()
+            && (situation.at_shell_prompt() || situation.class() == Some(Class::Prompt(Program::Shell)))
     }
 
     /// An agent can always interrupt its own command, and clear the line of an agent that has gone.
@@ -73,6 +86,20 @@ impl Purpose for Send<'_> {
         self.authorization.act.is_ctrl_c()
             && (situation.runs_for(self.authorization.who) || matches!(situation.holder, Some(Who::Agent(_))))
     }
+}
+
+/// Whether a line from `who` would wait for a hooked shell behind another's, with no program seen to be reading.
+fn is_behind_others(session: &Session, situation: &Situation, who: &Who) -> bool {
+    let is_ahead = session.state().shells.tracker.ahead().is_some_and(|by| !by.is_with(who));
+    let is_busy = situation.hooked().is_none() && situation.shell.as_ref().is_some_and(|shell| shell.serial.is_some());
+    if !is_ahead || !is_busy {
+        return false;
+    }
+    // Lines that were entered within ssh were for the other machine, which has long read them.
+    let here = place::of(session, situation);
+    let is_own_shell = matches!(here.place, Place::Shell(_))
+        && !here.within.is_some_and(|id| here.hops.contains(&id) && situation.enclosing == Some(id));
+    is_own_shell && matches!(here.recipient, Recipient::Shell | Recipient::Unknown)
 }
 
 /// Waits between two writes, and fails unless the second would go to the program that the first did. `text` was typed at `prompt`.
@@ -187,9 +214,15 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
     authorization.typing();
     session.keyboard.announce(all.as_bytes(), Some(Keys { by: who, strokes, tty, presses }));
 
-    // Half a command at a shell's prompt must not wait there for somebody's Enter.
-    let cleanup: &[u8] =
-        if situation.at_shell_prompt() && (keys.pasted || one_line(&keys.text)) { b"\x03" } else { b"" };
+    // Half a command must not wait for somebody's Enter. Where no prompt is sure to be up, Ctrl-C could end a program.
+    let may_be_command = turn.target.here.recipient != Recipient::Question;
+    let cleanup = match situation.at_shell_prompt() {
+        true if keys.pasted || one_line(&keys.text) => INTERRUPT,
+        false if may_be_command && keys.enter && turn.awaits_echo() && !situation.evidence.caret.full_screen => {
+            ERASE_LINE
+        }
+        _ => b"",
+    };
     let is_hidden = is_secret || matches!(situation.state(), State::FullScreen | State::Pager);
     let check = match situation.hooked() {
         _ if is_hidden || matches!(input, Input::Keys(_)) => Check::None,
@@ -232,7 +265,9 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
     if taken > 0 {
         authorization.typed(taken == all.len() && stopped.is_none());
     }
-    if keys.enter {
+    if keys.enter && !turn.target.has_entered && situation.hooked().is_some() {
+        forget_enter(session);
+    } else if keys.enter {
         session.state().shells.last_enter = Some(Instant::now());
     }
     match stopped {
@@ -257,6 +292,14 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
             })
         }
     }
+}
+
+/// Forgets the command that an Enter would have begun, which was announced and then held back.
+fn forget_enter(session: &Session) {
+    session.catch_up();
+    let tracker = &mut session.state().shells.tracker;
+    let phantom = tracker.current().filter(|command| command.by != Who::Person && !command.started);
+    phantom.map(|command| command.id).into_iter().for_each(|id| tracker.withdraw(id));
 }
 
 /// Whether `error` only says that the program has read the text and then ended, while the terminal's connection stands.

@@ -113,6 +113,15 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
         if is_home && is_idle && shells.connections.is_empty() { Default::default() } else { hops(shells, emulator) };
     let (place, within) = match (shell, recipient) {
         (Some(shell), _) if is_idle => (Place::Shell(shell.login.clone()), shell.within),
+        // Its own prompt stands until the echo of an entered line has come.
+        (Some(shell), Recipient::Shell | Recipient::Repl)
+            if shell.phase == Phase::Entered
+                && job == prompt_job
+                && !caret.full_screen
+                && caret.line <= shell.prompt.line =>
+        {
+            (Place::Shell(shell.login.clone()), shell.within)
+        }
         (_, Recipient::Shell | Recipient::Repl) => (Place::Prompt(text.clone()), situation.enclosing),
         (Some(shell), _) if connection.is_none() || job == prompt_job => {
             (Place::Shell(shell.login.clone()), situation.enclosing)

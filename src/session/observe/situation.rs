@@ -254,7 +254,14 @@ impl Situation {
             );
         let typing = session.person.is_typing();
         let by_screen = shells.drafter(self, &state.emulator, job, typing);
+        // The prompt may have been read when only a part of it had come. The editor is asked before anything is entered.
+        let is_misread = self.line == Some(PromptLine::Occupied)
+            && self.editor().is_some()
+            && !self.keys_unseen
+            && shells.drafts.is_empty()
+            && text::ends_like_a_prompt(&evidence.caret.before);
         let by_marks = match self.line {
+            _ if is_misread => return None,
             Some(PromptLine::Occupied) => self.pressed_by.as_ref(),
             _ => self.current.as_ref().filter(|_| reading && !self.needs_asking).map(|(_, by)| by),
         };

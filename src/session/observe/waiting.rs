@@ -166,7 +166,7 @@ pub async fn end_of_burst(session: &Session, deadline: Instant) {
             // A mark says that the prompt is drawn, and nothing is waiting to be run.
             let is_drawn = |shell: &Shell| shell.prompt_ends_there && shell.prompt == emulator.caret();
             let is_at_prompt = tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt && is_drawn(shell));
-            (latest.min(last_output + timers::LINE_STANDS), is_at_prompt && !tracker.has_ahead())
+            (latest.min(last_output + timers::LINE_STANDS), is_at_prompt && tracker.ahead().is_none())
         };
         if is_at_prompt || over <= Instant::now() {
             return;

@@ -89,6 +89,7 @@ pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
     if !session.output.withhold().await? {
         return Ok(Hooking::NoMarks);
     }
+    session.state().shells.is_hooking = true;
     let mut installer = HookInstaller { turn, nonce, prompt };
     let outcome = installer.steps().await;
     session.output.reveal(0, &[]);
@@ -111,6 +112,14 @@ pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
         session.state().shells.tracker.lacks_editor();
     }
     Ok(Hooking::Hooked)
+}
+
+impl Drop for HookInstaller<'_, '_> {
+    fn drop(&mut self) {
+        // The keys that have cut it short may still be in the queue.
+        self.turn.session.catch_up();
+        self.turn.session.state().shells.is_hooking = false;
+    }
 }
 
 impl HookInstaller<'_, '_> {

@@ -110,7 +110,7 @@ impl ShellState {
             .tracker
             .shell()
             .filter(at_prompt)
-            .filter(|_| self.screen_drafts.is_some() && !self.tracker.has_ahead())
+            .filter(|_| self.screen_drafts.is_some() && self.tracker.ahead().is_none())
         else {
             return;
         };

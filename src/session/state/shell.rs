@@ -56,6 +56,10 @@ pub struct ShellState {
     pub presses: u64,
     /// How many times the person has pressed Ctrl-C.
     pub interrupts: u64,
+    /// How many tests with a space have ended without their answer since the last that had one.
+    pub unanswered_tests: usize,
+    /// Whether a shell is being hooked, so that keys go to its prompt whatever the screen shows.
+    pub is_hooking: bool,
     pub last_input: Instant,
     /// When an agent last pressed Enter.
     pub last_enter: Option<Instant>,
@@ -87,6 +91,8 @@ impl ShellState {
             exits: Vec::new(),
             presses: 0,
             interrupts: 0,
+            is_hooking: false,
+            unanswered_tests: 0,
             last_input: Instant::now(),
             last_enter: None,
             prompt_job: None,
@@ -130,14 +136,16 @@ impl ShellState {
 
     pub fn keys(&mut self, keys: &Keys, at: Instant, emulator: &Emulator) {
         let (caret, now) = (emulator.caret(), self.time(at));
-        (self.presses, self.last_input) = (keys.presses, at);
+        (self.presses, self.last_input) = (keys.presses.max(self.presses), at);
         if caret.full_screen {
             // In a tmux, any key may switch to another shell.
             self.key_history.enter(&keys.by, false);
         }
         let mut leaving = false;
         for stroke in &keys.strokes {
-            let at_prompt = emulator.pastes() || self.tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt);
+            let at_prompt = self.is_hooking
+                || emulator.pastes()
+                || self.tracker.shell().is_some_and(|shell| shell.phase == Phase::Prompt);
             self.drafts.press(&keys.by, stroke, &caret, keys.tty, at_prompt, now);
             self.tracker.press(&keys.by, stroke, &caret);
             self.prompted |= self.tracker.needs_asking();
@@ -185,7 +193,7 @@ impl ShellState {
     /// Follows an OSC string, if it is a mark. `job` asks which local job has the terminal.
     pub fn osc(&mut self, string: &[u8], emulator: &Emulator, job: impl Fn() -> Option<u32>) {
         let Some(mark) = Mark::parse(string, self.token) else { return };
-        if matches!(mark.signal, Signal::Ready(_) | Signal::LastLine | Signal::PromptStart) {
+        if matches!(mark.signal, Signal::Ready(..) | Signal::LastLine | Signal::PromptStart) {
             self.prompt_job = job();
         }
         self.read_prompt(emulator);
@@ -227,6 +235,7 @@ impl ShellState {
             emulator.set_private(private);
             self.tracker.set_private(private, &from, &emulator.caret());
             if private {
+                self.runs.iter_mut().filter(|run| run.output.is_none()).for_each(|run| run.facts.private = true);
                 self.drafts.follow_hiding(&from, &emulator.caret());
             }
         }

@@ -11,6 +11,9 @@ use crate::session::state::screen::SessionState;
 use crate::shell::submit::Buffer;
 use crate::shell::{Phase, Shell};
 
+/// The most spaces with which a prompt is tested.
+const MOST_SPACES: usize = 8;
+
 /// What came of testing a prompt.
 pub(super) enum Tested {
     Answers,
@@ -92,7 +95,9 @@ impl Turn<'_> {
         };
         // A command was entered just ahead of the key, which now waits in the tty as that command's input.
         let is_waiting = !situation.keys_unseen && session.tty.discipline().is_some_and(Discipline::is_line_mode);
-        if answer.is_none() && (is_echoed || is_waiting) {
+        // Beyond ssh the editor may have taken the key by the time that it is erased, and the person's text would go instead.
+        let is_last_text = is_echoed && session.state().shells.drafts.is_empty();
+        if answer.is_none() && (is_waiting || is_last_text) {
             self.write_all(&vec![0x7f; question.key().len()], b"").await?;
         }
         Ok(answer.filter(|_| stands))
@@ -103,7 +108,12 @@ impl Turn<'_> {
     /// in which letters are commands.
     async fn type_space(&mut self, situation: &Situation, may_cure: &mut bool) -> Result<Tested> {
         let (session, before) = (self.session, &situation.evidence.caret);
-        let shows = |added: &'static str| {
+        // Over a slow link the echo of an earlier test may still come, so this one has a space more than that had.
+        let count = 1 + session.state().shells.unanswered_tests % MOST_SPACES;
+        session.state().shells.unanswered_tests += 1;
+        let (spaces, erases) = (" ".repeat(count), vec![0x7f; count]);
+        let shows = |added: usize| {
+            let added = &spaces[..added];
             move |state: &SessionState| {
                 let caret = state.emulator.caret();
                 // On another line it is a later prompt, perhaps in another folder.
@@ -114,13 +124,14 @@ impl Turn<'_> {
         };
         let moved = |state: &SessionState| {
             let caret = state.emulator.caret();
-            caret.line != before.line || (caret.before.len() > before.before.len() && caret.before.ends_with(' '))
+            caret.line != before.line
+                || (caret.before.len() >= before.before.len() + count && caret.before.ends_with(' '))
         };
-        self.write_all(b" ", b"\x7f").await?;
+        self.write_all(spaces.as_bytes(), &erases).await?;
         let moved = self.wait_for_echo(moved).await;
         let (echoed, has_left) = {
             let state = session.state();
-            (moved && shows(" ")(&state), state.emulator.caret().line != before.line)
+            (moved && shows(count)(&state), state.emulator.caret().line != before.line)
         };
         // Between two prompts it is the tty that echoes.
         let echoed = echoed && !situation.has_left_editor(session.tty.discipline());
@@ -128,8 +139,9 @@ impl Turn<'_> {
         if has_left && situation.shell.as_ref().is_some_and(|shell| shell.edits) {
             self.wait_for_echo(has_space_at_prompt).await;
         }
-        self.write_all(b"\x7f", b"").await?;
-        if echoed && self.wait_for_echo(shows("")).await {
+        self.write_all(&erases, b"").await?;
+        if echoed && self.wait_for_echo(shows(0)).await {
+            session.state().shells.unanswered_tests = 0;
             self.confirm_idle(situation);
             return Ok(Tested::Answers);
         }
@@ -169,6 +181,10 @@ impl Turn<'_> {
     }
 
     fn confirm_idle(&self, situation: &Situation) {
+        // Once the person has taken the keyboard back, their keys may be on their way.
+        if self.session.keyboard.check_hold().is_err() {
+            return;
+        }
         let shells = &mut self.session.state().shells;
         shells.drafts.confirm_idle();
         shells.screen_drafts.iter_mut().for_each(ScreenDrafts::confirm_idle);

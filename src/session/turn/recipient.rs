@@ -18,8 +18,8 @@ use crate::shell::{Kind, text};
 /// How often it looks whether the program has read.
 const POLL: Duration = Duration::from_millis(1);
 
-const INTERRUPT: &[u8] = b"\x03";
-const ERASE_LINE: &[u8] = b"\x15";
+pub const INTERRUPT: &[u8] = b"\x03";
+pub const ERASE_LINE: &[u8] = b"\x15";
 
 impl Turn<'_> {
     pub fn has_target_ended(&self) -> bool {
@@ -88,6 +88,14 @@ impl Turn<'_> {
                 }
             }
         }
+        if is_here && self.target.is_far {
+            // The refusal names the prompt that is up, and what has followed the end may not have been read yet.
+            let has_moved_on = |state: &SessionState| {
+                let caret = state.emulator.caret();
+                caret.line > self.target.here.line && !caret.full_screen && !caret.is_blank()
+            };
+            self.wait_up_to(timers::PAUSED, has_moved_on).await;
+        }
         let why = match self.target.here.connection {
             Some(_) if self.target.here.has_lost_connection(&whereabouts_now(session)) => "the connection has ended",
             _ => "the program that it was for has ended",
@@ -139,7 +147,8 @@ impl Turn<'_> {
         let (session, start) = (self.session, Instant::now());
         loop {
             let (is_taken, foreground) = (session.tty.unread().await == 0, session.tty.foreground());
-            let mut wants = is_taken && foreground.waiting != Waiting::Busy;
+            // A job that has ended keeps the terminal until its shell has noticed.
+            let mut wants = is_taken && foreground.waiting != Waiting::Busy && !foreground.names.is_empty();
             // It may be the shell's own `read`, or its prompt.
             if Kind::interactive(&foreground.words).is_some() {
                 wants &= !self.has_target_ended() && session.tty.discipline().is_some_and(Discipline::is_line_mode);

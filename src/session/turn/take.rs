@@ -113,7 +113,7 @@ impl<'a> Turn<'a> {
         deadline: Instant,
     ) -> Result<(Self, Situation, P::Choice), Stop> {
         let (start, mut changes, mut may_cure) = (Instant::now(), session.changes(), true);
-        let (mut ready_by, mut has_waited) = (start + timers::READY, false);
+        let (mut ready_by, mut has_waited, mut possible_since) = (start + timers::READY, false, None);
         loop {
             let busy = |_| Error::new(Code::Busy, "another agent's input is still being typed; try again");
             let permit = timeout_at(deadline, session.turn.acquire()).await.map_err(busy)?;
@@ -146,7 +146,10 @@ impl<'a> Turn<'a> {
             }
             let asks = situation.editor().is_some()
                 && choice.as_ref().is_ok_and(|choice| purpose.tests_prompt(&situation, choice));
-            let settled = overrides || asks || has_settled(&situation, start.elapsed());
+            // Time in which something else was in the way says nothing of whether the output ever pauses.
+            possible_since = choice.is_ok().then(|| possible_since.unwrap_or_else(Instant::now));
+            let waited = possible_since.map_or(Duration::ZERO, |since| since.elapsed());
+            let settled = overrides || asks || has_settled(&situation, waited);
             let choice = match (settled && choice.is_ok()).then(|| purpose.authorize(&situation)) {
                 Some(Ok(granted)) => {
                     turn.granted = granted;
@@ -165,6 +168,7 @@ impl<'a> Turn<'a> {
                     }
                     match turn.test_prompt(&situation, !purpose.submits(), &mut may_cure).await? {
                         _ if turn.has_target_ended() => return Err(turn.give_up().await.into()),
+                        _ if session.keyboard.check_hold().is_err() => refusal(&Who::Person, &situation),
                         Tested::Answers => return Ok((turn, situation, choice)),
                         Tested::Changed if situation.pressed_by == Some(Who::Person) => {
                             refusal(&Who::Person, &situation)
@@ -200,7 +204,7 @@ impl<'a> Turn<'a> {
                 return Err(refused.into());
             }
             // In a flood there is always a change, and no reason to look at each.
-            sleep_until((now + if situation.polled { LOOK.max((now - start) / 4) } else { LOOK / 25 }).into()).await;
+            sleep_until(now + if situation.polled { LOOK.max((now - start) / 4) } else { LOOK / 25 }).await;
             let _ = timeout_at(now + LOOK, changes.changed()).await;
         }
     }

@@ -3,7 +3,7 @@ __pairtty_mark=$'\e]7770;@NONCE@;'
 __pairtty_number=0
 # Whether a command has started whose end has yet to be reported, and the line that our key has accepted.
 __pairtty_open= __pairtty_accepted=
-# `k` if our key works.
+# If our key works: `k`, and the number of the prompt, for which a line must be meant.
 __pairtty_keys=
 # What `sched` runs leaves $? and $_ as they were, but not $pipestatus.
 __pairtty_scheduled='__pairtty_prompts "$_"&&: "$_"'
@@ -48,7 +48,7 @@ __pairtty_prompts() { {
     __pairtty_bare
     __pairtty_keys= __pairtty_final= __pairtty_accepted=
     # keys {
-    [[ -o zle ]] && zle -N __pairtty_line && zle -la .bracketed-paste && __pairtty_keys=k
+    [[ -o zle ]] && zle -N __pairtty_line && zle -la .bracketed-paste && __pairtty_keys=k$__pairtty_number
     zle -N __pairtty_query
     for k in main vicmd; do bindkey -M $k '\e[7770~' __pairtty_line '\e[23;8~' __pairtty_query '\e[24;8~' __pairtty_query; done
     # }

@@ -8,10 +8,13 @@ use crate::shell::{Kind, Mark, Signal};
 impl Tracker {
     /// Follows a mark, which came with the cursor at `caret`.
     pub fn mark(&mut self, mark: Mark, caret: &Caret) {
+        if let Signal::Ready(_, Some(count)) = mark.signal {
+            self.allow_for_lost_end(mark.serial, count, caret);
+        }
         let on_top = self.shell().is_some_and(|shell| shell.serial == mark.serial);
         match mark.signal {
             Signal::Done(_) => self.had_done = true,
-            Signal::Ready(_) if !std::mem::take(&mut self.had_done) && on_top => self.end_without_mark(caret),
+            Signal::Ready(..) if !std::mem::take(&mut self.had_done) && on_top => self.end_without_mark(caret),
             _ => {}
         }
         let phase = self.shell().map(|shell| shell.phase);
@@ -26,7 +29,7 @@ impl Tracker {
                     self.end_output(at, caret, 0);
                 }
             }
-            Signal::Ready(_) if !on_top && mark.serial.is_none() => {
+            Signal::Ready(..) if !on_top && mark.serial.is_none() => {
                 self.announced.iter_mut().for_each(|prompt| prompt.clone_from(caret));
             }
             Signal::Start(text) if !on_top && mark.serial.is_none() => self.foreign_start(text, caret),
@@ -41,7 +44,7 @@ impl Tracker {
                     shell.login.folder.clone_from(&folder);
                 }
             }
-            Signal::Ready(has_keys) => {
+            Signal::Ready(has_keys, _) => {
                 self.set_submits(has_keys);
                 self.ready(caret);
             }
@@ -53,6 +56,16 @@ impl Tracker {
             Signal::Restored(options, folder) => self.restored(options, folder),
             Signal::Moved(_) | Signal::Done(_) => {}
         }
+    }
+
+    /// Ctrl-C in a theme's hook can take zsh's `D` out of the tty, and the prompt with the number `count` follows all the same.
+    fn allow_for_lost_end(&mut self, serial: Option<u32>, count: u64, caret: &Caret) {
+        let Some(shell) = self.shells.iter().find(|shell| shell.serial == serial && shell.prompts < count) else {
+            return;
+        };
+        let done =
+            Done { count, options: shell.options.clone(), folder: shell.login.folder.clone(), ..Done::default() };
+        self.done(serial, done, &Caret { line: caret.line, ..Caret::default() });
     }
 
     /// On a serial line a message can cut into an answer, and what is typed is checked by its echo.

@@ -221,14 +221,14 @@ impl Tracker {
         self.shells.iter().any(|shell| same_process(&shell.login, login))
     }
 
-    /// Whether an entered line may be waiting to be read.
-    pub fn has_ahead(&self) -> bool {
-        self.ahead.is_some()
+    /// Who has entered the last line that may be waiting to be read.
+    pub fn ahead(&self) -> Option<&Who> {
+        self.ahead.as_ref()
     }
 
-    /// Whether that can't be ruled out at a prompt where it is the tty that echoes.
+    /// Whether such a line can't be ruled out at a prompt where it is the tty that echoes.
     pub fn may_have_ahead(&self) -> bool {
-        self.has_ahead() || self.out_of_step
+        self.ahead.is_some() || self.out_of_step
     }
 
     /// Learns that the prompt has been seen to answer, with nothing waiting.

@@ -89,7 +89,8 @@ impl Prompts {
         } else if !may_have_keys || (!ending.is_empty() && shown.ends_with(ending)) {
             Some(shown)
         } else {
-            let ends = [ending, "$ ", "# "].into_iter().filter(|end| !end.is_empty());
+            let ends = if was_whole { [ending, "$ ", "# "] } else { ["$ ", "# ", ending] };
+            let ends = ends.into_iter().filter(|end| !end.is_empty());
             ends.filter_map(|end| shown.find(end).map(|at| &shown[..at + end.len()])).next()
         }
     }
@@ -187,7 +188,7 @@ impl Tracker {
         if !has_left
             && shown.len() < last.len().max(1)
             && last.starts_with(shown)
-            && (shown.is_empty() || may_have_keys)
+            && (shown.is_empty() || may_have_keys || shell.readline.is_bare)
         {
             return;
         }

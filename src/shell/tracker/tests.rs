@@ -14,35 +14,35 @@ const ZSH: &str = "<H;zsh;1;me;h><D;1;0;i;;;/>% <B;k>";
 const FISH: &str = "<H;fish;1;me;h><D;1;0;;;;/><B;k>> |";
 const SH: &str = "<H;sh;1;me;h><D;1;0;i;0;1;/>$ <B>";
 
-struct Stage {
+struct Playback {
     tracker: Tracker,
     lines: Vec<String>,
 }
 
-impl Stage {
+impl Playback {
     fn play(script: &str) -> Self {
-        let (mut stage, mut rest) = (Self { tracker: Tracker::new(true), lines: vec![String::new()] }, script);
+        let (mut playback, mut rest) = (Self { tracker: Tracker::new(true), lines: vec![String::new()] }, script);
         while let Some(c) = rest.chars().next() {
             rest = &rest[c.len_utf8()..];
             match c {
                 '<' | '{' => {
                     let (inner, after) = rest.split_once(if c == '<' { '>' } else { '}' }).unwrap();
-                    stage.observe();
+                    playback.observe();
                     if c == '<' {
-                        stage.mark(inner)
+                        playback.mark(inner)
                     } else {
-                        stage.act(inner)
+                        playback.act(inner)
                     }
                     rest = after;
                 }
-                '|' => stage.observe(),
-                '\n' => stage.lines.push(String::new()),
-                '\r' => stage.lines.last_mut().unwrap().clear(),
-                _ => stage.lines.last_mut().unwrap().push(c),
+                '|' => playback.observe(),
+                '\n' => playback.lines.push(String::new()),
+                '\r' => playback.lines.last_mut().unwrap().clear(),
+                _ => playback.lines.last_mut().unwrap().push(c),
             }
         }
-        stage.observe();
-        stage
+        playback.observe();
+        playback
     }
 
     fn caret(&self) -> Caret {
@@ -100,7 +100,7 @@ impl Stage {
 #[track_caller]
 fn check(rows: &[(&str, &str, &str)]) {
     for (start, script, told) in rows {
-        assert_eq!(Stage::play(&format!("{start}{script}")).told(), *told, "{start}{script:?}");
+        assert_eq!(Playback::play(&format!("{start}{script}")).told(), *told, "{start}{script:?}");
     }
 }
 
@@ -177,7 +177,7 @@ fn a_late_code_counts_unless_ctrl_c_may_have_cut_a_hook_short() {
 
 #[test]
 fn a_prompt_after_ctrl_c_may_have_a_line_behind_it() {
-    let has = |script: &str| Stage::play(&format!("{SH}{script}")).tracker.may_have_ahead();
+    let has = |script: &str| Playback::play(&format!("{SH}{script}")).tracker.may_have_ahead();
     assert!(!has("{keys}b{enter}\n<D;2;0;i;0;1;/>$ <B>"));
     assert!(has("{^C}{keys}{enter}^Cb\n<D;2;130;i;0;1;/>$ <B>"));
 }
@@ -197,7 +197,7 @@ fn bash_is_asked_for_a_code_that_its_hook_was_too_late_for() {
     let late = "{submit a}\r<L;1;y><P>$ a\n<C>one\n<D;2;;i;;;/><P>$ ";
     let wiped = "{submit a}\r<L;1;y><P>$ a\n<C>one\n<P>$ ";
     for script in [late, wiped] {
-        assert!(Stage::play(&format!("{BASH}{script}")).tracker.needs_asking(), "{script:?}");
+        assert!(Playback::play(&format!("{BASH}{script}")).tracker.needs_asking(), "{script:?}");
     }
     check(&[
         (BASH, late, "agent open"),
@@ -219,8 +219,12 @@ fn a_command_in_a_shell_that_goes_gets_the_outer_shells_code_as_that() {
 #[test]
 fn output_fakes_no_prompt() {
     for fake in ["<133;A>", "<133;A>$ <133;B>", "<133;D;0><133;A>$ <133;B><133;C>", "<1:D;9;0;i;;;/><1:B>"] {
-        let stage = Stage::play(&format!("{ZSH}{{submit a}}<L;1;y>a\n<C;a>{fake}"));
-        assert_eq!((&*stage.told(), stage.tracker.shell().unwrap().phase), ("agent open", Phase::Running), "{fake}");
+        let playback = Playback::play(&format!("{ZSH}{{submit a}}<L;1;y>a\n<C;a>{fake}"));
+        assert_eq!(
+            (&*playback.told(), playback.tracker.shell().unwrap().phase),
+            ("agent open", Phase::Running),
+            "{fake}"
+        );
     }
 }
 
@@ -247,8 +251,27 @@ fn the_end_of_bashs_prompt_is_found() {
         ("<D;2;0;i;;;/><P>/tmp$ {keys}ls", "/tmp$ "),
     ];
     for (script, prompt) in rows {
-        let stage = Stage::play(&format!("{BASH}{{keys}}b{{enter}}\n<C>{script}"));
-        let shell = stage.tracker.shell().unwrap();
+        let playback = Playback::play(&format!("{BASH}{{keys}}b{{enter}}\n<C>{script}"));
+        let shell = playback.tracker.shell().unwrap();
         assert_eq!((&*shell.prompt.before, shell.prompt_ends_there), (prompt, true), "{script}");
+    }
+}
+
+#[test]
+fn zshs_prompt_ends_a_command_whose_end_ctrl_c_has_taken_and_gives_its_number() {
+    let script = "{submit a}<L;1;y>a\n<C;a>one\n{^C}% <B;k2>";
+    check(&[(ZSH, script, "agent no code [one]")]);
+    assert_eq!(Playback::play(&format!("{ZSH}{script}")).tracker.shell().unwrap().prompts, 2);
+}
+
+#[test]
+fn bashs_prompt_is_read_whole_though_it_comes_in_pieces() {
+    let start = "<H;bash;1;me;h><D;1;0;i;;;/><P>";
+    for script in [
+        "me$ |{ask}\r<A;4;y;0><P>m|{submit a}e$ |\r<L;1;y><P>me$ a\n<C>{enter}",
+        "m|{submit a}e$ |\r<L;1;y><P>me$ a\n<C>{enter}",
+    ] {
+        let playback = Playback::play(&format!("{start}{script}\n<D;2;0;i;;;/><P>me$ "));
+        assert_eq!(playback.tracker.shell().unwrap().prompt.before, "me$ ", "{script:?}");
     }
 }

@@ -58,7 +58,9 @@ pub fn words(pid: u32) -> Vec<String> {
 
 /// What one thread is doing about the terminal `tty`; None if it only waits for other processes.
 fn thread_waits(thread: &Path, tty: &Path) -> Option<Waiting> {
-    let Ok(call) = fs::read_to_string(thread.join("syscall")) else { return Some(Waiting::Perhaps) };
+    let Ok(call) = fs::read_to_string(thread.join("syscall")) else {
+        return thread.exists().then_some(Waiting::Perhaps);
+    };
     let mut fields = call.split_whitespace();
     // "running", for one that is.
     let Some(number) = fields.next().and_then(|number| number.parse().ok()) else { return Some(Waiting::Busy) };
@@ -71,6 +73,8 @@ fn thread_waits(thread: &Path, tty: &Path) -> Option<Waiting> {
             Err(_) => Some(Waiting::Perhaps),
         },
         libc::SYS_pselect6 if first == Some(0) => Some(Waiting::Busy),
+        // -1 is for one that is blocked outside any call, as by a page fault.
+        -1 | libc::SYS_close | libc::SYS_exit_group => Some(Waiting::Busy),
         _ if PASSIVE.contains(&number) => None,
         _ if SLEEPS.contains(&number) => Some(Waiting::Busy),
         _ => Some(Waiting::Perhaps),
