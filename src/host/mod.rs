@@ -28,6 +28,8 @@ mod overview;
 mod ports;
 mod server;
 mod shared;
+#[cfg(test)]
+mod simulator;
 mod sinks;
 mod status;
 mod terminals;
