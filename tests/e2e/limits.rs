@@ -4,9 +4,8 @@ use serde_json::json;
 
 use crate::harness::{Agent, FLOOD_MS, Terminal, World};
 
-/// A host's threads take a third of this for their stacks, and each flood below would fill it. Output that is slow to
-/// draw is left out, as it is by default.
-const CAPS: &str = "ulimit -d 98304; ulimit -t 40; unset PAIRTTY_LOG_WAIT";
+/// A host's threads take a third of this for their stacks, and each flood below would fill it.
+const CAPS: &str = "ulimit -d 98304; ulimit -t 40";
 
 fn capped_agent(world: &World) -> Agent {
     Agent::start(world.command(&["bash", "-c", &format!("{CAPS}; exec pairtty mcp")]))

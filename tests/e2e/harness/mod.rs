@@ -162,8 +162,6 @@ impl World {
             ("LANG", "C.UTF-8"),
             ("PS1", "$ "),
             ("SHELL", "/bin/sh"),
-            // With the default, a test that checks a flood's transcript would fail whenever the disk stalls.
-            ("PAIRTTY_LOG_WAIT", "10m"),
         ]);
         command
     }

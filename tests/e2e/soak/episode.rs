@@ -161,8 +161,7 @@ pub fn live(ground: &Ground, name: String, dice: TestRng, ending: u64) {
     let (world, program) = (&ground.world, format!("{ROOT}/tests/e2e/counter.py"));
     let first_turns = *ground.disk_turns.lock().unwrap();
     // The shell stays, as the person's would, and unlike bash it doesn't mend the tty.
-    let script =
-        format!("PAIRTTY_LOG_WAIT= pairtty wrap -n {name} python3 {program} {name}.got; echo status $?; read line");
+    let script = format!("pairtty wrap -n {name} python3 {program} {name}.got; echo status $?; read line");
     let terminal = Terminal::start(world, &["dash", "-c", &script]);
     terminal.shows("line 1\r\n");
     let mut callers = [(); 2].map(|()| Caller { agent: world.agent(&[]), pending: None });
