@@ -285,7 +285,8 @@ fn drop_at_random(kind: &str, span_ms: u64) {
             until("ssh's end", || holds(!world.processes().contains(&ssh), ssh));
             laptop.agent.run("sh mark blind").error("changed");
             // The person's Enter finds nothing left on their prompt.
-            laptop.terminal.press("\r");
+            laptop.terminal.press(format!("\recho back''{number}.\r"));
+            laptop.terminal.shows(&format!("back{number}."));
             laptop.is_at("$");
         }
         let ran = laptop.ran();
