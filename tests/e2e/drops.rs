@@ -171,6 +171,30 @@ fn a_line_that_ssh_has_not_read_when_it_dies_reaches_no_shell() {
 }
 
 #[test]
+fn the_space_that_was_to_test_the_far_prompt_is_not_left_on_this_one() {
+    let world = World::new();
+    let mut laptop = Laptop::start(&world, BASH, "bash --norc");
+    laptop.terminal.press(format!("sh -c '{}; stty sane; echo >back'\r", SSH.join(" ")));
+    laptop.is_at("far$");
+    laptop.agent.call("read", json!({}));
+    let (ssh, host) = (world.process("ssh"), laptop.agent.host());
+    signal(ssh, Signal::STOP);
+    stopped(ssh);
+    let call = laptop.agent.begin("run", json!({"command": "sh mark 1"}));
+    laptop.agent.is_waiting(call);
+    // The host learns of the end only once bash has the terminal.
+    signal(host, Signal::STOP);
+    stopped(host);
+    signal(ssh, Signal::KILL);
+    world.file_has("back", "\n");
+    signal(host, Signal::CONT);
+    assert!(laptop.agent.finish(call).is_error);
+    laptop.is_at("$");
+    laptop.terminal.press("sh mark person\r");
+    until("the person's line", || holds(world.log().contains("$ sh mark person"), world.log()));
+}
+
+#[test]
 fn a_drop_between_two_commands_of_a_script_is_a_change() {
     with_each_laptop(|laptop, _| {
         let world = laptop.world;

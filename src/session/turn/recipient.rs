@@ -88,6 +88,9 @@ impl Turn<'_> {
                 }
             }
         }
+        if is_here && !is_settled {
+            self.erase_spaces().await;
+        }
         if is_here && self.target.is_far {
             // The refusal names the prompt that is up, and what has followed the end may not have been read yet.
             let has_moved_on = |state: &SessionState| {
@@ -101,6 +104,22 @@ impl Turn<'_> {
             _ => "the program that it was for has ended",
         };
         place::refusal(session, why, &whereabouts_now(session))
+    }
+
+    /// Erases the spaces that were to test a prompt, if the shell behind it shows them instead.
+    async fn erase_spaces(&self) {
+        let Some(spaces) = str::from_utf8(&self.target.pending).ok().filter(|text| text.starts_with(' ')) else {
+            return;
+        };
+        let shows = |state: &SessionState| {
+            let caret = state.emulator.caret();
+            let prompt = caret.before.strip_suffix(spaces).filter(|_| caret.line > self.target.here.line);
+            prompt.is_some_and(|prompt| prompt.ends_with(' ') && text::ends_like_a_prompt(prompt))
+        };
+        if spaces.trim().is_empty() && self.wait_up_to(timers::PAUSED, shows).await {
+            let _ =
+                self.session.keyboard.write(self.granted, &vec![0x7f; spaces.len()], Box::new(|_| Vec::new())).await;
+        }
     }
 
     /// Empties the tty, if all in it is ours, and says how many bytes that were.
