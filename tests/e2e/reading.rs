@@ -149,7 +149,11 @@ fn text_that_fits_comes_whole_and_a_flood_comes_as_its_ends() {
 fn one_line_of_100_mb_gives_its_start_its_end_and_the_size_between() {
     let world = World::new();
     let (_terminal, mut agent) = world.shell(BASH);
-    let command = r"printf START; head -c 100000000 /dev/zero | tr '\0' x; echo END";
+    // A pane is never held up, so it would leave a host without the processor behind, with a gap.
+    let logged = r"until [ $(stat -c %s .pairtty/log/*.log) -gt $((part * 18000000)) ]; do sleep 0.01; done";
+    let part = r"head -c 20000000 /dev/zero | tr '\0' x";
+    world.write("line", format!("printf START; for part in 0 1 2 3 4; do {logged}; {part}; done; echo END"));
+    let command = "sh line";
     let flood =
         agent.call("send", json!({"text": command, "wait_for": "END", "timeout_ms": FLOOD_MS})).expect("matched");
     let lines = flood.lines();
