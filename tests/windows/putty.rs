@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pairtty::__putty::{State, windows};
+use pairtty::__putty::{WindowState, windows};
 use windows_sys::Win32::System::Ole::{CF_DIB, CF_PRIVATEFIRST};
 use windows_sys::Win32::UI::WindowsAndMessaging::GetForegroundWindow;
 
@@ -185,9 +185,9 @@ fn a_dead_window_refuses_keys_but_can_be_read_and_a_closed_one_refuses_all() {
     let (world, desktop) = (World::new(), Desktop::take());
     let putty = desktop.putty(&world, "dead");
     putty.print("last words");
-    assert_eq!(putty.window.state(), State::Alive);
+    assert_eq!(putty.window.state(), WindowState::Alive);
     putty.end_connection();
-    assert_eq!(putty.window.state(), State::Blocked);
+    assert_eq!(putty.window.state(), WindowState::Blocked);
     assert!(refused(putty.window.send(b"a"), "unreachable").contains("dialog"));
     assert_eq!(windows(&[]).unwrap().iter().filter(|window| window.pid == putty.window.pid).count(), 1);
     putty.dismiss_dialog();
@@ -217,7 +217,7 @@ fn under_wine_bash_runs_commands_recalls_them_and_is_interrupted() {
     putty.shows("^C\n$");
     send(&putty, "echo status $?; exit\r");
     putty.shows("status 130");
-    until("the end", || holds(putty.window.state() != State::Alive, "it is alive"));
+    until("the end", || holds(putty.window.state() != WindowState::Alive, "it is alive"));
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::ptr::{null, null_mut};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 
-use pairtty::__putty::{self as sys, State, Window};
+use pairtty::__putty::{self as sys, Window, WindowState};
 use windows_sys::Win32::System::Registry::*;
 use windows_sys::Win32::System::Threading::{CreateProcessW, PROCESS_INFORMATION, STARTUPINFOW};
 use windows_sys::Win32::UI::WindowsAndMessaging::*;
@@ -181,7 +181,7 @@ impl Putty<'_> {
     }
 
     #[track_caller]
-    fn becomes(&self, state: State) {
+    fn becomes(&self, state: WindowState) {
         until("its new state", || holds(self.window.state() == state, self.window.state()));
     }
 
@@ -189,7 +189,7 @@ impl Putty<'_> {
     #[track_caller]
     pub fn end_connection(&self) {
         self.wire.shutdown(Shutdown::Write).unwrap();
-        until("the dialog", || holds(self.dialog().is_some() && self.window.state() != State::Alive, "none"));
+        until("the dialog", || holds(self.dialog().is_some() && self.window.state() != WindowState::Alive, "none"));
     }
 
     fn dialog(&self) -> Option<windows_sys::Win32::Foundation::HWND> {
@@ -211,14 +211,14 @@ impl Putty<'_> {
         // SAFETY: the message has no pointer in it.
         unsafe { PostMessageW(self.dialog().expect("a dialog"), WM_CLOSE, 0, 0) };
         until("the dialog's end", || holds(self.dialog().is_none(), "it is up"));
-        self.becomes(State::Inactive);
+        self.becomes(WindowState::Inactive);
     }
 
     /// Ends the program.
     #[track_caller]
     pub fn close(&self) {
         kill(self.child.id());
-        self.becomes(State::Closed);
+        self.becomes(WindowState::Closed);
     }
 }
 
