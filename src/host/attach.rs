@@ -43,7 +43,7 @@ pub fn join(host: &Arc<Host>, channel: Channel, attachment: Attachment) -> io::R
     host.link.polled().inspect(|polled| polled.look_soon());
     host.orders.send(Order::Terminal(
         attachment,
-        TerminalEvent::Joined(TerminalWriter::new(line.try_clone()?, None)),
+        TerminalEvent::Joined(TerminalWriter::new(line.try_clone()?, None).into()),
         None,
     ));
     std::thread::Builder::new()

@@ -178,7 +178,7 @@ pub async fn launch(
         let settings = if let Origin::Wrap { tty, .. } = &start.origin { tty.clone() } else { None };
         host.orders.send(Order::Terminal(
             attachment,
-            TerminalEvent::Joined(TerminalWriter::new(outgoing, output).restoring(settings)),
+            TerminalEvent::Joined(TerminalWriter::new(outgoing, output).restoring(settings).into()),
             None,
         ));
         with_host("terminal", Box::new(move |host| person::listen(host, attachment, incoming)))?;

@@ -13,7 +13,7 @@ use crate::model::{End, Size};
 
 /// What a terminal's own thread reports of it.
 pub enum TerminalEvent {
-    Joined(TerminalWriter),
+    Joined(Box<TerminalWriter>),
     /// It is in raw mode, and may be written to.
     Ready(Size),
     Resized(Size),

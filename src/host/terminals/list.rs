@@ -51,7 +51,7 @@ impl Terminals {
         self.erase_notice(point);
         let Some(at) = self.all.iter().position(|terminal| terminal.attachment == attachment) else {
             if let TerminalEvent::Joined(writer) = event {
-                self.all.push(Terminal::new(attachment, point.host.size(), writer));
+                self.all.push(Terminal::new(attachment, point.host.size(), *writer));
             }
             return;
         };

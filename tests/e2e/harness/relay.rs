@@ -47,6 +47,7 @@ impl Relay {
     }
 
     /// The same for the latest connection alone.
+    #[cfg(target_os = "linux")]
     pub fn cut_last(&self) {
         self.shared.open.lock().unwrap().iter().rev().take(2).for_each(|end| _ = end.shutdown(Shutdown::Both));
     }
