@@ -4,7 +4,22 @@ import argparse
 import sys
 from pathlib import Path
 
-from . import chart, fleet, guards, jobs, panes, passthrough, putty, resources, search, serial, sessions, tenfold, web
+from . import (
+    chart,
+    fleet,
+    guards,
+    jobs,
+    masking,
+    panes,
+    passthrough,
+    putty,
+    resources,
+    search,
+    serial,
+    sessions,
+    tenfold,
+    web,
+)
 from .report import Report
 
 PARTS = {
@@ -19,6 +34,7 @@ PARTS = {
     "sessions": sessions.idle,
     "spawn": sessions.starting,
     "guards": guards.guards,
+    "masking": masking.masking,
     "panes": panes.panes,
     "serial": serial.serial,
     "fleet": fleet.fleet,

@@ -18,10 +18,10 @@ use alacritty_terminal::term::Config;
 use alacritty_terminal::vte::ansi::Processor;
 
 use model::Size;
-use term::{Emulator, Masker, SLICE_BYTES};
+use term::{Emulator, MaskRules, SLICE_BYTES};
 
 fn ours(size: Size, output: &[u8]) {
-    let mut emulator = Emulator::new(size).masking(Masker::new(Vec::new()));
+    let mut emulator = Emulator::new(size).masking(MaskRules::new(Vec::new()).masker());
     for slice in output.chunks(SLICE_BYTES) {
         emulator.draw(slice, |_, _| {});
         black_box(emulator.take_committed());

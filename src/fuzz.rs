@@ -11,7 +11,7 @@ use crate::link::serial::telnet::Telnet;
 use crate::model::{Key, Size, Who};
 use crate::shell::{self, Editor, Filter, Kind, Mark, Token, Tracker};
 use crate::store::{self, Search, Snapshot};
-use crate::term::{Decoder, Emulator, Masker, Modes, Scanner, strokes};
+use crate::term::{Decoder, Emulator, MaskRules, Modes, Scanner, strokes};
 use crate::tmux::protocol::{Notification, Parsed, Parser};
 use crate::wire::frames::{self, ToHost, ToTerminal};
 use crate::wire::rpc::{self, Request};
@@ -25,7 +25,8 @@ pub fn output(input: &[u8]) {
     let &[cols, rows, step, ref stream @ ..] = input else { return };
     let size = Size::new(u16::from(cols % 40) + 2, u16::from(rows % 8) + 2);
     let transcript = |step: usize| {
-        let (mut emulator, mut text) = (Emulator::new(size).masking(Masker::new(Vec::new())), String::new());
+        let (mut emulator, mut text) =
+            (Emulator::new(size).masking(MaskRules::new(Vec::new()).masker()), String::new());
         let (mut scanner, mut modes, mut tracker) = (Scanner::default(), Modes::default(), Tracker::default());
         let (mut filter, mut shown) = (Filter::new(TOKEN), Vec::new());
         tracker.begin(Who::Person, "", &emulator.caret(), false);

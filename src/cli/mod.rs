@@ -7,6 +7,7 @@ mod doctor;
 mod hook;
 mod log;
 mod ls;
+mod mask;
 mod mcp;
 mod mode;
 mod prune;
@@ -125,7 +126,7 @@ fn command() -> Command {
         .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), web::command()])
         .subcommand(mcp::command())
         .subcommands(VERBS.iter().map(verb::command))
-        .subcommands([mode::command(), log::command(), prune::command(), doctor::command()])
+        .subcommands([mode::command(), log::command(), mask::command(), prune::command(), doctor::command()])
         .subcommands([serve::command(), hook::command(), completions::command()])
         .subcommand(
             Command::new(wire::relay::COMMAND).about("Serve this machine's sessions to --remote, on stdio").hide(true),
@@ -163,6 +164,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         web::NAME => web::run(matches, &settings(matches)?).map(|()| 0),
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),
+        mask::NAME => mask::run(&settings(matches)?).map(|()| 0),
         mode::NAME => mode::run(matches, &settings(matches)?),
         prune::NAME => prune::run(matches, &settings(matches)?),
         doctor::NAME => doctor::run(settings(matches)),

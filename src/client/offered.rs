@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::{Client, Launcher, Session};
 use crate::config::{self, SessionSettings, Settings};
 use crate::model::{Code, Error, Mode, Name, Result, Size};
-use crate::term::Masker;
+use crate::term::MaskRules;
 use crate::tmux::Server;
 use crate::wire::REVISION;
 use crate::wire::start::{Open, Origin, Program, Start};
@@ -65,10 +65,10 @@ impl Client {
     }
 
     /// Masks what is shown of a terminal without its host.
-    pub fn masker(&self) -> Result<Masker> {
+    pub fn mask_rules(&self) -> Result<MaskRules> {
         match self.hosting.as_ref().filter(|hosting| hosting.settings.mask) {
-            Some(hosting) => Ok(Masker::new(config::rules(hosting.home.as_ref())?.masks)),
-            None => Ok(Masker::least()),
+            Some(hosting) => Ok(MaskRules::new(config::rules(hosting.home.as_ref())?.masks)),
+            None => Ok(MaskRules::of(false, Vec::new())),
         }
     }
 

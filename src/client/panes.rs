@@ -2,7 +2,7 @@
 
 use super::{Client, Listed, Session, offload};
 use crate::model::{Code, Error, Info, Mode, Name, Result};
-use crate::term::Masker;
+use crate::term::MaskRules;
 use crate::tmux::{Pane, Server};
 use crate::wire::start::Open;
 
@@ -48,18 +48,18 @@ impl Client {
 
     /// Adds the panes to a listing of the sessions that have names.
     pub(super) async fn list_panes(&self, listed: &mut Vec<Listed>) -> Result<()> {
-        let (panes, mut masker) = (self.visible_panes().await?, None);
+        let (panes, mut masks) = (self.visible_panes().await?, None);
         for pane in panes {
             let name = Name::of_pane(pane.id);
             let is_it =
                 |entry: &Listed| matches!(entry, Listed::Live(info) if info.pid == pane.pid && info.kind == "tmux");
             if !listed.iter().any(is_it) && self.shows(&name) {
                 let hosted = self.describe(name.clone()).await;
-                let masker = match &masker {
-                    Some(masker) => masker,
-                    None => masker.insert(self.masker()?),
+                let masks = match &masks {
+                    Some(masks) => masks,
+                    None => masks.insert(self.mask_rules()?),
                 };
-                listed.push(hosted.unwrap_or_else(|| Listed::Live(self.unhosted(name, &pane, masker).into())));
+                listed.push(hosted.unwrap_or_else(|| Listed::Live(self.unhosted(name, &pane, masks).into())));
             }
             if let Some(Listed::Live(info)) = listed.iter_mut().find(|entry| is_it(entry)) {
                 info.place = Some(pane.place);
@@ -68,9 +68,9 @@ impl Client {
         Ok(())
     }
 
-    fn unhosted(&self, name: Name, pane: &Pane, masker: &Masker) -> Info {
+    fn unhosted(&self, name: Name, pane: &Pane, masks: &MaskRules) -> Info {
         let mode = self.mode_of(pane);
-        let shown = |text: &str| Some(masker.command(text)).filter(|_| mode != Mode::Private);
+        let shown = |text: &str| Some(masks.command(text)).filter(|_| mode != Mode::Private);
         Info {
             command: shown(&pane.command).into_iter().collect(),
             attached: pane.attached,

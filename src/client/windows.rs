@@ -16,14 +16,14 @@ impl Client {
     /// Each offered window, with its entry in a listing. That of a window with a host is the host's.
     async fn described_windows(&self) -> Result<Vec<(Window, Listed)>> {
         let Some(programs) = &self.putty else { return Ok(Vec::new()) };
-        let (masker, mut described) = (self.masker()?, Vec::new());
+        let (masks, mut described) = (self.mask_rules()?, Vec::new());
         for window in putty::windows(programs)? {
             let (name, mode) = (Name::of_window(window.pid), self.first_mode());
             let is_hidden = mode == Mode::Private || window.was_private();
             let unhosted = || Info {
                 command: vec![window.exe.clone()],
                 attached: true,
-                title: if is_hidden { String::new() } else { masker.command(&window.title) },
+                title: if is_hidden { String::new() } else { masks.command(&window.title) },
                 ..Info::unhosted(name.clone(), "putty", window.pid, mode)
             };
             let entry = self.describe(name.clone()).await.unwrap_or_else(|| Listed::Live(unhosted().into()));

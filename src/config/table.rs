@@ -34,10 +34,13 @@ pub const SETTINGS: &[Setting] = &[
     setting("mode", "MODE", "allow", "What agents may do at the start: allow, ask, deny or private"),
     setting("ask-timeout", "DURATION", "5m", "How long a request for approval stays up"),
     Setting { value: None, ..setting("agent-passwords", "", "false", "Let agents type at password prompts") },
-    Setting { value: None, ..setting("no-mask", "", "false", "Leave secrets unmasked, in results and in the log") },
+    Setting {
+        value: None,
+        ..setting("no-mask", "", "false", "Leave secrets unmasked, in results, the log and the recording")
+    },
     setting("prefix", "KEY", "ctrl-]", "The person's command key"),
     Setting { value: None, ..setting("no-log", "", "false", "Write no log and no audit file") },
-    Setting { value: None, ..setting("record", "", "false", "Write an asciicast beside the log; it is not masked") },
+    Setting { value: None, ..setting("record", "", "false", "Write an asciicast beside the log") },
     Setting { value: None, ..setting("no-hook", "", "false", "Never probe or hook the session's shells") },
     setting("encoding", "NAME", "utf-8", "What the session's program or device speaks, like latin1, cp437 or gbk"),
     setting("log-max", "SIZE", "1GiB", "The size past which the log keeps only its start and its latest lines"),

@@ -5,7 +5,7 @@
 use std::time::Duration;
 
 use crate::model::{Caret, LineNo, timers};
-use crate::shell::text;
+use crate::shell::{is_password, text};
 
 /// Where prompts end, and so how far one is looked for.
 const PROMPT_BYTES: usize = 300;
@@ -55,7 +55,7 @@ impl ScreenDrafts {
     /// Learns that the cursor has stood at `caret` for a moment. `editing` says that a line editor is up.
     pub fn cursor_rested(&mut self, caret: &Caret, editing: bool) {
         let line = caret.before.as_str();
-        let plainly = text::ends_like_a_prompt(line) || text::is_question(line) || text::is_password(line);
+        let plainly = text::ends_like_a_prompt(line) || text::is_question(line) || is_password(line);
         let waits = plainly || (line.ends_with(' ') && (editing || text::ends_like_a_question(line)));
         if waits && !caret.full_screen && !caret.is_blank() && caret.ends_line() && !self.shows_draft(caret, true) {
             self.anchor = Some((caret.clone(), plainly));

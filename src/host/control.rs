@@ -82,7 +82,7 @@ async fn signal(host: &Arc<Host>, authorize: Authorize<'_>, name: &str, pid: Opt
     host.with_link(modes::follow_mode).await?;
     host.keyboard.with_gate(|gate| gate.admit())?;
     let job = host.link.job();
-    let mut processes = targets(host, pid)?;
+    let processes = targets(host, pid)?;
     let granted = authorize()?;
     let moved_on =
         || Error::new(Code::NotReady, "the foreground job has just changed; look with status, and try again");
@@ -91,7 +91,6 @@ async fn signal(host: &Arc<Host>, authorize: Authorize<'_>, name: &str, pid: Opt
         gate.admit_up_to(granted)?;
         signal.send(id, pid.is_none()).map_err(|error| Error::failed(format_args!("signal {id}"), error))
     })?;
-    processes.iter_mut().for_each(|process| process.command = host.masker.command(&process.command));
     Ok(Signalled { signal: signal.name.into(), processes, effect: None })
 }
 

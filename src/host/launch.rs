@@ -31,7 +31,7 @@ use crate::sys::signals::Signal;
 use crate::sys::socket::LocalStream;
 use crate::sys::tty::Output;
 use crate::sys::{process, signals};
-use crate::term::{Masker, Mirror};
+use crate::term::{MaskRules, Mirror};
 use crate::wire::start::{Begun, Open, Origin, Program, Start};
 use crate::{config, link};
 
@@ -109,8 +109,7 @@ pub async fn launch(
     let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), crate::sys::random() as u16);
     let listeners = Listeners::open(&home, &name, &id, &start.origin)?;
     let rules = config::rules(Path::new(&start.home))?;
-    let (policy, masker) =
-        (rules.policy(&name), if start.settings.mask { Masker::new(rules.masks) } else { Masker::least() });
+    let (policy, masks) = (rules.policy(&name), MaskRules::of(start.settings.mask, rules.masks));
     let spawner =
         if let Origin::Spawn { reader, .. } = &start.origin { Some(Who::Agent(reader.clone())) } else { None };
     let request = spawner
@@ -121,7 +120,7 @@ pub async fn launch(
     let twins = match start.origin {
         Origin::Spawn { most, .. } => {
             let folder = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
-            let command = start.program.shown.iter().map(|word| masker.command(word)).collect();
+            let command = masks.words_of_command(&start.program.shown);
             claim.count_as_spawned(&Spawned { command, folder }, most)?
         }
         _ => Vec::new(),
@@ -153,7 +152,7 @@ pub async fn launch(
     start.settings.encoding.take_if(|_| !link.capabilities().streams);
     let audit = log.as_ref().zip(start.settings.log_max).map(|(log, max)| AuditFile::new(&home, &log.path(), max));
     let parts =
-        Parts { name: name.clone(), id, link: link.into(), audit, recorder, token, root, masker, held, is_hooked };
+        Parts { name: name.clone(), id, link: link.into(), audit, recorder, token, root, masks, held, is_hooked };
     let (host, orders) = Host::new(&start, parts)?;
     let offload = |job| drop(tokio::task::spawn_blocking(job));
     let session = open_core(&host, &start.settings, policy, log.as_ref().map(Log::view), offload);
@@ -195,17 +194,18 @@ pub async fn launch(
     let (drawing, drawn_session) = (Arc::clone(&host), Rc::clone(&session));
     let drawn = spawn_local(async move {
         // The first use builds its tables, which is better done while the program starts.
-        drawing.masker.text(" ");
+        drawn_session.masker.text(" ");
         draw(drawing, drawn_session).await;
     });
     let write =
         |log| Ok(spawn_local(log_writer::write(Rc::clone(&session), host.orders.clone(), Worker::start("log")?, log)));
     let logged = log.map(write).transpose()?;
     let record = |(cast_queue, cast)| {
-        let size = start.size;
+        let (size, is_masked) = (start.size, start.settings.mask);
         let write = move |host: &Host| {
             if let Some(recorder) = &host.recorder {
-                recorder::write(recorder, &host.orders, cast_queue, cast, size);
+                let masker = is_masked.then(|| host.masks.masker());
+                recorder::write(recorder, &host.orders, cast_queue, cast, size, masker);
             }
         };
         with_host("recorder", Box::new(write))

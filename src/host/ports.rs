@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use tokio::sync::oneshot;
 
@@ -46,7 +47,7 @@ pub fn open_core(
         size: host.size(),
         token: host.token,
         policy,
-        masker: host.masker.clone(),
+        masker: host.masks.masker(),
         log,
     };
     Rc::new(Session::new(setup, Rc::new(Ports { host: Arc::clone(host), offload })))
@@ -272,8 +273,8 @@ impl PersonPort for Ports {
 }
 
 impl HostPort for Ports {
-    fn audit(&self, entry: Entry) {
-        self.host.audit.record(entry.stamped());
+    fn audit(&self, entry: Entry, age: Duration) {
+        self.host.audit.record(entry.stamped(age));
     }
 
     fn audit_failure(&self) -> Later<'_, Option<String>> {

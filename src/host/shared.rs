@@ -26,7 +26,7 @@ use crate::model::{Encoding, End, Key, LineAct, Mode, Name, Result, Size};
 use crate::session::{Event, Later, Owner};
 use crate::shell::Token;
 use crate::store::AuditFile;
-use crate::term::{Masker, Modes};
+use crate::term::{MaskRules, Modes};
 use crate::tmux::Server;
 use crate::wire::start::{Origin, Start};
 
@@ -42,7 +42,7 @@ pub struct Host {
     pub root: u32,
     pub prefix: Key,
     pub token: Token,
-    pub masker: Masker,
+    pub masks: MaskRules,
     pub encoding: Option<Encoding>,
     /// The tmux pane that `wrap` runs in.
     pub around: Option<(Server, u32)>,
@@ -97,7 +97,7 @@ pub struct Parts {
     pub recorder: Option<Recorder>,
     pub token: Token,
     pub root: u32,
-    pub masker: Masker,
+    pub masks: MaskRules,
     pub held: bool,
     /// Whether its shell starts with the hook.
     pub is_hooked: bool,
@@ -112,7 +112,7 @@ pub fn own_attachment(origin: &Origin) -> Option<Attachment> {
 impl Host {
     /// The host, and the receiving end of its orders to the pump.
     pub fn new(start: &Start, parts: Parts) -> Result<(Arc<Self>, mpsc::Receiver<Order>)> {
-        let Parts { name, id, link, audit, recorder, token, root, masker, held, is_hooked } = parts;
+        let Parts { name, id, link, audit, recorder, token, root, masks, held, is_hooked } = parts;
         let SessionSettings { mode, encoding, prefix, log_wait, .. } = start.settings;
         let capabilities = link.capabilities();
         let (orders, received) = Orders::new(Arc::clone(&link));
@@ -122,7 +122,7 @@ impl Host {
         let host = Self {
             name,
             id,
-            command: start.program.shown.iter().map(|word| masker.command(word)).collect(),
+            command: masks.words_of_command(&start.program.shown),
             started_at: Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
             owner: match start.origin {
                 Origin::Wrap { .. } | Origin::Share { .. } | Origin::Detached => Owner::Person,
@@ -152,8 +152,8 @@ impl Host {
             private,
             switching: Mutex::default(),
             seen_in: Mutex::default(),
-            audit: Audit::new(audit, masker.clone()),
-            masker,
+            audit: Audit::new(audit),
+            masks,
             recorder,
             held: held.into(),
             stopped: Notify::new(),

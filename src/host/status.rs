@@ -12,7 +12,7 @@ pub fn info(host: &Host, session: &Session) -> Info {
     let (gate, state, is_private) =
         (host.keyboard.with_gate(|gate| gate.clone()), reported_state(session), host.private.is_set());
     let title = session.state().emulator.title();
-    let title = host.link.polled().map_or(title, |polled| host.masker.command(&polled.title()));
+    let title = host.link.polled().map_or(title, |polled| session.masker.command(&polled.title()));
     Info {
         name: host.name.clone(),
         id: host.id.clone(),
@@ -57,7 +57,7 @@ pub async fn status(host: &Host, session: &Session) -> Result<Status> {
         status.left_out = status.processes.len().saturating_sub(PROCESSES);
         status.processes.truncate(PROCESSES);
         for command in status.processes.iter_mut().map(|process| &mut process.command) {
-            *command = host.masker.command(command);
+            *command = session.masker.command(command);
             if command.len() > PROCESS_BYTES {
                 command.replace_range(command.floor_char_boundary(PROCESS_BYTES).., "…");
             }

@@ -84,6 +84,9 @@ pub struct Echo {
     pub line: LineNo,
     /// That line up to the cursor: the prompt, as a rule.
     pub before: String,
+    /// Whether it was waited for in vain. The input may then be a password.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_overdue: bool,
 }
 
 /// The outcome of typing.

@@ -7,6 +7,7 @@
 //! `owner` holds the `state`, from which `observe` tells what the terminal is doing. `input` decides on an agent's act,
 //! `turn` types it, and `run` sees a command to its end.
 
+mod audit_queue;
 mod changes;
 mod event;
 mod input;

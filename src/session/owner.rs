@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::sync::{Semaphore, oneshot};
 use tokio::time::Instant;
 
+use super::audit_queue::AuditQueue;
 use super::changes::{Changes, Notifier};
 use super::input::approvals::Approvals;
 use super::input::trigger_list::Triggers;
@@ -15,6 +16,7 @@ use super::state::screen::{Pin, SessionState};
 use super::state::shell::ShellState;
 use crate::config::{Policy, SessionSettings};
 use crate::link::Capabilities;
+use crate::model::limits::APPROVAL_BYTES;
 use crate::model::{Encoding, End, Error, LineNo, Mode, Name, Result, Screen, Size};
 use crate::shell::Token;
 use crate::store::{Entry, LogView, Snapshot};
@@ -63,7 +65,7 @@ pub struct Session {
     pub(super) hooks: bool,
     pub(super) token: Token,
     pub(super) policy: Policy,
-    pub(super) masker: Masker,
+    pub masker: Masker,
     pub(super) encoding: Option<Encoding>,
     pub agent_passwords: bool,
     pub(super) ask_timeout: Duration,
@@ -83,8 +85,7 @@ pub struct Session {
     pub(super) turn: Semaphore,
     pub(super) approvals: Approvals,
     pub triggers: Triggers,
-    /// The readers whose input is under way, each with the ends of their commands that must wait for its audit entry.
-    under_way: RefCell<Vec<(String, Vec<Entry>)>>,
+    pub(super) audit_queue: AuditQueue,
 }
 
 /// The moment `ms` from now, or a year from now if that is sooner.
@@ -124,7 +125,7 @@ impl Session {
             turn: Semaphore::new(1),
             approvals: Approvals::default(),
             triggers: Triggers::default(),
-            under_way: RefCell::default(),
+            audit_queue: AuditQueue::default(),
         }
     }
 
@@ -240,22 +241,22 @@ impl Session {
         }
     }
 
-    /// Adds `entry` to the audit. A command's end waits for the entry of its input, if that is under way.
     pub(super) fn audit(&self, entry: Entry) {
-        let holds = |(reader, _): &&mut (String, _)| entry.event == "exit" && entry.by.as_ref() == Some(reader);
-        match self.under_way.borrow_mut().iter_mut().find(holds) {
-            Some((_, held)) => held.push(entry),
-            None => self.host.audit(entry),
+        self.audit_queue.add(entry);
+        self.write_audit(false);
+    }
+
+    /// Masks the audit's entries that wait for nothing, or at the `end` all, and has them written.
+    pub fn write_audit(&self, end: bool) {
+        while let Some((mut entry, age)) = self.audit_queue.next(end) {
+            for text in [&mut entry.text, &mut entry.note].into_iter().flatten() {
+                *text = self.masker.command(text);
+                if text.len() > APPROVAL_BYTES {
+                    let cut = text.floor_char_boundary(APPROVAL_BYTES);
+                    text.replace_range(cut.., &format!("[… {} bytes left out]", text.len() - cut));
+                }
+            }
+            self.host.audit(entry, age);
         }
-    }
-
-    pub(super) fn begin_input(&self, reader: &str) {
-        self.under_way.borrow_mut().push((reader.into(), Vec::new()));
-    }
-
-    pub(super) fn end_input(&self, reader: &str) {
-        let at = self.under_way.borrow().iter().position(|(held, _)| held == reader);
-        let held = at.map_or(Vec::new(), |at| self.under_way.borrow_mut().remove(at).1);
-        held.into_iter().for_each(|entry| self.audit(entry));
     }
 }

@@ -1,5 +1,7 @@
 //! All that a session asks of its host. No method waits unless it gives a [`Later`].
 
+use std::time::Duration;
+
 use futures_util::future::LocalBoxFuture;
 use tokio::sync::oneshot;
 
@@ -136,8 +138,8 @@ pub trait PersonPort {
 
 /// The host's files, threads and processes.
 pub trait HostPort {
-    /// Adds `entry` to the audit, with the time.
-    fn audit(&self, entry: Entry);
+    /// Adds `entry` to the audit, with the time that was so long ago.
+    fn audit(&self, entry: Entry, age: Duration);
 
     /// Why entries aren't reaching its file.
     fn audit_failure(&self) -> Later<'_, Option<String>>;

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::password_prompts::is_password;
 use super::split::split;
 use super::{Kind, text};
 use crate::model::{Caret, Discipline, Foreground, Waiting, timers};
@@ -139,7 +140,7 @@ impl Evidence {
             Some(class) if reading || self.pastes || local_shell.is_some() => class.shown(),
             Some(class) => class.read(),
             None if hidden && (reading || !self.caret.is_blank()) => Class::Password.shown(),
-            None if !self.line_mode() && text::is_password(line) => Class::Password.read(),
+            None if !self.line_mode() && is_password(line) => Class::Password.read(),
             None if !self.line_mode() && text::is_pager(line) => Class::Pager.read(),
             None if self.caret.in_place && !self.line_mode() => {
                 Class::FullScreen.read().map(|seen| Classification { by_text: false, ..seen })

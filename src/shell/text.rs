@@ -75,11 +75,6 @@ looks! {
 }
 
 looks! {
-    is_password:
-    r"(?i)(pass ?(word|phrase|code)|will be hidden|\bpin\b|verification code|one-time|\botp\b|passwort|mot de passe).{0,120}[:?] ?$"
-}
-
-looks! {
     /// Unmistakably a question.
     is_question:
     r"(?i)\? ?$"
@@ -211,11 +206,6 @@ mod tests {
 
     #[test]
     fn questions_are_told_from_output() {
-        check(
-            is_password,
-            &["[sudo] password for me: ", "Enter passphrase for key 'k':", "Enter PEM pass phrase:"],
-            &["bad password", "Spin: "],
-        );
         let questions =
             ["Go on? ", "Proceed [Y/n] ", "Reload? [confirm]", "Sure (yes/no/[fingerprint])? ", "Press ENTER"];
         check(is_question, &questions, &["Building: ", "what? no", "[####  ]"]);

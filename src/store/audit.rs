@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -33,7 +34,7 @@ pub struct Entry {
     /// `run`, `send`, `keys`, `signal`, `resize`, `close` or `spawn`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
-    /// Masked, and left out at a password prompt.
+    /// Masked. It is left out at a password prompt, and `…` stands for what wasn't echoed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub text: Option<String>,
     /// `allowed`, `asked`, `approved`, `edited`, or the code of the refusal.
@@ -55,14 +56,13 @@ impl Entry {
 
     /// An entry for `event`, which happens now.
     pub fn now(event: &str) -> Self {
-        let time = jiff::Timestamp::now().strftime("%Y-%m-%dT%H:%M:%S%.3fZ").to_string();
-        Self { format: FORMAT, time, event: event.into(), ..Self::default() }
+        Self { event: event.into(), ..Self::default() }.stamped(Duration::ZERO)
     }
 
-    /// The same entry, as of now.
-    pub fn stamped(self) -> Self {
-        let Self { format, time, .. } = Self::now("");
-        Self { format, time, ..self }
+    /// The same entry, as of `age` ago.
+    pub fn stamped(self, age: Duration) -> Self {
+        let time = (jiff::Timestamp::now() - age).strftime("%Y-%m-%dT%H:%M:%S%.3fZ").to_string();
+        Self { format: FORMAT, time, ..self }
     }
 
     /// An entry that says which others are missing.

@@ -4,6 +4,8 @@
 //! was typed. White space is ignored throughout. Where a line could be either, it counts as echo: a
 //! wait that runs on is better than one that claims a match.
 
+use std::cell::Cell;
+
 use super::transcript::Live;
 use crate::model::{Discipline, Echo, LineNo, Screen};
 
@@ -18,6 +20,9 @@ const MAX_WAIT: u64 = 1000;
 
 /// Typed-ahead lines are echoed again when a shell gets to them; so many are recognised then.
 const REPEATS: usize = 64;
+
+/// One line's echo is looked for so far beyond that of the line before.
+const NEAR_BYTES: usize = 8 << 10;
 
 const PROMPT_ENDS: &[char] = &['$', '#', '%', '>', '❯', '➜', '»', 'λ', '✗'];
 
@@ -52,7 +57,29 @@ pub fn expect_echo(
         full_screen: full_screen.is_some(),
         line,
         before: before[before.ceil_char_boundary(before.len().saturating_sub(KEPT_BYTES))..].into(),
+        is_overdue: false,
     })
+}
+
+/// Gives a test of whether a typed line is among `lines`. It was typed in the one at `first`, after the text `before`.
+/// A short one counts only where an echo would stand, since output may have it by chance.
+pub fn is_echoed(lines: &[&str], first: usize, before: &str) -> impl Fn(&str) -> bool + use<> {
+    let lines: Vec<String> = lines.iter().map(|line| squeeze(line)).collect();
+    let own = lines.get(first).and_then(|line| line.strip_prefix(&squeeze(before))).unwrap_or_default().to_owned();
+    let ends: Vec<usize> =
+        lines.iter().scan(0, |end, line| Some(std::mem::replace(end, *end + line.len()) + line.len())).collect();
+    let (all, from) = (lines.concat(), Cell::new(0));
+    move |typed| {
+        let typed = squeeze(typed);
+        let fits = |&at: &usize| {
+            typed.len() >= 2 * TELLING || (typed.len() > 1 && ends.binary_search(&(at + typed.len())).is_ok())
+        };
+        // Lines are echoed in their order, so that a long input isn't searched for from the start each time.
+        let after = &all.as_bytes()[from.get()..];
+        let near = &after[..after.len().min(typed.len() + NEAR_BYTES)];
+        let found = memchr::memmem::find_iter(near, &typed).map(|at| from.get() + at).find(fits);
+        found.inspect(|&at| from.set(at)).is_some() || own.starts_with(&typed)
+    }
 }
 
 fn shown(c: char) -> bool {

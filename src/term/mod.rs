@@ -1,8 +1,8 @@
 //! Everything that understands a terminal's bytes. It is pure: no OS, runtime or clock.
 //!
 //! Output: `scan` cuts the stream into tokens, `modes` follows what the program switches on, and
-//! `emulator` draws it and yields the transcript, from which `mask` takes the secrets. `mirror` makes such a
-//! stream from copies of a window's text.
+//! `emulator` draws it and yields the transcript, from which `mask` takes the secrets. `recording` takes them from
+//! the stream itself. `mirror` makes such a stream from copies of a window's text.
 //! Input: `encode` turns keys and text into bytes, `decode` the person's bytes into keys, and
 //! `strokes` says what those do to a line.
 //! Reading: `seen` compares lines with what a reader has had, `echo` tells an input's echo from
@@ -15,6 +15,7 @@ mod encode;
 mod mask;
 mod mirror;
 mod modes;
+mod recording;
 mod scan;
 mod seen;
 mod strokes;
@@ -24,12 +25,13 @@ mod transcript;
 mod watch;
 
 pub use decode::{Action, Decoder, Unit};
-pub use echo::expect_echo;
+pub use echo::{expect_echo, is_echoed};
 pub use emulator::{Bookmark, Emulator, Overlay, SLICE_BYTES};
 pub use encode::{PASTE_END, PASTE_START, encode};
-pub use mask::{Masker, mask_in};
+pub use mask::{AROUND_BYTES, Context, MaskRules, Masker, mask_in};
 pub use mirror::{Looks, Mirror, Update};
 pub use modes::Modes;
+pub use recording::RecordingMasker;
 pub use scan::{CANCEL, Scanner, Token};
 pub use seen::{Change, change};
 pub use strokes::{add_stroke, join_strokes, strokes};

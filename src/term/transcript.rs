@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::mask::{KeyBlock, Masker};
+use super::mask::{AROUND_BYTES, Context, Masker};
 use super::seen;
 use crate::model::limits::LINE_BYTES;
 use crate::model::{LineNo, Position};
@@ -69,7 +69,7 @@ impl Live {
 }
 
 /// Joins rows into lines.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Transcript {
     /// Lines committed since the last [`Self::take`].
     fresh: Chunk,
@@ -78,7 +78,7 @@ pub struct Transcript {
     pub masker: Masker,
     /// How many bytes of `fresh` are masked, which is done in bulk, and what those have begun.
     masked: usize,
-    block: KeyBlock,
+    context: Context,
     full: bool,
 }
 
@@ -100,13 +100,16 @@ impl Transcript {
             return push_line(&mut self.fresh, row);
         }
         self.open.push_str(row);
-        while self.open.len() > LINE_BYTES {
-            let cut = self.open.floor_char_boundary(LINE_BYTES);
-            push_line(&mut self.fresh, &self.open[..cut]);
-            self.open.drain(..cut);
-        }
+        self.cut_open(false);
         if !wrapped {
             self.close();
+        }
+    }
+
+    fn cut_open(&mut self, is_whole: bool) {
+        while let Some(cut) = next_cut(&self.open, is_whole, &self.masker) {
+            push_line(&mut self.fresh, &self.open[..cut]);
+            self.open.drain(..cut);
         }
     }
 
@@ -120,6 +123,7 @@ impl Transcript {
 
     /// Ends the line that is open, if one is.
     pub fn close(&mut self) {
+        self.cut_open(true);
         if !self.open.is_empty() {
             push_line(&mut self.fresh, &self.open);
             self.open.clear();
@@ -129,15 +133,21 @@ impl Transcript {
 
     /// Masks the lines that were committed since the last call. What follows needs that done.
     pub fn settle(&mut self) {
-        if let Cow::Owned(masked) = self.masker.lines(&self.fresh.text[self.masked..], &mut self.block) {
+        if let Cow::Owned(masked) = self.masker.lines(&self.fresh.text[self.masked..], &mut self.context) {
             self.fresh.text.replace_range(self.masked.., &masked);
         }
         self.masked = self.fresh.text.len();
     }
 
-    /// Whether a private key goes on below the committed lines.
-    pub fn block(&self) -> KeyBlock {
-        self.block
+    /// What the committed lines mean for the masking of those below.
+    pub fn context(&self) -> Context {
+        self.context.clone()
+    }
+
+    /// Tells of the terminal's width, for the lines from now on.
+    pub fn set_width(&mut self, width: u16) {
+        self.settle();
+        self.context.width = width.into();
     }
 
     /// Hands over the lines committed since the last call.
@@ -170,9 +180,14 @@ impl Transcript {
             live: Live { first, offset: self.offset(), cursor_line: first, ..Live::default() },
             open: self.open.clone(),
             masker: &self.masker,
-            block: self.block,
+            context: self.context(),
         }
     }
+}
+
+/// Where a `line` that is too long is cut. Until it `is_whole`, enough of it must be there to see a secret at that place.
+fn next_cut(line: &str, is_whole: bool, masker: &Masker) -> Option<usize> {
+    (line.len() > LINE_BYTES + if is_whole { 0 } else { AROUND_BYTES }).then(|| masker.cut(line, LINE_BYTES))
 }
 
 fn push_line(chunk: &mut Chunk, line: &str) {
@@ -186,7 +201,7 @@ pub struct LiveRows<'a> {
     live: Live,
     open: String,
     masker: &'a Masker,
-    block: KeyBlock,
+    context: Context,
 }
 
 impl LiveRows<'_> {
@@ -196,8 +211,7 @@ impl LiveRows<'_> {
             (self.live.cursor_line, self.live.cursor_byte) = (self.live.end(), self.open.len() + byte);
         }
         self.open.push_str(row);
-        while self.open.len() > LINE_BYTES {
-            let cut = self.open.floor_char_boundary(LINE_BYTES);
+        while let Some(cut) = next_cut(&self.open, true, self.masker) {
             if self.live.cursor_line == self.live.end() && self.live.cursor_byte > cut {
                 self.live.cursor_line += 1;
                 self.live.cursor_byte -= cut;
@@ -221,7 +235,7 @@ impl LiveRows<'_> {
         let cursor = live.cursor_line.since(live.first) as usize;
         for (at, line) in live.lines.iter_mut().enumerate() {
             line.truncate(line.trim_end_matches(' ').len());
-            self.masker.line(line, at == cursor, &mut self.block, (at == cursor).then_some(&mut live.cursor_byte));
+            self.masker.line(line, at == cursor, &mut self.context, (at == cursor).then_some(&mut live.cursor_byte));
         }
         while live.lines.len() > cursor && live.lines.last().is_some_and(String::is_empty) {
             live.lines.pop();

@@ -13,6 +13,11 @@ use crate::store::{Home, ReaderFile};
 /// How many of a reader's latest inputs may still have an echo to come.
 const ECHOES: usize = 4;
 
+/// What may be a password goes into no file.
+fn without_overdue<S: serde::Serializer>(echoes: &[Echo], serializer: S) -> std::result::Result<S::Ok, S::Error> {
+    serializer.collect_seq(echoes.iter().filter(|echo| !echo.is_overdue))
+}
+
 /// How many separate stretches of its runs' output a reader keeps from being read again.
 const STRETCHES: usize = 16;
 
@@ -45,6 +50,7 @@ pub struct Memory {
     pub latest: Option<Scope>,
     /// Whether it has looked at the screen since that input.
     pub screen_seen: bool,
+    #[serde(serialize_with = "without_overdue")]
     pub echoes: Vec<Echo>,
     #[serde(flatten)]
     pub belief: Belief,

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::harness::{BASH, World};
+use crate::harness::{BASH, Tmux, World, holds, until};
 
 const TAIL: &str = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8";
 
@@ -83,4 +83,56 @@ fn no_mask_leaves_them() {
     let world = World::new();
     let (_terminal, mut agent) = world.shell(&[&["--no-mask"], BASH].concat());
     assert_eq!(agent.output("echo PASSWORD=hunter2", "exit 0"), "PASSWORD=hunter2");
+}
+
+#[test]
+fn a_secret_that_was_seen_is_masked_in_a_sentence_a_pager_a_pane_and_the_audit() {
+    let world = World::new();
+    let (_tmux, secret) = (Tmux::at(&world, "inner"), &TAIL[..24]);
+    world.write("settings", format!("    db_password = \"{secret}\"\n"));
+    world.write(
+        "prose",
+        format!(
+            "{}it was {secret} then\n{}ghp_{}\n{}",
+            " ".repeat(60),
+            " ".repeat(70),
+            TAIL.to_uppercase(),
+            "\n".repeat(40)
+        ),
+    );
+    let (_terminal, mut agent) = world.shell(BASH);
+    let mut seen = agent.output("cat settings", "exit 0");
+    assert_eq!(agent.output(&format!("echo x{secret}x"), "exit 0"), "x[masked: password]x");
+    seen += &agent.run("more prose").whole;
+    agent.call("send_key", json!({"key": "q"}));
+    agent.go_on().expect("exit 0");
+
+    let show = r"tmux -S inner -f /dev/null new 'head -2 prose; read x' \; split -h 'echo ready; read x'";
+    agent.run(show).needs("full-screen");
+    let screen = agent.call("screen", json!({"wait_for": "ready"})).expect("matched").whole;
+    assert!(screen.contains("[masked: password]") && screen.contains("[masked: token]"), "{screen}");
+    until("the audit", || holds(world.stored().contains("tmux -S inner"), ()));
+    let seen = (seen + &screen + &world.stored()).to_lowercase();
+    assert!((6..TAIL.len() - 4).all(|at| !seen.contains(&TAIL[at..at + 4].to_lowercase())), "{seen}");
+}
+
+#[test]
+fn the_mask_command_filters_with_the_persons_settings() {
+    let world = World::new();
+    world.configure("[mask]\npatterns = ['badge (\\d+)']\n");
+    let long = ",".repeat((1 << 20) - 12);
+    world.write(
+        "text",
+        format!("badge 4711\r\nPASSWORD=Summer2019!\r\né Summer2019!\n{long}token=\"{TAIL}\"{long}\nend"),
+    );
+    let masked = |flags: &str| {
+        let output = world.command(&["sh", "-c", &format!("pairtty mask {flags} <text")]).output().unwrap();
+        (String::from_utf8(output.stdout).unwrap().replace(&long, "…"), String::from_utf8(output.stderr).unwrap())
+    };
+    let expected = "badge [masked: custom]\r\nPASSWORD=[masked: password]\r\né [masked: password]\n…token=\"[masked: token]\"…\nend";
+    assert_eq!(masked("").0, expected);
+    assert!(masked("--no-mask").0.starts_with("badge 4711\r\nPASSWORD=Summer2019!"));
+    world.configure("[mask]\npatterns = ['(']\n");
+    let (printed, error) = masked("");
+    assert!(printed.is_empty() && error.contains("not a valid regular expression"), "{error}");
 }

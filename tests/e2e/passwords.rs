@@ -65,3 +65,48 @@ fn a_prompt_that_was_printed_in_private_is_still_the_persons() {
     until("the mode", || holds(agent.sessions()[0]["mode"] == "allow", ()));
     agent.call("send", json!({"text": "ls"})).error("password_prompt");
 }
+
+#[test]
+fn beyond_ssh_a_prompt_in_another_language_or_for_a_second_factor_is_the_persons() {
+    let world = World::new();
+    let _sshd = Sshd::start(&world);
+    let (terminal, mut agent) = world.shell(SSH);
+    for prompt in
+        ["[sudo] me 的密码：", "[sudo] пароль для me: ", "Enter MFA code: ", "Master password: [input is hidden] "]
+    {
+        world.write("prompt", prompt);
+        agent.run("read -s -p \"$(cat ~/prompt)\" x; echo").needs("password");
+        agent.call("send", json!({"text": "guess"})).error("password_prompt");
+        terminal.press("\r");
+        agent.go_on().expect("exit 0");
+    }
+}
+
+#[test]
+fn input_that_is_not_echoed_is_stored_nowhere_whatever_the_prompt() {
+    let world = World::new();
+    let _sshd = Sshd::start(&world);
+    world.configure("[policy]\ndeny = ['refused']\n");
+    let (mut terminal, mut agent) = world.shell(&[&["--record"], SSH].concat());
+    world.write(
+        "ask",
+        "read -p 'Name: ' a; read -s -p 'Magic word: ' b; echo; read -s -p 'And: ' c; echo got ${#b} ${#c}",
+    );
+    agent.run("bash ~/ask").expect("needs_input");
+    agent.send_until("echoed", "Magic");
+    agent.call("send", json!({"text": "refused1"})).error("policy");
+    agent.call("send", json!({"text": "armed2", "after": "never"}));
+    assert_eq!(world.cli(&["send", "s", "swordfish", "--wait-for", "And"]).0, 0);
+    agent.call("read", json!({}));
+    agent.call("send_key", json!({"key": "Q Z J enter", "wait_for": "got 9 3"})).expect("matched");
+    terminal.press("exit\r");
+    terminal.exit_code();
+    let audit = until("the end's entry", || {
+        let audit = world.cli(&["log", "--audit", "s"]).1;
+        holds(audit.contains("ended"), &audit).map(|()| audit)
+    });
+    let texts =
+        ["bash ~/ask", "send echoed<Enter>", "send …<Enter>", "keys … enter", "ended"].map(|text| audit.find(text));
+    assert!(texts[0].is_some() && texts.is_sorted(), "{audit}");
+    assert!(!["refused1", "armed2", "swordfish", "Q Z"].iter().any(|text| world.stored().contains(text)), "{audit}");
+}

@@ -27,8 +27,8 @@ fn played(world: &World) -> String {
 fn it_has_output_resizes_and_markers_and_no_keys_marks_or_private_text() {
     let world = World::new();
     let (mut terminal, mut agent) = world.shell(&[&["--record"], BASH].concat());
-    let secret = "ghp_0123456789abcdefghijklmnopqrstuvwxyz";
-    world.write("key", secret);
+    let secret = "ghp_".to_owned() + "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8";
+    world.write("key", &secret);
     assert_eq!(agent.output("cat key; echo", "exit 0").trim(), "[masked: token]");
     terminal.resize(100, 30);
     until("the size", || holds(agent.run("stty size").text().contains("30 100"), ()));
@@ -57,12 +57,57 @@ fn it_has_output_resizes_and_markers_and_no_keys_marks_or_private_text() {
     assert!(markers[0].ends_with(": cat key; echo") && markers.contains(&"private"), "{markers:?}");
     assert!(markers.last().unwrap().ends_with(": echo sent$((1+1))<Enter>"), "{markers:?}");
     let shown = played(&world);
-    assert!([secret, "sent2", "last3"].iter().all(|part| shown.contains(part)), "{shown:?}");
+    assert!([&"*".repeat(secret.len()), "sent2", "last3"].iter().all(|part| shown.contains(part)), "{shown:?}");
     assert!(
-        !["hunter2", "hidden", "\x1b]7770"].iter().any(|part| shown.contains(part) || file.contains(part)),
+        ![&secret[4..], "hunter2", "hidden", "\x1b]7770"]
+            .iter()
+            .any(|part| shown.contains(part) || file.contains(part)),
         "{shown:?}"
     );
-    assert!(!agent.call("read", json!({"from_line": 1})).text().contains(secret));
+    assert!(!agent.call("read", json!({"from_line": 1})).text().contains(&secret));
+}
+
+#[test]
+fn a_secret_that_is_typed_or_edited_is_stars_at_the_times_of_its_keys() {
+    let world = World::new();
+    world.write(".zshrc", "PS1='$ '; . /usr/share/zsh-syntax-highlighting/zsh-syntax-highlighting.zsh");
+    world.write("settings", "user: app\npassword: \n");
+    let (mut terminal, mut agent) = world.shell(&["--record", "zsh"]);
+    let mut type_slowly = |keys: &str| {
+        for key in keys.chars() {
+            let shown = terminal.bytes().len();
+            terminal.press(key.to_string());
+            until("its echo", || holds(terminal.bytes().len() > shown, ()));
+            agent.call("screen", json!({"idle_ms": 20}));
+        }
+    };
+    type_slowly("API_TOKEN='k9Lm2xQ7zAb4' true\r");
+    terminal.press("vim -u NONE -n -i NONE +'set ruler' +2 settings\r");
+    terminal.shows("user: app");
+    type_slowly("AYw5pJ3hV8cRd\r");
+    terminal.press("\x1b:q!\r");
+    agent.sees("prompt");
+    agent.output("echo DB_PASSWORD=Zq38xT61 >/dev/null", "exit 0");
+    terminal.press("exit\r");
+    terminal.exit_code();
+
+    let file = std::fs::read_to_string(path(&world)).unwrap();
+    let events: Vec<(f64, String, String)> =
+        file.lines().skip(1).map(|line| serde_json::from_str(line).unwrap()).collect();
+    let escapes = regex::Regex::new(r"\x1b\[[0-9;?>=]*.|\x08").unwrap();
+    let text: String = events.iter().map(|(.., text)| escapes.replace_all(text, "")).collect();
+    assert!(!text.contains(['Q', 'Y', 'J', 'V', 'Z']), "{text}");
+    let mut starred: Vec<f64> = events.iter().filter(|(.., text)| text.contains('*')).map(|&(time, ..)| time).collect();
+    starred.dedup();
+    assert!(starred.len() >= 24 && starred.is_sorted(), "{file}");
+    assert!(played(&world).contains("password:"));
+}
+
+#[test]
+fn no_mask_leaves_it_as_it_was() {
+    let world = World::new();
+    world.wrap(&["--record", "--no-mask", "echo", "PASSWORD=hunter2"]).exit_code();
+    assert!(played(&world).contains("PASSWORD=hunter2"));
 }
 
 #[test]

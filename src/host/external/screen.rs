@@ -45,7 +45,7 @@ pub async fn screen(host: &Arc<Host>, session: &Session) -> Option<Screen> {
     if host.encoding.is_some() || session.state().emulator.has_shown_key() {
         return None;
     }
-    let mut emulator = Emulator::new(size).masking(host.masker.clone());
+    let mut emulator = Emulator::new(size).masking(session.masker.clone());
     catch_unwind(AssertUnwindSafe(|| {
         emulator.draw(&paint, |_, _| {});
         emulator.screen()

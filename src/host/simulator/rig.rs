@@ -19,7 +19,7 @@ use crate::host::shared::{Host, Parts};
 use crate::model::{Name, Result, Size};
 use crate::session::Session;
 use crate::shell::Token;
-use crate::term::{Masker, strokes};
+use crate::term::{MaskRules, strokes};
 use crate::wire::REVISION;
 use crate::wire::rpc::Request;
 use crate::wire::start::{Origin, Program, Start};
@@ -58,7 +58,7 @@ impl Rig {
             recorder: None,
             token: TOKEN,
             root: SHELL_PID,
-            masker: Masker::new(Vec::new()),
+            masks: MaskRules::new(Vec::new()),
             held: false,
             is_hooked,
         };

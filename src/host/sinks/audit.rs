@@ -8,9 +8,7 @@ use parking_lot::{Condvar, Mutex};
 use tokio::sync::watch;
 
 use crate::host::worker::thread;
-use crate::model::limits::APPROVAL_BYTES;
 use crate::store::{AuditFile, Entry};
-use crate::term::Masker;
 
 /// Entries that may wait for the disk. Those beyond are counted as lost.
 const QUEUED: usize = 256;
@@ -30,7 +28,6 @@ pub struct Audit {
 struct Writer {
     queue: Mutex<Queue>,
     queued: Condvar,
-    masker: Masker,
     progress: watch::Sender<Progress>,
 }
 
@@ -62,9 +59,9 @@ impl Queue {
 }
 
 impl Audit {
-    pub fn new(file: Option<AuditFile>, masker: Masker) -> Self {
+    pub fn new(file: Option<AuditFile>) -> Self {
         let (queue, queued, progress) = Default::default();
-        let shared = file.is_some().then(|| Arc::new(Writer { queue, queued, masker, progress }));
+        let shared = file.is_some().then(|| Arc::new(Writer { queue, queued, progress }));
         Self { file: Mutex::new(file), shared }
     }
 
@@ -110,17 +107,6 @@ impl Writer {
         let _ = self.progress.subscribe().wait_for(|progress| progress.tried >= count).await;
     }
 
-    fn masked(&self, mut entry: Entry) -> Entry {
-        for text in [&mut entry.text, &mut entry.note].into_iter().flatten() {
-            *text = self.masker.command(text);
-            if text.len() > APPROVAL_BYTES {
-                let cut = text.floor_char_boundary(APPROVAL_BYTES);
-                text.replace_range(cut.., &format!("[… {} bytes left out]", text.len() - cut));
-            }
-        }
-        entry
-    }
-
     /// A thread's whole job.
     fn write(&self, mut file: AuditFile) {
         loop {
@@ -128,7 +114,7 @@ impl Writer {
                 let queue = self.queue.lock();
                 (queue.entries.front().cloned(), queue.count)
             };
-            let failure = match first.map(|entry| file.append(&self.masked(entry))) {
+            let failure = match first.map(|entry| file.append(&entry)) {
                 Some(Ok(())) => {
                     let mut queue = self.queue.lock();
                     queue.entries.pop_front();

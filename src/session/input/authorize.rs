@@ -4,6 +4,7 @@
 use std::cell::RefCell;
 
 use super::act::Act;
+use super::audit::Storing;
 use super::password;
 use super::request::{Context, Question, Stop};
 use crate::gate::{AgentLine, Finding, Listener, Request};
@@ -13,7 +14,7 @@ use crate::session::observe::place;
 use crate::session::observe::place::Sent;
 use crate::session::observe::situation::{PromptLine, Situation};
 use crate::session::owner::Session;
-use crate::shell::{Class, text};
+use crate::shell::{Class, is_password, text};
 use crate::term::{encode, mask_in, strokes};
 
 /// How much of the text so far is kept, to find a mask that is typed in pieces.
@@ -36,6 +37,8 @@ impl Context {
 pub struct Findings {
     /// Whether it would be typed at a password prompt.
     pub secret: bool,
+    /// What the audit may have of it, once it is being typed.
+    pub storing: Option<Storing>,
     /// The line once it is typed.
     agent_line: AgentLine,
 }
@@ -96,14 +99,14 @@ impl<'a> Authorization<'a> {
     pub fn check(&self, situation: &Situation) -> Result<Mode, Stop> {
         let (session, mode) = (self.session, self.session.keyboard.gate().admit()?);
         let mut findings = self.findings.borrow_mut();
-        *findings = Findings::default();
+        *findings = Findings { storing: findings.storing.take(), ..Findings::default() };
         if self.is_own_to_stop(situation) {
             return Ok(Mode::Ask);
         }
         if let Act::Input(_) = self.act {
             findings.secret = !self.act.is_ctrl_c() && password::check(session, self.who, situation)?;
         } else if let Act::Arm(arm) = self.act {
-            findings.secret = text::is_password(&format!("{}:", arm.after));
+            findings.secret = is_password(&format!("{}:", arm.after));
         }
         self.check_place(situation)?;
         let (mut agent_line, tail) = {
@@ -245,11 +248,17 @@ impl<'a> Authorization<'a> {
         !text.trim_end_matches(['\r', '\n']).contains(|c: char| c.is_control() && !(pastes && matches!(c, '\n' | '\t')))
     }
 
-    /// Marks the place in the recording, just before the act is typed.
-    pub fn typing(&self) {
-        let text =
-            || if self.findings.borrow().secret { "(at a password prompt)".into() } else { self.act.describe().2 };
-        self.session.host.mark_recording(&|| visible(&format!("{}: {}", self.who.label(), text())));
+    /// Notes that the act is about to be typed, and marks that place in the recording.
+    pub fn typing(&self, situation: &Situation) {
+        let (session, mut findings) = (self.session, self.findings.borrow_mut());
+        let storing = Storing::typed(session, self.act, situation, findings.secret);
+        let text = || match storing {
+            Storing::All => session.masker.command(&self.act.describe().2),
+            Storing::Secret => "(at a password prompt)".into(),
+            Storing::Unseen | Storing::Echoed(..) => "(types)".into(),
+        };
+        session.host.mark_recording(&|| visible(&format!("{}: {}", self.who.label(), text())));
+        findings.storing = Some(storing);
     }
 
     /// Notes that the act has been typed, `whole` or not.

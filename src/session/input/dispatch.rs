@@ -9,9 +9,10 @@ use tokio::time::{Instant, timeout, timeout_at};
 
 use super::act::Act;
 use super::approvals::PendingRequest;
-use super::authorize::Authorization;
+use super::audit::{Storing, record};
+use super::authorize::{Authorization, Findings};
 use super::request::{Context, Stop};
-use super::{authorize, password, triggers, typing};
+use super::{authorize, triggers, typing};
 use crate::config::Policy;
 use crate::gate::{Answer, Finding, Request};
 use crate::model::{Code, Done, Error, Input, Mode, Result, Started, Ties, Typed, Whereabouts, Who, timers};
@@ -20,7 +21,6 @@ use crate::session::observe::place::whereabouts_now;
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
 use crate::session::run::start::start;
-use crate::store::Entry;
 
 /// An act that the person is asked about.
 struct Asked {
@@ -32,50 +32,39 @@ struct Asked {
     secret: bool,
 }
 
-/// Adds what was decided about `act` to the audit. A `secret` one's text is left out.
-fn audit(session: &Session, who: &Who, act: &Act, secret: bool, decision: &str, note: Option<&str>) {
-    let (kind, _, text) = act.describe();
-    // The terminal's own lines follow the first.
-    let note = note.map(|note| note.lines().next().unwrap_or_default()).or(secret.then_some("at a password prompt"));
-    session.audit(Entry {
-        by: if let Who::Agent(reader) = who { Some(reader.clone()) } else { None },
-        kind: Some(kind.into()),
-        text: Some(text).filter(|_| !secret),
-        decision: Some(decision.into()),
-        note: note.map(String::from),
-        event: "input".into(),
-        ..Entry::default()
-    });
+/// Adds an act that hasn't been typed to the audit. A `secret` one was for a password prompt.
+fn audit(session: &Rc<Session>, who: &Who, act: &Act, secret: bool, decision: &str, note: Option<&str>) {
+    record(session, who, act, Storing::untyped(session, act, secret), decision, note);
 }
 
 /// Writes the audit's entry when an attempt ends, even if that is because it was cancelled.
 struct Attempt<'a> {
+    session: &'a Rc<Session>,
     authorization: Authorization<'a>,
     decision: Option<(String, Option<String>)>,
 }
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        let Authorization { session, who, act, findings, .. } = &self.authorization;
+        let (session, Authorization { who, act, findings, .. }) = (self.session, &self.authorization);
         let cancelled = || ("cancelled".into(), Some("the call was cancelled; some of it may have been typed".into()));
         let (decision, note) = self.decision.take().unwrap_or_else(cancelled);
-        let went_ahead = ["allowed", "approved", "edited"].contains(&decision.as_str());
-        // A refusal for any other cause may have come at a password prompt too.
-        let is_typing = matches!(act, Act::Input(_) | Act::Run(_)) && !act.is_ctrl_c();
-        let at_password = || !went_ahead && is_typing && password::classify(session, &Situation::of(session)).is_some();
-        audit(session, who, act, findings.borrow_mut().secret || at_password(), &decision, note.as_deref());
+        let Findings { secret, storing, .. } = findings.take();
+        let storing = storing.unwrap_or_else(|| Storing::untyped(session, act, secret));
+        record(session, who, act, storing, &decision, note.as_deref());
         if let Who::Agent(reader) = who {
-            session.end_input(reader);
+            session.audit_queue.end_input(reader);
+            session.write_audit(false);
         }
     }
 }
 
 impl Attempt<'_> {
     /// `decision` is what the audit calls it if it goes ahead.
-    async fn make(&mut self, session: &Rc<Session>, deadline: Instant, decision: &str) -> Result<Done, Stop> {
-        let authorization = &self.authorization;
+    async fn make(&mut self, deadline: Instant, decision: &str) -> Result<Done, Stop> {
+        let (session, authorization) = (self.session, &self.authorization);
         if let Who::Agent(reader) = authorization.who {
-            session.begin_input(reader);
+            session.audit_queue.begin_input(reader);
         }
         let done = match authorization.act {
             Act::Input(input) if authorization.edits => typing::offer(authorization, input, deadline).await,
@@ -126,7 +115,10 @@ async fn perform(authorization: &Authorization<'_>, act: &Act) -> Result<Done, S
     if let Act::Destroy = act {
         external::catch_up(session).await?;
     }
-    let done = session.host.perform(act, &|| authorization.check(&Situation::of(session))).await?;
+    let mut done = session.host.perform(act, &|| authorization.check(&Situation::of(session))).await?;
+    if let Done::Signal(signalled) = &mut done {
+        signalled.processes.iter_mut().for_each(|process| process.command = session.masker.command(&process.command));
+    }
     if let Act::Clear = act {
         // Only what is left can show where later text goes on. The next call looks if this can't.
         let _ = external::look(session).await;
@@ -151,9 +143,12 @@ pub async fn submit(session: &Rc<Session>, who: Who, act: Act, mut ties: Ties, d
     if ties.seen.is_none() && matches!(act, Act::Input(_) | Act::Run(_)) {
         ties.seen = Some(whereabouts_now(session));
     }
-    let mut attempt =
-        Attempt { authorization: Authorization::new(session, &who, &act, ties.clone(), None, false), decision: None };
-    let done = attempt.make(session, deadline, "allowed").await;
+    let mut attempt = Attempt {
+        session,
+        authorization: Authorization::new(session, &who, &act, ties.clone(), None, false),
+        decision: None,
+    };
+    let done = attempt.make(deadline, "allowed").await;
     let secret = attempt.authorization.findings.borrow().secret;
     drop(attempt);
     let Err(Stop::Ask(question)) = done else { return done.map_err(Stop::into_error) };
@@ -165,11 +160,14 @@ pub async fn submit(session: &Rc<Session>, who: Who, act: Act, mut ties: Ties, d
 async fn fire(session: Rc<Session>, who: Who, input: Input, armed_at: Whereabouts, approved: bool) -> Result<()> {
     let (session, who) = (&session, &who);
     let act = Act::Input(input);
-    let mut attempt =
-        Attempt { authorization: Authorization::new(session, who, &act, Ties::default(), None, false), decision: None };
+    let mut attempt = Attempt {
+        session,
+        authorization: Authorization::new(session, who, &act, Ties::default(), None, false),
+        decision: None,
+    };
     attempt.authorization.armed_at = Some(armed_at);
     attempt.authorization.approved_ahead = approved;
-    match attempt.make(session, Instant::now() + timers::READY, if approved { "approved" } else { "allowed" }).await {
+    match attempt.make(Instant::now() + timers::READY, if approved { "approved" } else { "allowed" }).await {
         Err(stop) => {
             let error = stop.into_error();
             attempt.decision = Some((error.code.to_string(), Some(error.message.clone())));
@@ -252,12 +250,13 @@ async fn await_approval(
     }
     let edits = answer == Answer::Edit;
     let mut attempt = Attempt {
+        session,
         authorization: Authorization::new(session, who, act, ties.clone(), context.clone(), edits),
         decision: None,
     };
     let done = match external::look(session).await {
         Ok(()) => attempt
-            .make(session, Instant::now() + timers::UNATTENDED, if edits { "edited" } else { "approved" })
+            .make(Instant::now() + timers::UNATTENDED, if edits { "edited" } else { "approved" })
             .await
             .map_err(Stop::into_error),
         Err(error) => {

@@ -1,9 +1,10 @@
 //! An agent's `act`, from its call to its keys. `dispatch` carries it out once `authorize` allows it, or once the person has
 //! answered its `request`, which `approvals` keeps track of. `typing` types text and keys, and `triggers` does so when
-//! later output matches. `password` leaves those to the person.
+//! later output matches. `password` leaves those to the person, and `audit` makes its entry.
 
 pub mod act;
 pub mod approvals;
+pub mod audit;
 pub mod authorize;
 pub mod dispatch;
 pub mod password;

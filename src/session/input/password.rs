@@ -8,21 +8,21 @@ use crate::session::observe::input_wanted::InputWatcher;
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
 use crate::session::state::shell::Called;
-use crate::shell::{Class, Classification, text};
+use crate::shell::{Class, Classification, is_password};
 
 /// The password prompt that is up, if one is.
 pub fn classify(session: &Session, situation: &Situation) -> Option<Classification> {
     let inner = || situation.within_multiplexer(true).filter(|_| situation.evidence.is_multiplexer());
     let hidden = || {
         let line = session.state().emulator.hidden_before_cursor()?;
-        (text::is_password(&line) && !situation.evidence.is_busy()).then_some(Classification {
+        (is_password(&line) && !situation.evidence.is_busy()).then_some(Classification {
             class: Class::Password,
             quiet: Duration::ZERO,
             by_text: true,
         })
     };
-    let is_password = |classified: &Classification| classified.class == Class::Password;
-    situation.classified.filter(is_password).or_else(|| inner().filter(is_password)).or_else(hidden)
+    let asks = |classified: &Classification| classified.class == Class::Password;
+    situation.classified.filter(asks).or_else(|| inner().filter(asks)).or_else(hidden)
 }
 
 /// Refuses input at a password prompt, unless the session lets agents type there. Says whether one is up.

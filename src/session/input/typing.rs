@@ -18,7 +18,7 @@ use crate::session::turn::recipient::{ERASE_LINE, INTERRUPT};
 use crate::session::turn::serial_echo::Check;
 use crate::session::turn::take::Purpose;
 use crate::shell::{Class, Phase, Program, Shell, text};
-use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, strokes};
+use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, is_echoed, strokes};
 
 /// Text up to this size, on one line, is typed the same in every mode.
 const PLAIN_BYTES: usize = 200;
@@ -208,10 +208,10 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
         })
         .collect();
     let is_secret = authorization.findings.borrow_mut().secret;
-    let echo = expect_echo(&typed, keys.enter, tty, &now.live, now.full_screen()).filter(|_| !is_secret);
+    let mut echo = expect_echo(&typed, keys.enter, tty, &now.live, now.full_screen()).filter(|_| !is_secret);
     let earlier = earlier(session, &who, &situation);
     let (strokes, presses) = (strokes(all.as_bytes()), situation.presses);
-    authorization.typing();
+    authorization.typing(&situation);
     session.keyboard.announce(all.as_bytes(), Some(Keys { by: who, strokes, tty, presses }));
 
     // Half a command must not wait for somebody's Enter. Where no prompt is sure to be up, Ctrl-C could end a program.
@@ -232,11 +232,11 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
     };
     let is_one_key = takes_one_key(&turn, &keys.text) && !is_secret && !situation.evidence.pastes && !situation.polled;
     let pauses = keys.writes.len() > 1 || is_one_key;
-    let is_echoed = turn.awaits_echo() && !is_secret && (keys.pasted || one_line(&keys.text));
+    let awaits_echo = turn.awaits_echo() && !is_secret && (keys.pasted || one_line(&keys.text));
     if let [only] = &mut keys.writes[..]
         && keys.enter
         && only.len() > 1
-        && (is_one_key || is_echoed)
+        && (is_one_key || awaits_echo)
     {
         only.pop();
         keys.writes.push("\r".into());
@@ -250,6 +250,10 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
                 Err(error) if is_last_enter && has_ended_it(&turn, &error) => outrun = true,
                 Err(error) => stopped = Some(error),
             }
+            if let Some(echo) = echo.as_mut().filter(|_| turn.awaits_echo()) {
+                let (line, prompt) = (session.state().emulator.caret().before, &situation.evidence.caret.before);
+                echo.is_overdue = !line.ends_with(typed.trim_end()) && !is_echoed(&[&line], 0, prompt)(&typed);
+            }
             if outrun || stopped.is_some() {
                 break;
             }
@@ -262,6 +266,7 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
             break;
         }
     }
+    echo.iter_mut().for_each(|echo| echo.is_overdue |= unechoed);
     if taken > 0 {
         authorization.typed(taken == all.len() && stopped.is_none());
     }

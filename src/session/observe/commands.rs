@@ -9,7 +9,6 @@ use crate::session::state::screen::SessionState;
 use crate::shell::{Class, Command, Delivery};
 use crate::store;
 use crate::store::Snapshot;
-use crate::term::Masker;
 
 /// How many `status` has, and how much of each one's text.
 const COMMANDS: usize = 10;
@@ -34,8 +33,8 @@ pub async fn text_of(session: &Session, command: &Command) -> Option<String> {
     }
 }
 
-fn describe(command: &Command, snapshot: &Snapshot, masker: &Masker) -> Option<CommandInfo> {
-    let text = command.text.as_deref().map(|text| masker.command(text)).or_else(|| typed(command, snapshot));
+fn describe(command: &Command, snapshot: &Snapshot) -> Option<CommandInfo> {
+    let text = command.text.clone().or_else(|| typed(command, snapshot));
     let end = command.until.unwrap_or(snapshot.live.end());
     let lines = Span::between(command.from, end).filter(|_| !command.full_screen);
     text.as_ref().is_none_or(|text| !text.is_empty()).then(|| CommandInfo {
@@ -68,17 +67,17 @@ pub fn untracked(session: &Session) -> Option<String> {
 /// The latest commands, oldest first, each with how long it took.
 pub async fn timeline(session: &Session, count: usize) -> Result<Vec<Timed>> {
     let snapshot = session.snapshot(Some(LineNo::FIRST));
-    let latest: Vec<Command> = {
+    let mut latest: Vec<Command> = {
         let SessionState { shells, last_output, .. } = &mut *session.state();
         shells.tracker.stamp(None, shells.time(*last_output));
         let is_shown = |command: &&Command| !command.private && !matches!(command.delivery, Delivery::Refused(_));
         shells.tracker.commands().rev().filter(is_shown).take(2 * count).cloned().collect()
     };
-    let masker = session.masker.clone();
+    latest.iter_mut().flat_map(|command| &mut command.text).for_each(|text| *text = session.masker.command(text));
     let timed = move |command: &Command| {
         let took = command.ended.zip(command.began).map(|(ended, began)| ended.saturating_sub(began));
         let duration_ms = took.map(|took| took.as_millis() as u64);
-        describe(command, &snapshot, &masker).map(|command| Timed { command, duration_ms })
+        describe(command, &snapshot).map(|command| Timed { command, duration_ms })
     };
     let describe_all = move |_: &dyn Fn() -> bool| latest.iter().filter_map(timed).take(count).collect::<Vec<_>>();
     let mut commands = session.offload(Instant::now(), describe_all).await?;

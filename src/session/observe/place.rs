@@ -10,7 +10,7 @@ use crate::session::owner::Session;
 use crate::session::state::screen::SessionState;
 use crate::session::state::shell::{ShellState, typed_line};
 use crate::shell;
-use crate::shell::{Class, Command, Kind, Phase, Program, markers, text};
+use crate::shell::{Class, Command, Kind, Phase, Program, is_password, markers, text};
 use crate::term::Emulator;
 
 /// How many lines above the cursor ssh's last words may be. A prompt can take several.
@@ -60,7 +60,7 @@ fn recipient(session: &Session, situation: &Situation) -> Recipient {
         || session.state().emulator.screen().rows.last().is_some_and(|row| markers::is_status_line(row));
     let is_multiplexer = caret.full_screen && (evidence.is_multiplexer() || (evidence.is_far() && has_status_line()));
     let classified = if is_multiplexer { situation.within_multiplexer(false) } else { situation.classified };
-    let looks = [text::is_question, text::is_password, text::ends_like_a_question];
+    let looks = [text::is_question, is_password, text::ends_like_a_question];
     let is_steady = || situation.quiet >= timers::LINE_STANDS || looks.iter().any(|looks| looks(&caret.before));
     match classified.map(|classified| (classified.class, classified.quiet <= situation.quiet.max(timers::PAUSED))) {
         Some((Class::Prompt(Program::Shell), _)) => Recipient::Shell,

@@ -1,5 +1,7 @@
 //! Gives the screen as text, and finds what stands out on it.
 
+use std::ops::Range;
+
 use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::TermMode;
@@ -9,7 +11,7 @@ use alacritty_terminal::vte::ansi::{Color, NamedColor};
 use super::Emulator;
 use super::cells::{self, Tabs};
 use crate::model::{Highlight, Screen};
-use crate::term::mask::KeyBlock;
+use crate::term::mask::Context;
 
 /// Most highlights that are reported.
 const HIGHLIGHTS: usize = 6;
@@ -43,38 +45,33 @@ impl Emulator {
         }
     }
 
-    /// Whether a private key may go on in the top row.
-    pub(super) fn block_at_top(&self) -> KeyBlock {
+    /// What the lines above the top row mean for its masking.
+    pub(super) fn context_at_top(&self) -> Context {
         match self.full_screen() {
-            true if self.key_shown => KeyBlock::unanchored(),
-            true => KeyBlock::default(),
-            false => self.transcript.block(),
+            true if self.key_shown => Context::within_key(),
+            true => Context::default(),
+            false => self.transcript.context(),
         }
+    }
+
+    /// The rows of each line on the screen. A full-screen program breaks its lines by itself.
+    pub(super) fn screen_lines(&self) -> impl Iterator<Item = Range<usize>> {
+        let (grid, mut first) = (self.term.grid(), 0);
+        let goes_on = move |row: usize| {
+            let cells = &grid[Line(row as i32)][..];
+            cells::wraps(cells) || (self.full_screen() && cells::used(cells) == grid.columns())
+        };
+        let lasts = (0..grid.screen_lines()).filter(move |&row| !goes_on(row) || row + 1 == grid.screen_lines());
+        lasts.map(move |last| std::mem::replace(&mut first, last + 1)..last + 1)
     }
 
     /// The text of each row. Rows are masked as the lines that they belong to.
     fn rows(&self) -> Vec<String> {
-        let grid = self.term.grid();
-        let row_of = |row: usize| &grid[Line(row as i32)][..];
-        let text_of = |row| {
-            let mut text = String::new();
-            cells::append_text(row_of(row), Tabs::Spaces, &mut text);
-            text
-        };
-        let mut rows: Vec<String> = (0..grid.screen_lines()).map(text_of).collect();
-        // A full-screen program breaks its lines by itself.
-        let goes_on =
-            |row| cells::wraps(row_of(row)) || (self.full_screen() && cells::used(row_of(row)) == grid.columns());
-        let (mut block, mut first) = (self.block_at_top(), 0);
-        for last in (0..grid.screen_lines()).filter(|&row| !goes_on(row) || row + 1 == grid.screen_lines()) {
-            let lead = if first == 0 && !self.full_screen() { self.transcript.open_line().1 } else { "" };
-            self.transcript.masker.pieces(
-                lead,
-                &mut rows[first..=last],
-                (first..=last).contains(&self.row()),
-                &mut block,
-            );
-            first = last + 1;
+        let (mut rows, mut context) = (self.rows_with_panes_masked(), self.context_at_top());
+        for line in self.screen_lines() {
+            let lead = if line.start == 0 && !self.full_screen() { self.transcript.open_line().1 } else { "" };
+            let is_open = line.contains(&self.row());
+            self.transcript.masker.pieces(lead, &mut rows[line], is_open, &mut context);
         }
         rows.iter_mut().for_each(|row| row.truncate(row.trim_end_matches(' ').len()));
         rows

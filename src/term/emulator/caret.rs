@@ -8,7 +8,7 @@ use super::cells::{self, Tabs};
 use super::print::CELL_BYTES;
 use super::{Emulator, cursor_offset};
 use crate::model::{Caret, LineNo};
-use crate::term::mask::KeyBlock;
+use crate::term::mask::Context;
 
 impl Emulator {
     /// The cursor's line. It costs a look at each row's last cell, and the text of that one line.
@@ -39,7 +39,7 @@ impl Emulator {
         cells::append(&row_of(row)[offset..cells::used(row_of(row)).max(offset)], Tabs::Keep, &mut after);
         after.truncate(after.trim_end_matches(' ').len());
         let mut parts = [before, after];
-        self.transcript.masker.pieces("", &mut parts, true, &mut KeyBlock::default());
+        self.transcript.masker.pieces("", &mut parts, true, &mut Context::default());
         let [before, after] = parts;
         // A line editor may ask for the cursor keys and clear the screen too, but then asks for pastes.
         let in_place = self.addressed && self.term.mode().contains(TermMode::APP_CURSOR) && !self.pastes();
@@ -61,8 +61,8 @@ impl Emulator {
                 lines.push(std::mem::take(&mut line).trim_end_matches(' ').to_owned());
             }
         }
-        let mut block = self.block_at_top();
-        lines.iter_mut().for_each(|line| self.transcript.masker.line(line, false, &mut block, None));
+        let mut context = self.context_at_top();
+        lines.iter_mut().for_each(|line| self.transcript.masker.line(line, false, &mut context, None));
         lines
     }
 }

@@ -4,7 +4,8 @@
 //! before they leave the screen, so the crate keeps no history. `flood` spares it most of a long output. `cells` reads rows as text,
 //! `reflow` resizes, `capture` gives the screen and `caret` the cursor's line. With `pen`, `overlay`
 //! paints and erases a notice, and `repaint` the whole terminal. Those two are for the person. All that is
-//! read as text is for agents, and so is masked, and without what `mark_private` hides.
+//! read as text is for agents, and so is masked, and without its `private_cells`. `panes` masks a split screen, and
+//! `origins` finds secrets for a recording.
 
 mod capture;
 mod caret;
@@ -12,7 +13,9 @@ mod cells;
 mod control;
 mod flood;
 mod key_header;
+mod origins;
 mod overlay;
+mod panes;
 mod print;
 mod private_cells;
 mod reflow;
@@ -31,6 +34,7 @@ use alacritty_terminal::term::Config;
 use alacritty_terminal::term::cell::Cell;
 use alacritty_terminal::vte::ansi::{Processor, Timeout};
 
+pub use origins::PLACES;
 pub use overlay::Overlay;
 pub use repaint::Bookmark;
 
@@ -181,6 +185,7 @@ impl Emulator {
 
     pub fn masking(mut self, masker: Masker) -> Self {
         self.transcript.masker = masker;
+        self.transcript.set_width(self.size().cols);
         self
     }
 

@@ -30,6 +30,7 @@ impl Emulator {
             self.term.grid_mut().reset_region(..);
         }
         self.term.resize(size);
+        self.transcript.set_width(size.cols);
         self.region = 0..size.rows.into();
         if let Some(main) = main {
             self.restore(main);

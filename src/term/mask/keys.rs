@@ -1,4 +1,4 @@
-//! Follows a private key over its lines: PEM, OpenSSH, PGP and PuTTY.
+//! Follows a private key over its lines: PEM, OpenSSH, PGP, PuTTY and OpenVPN.
 
 use std::ops::Range;
 
@@ -25,6 +25,9 @@ impl KeyBlock {
         Self { unanchored: true, ..Self::default() }
     }
 
+    /// The words of the lines that [`Self::begin`] must see.
+    pub const WORDS: &str = "private key|private-lines: |static key v1";
+
     /// What a full-screen program prints if it shows a key.
     pub const TELLTALE: &str = "PRIVATE KEY";
 
@@ -36,7 +39,7 @@ impl KeyBlock {
     pub fn begin(&mut self, line: &str) -> Option<Range<usize>> {
         let header = line.find("-----BEGIN ").and_then(|at| {
             let (label, _) = line[at + 5..].split_once("-----")?;
-            label.contains(Self::TELLTALE).then_some(at + label.len() + 10)
+            (label.contains(Self::TELLTALE) || label.contains("OpenVPN Static key")).then_some(at + label.len() + 10)
         });
         let start = header.or(line.starts_with("Private-Lines: ").then_some(line.len()))?;
         // In JSON or in a variable, it is all on one line.
@@ -63,9 +66,11 @@ impl KeyBlock {
         }
         // A pager may put its own marks and numbers within the line. A long path has no capitals, as a rule.
         let least = if self.open { FULL } else { 2 * FULL };
+        let is_hex = |run: &str| self.open && run.bytes().all(|byte| byte.is_ascii_hexdigit());
         let mut runs = text.split(|c| !is_base64(c));
-        let full =
-            runs.find(|run| run.len() >= least && run.contains(char::is_uppercase)).and_then(|run| text.find(run));
+        let full = runs
+            .find(|run| run.len() >= least && (run.contains(char::is_uppercase) || is_hex(run)))
+            .and_then(|run| text.find(run));
         let last = text.trim_end_matches(is_base64).len();
         let lines_up = self.margin.is_some_and(|margin| text[..last].trim().is_empty() || last == margin);
         let is_checksum = text.len() - last == 5 && text[last..].starts_with('=');

@@ -1,39 +1,50 @@
 use proptest::prelude::*;
+use regex::Regex;
 
 use super::*;
 use crate::model::Size;
+use crate::model::limits::LINE_BYTES;
 use crate::term::Emulator;
 use crate::term::testing::{config, transcript};
 
 fn masker() -> Masker {
-    Masker::new(vec![Regex::new(r"badge (\d+)").unwrap()])
+    MaskRules::new(vec![Regex::new(r"badge (\d+)").unwrap()]).masker()
 }
 
-/// Lines in which `«…»` is a secret. The made-up tokens are joined here, so that no scanner takes them for real.
+/// `example` with random characters for each `{N}`. No token is written out, so that no scanner takes one for real.
+fn filled(example: &str, dice: &mut fastrand::Rng) -> String {
+    let fill = |found: &regex::Captures<'_>| {
+        let one = |_| match &found[2] {
+            "x" => dice.digit(16),
+            "U" => dice.digit(36).to_ascii_uppercase(),
+            _ => dice.alphanumeric(),
+        };
+        (0..found[1].parse().unwrap()).map(one).collect::<String>()
+    };
+    Regex::new(r"\{(\d+)([xU]?)\}").unwrap().replace_all(example, fill).into()
+}
+
+/// Lines in which `«…»` is a secret.
 fn samples() -> Vec<String> {
-    let (mixed, capitals) = ("a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8", "A1B2C3D4E5F6G7H8");
-    let starts = ["ghp_", "github_pat_", "glpat-", "xoxb-", "sk_live_", "sk-", "sk-ant-api03-", "npm_", "hf_", "hvs."];
-    let tokens = starts.into_iter().map(|start| format!("got «{start}{mixed}» here"));
+    let mixed = "a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8";
     let others = [
-        format!("id: «AKIA{capitals}»"),
-        format!("key=«AIza{}»&x", &mixed[1..]),
-        format!("«eyJhbGciOiJIUzI1NiJ9.eyJzdWIiOiIxIn0.{mixed}»"),
+        format!("got «ghp_{mixed}» here"),
         format!(r#"{{"key": "-----BEGIN PRIVATE KEY-----«\n{mixed}\nAB==\n»-----END PRIVATE KEY-----\n"}}"#),
     ];
     let plain = r#"DB_PASSWORD=«correct horse»
-export API_TOKEN="«a\"b c»" # note
+export DB_PASS="«a\"b c»" # note
 me@web1:~$ PGPASSWORD=«hunter2» psql -h db
-SECRET_KEY_BASE='«$abc»'
+SECRET_KEY_BASE='«$a9Xc7»'
 AWS_SECRET_ACCESS_KEY=«wJal/K7+x»
 MYSQL_PWD=«pässword»
 mysql --password=«hunter» -u root
 spring.datasource.password=«letmein»
 Server=db;Password=«p@ss»;Database=x
-GET /a?access_token=«abc»&page=2 HTTP/1.1
+GET /a?access_token=«abc123»&page=2 HTTP/1.1
 aws_secret_access_key = «wJalrXUtnFEMI/K7MDENG»
   password: «hunter2!»
-{"user": "me", "clientSecret": "«abc»"}
-postgres://app:«s3cr@t»@db:5432/main redis://:«pw»@cache
+{"user": "me", "clientSecret": "«abc123»"}
+postgres://app:«s3cr@t»@db:5432/main redis://:«x7»@cache
 > Authorization: Bearer «abcdefgh12345»
 enable secret 5 «$1$mERr$hx5rVt7r»
 sw1(config)#username admin privilege 15 password 7 «0822455D0A16»
@@ -50,11 +61,26 @@ postgres://u@srv:«Zq24»@db/x postgres://u:«Zq/22»@db/x
 Server=db;Pwd=«Zq26»;
 PrivateKey = «yAnz5TF+lXXJte14tji3zlMNq+hd2rYUIgJBgB3fBmk=»
     client-key-data: «LS0tLS1CRUdJTiBSU0E=»
-{\"password\":\"«Zq33»\"} <password>«Zq»</password>
+{\"password\":\"«Zq33»\"} <password>«Zq44»</password>
 define('DB_PASSWORD', '«Zq34»'); ['password' => '«Zq35»']
 mysql -u root -p«Zq38» db; curl -s -u admin:«Zq39» x; tool --password «Zq40»
+db_password    = "«k9(Lm2)xQ7z»"
+# old: password = «$tr0ng»
+> X-Api-Key: «k9Lm2xQ7z»
+GITHUB_PAT=«k9Lm2xQ7zAb4»
+    psk=«k9Lm2xQ7z»
+    set $db_password "«k9(Lm2)xQ7z»";
+    fastcgi_param DB_PASSWORD «k9Lm2xQ7z»;
+set -x API_TOKEN «k9Lm2xQ7z»
+vault login --token «k9Lm2xQ7z»
+  wlan security wpa akm psk set-key ascii 0 «sesame»
+ server-key 7 «0822455D0A16»
+ server 1.2.3.4 key 7 «0822455D0A16»
+const TOKEN: &str = "«k9Lm2xQ7z»";
+<add key="ApiKey" value="«k9Lm2xQ7z»" />
+  ~ password = "«hunter2»" -> "«hunter3»"
 my badge «4711»"#;
-    tokens.chain(others).chain(plain.lines().map(String::from)).collect()
+    others.into_iter().chain(plain.lines().map(String::from)).collect()
 }
 
 /// `text` with `§` for each secret or mask.
@@ -66,25 +92,134 @@ fn bare(sample: &str) -> String {
     sample.replace(['«', '»'], "")
 }
 
+/// Checks that each of `samples` loses its secrets and nothing else, in a session of its own.
+#[track_caller]
+fn check(samples: impl IntoIterator<Item = impl AsRef<str>>) {
+    let results = samples.into_iter().map(|sample| {
+        let sample = sample.as_ref();
+        assert_eq!(Masker::default().text(&bare(sample)), bare(sample));
+        (sample.to_owned(), masker().text(&bare(sample)).into_owned())
+    });
+    let wrong: Vec<_> = results.filter(|(sample, masked)| outline(sample) != outline(masked)).collect();
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}
+
 #[test]
-fn each_kind_of_secret_is_masked_and_nothing_around_it() {
-    for sample in samples() {
-        let masked = masker().text(&bare(&sample)).into_owned();
-        assert_eq!(outline(&masked), outline(&sample));
-        assert!(mask_in(&masked).is_some() && Masker::default().text(&bare(&sample)) == bare(&sample));
+fn each_rows_example_is_masked_and_nothing_around_it() {
+    let mut dice = fastrand::Rng::with_seed(1);
+    let tokens = tables::tokens::TOKENS.iter().map(|token| format!("got «{}» here", token.example));
+    let names = tables::names::NAMES.iter().map(|name| name.example.into());
+    check(
+        tokens.chain(names).chain(rules::patterns().map(|row| row.example.into())).map(|text| filled(&text, &mut dice)),
+    );
+    // No other row stands in for one that is broken.
+    for row in rules::patterns() {
+        let (line, mut secrets) = (bare(&filled(row.example, &mut dice)), Vec::new());
+        row.find(&line, &mut secrets);
+        assert!(!secrets.is_empty() && row.words.split('|').any(|word| line.to_lowercase().contains(word)), "{line}");
     }
+}
+
+#[test]
+fn a_name_and_its_value_are_found_in_each_syntax() {
+    check(samples());
+}
+
+#[test]
+fn a_value_is_found_below_its_name() {
+    check([
+        "- name: DB_PASSWORD\n  value: «hunter2»\n- name: PORT\n  value: http2",
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: db2\n- value: x9",
+        "{\n  \"Name\": \"/prod/password\",\n  \"Type\": \"SecureString\",\n  \"Value\": \"«hunter2»\"\n}",
+        "variable \"api_token\" {\n  default = \"«k9Lm2xQ7z»\"\n}",
+        "password: |\n  «k9Lm2xQ7z»\nuser: app7",
+        "Password:\n3f2a9c1e77b0",
+    ]);
+}
+
+#[test]
+fn a_kubernetes_secret_is_masked_before_its_kind_is_known() {
+    check([
+        "apiVersion: v1\ndata:\n  db: «aHVudGVyMg==»\n  blob: «q83vASNFZ4mrze8BI0VniQ==»\n  ca.crt: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURS0tLS0t\nkind: Secret\nuid: c2VzYW1lIQ==",
+        "apiVersion: v1\ndata:\n  mode: production\n  port: \"8080\"\n  size: 512m\nkind: ConfigMap",
+        "kind: Secret\nstringData:\n  db: «hunter2»\n  user: admin",
+        r#"{"apiVersion":"v1","data":{"db":"«aHVudGVyMg==»","b":"«c2VzYW1lIQ==»"},"kind":"Secret"}"#,
+        "{\n  \"data\": {\n    \"id\": \"VXNlcjoxMjM0NQ==\"\n  }\n}",
+    ]);
+}
+
+#[test]
+fn a_value_that_was_seen_is_masked_again_unless_it_is_an_ordinary_word() {
+    check([
+        "k9Lm2xQ7zAb4\npassword=«k9Lm2xQ7zAb4»\nit was «k9Lm2xQ7zAb4».\n«k9Lm2xQ7z»\nAb4",
+        "DB_PASSWORD=«Summer2019!»\nlogin failed for «Summer2019!» in Summer2019",
+        "DB_PASSWORD=«postgres»\npostgres is up",
+        "data:\n  db: «azlMbTJ4UTd6QWI0»\n$ base64 -d\n«k9Lm2xQ7zAb4»",
+    ]);
+}
+
+#[test]
+fn a_secret_that_a_pager_folds_is_masked_wherever_the_fold_is() {
+    let (token, value) = ("ghp_a1B2c3D4e5F6g7H8i9J0k1L2m3N4o5P6q7R8", "k9Lm2xQ7zAb4Yw5p");
+    for (first, text, secret) in
+        [("", token.into(), token), ("", format!("password={value}"), value), (value, value.into(), value)]
+    {
+        for (before, scrolls) in (1..text.len()).flat_map(|before| [(before, 0), (before, 500)]) {
+            let mut emulator = Emulator::new(Size::new(60, 6)).masking(masker());
+            let (start, end) = text.split_at(before);
+            emulator.feed(
+                format!("TOKEN={first}\r\n{start:>60}\r\n{end}\r\nPORT=80\r\n{}", "\r\n".repeat(scrolls)).as_bytes(),
+            );
+            let seen = emulator.screen().rows.join("\n") + &transcript(&mut emulator).join("\n");
+            // Its first few characters can't be told from others.
+            let parts = (4..=secret.len() - 4).map(|at| &secret[at..at + 4]);
+            assert!(parts.into_iter().all(|part| !seen.contains(part)) && seen.contains("PORT=80"), "{seen}");
+        }
+    }
+}
+
+#[test]
+fn a_secret_is_not_parted_by_the_cut_of_a_long_line() {
+    let secret = r#""password":"k9Lm2xQ7zAb4Yw5p","#;
+    for (before, scrolls) in [(5, 0), (13, 9), (20, 0), (20, 9), (27, 9)] {
+        let mut emulator = Emulator::new(Size::new(200, 4)).masking(masker());
+        let line = format!("{}{secret}{}", ",".repeat(LINE_BYTES - before), ".".repeat(2000));
+        emulator.feed((line + &"\r\n".repeat(scrolls)).as_bytes());
+        let lines = transcript(&mut emulator);
+        assert!(lines.iter().all(|line| line.len() <= LINE_BYTES));
+        assert_eq!(lines.concat().trim_matches([',', '.']), r#""password":"[masked: password]""#);
+    }
+}
+
+#[test]
+fn a_pane_of_a_split_screen_is_masked_by_itself() {
+    let mut emulator = Emulator::new(Size::new(41, 6)).masking(masker());
+    let rows = [
+        ("$ cat token", "$ env"),
+        ("got ghp_a1B2c3D4e5F6", "DB_PASSWORD=k9Lm2xQ7"),
+        ("g7H8i9J0k1L2m3N4o5P6", "zAb4"),
+        ("q7R8 here", "$"),
+        ("$", ""),
+    ];
+    emulator.feed(b"\x1b[?1049h");
+    for (at, (left, right)) in rows.iter().enumerate() {
+        emulator.feed(format!("\x1b[{}H{left:20}│{right}", at + 1).as_bytes());
+    }
+    let rows: Vec<_> =
+        emulator.screen().rows.iter().map(|row| outline(&row.replace(' ', "").replace("d:", "d: "))).collect();
+    assert_eq!(rows, ["$cattoken│$env", "got§│DB_PASSWORD=§", "│", "here│$", "$│", ""]);
 }
 
 #[test]
 fn a_command_keeps_what_follows_its_assignment() {
     assert_eq!(
-        masker().command("PGPASSWORD=x psql\nTOKEN=y z"),
+        masker().command("PGPASSWORD=x psql\nTOKEN=y7y7y7 z"),
         "PGPASSWORD=[masked: password] psql\nTOKEN=[masked: token] z"
     );
 }
 
 #[test]
-fn hashes_ids_base64_and_source_code_are_left_alone() {
+fn words_numbers_paths_hashes_and_source_code_are_left_alone() {
     let text = r#"e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855  file
 123e4567-e89b-12d3-a456-426614174000 dGhlIHF1aWNrIGJyb3duIGZveCBqdW1wcyBvdmVyIHRoZSBsYXp5IGRvZw==
 -----BEGIN CERTIFICATE-----
@@ -117,22 +252,40 @@ https://example.com:8080/a@b postgres://user:${PASSWORD}@db ssh://git@host:22/x
 [sudo] password for me:
 Sorry, the password is incorrect, and the secret was kept.
 snmp-server host 10.0.0.9 version 3 auth user
- set community 65000:100"#;
-    for (line, masked) in text.lines().zip(masker().text(text).lines()) {
-        assert_eq!(masked, line);
-    }
+ set community 65000:100
+Invalid username or password for host db1
+    "jsonwebtoken": "^9.0.2",
+tests_pass=17
+time_to_first_token=0.231
+  existingSecret: postgres-auth
+private_key=/etc/ssl/x.key
+docker://nginx:1.25@sha256:e3b0c44298fc1c149afbf4c8996fb924
+docker run --name mysql -p3306:3306
+      --password string   The password
+Unexpected token: 'foo123'
+token=EOF
+test_password_reset=PASSED
+csrf_token=missing
+test_token: 12.5ms
+PASS: test_login2
+passwd:         files systemd
+password	required	pam_unix.so sha512
+Master password: [input is hidden]
+daemon:*:19000:0:99999:7:::
+cache_key=e3b0c44298fc1c149afbf4c8996fb924"#;
+    check(text.lines().chain([text]));
 }
 
 const BODY: &str = "b3BlbnNzaC1rZXktdjEAAAAABG5vbmUAAAAEbm9uZQAAAAAAAAABAAAAMwAAAAtzc2gtZW";
 
 #[test]
 fn a_key_is_masked_line_by_line_and_a_cut_one_swallows_no_prompt() {
-    let begin = "-----BEGIN OPENSSH PRIVATE KEY-----";
+    let (begin, other) = ("-----BEGIN OPENSSH PRIVATE KEY-----", BODY.to_uppercase());
     for sample in [
-        format!("{begin}\n«{BODY}»\n«{BODY}»\n«Ag==»\n-----END OPENSSH PRIVATE KEY-----\n{BODY}"),
-        format!("     1\t{begin}\n     2\t«{BODY}»\n     3\t«Ag»\nword\n{BODY}"),
+        format!("{begin}\n«{BODY}»\n«{BODY}»\n«Ag==»\n-----END OPENSSH PRIVATE KEY-----\n{other}"),
+        format!("     1\t{begin}\n     2\t«{BODY}»\n     3\t«Ag»\nword\n{other}"),
         format!("{begin}\nProc-Type: 4,ENCRYPTED\n\n«{BODY}»\nme@web1:~$ ls\nfile"),
-        format!("{begin}\n«{BODY}»>\n  3 «{BODY}  3 ab»\n«{BODY}»-----END X\n{BODY}"),
+        format!("{begin}\n«{BODY}»>\n  3 «{BODY}  3 ab»\n«{BODY}»-----END X\n{other}"),
         format!("Private-Lines: 1\n«{BODY}»\n$ \nfile"),
     ] {
         assert_eq!(outline(&masker().text(&bare(&sample))), outline(&sample));

@@ -1,35 +1,34 @@
 //! Finds the words that secrets come with. All output passes through here.
 
+use std::ops::Range;
+
 use aho_corasick::automaton::Automaton;
 use aho_corasick::dfa::DFA;
 use aho_corasick::{Anchored, Input};
 
-use super::shapes::Shape;
-
 /// Each step of the automaton waits for the one before, so four stretches of this many bytes are walked side by side.
 const STRETCH: usize = 512;
 
-#[derive(Debug)]
-pub struct Words {
+/// Words, each with the rule that it belongs to.
+pub struct Words<R> {
     automaton: DFA,
-    /// The shape that each word belongs to.
-    shapes: Vec<usize>,
+    rules: Vec<R>,
 }
 
-impl Words {
-    pub fn of(shapes: &[Shape]) -> Option<Self> {
-        let words =
-            shapes.iter().enumerate().flat_map(|(at, shape)| shape.words.split('|').map(move |word| (word, at)));
-        let (words, shapes): (Vec<&str>, Vec<usize>) = words.unzip();
+impl<R: Copy> Words<R> {
+    /// Each rule's words are separated by `|`.
+    pub fn of(rules: impl IntoIterator<Item = (&'static str, R)>) -> Option<Self> {
+        let words = rules.into_iter().flat_map(|(words, rule)| words.split('|').map(move |word| (word, rule)));
+        let (words, rules): (Vec<&str>, Vec<R>) = words.unzip();
         // Without a prefilter, the only special states are those of a match.
         let automaton = DFA::builder().ascii_case_insensitive(true).prefilter(false).build(words).ok()?;
-        Some(Self { automaton, shapes })
+        Some(Self { automaton, rules })
     }
 
-    /// A bit for each shape that has a word in `line`.
-    pub fn shapes_in(&self, line: &str) -> u64 {
+    /// Each word in `line`, in the order of their ends.
+    pub fn all_in(&self, line: &str) -> impl Iterator<Item = (Range<usize>, R)> {
         let words = self.automaton.try_find_overlapping_iter(Input::new(line)).into_iter().flatten();
-        words.fold(0, |named, word| named | 1 << self.shapes[word.pattern()])
+        words.map(|word| (word.range(), self.rules[word.pattern()]))
     }
 
     /// Where a word starts, on the first line of `text` that has one.
@@ -75,7 +74,7 @@ impl Words {
 mod tests {
     use proptest::prelude::*;
 
-    use super::super::shapes::SHAPES;
+    use super::super::rules::{Rule, all};
     use super::*;
 
     proptest! {
@@ -83,10 +82,10 @@ mod tests {
 
         #[test]
         fn walking_stretches_side_by_side_finds_what_one_walk_does(
-            word in prop::sample::select(SHAPES.iter().flat_map(|shape| shape.words.split('|')).collect::<Vec<_>>()),
+            word in prop::sample::select(all().flat_map(|(words, _)| words.split('|')).collect::<Vec<_>>()),
             (stretches, back, after) in (0..10usize, 0..20usize, 0..6 * STRETCH),
         ) {
-            static WORDS: std::sync::LazyLock<Words> = std::sync::LazyLock::new(|| Words::of(&SHAPES).unwrap());
+            static WORDS: std::sync::LazyLock<Words<Rule>> = std::sync::LazyLock::new(|| Words::of(all()).unwrap());
             let before = "0".repeat((stretches * STRETCH).saturating_sub(back));
             let text = format!("{before}{}{}", word.to_uppercase(), "0".repeat(after));
             prop_assert!(WORDS.find(&text).is_some());

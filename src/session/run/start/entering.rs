@@ -21,7 +21,7 @@ impl Starter<'_> {
         check_intact(session, &keys_for(&line, true), true)?;
         let (id, caret, here) = self.record(&plan, VecDeque::new(), way, here, Tracker::submit);
         let unfinished = Unfinished { session, id: Some(id) };
-        self.authorization.typing();
+        self.authorization.typing(&self.situation);
         submit_line(&mut self.turn, shell, id, &line).await?;
         Ok(self.typed(unfinished, here, &caret))
     }
@@ -51,7 +51,7 @@ impl Starter<'_> {
         };
         let (id, caret, here) = self.record(&plan, rest, way, here, begin);
         let unfinished = Unfinished { session, id: Some(id) };
-        self.authorization.typing();
+        self.authorization.typing(&self.situation);
         for (index, line) in plan.lines.iter().enumerate() {
             let mark = |state: &SessionState| match state.shells.tracker.shell().filter(|_| hooked) {
                 Some(shell) => (shell.continuations, Caret::default()),

@@ -13,7 +13,7 @@ use crate::model::{
     Code, Error, Excerpt, Input, Key, Mode, Name, Position, Read, Result, Resume, Scope, Select, Until,
 };
 use crate::sys;
-use crate::term::{Masker, Pattern};
+use crate::term::{MaskRules, Pattern};
 use crate::tmux::Pane;
 use crate::verbs::agent::Agent;
 use crate::verbs::args::Args;
@@ -38,8 +38,8 @@ async fn begin<'a>(agent: &'a Agent, pane: &Pane, timeout_ms: Option<u64>) -> Re
 }
 
 /// What a pane's program has set, as it may be shown.
-fn shown(agent: &Agent, masker: &Masker, pane: &Pane, text: &str) -> String {
-    if agent.client.mode_of(pane) == Mode::Private { String::new() } else { masker.command(text) }
+fn shown(agent: &Agent, masks: &MaskRules, pane: &Pane, text: &str) -> String {
+    if agent.client.mode_of(pane) == Mode::Private { String::new() } else { masks.command(text) }
 }
 
 /// The job that has the keyboard, unless that is the pane's own shell.
@@ -58,15 +58,16 @@ pub async fn create(agent: &Agent, args: Args) -> Outcome<Value> {
         .ok()
         .filter(|_| created)
         .map(|folder| folder.to_string_lossy().into_owned());
-    let cwd = asked.map_or_else(|| Ok::<_, Error>(shown(agent, &agent.client.masker()?, &pane, &pane.folder)), Ok)?;
+    let cwd =
+        asked.map_or_else(|| Ok::<_, Error>(shown(agent, &agent.client.mask_rules()?, &pane, &pane.folder)), Ok)?;
     Ok(json!({"terminalId": id, "windowId": pane.window_id, "panePid": pane.pid, "cwd": cwd, "created": created}))
 }
 
 pub async fn list(agent: &Agent) -> Outcome<Value> {
-    let (terminals, masker) = (Registry::of(agent)?.all().await?, agent.client.masker()?);
+    let (terminals, masks) = (Registry::of(agent)?.all().await?, agent.client.mask_rules()?);
     let entry = |Terminal { id, pane, .. }: &Terminal| {
         let [title, command, cwd] =
-            [&pane.window, &pane.command, &pane.folder].map(|text| shown(agent, &masker, pane, text));
+            [&pane.window, &pane.command, &pane.folder].map(|text| shown(agent, &masks, pane, text));
         json!({
             "terminalId": id, "windowId": pane.window_id, "title": title, "panePid": pane.pid, "fgPid": foreground(pane),
             "command": command, "cwd": cwd, "active": pane.window_active,
@@ -255,9 +256,9 @@ pub async fn ps(agent: &Agent, args: Args) -> Outcome<Value> {
 }
 
 pub async fn panes(agent: &Agent, args: Args) -> Outcome<Value> {
-    let (Terminal { id, panes, .. }, masker) = (find(agent, &args).await?, agent.client.masker()?);
+    let (Terminal { id, panes, .. }, masks) = (find(agent, &args).await?, agent.client.mask_rules()?);
     let entry = |pane: &Pane| {
-        let command = shown(agent, &masker, pane, &pane.command);
+        let command = shown(agent, &masks, pane, &pane.command);
         json!({"id": format!("%{}", pane.id), "width": pane.size.cols, "height": pane.size.rows, "command": command})
     };
     Ok(json!({"terminalId": id, "panes": panes.iter().map(entry).collect::<Vec<_>>()}))
