@@ -45,6 +45,7 @@ HOSTILE = [
     "password ",
     'token="',
     "name: password ",
+    '"token":"' + "k9Lm2xQ7z" * 40 + '",',
     "a://b:",
     "ghp_",
     "mysql -u ",
@@ -172,7 +173,7 @@ def hostile(report: Report) -> None:
         return time.perf_counter() - start
 
     times = {piece: [min(seconds(piece, size) for _ in range(3)) for size in (64 << 10, 1 << 20)] for piece in HOSTILE}
-    rows = [(f"`{piece}`", *(f"{each:.2f} s" for each in pair)) for piece, pair in times.items()]
+    rows = [(f"`{piece[:28]}`", *(f"{each:.2f} s" for each in pair)) for piece, pair in times.items()]
     report.table("4 MiB of one piece, repeated", ["piece", "in lines of 64 KiB", "in lines of 1 MiB"], rows)
     worst = max(long / short for short, long in times.values())
     report.bar(f"lines 16 times as long cost at most twice as much for each byte ({worst:.2f})", worst <= 2)

@@ -1,17 +1,14 @@
-//! Finds the value that goes with a name, in the syntaxes of settings, source code, headers and command lines.
+//! Finds a secret's name, and the sign that gives it a value, in the syntaxes of settings, source code, headers and
+//! command lines.
 
 use std::ops::Range;
 
+use super::extent::{NEAR, Named, QUOTES, Sign, blanks, first_word, head, is_name, quoted};
 use super::names::{Meaning, Strength, meaning};
-use super::randomness::{Randomness, is_listed, is_mostly_words};
+use super::randomness::is_listed;
 use super::secret::Secret;
-use super::tables::names::{ENCODINGS, MODIFIERS, SCHEMES, STATEMENTS, VALUE_NAMES};
-use super::values::{JUDGED_BYTES, LONG, Syntax, is_reference, is_secret};
-
-/// No name is longer, and no more than this is looked at before one, or between it and its value.
-const NEAR: usize = 120;
-
-const QUOTES: [char; 3] = ['"', '\'', '`'];
+use super::tables::names::{ENCODINGS, MODIFIERS, SCHEMES, VALUE_NAMES};
+use super::values::{JUDGED_BYTES, LONG};
 
 /// What a name that has no value on its line leaves to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,37 +17,6 @@ pub enum Awaited {
     Value(Meaning),
     /// A `value:`, after `name: DB_PASSWORD`.
     Pair(Meaning),
-}
-
-fn is_name(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-' | b'.')
-}
-
-fn blanks(text: &str) -> usize {
-    text.bytes().take_while(|byte| matches!(byte, b' ' | b'\t')).count()
-}
-
-fn head(text: &str, bytes: usize) -> &str {
-    &text[..text.floor_char_boundary(bytes)]
-}
-
-fn first_word(text: &str) -> &str {
-    text.split(|c| c <= ' ').next().unwrap_or_default()
-}
-
-/// How a name is joined to its value.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Sign {
-    /// `=`, with no blank beside it.
-    Tight,
-    /// ` = `, `: `, `=>`, `:=` and the like.
-    Spaced,
-    /// `(` or `,`, which only a string can follow.
-    Call,
-    /// The end of an XML tag.
-    Tag,
-    /// Blanks, or the border of a table's cell.
-    Blank,
 }
 
 /// One line, in which names are looked at from left to right.
@@ -117,9 +83,9 @@ impl<'a> Line<'a> {
         let (near, mut at) = (head(&self.text[from..], NEAR), from);
         for word in near.split(|c: char| !c.is_ascii_alphanumeric()) {
             let is_closing = self.text[..at].ends_with('/');
-            if is_listed(VALUE_NAMES, word) && !is_closing && self.assigned(at..at + word.len(), name, secrets) {
-                return;
-            } else if is_listed("name valuefrom variable", word) && !is_closing {
+            let is_value =
+                !is_closing && is_listed(VALUE_NAMES, word) && self.assigned(at..at + word.len(), name, secrets);
+            if is_value || (!is_closing && is_listed("name valuefrom variable", word)) {
                 return;
             }
             at = self.text.ceil_char_boundary(at + word.len() + 1);
@@ -214,110 +180,16 @@ impl<'a> Line<'a> {
 
     /// Adds the value at `start`, if it is a secret.
     fn value(&mut self, name: Range<usize>, start: usize, sign: Sign, meaning: Meaning, secrets: &mut Vec<Secret>) {
-        let lead = self.lead(name.start);
-        let judge = |end: usize| {
-            let line = Line { text: &self.text[..end], is_open: self.is_open, awaited: None, done: 0 };
-            line.extent(lead, &name, start, sign, meaning)
-        };
-        // A long line of names without secrets must not be read to its end for each of them.
-        let near = self.text.floor_char_boundary(start + JUDGED_BYTES + NEAR);
-        let found = judge(near).and_then(|secret| {
-            if secret.end + NEAR < near { Some(secret) } else { judge(self.text.len()).or(Some(secret)) }
-        });
-        let Some(secret) = found else { return };
+        let named = Named { text: self.text, is_open: self.is_open, lead: self.lead(name.start), name, meaning };
+        let Some(secret) = named.secret(start, sign) else { return };
         self.done = secret.end;
         secrets.push((secret.clone(), meaning.kind));
         // Terraform's `"old" -> "new"`.
         if let Some(arrow) = ["\" -> ", " -> "].into_iter().find(|arrow| self.text[secret.end..].starts_with(arrow)) {
-            let new = self.extent(lead, &name, secret.end + arrow.len(), Sign::Call, meaning);
+            let new = named.secret(secret.end + arrow.len(), Sign::Call);
             secrets.extend(new.map(|new| (new, meaning.kind)));
         }
     }
-
-    /// The secret at `start`, if there is one.
-    fn extent(
-        &self,
-        lead: &str,
-        name: &Range<usize>,
-        start: usize,
-        sign: Sign,
-        meaning: Meaning,
-    ) -> Option<Range<usize>> {
-        let (name_text, rest) = (&self.text[name.clone()], &self.text[start..]);
-        let judged = |value: Range<usize>, syntax: Syntax| {
-            let may_grow = self.is_open && value.end == self.text.len();
-            Some(value).filter(|value| is_secret(&self.text[value.clone()], meaning, syntax, may_grow))
-        };
-        if sign == Sign::Tag {
-            let (skipped, end) = if rest.starts_with("<![CDATA[") { (9, "]]>") } else { (0, "</") };
-            let length = rest.find(end).unwrap_or(first_word(rest).len()).max(skipped);
-            return judged(start + skipped..start + length, Syntax::Literal);
-        }
-        // The name's own quote, if that is still open: `-e "PASSWORD=…"`.
-        let is_open =
-            |quote: &char| lead.matches(*quote).count() % 2 == 1 && !self.text[name.end..start].contains(*quote);
-        let outer = ['"', '\''].into_iter().filter(is_open).max_by_key(|&quote| lead.rfind(quote));
-        let is_statement = is_statement(lead);
-        if let Some(inner) = quoted(rest).filter(|_| outer.is_none_or(|quote| !rest.starts_with(quote))) {
-            if sign == Sign::Blank && rest.starts_with('`') {
-                return None;
-            }
-            let text = &rest[inner.clone()];
-            let scheme =
-                text.split_once(' ').filter(|(word, _)| is_listed(SCHEMES, word)).map_or(0, |(word, _)| word.len() + 1);
-            let is_sentence = sign == Sign::Blank && !is_statement && !name_text.starts_with('-');
-            let is_sure =
-                meaning.is_variable || !(is_sentence || sign == Sign::Call || (sign == Sign::Spaced && is_prose(lead)));
-            let syntax = match (is_sure, sign) {
-                (true, _) => Syntax::Literal,
-                (false, Sign::Call) => Syntax::Argument,
-                (false, _) => Syntax::Loose,
-            };
-            return judged(start + inner.start + scheme..start + inner.end, syntax);
-        } else if sign == Sign::Call {
-            return None;
-        }
-        // A list of one, as Go prints a header.
-        let start = start + usize::from(rest.starts_with('[') && lead.contains("map["));
-        let (rest, word) = (&self.text[start..], first_word(&self.text[start..]));
-        // A type, or a name that is given a value itself.
-        if sign != Sign::Tight && rest[word.len()..].starts_with(" = ") {
-            return None;
-        }
-        let is_alone = is_statement && ends_statement(&rest[word.len()..]);
-        let is_random = word.len() >= LONG && !is_mostly_words(head(word, JUDGED_BYTES));
-        let is_variable = meaning.is_variable && is_statement && outer.is_none();
-        let syntax = match sign {
-            Sign::Tight => Syntax::Setting,
-            Sign::Spaced if is_alone && (is_random || !(word.ends_with([',', ';']) || is_member(name_text))) => {
-                Syntax::Setting
-            }
-            Sign::Blank if is_alone || name_text.starts_with('-') => Syntax::Argument,
-            _ => Syntax::Loose,
-        };
-        // `env` quotes nothing, so its values may have spaces.
-        if sign == Sign::Tight
-            && is_variable
-            && name.start == 0
-            && Randomness::of(word) == Randomness::Words
-            && !is_reference(word, Randomness::Words)
-        {
-            return judged(start..self.text.len(), syntax);
-        }
-        let is_one_field = is_variable || (sign == Sign::Spaced && syntax == Syntax::Setting);
-        let field = &word[..if is_one_field { word.len() } else { field_end(rest, word.len(), outer, lead) }];
-        let is_delimited = field.len() < word.len() || (is_alone && is_random && sign != Sign::Blank);
-        judged(start..start + if is_delimited { field.len() } else { without_closers(field) }, syntax)
-    }
-}
-
-fn is_closing_tag(text: &str) -> bool {
-    let name = text.strip_prefix("</").and_then(|text| head(text, 20).split_once('>'));
-    name.is_some_and(|(name, _)| is_listed("a b i p em tt td li dd dt pre code span div strong string value", name))
-}
-
-fn is_member(name: &str) -> bool {
-    name.starts_with("self.") || name.starts_with("this.")
 }
 
 /// The length of the type and the `=` in `: &str = "…"` or `[] = "…"`.
@@ -325,83 +197,4 @@ fn declared_type(rest: &str) -> Option<usize> {
     let (declared, value) = head(rest, 40).split_once(" = ")?;
     let is_type = declared.bytes().all(|byte| is_name(byte) || b": &'[]<>?".contains(&byte));
     (is_type && declared.split_whitespace().count() <= 3 && quoted(value).is_some()).then_some(declared.len() + 2)
-}
-
-/// Whether a name after `lead` starts a statement. A comment's sign, a line's number or a file's name may come first.
-fn is_statement(lead: &str) -> bool {
-    let is_margin = |word: &str| {
-        !word.contains(char::is_alphabetic) || is_listed(STATEMENTS, word) || word.ends_with([':', '$', '#', '-'])
-    };
-    lead.len() < NEAR - 4 && lead.split_whitespace().all(is_margin) && !lead.ends_with(['(', '?', '&'])
-}
-
-/// Whether the name is the last word of a phrase, as in `Unexpected token: 'foo123'`.
-fn is_prose(lead: &str) -> bool {
-    lead.strip_suffix(' ').is_some_and(|words| words.ends_with(char::is_alphabetic)) && !is_statement(lead)
-}
-
-/// Whether only a comment or the like is left.
-fn ends_statement(rest: &str) -> bool {
-    let rest = &rest[blanks(rest)..];
-    rest.is_empty() || ["#", ";", "//", "\\", "|", "│"].iter().any(|start| rest.starts_with(start))
-}
-
-/// What is within the quotes with which `text` starts.
-fn quoted(text: &str) -> Option<Range<usize>> {
-    let prefix = text.bytes().take(2).take_while(|byte| b"brufN@\\".contains(byte)).count();
-    let quote = text[prefix..].chars().next().filter(|c| QUOTES.contains(c))?;
-    let (start, is_escaped) = (prefix + 1, text[..prefix].ends_with('\\'));
-    let mut escapes = false;
-    let closes = |c: char| {
-        let was_escaped = escapes;
-        escapes = c == '\\' && !was_escaped;
-        c == quote && was_escaped == is_escaped
-    };
-    let end = text[start..].find(closes).map(|at| start + at);
-    let word = first_word(text).len();
-    match end {
-        // A password that only happens to start with a quote.
-        Some(end)
-            if end + 1 < word
-                && !text[end + 1..].starts_with([',', ';', ')', ']', '}', '/', '>', '"', '\'', '\\', '.', ':']) =>
-        {
-            (word < LONG).then_some(start..end)
-        }
-        Some(end) => Some(start..end - usize::from(is_escaped)),
-        None => {
-            (prefix == 0 && word < text.len()).then_some(start..text.len()).or((prefix == 0).then_some(start..word))
-        }
-    }
-}
-
-/// Where a value ends within its word, of `length` bytes: at an `outer` quote, or where the next field starts.
-fn field_end(rest: &str, length: usize, outer: Option<char>, lead: &str) -> usize {
-    let is_in_query = lead.ends_with(['?', '&']);
-    let starts_field = |after: &str| {
-        let name = head(after, 40).split_once('=').map_or("", |(name, _)| name);
-        let is_name =
-            name.bytes().all(|byte| is_name(byte) || byte == b' ') && Randomness::of(name) == Randomness::Words;
-        is_listed("uid pwd db ssl tls", name) || (is_name && is_mostly_words(name) && !name.is_empty())
-    };
-    let ends = |&(at, c): &(usize, char)| match c {
-        '&' | '#' | '"' | '\'' | '<' | '>' | ')' if is_in_query => true,
-        ';' | '&' | ',' => starts_field(&rest[at + 1..]),
-        ']' => lead.contains("map["),
-        '<' => is_closing_tag(&rest[at..]),
-        '}' => lead.ends_with("${"),
-        '\\' => outer.is_some() && rest[at + 1..].starts_with(['"', 'n']),
-        _ => Some(c) == outer && !rest[at + 1..].starts_with(|c: char| c.is_alphanumeric()),
-    };
-    rest[..length].char_indices().find(ends).map_or(length, |(at, _)| at)
-}
-
-/// The length of `value` without the signs that end a statement, unless it has such signs throughout.
-fn without_closers(value: &str) -> usize {
-    let bare = value.trim_end_matches([',', ';', ')', '}', ']', '.', ':']);
-    let is_signs = bare.contains(|c: char| c.is_ascii_punctuation() && !"_-./+=:$".contains(c));
-    if is_signs || Randomness::of(bare) < Randomness::Random && value.contains(['(', '[']) {
-        value.len()
-    } else {
-        bare.len()
-    }
 }

@@ -1,10 +1,12 @@
 //! Finds secrets in text, and puts `[masked: KIND]` in their place. Lines keep their number.
 //!
 //! One pass looks for the `words` that a secret comes with, and only a line that has one is searched by the `rules`.
-//! Those are a name with its value (`assignments`, which asks `names` and `values`), the `shapes` of tokens and lines,
-//! private `keys` and `kubernetes` Secrets. What they know is in `tables`. What they find goes into the `memory`.
+//! Those are a name with its value (`assignments`, which asks `names`, `extent` and `values`), the `shapes` of tokens
+//! and lines, private `keys` and `kubernetes` Secrets. What they know is in `tables`. What they find goes into the
+//! `memory`.
 
 mod assignments;
+mod extent;
 mod keys;
 mod kubernetes;
 mod memory;
