@@ -33,7 +33,15 @@ pub struct Capabilities {
     pub relay: Option<&'static str>,
 }
 
+/// How long an external terminal's output waits for a host that is behind. It waits in memory, and holds nobody up.
+const EXTERNAL_WAIT: Duration = Duration::from_secs(2);
+
 impl Capabilities {
+    /// How long output waits for the emulator or the disk, where the person lets it be held up for `log_wait`.
+    pub fn output_wait(self, log_wait: Duration) -> Duration {
+        if self.owns_terminal { log_wait } else { log_wait.max(EXTERNAL_WAIT) }
+    }
+
     /// Of a pty that is the host's own.
     pub const OWN: Self = Self {
         sees_keys: true,

@@ -118,7 +118,7 @@ impl Session {
             output: ports.clone(),
             person: ports.clone(),
             host: ports,
-            state: SessionState::new(emulator, shells, settings, log).into(),
+            state: SessionState::new(emulator, shells, settings, link.output_wait(settings.log_wait), log).into(),
             changed: Notifier::default(),
             reached: Notifier::default(),
             log_changed: Notifier::default(),

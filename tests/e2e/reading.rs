@@ -151,6 +151,7 @@ fn one_line_of_100_mb_gives_its_start_its_end_and_the_size_between() {
     let (_terminal, mut agent) = world.shell(BASH);
     // A pane is never held up, so it would leave a host without the processor behind, with a gap.
     let logged = r"until [ $(stat -c %s .pairtty/log/*.log) -gt $((part * 18000000)) ]; do sleep 0.01; done";
+    let logged = format!("part=$part timeout 30 sh -c '{logged}'");
     let part = r"head -c 20000000 /dev/zero | tr '\0' x";
     world.write("line", format!("printf START; for part in 0 1 2 3 4; do {logged}; {part}; done; echo END"));
     let command = "sh line";

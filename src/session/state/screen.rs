@@ -66,6 +66,7 @@ impl SessionState {
         emulator: Emulator,
         shells: ShellState,
         settings: &SessionSettings,
+        output_wait: Duration,
         log: Option<LogView>,
     ) -> Self {
         Self {
@@ -76,7 +77,7 @@ impl SessionState {
             end: None,
             recent: Recent::new(settings.buffer_size),
             pins: Vec::new(),
-            backlog: log.as_ref().map(|_| Backlog { max_wait: settings.log_wait * 4 / 5, ..Backlog::default() }),
+            backlog: log.as_ref().map(|_| Backlog { max_wait: output_wait * 4 / 5, ..Backlog::default() }),
             log,
         }
     }

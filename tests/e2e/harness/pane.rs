@@ -49,7 +49,7 @@ pub fn unescape(text: &[u8]) -> Vec<u8> {
 impl Pane {
     /// Shares a new pane as the session `s`, and starts `words` in it, after any flags for pairtty.
     pub fn start(world: &World, words: &[&str]) -> Terminal {
-        let takes_value = |flag: &str| !flag.starts_with("--no-") && flag != "--agent-passwords";
+        let takes_value = |flag: &str| !flag.starts_with("--no-") && !["--agent-passwords", "--record"].contains(&flag);
         let mut at = 0;
         while words[at].starts_with("--") {
             at += 1 + usize::from(takes_value(words[at]));
