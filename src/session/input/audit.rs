@@ -37,11 +37,11 @@ impl Storing {
     /// For an act that is about to be typed.
     pub fn typed(session: &Session, act: &Act, situation: &Situation, is_secret: bool) -> Self {
         let (caret, text) = (&situation.evidence.caret, act.characters());
-        let is_one_line = !text.trim_end().contains('\n');
+        let is_at_shell = situation.hooked().is_some() && !text.trim_end().contains('\n');
         match act {
             _ if is_secret => Self::Secret,
             // A run goes only to a prompt that has echoed something.
-            Act::Input(_) if !text.trim().is_empty() && !(is_one_line && situation.hooked().is_some()) => {
+            Act::Input(_) if !(text.trim().is_empty() || is_at_shell) => {
                 Self::Echoed(caret.clone(), session.pin(caret.line))
             }
             _ => Self::All,

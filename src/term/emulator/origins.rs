@@ -60,8 +60,8 @@ impl Emulator {
             let cells = rows.flat_map(|row| &row[..cells::used(row)]).filter(|cell| !cell.flags.intersects(SPACERS));
             let text: String = cells.clone().map(cells::glyph).collect();
             let secrets = self.transcript.masker.in_line(&text, self.is_open(&line), &mut context);
-            let (mut secrets, mut placed) = (secrets.into_iter(), text.char_indices().zip(cells).peekable());
-            while let Some((secret, _)) = secrets.next() {
+            let mut placed = text.char_indices().zip(cells).peekable();
+            for (secret, _) in secrets {
                 while let Some(((at, _), cell)) = placed.next_if(|&((at, _), _)| at < secret.end) {
                     origins.extend(origin(cell).filter(|_| at >= secret.start));
                 }
