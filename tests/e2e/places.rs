@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::harness::{Agent, BASH, SSH, Sshd, Tmux, World, signal};
+use crate::harness::{Agent, BASH, SSH, Sshd, Tmux, World, holds, signal, until};
 
 fn kill_ssh(agent: &mut Agent) {
     let status = agent.status();
@@ -45,7 +45,12 @@ fn nothing_runs_here_that_was_meant_for_a_host_whose_ssh_has_dropped() {
             agent.send_until("echo started; sleep 99", "^started");
         }
         kill_ssh(&mut agent);
-        agent.read_until(r"(^|[^r])\$ $");
+        // A wait would end with the agent's command, which may be before the prompt is drawn.
+        until("the local prompt", || {
+            let line = agent.sessions()[0]["last_line"].as_str().unwrap().to_owned();
+            holds(line.ends_with('$') && !line.ends_with("far$"), line)
+        });
+        agent.call("read", json!({}));
         agent.run("echo ${SSH_TTY-local} >>ran").error("changed");
         agent.run("echo ${SSH_TTY-local} >>ran").expect("exit 0");
         world.file_has("ran", "local\n");

@@ -199,6 +199,11 @@ fn the_persons_draft_is_never_joined(setup: &mut Setup<'_>) {
         setup.agent.sees("prompt");
         setup.tmux.press(&["ab"]);
         setup.agent.sees("person_typing");
+        // A shell may take a Ctrl-C before the keys that it has yet to draw.
+        until("their echo", || {
+            let screen = setup.tmux.screen();
+            holds(screen.trim_end().lines().last().is_some_and(|line| line.contains("ab")), screen)
+        });
         setup.world.is_at_rest();
         setup.tmux.press(erase);
         setup.goes_ahead();

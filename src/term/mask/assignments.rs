@@ -3,18 +3,20 @@
 
 use std::ops::Range;
 
-use super::extent::{NEAR, Named, QUOTES, Sign, blanks, first_word, head, is_name, quoted};
+use super::extent::{NEAR, Named, QUOTES, Sign, blanks, first_word, head, is_name, is_statement, quoted};
 use super::names::{Meaning, Strength, meaning};
-use super::randomness::is_listed;
+use super::randomness::{Randomness, is_listed, parts};
 use super::secret::Secret;
-use super::tables::names::{ENCODINGS, MODIFIERS, SCHEMES, VALUE_NAMES};
+use super::tables::names::{
+    ABOUT_A_SECRET, ENCODINGS, KINDS_OF_KEY, MODIFIERS, NOT_SECRET_BEFORE, SCHEMES, VALUE_NAMES,
+};
 use super::values::{JUDGED_BYTES, LONG};
 
 /// What a name that has no value on its line leaves to the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Awaited {
-    /// The value itself, after `password:` or `password: |`.
-    Value(Meaning),
+    /// The value itself, or a block of them, after `password: |` or `tokens {` at this indentation.
+    Block(Meaning, usize),
     /// A `value:`, after `name: DB_PASSWORD`.
     Pair(Meaning),
 }
@@ -45,7 +47,14 @@ impl<'a> Line<'a> {
         self.done = end;
         // The shell's folder, unless it is a field of a connection string.
         let is_folder = ["PWD", "OLDPWD"].contains(&&self.text[start..end]) && !self.text[..start].ends_with(';');
-        let Some(name) = meaning(&self.text[start..end]).filter(|_| !is_folder) else { return };
+        let Some(mut name) = meaning(&self.text[start..end]).filter(|_| !is_folder) else { return };
+        // `API key: …`, and a query's `?key=…`.
+        let before = self.lead(start).strip_suffix(' ').and_then(|lead| lead.rsplit(' ').next());
+        if name.is_bare_key
+            && (before.is_some_and(|word| is_listed(KINDS_OF_KEY, word)) || self.text[..start].ends_with(['?', '&']))
+        {
+            name.is_bare_key = false;
+        }
         if !self.assigned(start..end, name, secrets) && name.strength > Strength::Vague && self.is_label(start..end) {
             self.paired(end, name, secrets);
         }
@@ -95,14 +104,33 @@ impl<'a> Line<'a> {
         }
     }
 
-    /// Adds the value that is all of this line, and says whether it is one.
-    pub fn continued(&mut self, name: Meaning, secrets: &mut Vec<Secret>) -> bool {
-        let (start, found) = (blanks(self.text), secrets.len());
-        let word = first_word(&self.text[start..]);
-        if start > 0 && start + word.len() == self.text.len() && !word.ends_with(':') {
-            self.value(start..start, start, Sign::Blank, name, secrets);
+    /// Adds the secret that this line has as a part of the block of `name`. False if it is no deeper than its `indent`.
+    pub fn in_block(&mut self, name: Meaning, indent: usize, secrets: &mut Vec<Secret>) -> bool {
+        let start = self.text.len() - self.text.trim_start_matches([' ', '\t', '-']).len();
+        if start <= indent {
+            return false;
         }
-        secrets.len() > found
+        let key = start + usize::from(self.text[start..].starts_with(QUOTES));
+        let key = key..key + self.text[key..].bytes().take(NEAR).take_while(|&byte| is_name(byte)).count();
+        let (text, after) = (&self.text[key.clone()], &self.text[key.end..]);
+        let vague = Meaning { strength: Strength::Vague, is_variable: false, ..name };
+        if is_listed(VALUE_NAMES, text) {
+            self.assigned(key, name, secrets);
+        } else if !self.text[start..].contains(' ') && !self.text.ends_with(':') {
+            // A lone value, or `user:password`.
+            let has_user = name.strength == Strength::Chosen
+                && after.starts_with(':')
+                && Randomness::of(text) == Randomness::Words;
+            let name = if self.text[..start].contains('-') { vague } else { name };
+            self.value(start..start, if has_user { key.end + 1 } else { start }, Sign::Blank, name, secrets);
+        } else if name.strength > Strength::Vague
+            && !parts(text).any(|word| is_listed(ABOUT_A_SECRET, word) || is_listed(NOT_SECRET_BEFORE, word))
+        {
+            self.assigned(key, vague, secrets);
+        }
+        // A block within it is a part of it.
+        self.awaited = None;
+        true
     }
 
     /// The sign that follows `name`, and where its value starts.
@@ -117,7 +145,7 @@ impl<'a> Line<'a> {
             return past(Sign::Call, length);
         }
         match rest.as_bytes() {
-            [b'=', b'=', b' ' | b'=', ..] | [b'=', b'~', b' ', ..] | [b'!', b'=', ..] => None,
+            [b'=', b'=', b' ', ..] | [b'=', b'=', b'=', b' ', ..] | [b'=', b'~', b' ', ..] | [b'!', b'=', ..] => None,
             [b'=', b' ' | b'\t', ..] if at == name.end => past(Sign::Call, 1),
             [b'=', b'>', b' ' | b'"' | b'\'', ..] | [b':' | b'?', b'=', b' ' | b'"', ..] | [b'<', b'-', b' ', ..] => {
                 past(Sign::Spaced, 2)
@@ -153,8 +181,12 @@ impl<'a> Line<'a> {
         if text.eq_ignore_ascii_case("pass") && !joint.contains('=') && (sign == Sign::Blank || text != "pass") {
             return false;
         }
-        if is_assigned && ["", "|", "|-", "|+", ">", ">-", "\\"].contains(&&self.text[start..]) {
-            self.awaited = Some(Awaited::Value(meaning)).filter(|_| !meaning.is_bare_key);
+        let rest = &self.text[start..];
+        if rest == "{" || (is_assigned && ["", "|", "|-", "|+", ">", ">-", "\\", "["].contains(&rest)) {
+            // In source code, a type's name or a condition comes before a block too.
+            let is_type = sign == Sign::Blank && text.contains(char::is_uppercase);
+            let opens = !meaning.is_bare_key && !is_type && is_statement(self.lead(name.start));
+            self.awaited = Some(Awaited::Block(meaning, blanks(self.text))).filter(|_| opens);
             return true;
         }
         // `password encrypted 7 …` and `Authorization: Bearer …`
@@ -163,7 +195,8 @@ impl<'a> Line<'a> {
             let next = start + word.len() + blanks(&self.text[start + word.len()..]);
             let is_encoding = sign == Sign::Blank && is_listed(ENCODINGS, word.trim_start_matches('-'));
             let is_scheme = sign == Sign::Spaced && is_listed(SCHEMES, word);
-            let is_modifier = sign == Sign::Blank && (is_listed(MODIFIERS, word) || word.parse::<u8>().is_ok());
+            let is_modifier =
+                sign == Sign::Blank && (is_listed(MODIFIERS, word) || word.trim_end_matches(':').parse::<u8>().is_ok());
             if next == self.text.len() || next == start + word.len() || !(is_encoding || is_scheme || is_modifier) {
                 break;
             } else if is_encoding || is_scheme {

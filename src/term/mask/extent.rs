@@ -108,8 +108,9 @@ impl Named<'_> {
         // A list of one, as Go prints a header.
         let start = start + usize::from(rest.starts_with('[') && lead.contains("map["));
         let (rest, word) = (&self.text[start..], first_word(&self.text[start..]));
-        // A type, or a name that is given a value itself.
-        if sign != Sign::Tight && rest[word.len()..].starts_with(" = ") {
+        // A type, a name that is given a value itself, or a declaration's expression.
+        let is_declared = ["let ", "let mut ", "const ", "var "].iter().any(|keyword| lead.ends_with(keyword));
+        if sign != Sign::Tight && (is_declared || rest[word.len()..].starts_with(" = ")) {
             return None;
         }
         let is_alone = is_statement && ends_statement(&rest[word.len()..]);
@@ -149,7 +150,7 @@ fn is_member(name: &str) -> bool {
 }
 
 /// Whether a name after `lead` starts a statement. A comment's sign, a line's number or a file's name may come first.
-fn is_statement(lead: &str) -> bool {
+pub fn is_statement(lead: &str) -> bool {
     let is_margin = |word: &str| {
         !word.contains(char::is_alphabetic) || is_listed(STATEMENTS, word) || word.ends_with([':', '$', '#', '-'])
     };

@@ -5,8 +5,9 @@
 
 use std::ops::Range;
 
-use super::randomness::{Randomness, is_mostly_words};
+use super::randomness::{Randomness, has_sign, is_mostly_words};
 use super::secret::{Kind, Secret};
+use super::values::LONG;
 
 /// The shortest value that is kept, and the shortest part of one that is found.
 const GRAM: usize = 8;
@@ -61,9 +62,12 @@ impl Memory {
     /// Keeps `value`, unless it is too short or too ordinary to be known again.
     pub fn add(&mut self, value: &str, kind: Kind) {
         let value = &value[..value.floor_char_boundary(VALUE_BYTES)];
+        let is_markup_or_code = value.contains("</") || value.contains("()") || value.contains("\":");
         let has_digit = value.contains(|c: char| c.is_ascii_digit());
-        let is_ordinary = Randomness::of(value) == Randomness::Words || (!has_digit && is_mostly_words(value));
-        if value.len() < GRAM || (value.len() < PHRASE && is_ordinary) || !is_varied(value) || value.contains("</") {
+        let is_ordinary = Randomness::of(value) == Randomness::Words
+            || (!has_digit && (value.len() < LONG || is_mostly_words(value)));
+        let is_phrase = value.len() >= PHRASE && !has_sign(value);
+        if value.len() < GRAM || (is_ordinary && !is_phrase) || !is_varied(value) || is_markup_or_code {
             return;
         }
         let (has_parts, value) = (kind != Kind::PrivateKey && !is_mostly_words(value), value.as_bytes());

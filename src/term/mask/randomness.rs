@@ -1,10 +1,10 @@
 //! Tells text that is made of words from text that was generated.
 
-/// For each letter, those that commonly follow it. These pairs are 98.5% of all in the words of Debian's manuals.
+/// For each letter, those that commonly follow it. These pairs are about 98.5% of all in the words of Debian's manuals.
 #[rustfmt::skip]
 const FOLLOWERS: [&str; 26] = [
     "bcdfgiklmnprstuvwxy", "aeilorsuy", "acehiklorstuy", "adeilorsu", "abcdefgilmnopqrstvwxy", "aefilortuy",
-    "aceghilnorsu", "aeiortuy", "abcdefglmnoprstvxz", "esu", "aeis", "adeilopstuvy", "abeilmopsuy", "acdefgiklmnopstuvy",
+    "aceghilnorsu", "aeimortuy", "abcdefglmnoprstvxz", "esu", "aeis", "adegilopstuvy", "abeilmopsuy", "acdefgiklmnopstuvy",
     "abcdfgijklmnoprstuvwx", "adehiloprstuy", "u", "abcdefgiklmnoprstuvwy", "acefhiklmopstuwy", "acdehilmoprstuwy",
     "abcdefgilmnprst", "aeio", "aehilnors", "aceipt", "imnopst", "ae",
 ];

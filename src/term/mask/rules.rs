@@ -12,8 +12,9 @@ use super::shapes::{Pattern, Token};
 use super::tables::{commands, devices, files, names, tokens};
 use super::words::Words;
 
-/// How many lines after a pair's name its value may come.
+/// How many lines after a name its value may come, in a pair and in a block.
 const PAIR_LINES: u8 = 4;
+const BLOCK_LINES: u8 = 40;
 
 /// What to do about a word.
 #[derive(Clone, Copy)]
@@ -87,7 +88,9 @@ impl MaskRules {
         let mut named = Line::new(line, open);
         secrets.extend(begun.key.follow(line).map(|body| (body, Kind::PrivateKey)));
         let carried = begun.awaited.take().and_then(|(awaited, lines)| match awaited {
-            Awaited::Value(name) => named.continued(name, secrets).then_some((awaited, lines)),
+            Awaited::Block(name, indent) => {
+                Some(awaited).filter(|_| named.in_block(name, indent, secrets)).zip(lines.checked_sub(1))
+            }
             Awaited::Pair(name) => {
                 named.paired(0, name, secrets);
                 named.awaited.take().zip(lines.checked_sub(1))
@@ -117,7 +120,8 @@ impl MaskRules {
         if has_manifest {
             begun.manifest.follow(line, secrets);
         }
-        begun.awaited = named.awaited.map(|awaited| (awaited, PAIR_LINES)).or(carried);
+        let lines = |awaited| (awaited, if matches!(awaited, Awaited::Pair(_)) { PAIR_LINES } else { BLOCK_LINES });
+        begun.awaited = named.awaited.map(lines).or(carried);
         for found in self.custom.iter().flat_map(|pattern| pattern.captures_iter(line)) {
             secrets.extend(found.get(1).or(found.get(0)).map(|secret| (secret.range(), Kind::Custom)));
         }

@@ -134,6 +134,8 @@ fn a_value_is_found_below_its_name() {
         "variable \"api_token\" {\n  default = \"«k9Lm2xQ7z»\"\n}",
         "password: |\n  «k9Lm2xQ7z»\nuser: app7",
         "Password:\n3f2a9c1e77b0",
+        "tokens {\n  agent = \"«k9Lm2xQ7zAb4»\"\n  agent_id = \"Yw5pJ3hV8cRd\"\n}\nnode = \"Zq38xT61Lp0w\"",
+        "chpasswd:\n  expire: false\n  list: |\n    root:«Summer2019!»",
     ]);
 }
 

@@ -166,8 +166,9 @@ pub fn is_secret(value: &str, name: Meaning, syntax: Syntax, may_grow: bool) -> 
         (Strength::Chosen, Syntax::Argument) => randomness > Randomness::Words && is_long(4) && !is_name(value),
         (Strength::Chosen, Syntax::Loose) => stands_out() || is_chosen_among_words(value, randomness),
         (Strength::Generated, Syntax::Setting | Syntax::Literal | Syntax::Argument) if !has_spaces => {
+            let is_camel_run = is_mixed_case(value) && value.bytes().all(|byte| byte.is_ascii_alphabetic());
             let is_odd = match is_long(LONG) {
-                true => randomness > Randomness::Words || has_rare_pairs(value) || has_sign(value),
+                true => randomness > Randomness::Words || has_rare_pairs(value) || has_sign(value) || is_camel_run,
                 false => randomness > Randomness::Words && is_long(SHORT) && has_digit(value),
             };
             is_generated || (is_odd && !is_name(value))
@@ -175,12 +176,32 @@ pub fn is_secret(value: &str, name: Meaning, syntax: Syntax, may_grow: bool) -> 
         (Strength::Vague, _) if name.is_bare_key => is_long(16) && is_mixed_case(value) && stands_out(),
         (Strength::Generated | Strength::Vague, _) => stands_out(),
     };
+    let is_expression = || is_reference(value, randomness) || (syntax != Syntax::Literal && is_code(value, randomness));
     fits && !is_elided(value)
         && !is_known_word(value)
-        && !is_reference(value, randomness)
         && !is_path_or_address(value, randomness)
         && !is_number(value)
-        && (syntax == Syntax::Literal || !is_code(value, randomness))
+        && ((syntax != Syntax::Loose && !may_grow && is_jumble(value)) || !is_expression())
+}
+
+/// Whether a long value's signs stand as no program or template has them.
+fn is_jumble(value: &str) -> bool {
+    let mut open = Vec::new();
+    let is_nested = value.replace("->", "").replace("=>", "").bytes().all(|byte| match byte {
+        b'(' | b'[' | b'{' | b'<' => {
+            open.push(byte);
+            true
+        }
+        b')' => open.pop().is_none_or(|last| last == b'('),
+        b']' | b'}' | b'>' => open.pop().is_none_or(|last| last + 2 == byte),
+        _ => true,
+    });
+    let is_closed = open.is_empty() || value.ends_with([',', '(', '[', '{']) || is_mostly_words(value);
+    let is_plain = has_stem(value)
+        || is_mostly_words(value)
+        || value.starts_with("${")
+        || !(value.contains(['~', '^', '|', '%', '+', '?']) || value.ends_with('!'));
+    value.len() >= LONG && !value.contains(' ') && !(is_nested && is_closed && is_plain)
 }
 
 /// Something in brackets, a constant, a flag or markup.
@@ -189,7 +210,14 @@ fn is_syntax(value: &str) -> bool {
         .iter()
         .any(|&(open, close)| value.starts_with(open) && value.ends_with(close));
     let is_constant = value.bytes().all(|byte| byte.is_ascii_uppercase() || byte == b'_') && value.ends_with("KEY");
-    is_enclosed || is_constant || value.starts_with("--") || value.contains("</") || value.starts_with("<code>")
+    let is_entity = value.starts_with('&')
+        && value.split_once(';').is_some_and(|(name, _)| name[1..].bytes().all(|byte| byte.is_ascii_lowercase()));
+    is_enclosed
+        || is_entity
+        || is_constant
+        || value.starts_with("--")
+        || value.contains("</")
+        || value.starts_with("<code>")
 }
 
 fn is_mixed_case(value: &str) -> bool {

@@ -18,7 +18,7 @@ macro_rules! login {
 }
 
 #[rustfmt::skip]
-pub static COMMANDS: [Pattern; 22] = [
+pub static COMMANDS: [Pattern; 27] = [
     Pattern::new("mysql|mariadb", Password,
         r#"(?:^|[^\w-])(?:mysql|mariadb)[\w-]*(?: +[^\s|;&]+)*? +-p('[^']+'|"[^"]+"|\d*[^\s'"\d:]\S*)"#, "mysqldump -u root -p«sesame» db"),
     Pattern::new("sshpass", Password, argument!("sshpass", "-p ?"), "sshpass -p '«open sesame»' ssh db"),
@@ -35,6 +35,12 @@ pub static COMMANDS: [Pattern; 22] = [
     Pattern::new("freerdp", Password, argument!(r"\w*freerdp\d?", "/p:"), "xfreerdp /v:10.0.0.5 /p:«sesame»"),
     Pattern::new("net use", Password, r"(?i)\bnet use .*?/user:\S+ +([^\s/]\S*)", r"net use Z: \\files\x /user:app «sesame»"),
     Pattern::new("gh secret set", Secret, argument!("gh secret set", "--body[ =]|-b ?"), "gh secret set DEPLOY --body «sesame»"),
+    Pattern::new("-securestring", Password, r#"(?i)ConvertTo-SecureString (?:-(?:String|AsPlainText|Force) )*('[^']+'|"[^"]+")"#, "ConvertTo-SecureString '«sesame»' -AsPlainText"),
+    Pattern::new("operator unseal|vault login", Secret, r"\b(?:operator unseal|vault login)(?: -\S+)* ([\w+/.=-]{24,})", "vault operator unseal «{44}»"),
+    Pattern::new("alias set |host add |wpa_passphrase |net user ", Password,
+        r#"\b(?:mc (?:alias set|config host add) \S+ \S+|wpa_passphrase|net user) +(?:"[^"]+"|\S+) +('[^']+'|"[^"]+"|[^\s/|>*]\S*)"#, "mc alias set store https://example.com app «sesame»"),
+    Pattern::new("useradd |usermod |psexec|cmdkey ", Password, argument!(r"useradd|usermod|(?i:psexec)\S*|cmdkey", "-p |/pass:"), "useradd -m -p «sesame» app"),
+    Pattern::new("openssl ", Password, argument!("openssl (?:enc|aes\\S*)", "-[kK] "), "openssl enc -aes-256-cbc -k «sesame» -in x"),
     Pattern::new("sqlplus|expdp|impdp", Password, r"\b(?:sqlplus|expdp|impdp)(?: +-\w+)* +\w+/([^\s@]+)", "sqlplus app/«sesame»@db"),
     Pattern::new(" pass:", Password, r#" -pass(?:in|out|word)? ['"]?pass:([^\s'"]+)"#, "openssl pkcs12 -passout pass:«sesame»"),
     Pattern::new("chpasswd", Password, r#"\becho ['"]?[\w.-]+:([^\s'"]+)['"]? *\| *(?:sudo )?chpasswd"#, "echo 'app:«sesame»' | chpasswd"),

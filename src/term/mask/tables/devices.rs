@@ -16,7 +16,7 @@ macro_rules! setting {
 }
 
 #[rustfmt::skip]
-pub static DEVICES: [Pattern; 20] = [
+pub static DEVICES: [Pattern; 22] = [
     // Cisco, and the many that follow it.
     Pattern::new("enable secret|enable password|enable algorithm", Password, setting!(r"(?:^|[#:+-])\s*enable(?: algorithm-type \S+)? (?:secret|password)"), "enable password level 7 «sesame»"),
     Pattern::new("username ", Password, setting!(r"(?:^|[#:+-])\s*username \S+(?: (?:privilege|role|algorithm-type|view|group) \S+)* (?:secret|password)"), "sw1(config)#username admin privilege 15 secret «sesame»"),
@@ -41,6 +41,9 @@ pub static DEVICES: [Pattern; 20] = [
     // Huawei and H3C
     Pattern::new("%^%#|%@%@|%$%$|%+%#|$c$3$", Password, r"(%[\^@$+]%[#@$]\S{8,}|\$c\$3\$\S{8,})", "securityname cipher «%^%#{30}%^%#»"),
     Pattern::new(" simple | cipher | irreversible-cipher ", Password, r"(?:password|key|authentication(?:-mode \S+(?: \d+)?)?) (?:irreversible-cipher|cipher|simple) (\S+)$", " local-user app password cipher «sesame»"),
+    Pattern::new(" key ", Secret, r"^ +key (\S*(?:[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z])\S*)$", "  key «blue7horse»"),
+    // MikroTik
+    Pattern::new("/snmp community ", Community, r"/snmp community (?:add|set) .*?\bname=(\S+)", "/snmp community add name=«ops» addresses=10.0.0.0/8"),
     // HP
     Pattern::new("password manager|password operator", Password, r#"^password (?:manager|operator) (?:user-name \S+ )?(?:sha\S*|plaintext) (\S+)"#, "password manager user-name \"admin\" sha1 \"«{40x}»\""),
     // Palo Alto

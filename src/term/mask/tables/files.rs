@@ -4,7 +4,7 @@ use crate::term::mask::secret::Kind::{Password, Secret, Token};
 use crate::term::mask::shapes::Pattern;
 
 #[rustfmt::skip]
-pub static FILES: [Pattern; 26] = [
+pub static FILES: [Pattern; 28] = [
     // URLs. Docker's `name:tag@sha256:…` is none.
     Pattern::new("://", Password, r#"\w://[^\s/:"'\[]*:([^\s/"']+)@(?:[^s\s]|s[^h]|sh[^a]|sha[^25])"#, "postgres://u@srv:«s3cr@t»@db:5432/main redis://:«x7»@cache"),
     Pattern::new("://", Password, r#"\w://[^\s/:@"'\[]*:(\d*[^\s/@"'\d][^\s@"']*)@(?:[^s\s]|s[^h]|sh[^a]|sha[^25])"#, "postgres://u:«Zq/22»@db/x"),
@@ -27,6 +27,9 @@ pub static FILES: [Pattern; 26] = [
     Pattern::new(":[u ", Password, r":(?:([0-9A-F]{32})|X{32}):([0-9A-F]{32}):\[U", "app:1002:«0123456789ABCDEF0123456789ABCDEF»:«FEDCBA9876543210FEDCBA9876543210»:[U   ]:"),
     // PPP's chap-secrets, which has four columns.
     Pattern::new("\t*| *", Password, r#"^[\w.@"-]+\s+(?:\*|l2tpd|pptpd)\s+("[^"]+"|\S{6,})\s+\*$"#, "branch  l2tpd  «sesame»  *"),
+    // PgBouncer's list of users, and the private parts of a JSON web key.
+    Pattern::new("\" \"", Password, r#"^"[a-z_][\w.-]*" "([^"\s]*(?:[a-z][A-Z]|[A-Za-z]\d)[^"\s]{4,})"$"#, "\"app\" \"«blue7horse»\""),
+    Pattern::new("\"d\":|\"p\":|\"q\":|\"k\":|\"dp\":|\"dq\":|\"qi\":", Secret, r#""(?:[dpqk]|dp|dq|qi)": ?"([\w-]{40,})""#, "  \"d\": \"«{43}»\""),
     // OpenWrt's wireless key.
     Pattern::new("option key |.key='", Secret, r"(?:option key |^wireless\.\S+\.key=)'([^'/][^']{4,})'", "\toption key '«open sesame»'"),
     // Source code that gives a user's name and a password.

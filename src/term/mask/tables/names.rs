@@ -27,9 +27,10 @@ const fn name(words: &'static str, place: Place, kind: Kind, strength: Strength,
 
 /// Only a line with one of these can have such a name.
 pub const WORDS: &str = "pass|pwd|pw=|pw |pw:|pw\"|psk|secret|token|key|_pat|auth|cred|bearer|salt|pepper|sig=|signature|\
-                         community|cookie|sessi|sid=|kennwort|senha|contrase|jwt|licen";
+                         community|cookie|sessi|sid=|kennwort|senha|contrase|jwt|encrypt |encrypt=|encrypt\"";
 
-const KINDS_OF_KEY: &str = "api access private priv secret encryption decryption crypt cipher signing sign master app \
+/// What may stand before `key` where that is a secret.
+pub const KINDS_OF_KEY: &str = "api access private priv secret encryption decryption crypt cipher signing sign master app \
                             application auth authentication client preshared shared account license licence admin root \
                             server service session subscription unseal recovery hmac write deploy wep wpa validation";
 
@@ -49,9 +50,10 @@ pub static NAMES: &[Name] = &[
     name("authorization", Place::Word, Token, Generated, "proxy_set_header Authorization \"Basic «{20}»\";"),
     name("credential credentials creds", Place::Word, Secret, Generated, "olcSyncrepl: credentials=«hunter22» retry=5"),
     name("community", Place::After("snmp ro rw read write"), Community, Chosen, "SNMP_COMMUNITY=«ops»"),
+    name("tokens secrets passwords", Place::Word, Secret, Generated, "VALID_TOKENS=«{20}»"),
     name("key", Place::Word, Secret, Vague, "OPENAI_KEY=«{20}»"),
     name("pat bearer jwt auth", Place::Word, Token, Vague, "\"auth\": \"«{24}»\""),
-    name("salt pepper secrets passwords", Place::Word, Secret, Vague, "define('NONCE_SALT', '«{40}»');"),
+    name("salt pepper encrypt", Place::Word, Secret, Vague, "define('NONCE_SALT', '«{40}»');"),
     name("sig", Place::Word, Token, Vague, "https://example.com/a?sv=2022&sig=«{30}%3D»&sp=r"),
     name("signature", Place::After("amz goog"), Token, Vague, "?X-Amz-Signature=«{64x}»"),
     name("cookie sessionid sessid", Place::End, Token, Vague, "RABBITMQ_ERLANG_COOKIE=«{20}»"),
@@ -60,7 +62,7 @@ pub static NAMES: &[Name] = &[
 
 /// A word before a secret's that makes it something else: `public_key`, `existingSecret`.
 pub const NOT_SECRET_BEFORE: &str = "public pub publishable host primary foreign sort partition cache idempotency row \
-                                     object map websocket dedup gpg pgp existing next page continuation sync has is";
+                                     object map websocket max min num total dedup gpg pgp existing next page continuation sync has is";
 
 /// A word after a secret's that makes it a fact about the secret: `TOKEN_FILE`, `PASSWORD_MIN_LENGTH`.
 pub const ABOUT_A_SECRET: &str = "file filename path dir url uri endpoint name names id ids arn type length len size limit \

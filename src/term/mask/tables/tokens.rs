@@ -90,12 +90,14 @@ pub static TOKENS: &[Token] = &[
 
 /// Those that are known by more than that.
 #[rustfmt::skip]
-pub static SHAPES: [Pattern; 12] = [
+pub static SHAPES: [Pattern; 14] = [
     Pattern::new("eyj", TOKEN, r"\b(eyJ[\w-]{8,}\.(?:eyJ[\w-]{4,}\.[\w-]*|[\w-]*\.[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}))", "got «eyJ{17}.eyJ{30}.{43}»"),
     Pattern::new("q~", Secret, r"(?:^|[^\w~.-])([\w~.-]{3}\dQ~[\w~.-]{31,34})", "Azure's «abc8Q~{34}»"),
     Pattern::new("jqqj99|azdo|+ast|+asb|+aeh|+acr|azca|acdb|azfu", Secret,
         r"([A-Za-z0-9+/_-]{33,}(?:JQQJ99|AZDO|\+ASt|\+ASb|\+AEh|\+ACR|AzCa|ACDb|AzFu)[A-Za-z0-9+/_-]{4,}=*)", "Azure's «{76}+ASt{6}==»"),
     Pattern::new(".atlasv1.", TOKEN, r"(\w{14}\.atlasv1\.[\w=-]{40,})", "Terraform's «{14}.atlasv1.{67}»"),
+    Pattern::new(".g|.y|.x", TOKEN, r"\b([MNO][\w-]{23,27}\.[GXY][\w-]{5}\.[\w-]{27,})", "Discord's «MT{24}.G{5}.{38}»"),
+    Pattern::new("akia|asia", Secret, r"\bA[KS]IA[A-Z0-9]{16}[,:\s]\s*([A-Za-z0-9+/]{40})(?:$|[^\w+/])", "«AKIA{16U}»,«{40}»"),
     Pattern::new(":aa", TOKEN, r"(\d{8,10}:AA[\w-]{32,})", "Telegram's /bot«123456789:AA{33}»/getMe"),
     Pattern::new("-us", TOKEN, r"\b([0-9a-f]{32}-us\d\d?)\b", "Mailchimp's «{32x}-us12»"),
     Pattern::new(":apa91b", TOKEN, r"([\w-]{11,}:APA91b[\w-]{100,})", "Firebase's «{11}:APA91b{134}»"),
