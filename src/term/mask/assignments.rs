@@ -187,7 +187,7 @@ impl<'a> Line<'a> {
             let is_type = sign == Sign::Blank && text.contains(char::is_uppercase);
             let opens = !meaning.is_bare_key && !is_type && is_statement(self.lead(name.start));
             self.awaited = Some(Awaited::Block(meaning, blanks(self.text))).filter(|_| opens);
-            return true;
+            return opens || is_assigned;
         }
         // `password encrypted 7 …` and `Authorization: Bearer …`
         for _ in 0..5 {
