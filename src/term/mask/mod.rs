@@ -145,8 +145,13 @@ impl Masker {
             }
             let start = memchr::memrchr(b'\n', &text.as_bytes()[at..found]).map_or(at, |newline| at + newline + 1);
             let end = memchr::memchr(b'\n', &text.as_bytes()[found..]).map_or(text.len(), |newline| found + newline);
-            let in_line = self.in_line(&text[start..end], false, context);
-            secrets.extend(in_line.into_iter().map(|(secret, kind)| (start + secret.start..start + secret.end, kind)));
+            // A return starts a line too.
+            at = start;
+            for line in text[start..end].trim_end_matches('\r').split('\r') {
+                let in_line = self.in_line(line, false, context);
+                secrets.extend(in_line.into_iter().map(|(secret, kind)| (at + secret.start..at + secret.end, kind)));
+                at += line.len() + 1;
+            }
             at = end + 1;
         }
         secrets

@@ -123,6 +123,7 @@ fn each_rows_example_is_masked_and_nothing_around_it() {
 #[test]
 fn a_name_and_its_value_are_found_in_each_syntax() {
     check(samples());
+    check(["listen 80;\r  set $db_password \"«k9(Lm2)x»\";\rdb:5432:app:app:«sesame»\r"]);
 }
 
 #[test]
