@@ -19,7 +19,6 @@ mod tty;
 mod world;
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::rc::Rc;
 
 use futures_util::future::{join, join_all};
@@ -64,8 +63,11 @@ async fn session(world: &Rc<World>) {
     checks::all(world);
 }
 
+/// Seeds that have found a race which the first thousand don't.
+const RARE: [u64; 6] = [11355, 35512, 51146, 57779, 85998, 95488];
+
 /// Fails with the bad seeds, and the trace of the first. Otherwise it gives how often each thing has happened.
-fn simulate(seeds: Range<u64>) -> BTreeMap<&'static str, u64> {
+fn simulate(seeds: impl IntoIterator<Item = u64>) -> BTreeMap<&'static str, u64> {
     let (mut counts, mut faults) = (BTreeMap::new(), Vec::new());
     for seed in seeds {
         let world = World::run(seed, false, session);
@@ -83,7 +85,7 @@ fn simulate(seeds: Range<u64>) -> BTreeMap<&'static str, u64> {
 #[test]
 fn simulated_sessions_keep_every_promise() {
     let Ok(seeds) = std::env::var("PAIRTTY_SEEDS") else {
-        let counts = simulate(0..1000);
+        let counts = simulate((0..1000).chain(RARE));
         let wanted = ["own code", "interrupted", "no code", "refused", "send", "ran far", "dropped", "private"];
         return assert!(wanted.iter().all(|what| counts.contains_key(what)), "{counts:?}");
     };

@@ -90,7 +90,12 @@ impl Purpose for Send<'_> {
 
 /// Whether a line from `who` would wait for a hooked shell behind another's, with no program seen to be reading.
 fn is_behind_others(session: &Session, situation: &Situation, who: &Who) -> bool {
-    let is_ahead = session.state().shells.tracker.ahead().is_some_and(|by| !by.is_with(who));
+    let is_ahead = {
+        let tracker = &session.state().shells.tracker;
+        // Once the first of several lines has begun, the others are no longer counted.
+        let by = tracker.ahead().or(situation.pressed_by.as_ref().filter(|_| tracker.may_have_ahead()));
+        by.is_some_and(|by| !by.is_with(who))
+    };
     let is_busy = situation.hooked().is_none() && situation.shell.as_ref().is_some_and(|shell| shell.serial.is_some());
     if !is_ahead || !is_busy {
         return false;
@@ -116,6 +121,18 @@ async fn wait_between(turn: &mut Turn<'_>, prompt: &Caret, text: &str, pauses: b
         turn.check_target().await?;
     }
     Ok(())
+}
+
+/// Beyond ssh: waits for the answer to the last Enter. Text that comes as a far tty changes modes can't be erased.
+async fn see_last_enter_answered(session: &Session) {
+    let mut changes = session.changes();
+    let unanswered = || {
+        let state = session.state();
+        state.shells.last_enter.filter(|&enter| enter >= state.last_output)
+    };
+    if let Some(enter) = unanswered().filter(|_| Situation::of(session).evidence.is_far()) {
+        let _ = timeout_at(enter + timers::ECHO, changes.wait_for(|| unanswered().is_none())).await;
+    }
 }
 
 /// Whether the question at `prompt` is no longer up.
@@ -189,6 +206,9 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
         if let Some(last) = last_enter {
             sleep_until(last + timers::SETTLED).await;
         }
+    }
+    if matches!(input, Input::Text { .. }) {
+        let _ = timeout_at(deadline, see_last_enter_answered(session)).await;
     }
     let (mut turn, situation, ()) = Turn::take(session, &who, &Send { authorization, input }, deadline).await?;
     let (mut keys, tty) = (encode(input, &session.output.modes(), situation.pastes(input))?, situation.evidence.tty);

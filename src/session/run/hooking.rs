@@ -217,7 +217,9 @@ impl HookInstaller<'_, '_> {
             }
             let back = |row: String| {
                 let looks = [text::ends_like_a_prompt, text::is_question, text::ends_like_a_question];
-                row.ends_with(self.prompt) || looks.iter().any(|looks| looks(&row))
+                // The probe's answer ends as a prompt does, and a link may stall just after it.
+                let is_ours = row.contains(&self.nonce.to_string());
+                row.ends_with(self.prompt) || (!is_ours && looks.iter().any(|looks| looks(&row)))
             };
             if changed.elapsed() > timers::HOOK_MISSED && last_row(&held).map(plain).is_some_and(back) {
                 session.keyboard.set_cleanup(b"");

@@ -70,6 +70,12 @@ impl Turn<'_> {
         let is_settled = self.target.has_missed || (is_here && self.target.is_read);
         if !is_settled && !tail.is_empty() {
             self.target.has_missed = self.wait_up_to(timers::PAUSED, shows).await;
+            // Nothing can be seen or typed in private, so the text is erased as the keyboard is given back.
+            if session.state().emulator.is_private() && self.target.is_far && !is_here {
+                session.keyboard.set_cleanup(ERASE_LINE);
+                self.target.has_missed = true;
+                return place::refusal(session, "the program that it was for has ended", &whereabouts_now(session));
+            }
             // dash keeps a part of a line without showing it, and only Ctrl-C makes it drop that.
             let may_be_kept = (self.target.is_far || session.tty.discipline().is_some_and(Discipline::is_line_mode))
                 && text::ends_like_a_prompt(&session.state().emulator.caret().before);
