@@ -28,7 +28,7 @@ pub static COMMANDS: [Pattern; 27] = [
     Pattern::new("mongo|cqlsh", Password, argument!("mongo(?:sh|dump|restore|export|import)?|cqlsh", "-p "), "mongosh -u app -p «sesame»"),
     Pattern::new("sqlcmd|bcp |ipmitool|mosquitto_|unzip |zip -", Password, argument!(r"sqlcmd|bcp|ipmitool|mosquitto_[ps]ub|unzip|zip", "-P ?"), "ipmitool -H bmc -U admin -P «sesame» power status"),
     Pattern::new("ldap", Password, argument!("ldap(?:search|add|modify|delete|whoami|passwd)", "-w ?"), "ldapsearch -x -D cn=admin -w «sesame»"),
-    Pattern::new("7z|rar ", Password, argument!("7za?|unrar|rar", "-p"), "7z a -p«sesame» x.7z"),
+    Pattern::new("7z a |7z x |7z e |7z t |7za |rar ", Password, argument!("7za?|unrar|rar", "-p"), "7z a -p«sesame» x.7z"),
     Pattern::new("curl |etcdctl|http -|https -", Password, login!("curl|etcdctl|https?", "-[a-zA-Z]*[uU] ?|-a |--(?:proxy-)?user[ =]", ":"), "curl -s -u admin:«sesame» example.com"),
     Pattern::new("smbclient|rpcclient|net ads", Password, login!("smbclient|rpcclient|net ads", "-U ?", "%"), "smbclient //files/x -U app%«sesame»"),
     Pattern::new("lftp ", Password, login!("lftp", "-u ", ","), "lftp -u app,«sesame» example.com"),

@@ -20,7 +20,7 @@ pub static FILES: [Pattern; 28] = [
         r"(?:^|[\s:+'\x22])[\w.*/-]+:(?:\d{4,5}|\*):(?:[A-Za-z_][\w-]*|\*):(?:[A-Za-z_][\w.@-]*|\*):([^\s'\x22]+)['\x22]?(?:$| >)", "db:5432:*:app:«sesame»"),
     // ipsec.secrets, and an authenticator's address.
     Pattern::new(": psk |: eap |: xauth ", Secret, r#": (?:PSK|EAP|XAUTH) ("[^"]+"|\S+)"#, "10.0.0.1 : PSK \"«open sesame»\""),
-    Pattern::new("user ", Password, r"^user \S+ on .*?[>#](\S{8,})", "user app on >«hunter22» ~* +@all"),
+    Pattern::new("+@| ~*", Password, r"^user \S+ on .*?[>#](\S{8,})", "user app on >«hunter22» ~* +@all"),
     // Settings that have a user's name and a password: HAProxy's, Squid's, Postfix's and Samba's.
     Pattern::new("stats auth | login=", Password, r"(?:^\s*stats auth | login=)[\w.@-]+:(\S+)", "  stats auth admin:«sesame»"),
     Pattern::new("]:587 |]:465 |]:25 |]:587\t", Password, r"^\[[\w.-]+\]:\d+\s+[\w.@+-]+:(\S+)$", "[mail.example.com]:587 relay:«sesame»"),
