@@ -80,9 +80,11 @@ impl RecordingMasker {
         self.ended
     }
 
-    pub fn feed(&mut self, bytes: &[u8]) {
-        let rows = usize::from(self.screen.size().rows);
-        let mut undrawn = memchr::memchr_iter(b'\n', bytes).count().saturating_sub(SCREENS * rows);
+    /// In a `flood`, so much output is known to follow that these lines will leave the screen unread.
+    pub fn feed(&mut self, bytes: &[u8], flood: bool) {
+        let drawn =
+            if flood && !self.screen.full_screen() { 0 } else { SCREENS * usize::from(self.screen.size().rows) };
+        let mut undrawn = memchr::memchr_iter(b'\n', bytes).count().saturating_sub(drawn);
         let mut scanner = std::mem::take(&mut self.scanner);
         scanner.feed(bytes, |token| self.add(token, &mut undrawn));
         self.scanner = scanner;
@@ -219,10 +221,14 @@ mod tests {
 
     /// What is recorded of output that comes in these `reads`.
     fn recorded<'a>(reads: impl IntoIterator<Item = &'a [u8]>) -> String {
+        recorded_in(false, reads)
+    }
+
+    fn recorded_in<'a>(flood: bool, reads: impl IntoIterator<Item = &'a [u8]>) -> String {
         let (mut masking, mut all) =
             (RecordingMasker::new(MaskRules::new(Vec::new()).masker(), Size::new(30, 6)), String::new());
         for read in reads {
-            masking.feed(read);
+            masking.feed(read, flood);
             masking.search(false);
             all += &masking.take([masking.ready()]).concat();
         }
@@ -258,13 +264,13 @@ mod tests {
         #![proptest_config(config(100))]
 
         #[test]
-        fn however_output_is_split_only_its_secrets_change(step in 1..400usize, lines in 0..40usize) {
+        fn however_output_is_split_only_its_secrets_change(step in 1..400usize, lines in 0..40usize, flood: bool) {
             let output = |secret: &str, wide: &str| {
                 let filler = "plain \x1b[1mé\x1b[m\r\n".repeat(lines);
                 let (one, two) = secret.split_at(5);
                 format!("{filler}password = \"\x1b[31m{one}\x1b[m{two}\"\r\n{filler}PASSWD={wide}\r\nsaid {secret}.\r\n{filler}$ ")
             };
-            let shown = recorded(output("k9Lm2xQ7zAb4", "密码12").as_bytes().chunks(step));
+            let shown = recorded_in(flood, output("k9Lm2xQ7zAb4", "密码12").as_bytes().chunks(step));
             prop_assert_eq!(shown, output("************", "******"));
         }
     }

@@ -14,6 +14,9 @@ use crate::term::{CANCEL, Masker, RecordingMasker};
 const WAITING_BYTES: usize = 8 << 20;
 const PIECE_BYTES: usize = 64;
 
+/// With so much output waiting, the lines before it are searched without being drawn.
+const FLOOD_BYTES: usize = 64 << 10;
+
 /// How many events are written at once.
 const BATCH: usize = 64;
 
@@ -87,14 +90,14 @@ struct Held {
 }
 
 impl Held {
-    fn add(&mut self, time: Duration, event: CastEvent) {
+    fn add(&mut self, time: Duration, event: CastEvent, flood: bool) {
         // Each screen that a viewer could read is searched, however late the disk has made us.
         if self.unsearched.is_some_and(|since| time > since + FRAME) || matches!(event, CastEvent::Resize(_)) {
             self.search(false);
         }
         match &event {
             CastEvent::Output(bytes) => {
-                self.masking.feed(bytes);
+                self.masking.feed(bytes, flood);
                 self.unsearched.get_or_insert(time);
             }
             CastEvent::Resize(size) => self.masking.resize(*size),
@@ -164,7 +167,7 @@ pub fn write(
                 recorder.waiting.fetch_sub(bytes.len() + PIECE_BYTES, Ordering::AcqRel);
             }
             match &mut held {
-                Some(held) => held.add(now, event),
+                Some(held) => held.add(now, event, recorder.waiting.load(Ordering::Acquire) > FLOOD_BYTES),
                 None => add(&mut cast, now, &event),
             }
         }
