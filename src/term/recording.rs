@@ -85,6 +85,10 @@ impl RecordingMasker {
         let drawn =
             if flood && !self.screen.full_screen() { 0 } else { SCREENS * usize::from(self.screen.size().rows) };
         let mut undrawn = memchr::memchr_iter(b'\n', bytes).count().saturating_sub(drawn);
+        // The line that is open ends among those that aren't drawn.
+        if undrawn > 0 {
+            self.screen.draw_from(Token::Text(b"\r\n"), 0, |_, _| {});
+        }
         let mut scanner = std::mem::take(&mut self.scanner);
         scanner.feed(bytes, |token| self.add(token, &mut undrawn));
         self.scanner = scanner;
