@@ -9,8 +9,11 @@ use crate::term::Chunk;
 /// Smaller chunks are merged, so that a line at a time doesn't cost a chunk at a time.
 const MERGED_BYTES: usize = 16 << 10;
 
-/// How far memory may grow past its size for the log or a wait that has fallen behind.
+/// How far memory may grow past its size for a wait that has fallen behind, or a log that can't be written.
 const SLACK_BYTES: usize = 3 << 20;
+
+/// The same for a log that is being written, whose thread may only lack the processor for a moment.
+const WRITING_SLACK_BYTES: usize = 16 << 20;
 
 /// The latest chunks of a transcript.
 #[derive(Debug)]
@@ -41,13 +44,13 @@ impl Recent {
         }
     }
 
-    /// Drops the oldest chunks that are beyond its size. Those from line `needed` on are spared
-    /// while the slack lasts.
-    pub fn trim(&mut self, needed: Option<LineNo>) {
+    /// Drops the oldest chunks that are beyond its size. Those from line `needed` on, and from the one that the log is
+    /// `writing`, are spared while the slack lasts.
+    pub fn trim(&mut self, needed: Option<LineNo>, writing: Option<LineNo>) {
         while let Some(oldest) = self.chunks.front() {
-            let spared = needed.is_some_and(|needed| oldest.end() > needed);
+            let slack = |from: Option<LineNo>, bytes| from.filter(|&from| oldest.end() > from).map_or(0, |_| bytes);
             let left = self.bytes - oldest.text.len();
-            if left < if spared { self.size.max(SLACK_BYTES) } else { self.size } {
+            if left < self.size.max(slack(needed, SLACK_BYTES)).max(slack(writing, WRITING_SLACK_BYTES)) {
                 break;
             }
             self.bytes = left;

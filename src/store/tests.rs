@@ -31,7 +31,7 @@ impl Stored {
                 self.committed.extend(chunk.text.lines().map(String::from));
                 self.log.iter_mut().for_each(|log| log.append(&chunk).unwrap());
                 self.recent.push(chunk);
-                self.recent.trim(None);
+                self.recent.trim(None, None);
             }
         }
         self.log.iter_mut().for_each(|log| log.show(&self.emulator.live()).unwrap());

@@ -1,6 +1,7 @@
 //! The queue of events from the two fast paths to the core.
 
 use std::collections::VecDeque;
+use std::mem::take;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -16,6 +17,14 @@ use crate::term::{SLICE_BYTES, join_strokes};
 
 /// Output that may wait to be drawn.
 const QUEUE_BYTES: usize = 512 << 10;
+
+/// More output that may wait once the pump has stopped waiting for the core, which on a busy machine may only have
+/// lacked the processor for a moment.
+const RESERVE_BYTES: usize = 16 << 20;
+
+/// A core that takes so many of the pump's waits to reach that output, or this long, is slow and not just late.
+const RESERVE_WAITS: u32 = 20;
+const RESERVE_AGE: Duration = Duration::from_secs(2);
 
 /// Other events that may wait. Only a terminal that has run amok could send more.
 const QUEUE_EVENTS: usize = 1024;
@@ -46,10 +55,26 @@ pub enum When {
 
 pub type Inspection = Box<dyn FnOnce(&mut SessionState) + Send>;
 
+struct Queued {
+    arrival: Arrival,
+    /// For output in the reserve, the gap that takes its place if the core can't catch up.
+    gap: Option<Event>,
+}
+
+impl From<Arrival> for Queued {
+    fn from(arrival: Arrival) -> Self {
+        Self { arrival, gap: None }
+    }
+}
+
 #[derive(Default)]
 struct Queue {
-    events: VecDeque<Arrival>,
+    events: VecDeque<Queued>,
     bytes: usize,
+    /// How much of the reserve the pump may use without waiting. It shrinks as the core catches up.
+    reserved: usize,
+    /// Whether the core has taken nothing since the pump stopped waiting for it.
+    stalled: bool,
     /// A gap that is still growing: output is dropped until the emulator has caught up.
     gap: Option<Arrival>,
     inspection: Option<(When, Inspection)>,
@@ -66,9 +91,29 @@ fn arrived(event: Event) -> Arrival {
     Arrival { event, first: now, last: now }
 }
 
+/// Adds `more` to `gap`, and says whether both are gaps.
+fn widen(gap: &mut Event, more: &Event) -> bool {
+    let (Event::Gap { bytes, marks, full_screen }, Event::Gap { bytes: further, marks: later, full_screen: last }) =
+        (gap, more)
+    else {
+        return false;
+    };
+    marks.extend(later.iter().take(SLICE_BYTES.saturating_sub(marks.len())));
+    (*bytes, *full_screen) = (*bytes + further, *last);
+    true
+}
+
 impl Queue {
     fn is_empty(&self) -> bool {
         self.events.is_empty() && self.gap.is_none()
+    }
+
+    fn add(&mut self, event: Event) {
+        self.events.push_back(arrived(event).into());
+    }
+
+    fn last(&mut self) -> Option<&mut Event> {
+        self.events.back_mut().map(|queued| &mut queued.arrival.event)
     }
 
     /// Keys are never dropped, since an agent gets no turn until each press has been followed. In a full queue they join
@@ -78,30 +123,71 @@ impl Queue {
         let searched = if waiting < QUEUE_EVENTS { 0 } else { waiting };
         let mut latest = self.events.iter_mut().rev().take(searched);
         let last =
-            latest.find_map(|arrival| if let Event::Keys(last) = &mut arrival.event { Some(last) } else { None });
+            latest.find_map(|queued| if let Event::Keys(last) = &mut queued.arrival.event { Some(last) } else { None });
         // Keys of another party keep their own event for as long as the bound allows.
         match last.filter(|last| last.by == keys.by || waiting >= 2 * QUEUE_EVENTS) {
             Some(last) => {
                 let by = if last.by == Who::Person { Who::Person } else { keys.by };
-                let strokes = join_strokes(std::mem::take(&mut last.strokes), keys.strokes);
+                let strokes = join_strokes(take(&mut last.strokes), keys.strokes);
                 **last = Keys { by, strokes, ..keys };
             }
-            None => self.events.push_back(arrived(Event::Keys(keys.into()))),
+            None => self.add(Event::Keys(keys.into())),
         }
     }
 
-    /// Output joins that before it, unless the pause between them says something and there is room to keep that.
-    fn add_output(&mut self, bytes: &[u8]) {
+    /// Output joins that before it, unless the pause between them says something and there is room to keep that. It is
+    /// in the `reserve` if its marks and the screen after it are given.
+    fn add_output(&mut self, bytes: &[u8], reserve: Option<(&[u8], bool)>) {
+        let gap = |bytes: &[u8], has_marks: bool| {
+            let (marks, full_screen) = reserve?;
+            let marks = if has_marks { marks.into() } else { Vec::new() };
+            Some(Event::Gap { bytes: bytes.len() as u64, marks, full_screen })
+        };
         let (now, is_crowded) = (Instant::now(), self.events.len() >= LAZY_EVENTS);
         self.bytes += bytes.len();
         match self.events.back_mut() {
-            Some(Arrival { event: Event::Output(earlier), last, .. })
-                if earlier.len() + bytes.len() <= SLICE_BYTES && (is_crowded || now < *last + timers::OUTPUT_PAUSE) =>
+            Some(Queued { arrival: Arrival { event: Event::Output(earlier), last, .. }, gap: its_gap })
+                if earlier.len() + bytes.len() <= SLICE_BYTES
+                    && its_gap.is_some() == reserve.is_some()
+                    && (is_crowded || now < *last + timers::OUTPUT_PAUSE) =>
             {
                 earlier.extend(bytes);
                 *last = now;
+                its_gap.iter_mut().zip(gap(bytes, true)).for_each(|(its_gap, gap)| _ = widen(its_gap, &gap));
             }
-            _ => self.events.extend(bytes.chunks(SLICE_BYTES).map(|slice| arrived(Event::Output(slice.into())))),
+            _ => {
+                for (at, slice) in bytes.chunks(SLICE_BYTES).enumerate() {
+                    let gap = gap(slice, (at + 1) * SLICE_BYTES >= bytes.len());
+                    self.events.push_back(Queued { arrival: arrived(Event::Output(slice.into())), gap });
+                }
+            }
+        }
+    }
+
+    /// Leaves out the output in the reserve, and what follows it until the core has caught up.
+    fn give_up_reserve(&mut self) {
+        for Queued { mut arrival, gap } in take(&mut self.events) {
+            if let Some(gap) = gap {
+                self.bytes -= arrival.event.output_bytes().unwrap_or(0) as usize;
+                arrival.event = gap;
+            }
+            if !self.last().is_some_and(|last| widen(last, &arrival.event)) {
+                self.events.push_back(arrival.into());
+            }
+        }
+        if self.gap.is_none() && matches!(self.last(), Some(Event::Gap { .. })) {
+            self.gap = self.events.pop_back().map(|queued| queued.arrival);
+        }
+        self.reserved = 0;
+    }
+
+    fn add_gap(&mut self, more: Event) {
+        match &mut self.gap {
+            Some(gap) => {
+                widen(&mut gap.event, &more);
+                gap.last = Instant::now();
+            }
+            None => self.gap = Some(arrived(more)),
         }
     }
 }
@@ -109,7 +195,7 @@ impl Queue {
 /// The queue.
 #[derive(Default)]
 pub struct EventQueue {
-    /// How long a full queue may hold the pump up before output is left out of the transcript.
+    /// How long a full queue may hold the pump up.
     pub max_wait: Duration,
     queue: Mutex<Queue>,
     filled: Notify,
@@ -123,26 +209,31 @@ impl EventQueue {
         Self { max_wait, ..Self::default() }
     }
 
-    /// Queues output, waiting for room for up to `max_wait`. `marks` are those that end in it, and
-    /// `full_screen` is the state after it.
+    /// Queues output, waiting for room for up to `max_wait`, and then using the reserve. `marks` are those that end in
+    /// it, and `full_screen` is the state after it.
     pub fn output(&self, bytes: &[u8], marks: &[u8], full_screen: bool) {
         self.given.fetch_add(bytes.len() as u64, Ordering::Relaxed);
         let full = |queue: &mut Queue| {
-            let full = queue.gap.is_none() && queue.bytes >= QUEUE_BYTES;
+            let full = queue.gap.is_none() && !queue.stalled && queue.bytes >= QUEUE_BYTES + queue.reserved;
             queue.awaited |= full;
             full
         };
         let mut queue = self.queue.lock();
-        let gave_up = timed_wait::wait_while(&self.drained, &mut queue, self.max_wait, full);
-        if gave_up || queue.gap.is_some() {
-            let (before, mut kept) = match queue.gap.take().map(|gap| gap.event) {
-                Some(Event::Gap { bytes, marks, .. }) => (bytes, marks),
-                _ => (0, Vec::new()),
-            };
-            kept.extend(marks.iter().take(SLICE_BYTES.saturating_sub(kept.len())));
-            queue.gap = Some(arrived(Event::Gap { bytes: before + bytes.len() as u64, marks: kept, full_screen }));
+        if timed_wait::wait_while(&self.drained, &mut queue, self.max_wait, full) {
+            queue.stalled = true;
+        }
+        let gap = || Event::Gap { bytes: bytes.len() as u64, marks: marks.into(), full_screen };
+        if queue.gap.is_some() {
+            queue.add_gap(gap());
+        } else if queue.bytes >= QUEUE_BYTES + RESERVE_BYTES {
+            queue.give_up_reserve();
+            queue.add_gap(gap());
         } else {
-            queue.add_output(bytes);
+            let is_reserve = queue.bytes >= QUEUE_BYTES;
+            queue.add_output(bytes, is_reserve.then_some((marks, full_screen)));
+            if queue.stalled {
+                queue.reserved = queue.bytes.saturating_sub(QUEUE_BYTES);
+            }
         }
         let may_wait = marks.is_empty() && queue.bytes < QUEUE_BYTES / 2;
         self.wake(queue, if may_wait { Idle::Asleep } else { Idle::Batching });
@@ -168,9 +259,9 @@ impl EventQueue {
         let room = queue.events.len() < QUEUE_EVENTS && queue.bytes + bytes.len() < QUEUE_BYTES / 2;
         if room && bytes.len() <= SLICE_BYTES {
             queue.bytes += bytes.len();
-            match queue.events.back_mut() {
-                Some(Arrival { event: Event::Typed(last), .. }) => last.extend(bytes),
-                _ => queue.events.push_back(arrived(Event::Typed(bytes.into()))),
+            match queue.last() {
+                Some(Event::Typed(last)) => last.extend(bytes),
+                _ => queue.add(Event::Typed(bytes.into())),
             }
         }
         if is_due {
@@ -181,15 +272,15 @@ impl EventQueue {
     /// Queues any other event.
     pub fn push(&self, event: Event) {
         let mut queue = self.queue.lock();
-        if matches!((&event, queue.events.back().map(|last| &last.event)), (Event::Resize(_), Some(Event::Resize(_)))) {
+        if matches!((&event, queue.last()), (Event::Resize(_), Some(Event::Resize(_)))) {
             queue.events.pop_back();
         }
         // Output that was left out must fall on its own side of a private stretch's edge.
         if let Some(gap) = queue.gap.take_if(|_| matches!(event, Event::Private(_))) {
-            queue.events.push_back(gap);
+            queue.events.push_back(gap.into());
         }
         if queue.events.len() < QUEUE_EVENTS || matches!(event, Event::Resize(_) | Event::Private(_)) {
-            queue.events.push_back(arrived(event));
+            queue.add(event);
         }
         self.wake(queue, Idle::Batching);
     }
@@ -215,18 +306,18 @@ impl EventQueue {
     /// too, since a later one could be taken for the end of an earlier command.
     pub fn cut_short(&self) {
         let mut queue = self.queue.lock();
-        let (waiting, growing) = (std::mem::take(&mut queue.events), queue.gap.take());
+        let (waiting, growing) = (take(&mut queue.events), queue.gap.take());
         queue.bytes = 0;
-        for arrival in waiting.into_iter().chain(growing) {
+        for arrival in waiting.into_iter().map(|queued| queued.arrival).chain(growing) {
             let Some(more) = arrival.event.output_bytes() else {
                 if matches!(arrival.event, Event::Private(_) | Event::Note(_)) {
-                    queue.events.push_back(arrival);
+                    queue.events.push_back(arrival.into());
                 }
                 continue;
             };
-            match queue.events.back_mut() {
-                Some(Arrival { event: Event::Gap { bytes, .. }, .. }) => *bytes += more,
-                _ => queue.events.push_back(arrived(Event::Gap { bytes: more, marks: Vec::new(), full_screen: false })),
+            match queue.last() {
+                Some(Event::Gap { bytes, .. }) => *bytes += more,
+                _ => queue.add(Event::Gap { bytes: more, marks: Vec::new(), full_screen: false }),
             }
         }
     }
@@ -258,11 +349,18 @@ impl EventQueue {
     /// The core's side: the next event, if one is waiting.
     pub fn next(&self) -> Option<Arrival> {
         let mut queue = self.queue.lock();
-        let arrival = queue.events.pop_front().or_else(|| queue.gap.take())?;
+        let max_age = self.max_wait.saturating_mul(RESERVE_WAITS).min(RESERVE_AGE).max(self.max_wait);
+        if queue.events.front().is_some_and(|next| next.gap.is_some() && next.arrival.last.elapsed() > max_age) {
+            queue.give_up_reserve();
+        }
+        let arrival = queue.events.pop_front().map(|queued| queued.arrival).or_else(|| queue.gap.take())?;
         if let Event::Output(bytes) | Event::Typed(bytes) = &arrival.event {
             queue.bytes -= bytes.len();
+            // The person gets output at half the core's pace meanwhile, and so is never stopped for all of it.
+            queue.reserved = queue.reserved.saturating_sub(bytes.len() / 2).min(queue.bytes);
         }
-        if std::mem::take(&mut queue.awaited) {
+        queue.stalled = false;
+        if take(&mut queue.awaited) {
             self.drained.notify_all();
         }
         Some(arrival)
@@ -279,7 +377,7 @@ impl EventQueue {
     /// The core's side: waits until there is something to do. False once the queue is closed and empty.
     pub async fn ready(&self, mut expects_more: bool) -> bool {
         loop {
-            let rest = if std::mem::take(&mut expects_more) { Idle::Batching } else { Idle::Asleep };
+            let rest = if take(&mut expects_more) { Idle::Batching } else { Idle::Asleep };
             {
                 let mut queue = self.queue.lock();
                 let has_work = !queue.is_empty() || queue.inspection.is_some();
@@ -297,68 +395,4 @@ impl EventQueue {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn keys_that_nobody_follows_are_all_counted_in_bounded_memory() {
-        for parties in [1, 2] {
-            let events = EventQueue::new(Duration::from_millis(1));
-            for presses in 1..=10_000 {
-                let by = if presses % parties == 0 { Who::Person } else { Who::Agent("a".into()) };
-                let strokes = vec![if presses == 5000 { Stroke::Enter } else { Stroke::Text(b"x".into()) }];
-                events.typed(b"x", Some(Keys { by, strokes, tty: None, presses }));
-            }
-            events.close();
-            let events: Vec<Event> = std::iter::from_fn(|| events.next()).map(|arrival| arrival.event).collect();
-            assert!(events.len() <= 2 * QUEUE_EVENTS);
-            let Some(Event::Keys(last)) = events.iter().rfind(|event| matches!(event, Event::Keys(_))) else {
-                panic!()
-            };
-            assert_eq!((&last.by, last.presses), (&Who::Person, 10_000));
-            assert!(last.strokes.len() < 100 && last.strokes.contains(&Stroke::Enter));
-        }
-    }
-
-    #[test]
-    fn output_that_nobody_draws_becomes_one_gap_and_no_more_memory() {
-        let events = EventQueue::new(Duration::from_millis(1));
-        for count in 1..=1000 {
-            events.output(&[b'x'; SLICE_BYTES], if count == 999 { b"mark" } else { b"" }, true);
-        }
-        events.close();
-        let events: Vec<Event> = std::iter::from_fn(|| events.next()).map(|arrival| arrival.event).collect();
-        assert_eq!(events.len(), QUEUE_BYTES / SLICE_BYTES + 1);
-        let bytes = (1000 * SLICE_BYTES - QUEUE_BYTES) as u64;
-        assert_eq!(events.last(), Some(&Event::Gap { bytes, marks: b"mark".into(), full_screen: true }));
-    }
-
-    #[test]
-    fn it_is_ahead_until_all_output_is_drawn_be_it_as_a_gap() {
-        let (events, mut drawn) = (EventQueue::new(Duration::from_millis(1)), 0);
-        events.typed(b"key", None);
-        assert!(!events.is_ahead_of(drawn));
-        (0..20).for_each(|_| events.output(&[b'x'; SLICE_BYTES], b"", false));
-        events.close();
-        while let Some(Arrival { event, .. }) = events.next() {
-            assert!(events.is_ahead_of(drawn));
-            drawn += event.output_bytes().unwrap_or(0);
-        }
-        assert!(!events.is_ahead_of(drawn));
-    }
-
-    #[test]
-    fn output_that_is_cut_short_becomes_a_gap_on_each_side_of_a_private_edge() {
-        let events = EventQueue::new(Duration::from_millis(1));
-        events.output(b"one", b"", false);
-        events.typed(b"key", None);
-        events.output(b"two", b"", false);
-        events.push(Event::Private(true));
-        (0..100).for_each(|_| events.output(&[b'x'; SLICE_BYTES], b"mark", false));
-        events.close();
-        events.cut_short();
-        let gap = |bytes| Event::Gap { bytes, marks: Vec::new(), full_screen: false };
-        let events: Vec<Event> = std::iter::from_fn(|| events.next()).map(|arrival| arrival.event).collect();
-        assert_eq!(events, [gap(6), Event::Private(true), gap(100 * SLICE_BYTES as u64)]);
-    }
-}
+mod tests;

@@ -86,6 +86,7 @@ impl Session {
         state.backlog.take_if(|_| work.last);
         if let Some(backlog) = &mut state.backlog {
             (backlog.bytes, backlog.stuck, backlog.is_hopeless) = (backlog.bytes - work.bytes, false, is_hopeless);
+            backlog.has_failed = has_failed;
             backlog.since = backlog.since.or(has_failed.then(Instant::now));
         }
         state.trim();

@@ -31,14 +31,15 @@ pub struct SessionState {
 /// What the log lacks.
 #[derive(Default)]
 pub struct Backlog {
-    /// How long drawing waits for the log, which is less than the pump will wait for drawing. After that the log gets a
-    /// hole, and the person notices nothing.
+    /// How long drawing waits for the log, which is less than the pump will wait for drawing. After that its lines wait
+    /// in memory, and the person notices nothing.
     pub max_wait: Duration,
     /// When the transcript first changed since the log last showed all of it.
     pub since: Option<Instant>,
     pub bytes: usize,
     /// Whether drawing has given up waiting for the write that is under way.
     pub stuck: bool,
+    pub has_failed: bool,
     /// Whether the file has a limit, so that lines aren't worth keeping for it.
     pub is_hopeless: bool,
     pub closing: bool,
@@ -105,6 +106,7 @@ impl SessionState {
             .as_ref()
             .filter(|_| self.backlog.as_ref().is_some_and(|backlog| !backlog.is_hopeless))
             .map(LogView::end);
-        self.recent.trim(pinned.chain(unlogged).min());
+        let writing = unlogged.filter(|_| self.backlog.as_ref().is_some_and(|backlog| !backlog.has_failed));
+        self.recent.trim(pinned.chain(unlogged).min(), writing);
     }
 }
