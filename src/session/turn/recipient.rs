@@ -69,6 +69,8 @@ impl Turn<'_> {
         let is_here = self.has_target_ended();
         let is_settled = self.target.has_missed || (is_here && self.target.is_read);
         if !is_settled && !tail.is_empty() {
+            // A pane's output may be slower to come than the wait is long.
+            let _ = external::catch_up(session).await;
             self.target.has_missed = self.wait_up_to(timers::PAUSED, shows).await;
             // Nothing can be seen or typed in private, so the text is erased as the keyboard is given back.
             if session.state().emulator.is_private() && self.target.is_far && !is_here {
@@ -77,8 +79,10 @@ impl Turn<'_> {
                 return place::refusal(session, "the program that it was for has ended", &whereabouts_now(session));
             }
             // dash keeps a part of a line without showing it, and only Ctrl-C makes it drop that.
-            let may_be_kept = (self.target.is_far || session.tty.discipline().is_some_and(Discipline::is_line_mode))
-                && text::ends_like_a_prompt(&session.state().emulator.caret().before);
+            let is_line_mode = session.tty.discipline().is_some_and(Discipline::is_line_mode);
+            let may_be_kept = (self.target.is_far && is_line_mode)
+                || ((self.target.is_far || is_line_mode)
+                    && text::ends_like_a_prompt(&session.state().emulator.caret().before));
             let is_idle =
                 is_here && !self.is_command_running() && Kind::interactive(&session.tty.foreground().words).is_some();
             let interrupts = is_idle && (self.target.has_missed || may_be_kept);
