@@ -379,6 +379,8 @@ impl Tracker {
                 self.set_phase(Phase::Entered);
                 self.ahead = None;
             }
+            // The program takes it. The next line is then the person's, whose keys would not show that.
+            (Stroke::Enter, _) if self.sees_no_keys && caret.full_screen => self.out_of_step = true,
             (Stroke::Enter, _) => (self.ahead, self.out_of_step) = (Some(by.clone()), true),
             (Stroke::Interrupt, _) => self.out_of_step = true,
             _ => {}
