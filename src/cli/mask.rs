@@ -30,11 +30,12 @@ pub fn run(settings: &Settings) -> Result<()> {
             None => continue,
         });
         // A line too long to keep is cut as a transcript's is. Its last character may not be whole yet.
-        if last_line.is_none() && size > 0 {
+        let is_cut = last_line.is_none() && size > 0;
+        if is_cut {
             rest = pending.split_off(pending.iter().rposition(|byte| byte & 0xc0 != 0x80).unwrap_or(pending.len()));
         }
         let text = String::from_utf8_lossy(&pending);
-        let end = if last_line.is_none() && size > 0 { masker.cut(&text, LINE_BYTES) } else { text.len() };
+        let end = if is_cut { masker.cut(&text, LINE_BYTES) } else { text.len() };
         match output.write_all(masker.lines(&text[..end], &mut context).as_bytes()).and_then(|()| output.flush()) {
             Err(error) if error.kind() != ErrorKind::BrokenPipe => return Err(Error::failed("print", error)),
             written if written.is_err() || size == 0 => return Ok(()),
