@@ -35,6 +35,7 @@ mod console;
 pub mod fuzz;
 mod gate;
 mod host;
+mod judge;
 mod library;
 mod link;
 mod mcp;

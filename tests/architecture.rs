@@ -9,7 +9,7 @@ use regex::Regex;
 /// The modules, from the lowest level up.
 const LEVELS: &[&[&str]] = &[
     &["model"],
-    &["term", "shell", "sys", "config"],
+    &["term", "shell", "judge", "sys", "config"],
     &["gate", "store", "tmux"],
     &["wire"],
     &["link", "client"],
