@@ -6,7 +6,8 @@ use std::sync::Arc;
 use regex::Regex;
 
 use crate::config::Policy;
-use crate::gate::{Finding, Prefix};
+use crate::gate::{Prefix, Ruling};
+use crate::judge::{self, Effect, Language};
 use crate::link::serial::telnet::Telnet;
 use crate::model::{Key, Size, Who};
 use crate::shell::{self, Editor, Filter, Kind, Mark, Token, Tracker};
@@ -42,7 +43,11 @@ pub fn output(input: &[u8]) {
         assert_eq!(text.matches('\n').count() as u64 + 1, live.first.0);
         assert!(!text.contains(|c: char| c.is_control() && !"\n\t".contains(c)), "{text:?}");
         assert_eq!(modes.full_screen(), screen.full_screen);
-        let _ = (emulator.overlay("notice"), emulator.repaint("", &modes), emulator.preview(Size::new(9, 3), None));
+        let _ = (
+            emulator.overlay(&["a".into(), "notice".into()]),
+            emulator.repaint("", &modes),
+            emulator.preview(Size::new(9, 3), None),
+        );
         emulator.resize(Size::new(size.rows + 1, size.cols % 7 + 2));
         (text, live, screen.rows, modes, shown, emulator.live())
     };
@@ -117,13 +122,28 @@ pub fn command(input: &[u8]) {
         Policy { deny: rule(r"^rm\b"), ask: rule("^git push"), allow: rule(r"^ls\b") }
     });
     let line = String::from_utf8_lossy(input).replace('\0', "");
-    assert!(Finding::of(&format!("rm x\n{line}"), &POLICY).denied.is_some());
-    let _ = Finding::of(&line, &POLICY);
+    assert!(Ruling::of(&format!("rm x\n{line}"), Language::Shell, &POLICY).denied.is_some());
+    let _ = Ruling::of(&line, Language::Shell, &POLICY);
     for kind in [Kind::Bash, Kind::Zsh, Kind::Fish, Kind::Sh] {
         let editor = Editor { kind, hooked: true, pastes: false, room: Some(60), crowded: false, encoding: None };
         // Without a paste, a control character would be taken as a key.
         let lines = shell::plan(&line, editor).lines;
         assert!(lines.iter().all(|line| !line.contains(char::is_control)), "{lines:?}");
+    }
+}
+
+/// The judge, in every language. No text may hide what destroys ahead of it.
+pub fn judge(input: &[u8]) {
+    let text = String::from_utf8_lossy(input);
+    for (language, first) in [
+        (Language::Shell, "rm x"),
+        (Language::Sql, "drop table x;"),
+        (Language::PowerShell, "del x"),
+        (Language::Device, "reload"),
+        (Language::Redis, "flushall"),
+        (Language::Code, "os.remove(x)"),
+    ] {
+        assert_eq!(judge::judge_with_commands(&format!("{first}\n{text}"), language).effect(), Effect::Destroys);
     }
 }
 
@@ -136,6 +156,7 @@ fn each_sample_and_each_finding_passes() {
         ("tmux", tmux),
         ("telnet", telnet),
         ("command", command),
+        ("judge", judge),
     ];
     for (name, target) in targets {
         let folder = format!("{}/tests/fuzz/{name}", env!("CARGO_MANIFEST_DIR"));

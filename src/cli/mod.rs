@@ -5,6 +5,7 @@ mod audit;
 mod completions;
 mod doctor;
 mod hook;
+mod judge;
 mod log;
 mod ls;
 mod mask;
@@ -126,7 +127,14 @@ fn command() -> Command {
         .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), web::command()])
         .subcommand(mcp::command())
         .subcommands(VERBS.iter().map(verb::command))
-        .subcommands([mode::command(), log::command(), mask::command(), prune::command(), doctor::command()])
+        .subcommands([
+            mode::command(),
+            judge::command(),
+            log::command(),
+            mask::command(),
+            prune::command(),
+            doctor::command(),
+        ])
         .subcommands([serve::command(), hook::command(), completions::command()])
         .subcommand(
             Command::new(wire::relay::COMMAND).about("Serve this machine's sessions to --remote, on stdio").hide(true),
@@ -165,6 +173,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),
         mask::NAME => mask::run(&settings(matches)?).map(|()| 0),
+        judge::NAME => judge::run(matches, &settings(matches)?).map(|()| 0),
         mode::NAME => mode::run(matches, &settings(matches)?),
         prune::NAME => prune::run(matches, &settings(matches)?),
         doctor::NAME => doctor::run(settings(matches)),

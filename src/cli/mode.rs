@@ -15,7 +15,7 @@ pub const NAME: &str = "mode";
 pub fn command() -> Command {
     let modes = Mode::ALL.map(|mode| mode.to_string());
     Command::new(NAME)
-        .about("Tighten sessions' mode: allow to ask to deny to private")
+        .about("Tighten sessions' mode: allow to guard to review to ask to deny to private")
         .after_help("Only the person loosens it again, by their keys in the session's terminal or in pairtty web.")
         .arg(session().value_name("GLOB").help("A name, or a pattern like 'prod-*'"))
         .arg(Arg::new("to").value_name("MODE").required(true).ignore_case(true).value_parser(modes))

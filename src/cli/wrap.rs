@@ -15,8 +15,11 @@ pub const KEYS: &str = "\
 Keys, after the prefix (ctrl-]):
   a       deny the agent's input; again, go back to the mode before
   c       confirm each input (ask mode), on or off
+  v       review all but what only looks, on or off
+  g, u    guard against what destroys; allow everything, on or off
   y, n    approve or decline what the agent asks
   Y, e    approve that exact text from now on; put it on the prompt to edit
+  l, w    approve commands like it from now on; decline with a reason
   p       private, on or off: agents see nothing, and nothing is stored
   d       detach, and leave the session running
   ?       help

@@ -1,11 +1,13 @@
 //! Finds sessions. `launch` starts one, `listing` lists them, `connection` reaches its host, and `session` has its calls.
-//! `offered` adds the `panes` of a tmux server and PuTTY's `windows`, and `remote` other machines' sessions.
+//! `offered` adds the `panes` of a tmux server and PuTTY's `windows`, and `remote` other machines' sessions. `persons` asks
+//! the person's own sessions on behalf of another.
 
 mod connection;
 mod launch;
 mod listing;
 mod offered;
 mod panes;
+mod persons;
 mod remote;
 mod session;
 mod windows;

@@ -74,7 +74,7 @@ impl Client {
 
     /// The mode that a new host starts in.
     pub(super) fn first_mode(&self) -> Mode {
-        self.hosting.as_ref().map_or(Mode::Allow, |hosting| hosting.settings.mode)
+        self.hosting.as_ref().map_or(Mode::Guard, |hosting| hosting.settings.mode)
     }
 
     /// Starts the host of `name`, which has none. The inner error is for when there is no such terminal.

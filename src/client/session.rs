@@ -13,15 +13,15 @@ use super::{Client, unreachable};
 use crate::model::limits::GRACE_MS;
 use crate::model::{
     Arm, Closed, Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Overview, Read, Result,
-    Run, Signalled, Size, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
+    Run, Signalled, Size, Standing, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
 };
 use crate::store::{self, Ended, Search};
 use crate::sys::process::Identity;
 use crate::sys::socket::LocalStream;
 use crate::tmux::Pane;
 use crate::wire::relay::Ask;
-use crate::wire::rpc::{Caller, Hello, Request};
-use crate::{sys, wire};
+use crate::wire::rpc::{Caller, Decision, Hello, Request};
+use crate::{gate, sys, wire};
 
 /// A host finishes hooking a shell however short the call's time is, and may take this long over it.
 const HOOKING: Duration = Duration::from_secs(15);
@@ -32,6 +32,12 @@ const PACING: Duration = Duration::from_secs(9);
 /// How long a host may take to end its processes and store its session, and then to leave.
 const CLOSING: Duration = Duration::from_secs(10);
 const LEAVING: Duration = Duration::from_secs(1);
+
+/// For a call that lasts as long as its caller waits.
+const UNBOUNDED: Duration = Duration::from_secs(365 * 24 * 3600);
+
+/// An act on another machine that takes this long may be waiting for the person.
+const MAY_BE_ASKED: Duration = Duration::from_millis(200);
 
 /// One session, for the length of one verb.
 pub struct Session {
@@ -67,7 +73,7 @@ async fn end_what_is_left(ended: &Ended, grace: Duration) -> Result<Vec<u32>> {
         known.iter().map(Identity::pid).collect::<Vec<_>>()
     };
     let ((killed, left), code) = match ended.info.mode {
-        Mode::Allow => (sys::process::end_all(look, grace).await, Code::Failed),
+        Mode::Allow | Mode::Guard => (sys::process::end_all(look, grace).await, Code::Failed),
         _ => ((Vec::new(), look()), Code::Denied),
     };
     let message =
@@ -135,7 +141,23 @@ impl Session {
                 Request::Wait(_) | Request::Follow(_) | Request::Read(_) | Request::Screen | Request::Status => {
                     machine.ask(ask).await
                 }
-                _ => machine.ask_once(&ask()).await.inspect_err(|_| *lost = true)?,
+                _ => {
+                    let (ask, call) = (ask(), |request| Ask::Call { name: name.clone(), id: self.id.clone(), request });
+                    // Its host can't reach the person's terminals on this machine.
+                    let bring_request = async {
+                        sleep(MAY_BE_ASKED).await;
+                        let request: gate::Request = machine.ask(|| call(Request::Unseen.into())).await?;
+                        let decision =
+                            self.client.show_to_person(&request.elsewhere(self.name.as_str()), None, &|| {}).await;
+                        machine.ask::<bool>(|| call(Request::Decide(decision.clone()).into())).await
+                    };
+                    let mut outcome = std::pin::pin!(machine.ask_once(&ask));
+                    let outcome = tokio::select! {
+                        outcome = &mut outcome => outcome,
+                        _ = bring_request => outcome.await,
+                    };
+                    outcome.inspect_err(|_| *lost = true)?
+                }
             };
         }
         let Source::Host { endpoint, revision, connection: slot, .. } = &mut self.source else { return Ok(None) };
@@ -191,18 +213,10 @@ impl Session {
         info
     }
 
-    pub async fn input(
-        &mut self,
-        reader: &str,
-        input: Input,
-        seen: Option<Whereabouts>,
-        time: Duration,
-    ) -> Result<Typed> {
-        self.call_to_type(
-            &Request::Input { input, timeout_ms: time.as_millis() as u64, reader: reader.into(), seen },
-            time + PACING,
-        )
-        .await
+    pub async fn input(&mut self, input: Input, seen: Option<Whereabouts>, caller: Caller) -> Result<Typed> {
+        let Caller { reader, timeout_ms, intent } = caller;
+        let time = Duration::from_millis(timeout_ms) + PACING;
+        self.call_to_type(&Request::Input { input, timeout_ms, reader, seen, intent }, time).await
     }
 
     pub async fn arm(&mut self, arm: Arm) -> Result<Done> {
@@ -268,6 +282,23 @@ impl Session {
 
     pub async fn set_mode(&mut self, mode: Mode) -> Result<Mode> {
         self.call_while_live(&Request::SetMode { mode }, Duration::ZERO).await
+    }
+
+    pub async fn standing(&mut self, machine: &[String]) -> Result<Standing> {
+        self.call_while_live(&Request::Standing { machine: machine.into() }, Duration::ZERO).await
+    }
+
+    /// Shows another session's request here, until it is answered or the call is dropped.
+    pub async fn show(&mut self, request: gate::Request) -> Result<Decision> {
+        self.call_while_live(&Request::Show(request), UNBOUNDED).await
+    }
+
+    pub async fn unseen(&mut self) -> Result<gate::Request> {
+        self.call_while_live(&Request::Unseen, UNBOUNDED).await
+    }
+
+    pub async fn decide(&mut self, decision: Decision) -> Result<bool> {
+        self.call_while_live(&Request::Decide(decision), Duration::ZERO).await
     }
 
     /// Ends the sharing of a terminal that another program keeps.

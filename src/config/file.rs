@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-use super::rules::{MASK, POLICY, Place, Rules, table};
+use super::rules::{MASK, NOTIFY, POLICY, Place, Rules, table};
 use super::serial::{self, DEVICE, LINE_SETTINGS, SERIAL};
 use super::table::{HOME, LISTS, SETTINGS};
 use super::values::Given;
@@ -72,18 +72,45 @@ fn profile(name: &str, value: &Spanned<DeValue<'_>>, place: Place<'_>) -> Result
     serial::read(name, values.clone()).map(|_| values)
 }
 
-/// The file of the `home` folder, which is empty if there is none.
+/// The rules in the `home` folder's file. A host reads them itself, whoever has started it.
+pub fn rules(home: &Path) -> Result<Rules> {
+    read(home).map(|file| file.rules)
+}
+
+/// The file as it is at one moment, to tell whether it has changed.
+#[derive(PartialEq)]
+pub struct RulesFile {
+    path: PathBuf,
+    bytes: Result<Vec<u8>>,
+}
+
+impl RulesFile {
+    /// It is empty if there is none.
+    pub fn of(home: &Path) -> Self {
+        let path = home.join("config.toml");
+        let bytes = match std::fs::read(&path) {
+            // A link that leads nowhere is a file that can't be read.
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) && !path.is_symlink() =>
+            {
+                Ok(Vec::new())
+            }
+            read => read.map_err(|error| Error::failed(format_args!("read {}", path.display()), error)),
+        };
+        Self { path, bytes }
+    }
+
+    pub fn rules(&self) -> Result<Rules> {
+        parse(self).map(|file| file.rules)
+    }
+}
+
 pub(super) fn read(home: &Path) -> Result<File> {
-    let path = &home.join("config.toml");
-    let bytes = match std::fs::read(path) {
-        Ok(bytes) => bytes,
-        // A link that leads nowhere is a file that can't be read.
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) && !path.is_symlink() => {
-            return Ok(Default::default());
-        }
-        Err(error) => return Err(Error::failed(format_args!("read {}", path.display()), error)),
-    };
-    let text = decode(&bytes);
+    parse(&RulesFile::of(home))
+}
+
+fn parse(RulesFile { path, bytes }: &RulesFile) -> Result<File> {
+    let text = decode(bytes.as_ref().map_err(Error::clone)?);
     let place = |at: usize| {
         format!("{}, line {}", path.display(), text[..text.floor_char_boundary(at)].matches('\n').count() + 1)
     };
@@ -96,7 +123,8 @@ pub(super) fn read(home: &Path) -> Result<File> {
     })?;
 
     let keys: Vec<_> = SETTINGS.iter().map(|setting| setting.name).filter(|&name| name != HOME).collect();
-    let (mut file, others) = (File::default(), format!("this file; it takes [{POLICY}], [{MASK}], [{SERIAL}.NAME],"));
+    let (mut file, others) =
+        (File::default(), format!("this file; it takes [{POLICY}], [{MASK}], [{SERIAL}.NAME], {NOTIFY},"));
     // First, since another format's keys would only be called unknown.
     if let Some(entry) = entries.get_ref().iter().find(|(key, _)| key.get_ref() == FORMAT_KEY) {
         let mut stated = Values::new();
@@ -109,6 +137,7 @@ pub(super) fn read(home: &Path) -> Result<File> {
             FORMAT_KEY => {}
             POLICY => file.rules.add_policy(value, None, &place)?,
             MASK => file.rules.add_masks(value, &place)?,
+            name if name.replace('_', "-") == NOTIFY => file.rules.set_notify(value, &place)?,
             SERIAL => {
                 for (name, value) in table(value, &format!("{SERIAL}.NAME"), &place)? {
                     file.profiles.insert(name.get_ref().to_string(), profile(name.get_ref(), value, &place)?);

@@ -8,11 +8,11 @@ mod settings;
 mod table;
 mod values;
 
-pub use file::decode;
+pub use file::{RulesFile, decode, rules};
 pub use profiles::{line, profiles};
-pub use rules::Policy;
+pub use rules::{Policy, Rules};
 pub use serial::LINE_SETTINGS;
-pub use settings::{Remote, SessionSettings, Settings, rules};
+pub use settings::{Remote, SessionSettings, Settings};
 pub use table::{LISTS, SETTINGS, Setting};
 pub use values::age;
 

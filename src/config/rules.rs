@@ -1,4 +1,5 @@
-//! The parts of `config.toml` that are patterns: `[policy]`, its tables for some sessions, and `[mask]`.
+//! The parts of `config.toml` that no flag or variable can change: `[policy]`, its tables for some sessions, `[mask]` and
+//! `notify-command`.
 
 use std::collections::BTreeMap;
 
@@ -11,6 +12,7 @@ use crate::model::{Error, Name, Result};
 
 pub const POLICY: &str = "policy";
 pub const MASK: &str = "mask";
+pub const NOTIFY: &str = "notify-command";
 
 /// The rules for one session.
 #[derive(Clone, Debug, Default)]
@@ -20,12 +22,21 @@ pub struct Policy {
     pub allow: Vec<Regex>,
 }
 
+impl Policy {
+    /// Whether any rule can stop an input.
+    pub fn restricts(&self) -> bool {
+        !(self.deny.is_empty() && self.ask.is_empty())
+    }
+}
+
 /// All that the file has of them.
 #[derive(Clone, Debug, Default)]
 pub struct Rules {
     /// By the sessions' name pattern.
     policies: BTreeMap<glob::Pattern, Policy>,
     pub masks: Vec<Regex>,
+    /// The shell line that calls the person.
+    pub notify: Option<String>,
 }
 
 /// Gives the file and line of a byte.
@@ -110,6 +121,30 @@ impl Rules {
             }
         }
         Ok(())
+    }
+
+    pub(super) fn set_notify(&mut self, value: &Spanned<DeValue<'_>>, place: Place<'_>) -> Result<()> {
+        let words =
+            || value.get_ref().as_array()?.iter().map(|word| word.get_ref().as_str()).collect::<Option<Vec<_>>>();
+        let line = value.get_ref().as_str().map(String::from).or_else(|| shlex::try_join(words()?).ok());
+        let problem = match line {
+            None => "must be a command in quotes, or a list of its words",
+            Some(line) if line.contains(char::REPLACEMENT_CHARACTER) => "is not UTF-8; save the file in that encoding",
+            Some(line) => {
+                self.notify = Some(line).filter(|line| !line.trim().is_empty());
+                return Ok(());
+            }
+        };
+        Err(refuse(place, value, format_args!("{NOTIFY} {problem}")))
+    }
+
+    /// The rules for all sessions.
+    pub fn general_policy(&self) -> Policy {
+        self.policies
+            .iter()
+            .find(|(glob, _)| glob.as_str() == "*")
+            .map(|(_, policy)| policy.clone())
+            .unwrap_or_default()
     }
 
     /// The rules of every table whose pattern `name` fits.

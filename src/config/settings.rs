@@ -2,13 +2,12 @@
 
 use std::collections::HashMap;
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use super::file;
-use super::rules::Rules;
 use super::table::{HOME, SETTINGS};
 use super::values::{self, Given};
 use crate::model::{Code, Encoding, Error, Key, Mode, Result};
@@ -68,6 +67,8 @@ pub struct Settings {
     /// Absolute.
     pub home: PathBuf,
     pub session: SessionSettings,
+    /// The mode of a session that an agent spawns on this machine. It is the others' if that is given, and else `allow`.
+    pub spawn_mode: Mode,
     pub max_spawned: u64,
     /// Whether a tmux server's panes are offered, and that server's socket if it is given.
     pub tmux: bool,
@@ -89,16 +90,21 @@ impl Sources<'_> {
     fn given(&self, name: &str) -> Result<Given> {
         let setting = SETTINGS.iter().find(|setting| setting.name == name);
         let setting = setting.ok_or_else(|| Error::failed("find the setting", name))?;
+        let default = || Given { text: setting.default.into(), source: format!("the default --{name}") };
+        Ok(self.chosen(name, setting.cotty).unwrap_or_else(default))
+    }
+
+    /// The value of a setting that isn't left to its default.
+    fn chosen(&self, name: &str, is_cottys: bool) -> Option<Given> {
         let given = |text: &OsString, source: &str| Given { text: text.clone(), source: source.into() };
         let variable = |prefix: &str| {
             let variable = format!("{prefix}_{}", name.to_uppercase().replace('-', "_"));
             (self.environment)(&variable).filter(|text| !text.is_empty()).map(|text| given(&text, &variable))
         };
-        Ok((self.flags.get(name).map(|text| given(text, &format!("--{name}"))))
+        (self.flags.get(name).map(|text| given(text, &format!("--{name}"))))
             .or_else(|| variable("PAIRTTY"))
-            .or_else(|| variable("COTTY").filter(|_| setting.cotty))
+            .or_else(|| variable("COTTY").filter(|_| is_cottys))
             .or_else(|| self.file.get(name).map(|found| given(&found.text, &found.source)))
-            .unwrap_or_else(|| given(&setting.default.into(), &format!("the default --{name}"))))
     }
 
     fn get<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T, String>) -> Result<T> {
@@ -119,16 +125,12 @@ impl Sources<'_> {
     }
 }
 
-/// The rules in the `home` folder's file. A host reads them itself, whoever has started it.
-pub fn rules(home: &Path) -> Result<Rules> {
-    file::read(home).map(|file| file.rules)
-}
-
 impl Settings {
     /// For a caller who counts as an agent: its flags and variables don't loosen what the file says.
     pub fn no_looser_than_file(mut self) -> Result<Self> {
-        let SessionSettings { mode, mask, log_max, log_wait, record, .. } =
-            Self::load(&[(HOME, self.home.clone().into())].into(), &|_| None)?.session;
+        let file = Self::load(&[(HOME, self.home.clone().into())].into(), &|_| None)?;
+        let SessionSettings { mode, mask, log_max, log_wait, record, .. } = file.session;
+        self.spawn_mode = self.spawn_mode.max(file.spawn_mode);
         let session = &mut self.session;
         (session.mode, session.mask, session.log_max) =
             (session.mode.max(mode), session.mask || mask, session.log_max.or(log_max));
@@ -187,6 +189,7 @@ impl Settings {
             ssh: sources.get("ssh-command", values::words)?,
             program: sources.get("remote-program", |text| values::words(text).map(|_| text.into()))?,
         };
-        Ok(Self { home, session, max_spawned, tmux, tmux_socket, putty, putty_programs, remote, reader })
+        let spawn_mode = sources.chosen("mode", false).map_or(Mode::Allow, |_| session.mode);
+        Ok(Self { home, session, spawn_mode, max_spawned, tmux, tmux_socket, putty, putty_programs, remote, reader })
     }
 }

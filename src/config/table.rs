@@ -31,7 +31,7 @@ pub(super) const HOME: &str = "home";
 pub const SETTINGS: &[Setting] = &[
     from_cotty(setting(HOME, "FOLDER", "~/.pairtty", "Holds the sessions' sockets and logs, and config.toml")),
     from_cotty(setting("buffer-size", "SIZE", "1MiB", "Recent text that the session keeps in memory")),
-    setting("mode", "MODE", "allow", "What agents may do at the start: allow, ask, deny or private"),
+    setting("mode", "MODE", "guard", "What agents may do at the start: allow, guard, review, ask, deny or private"),
     setting("ask-timeout", "DURATION", "5m", "How long a request for approval stays up"),
     Setting { value: None, ..setting("agent-passwords", "", "false", "Let agents type at password prompts") },
     Setting {
@@ -44,7 +44,7 @@ pub const SETTINGS: &[Setting] = &[
     Setting { value: None, ..setting("no-hook", "", "false", "Never probe or hook the session's shells") },
     setting("encoding", "NAME", "utf-8", "What the session's program or device speaks, like latin1, cp437 or gbk"),
     setting("log-max", "SIZE", "1GiB", "The size past which the log keeps only its start and its latest lines"),
-    setting("log-wait", "DURATION", "100ms", "How long output may be held up for the log before that gets a gap"),
+    setting("log-wait", "DURATION", "100ms", "How long output may be held up for a slow disk or emulator"),
     setting("max-spawned", "COUNT", "64", "How many sessions agents may have spawned at a time"),
     Setting { value: None, ..setting("tmux", "", "false", "Offer every pane of a tmux server, as tmux:%N") },
     setting("tmux-socket", "PATH", "", "That server's socket, if it isn't the one around or tmux's default"),

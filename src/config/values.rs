@@ -109,7 +109,7 @@ pub fn switch(text: &str) -> Result<bool, String> {
 }
 
 pub fn mode(text: &str) -> Result<Mode, String> {
-    Mode::named(text).ok_or_else(|| "a mode; use allow, ask, deny or private".into())
+    Mode::named(text).ok_or_else(|| "a mode; use allow, guard, review, ask, deny or private".into())
 }
 
 pub fn prefix(text: &str) -> Result<Key, String> {

@@ -1,27 +1,31 @@
 //! Decides whether an agent's input may be written. It is pure: the host asks and writes under one
-//! lock. `rules` judges a command line and `agent_line` one that is typed in pieces; `request` is what the
-//! person is shown to approve. `intact` says whether the bytes would arrive as they were sent, `echoed` whether they have, `drafts`
-//! whether someone has an unfinished line (`unseen`, where the person's keys can't be seen), and `history` whether the terminal is still where a reader left
-//! it. `prefix` picks the person's commands out of their keys.
+//! lock. `rules` rules on a command line, by the person's rules and the judge, and `agent_line` on one that is typed in pieces;
+//! `viewer` judges keys for a pager or a full-screen program; `request` is what the person is shown to approve. `line_limits` says
+//! whether the bytes would arrive as they were sent, `echoed` whether they have, `drafts` whether someone has an unfinished
+//! line (`screen_drafts`, where the person's keys can't be seen), and `place` whether the terminal is still where a reader left
+//! it. `prefix` picks the person's commands out of their keys, and `help` explains those.
 
 mod agent_line;
 mod drafts;
 mod echoed;
+mod help;
 mod line_limits;
 mod place;
 mod prefix;
 mod request;
 mod rules;
 mod screen_drafts;
+pub mod viewer;
 
-pub use agent_line::{AgentLine, Listener};
+pub use agent_line::{AgentLine, Listener, Typing};
 pub use drafts::{Drafts, EmptyPrompt};
 pub use echoed::{Echoed, echoed};
+pub use help::{brief_help, help};
 pub use line_limits::Receiver;
 pub use place::{Change, Gone, KeyHistory};
 pub use prefix::{Answer, Command, Prefix};
 pub use request::Request;
-pub use rules::Finding;
+pub use rules::Ruling;
 pub use screen_drafts::ScreenDrafts;
 
 use crate::model::{Code, Error, Mode, Name, Result};
@@ -30,6 +34,8 @@ use crate::model::{Code, Error, Mode, Name, Result};
 #[derive(Clone, Debug)]
 pub struct Gate {
     /// The tightest of these that is on gives the mode, so turning it off goes back to the mode before.
+    guards: bool,
+    reviews: bool,
     asks: bool,
     denies: bool,
     private: bool,
@@ -52,6 +58,8 @@ impl Gate {
     pub fn new(mode: Mode) -> Self {
         let (asks, denies, private) = (mode == Mode::Ask, mode == Mode::Deny, mode == Mode::Private);
         Self {
+            guards: mode != Mode::Allow,
+            reviews: mode == Mode::Review,
             asks,
             denies,
             private,
@@ -68,20 +76,27 @@ impl Gate {
 
     /// The mode, apart from `private`.
     pub fn mode_beneath(&self) -> Mode {
-        match (self.denies, self.asks) {
-            (true, _) => Mode::Deny,
-            (false, true) => Mode::Ask,
-            (false, false) => Mode::Allow,
-        }
+        let levels = [
+            (self.denies, Mode::Deny),
+            (self.asks, Mode::Ask),
+            (self.reviews, Mode::Review),
+            (self.guards, Mode::Guard),
+        ];
+        levels.into_iter().find(|(is_on, _)| *is_on).map_or(Mode::Allow, |(_, mode)| mode)
     }
 
-    /// The person's key for `mode`. Only its own key ends `private`.
+    /// The person's key for `mode`. Only its own key ends `private`, and that of `guard` never leads to `allow`.
     pub fn toggle(&mut self, mode: Mode) {
+        let is_on = self.mode_beneath() == mode;
         match mode {
-            Mode::Ask => self.asks = std::mem::take(&mut self.denies) || !self.asks,
-            Mode::Deny => self.denies ^= true,
             Mode::Private => self.private ^= true,
-            Mode::Allow => {}
+            Mode::Deny => self.denies ^= true,
+            Mode::Ask => (self.denies, self.asks) = (false, !is_on),
+            Mode::Review => (self.denies, self.asks, self.reviews) = (false, false, !is_on),
+            Mode::Guard | Mode::Allow => {
+                (self.denies, self.asks, self.reviews, self.guards) =
+                    (false, false, false, is_on || mode == Mode::Guard);
+            }
         }
     }
 
@@ -99,15 +114,15 @@ impl Gate {
     }
 
     pub fn take_mode(&mut self, other: &Self) {
-        (self.asks, self.denies, self.private) = (other.asks, other.denies, other.private);
+        (self.guards, self.reviews, self.asks) = (other.guards, other.reviews, other.asks);
+        (self.denies, self.private) = (other.denies, other.private);
     }
 
     /// Follows a mode that is kept elsewhere.
     pub fn set(&mut self, mode: Mode) {
-        let Self { asks, denies, private, .. } = Self::new(mode);
-        self.private = private;
-        if !private {
-            (self.asks, self.denies) = (asks || (denies && self.asks), denies);
+        self.private = mode == Mode::Private;
+        if !self.private && self.mode_beneath() != mode {
+            self.toggle(mode);
         }
     }
 
@@ -157,7 +172,7 @@ impl Gate {
         } else if self.mode() > granted {
             Err(Error::new(
                 Code::Denied,
-                "the person has just switched to approving each input; read, and send what is left",
+                format!("the person has just switched to mode {}; read, and send what is left", self.mode()),
             ))
         } else if self.suspended {
             // The input would wait in the pty, and run when nobody expects it.

@@ -29,6 +29,7 @@ pub struct KeyHistory {
     entered: u64,
     keys: u64,
     leaves: u64,
+    has_person_entered: bool,
     /// The latest first.
     parties: VecDeque<Party>,
 }
@@ -73,12 +74,17 @@ impl KeyHistory {
     pub fn enter(&mut self, by: &Who, leaving: bool) {
         self.press(by, None);
         self.entered += 1;
+        self.has_person_entered |= *by == Who::Person;
         self.leaves += u64::from(leaving);
         self.parties[0].line = self.entered;
     }
 
     pub fn is_last_line_an_agents(&self) -> bool {
         self.parties.iter().any(|party| party.line == self.entered && party.line > 0 && party.who != Who::Person)
+    }
+
+    pub fn has_person_entered(&self) -> bool {
+        self.has_person_entered
     }
 
     fn party(&self, who: &Who) -> Option<&Party> {

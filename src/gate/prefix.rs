@@ -1,5 +1,7 @@
 //! Picks the person's commands out of their keys. Everything else is passed on as it came.
 
+use serde::{Deserialize, Serialize};
+
 use crate::model::{Key, KeyCode, LineAct, Mode, Modifiers, Pin};
 use crate::term::{Action, Unit};
 
@@ -11,6 +13,8 @@ const HELD_KEYS: usize = 8;
 pub enum Command {
     Toggle(Mode),
     Answer(Answer),
+    /// Declines with a reason, which is typed next.
+    Explain,
     Detach,
     Help,
     /// For a serial line alone. `Release` also stands for taking it again.
@@ -19,11 +23,13 @@ pub enum Command {
 }
 
 /// What the person can say to a request.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Answer {
     Yes,
     /// To that exact text, from now on.
     Always,
+    /// To commands like it, from now on.
+    Alike,
     No,
     Edit,
 }
@@ -33,6 +39,7 @@ impl Answer {
         match key {
             'y' => Some(Self::Yes),
             'Y' => Some(Self::Always),
+            'l' => Some(Self::Alike),
             'n' | 'N' => Some(Self::No),
             'e' | 'E' => Some(Self::Edit),
             _ => None,
@@ -45,6 +52,8 @@ impl Answer {
 pub struct Prefix {
     byte: Option<u8>,
     has_line: bool,
+    /// Whether a request is up. Otherwise `l` and `w` are the program's, since in vim they follow a jump to a tag.
+    pub is_asked: bool,
     /// The prefix as the terminal sent it, while the key after it is awaited.
     pending: Option<Vec<u8>>,
     /// Keys whose press the program didn't get, so that it must not get their release.
@@ -54,7 +63,7 @@ pub struct Prefix {
 impl Prefix {
     /// `has_line` says that the session is a serial line.
     pub fn new(key: Key, has_line: bool) -> Self {
-        Self { byte: key.control_byte(), has_line, pending: None, swallowed: Vec::new() }
+        Self { byte: key.control_byte(), has_line, is_asked: false, pending: None, swallowed: Vec::new() }
     }
 
     /// Takes one unit of input, and adds to `out` what the program should get.
@@ -81,6 +90,8 @@ impl Prefix {
         let is_prefix = keys.clone().any(|key| !key.modifiers.alt && key.control_byte() == self.byte);
         let command =
             keys.into_iter().find_map(|key| command(key).or_else(|| line_command(key).filter(|_| self.has_line)));
+        let command = command
+            .filter(|command| self.is_asked || !matches!(command, Command::Explain | Command::Answer(Answer::Alike)));
         match (self.pending.take(), command) {
             (None, _) if is_prefix => self.pending = Some(bytes.into()),
             (Some(_), Some(_)) => {}
@@ -105,6 +116,10 @@ fn command(key: Key) -> Option<Command> {
         // Caps Lock must not keep the person from stopping an agent.
         KeyCode::Char('a' | 'A') => Some(Command::Toggle(Mode::Deny)),
         KeyCode::Char('c' | 'C') => Some(Command::Toggle(Mode::Ask)),
+        KeyCode::Char('v' | 'V') => Some(Command::Toggle(Mode::Review)),
+        KeyCode::Char('g' | 'G') => Some(Command::Toggle(Mode::Guard)),
+        KeyCode::Char('u' | 'U') => Some(Command::Toggle(Mode::Allow)),
+        KeyCode::Char('w' | 'W') => Some(Command::Explain),
         KeyCode::Char('p' | 'P') => Some(Command::Toggle(Mode::Private)),
         KeyCode::Char('d' | 'D') => Some(Command::Detach),
         KeyCode::Char('?') => Some(Command::Help),
@@ -189,9 +204,16 @@ mod tests {
 
     #[test]
     fn everything_else_passes_untouched() {
-        for input in
-            ["\x1b[200~\x1da\x1b[93;5ua\x1b\x1b[201~", "\x1dx", "\x1dq", "\x1d漢", "\x1b[93;7ua", "\x1bOA\x1b[1;5Ca?"]
-        {
+        for input in [
+            "\x1b[200~\x1da\x1b[93;5ua\x1b\x1b[201~",
+            "\x1dx",
+            "\x1dq",
+            "\x1dl",
+            "\x1dw",
+            "\x1d漢",
+            "\x1b[93;7ua",
+            "\x1bOA\x1b[1;5Ca?",
+        ] {
             assert_eq!(sort(input), (vec![], input.into()));
         }
     }

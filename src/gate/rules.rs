@@ -1,81 +1,82 @@
-//! Judges a command line by a session's rules.
+//! Rules on a command line: by the person's rules first, and then by what the judge finds and the mode lets pass.
 //!
-//! The two directions err on opposite sides. `deny` and `ask` are tried on everything that might be a
-//! command, however it is wrapped. `allow` holds only for a line that is nothing but plain commands.
-
-use std::collections::BTreeSet;
-use std::sync::LazyLock;
+//! The rules err on opposite sides. `deny` and `ask` are tried on everything that might be a command, however it is
+//! wrapped. `allow` holds only for a line that is nothing but plain commands.
 
 use regex::Regex;
 
 use crate::config::Policy;
+use crate::judge::{Effect, Finding, Form, Judgement, Language, judge, judge_with_commands};
 use crate::model::{Code, Error, Mode, Result};
 use crate::shell::{Kind, split};
-
-/// Programs whose first plain argument is a command.
-const PREFIXES: &str = "sudo doas env nohup nice ionice setsid stdbuf timeout time watch xargs exec eval trap command builtin \
-                        busybox strace taskset coproc repeat noglob alias";
-
-/// Programs that may have a command anywhere among their arguments.
-const CARRIERS: &str = "ssh su runuser docker podman kubectl chroot nsenter flock parallel script tmux screen function";
-
-/// How deep wrappers are looked into, and how many of one's arguments may each begin a command.
-const DEPTH: usize = 6;
-const ARGUMENTS: usize = 24;
-
-/// So many bytes of commands are looked at in one text. What has more can't be judged.
-const WORK_BYTES: usize = 8 << 20;
 
 /// Redirections that write no file.
 const HARMLESS: [&str; 5] = [" 2>&1", " 2>/dev/null", " 2> /dev/null", " >/dev/null", " > /dev/null"];
 
-static REDIRECTION: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?:[0-9]|&)?>[>&|]? ?[^ \n;|&()]+|[0-9]?< ?[^ \n;|&()<]+ ").ok());
-
-/// Arithmetic, a test, or an array.
-static EXPRESSION: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"\$?\(\(.*?\)\)|\[\[ .*? \]\]|=\([^()]*\)").ok());
-
-/// `text` with `new` for each match of a pattern, which is compiled only if it could match.
-fn replace(pattern: &LazyLock<Option<Regex>>, text: &str, new: &str) -> String {
-    let pattern = text.contains(['<', '>', '(', '[']).then(|| pattern.as_ref()).flatten();
-    pattern.map_or(text.into(), |pattern| pattern.replace_all(text, new).into())
-}
-
-/// What the rules make of some input.
+/// What the rules and the judge make of some input.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Finding {
-    /// The `deny` rule that it fits.
+pub struct Ruling {
+    /// The `deny` rule and the `ask` rule that it fits.
     pub denied: Option<String>,
-    /// Whether an `ask` rule fits, and whether some of it can't be judged.
-    pub asks: bool,
+    pub asks: Option<String>,
+    /// Whether the rules can't be tried on some of it.
     pub unclear: bool,
     /// Whether some of it is not covered by the `allow` rules.
     pub unlisted: bool,
+    pub judgement: Judgement,
 }
 
-impl Finding {
-    /// What no rule bears on, such as a signal.
-    pub const UNLISTED: Self = Self { denied: None, asks: false, unclear: false, unlisted: true };
+/// A command with its options behind its operands, so that `^kubectl delete` fits `kubectl -n prod delete`.
+fn options_last(form: &Form) -> String {
+    format!("{} {}", form.operands, form.options).trim_end().into()
+}
 
-    /// Judges a whole script.
-    pub fn of(script: &str, policy: &Policy) -> Self {
-        let mut finding = Self { unlisted: !allows(script, policy), ..Self::default() };
-        finding.add(script, policy);
-        finding
+/// The tightest mode that lets `effect` pass.
+fn passes_in(effect: Effect) -> Mode {
+    match effect {
+        Effect::Reads => Mode::Review,
+        Effect::Changes | Effect::Unknown => Mode::Guard,
+        Effect::Destroys => Mode::Allow,
+    }
+}
+
+impl Ruling {
+    /// For what no rule bears on, such as a signal.
+    pub fn unlisted(judgement: Judgement) -> Self {
+        Self { unlisted: true, judgement, ..Self::default() }
     }
 
-    /// Tries the `deny` and `ask` rules on `text`.
-    pub fn add(&mut self, text: &str, policy: &Policy) {
-        if policy.deny.is_empty() && policy.ask.is_empty() {
-            return;
+    /// Rules on a whole script.
+    pub fn of(script: &str, language: Language, policy: &Policy) -> Self {
+        let mut ruling = Self { unlisted: !allows(script, policy), ..Self::default() };
+        ruling.add(script, language, policy);
+        ruling
+    }
+
+    /// Judges `text`, and tries the `deny` and `ask` rules on it.
+    pub fn add(&mut self, text: &str, language: Language, policy: &Policy) {
+        let mut judgement = if policy.restricts() { judge_with_commands } else { judge }(text, language);
+        let mut commands = std::mem::take(&mut judgement.commands);
+        if policy.restricts() {
+            if ![Language::Shell, Language::Unknown].contains(&language) {
+                commands.extend(judge_with_commands(text, Language::Shell).commands);
+            }
+            let forms =
+                commands.into_iter().flat_map(|form| [options_last(&form), form.written, form.bare, form.operands]);
+            let texts: std::collections::BTreeSet<String> = forms.chain([text.trim().into()]).collect();
+            let first = |rules: &[Regex]| {
+                Some(rules.iter().find(|rule| texts.iter().any(|text| rule.is_match(text)))?.as_str().into())
+            };
+            self.denied = self.denied.take().or_else(|| first(&policy.deny));
+            self.asks = self.asks.take().or_else(|| first(&policy.ask));
         }
-        let mut readings = Readings::default();
-        readings.of(text, DEPTH);
-        let fits = |rule: &&Regex| readings.texts.iter().any(|text| rule.is_match(text));
-        self.denied = self.denied.take().or_else(|| policy.deny.iter().find(fits).map(|rule| rule.as_str().into()));
-        self.asks |= policy.ask.iter().any(|rule| fits(&rule));
-        self.unclear |= readings.unclear;
+        self.unclear |= judgement.is_unclear;
+        self.judgement.add(judgement);
+    }
+
+    /// Whether it is the person's rules that have it asked about.
+    pub fn is_by_rule(&self, policy: &Policy) -> bool {
+        self.asks.is_some() || (self.unclear && policy.restricts())
     }
 
     /// The tightest mode in which it needs no approval. None if it needs one in `mode`.
@@ -84,107 +85,53 @@ impl Finding {
             let message = format!("the rule deny = '{rule}' forbids this; tell the person, and don't go round it");
             return Err(Error::new(Code::Policy, message));
         }
-        let has_rules = !(policy.deny.is_empty() && policy.ask.is_empty());
-        Ok(match (self.asks || (self.unclear && has_rules), self.unlisted || self.unclear) {
-            (true, _) => None,
-            (false, false) => Some(Mode::Ask),
-            (false, true) => Some(Mode::Allow).filter(|_| mode == Mode::Allow),
-        })
+        let tightest = match self.unlisted || self.unclear {
+            false => Mode::Ask,
+            // Nobody has seen which line it runs.
+            true if self.judgement.recalls => Mode::Allow,
+            true => passes_in(self.judgement.effect()),
+        };
+        Ok(Some(tightest).filter(|&tightest| tightest >= mode && !self.is_by_rule(policy)))
     }
-}
 
-/// Everything in a text that might be a command.
-#[derive(Default)]
-struct Readings {
-    texts: BTreeSet<String>,
-    /// What has been looked into already.
-    seen: BTreeSet<String>,
-    calls: BTreeSet<(String, bool)>,
-    work: usize,
-    unclear: bool,
-}
-
-impl Readings {
-    fn of(&mut self, text: &str, depth: usize) {
-        let text = text.trim();
-        if text.is_empty() || !self.seen.insert(text.into()) {
-            return;
-        }
-        self.texts.insert(text.into());
-        let Some(depth) = depth.checked_sub(1) else { return self.unclear = true };
-        // zsh has no comments at its prompt, a here-document may be fed to a shell, and a redirection may come first.
-        let widened = text.replace('#', "_").replace("<<", " ");
-        for reading in [text, &widened, &replace(&REDIRECTION, &widened, " ")] {
-            for command in split(reading, Kind::Sh).commands {
-                self.texts.insert(command.words.join(" "));
-                self.call(command.call(), depth, false);
-                // Within double quotes, a substitution is part of a word.
-                for word in command.words.iter().filter(|word| word.contains("$(") || word.contains('`')) {
-                    self.of(word, depth);
-                }
+    /// Why it is asked about, for the person.
+    pub fn reason(&self, policy: &Policy) -> String {
+        match (&self.asks, self.judgement.gravest()) {
+            (Some(rule), _) => format!("it fits your rule ask = '{rule}'"),
+            (None, Some(finding)) if finding.effect == Effect::Destroys => format!("it {finding}"),
+            (None, _) if self.judgement.recalls => {
+                "it runs an unseen line from a history with some that destroy".into()
             }
-        }
-        // To find what can't be judged, only what is surely a command counts.
-        let narrowed =
-            replace(&REDIRECTION, &replace(&EXPRESSION, text, "_"), " ").replace(") ", ") _ ").replace("` ", "` _ ");
-        for (at, command) in split(&narrowed, Kind::Sh).commands.iter().enumerate() {
-            self.call(command.call(), depth, true);
-            let reads_commands =
-                Kind::interactive(command.call().strip_prefix(&["sudo".into()]).unwrap_or(command.call())).is_some();
-            self.unclear |= reads_commands && at > 0 && text.contains('|');
+            (None, _) if self.is_by_rule(policy) => "your rules can't be tried on it".into(),
+            (None, Some(finding)) => format!("it {finding}"),
+            (None, None) => "the mode is ask, though it only looks".into(),
         }
     }
 
-    /// `is_sure` says that `call` is a command, and not just might be one.
-    fn call(&mut self, call: &[String], depth: usize, is_sure: bool) {
-        let Some((program, arguments)) = call.split_first() else { return };
-        self.work += call.iter().map(String::len).sum::<usize>();
-        if self.work > WORK_BYTES {
-            return self.unclear = true;
-        } else if !self.calls.insert((call.join("\0"), is_sure)) {
-            return;
+    /// What must be allowed for it to pass in `mode`. None if commands like it can't be told from others.
+    pub fn kinds(&self, mode: Mode, policy: &Policy) -> Option<Vec<Finding>> {
+        let stopped = self.judgement.findings.iter().filter(|finding| passes_in(finding.effect) < mode);
+        let mut kinds: Vec<Finding> = stopped.cloned().collect();
+        if kinds.is_empty() {
+            kinds.push(Finding::new(Effect::Reads, "only looks", "all that only looks"));
         }
-        let name = self.add(call);
-        let is_glob = program.contains(['*', '?', '[']) && program.contains('/');
-        let is_list =
-            program.starts_with('{') && program.ends_with('}') && program.contains(',') && !program.contains(':');
-        self.unclear |= is_sure && (["fc", "r"].contains(&name) || name.contains('$') || is_glob || is_list);
-        let is_among = |names: &str| names.split_whitespace().any(|known| known == name);
-        let (is_prefix, is_shell) = (is_among(PREFIXES), Kind::named(name).is_some());
-        if !(is_prefix || is_shell || is_among(CARRIERS) || name == "find") {
-            return;
-        }
-        let Some(depth) = depth.checked_sub(1) else { return self.unclear |= is_sure };
-        for (at, argument) in arguments.iter().enumerate() {
-            let before = call[at].as_str();
-            let is_plain = !argument.starts_with(|c: char| c == '-' || c.is_ascii_digit()) && !argument.contains('=');
-            if name == "find" && !["-exec", "-execdir", "-ok", "-okdir"].contains(&before) {
-                continue;
-            } else if at > ARGUMENTS && name != "find" {
-                return self.unclear |= is_sure && is_prefix;
-            }
-            // What follows a flag may be its value.
-            let is_command = is_prefix && is_plain && !before.starts_with('-');
-            self.call(
-                &arguments[at..],
-                depth,
-                is_sure && (is_command || (is_shell && before.starts_with('-') && before.ends_with('c'))),
-            );
-            if argument.contains([' ', ';', '&', '|', '\n']) {
-                self.of(argument.split_once('=').filter(|_| name == "alias").map_or(argument, |(_, line)| line), depth);
-            }
-            if is_command && name != "eval" {
-                return;
-            }
-        }
+        kinds.sort_by(|one, other| one.kind.cmp(&other.kind));
+        kinds.dedup();
+        let is_told =
+            !self.is_by_rule(policy) && !self.judgement.recalls && kinds.iter().all(|kind| !kind.kind.is_empty());
+        is_told.then_some(kinds)
     }
 
-    /// Adds a command as it is, and with its program's bare name, which it returns.
-    fn add<'a>(&mut self, call: &'a [String]) -> &'a str {
-        let (line, name) = (call.join(" "), call[0].trim_start_matches('=').rsplit('/').next().unwrap_or_default());
-        self.texts.insert(line[call[0].len() - name.len()..].into());
-        self.texts.insert(line);
-        name
+    /// One line for `pairtty judge`, in which the person's rules count as what they ask for.
+    pub fn summary(&self) -> String {
+        match (&self.denied, &self.asks) {
+            (Some(rule), _) => format!("destroys: your rule deny = '{rule}' forbids it"),
+            (None, Some(rule)) => format!("destroys: it fits your rule ask = '{rule}'"),
+            (None, None) if !self.unlisted && self.judgement.effect() != Effect::Reads => {
+                format!("reads: your allow rules cover it, and without them it is {}", self.judgement)
+            }
+            (None, None) => self.judgement.to_string(),
+        }
     }
 }
 
@@ -202,8 +149,19 @@ pub fn allows(script: &str, policy: &Policy) -> bool {
     [Kind::Sh, Kind::Fish].into_iter().all(|kind| {
         let parts = split(&script, kind);
         let fits = |line: String| !line.contains('\n') && policy.allow.iter().any(|rule| rule.is_match(&line));
-        let commands = || parts.commands.iter().map(|command| command.words.join(" "));
-        is_plain(&script, kind) && !parts.open && commands().next().is_some() && commands().all(fits)
+        // Only the judge knows which words are options, and whether those change what the command is.
+        let fits_past_options = |words: &[String]| {
+            let found = judge_with_commands(
+                &shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default(),
+                Language::Shell,
+            );
+            let form = found.commands.first().filter(|form| form.written == form.bare && form.bare == words.join(" "));
+            let is_known = found.findings.iter().all(|finding| finding.effect != Effect::Unknown);
+            form.is_some_and(|form| is_known && fits(options_last(form)))
+        };
+        let is_listed = |words: &[String]| fits(words.join(" ")) || fits_past_options(words);
+        let all_fit = parts.commands.iter().all(|command| is_listed(&command.words));
+        is_plain(&script, kind) && !parts.open && !parts.commands.is_empty() && all_fit
     })
 }
 
@@ -244,7 +202,7 @@ pub mod tests {
     }
 
     fn verdict(line: &str, mode: Mode) -> Result<Option<Mode>, Code> {
-        Finding::of(line, &policy()).verdict(mode, &policy()).map_err(|error| error.code)
+        Ruling::of(line, Language::Shell, &policy()).verdict(mode, &policy()).map_err(|error| error.code)
     }
 
     #[test]
@@ -290,14 +248,49 @@ pub mod tests {
             "eval $x",
             "bash -c \"$c\"",
             "env $c x",
-            "echo x | sh",
+            "cat x | sh",
         ] {
             assert_eq!(verdict(line, Mode::Allow), Ok(None), "{line}");
         }
         assert_eq!(
-            Finding::of("$cmd", &Policy::default()).verdict(Mode::Allow, &Policy::default()),
-            Ok(Some(Mode::Allow))
+            Ruling::of("$cmd", Language::Shell, &Policy::default()).verdict(Mode::Allow, &Policy::default()),
+            Ok(Some(Mode::Guard))
         );
+    }
+
+    #[test]
+    fn each_mode_lets_its_own_effects_pass() {
+        let policy = Policy::default();
+        for (line, tightest) in [
+            ("df", Mode::Review),
+            ("mkdir a", Mode::Guard),
+            ("./a", Mode::Guard),
+            ("rm a", Mode::Allow),
+            ("sudo !!", Mode::Allow),
+        ] {
+            for mode in [Mode::Allow, Mode::Guard, Mode::Review, Mode::Ask] {
+                let verdict = Ruling::of(line, Language::Shell, &policy).verdict(mode, &policy);
+                assert_eq!(verdict, Ok((mode <= tightest).then_some(tightest)), "{line} in {mode}");
+            }
+        }
+    }
+
+    #[test]
+    fn rules_come_before_the_judge_and_see_past_options() {
+        let rule = |rule| vec![Regex::new(rule).unwrap()];
+        let policy = Policy {
+            deny: rule(r"^kubectl delete ns\b"),
+            ask: rule("^git log"),
+            allow: rule("^kubectl delete pod |^git show"),
+        };
+        let verdict =
+            |line, mode| Ruling::of(line, Language::Shell, &policy).verdict(mode, &policy).map_err(|error| error.code);
+        assert_eq!(verdict("sudo kubectl -n prod delete --wait ns a", Mode::Allow), Err(Code::Policy));
+        assert_eq!(verdict("git -C app --no-pager log", Mode::Guard), Ok(None));
+        assert_eq!(verdict("kubectl -n prod delete pod a", Mode::Guard), Ok(Some(Mode::Ask)));
+        for line in ["git -c core.pager=./tool show", "./kubectl -n a delete pod a", "kubectl -n pod delete pvc a"] {
+            assert_eq!(verdict(line, Mode::Ask), Ok(None), "{line}");
+        }
     }
 
     #[test]

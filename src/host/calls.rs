@@ -12,14 +12,16 @@ use tokio::task::spawn_local;
 use tokio::time::timeout;
 
 use super::external::screen;
+use super::output::orders::Order;
 use super::shared::Host;
-use super::{attach, control, modes, nesting, overview, status};
+use super::terminals::notice::Notice;
+use super::{attach, control, forwarding, modes, nesting, overview, status};
 use crate::gate::Inner;
 use crate::model::limits::GRACE_MS;
 use crate::model::{Arm, Code, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
 use crate::session::{
-    Act, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, own_end, prompt_result, reported_state,
-    submit, watch_for_password, whereabouts_now,
+    Act, Reach, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, machine_of_act, own_end,
+    prompt_result, reported_state, submit, watch_for_password, whereabouts_now,
 };
 use crate::store;
 use crate::sys::socket::Stream;
@@ -74,8 +76,14 @@ pub async fn serve(
             let inner = Inner { pid: channel.peer().unwrap_or_default(), name: Some(name), has_keys };
             return nesting::serve(&host, &session, channel, id, inner).await;
         }
-        if matches!(request, Request::Overview { .. } | Request::Answer(_) | Request::SetMode { .. })
-            && let Err(error) = attach::check_is_person(&host, channel.peer(), "watch over")
+        if matches!(
+            request,
+            Request::Overview { .. }
+                | Request::Answer(_)
+                | Request::SetMode { .. }
+                | Request::Unseen
+                | Request::Decide(_)
+        ) && let Err(error) = attach::check_is_person(&host, channel.peer(), "watch over")
         {
             channel.answer(id, Err(error)).await?;
             continue;
@@ -99,6 +107,13 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         }
         Request::Answer(verdict) => return value(overview::answer(host, verdict)?),
         Request::SetMode { mode } => return value(host.with_link(move |host| overview::set_mode(host, mode)).await?),
+        Request::Show(request) => return value(forwarding::show(host, request).await?),
+        Request::Unseen => return value(&*forwarding::unseen(host).await),
+        Request::Decide(decision) => return value(host.open_request.decide(decision)),
+        Request::Standing { machine } => {
+            host.with_link(modes::follow_mode).await?;
+            return value(overview::standing(host, session, &machine));
+        }
         // A listing and a change of mode are no cause to disturb the person's clipboard.
         Request::Info | Request::Tighten { .. } if !host.capabilities.streams => {}
         _ => catch_up(session).await?,
@@ -110,11 +125,17 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         Request::Run(Run { ties, .. }) | Request::Arm(Arm { ties, .. }) => ties.clone(),
         _ => Ties::default(),
     };
-    let (act, Caller { reader, timeout_ms }) = match request {
-        Request::Input { input, timeout_ms, reader, .. } => (Act::Input(input), Caller { reader, timeout_ms }),
-        Request::Run(run) => (Act::Run(run.clone()), Caller { reader: run.reader, timeout_ms: run.timeout_ms }),
+    let (act, Caller { reader, timeout_ms, intent }) = match request {
+        Request::Input { input, timeout_ms, reader, intent, .. } => {
+            (Act::Input(input), Caller { reader, timeout_ms, intent })
+        }
+        Request::Run(run) => {
+            (Act::Run(run.clone()), Caller { reader: run.reader, timeout_ms: run.timeout_ms, intent: run.intent })
+        }
         Request::Resize { cols, rows, caller } => (Act::Resize { cols, rows }, caller),
-        Request::Arm(arm) => (Act::Arm(arm.clone()), Caller { reader: arm.reader, timeout_ms: arm.timeout_ms }),
+        Request::Arm(arm) => {
+            (Act::Arm(arm.clone()), Caller { reader: arm.reader, timeout_ms: arm.timeout_ms, intent: arm.intent })
+        }
         Request::Signal { pid: Some(_), .. } if host.link.serial().is_some() => {
             return Err(Error::bad_argument("no process beyond a serial line can be signalled; leave pid out"));
         }
@@ -127,7 +148,7 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         }
         Request::Destroy(caller) => (Act::Destroy, caller),
         Request::Clear(caller) => (Act::Clear, caller),
-        Request::Await(Caller { reader, timeout_ms }) => {
+        Request::Await(Caller { reader, timeout_ms, .. }) => {
             return value(carry_on(session, &Who::Agent(reader), deadline(timeout_ms)).await?);
         }
         Request::Tighten { mode } => {
@@ -138,7 +159,8 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         request => return unless_private(host, look(host, session, request)).await?,
     };
     let wanted = if let Act::Run(run) = &act { run.result } else { None };
-    let done = submit(session, Who::Agent(reader.clone()), act, ties, deadline(timeout_ms)).await;
+    update_bounds(host, session, &act).await;
+    let done = submit(session, Who::Agent(reader.clone()), act, ties, intent, deadline(timeout_ms)).await;
     let unaudited = host.audit.failure().await;
     if let Some(cause) = &unaudited {
         let text = format!("pairtty {}: an agent has acted, and the audit can't be written: {cause}", host.name);
@@ -164,6 +186,20 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         Done::Close(end) => value(end),
         done => value(done),
     }
+}
+
+/// Has the session hold `act` to the person's rules and sessions as they are now.
+async fn update_bounds(host: &Host, session: &Session, act: &Act) {
+    if let Err(error) = host.rules.refresh().await {
+        let problem = error.message.rsplit_once("config.toml").map_or(error.message.as_str(), |(_, rest)| rest);
+        host.orders.send(Order::Notice(Notice::call(format!("pairtty: the old rules stay; config.toml{problem}"))));
+    }
+    // A connection whose machine has no name that can be seen isn't this machine either.
+    let machine =
+        machine_of_act(session, act).filter(|names| !names.is_empty() || session.bounds.reach == Reach::Relayed);
+    let (policy, persons_mode) = host.rules.bounds(&host.name, host.home.as_ref(), machine.as_deref()).await;
+    session.bounds.policy.replace(policy);
+    session.bounds.persons_mode.set(persons_mode);
 }
 
 /// Gives `reading` up as soon as the session is private.

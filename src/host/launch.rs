@@ -13,6 +13,7 @@ use super::listeners::Listeners;
 use super::output::orders::{Order, TerminalEvent};
 use super::output::pump;
 use super::ports::{draw, open_core};
+use super::rules::LiveRules;
 use super::server::HostServer;
 use super::shared::{Host, Parts, own_attachment};
 use super::sinks::recorder::Recorder;
@@ -20,9 +21,11 @@ use super::sinks::{log_writer, recorder};
 use super::terminals::writer::TerminalWriter;
 use super::worker::{Worker, thread};
 use super::{modes, nesting};
+use crate::gate::Request;
+use crate::link;
 use crate::link::{Change, Link};
 use crate::model::{Code, End, Error, Mode, Name, Result, Who};
-use crate::session::{hook_soon, judge_start, note_start};
+use crate::session::{Bounds, Reach, floor, hook_soon, judge_start, named_in, note_start};
 use crate::shell::startup::Startup;
 use crate::shell::{Nonce, Token, startup};
 use crate::store::{AuditFile, Cast, Claim, Ended, Home, Log, Spawned};
@@ -33,7 +36,6 @@ use crate::sys::tty::Output;
 use crate::sys::{process, signals};
 use crate::term::{MaskRules, Mirror};
 use crate::wire::start::{Begun, Open, Origin, Program, Start};
-use crate::{config, link};
 
 /// How many of the person's acts on a serial line may wait for the one that is under way.
 const LINE_ACTS: usize = 8;
@@ -85,6 +87,24 @@ fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool)
     Ok(Box::new(link::spawn(name, &start.program, Setup { size: start.size, settings, leads, afresh, held })?))
 }
 
+/// What holds for the session from its start, and what the person must be asked if an agent spawns it.
+async fn bound(home: &Home, name: &Name, start: &Start, rules: &LiveRules) -> Result<(Bounds, Option<Request>)> {
+    let Origin::Spawn { reader, intent, is_relayed, .. } = &start.origin else { return Ok(Default::default()) };
+    let line = start.program.shown.join(" ");
+    let machine = Some(named_in(&line)).filter(|names| *is_relayed || !names.is_empty());
+    let (policy, persons_mode) = rules.bounds(name, Some(home), machine.as_deref()).await;
+    let mode = machine.as_ref().map_or(start.settings.mode, |_| start.settings.mode.max(floor(persons_mode)));
+    let place = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
+    let request = judge_start(&Who::Agent(reader.clone()), line, mode, &policy)?;
+    let reach = match machine {
+        Some(names) if names.is_empty() => Reach::Relayed,
+        Some(names) => Reach::Connects(names),
+        None => Reach::Here,
+    };
+    let bounds = Bounds { policy: policy.into(), persons_mode: persons_mode.into(), reach };
+    Ok((bounds, request.map(|request| Request { place, intent: intent.clone(), ..request })))
+}
+
 /// All that can be refused comes before the command starts.
 pub async fn launch(
     mut start: Start,
@@ -108,15 +128,9 @@ pub async fn launch(
     let token = Token(crate::sys::random() as u32);
     let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), crate::sys::random() as u16);
     let listeners = Listeners::open(&home, &name, &id, &start.origin)?;
-    let rules = config::rules(Path::new(&start.home))?;
-    let (policy, masks) = (rules.policy(&name), MaskRules::of(start.settings.mask, rules.masks));
-    let spawner =
-        if let Origin::Spawn { reader, .. } = &start.origin { Some(Who::Agent(reader.clone())) } else { None };
-    let request = spawner
-        .as_ref()
-        .map(|who| judge_start(who, start.program.shown.join(" "), start.settings.mode, &policy))
-        .transpose()?
-        .flatten();
+    let rules = LiveRules::open(start.home.clone().into())?;
+    let masks = MaskRules::of(start.settings.mask, rules.masks());
+    let (bounds, request) = bound(&home, &name, &start, &rules).await?;
     let twins = match start.origin {
         Origin::Spawn { most, .. } => {
             let folder = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
@@ -151,11 +165,23 @@ pub async fn launch(
     // A window whose text is copied has its own setting for that.
     start.settings.encoding.take_if(|_| !link.capabilities().streams);
     let audit = log.as_ref().zip(start.settings.log_max).map(|(log, max)| AuditFile::new(&home, &log.path(), max));
-    let parts =
-        Parts { name: name.clone(), id, link: link.into(), audit, recorder, token, root, masks, held, is_hooked };
+    let parts = Parts {
+        name: name.clone(),
+        id,
+        link: link.into(),
+        audit,
+        recorder,
+        token,
+        root,
+        masks,
+        home: Some(home.clone()),
+        rules,
+        held,
+        is_hooked,
+    };
     let (host, orders) = Host::new(&start, parts)?;
     let offload = |job| drop(tokio::task::spawn_blocking(job));
-    let session = open_core(&host, &start.settings, policy, log.as_ref().map(Log::view), offload);
+    let session = open_core(&host, &start.settings, bounds, log.as_ref().map(Log::view), offload);
     if !host.capabilities.owns_terminal {
         nesting::look_for_inner(&host, &session);
     }
@@ -218,8 +244,8 @@ pub async fn launch(
         screen::take_history(&host, &session).await;
         hook.then(|| spawn_local(hook_soon(Rc::clone(&session))));
     }
-    if let Some(who) = spawner {
-        note_start(&session, who, start.program.shown.join(" "), request)?;
+    if let Origin::Spawn { reader, .. } = &start.origin {
+        note_start(&session, Who::Agent(reader.clone()), start.program.shown.join(" "), request)?;
     }
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
     let begun =

@@ -17,15 +17,18 @@ mod calls;
 mod control;
 mod external;
 mod flag;
+mod forwarding;
 mod input;
 mod launch;
 mod listeners;
 mod modes;
 mod nesting;
+mod notifier;
 mod open_request;
 mod output;
 mod overview;
 mod ports;
+mod rules;
 mod server;
 mod shared;
 #[cfg(test)]

@@ -6,6 +6,7 @@ use super::worker::thread;
 use crate::gate::Gate;
 use crate::link::ExternalTerminal;
 use crate::model::{Mode, Result};
+use crate::session::Owner;
 use crate::store::Entry;
 use crate::tmux::{HIDDEN, Server, words};
 
@@ -67,7 +68,10 @@ fn apply(host: &Host, by: &str, change: impl FnOnce(&mut Gate) -> Result<()>) ->
         host.audit.record(Entry { mode: Some(mode), by: Some(by.into()), ..Entry::now("mode") });
     }
     let (meaning, key) = match mode {
-        Mode::Allow => ("agent input is on".into(), "a turns it off".into()),
+        Mode::Allow if host.owner == Owner::Agent => ("but guard on other machines".into(), "a turns it off".into()),
+        Mode::Allow => ("nothing is asked about".into(), "g guards again".into()),
+        Mode::Guard => ("agent input is on".into(), "a turns it off".into()),
+        Mode::Review => ("you approve all but looking".into(), "v ends that".into()),
         Mode::Ask => ("you approve each input".into(), "c ends that".into()),
         Mode::Private => match &*host.seen_in.lock() {
             Some(outer) => (format!("but the outer session {outer} has its own mode"), "p sets that".into()),
@@ -97,7 +101,7 @@ pub fn follow_gate(host: &Host) {
         gate.clone()
     });
     if let Some(refusal) = gate.admit().err().filter(|_| gate.mode() > Mode::Ask || gate.is_hidden()) {
-        host.open_request.withdraw(refusal);
+        host.open_request.withdraw_own(refusal);
     }
     // An agent whose input is waiting for the program learns at once.
     host.keyboard.writable.notify_one();

@@ -13,14 +13,14 @@ use super::output::orders::Order;
 use super::shared::Host;
 use super::sinks::recorder::CastEvent;
 use super::terminals::notice::Notice;
-use super::{control, modes};
-use crate::config::{Policy, SessionSettings};
+use super::{control, forwarding, modes, notifier};
+use crate::config::SessionSettings;
 use crate::gate::{Answer, Gate, Request};
 use crate::link::ExternalTerminal;
 use crate::model::{Code, Discipline, Done, Error, Foreground, Mode, Process, Result};
 use crate::session::{
-    Act, Arrival, Authorize, Cleanup, Event, HostPort, Job, KeyboardPort, Keys, Later, OutputPort, PersonPort, Session,
-    Setup, Stop, TtyPort,
+    Act, Arrival, Authorize, Bounds, Cleanup, Event, HostPort, Job, KeyboardPort, Keys, Later, OutputPort, PersonPort,
+    Session, Setup, Stop, TtyPort,
 };
 use crate::store::{Entry, LogView};
 use crate::term::Modes;
@@ -34,7 +34,7 @@ struct Ports {
 pub fn open_core(
     host: &Arc<Host>,
     settings: &SessionSettings,
-    policy: Policy,
+    bounds: Bounds,
     log: Option<LogView>,
     offload: fn(Job),
 ) -> Rc<Session> {
@@ -46,7 +46,7 @@ pub fn open_core(
         pid: host.link.pid(),
         size: host.size(),
         token: host.token,
-        policy,
+        bounds,
         masker: host.masks.masker(),
         log,
     };
@@ -247,12 +247,14 @@ impl PersonPort for Ports {
         }
     }
 
-    fn call(&self, text: String) {
+    fn call_to_password(&self, prompt: &str) {
+        let text = format!("pairtty {}: the agent waits for you to type the password", self.host.name);
         self.host.orders.send(Order::Notice(Notice::call(text)));
+        notifier::notify(&self.host, notifier::Event::Password(prompt));
     }
 
     fn is_attending(&self) -> bool {
-        self.host.presence.is_attended() || self.host.viewer_state().attended || self.host.open_request.is_watched()
+        self.host.is_attended() || self.host.open_request.is_watched() || self.host.open_request.is_shown_elsewhere()
     }
 
     fn is_typing(&self) -> bool {
@@ -260,15 +262,18 @@ impl PersonPort for Ports {
     }
 
     fn ask(&self, request: Request) -> Result<(u64, oneshot::Receiver<Result<Answer>>)> {
-        self.host.open_request.post(request)
+        let request = request.keyed(&self.host.name, crate::sys::random());
+        let (id, answered) = self.host.open_request.post(request)?;
+        tokio::task::spawn_local(forwarding::follow(Arc::clone(&self.host), id));
+        Ok((id, answered))
     }
 
     fn open_request(&self) -> Option<u64> {
-        self.host.open_request.open().map(|(id, _)| id)
+        self.host.open_request.own().map(|(id, _)| id)
     }
 
     fn withdraw(&self, id: u64, why: Error) -> bool {
-        self.host.open_request.settle(id, Err(why))
+        self.host.open_request.withdraw(id, why)
     }
 }
 

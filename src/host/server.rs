@@ -65,7 +65,7 @@ impl HostServer {
                 () = stuck => End { exit_code: None },
             };
             host.keyboard.with_gate(|gate| gate.end());
-            host.open_request.withdraw(Error::new(Code::Ended, "the session ended before the person answered"));
+            host.open_request.withdraw_own(Error::new(Code::Ended, "the session ended before the person answered"));
             host.external_notices.close();
             host.with_link(|host| (host.keyboard.close(), host.link.external().map(ExternalTerminal::leave))).await;
             host.events.close();
@@ -99,7 +99,7 @@ impl HostServer {
                 Some(_) = calls.join_next() => max_wait = Duration::ZERO,
                 () = sleep(leave_after.unwrap_or_default().max(max_wait)), if leave_after.is_some() && calls.is_empty() => {
                     let is_as_found = host.with_link(modes::follow_mode).await.is_ok() && host.link.external().is_some_and(ExternalTerminal::has_first_mode);
-                    if is_as_found && !host.presence.is_shown() && host.open_request.open().is_none() {
+                    if is_as_found && !host.presence.is_shown() && host.open_request.own().is_none() {
                         host.hang_up();
                     }
                 }

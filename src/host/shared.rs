@@ -1,6 +1,6 @@
 //! What a host's threads share.
 
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock, mpsc};
 
 use jiff::Timestamp;
@@ -15,6 +15,7 @@ use super::output::capture::Capture;
 use super::output::hook_filter::HookFilter;
 use super::output::orders::{Order, Orders};
 use super::output::queue::EventQueue;
+use super::rules::LiveRules;
 use super::sinks::audit::Audit;
 use super::sinks::recorder::{CastEvent, Recorder};
 use super::terminals::presence::{Attachment, Presence};
@@ -25,7 +26,7 @@ use crate::link::{Capabilities, ExternalTerminal, Link, ViewerState};
 use crate::model::{Encoding, End, Key, LineAct, Mode, Name, Result, Size};
 use crate::session::{Event, Later, Owner};
 use crate::shell::Token;
-use crate::store::AuditFile;
+use crate::store::{AuditFile, Home};
 use crate::term::{MaskRules, Modes};
 use crate::tmux::Server;
 use crate::wire::start::{Origin, Start};
@@ -64,6 +65,11 @@ pub struct Host {
 
     pub presence: Presence,
     pub open_request: OpenRequest,
+    /// Where the person's other sessions are. The simulator has none.
+    pub home: Option<Home>,
+    pub rules: LiveRules,
+    /// How many of the person's `notify-command` are running.
+    pub notifiers: AtomicUsize,
     pub external_notices: NoticeQueue,
     /// Takes what the person's keys do to a serial line.
     pub line_acts: OnceLock<mpsc::SyncSender<LineAct>>,
@@ -98,6 +104,8 @@ pub struct Parts {
     pub token: Token,
     pub root: u32,
     pub masks: MaskRules,
+    pub home: Option<Home>,
+    pub rules: LiveRules,
     pub held: bool,
     /// Whether its shell starts with the hook.
     pub is_hooked: bool,
@@ -112,7 +120,7 @@ pub fn own_attachment(origin: &Origin) -> Option<Attachment> {
 impl Host {
     /// The host, and the receiving end of its orders to the pump.
     pub fn new(start: &Start, parts: Parts) -> Result<(Arc<Self>, mpsc::Receiver<Order>)> {
-        let Parts { name, id, link, audit, recorder, token, root, masks, held, is_hooked } = parts;
+        let Parts { name, id, link, audit, recorder, token, root, masks, home, rules, held, is_hooked } = parts;
         let SessionSettings { mode, encoding, prefix, log_wait, .. } = start.settings;
         let capabilities = link.capabilities();
         let (orders, received) = Orders::new(Arc::clone(&link));
@@ -146,6 +154,9 @@ impl Host {
             size: start.size.into(),
             presence: Presence::new(own_attachment(&start.origin)),
             open_request: OpenRequest::new(orders.clone()),
+            home,
+            rules,
+            notifiers: AtomicUsize::new(0),
             orders,
             external_notices: NoticeQueue::default(),
             line_acts: OnceLock::new(),
@@ -180,6 +191,11 @@ impl Host {
     /// What is known of those who see the terminal through the program that keeps it.
     pub fn viewer_state(&self) -> ViewerState {
         self.link.external().map(ExternalTerminal::viewer_state).unwrap_or_default()
+    }
+
+    /// Whether the person is at a terminal from which they can answer a request.
+    pub fn is_attended(&self) -> bool {
+        self.presence.is_attended() || self.viewer_state().attended
     }
 
     pub fn outlives_wrap(&self) -> bool {

@@ -2,7 +2,9 @@
 
 use super::shared::Host;
 use crate::model::{Info, Mode, Result, State, Status};
-use crate::session::{Owner, Session, commands, last_line, reported_state, shell_folder, untracked, whereabouts_now};
+use crate::session::{
+    Owner, Session, commands, last_line, mode_now, reported_state, shell_folder, untracked, whereabouts_now,
+};
 
 /// How many processes are shown, and how much of each one's text.
 const PROCESSES: usize = 40;
@@ -11,6 +13,7 @@ const PROCESS_BYTES: usize = 160;
 pub fn info(host: &Host, session: &Session) -> Info {
     let (gate, state, is_private) =
         (host.keyboard.with_gate(|gate| gate.clone()), reported_state(session), host.private.is_set());
+    let mode = mode_now(session, gate.mode());
     let title = session.state().emulator.title();
     let title = host.link.polled().map_or(title, |polled| session.masker.command(&polled.title()));
     Info {
@@ -19,8 +22,8 @@ pub fn info(host: &Host, session: &Session) -> Info {
         command: host.command.clone(),
         pid: host.link.pid(),
         started_at: host.started_at.clone(),
-        agent_input: gate.mode() <= Mode::Ask && gate.inner.is_none(),
-        mode: gate.mode(),
+        agent_input: mode <= Mode::Ask && gate.inner.is_none(),
+        mode,
         kind: host.link.kind().into(),
         state,
         attached: (host.presence.is_shown() || host.viewer_state().shown) && state != State::Ended,

@@ -41,6 +41,8 @@ pub struct Run {
     pub prompt: Option<String>,
     #[serde(flatten)]
     pub ties: Ties,
+    #[serde(flatten)]
+    pub intent: super::Intent,
     pub timeout_ms: u64,
     pub result: Option<ResultWanted>,
 }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Closed, Error, Key, LineNo, Position, Signalled, Size, Started, Ties, Whereabouts};
+use super::{Closed, Error, Key, LineNo, Name, Position, Signalled, Size, Started, Ties, Whereabouts};
 
 /// An agent's input.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,6 +29,35 @@ impl Input {
     }
 }
 
+/// What a request for approval says of the call that has led to it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Intent {
+    /// The agent's own words.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fleet: Option<Fleet>,
+}
+
+/// One call to several sessions, whose requests have one answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Fleet {
+    pub id: u64,
+    pub count: usize,
+    /// The first of their names.
+    pub sessions: Vec<String>,
+    /// For `spawn`: the command, before each session's name is put in.
+    pub command: Option<String>,
+}
+
+impl Fleet {
+    /// `command`, for the new session `name`. A name has nothing that a shell would read, and `${name}` stays a variable.
+    pub fn filled(command: &str, name: &Name) -> String {
+        command.split("${name}").map(|part| part.replace("{name}", name.as_str())).collect::<Vec<_>>().join("${name}")
+    }
+}
+
 /// Input that is to be typed once a later line has `after`, if one does within `timeout_ms`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Arm {
@@ -39,6 +68,8 @@ pub struct Arm {
     pub reader: String,
     #[serde(flatten)]
     pub ties: Ties,
+    #[serde(flatten)]
+    pub intent: Intent,
 }
 
 /// What has become of such input.

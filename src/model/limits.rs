@@ -32,3 +32,6 @@ pub const MAX_ROWS: u16 = 500;
 
 /// How long `close` lets processes save and exit, unless it is given a time.
 pub const GRACE_MS: u64 = 10_000;
+
+/// The longest reason, be it an agent's for its request or the person's for declining that.
+pub const REASON_CHARS: usize = 300;

@@ -27,11 +27,11 @@ pub use command::{
 };
 pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
-pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Input, Stroke, Typed, Who};
+pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent, Stroke, Typed, Who};
 pub use key::{Key, KeyCode, Modifiers};
 pub use line::{Given, LineNo, Mark, Position, Span};
-pub use name::Name;
-pub use overview::{Asked, Overview, Timed, Verdict};
+pub use name::{Name, short_name};
+pub use overview::{Asked, Overview, Standing, Timed, Verdict};
 pub use process::{Foreground, Process, Signalled, Waiting, is_connection, is_relay};
 pub use reading::{Excerpt, Filter, Found, LeftOut, Read, Resume, Scope, Select, Until, Wait, Waited};
 pub use serial::{Device, Flow, LineAct, Newline, Parity, Pin, Protocol, Serial};

@@ -157,6 +157,13 @@ impl fmt::Display for Name {
     }
 }
 
+/// The name by which a machine is compared with others: `db1` of `DB1.example.com`, or all of an address.
+pub fn short_name(host: &str) -> String {
+    let host = host.rsplit('@').next().unwrap_or_default();
+    let is_address = host.contains(':') || host.chars().all(|c| c.is_ascii_digit() || c == '.');
+    if is_address { host } else { host.split('.').next().unwrap_or_default() }.to_lowercase()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandInfo, Info, Size};
+use super::{CommandInfo, Info, Mode, Size};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Overview {
@@ -24,6 +24,10 @@ pub struct Asked {
     pub verb: String,
     /// Exactly what would be typed, with what can't be seen spelt out.
     pub lines: Vec<String>,
+    /// Where it would be typed, why it is asked about, and the agent's own words, each with its label.
+    pub facts: Vec<(String, String)>,
+    /// What commands like it are, if those can be allowed.
+    pub alike: Option<String>,
 }
 
 /// The person's answer to the request `id`.
@@ -31,6 +35,9 @@ pub struct Asked {
 pub struct Verdict {
     pub id: u64,
     pub approved: bool,
+    /// Whether commands like it are approved too, for the rest of the session.
+    #[serde(default)]
+    pub alike: bool,
     /// For the agent, if it is declined.
     #[serde(default)]
     pub reason: String,
@@ -42,4 +49,13 @@ pub struct Timed {
     pub command: CommandInfo,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub duration_ms: Option<u64>,
+}
+
+/// What one of the person's sessions tells another.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Standing {
+    /// Whether a request would be seen there.
+    pub is_attended: bool,
+    /// Its mode, if it is on the machine that was asked about.
+    pub mode_there: Option<Mode>,
 }

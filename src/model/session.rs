@@ -61,6 +61,10 @@ impl fmt::Display for Size {
 pub enum Mode {
     /// Read and type.
     Allow,
+    /// Read, and type all but what destroys, which the person approves.
+    Guard,
+    /// Read, and type what only looks. The person approves the rest.
+    Review,
     /// Read, and type what the person approves.
     Ask,
     /// Read only.
@@ -70,7 +74,7 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: [Self; 4] = [Self::Allow, Self::Ask, Self::Deny, Self::Private];
+    pub const ALL: [Self; 6] = [Self::Allow, Self::Guard, Self::Review, Self::Ask, Self::Deny, Self::Private];
 
     pub fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|mode| name.eq_ignore_ascii_case(&mode.to_string()))

@@ -4,7 +4,6 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
@@ -18,7 +17,7 @@ use crate::model::{Code, Error, Result};
 use crate::store::Home;
 use crate::verbs::{self, Agent, Reader};
 use crate::wire::relay::{self, Answer, Ask, Call, Hello};
-use crate::wire::rpc::Request;
+use crate::wire::rpc::{Caller, Request};
 
 /// Messages that may wait, in each direction.
 const QUEUED: usize = 64;
@@ -27,11 +26,17 @@ fn value(result: impl Serialize) -> Result<Box<RawValue>> {
     to_raw_value(&result).map_err(|error| Error::failed("encode the answer", error))
 }
 
-/// Only what the tools do is passed on.
+/// Whether the person can answer requests from the client's machine. They can if its key could attach as well, which one
+/// that sshd holds to a forced command can't.
+fn carries_answers() -> bool {
+    std::env::var_os("SSH_ORIGINAL_COMMAND").is_none()
+}
+
+/// Only what the tools do is passed on, and the person's answers to their requests.
 async fn call(mut session: Session, request: Request) -> Result<Box<RawValue>> {
     match request {
-        Request::Input { input, timeout_ms, reader, seen } => {
-            value(session.input(&reader, input, seen, Duration::from_millis(timeout_ms)).await?)
+        Request::Input { input, timeout_ms, reader, seen, intent } => {
+            value(session.input(input, seen, Caller { reader, timeout_ms, intent }).await?)
         }
         Request::Arm(arm) => value(session.arm(arm).await?),
         Request::Wait(wait) => value(session.wait(wait).await?),
@@ -44,6 +49,8 @@ async fn call(mut session: Session, request: Request) -> Result<Box<RawValue>> {
         Request::Signal { signal, pid, caller } => value(session.signal(&signal, pid, caller).await?),
         Request::Close { grace_ms, caller } => value(session.close(grace_ms, caller).await?.0),
         Request::Await(caller) => value(session.carry_on(caller).await?),
+        Request::Unseen if carries_answers() => value(session.unseen().await?),
+        Request::Decide(decision) if carries_answers() => value(session.decide(decision).await?),
         _ => Err(Error::new(Code::Unsupported, "a relay doesn't pass that call on")),
     }
 }
@@ -65,7 +72,9 @@ async fn answer(agent: &Agent, ask: Value) -> Result<Box<RawValue>> {
             session if session.id() == id => call(session, *request).await,
             _ => Err(Error::new(Code::Ended, "the session has ended, and a new one has its name; read that one")),
         },
-        Ask::Spawn { arguments, reader, mode } => value(verbs::spawn_for(agent, arguments, &reader, mode).await?),
+        Ask::Spawn { arguments, reader, mode, intent } => {
+            value(verbs::spawn_for(agent, arguments, &reader, mode, intent).await?)
+        }
     }
 }
 

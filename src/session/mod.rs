@@ -20,11 +20,14 @@ mod turn;
 
 pub use event::{Arrival, Event, FLOOD_BYTES, Keys};
 pub use input::act::Act;
+pub use input::bounds::{Bounds, Reach, floor};
 pub use input::dispatch::{carry_on, judge_start, note_start, submit};
 pub use input::password::watch_for_password;
 pub use input::request::Stop;
+pub use input::standing::{machine, machine_of_act, mode_now};
 pub use observe::commands::{commands, timeline, untracked};
 pub use observe::external::catch_up;
+pub use observe::machine::named_in;
 pub use observe::place::{forget_ended_shells, whereabouts_now};
 pub use observe::summary::{last_line, reported_state, shell_folder};
 pub use observe::waiting::{own_end, wait};

@@ -10,11 +10,12 @@ use tokio::time::Instant;
 use super::audit_queue::AuditQueue;
 use super::changes::{Changes, Notifier};
 use super::input::approvals::Approvals;
+use super::input::bounds::Bounds;
 use super::input::trigger_list::Triggers;
 use super::ports::{HostPort, KeyboardPort, OutputPort, PersonPort, TtyPort};
 use super::state::screen::{Pin, SessionState};
 use super::state::shell::ShellState;
-use crate::config::{Policy, SessionSettings};
+use crate::config::SessionSettings;
 use crate::link::Capabilities;
 use crate::model::limits::APPROVAL_BYTES;
 use crate::model::{Encoding, End, Error, LineNo, Mode, Name, Result, Screen, Size};
@@ -50,7 +51,7 @@ pub struct Setup<'a> {
     pub pid: u32,
     pub size: Size,
     pub token: Token,
-    pub policy: Policy,
+    pub bounds: Bounds,
     pub masker: Masker,
     pub log: Option<LogView>,
 }
@@ -61,10 +62,12 @@ pub struct Session {
     pub(super) owner: Owner,
     pub(super) link: Capabilities,
     pub(super) pid: u32,
+    /// Those that a terminal had before it was shared.
+    pub(super) first_processes: Vec<u32>,
     /// Whether its shells may be probed and hooked.
     pub(super) hooks: bool,
     pub(super) token: Token,
-    pub(super) policy: Policy,
+    pub bounds: Bounds,
     pub masker: Masker,
     pub(super) encoding: Option<Encoding>,
     pub agent_passwords: bool,
@@ -98,7 +101,7 @@ impl Session {
         setup: Setup<'_>,
         ports: Rc<impl TtyPort + KeyboardPort + OutputPort + PersonPort + HostPort + 'static>,
     ) -> Self {
-        let Setup { name, owner, settings, link, pid, size, token, policy, masker, log } = setup;
+        let Setup { name, owner, settings, link, pid, size, token, bounds, masker, log } = setup;
         let (mut emulator, mut shells) = (Emulator::new(size).masking(masker.clone()), ShellState::new(token, link));
         shells.set_private(settings.mode == Mode::Private, &mut emulator);
         Self {
@@ -106,9 +109,14 @@ impl Session {
             owner,
             link,
             pid,
+            first_processes: if link.owns_terminal {
+                Vec::new()
+            } else {
+                ports.processes().iter().map(|process| process.pid).collect()
+            },
             hooks: settings.hook,
             token,
-            policy,
+            bounds,
             masker,
             encoding: settings.encoding,
             agent_passwords: settings.agent_passwords || owner == Owner::Agent,

@@ -117,10 +117,12 @@ pub trait OutputPort {
 
 /// The person, wherever they see the session.
 pub trait PersonPort {
-    /// Shows a notice: a plain one, one in a corner that displaces no other, and one that rings.
+    /// Shows a notice: a plain one, and one in a corner that displaces no other.
     fn tell(&self, text: String);
     fn hint(&self, text: String);
-    fn call(&self, text: String);
+
+    /// Rings for the password that `prompt` asks for.
+    fn call_to_password(&self, prompt: &str);
 
     /// Whether they are where they can answer a request.
     fn is_attending(&self) -> bool;

@@ -109,9 +109,14 @@ impl Evidence {
         self.launched(|words| names.split(' ').any(|name| name == words[0]))
     }
 
+    /// Whether one of some programs, separated by spaces, is known to have the terminal.
+    fn has_one_of(&self, names: &str) -> bool {
+        self.foreground.any_of(names).is_some() || (self.is_far() && self.launched_one_of(names))
+    }
+
     /// Whether tmux or screen is known to be what fills the screen.
     pub fn is_multiplexer(&self) -> bool {
-        self.foreground.any_of(MULTIPLEXERS).is_some() || (self.is_far() && self.launched_one_of(MULTIPLEXERS))
+        self.has_one_of(MULTIPLEXERS)
     }
 
     pub fn classify(&self) -> Option<Classification> {
@@ -166,7 +171,7 @@ impl Evidence {
     fn prompt(&self, local_shell: Option<Kind>) -> Option<Class> {
         let line = self.caret.before.as_str();
         let ends_well = text::ends_like_a_prompt(line);
-        let is_repl = self.foreground.any_of(REPLS).is_some() || (self.is_far() && self.launched_one_of(REPLS));
+        let is_repl = self.has_one_of(REPLS);
         if text::is_continuation(line) && !(is_repl && line == "> ") {
             return Some(Class::Continuation);
         }

@@ -67,6 +67,10 @@ impl Home {
             .collect()
     }
 
+    pub fn is_spawned(&self, name: &Name) -> bool {
+        self.lock_file(name, SPAWNED).exists()
+    }
+
     /// Takes `name`, if it is free.
     pub fn claim(&self, name: &Name) -> Result<Option<Claim>> {
         let failed = |error| Error::failed(format_args!("lock {}", self.lock_file(name, LOCK).display()), error);

@@ -3,14 +3,15 @@
 use serde_json::{Map, Value};
 
 use super::param::{Kind, Param};
-use crate::model::{Error, Result};
+use crate::model::limits::REASON_CHARS;
+use crate::model::{Error, Fleet, Intent, Result};
 
 /// How much of a bad value an error repeats.
 const SHOWN_CHARS: usize = 60;
 
 /// Arguments that fit their verb. Absent ones are not there at all.
 #[derive(Clone, Debug)]
-pub struct Args(Map<String, Value>);
+pub struct Args(Map<String, Value>, Option<Fleet>);
 
 fn shown(value: &Value) -> String {
     let text = value.to_string();
@@ -69,7 +70,7 @@ impl Args {
         }
         match params.iter().find(|param| param.required && !args.contains_key(param.name)) {
             Some(missing) => Err(refuse(format!("{} is required", missing.name))),
-            None => Ok(Self(args)),
+            None => Ok(Self(args, None)),
         }
     }
 
@@ -78,6 +79,16 @@ impl Args {
         let mut args = self.clone();
         args.0.insert(name.into(), value.into());
         args
+    }
+
+    /// The same, for one session of `fleet`.
+    pub fn in_fleet(self, fleet: Option<Fleet>) -> Self {
+        Self(self.0, fleet)
+    }
+
+    pub fn intent(&self) -> Intent {
+        let why = self.text("why").map(|why| why.trim().chars().take(REASON_CHARS).collect::<String>());
+        Intent { why: why.filter(|why| !why.is_empty()), fleet: self.1.clone() }
     }
 
     pub fn into_map(self) -> Map<String, Value> {

@@ -19,8 +19,8 @@ use super::waits::Waits;
 use super::wording::Sizes;
 use crate::client::{Session, Target};
 use crate::model::{
-    Code, Done, Error, Excerpt, Followed, Input, Name, Own, Read, Result, Scope, Started, Ties, Typed, Wait, Waited,
-    Whereabouts,
+    Code, Done, Error, Excerpt, Followed, Input, Intent, Name, Own, Read, Result, Scope, Started, Ties, Typed, Wait,
+    Waited, Whereabouts,
 };
 use crate::wire::rpc::Caller;
 
@@ -36,6 +36,7 @@ pub struct Call<'a> {
     held: Option<MemoryGuard>,
     deadline: Instant,
     made: Moment,
+    intent: Intent,
     /// The input that it is for.
     input: Option<CallId>,
 }
@@ -57,7 +58,7 @@ impl Agent {
     pub(super) async fn begin(&self, args: &Args) -> Result<Call<'_>> {
         let name = args.text("session").unwrap_or_default();
         let name = Name::of_session(name).map_err(|_| self.client.no_session(name))?;
-        self.begin_at(Target::Name(name), self.deadline(args)).await
+        Ok(Call { intent: args.intent(), ..self.begin_at(Target::Name(name), self.deadline(args)).await? })
     }
 
     pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut, made): Deadline) -> Result<Call<'_>> {
@@ -80,7 +81,17 @@ impl Agent {
             *memory = Memory::of(session.id());
         }
         memory.belief.begin(made);
-        Ok(Call { agent: self, session, notes, shared, held: Some(memory), deadline, made, input: None })
+        Ok(Call {
+            agent: self,
+            session,
+            notes,
+            shared,
+            held: Some(memory),
+            deadline,
+            made,
+            intent: Intent::default(),
+            input: None,
+        })
     }
 }
 
@@ -124,9 +135,8 @@ impl Call<'_> {
 
     pub async fn type_in(&mut self, input: Input) -> Result<Typed> {
         self.shared.typing.send_replace(());
-        let (reader, time) = (self.agent.reader(), self.time_left());
-        let seen = self.ties(&input).await?.seen;
-        let typed = self.act(async |session| session.input(reader, input, seen, time).await).await?;
+        let (caller, seen) = (self.caller(), self.ties(&input).await?.seen);
+        let typed = self.act(async |session| session.input(input, seen, caller).await).await?;
         self.memory().await?.typed(&typed);
         Ok(typed)
     }
@@ -160,7 +170,8 @@ impl Call<'_> {
     }
 
     pub fn caller(&self) -> Caller {
-        Caller { reader: self.agent.reader().into(), timeout_ms: self.time_left().as_millis() as u64 }
+        let timeout_ms = self.time_left().as_millis() as u64;
+        Caller { reader: self.agent.reader().into(), timeout_ms, intent: self.intent.clone() }
     }
 
     /// Makes a call that the person may have to approve. If that takes a while, this reader's other calls go on.

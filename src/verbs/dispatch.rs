@@ -9,7 +9,7 @@ use super::reply::Reply;
 use super::spawn::start_here;
 use super::table::VERBS;
 use super::verb::Verb;
-use crate::model::{Error, Mode, Result};
+use crate::model::{Error, Intent, Mode, Result};
 use crate::wire::start::Begun;
 
 impl Verb {
@@ -24,17 +24,17 @@ impl Verb {
 }
 
 /// Starts a session for a `reader` on another machine, in a mode no looser than `mode`.
-pub async fn spawn_for(agent: &Agent, arguments: Map<String, Value>, reader: &str, mode: Mode) -> Result<Begun> {
+pub async fn spawn_for(
+    agent: &Agent,
+    arguments: Map<String, Value>,
+    reader: &str,
+    mode: Mode,
+    intent: Intent,
+) -> Result<Begun> {
     let verb = VERBS
         .iter()
         .find(|verb| verb.name == "spawn")
         .ok_or_else(|| Error::failed("spawn", "there is no such verb"))?;
-    start_here(
-        agent,
-        &Args::check(verb.name, verb.params, arguments)?,
-        false,
-        reader,
-        mode.max(agent.settings.session.mode),
-    )
-    .await
+    let args = Args::check(verb.name, verb.params, arguments)?.in_fleet(intent.fleet);
+    start_here(agent, &args, false, reader, mode.max(agent.settings.spawn_mode), true).await
 }

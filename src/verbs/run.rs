@@ -11,6 +11,7 @@ use super::waits::Waits;
 use super::wording::{self, Sizes};
 use crate::model::{Error, Facts, Follow, Followed, Outcome, Place, Result, ResultWanted, Run, State, Treat};
 use crate::term::regex;
+use crate::wire::rpc::Caller;
 
 /// How much of an edited command a note gives.
 const EDITED_BYTES: usize = 500;
@@ -78,7 +79,7 @@ async fn start(
     prompt: Option<&str>,
     sizes: Option<Sizes>,
 ) -> Result<Option<Box<Followed>>> {
-    let (reader, timeout_ms) = (call.agent.reader().into(), call.time_left().as_millis() as u64);
+    let Caller { reader, timeout_ms, intent } = call.caller();
     let ties = call.ties(&("run", &command)).await?;
     let result = sizes.map(|Sizes { whole, cut, lines }| ResultWanted {
         whole_bytes: whole,
@@ -86,7 +87,7 @@ async fn start(
         cut_lines: lines,
         timeout_ms: timeout_ms.min(PROMPTLY_MS),
     });
-    let run = Run { reader, command, treat, prompt: prompt.map(String::from), ties, timeout_ms, result };
+    let run = Run { reader, command, treat, prompt: prompt.map(String::from), ties, intent, timeout_ms, result };
     let started = call.act(async |session| session.run(run).await).await?;
     call.note_start(started).await
 }

@@ -13,7 +13,7 @@ use super::reply::{Reply, Status};
 use super::waits::Waits;
 use crate::client::{Client, Launcher, Target};
 use crate::config::SessionSettings;
-use crate::model::{Code, Error, Mode, Name, Position, Result, Size};
+use crate::model::{Code, Error, Mode, Name, Position, Result, Size, short_name};
 use crate::shell::{Kind, login};
 use crate::sys::{fs, process};
 use crate::wire::REVISION;
@@ -111,14 +111,16 @@ fn program(line: Option<&str>, folder: &Path) -> Result<Program> {
 
 /// Starts the session that `args` describe. A `fresh` name is one that no session has had.
 pub async fn start(agent: &Agent, args: &Args, fresh: bool) -> Result<Begun> {
-    let (client, mode) = (&agent.client, agent.settings.session.mode);
+    let (client, mode) = (&agent.client, agent.settings.spawn_mode);
     let Some((host, name)) =
         args.text("name").and_then(|name| name.split_once('/')).filter(|(host, _)| Name::is_host(host))
     else {
-        return start_here(agent, args, fresh, agent.reader(), mode).await;
+        return start_here(agent, args, fresh, agent.reader(), mode, false).await;
     };
     check_shown(client, &name.parse::<Name>()?.at(host))?;
-    client.spawn_remote(host, args.with("name", name).into_map(), agent.reader(), mode).await
+    let persons = client.persons_on(&[short_name(host)]).await;
+    let mode = persons.into_iter().map(|(_, mode)| mode.min(Mode::Deny)).fold(mode, Mode::max);
+    client.spawn_remote(host, args.with("name", name).into_map(), agent.reader(), mode, args.intent()).await
 }
 
 fn check_shown(client: &Client, name: &Name) -> Result<()> {
@@ -130,7 +132,14 @@ fn check_shown(client: &Client, name: &Name) -> Result<()> {
     }
 }
 
-pub async fn start_here(agent: &Agent, args: &Args, fresh: bool, reader: &str, mode: Mode) -> Result<Begun> {
+pub async fn start_here(
+    agent: &Agent,
+    args: &Args,
+    fresh: bool,
+    reader: &str,
+    mode: Mode,
+    is_relayed: bool,
+) -> Result<Begun> {
     let line = args.text("command").filter(|line| !line.trim().is_empty()).map(|line| line.replace("\r\n", "\n"));
     if line.as_ref().is_some_and(|line| line.contains('\0')) {
         return Err(Error::bad_argument("command has a NUL character, which no shell takes; write it with printf"));
@@ -153,7 +162,7 @@ pub async fn start_here(agent: &Agent, args: &Args, fresh: bool, reader: &str, m
         name,
         program: Program::default(),
         size,
-        origin: Origin::Spawn { reader: reader.into(), most: settings.max_spawned },
+        origin: Origin::Spawn { reader: reader.into(), most: settings.max_spawned, intent: args.intent(), is_relayed },
         settings: SessionSettings { mode, ..settings.session.clone() },
     };
     let launcher = agent.launcher.clone();
@@ -183,10 +192,7 @@ pub async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
         (memory.input, memory.awaiting) = (Some(Position::default()), held);
         match waits.any() {
             true => read::lines(call, &waits, Wanted::default()).await.or_else(Reply::for_approval),
-            false if held => Reply::for_approval(Error::new(
-                Code::Approval,
-                "nobody is attached, and it starts only once the person approves",
-            )),
+            false if held => Reply::for_approval(Error::new(Code::Approval, "it starts only once the person approves")),
             false => Ok(Reply::text(String::new(), Status::Ok, call.notes)),
         }
     };

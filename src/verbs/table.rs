@@ -22,6 +22,7 @@ const AFTER: Param = optional(
     Kind::Pattern,
     "Return at once, and type it when later output has this regex or text, within timeout_ms",
 );
+const WHY: Param = optional("why", Kind::Pattern, "One line for the person, if they must approve it");
 const MAX_BYTES: Param = optional("max_bytes", Kind::Count, "Size limit of the result; also shows more of a long one");
 
 /// Every verb.
@@ -85,6 +86,7 @@ pub const VERBS: &[Verb] = &[
             MAX_BYTES,
             optional("as", Kind::Pattern, "Only if an error asks: shell, or prompt for a REPL or device"),
             optional("prompt", Kind::Pattern, "Regex for a REPL's or device's prompt"),
+            WHY,
         ],
         read_only: false,
         run: |agent, args| Box::pin(run::run(agent, args)),
@@ -102,6 +104,7 @@ pub const VERBS: &[Verb] = &[
             WAIT_FOR,
             IDLE_MS,
             TIMEOUT_MS,
+            WHY,
         ],
         read_only: false,
         run: |agent, args| Box::pin(typing::send(agent, args)),

@@ -44,9 +44,10 @@ async fn arm(agent: &Agent, args: &Args, input: Input, after: &str, waits: &Wait
     let renamed = |error: Error| Error::new(error.code, error.message.replacen("wait_for", "after", 1));
     let is_plain = Waits::new(Some(after), None).map_err(renamed)?.plain;
     let mut call = agent.begin(args).await?;
-    let Caller { reader, timeout_ms } = call.caller();
+    let Caller { reader, timeout_ms, intent } = call.caller();
     let ties = call.ties(&(&input, after)).await?;
-    call.act(async |session| session.arm(Arm { input, after: after.into(), timeout_ms, reader, ties }).await).await?;
+    call.act(async |session| session.arm(Arm { input, after: after.into(), timeout_ms, reader, ties, intent }).await)
+        .await?;
     call.notes.insert(0, "armed".into());
     call.notes.extend(is_plain.then(|| "after is not a valid regex, so it is sought as plain text".into()));
     Ok(Reply::text(String::new(), Status::Ok, call.notes))

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::rpc::Request;
-use crate::model::{Mode, Name, Result};
+use crate::model::{Intent, Mode, Name, Result};
 
 /// The command that is the relay.
 pub const COMMAND: &str = "relay";
@@ -40,7 +40,7 @@ pub enum Ask {
     /// Gives what the session with that id does, be it live or ended.
     Call { name: Name, id: String, request: Box<Request> },
     /// Gives `Begun`. The session's mode is no looser than `mode`.
-    Spawn { arguments: Map<String, Value>, reader: String, mode: Mode },
+    Spawn { arguments: Map<String, Value>, reader: String, mode: Mode, intent: Intent },
 }
 
 #[derive(Serialize, Deserialize)]

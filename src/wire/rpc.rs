@@ -9,8 +9,9 @@ use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
+use crate::gate::{self, Answer};
 use crate::model::{
-    Arm, Code, Error, Follow, Input, Mode, Name, Read, Result, Run, Verdict, Wait, Whereabouts, is_secret,
+    Arm, Code, Error, Follow, Input, Intent, Mode, Name, Read, Result, Run, Verdict, Wait, Whereabouts, is_secret,
 };
 use crate::sys::socket::{self, LocalStream, Stream};
 
@@ -47,6 +48,16 @@ pub struct Hello {
 pub struct Caller {
     pub reader: String,
     pub timeout_ms: u64,
+    #[serde(flatten)]
+    pub intent: Intent,
+}
+
+/// The person's answer to a request, which holds wherever that is shown.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Decision {
+    pub request: gate::Request,
+    /// An error gives their reason to decline.
+    pub answer: Result<Answer>,
 }
 
 /// A call, with the type of its result.
@@ -63,6 +74,8 @@ pub enum Request {
         reader: String,
         #[serde(skip_serializing_if = "Option::is_none")]
         seen: Option<Whereabouts>,
+        #[serde(flatten)]
+        intent: Intent,
     },
     /// Gives `Done`.
     Arm(Arm),
@@ -129,6 +142,14 @@ pub enum Request {
     Answer(Verdict),
     /// Gives `Mode`. Unlike `Tighten`, it is the person's alone.
     SetMode { mode: Mode },
+    /// Gives `Standing`, with the mode if the session is on the machine that has one of these names, or without any on this one.
+    Standing { machine: Vec<String> },
+    /// Gives `Decision`, once the person has answered another session's request in this one's terminals.
+    Show(gate::Request),
+    /// Gives the session's request, once it has one that nobody is attached to see.
+    Unseen,
+    /// Gives `true`. It is the person's alone.
+    Decide(Decision),
 }
 
 /// What a client says first at a port, which any user can reach. The answer is [`Hello`].

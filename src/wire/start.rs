@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use serde::{Deserialize, Serialize};
 
 use crate::config::SessionSettings;
-use crate::model::{Address, Name, Serial, Size};
+use crate::model::{Address, Intent, Name, Serial, Size};
 use crate::sys::{process, tty};
 use crate::tmux::Server;
 
@@ -77,8 +77,8 @@ pub enum Origin {
     Detached,
     /// The person, for agents alone. It ends when this line does.
     Serve(Address),
-    /// An agent, of whose sessions there may be `most`.
-    Spawn { reader: String, most: u64 },
+    /// An agent, of whose sessions there may be `most`. It `is_relayed` if it is on another machine.
+    Spawn { reader: String, most: u64, intent: Intent, is_relayed: bool },
     /// The person, who has a terminal open already: they have named it, or it is among those that are offered.
     Share {
         terminal: Open,

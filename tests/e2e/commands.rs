@@ -99,7 +99,7 @@ fn ls_is_a_table_that_fits_the_window_and_keeps_text_text() {
         [
             "NAME       STATE    MODE   BY     ATTACHED  AGE  COMMAND               LAST LINE",
             "long-name  running  allow  agent  no        0s   #<Esc>]0;x<^G><Ente…  漢xxxxxx…",
-            "s          prompt   allow  you    yes       0s   bash --norc --nopro…  $",
+            "s          prompt   guard  you    yes       0s   bash --norc --nopro…  $",
         ]
     );
 }

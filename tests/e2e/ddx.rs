@@ -218,7 +218,7 @@ fn the_foreground_job_is_the_ttys_and_only_the_terminals_processes_are_signalled
 #[test]
 fn the_gate_and_the_list_refuse_with_one_code() {
     let world = World::new();
-    world.configure("[policy]\ndeny = ['^mkfs']");
+    world.configure("mode = 'allow'\n[policy]\ndeny = ['^mkfs']");
     let list = |text: &str| world.write("list.json", text).display().to_string();
     let deny = list("\u{feff}{\"mode\": \"deny\",\r\n\"patterns\": [\"^rm\\\\b(?! -i)\"]}");
     let (mut ddx, tmux) = (Ddx::start(&world, &[("ALLOWLIST", &deny)]), Tmux::at(&world, "ddx"));

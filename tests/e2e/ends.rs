@@ -148,7 +148,7 @@ fn a_server_with_only_home_set_finds_the_session_with_cottys_fields() {
     );
     let expected = json!({
         "name": "s", "id": null, "command": ["bash", "-c", script], "pid": pid.parse::<u32>().unwrap(), "started_at": null,
-        "agent_input": true, "mode": "allow", "kind": "pty", "state": "question", "attached": true, "title": "a title", "last_line": pid,
+        "agent_input": true, "mode": "guard", "kind": "pty", "state": "question", "attached": true, "title": "a title", "last_line": pid,
     });
     assert_eq!(session, expected);
 }

@@ -36,7 +36,7 @@ fn the_prefix_doubled_is_sent_and_in_a_paste_or_from_an_agent_it_is_no_command()
     world.file_has("got", typed);
     agent.call("send_key", json!({"key": "ctrl-] a"})).expect("ok");
     world.file_has("got", format!("{typed}\x1da"));
-    assert_eq!(agent.sessions()[0]["mode"], "allow");
+    assert_eq!(agent.sessions()[0]["mode"], "guard");
 }
 
 #[test]
@@ -65,7 +65,7 @@ fn a_stops_input_that_is_under_way() {
 fn leaves_no_trace(tmux: &Tmux<'_>) {
     let before = tmux.state();
     tmux.press(&["C-]", "?"]);
-    tmux.shows("pairtty s: allow");
+    tmux.shows("pairtty s: guard");
     until("the screen as it was", || holds(tmux.state() == before, (tmux.state(), &before)));
 }
 

@@ -17,8 +17,11 @@ mod drops;
 mod encodings;
 mod ends;
 mod fleet;
+mod guard;
+mod guard_spawned;
 mod harness;
 mod hooks;
+mod judge;
 mod keys;
 mod library;
 #[cfg(target_os = "linux")]

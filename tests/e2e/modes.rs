@@ -14,7 +14,7 @@ fn each_key_goes_back_to_the_mode_before() {
         ("a", "ask"),
         ("p", "private"),
         ("p", "ask"),
-        ("c", "allow"),
+        ("c", "guard"),
         ("a", "deny"),
         ("c", "ask"),
     ] {
@@ -65,7 +65,7 @@ fn nothing_of_a_private_stretch_reaches_an_agent_or_a_file_then_or_afterwards() 
         terminal.press("echo hush >/dev/null; ");
         terminal.shows(">/dev/null");
         terminal.press("\x1dp");
-        agent.is_in("allow");
+        agent.is_in("guard");
         agent.call("run", json!({"command": "true", "timeout_ms": 500})).error("person_typing");
         terminal.press("echo after$?\r");
         seen += &agent.read_until("after0").whole;
@@ -99,7 +99,7 @@ fn a_run_says_when_some_of_its_output_may_have_been_private() {
     terminal.press("\x1dphush\r");
     terminal.shows("got hush");
     terminal.press("\x1dp");
-    agent.is_in("allow");
+    agent.is_in("guard");
     let result = agent.go_on().expect("exit 0").notes("private meanwhile");
     assert!(!result.whole.contains("hush"), "{result:?}");
 }

@@ -37,7 +37,7 @@ fn the_keys_act_on_the_innermost_and_the_outer_stands_back() {
     terminal.shows("sec2ret");
     terminal.press("\x1dp\x1da");
     comes_to(&mut agent, "in", "mode", json!("deny"));
-    assert_eq!(listed(&mut agent, "s")["mode"], "allow");
+    assert_eq!(listed(&mut agent, "s")["mode"], "guard");
     for (tool, arguments) in
         [("send", json!({"text": "touch harm"})), ("run", json!({"command": "touch harm"})), ("screen", json!({}))]
     {

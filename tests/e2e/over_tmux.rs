@@ -10,6 +10,7 @@ mod control;
 #[cfg(target_os = "linux")]
 mod drops;
 mod encodings;
+mod guard;
 #[allow(dead_code, unused_imports, reason = "the other tests use the rest")]
 mod harness;
 mod masks;

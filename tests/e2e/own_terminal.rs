@@ -51,7 +51,7 @@ fn a_password_that_is_half_typed_is_a_draft() {
         terminal.press("hun");
         // The prefix and `?` come after those keys, and their notice can be waited for.
         terminal.press("\x1d?");
-        terminal.shows("pairtty s: allow");
+        terminal.shows("pairtty s: guard");
         agent.call("send", json!({"text": "x", "timeout_ms": 1})).error("person_typing");
         terminal.press("ter2\r");
         world.file_has("got", "hunter2\n");
@@ -61,7 +61,7 @@ fn a_password_that_is_half_typed_is_a_draft() {
 #[test]
 fn the_persons_keys_wait_for_an_input_and_their_ctrl_c_does_not() {
     let world = World::new();
-    let terminal = world.script(r"stty raw -echo; printf '\e[?1049hready'; tee got");
+    let terminal = world.wrap(&["--mode", "allow", "bash", "-c", r"stty raw -echo; printf '\e[?1049hready'; tee got"]);
     terminal.shows("ready");
     let mut agent = world.agent(&[]);
     // Each Escape is followed by a pause, which makes this input take far longer than a key may wait.
@@ -173,7 +173,7 @@ fn run_works_at_a_prompt_that_was_hidden_and_the_person_still_sees_it_all() {
         tmux.shows(if typed.is_empty() { "private" } else { "in$ echo hush$?\n" });
         until("its prompt", || holds(tmux.screen().trim_end().ends_with("in$"), tmux.screen()));
         tmux.press(&["C-]", "p"]);
-        agent.is_in("allow");
+        agent.is_in("guard");
         assert_eq!(agent.output("echo $((6*7))", "exit 0"), "42");
     }
     other.enter("pairtty attach s");

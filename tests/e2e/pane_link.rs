@@ -58,7 +58,7 @@ fn a_full_screen_program_that_is_up_already_is_seen_and_so_is_what_is_behind_it(
         server.world.write("file", "inside\nsecond\n");
         server.tmux.enter("seq 40; vim -u NONE -N -n -i NONE file");
         server.tmux.shows("inside");
-        let mut agent = server.share(&[]);
+        let mut agent = server.share(&["--mode", "allow"]);
         assert_eq!(agent.call("read", json!({})).notes("full-screen").lines()[..3], ["inside", "second", "~"]);
         agent.call("send_key", json!({"key": "down d d", "wait_for": "^~"}));
         agent.command(":x");

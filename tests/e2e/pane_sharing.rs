@@ -18,7 +18,7 @@ fn a_pane_is_shared_from_within_and_is_left_as_it_was() {
         tmux.shows("done125");
         let screen = tmux.screen();
         assert!(
-            screen.contains("sharing 0:0.0 as bash, mode allow") && screen.contains("other than the one"),
+            screen.contains("sharing 0:0.0 as bash, mode guard") && screen.contains("other than the one"),
             "{screen}"
         );
         assert_eq!(agent.sessions()[0]["kind"], "tmux");
@@ -26,7 +26,7 @@ fn a_pane_is_shared_from_within_and_is_left_as_it_was() {
             agent.call("run", json!({"session": "bash", "command": "echo $kept"})).expect("exit 0").text(),
             "yes"
         );
-        assert_eq!(server.show("#{@pairtty-name} #{@pairtty-mode}"), "bash allow");
+        assert_eq!(server.show("#{@pairtty-name} #{@pairtty-mode}"), "bash guard");
 
         tmux.enter("pairtty share --stop");
         tmux.shows("bash is no longer shared");

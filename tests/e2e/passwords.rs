@@ -62,7 +62,7 @@ fn a_prompt_that_was_printed_in_private_is_still_the_persons() {
     terminal.press("\x1dpread -s -p $'Pass\\x77ord: ' x\r");
     terminal.shows("Password: ");
     terminal.press("\x1dp");
-    until("the mode", || holds(agent.sessions()[0]["mode"] == "allow", ()));
+    until("the mode", || holds(agent.sessions()[0]["mode"] == "guard", ()));
     agent.call("send", json!({"text": "ls"})).error("password_prompt");
 }
 

@@ -107,6 +107,7 @@ fn router(name: &str) -> String {
 fn a_device_locally_beyond_ssh_and_as_the_sessions_own_program() {
     for shell in [Some(BASH), Some(SSH), None] {
         let world = World::new();
+        world.configure("mode = 'allow'");
         let _sshd = Sshd::start(&world);
         let (_terminal, mut agent) = match shell {
             Some(shell) => world.shell(shell),

@@ -41,7 +41,7 @@ fn it_has_output_resizes_and_markers_and_no_keys_marks_or_private_text() {
     terminal.press("echo hidden$((6*7))\r");
     terminal.shows("hidden42");
     terminal.press("\x1dp");
-    agent.is_in("allow");
+    agent.is_in("guard");
     agent.send_until("echo sent$((1+1))", "sent2");
     terminal.press("echo last$((1+2)); exit\r");
     assert_eq!(terminal.exit_code(), Some(0));

@@ -22,7 +22,7 @@ fn a_profile_and_flags_set_the_port_up_and_the_person_quits() {
     );
     let mut terminal =
         Terminal::start(&world, &[PAIRTTY, "serial", "s", "-b", "57600", "--send-newline=crlf", "--local-echo"]);
-    terminal.shows("sharing s (mode allow); ctrl-] ? for help, ctrl-] q quits");
+    terminal.shows("sharing s (mode guard); ctrl-] ? for help, ctrl-] q quits");
     let (settings, mut agent) = (board.settings(), world.agent(&[]));
     assert_eq!(settings.output_speed(), 57600);
     assert!(settings.control_modes.contains(ControlModes::CSTOPB | ControlModes::CRTSCTS));

@@ -93,6 +93,7 @@ fn each_signal_is_sent_as_rfc_2217_has_it_and_a_server_without_that_is_refused()
 #[test]
 fn the_agent_resets_u_boot_stops_its_autoboot_and_reads_its_environment() {
     let (world, port) = (World::new(), free_port());
+    world.configure("mode = 'allow'");
     let (line, firmware) =
         (format!("tcp:127.0.0.1:{port},server=on,nodelay=on"), "/usr/lib/u-boot/qemu_arm/u-boot.bin");
     let machine =

@@ -31,6 +31,7 @@ fn a_device_with_a_small_fifo_gets_everything() {
 #[test]
 fn enter_is_withheld_when_a_character_is_lost() {
     let world = World::new();
+    world.configure("mode = 'allow'");
     let (board, mut agent) = booted(&world, ASH);
     world.write("data/7/file", "");
     agent.run("true").expect("exit 0");

@@ -98,6 +98,7 @@ fn an_editor_in_command_mode_is_not_given_the_command_as_keys() {
 #[test]
 fn in_a_full_screen_program_the_agent_waits_for_a_pause() {
     let world = World::new();
+    world.configure("mode = 'allow'");
     let terminal = world.wrap(&["vim", "-u", "NONE", "-n", "-i", "NONE", "file"]);
     let mut agent = world.agent(&[]);
     agent.sees("full-screen");

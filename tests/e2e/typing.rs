@@ -37,6 +37,7 @@ fn a_program_that_asked_gets_a_paste_that_the_text_cannot_end() {
 #[test]
 fn a_full_screen_program_gets_enter_in_a_later_read() {
     let world = World::new();
+    world.configure("mode = 'allow'");
     let (_terminal, mut agent) = recorder(&world, r"\e[?1049h");
     // The two writes are counted at the sender, since a busy reader could get both at once.
     let start = std::time::Instant::now();

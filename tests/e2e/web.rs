@@ -41,7 +41,7 @@ fn the_page_works_in_chromium() {
     let world = World::new();
     let done = world.command(&["timeout", "400", "node", &format!("{ROOT}/web/tests/page.mjs")]).output().unwrap();
     let said = String::from_utf8_lossy(&done.stdout) + String::from_utf8_lossy(&done.stderr);
-    assert!(done.status.success() && said.contains(" pass 7\n"), "{said}");
+    assert!(done.status.success() && said.contains(" pass 8\n"), "{said}");
 }
 
 #[test]

@@ -38,7 +38,7 @@ fn it_first_prints_one_line_with_the_name_the_mode_and_the_help_key() {
     let world = World::new();
     let mut terminal = Terminal::start(&world, &[PAIRTTY, "wrap", "echo", "-n", "--quiet", "--home"]);
     assert_eq!(terminal.exit_code(), Some(0));
-    assert_eq!(terminal.text(), "pairtty: sharing echo (mode allow); ctrl-] ? for help\r\n--quiet --home");
+    assert_eq!(terminal.text(), "pairtty: sharing echo (mode guard); ctrl-] ? for help\r\n--quiet --home");
 }
 
 #[test]

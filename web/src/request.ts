@@ -1,27 +1,29 @@
 /** The request that waits for the person's answer. */
 
-import { attempt, byId, setText } from "./dom";
+import { attempt, byId, make, setText } from "./dom";
 import { ask, type Session } from "./server";
 
 /** A click that comes sooner was meant for something else. The session holds to that too. */
 const TOO_SOON_MS = 600;
 
 const [approve, reason, asked] = [byId<HTMLButtonElement>("approve"), byId<HTMLInputElement>("reason"), byId("asked")];
+const alike = byId<HTMLButtonElement>("alike");
 let shown: { session: string; id: number; at: number; seen: boolean } | undefined;
 
 /** It can be approved once its end has been in view, for a moment. */
 function arm(): void {
   if (shown) shown.seen ||= asked.scrollTop + asked.clientHeight >= asked.scrollHeight - 2;
-  approve.disabled = !shown?.seen || performance.now() < shown.at + TOO_SOON_MS;
+  approve.disabled = alike.disabled = !shown?.seen || performance.now() < shown.at + TOO_SOON_MS;
   setText(approve, shown?.seen === false ? "Scroll to its end to approve" : "Approve");
 }
 
-function answer(approved: boolean): void {
-  if (shown) attempt(ask(shown.session, "answer", { id: shown.id, approved, reason: reason.value }));
+function answer(approved: boolean, withAlike = false): void {
+  if (shown) attempt(ask(shown.session, "answer", { id: shown.id, approved, alike: withAlike, reason: reason.value }));
 }
 
 asked.addEventListener("scroll", arm);
 approve.addEventListener("click", () => answer(true));
+alike.addEventListener("click", () => answer(true, true));
 byId("answers").addEventListener("submit", (event) => {
   event.preventDefault();
   answer(false);
@@ -36,6 +38,9 @@ export function showRequest({ info, request }: Session, readOnly: boolean): void
   shown = { session: info.id, id: request.id, at: performance.now(), seen: false };
   setText(byId("asker"), `${request.who} asks to ${request.verb}`);
   setText(asked, request.lines.join("\n"));
+  byId("facts").replaceChildren(...request.facts.flatMap(([label, fact]) => [make("dt", "", label), make("dd", "", fact)]));
+  alike.hidden = request.alike === null;
+  setText(alike, `Always allow ${request.alike}`);
   asked.scrollTop = 0;
   reason.value = "";
   arm();

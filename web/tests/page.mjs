@@ -103,6 +103,16 @@ atShell("a request is shown exactly, and approved or declined with a reason", as
   assert.equal(await page.title(), "(1) s needs you · pairtty");
 });
 
+atShell("a request says where and why, and commands like it can be allowed", async (desk, page) => {
+  await setMode(page, "Guard");
+  const approved = desk.cli("run", "s", "--why", "<b>tidy</b>", "rm -f one; echo gone");
+  await page.locator("#facts", { hasText: "it removes files (rm)" }).waitFor();
+  assert.match(await page.locator("#facts").innerText(), /where\s+\S+@\S+:\/[^]*the agent says\s+"<b>tidy<\/b>"/);
+  await page.getByRole("button", { name: "Always allow rm" }).click();
+  assert.match(await approved, /^gone\n/);
+  assert.match(await desk.cli("run", "s", "rm -f two; echo too"), /^too\n/);
+});
+
 atShell("a flood ends with its last lines, and a stalled tab holds nobody up", async (desk, page) => {
   await desk.cli("run", "s", "seq 1 1000000");
   await shows(page, /^1000000\s*$/);

@@ -15,7 +15,7 @@ use tokio::time::timeout;
 
 use super::{Client, Listed, Session};
 use crate::config::{Remote, Settings};
-use crate::model::{Code, Error, Mode, Name, Result};
+use crate::model::{Code, Error, Intent, Mode, Name, Result};
 use crate::wire::relay::Ask;
 use crate::wire::start::Begun;
 use tunnel::{Lost, Tunnel};
@@ -177,6 +177,7 @@ impl Client {
         arguments: Map<String, Value>,
         reader: &str,
         mode: Mode,
+        intent: Intent,
     ) -> Result<Begun> {
         let machine = self.machine(host)?;
         // A connection that has died unnoticed is found out before anything is at stake.
@@ -187,8 +188,10 @@ impl Client {
                 format!("{}, so whether it was started is unknown; look with list_sessions", lost.message),
             )
         };
-        let begun: Begun =
-            machine.ask_once(&Ask::Spawn { arguments, reader: reader.into(), mode }).await.map_err(unknown)??;
+        let begun: Begun = machine
+            .ask_once(&Ask::Spawn { arguments, reader: reader.into(), mode, intent })
+            .await
+            .map_err(unknown)??;
         Ok(Begun { name: begun.name.at(host), twins: begun.twins.iter().map(|twin| twin.at(host)).collect(), ..begun })
     }
 }

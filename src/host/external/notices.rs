@@ -42,7 +42,7 @@ pub fn attend(host: &Host) {
                 let fits = viewer.size.cols >= LEAST.cols && viewer.size.rows >= LEAST.rows;
                 let is_free = fits && !viewer.in_mode && viewer.has_paused(Timestamp::now().as_second());
                 if told.insert(viewer.tty.clone(), id) != Some(id) {
-                    let text = format!("pairtty {}: {} asks for your approval", host.name, request.who);
+                    let text = request.alert(host.name.as_str());
                     external.alert(&viewer, &alert(&text));
                     (!is_free).then(|| external.tell(&viewer, &format!("{text}; pause to see it")));
                 }

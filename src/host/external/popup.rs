@@ -44,12 +44,14 @@ impl Asking<'_> {
     pub fn ask(&self) {
         let Self { host, external, viewer, .. } = *self;
         let size = Size::new(viewer.size.cols - MARGIN.cols, viewer.size.rows - MARGIN.rows).clamped();
-        let Some(mut popup) = external.popup(viewer, Size::new(size.cols, 1)) else {
+        let notice = self.request.notice(size.cols, host.prefix).0;
+        let height = (notice.len() as u16).min(size.rows);
+        let notice = notice[..height.into()].join("\r\n ");
+        let Some(mut popup) = external.popup(viewer, Size::new(size.cols, height)) else {
             return std::thread::sleep(timers::TOO_SOON);
         };
         let row =
-            |popup: &dyn Popup, text: &str| popup.write(&format!("\x1b[?25l\x1b[?7l\x1b[?2004h\x1b[H\x1b[2K {text}"));
-        let notice = self.request.notice(size.cols, host.prefix).0;
+            |popup: &dyn Popup, text: &str| popup.write(&format!("\x1b[?25l\x1b[?7l\x1b[?2004h\x1b[H\x1b[2J {text}"));
         row(&*popup, &notice);
         host.open_request.appeared(self.id);
 
@@ -57,7 +59,8 @@ impl Asking<'_> {
         let mut answering = Answering::new(host, |new| *shown.borrow_mut() = Some(new));
         let (mut decoder, mut prefix, mut buffer) = (Decoder::default(), Prefix::new(host.prefix, false), [0; 256]);
         let (mut is_large, mut told_at) = (false, None::<Instant>);
-        while self.is_open() && stray.is_empty() {
+        prefix.is_asked = true;
+        while (self.is_open() || answering.is_explaining()) && stray.is_empty() {
             let Some(count) = popup.read(&mut buffer, KEY_LOOK) else { break };
             if count > 0 && !self.is_whole() {
                 stray.extend(&buffer[..count]);
@@ -66,6 +69,7 @@ impl Asking<'_> {
             let mut take = |unit: Unit, bytes: &[u8]| match prefix.take(unit, bytes, &mut stray) {
                 Some(Command::Answer(answer)) => answering.answer(answer, size),
                 Some(Command::Help) => answering.show(0, size),
+                Some(Command::Explain) => answering.explain(size),
                 Some(Command::Toggle(mode)) => modes::toggle(host, mode),
                 Some(Command::Detach | Command::Line(_) | Command::Quit) => {}
                 None if answering.has_view() && !stray.is_empty() => {

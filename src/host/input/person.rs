@@ -6,10 +6,11 @@ use std::sync::mpsc::Receiver;
 use std::time::{Duration, Instant};
 
 use super::answers::Answering;
-use crate::gate::{Command, Prefix};
+use crate::gate::{Command, Prefix, brief_help};
 use crate::host::modes;
 use crate::host::output::orders::{Order, TerminalEvent};
 use crate::host::shared::Host;
+use crate::host::terminals::notice::{HELP_LIFE, Notice};
 use crate::host::terminals::presence::Attachment;
 use crate::model::{LineAct, Size, Stroke};
 use crate::session::Event;
@@ -46,7 +47,7 @@ pub fn listen(host: &Host, attachment: Attachment, line: LocalStream) {
         answering: Answering::at(host, attachment),
         has_typed: false,
         detached: false,
-        had_line_help: false,
+        helped: None,
     };
     let (mut line, mut answered) = (BufReader::new(line), Instant::now());
     'frames: while !(keys.detached && attachment.is_own()) {
@@ -105,8 +106,8 @@ struct PersonKeys<'a> {
     answering: Answering<'a>,
     has_typed: bool,
     detached: bool,
-    /// Whether the last help was for a serial line's keys.
-    had_line_help: bool,
+    /// When the brief help came up, unless a key has taken it away.
+    helped: Option<Instant>,
 }
 
 impl PersonKeys<'_> {
@@ -166,6 +167,7 @@ impl PersonKeys<'_> {
         let sizes = host.presence.sizes(attachment);
         let is_inners = !attachment.read_only
             && host.keyboard.with_gate(|gate| gate.inner.as_ref().is_some_and(|inner| inner.has_keys));
+        self.prefix.is_asked = host.open_request.open().is_some();
         let (mut out, mut strokes, mut only_answers) = (Vec::new(), Vec::new(), true);
         let (mut decoder, mut has_report) = (std::mem::take(&mut self.decoder), false);
         decode(&mut decoder, &mut |unit, bytes| {
@@ -189,7 +191,10 @@ impl PersonKeys<'_> {
                 self.prefix.take(unit, bytes, &mut out)
             };
             if let Some(command) = command {
+                self.answering.close_help();
                 self.carry_out(command);
+            } else if unit.types() && out.len() > before && self.answering.press_in_help(bytes, self.size) {
+                out.truncate(before);
             } else if unit.types() && self.answering.has_view() {
                 let mut pressed = Vec::new();
                 add_stroke(&mut pressed, unit, bytes);
@@ -199,6 +204,7 @@ impl PersonKeys<'_> {
                 stroke.filter(|_| unit != Unit::Paste).inspect(|stroke| self.answering.press(stroke, self.size));
             } else if out.len() > before {
                 add_stroke(&mut strokes, unit, bytes);
+                self.helped.take_if(|_| unit.types());
                 only_answers &= matches!(unit, Unit::Answer | Unit::CursorReport(_));
                 if unit.types() && !attachment.read_only && host.presence.take_noticed() {
                     host.orders.send(Order::Dismiss);
@@ -245,14 +251,16 @@ impl PersonKeys<'_> {
             Command::Line(act) => _ = host.line_acts.get().map(|acts| acts.try_send(act)),
             Command::Quit => host.hang_up(),
             Command::Help if host.open_request.open().is_some() => self.answering.show(0, self.size),
-            Command::Help if host.link.serial().is_some() && !std::mem::replace(&mut self.had_line_help, true) => {
-                self.answering.tell(&format!("{prefix} then b break, t T DTR, r R RTS, o port, q quit, ? more"));
+            Command::Help if self.helped.take().is_some_and(|time| time.elapsed() < HELP_LIFE) => {
+                self.answering.show_help(0, self.size);
             }
             Command::Help => {
-                self.had_line_help = false;
-                let mode = host.keyboard.with_gate(|gate| gate.mode());
-                self.answering.tell(&format!("{mode} | {prefix} then a deny, c ask, p private, d detach, y n Y e"));
+                let (mode, has_line) = (host.keyboard.with_gate(|gate| gate.mode()), host.link.serial().is_some());
+                let rows = brief_help(host.name.as_str(), mode, prefix, has_line);
+                host.orders.send(Order::Notice(Notice::help(self.attachment, rows)));
+                self.helped = Some(Instant::now());
             }
+            Command::Explain => self.answering.explain(self.size),
         }
     }
 }

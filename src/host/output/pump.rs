@@ -182,7 +182,7 @@ impl<'a> Pump<'a> {
             }
             Order::End(end) => {
                 self.end = Some(end);
-                host.open_request.withdraw(Error::new(Code::Ended, "the session ended before the person answered"));
+                host.open_request.withdraw_own(Error::new(Code::Ended, "the session ended before the person answered"));
                 self.terminals.show_open_request(point);
             }
         }

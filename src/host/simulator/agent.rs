@@ -99,7 +99,10 @@ impl<'a> Agent<'a> {
         let (at, reader, seen) = (self.ask("send", &text), self.name.clone(), self.ties.seen.clone());
         self.world.count("send");
         let input = Input::Text { text, enter: true, verbatim: false, paste: false };
-        match self.call::<Typed>(Request::Input { input, timeout_ms: 10_000, reader, seen }).await {
+        match self
+            .call::<Typed>(Request::Input { input, timeout_ms: 10_000, reader, seen, intent: Default::default() })
+            .await
+        {
             Ok(typed) => {
                 self.trace(|| format!("has sent {} of {} bytes", typed.taken, typed.total));
                 self.ties.seen = typed.here.or(self.ties.seen.take());
@@ -119,6 +122,7 @@ impl<'a> Agent<'a> {
             treat: Treat::Auto,
             prompt: None,
             ties,
+            intent: Default::default(),
             timeout_ms,
             result: Some(wanted),
         };

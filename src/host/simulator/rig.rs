@@ -10,7 +10,7 @@ use tokio::time::sleep_until;
 use super::checks;
 use super::link::SHELL_PID;
 use super::world::World;
-use crate::config::{Policy, SessionSettings, Settings};
+use crate::config::{SessionSettings, Settings};
 use crate::host::calls;
 use crate::host::output::orders::Order;
 use crate::host::output::pump::Pump;
@@ -59,11 +59,13 @@ impl Rig {
             token: TOKEN,
             root: SHELL_PID,
             masks: MaskRules::new(Vec::new()),
+            home: None,
+            rules: Default::default(),
             held: false,
             is_hooked,
         };
         let (host, orders) = Host::new(&start, parts).unwrap();
-        let session = open_core(&host, &start.settings, Policy::default(), None, |job| job());
+        let session = open_core(&host, &start.settings, Default::default(), None, |job| job());
         spawn_local(draw(Arc::clone(&host), Rc::clone(&session)));
         spawn_local(pump(Rc::clone(world), Arc::clone(&host), orders));
         spawn_local(trace_keys(Rc::clone(world)));

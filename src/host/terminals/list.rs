@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::notice::Notice;
 use super::point::OutputPoint;
 use super::presence::Attachment;
-use super::terminal::{Painted, Terminal, View};
+use super::terminal::{HELP_PAGE, Painted, Terminal, View};
 use crate::host::output::orders::TerminalEvent;
 use crate::model::{End, Size};
 use crate::session::Event;
@@ -76,7 +76,9 @@ impl Terminals {
                 self.dismiss(point);
             }
             TerminalEvent::Page(page) => terminal.turn_page(
-                page.filter(|(id, _)| point.host.open_request.open().is_some_and(|open| open.0 == *id)),
+                page.filter(|(id, _)| {
+                    *id == HELP_PAGE || point.host.open_request.open().is_some_and(|open| open.0 == *id)
+                }),
                 point,
             ),
             TerminalEvent::Typed => {

@@ -8,10 +8,11 @@ use crate::gate::Request;
 use crate::model::{Key, visible};
 use crate::term::{Emulator, Overlay};
 
-/// How long a notice stays, unless a key is pressed: a plain one, an aside, and one that calls the person.
+/// How long a notice stays, unless a key is pressed: a plain one, an aside, one that calls the person, and the help.
 const LIFE: Duration = Duration::from_secs(4);
 const ASIDE_LIFE: Duration = Duration::from_millis(1500);
 const CALL_LIFE: Duration = Duration::from_secs(120);
+pub const HELP_LIFE: Duration = Duration::from_secs(10);
 
 /// Output erases it; it is drawn again this much later, so that it costs a flood little. An aside waits for a pause.
 const REDRAW: Duration = Duration::from_millis(20);
@@ -40,6 +41,7 @@ pub struct Notice {
 #[derive(Clone)]
 enum Kind {
     Plain(String),
+    Rows(Vec<String>),
     /// In a corner where it hides nothing, if there is one. It displaces no other.
     Hint(String),
     /// It stays for as long as the request with this id does.
@@ -47,9 +49,10 @@ enum Kind {
 }
 
 impl Kind {
-    fn text(&self, columns: u16, prefix: Key) -> String {
+    fn lines(&self, columns: u16, prefix: Key) -> Vec<String> {
         match self {
-            Self::Plain(text) | Self::Hint(text) => text.clone(),
+            Self::Plain(text) | Self::Hint(text) => vec![text.clone()],
+            Self::Rows(rows) => rows.clone(),
             Self::Request(_, request) => request.notice(columns, prefix).0,
         }
     }
@@ -85,6 +88,10 @@ impl Notice {
         Self { only_for: Some(attachment), ..Self::new(text) }
     }
 
+    pub fn help(attachment: Attachment, rows: Vec<String>) -> Self {
+        Self { only_for: Some(attachment), ..Self::of(Kind::Rows(rows), Some(HELP_LIFE)) }
+    }
+
     pub fn hint(text: String) -> Self {
         Self { state: Drawing::Due(Instant::now() + ASIDE_PAUSE), ..Self::of(Kind::Hint(text), Some(ASIDE_LIFE)) }
     }
@@ -118,7 +125,7 @@ impl Notice {
     }
 
     pub fn text(&self, columns: u16, prefix: Key) -> String {
-        self.kind.text(columns, prefix)
+        self.kind.lines(columns, prefix).join("  ")
     }
 
     pub fn take_alert(&mut self) -> Option<String> {
@@ -168,8 +175,8 @@ impl Notice {
         let holds = may_hold && self.glances >= GLANCES;
         let (kind, is_hint) = (self.kind.clone(), self.is_hint());
         let paint = move |emulator: &Emulator| {
-            let text = kind.text(emulator.size().cols, prefix);
-            is_hint.then(|| emulator.corner(&text)).flatten().unwrap_or_else(|| emulator.overlay(&text))
+            let lines = kind.lines(emulator.size().cols, prefix);
+            is_hint.then(|| emulator.corner(&lines[0])).flatten().unwrap_or_else(|| emulator.overlay(&lines))
         };
         let Some(Overlay { draw, erase }) = at_rest.then(|| overlay(holds, Box::new(paint))).flatten() else {
             self.glances += 1;

@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::list::Terminals;
 use super::notice::{Notice, Paint};
 use super::point::{AT_ONCE, DRAWN, OutputPoint};
-use super::terminal::Terminal;
+use super::terminal::{HELP_PAGE, Terminal};
 use crate::host::output::queue::When;
 use crate::host::shared::Host;
 
@@ -34,14 +34,17 @@ impl Terminals {
     pub fn show_open_request(&mut self, point: OutputPoint<'_>) {
         let open = point.host.open_request.open().filter(|_| self.is_seen());
         let (id, up) = (open.as_ref().map(|(id, _)| *id), self.notice.as_ref().map(Notice::request_id));
-        for terminal in self.all.iter_mut().filter(|terminal| terminal.page().is_some_and(|page| Some(page) != id)) {
+        for terminal in self
+            .all
+            .iter_mut()
+            .filter(|terminal| terminal.page().is_some_and(|page| page != HELP_PAGE && Some(page) != id))
+        {
             terminal.turn_page(None, point);
         }
         match open {
             Some((id, request)) if up.is_none() || self.alerted < id => {
                 let is_new = std::mem::replace(&mut self.alerted, id) < id;
-                let alert =
-                    is_new.then(|| format!("pairtty {}: {} asks for your approval", point.host.name, request.who));
+                let alert = is_new.then(|| request.alert(point.host.name.as_str()));
                 self.replace_notice(Some(Notice::request(id, request, alert)), point);
             }
             None if up.flatten().is_some() => self.replace_notice(None, point),

@@ -14,6 +14,9 @@ use crate::model::{LineNo, Name, Size};
 use crate::session::SessionState;
 use crate::term::{Bookmark, CANCEL, Modes};
 
+/// Stands for the help where a page has the id of its request. No request has it.
+pub const HELP_PAGE: u64 = 0;
+
 /// The scrollback that a repaint brings.
 const HISTORY_LINES: usize = 2000;
 const HISTORY_BYTES: usize = 256 << 10;
@@ -183,7 +186,7 @@ impl Terminal {
         }
     }
 
-    /// The request of which it shows a page.
+    /// The request of which it shows a page, or [`HELP_PAGE`].
     pub fn page(&self) -> Option<u64> {
         if let View::Painted(painted) = &self.view { painted.page.as_ref().map(|(id, _)| *id) } else { None }
     }

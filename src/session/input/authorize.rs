@@ -6,16 +6,18 @@ use std::cell::RefCell;
 use super::act::Act;
 use super::audit::Storing;
 use super::password;
-use super::request::{Context, Question, Stop};
-use crate::gate::{AgentLine, Finding, Listener, Request};
+use super::request::{Context, Question, Stop, Trust};
+use super::ruling::{Ruled, mode_for, rule};
+use crate::gate::{AgentLine, Request};
+use crate::judge::Finding;
 use crate::model::limits::APPROVAL_BYTES;
-use crate::model::{Code, Error, Input, Mode, Place, Recipient, Result, Run, Ties, Whereabouts, Who, timers, visible};
+use crate::model::{Code, Error, Input, Mode, Place, Recipient, Result, Ties, Whereabouts, Who, timers, visible};
 use crate::session::observe::place;
 use crate::session::observe::place::Sent;
-use crate::session::observe::situation::{PromptLine, Situation};
+use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
-use crate::shell::{Class, is_password, text};
-use crate::term::{encode, mask_in, strokes};
+use crate::shell::{is_password, text};
+use crate::term::mask_in;
 
 /// How much of the text so far is kept, to find a mask that is typed in pieces.
 const TAIL_BYTES: usize = 32;
@@ -51,7 +53,7 @@ pub struct Authorization<'a> {
     /// What its sender believes that it will go to, or for an armed input, what that was armed at.
     pub ties: Ties,
     pub armed_at: Option<Whereabouts>,
-    approved: Option<Context>,
+    pub approved: Option<Context>,
     /// Whether it was approved when it was armed, for whatever the terminal would then be doing.
     pub approved_ahead: bool,
     /// Whether the person has asked to have it on their prompt instead.
@@ -70,25 +72,9 @@ pub fn check_unmasked(text: &str) -> Result<()> {
 }
 
 impl<'a> Authorization<'a> {
-    pub fn new(
-        session: &'a Session,
-        who: &'a Who,
-        act: &'a Act,
-        ties: Ties,
-        approved: Option<Context>,
-        edits: bool,
-    ) -> Self {
-        Self {
-            session,
-            who,
-            act,
-            ties,
-            armed_at: None,
-            approved,
-            approved_ahead: false,
-            edits,
-            findings: RefCell::default(),
-        }
+    pub fn new(session: &'a Session, who: &'a Who, act: &'a Act, ties: Ties) -> Self {
+        let findings = RefCell::default();
+        Self { session, who, act, ties, armed_at: None, approved: None, approved_ahead: false, edits: false, findings }
     }
 
     pub fn is_approved(&self) -> bool {
@@ -114,9 +100,15 @@ impl<'a> Authorization<'a> {
             (typing.agent_line.clone(), typing.tail.clone())
         };
         check_unmasked(&(tail + &self.act.characters()))?;
-        let (finding, before) = self.judge(situation, mode, &mut agent_line)?;
+        let (mode, policy) = (mode_for(session, mode, Some(self.act), situation), &*session.bounds.policy.borrow());
+        if mode > Mode::Ask {
+            let message =
+                "the person has turned agent input off in their own session on that machine, so it is off here too";
+            return Err(Error::new(Code::Denied, message).into());
+        }
+        let ruled = rule(session, self.act, situation, &mut agent_line)?;
         findings.agent_line = agent_line;
-        let verdict = finding.verdict(mode, &session.policy)?;
+        let verdict = ruled.ruling.verdict(mode, policy)?;
         if self.approved_ahead || (self.is_approved() && matches!(self.act, Act::Arm(_))) {
             return Ok(Mode::Ask);
         } else if let Some(approved) = &self.approved {
@@ -125,21 +117,50 @@ impl<'a> Authorization<'a> {
         } else if let Some(granted) = verdict {
             return Ok(granted);
         }
-        let (kind, verb, text) = self.act.describe();
-        let key = before.map(|before| match self.act {
-            Act::Run(_) => format!("send {text}\n"),
-            _ => format!("{kind} {before}{text}"),
-        });
-        if key.as_ref().is_some_and(|key| session.approvals.trusts(key)) {
+        let Question { request, context, trust } = self.question(ruled, mode, situation);
+        let trusts = |key: &String| session.approvals.trusts(key);
+        if trust.text.iter().any(trusts) || (!trust.alike.is_empty() && trust.alike.iter().all(trusts)) {
             return Ok(Mode::Ask);
+        } else if trust.program.iter().any(trusts) {
+            return Ok(Mode::Review);
         }
-        let request = request(self.who, verb, text, self.is_editable(situation))?;
-        let caret = &situation.evidence.caret;
+        Err(Stop::Ask(
+            Question { request: within_limit(Request { is_secret: findings.secret, ..request })?, context, trust }
+                .into(),
+        ))
+    }
+
+    fn question(&self, Ruled { ruling, before, program }: Ruled, mode: Mode, situation: &Situation) -> Question {
+        let (session, (kind, verb, text)) = (self.session, self.act.describe());
+        let (policy, caret) = (&*session.bounds.policy.borrow(), &situation.evidence.caret);
+        let (place, login) = shown_place(session, situation);
+        let kinds = ruling.kinds(mode, policy).unwrap_or_default();
+        let key = |found: &Finding| format!("alike {login} {:?} {} {}", found.machine, found.reason, found.kind);
+        let trust = Trust {
+            text: before.map(|before| match self.act {
+                Act::Run(_) => format!("send {text}\n"),
+                _ => format!("{kind} {before}{text}"),
+            }),
+            alike: kinds.iter().map(key).collect(),
+            program: program.filter(|_| mode < Mode::Ask && !ruling.is_by_rule(policy)),
+        };
+        let alike: Vec<&str> = kinds.iter().map(|found| found.kind.as_str()).collect();
+        let is_each_key = mode == Mode::Ask && !ruling.is_by_rule(policy) && situation.evidence.caret.full_screen;
+        let request = Request {
+            who: self.who.label(),
+            verb: verb.into(),
+            text,
+            editable: self.is_editable(situation),
+            place,
+            reason: if is_each_key { "the mode is ask".into() } else { ruling.reason(policy) },
+            alike: (!alike.is_empty()).then(|| alike.join(", ")),
+            ..Request::default()
+        };
         let by_text = situation.classified.is_some()
             && !caret.full_screen
             && !caret.is_blank()
             && situation.quiet >= timers::LINE_STANDS;
-        Err(Stop::Ask(Question { request, context: Context::of(session, situation, by_text), key }.into()))
+        Question { request, context: Context::of(session, situation, by_text), trust }
     }
 
     /// Refuses an input whose sender has yet to learn that its connection has ended.
@@ -181,53 +202,6 @@ impl<'a> Authorization<'a> {
         interrupts
             && (situation.runs_for(self.who)
                 || situation.holder.as_ref().is_some_and(|holder| holder.is_with(self.who)))
-    }
-
-    /// What the rules find, and what stands before it on the line if that is known.
-    fn judge(
-        &self,
-        situation: &Situation,
-        mode: Mode,
-        agent_line: &mut AgentLine,
-    ) -> Result<(Finding, Option<String>)> {
-        let policy = &self.session.policy;
-        if mode == Mode::Allow && policy.deny.is_empty() && policy.ask.is_empty() {
-            *agent_line = AgentLine::default();
-            return Ok((Finding::UNLISTED, None));
-        }
-        let input = match self.act {
-            Act::Input(input) => input,
-            Act::Run(Run { command: line, .. }) | Act::Start(line) => {
-                *agent_line = AgentLine::default();
-                return Ok((Finding::of(line, policy), Some(String::new())));
-            }
-            // It is judged again when it is typed, with what is then on the line.
-            Act::Arm(arm) => {
-                let keys = encode(&arm.input, &self.session.output.modes(), false)?.writes.concat();
-                return Ok((
-                    AgentLine::default().follow(&strokes(keys.as_bytes()), Listener::EmptyPrompt, policy),
-                    None,
-                ));
-            }
-            Act::Resize { .. } => return Ok((Finding::default(), None)),
-            Act::Signal { .. } | Act::Line(..) | Act::Close(_) | Act::Destroy | Act::Clear => {
-                return Ok((Finding::UNLISTED, Some(String::new())));
-            }
-        };
-        let listener = listener(situation, agent_line);
-        let has_line = situation.holder.is_some() || situation.line == Some(PromptLine::Occupied);
-        if has_line && agent_line.text().is_empty() && listener != Listener::Viewer {
-            agent_line.lose_track();
-        }
-        let before = match listener {
-            Listener::EmptyPrompt => Some(String::new()),
-            _ => agent_line.is_known().then(|| agent_line.text().into()),
-        };
-        let keys = encode(input, &self.session.output.modes(), situation.pastes(input))?;
-        let finding = agent_line.follow(&strokes(keys.writes.concat().as_bytes()), listener, policy);
-        // What the history or a completion brings differs from one time to the next.
-        let before = before.filter(|_| !finding.unclear);
-        Ok((finding, before))
     }
 
     fn check_context(&self, approved: &Context, situation: &Situation) -> Result<()> {
@@ -274,37 +248,30 @@ impl<'a> Authorization<'a> {
     }
 }
 
-/// What the person is asked.
-pub fn request(who: &Who, verb: &'static str, text: String, editable: bool) -> Result<Request> {
-    if text.len() > APPROVAL_BYTES {
+/// Refuses a request that is too long to be shown.
+pub fn within_limit(request: Request) -> Result<Request> {
+    if request.text.len() > APPROVAL_BYTES {
         let message =
             format!("this needs the person's approval, and they can be shown {APPROVAL_BYTES} bytes; send it in parts");
         return Err(Error::new(Code::TooLarge, message));
     }
-    Ok(Request { who: who.label(), verb, text, editable })
+    Ok(request)
 }
 
-fn listener(situation: &Situation, agent_line: &AgentLine) -> Listener {
-    let (evidence, class) = (&situation.evidence, situation.class());
-    let inner =
-        evidence.caret.full_screen.then(|| situation.within_multiplexer(false)).flatten().map(|seen| seen.class);
-    let is_prompt = |class: Option<Class>| matches!(class, Some(Class::Prompt(_)));
-    let typed = situation.hooked().and_then(|shell| evidence.caret.before.strip_prefix(&shell.prompt.before));
-    if situation.holder.is_none()
-        && (situation.line == Some(PromptLine::Empty)
-            || is_prompt(class)
-            || (evidence.is_multiplexer() && is_prompt(inner)))
-    {
-        Listener::EmptyPrompt
-    } else if typed.is_some_and(|typed| !typed.is_empty() && typed == agent_line.text()) && evidence.caret.ends_line() {
-        Listener::ConfirmedLine
-    } else if matches!(class, Some(Class::FullScreen | Class::Pager | Class::More))
-        && !evidence.is_multiplexer()
-        && !is_prompt(inner)
-        && situation.holder.is_none()
-    {
-        Listener::Viewer
-    } else {
-        Listener::Other
+/// Where an input would go, for the person, and the same without the folder.
+fn shown_place(session: &Session, situation: &Situation) -> (String, String) {
+    match place::of(session, situation) {
+        Whereabouts { place: Place::Shell(login), recipient: Recipient::Shell, .. } => {
+            (login.to_string(), format!("{}@{}", login.user, login.host))
+        }
+        Whereabouts { place: Place::Shell(login), .. } if !situation.evidence.is_far() => {
+            (format!("a program started at {login}"), format!("{}@{}", login.user, login.host))
+        }
+        Whereabouts { text, connection, hops, .. } => {
+            let shown =
+                if situation.sees_prompt() { format!("at the prompt {:?}", text.trim()) } else { String::new() };
+            // Two machines may have the same prompt.
+            (shown, format!("{connection:?} {hops:?} {}", text.split(':').next().unwrap_or_default()))
+        }
     }
 }

@@ -11,11 +11,12 @@ use super::act::Act;
 use super::approvals::PendingRequest;
 use super::audit::{Storing, record};
 use super::authorize::{Authorization, Findings};
-use super::request::{Context, Stop};
+use super::request::{Context, Stop, Trust};
 use super::{authorize, triggers, typing};
 use crate::config::Policy;
-use crate::gate::{Answer, Finding, Request};
-use crate::model::{Code, Done, Error, Input, Mode, Result, Started, Ties, Typed, Whereabouts, Who, timers};
+use crate::gate::{Answer, Request, Ruling};
+use crate::judge::Language;
+use crate::model::{Code, Done, Error, Input, Intent, Mode, Result, Started, Ties, Typed, Whereabouts, Who, timers};
 use crate::session::observe::external;
 use crate::session::observe::place::whereabouts_now;
 use crate::session::observe::situation::Situation;
@@ -28,7 +29,7 @@ struct Asked {
     act: Act,
     ties: Ties,
     context: Option<Context>,
-    key: Option<String>,
+    trust: Trust,
     secret: bool,
 }
 
@@ -59,7 +60,11 @@ impl Drop for Attempt<'_> {
     }
 }
 
-impl Attempt<'_> {
+impl<'a> Attempt<'a> {
+    fn new(session: &'a Rc<Session>, who: &'a Who, act: &'a Act, ties: Ties) -> Self {
+        Self { session, authorization: Authorization::new(session, who, act, ties), decision: None }
+    }
+
     /// `decision` is what the audit calls it if it goes ahead.
     async fn make(&mut self, deadline: Instant, decision: &str) -> Result<Done, Stop> {
         let (session, authorization) = (self.session, &self.authorization);
@@ -126,7 +131,14 @@ async fn perform(authorization: &Authorization<'_>, act: &Act) -> Result<Done, S
     Ok(done)
 }
 
-pub async fn submit(session: &Rc<Session>, who: Who, act: Act, mut ties: Ties, deadline: Instant) -> Result<Done> {
+pub async fn submit(
+    session: &Rc<Session>,
+    who: Who,
+    act: Act,
+    mut ties: Ties,
+    intent: Intent,
+    deadline: Instant,
+) -> Result<Done> {
     if session.host.is_held() && !matches!(act, Act::Close(_)) {
         return Err(Error::new(
             Code::Busy,
@@ -143,28 +155,20 @@ pub async fn submit(session: &Rc<Session>, who: Who, act: Act, mut ties: Ties, d
     if ties.seen.is_none() && matches!(act, Act::Input(_) | Act::Run(_)) {
         ties.seen = Some(whereabouts_now(session));
     }
-    let mut attempt = Attempt {
-        session,
-        authorization: Authorization::new(session, &who, &act, ties.clone(), None, false),
-        decision: None,
-    };
+    let mut attempt = Attempt::new(session, &who, &act, ties.clone());
     let done = attempt.make(deadline, "allowed").await;
     let secret = attempt.authorization.findings.borrow().secret;
     drop(attempt);
     let Err(Stop::Ask(question)) = done else { return done.map_err(Stop::into_error) };
-    let asked = Asked { who, act, ties, context: Some(question.context), key: question.key, secret };
-    follow(session, ask(session, asked, question.request)?, deadline).await
+    let asked = Asked { who, act, ties, context: Some(question.context), trust: question.trust, secret };
+    follow(session, ask(session, asked, Request { intent, ..question.request })?, deadline).await
 }
 
 /// Types input that was armed at `armed_at`, unless the gate now refuses it. Nobody is asked.
 async fn fire(session: Rc<Session>, who: Who, input: Input, armed_at: Whereabouts, approved: bool) -> Result<()> {
     let (session, who) = (&session, &who);
     let act = Act::Input(input);
-    let mut attempt = Attempt {
-        session,
-        authorization: Authorization::new(session, who, &act, Ties::default(), None, false),
-        decision: None,
-    };
+    let mut attempt = Attempt::new(session, who, &act, Ties::default());
     attempt.authorization.armed_at = Some(armed_at);
     attempt.authorization.approved_ahead = approved;
     match attempt.make(Instant::now() + timers::READY, if approved { "approved" } else { "allowed" }).await {
@@ -189,15 +193,22 @@ pub fn judge_start(who: &Who, line: String, mode: Mode, policy: &Policy) -> Resu
         return Err(Error::new(Code::Denied, message));
     }
     authorize::check_unmasked(&line)?;
-    let is_free = Finding::of(&line, policy).verdict(mode, policy)?.is_some();
-    (!is_free).then(|| authorize::request(who, "start", line, false)).transpose()
+    let ruling = Ruling::of(&line, Language::Unknown, policy);
+    let request = || Request {
+        who: who.label(),
+        verb: "start".into(),
+        text: line,
+        reason: ruling.reason(policy),
+        ..Request::default()
+    };
+    ruling.verdict(mode, policy)?.is_none().then(|| authorize::within_limit(request())).transpose()
 }
 
 /// Adds the start of an agent's session to the audit, and makes the `request` that it needs.
 pub fn note_start(session: &Rc<Session>, who: Who, line: String, request: Option<Request>) -> Result<()> {
     let act = Act::Start(line);
     audit(session, &who, &act, false, if request.is_some() { "asked" } else { "allowed" }, None);
-    let asked = Asked { who, act, ties: Ties::default(), context: None, key: None, secret: false };
+    let asked = Asked { who, act, ties: Ties::default(), context: None, trust: Trust::default(), secret: false };
     request.map_or(Ok(()), |request| ask(session, asked, request).map(drop))
 }
 
@@ -242,18 +253,13 @@ async fn await_approval(
             }
             answer => Ok(answer),
         });
-    let Asked { who, act, ties, context, key, secret } = asked;
+    let Asked { who, act, ties, context, trust, secret } = asked;
     let answer =
         answer.inspect_err(|error| audit(session, who, act, *secret, &error.code.to_string(), Some(&error.message)))?;
-    if let Some(key) = key.clone().filter(|_| answer == Answer::Always && !secret) {
-        session.approvals.trust(key);
-    }
+    trust.given_by(answer).filter(|_| !secret).for_each(|key| session.approvals.trust(key.clone()));
     let edits = answer == Answer::Edit;
-    let mut attempt = Attempt {
-        session,
-        authorization: Authorization::new(session, who, act, ties.clone(), context.clone(), edits),
-        decision: None,
-    };
+    let mut attempt = Attempt::new(session, who, act, ties.clone());
+    (attempt.authorization.approved, attempt.authorization.edits) = (context.clone(), edits);
     let done = match external::look(session).await {
         Ok(()) => attempt
             .make(Instant::now() + timers::UNATTENDED, if edits { "edited" } else { "approved" })

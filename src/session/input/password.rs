@@ -45,7 +45,7 @@ pub fn call_person(session: &Session, need: &Need) {
     let called = &mut session.state().shells.password;
     if need.want == Want::Password && !session.agent_passwords && need.is_news(called.need.as_ref()) {
         *called = Called { need: Some(need.clone()), refused: None };
-        session.person.call(format!("pairtty {}: the agent waits for you to type the password", session.name));
+        session.person.call_to_password(&need.text);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Why an act hasn't gone ahead: it is refused, or the person must be asked.
 
-use crate::gate::Request;
+use crate::gate::{Answer, Request};
 use crate::model::{Code, Error, Login};
 
 /// What the terminal was doing when the person was asked. An approval holds only for that.
@@ -18,8 +18,25 @@ pub struct Context {
 pub struct Question {
     pub request: Request,
     pub context: Context,
-    /// What `Y` approves from then on. None if the same text could mean something else.
-    pub key: Option<String>,
+    pub trust: Trust,
+}
+
+/// What each answer approves from then on.
+#[derive(Default)]
+pub struct Trust {
+    /// For `Y`. None if the same text could mean something else.
+    pub text: Option<String>,
+    /// For `l`.
+    pub alike: Vec<String>,
+    /// For any approval: the full-screen program.
+    pub program: Option<String>,
+}
+
+impl Trust {
+    pub fn given_by(&self, answer: Answer) -> impl Iterator<Item = &String> {
+        let text = self.text.iter().filter(move |_| answer == Answer::Always);
+        text.chain(self.alike.iter().filter(move |_| answer == Answer::Alike)).chain(&self.program)
+    }
 }
 
 pub enum Stop {

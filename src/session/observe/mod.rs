@@ -5,6 +5,7 @@
 pub mod commands;
 pub mod external;
 pub mod input_wanted;
+pub mod machine;
 pub mod place;
 pub mod situation;
 pub mod summary;

@@ -9,7 +9,7 @@ use super::copies::Looks;
 use super::runs::{Memory, RunState, Way};
 use crate::gate::{AgentLine, Drafts, KeyHistory, ScreenDrafts};
 use crate::link::Capabilities;
-use crate::model::{LineNo, Need, Outcome, Stroke, Who};
+use crate::model::{LineNo, Need, Outcome, Stroke, Who, timers};
 use crate::session::event::Keys;
 use crate::shell::{Command, Delivery, INTERRUPTED, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, hook, text};
 use crate::store::Entry;
@@ -49,6 +49,8 @@ pub struct ShellState {
     pub runs: VecDeque<RunState>,
     pub memory: Memory,
     pub typing: Typing,
+    /// While a full-screen program is up: whether an agent's line has led to it.
+    pub is_agents_screen: Option<bool>,
     pub password: Called,
     /// The ends of the commands that agents have sent, for the audit. A run's is its supervisor's to add.
     pub exits: Vec<Entry>,
@@ -87,6 +89,7 @@ impl ShellState {
             runs: VecDeque::new(),
             memory: Memory::default(),
             typing: Typing::default(),
+            is_agents_screen: None,
             password: Called::default(),
             exits: Vec::new(),
             presses: 0,
@@ -166,11 +169,25 @@ impl ShellState {
         self.infer_enter(emulator);
         self.drafts.observe(|| emulator.caret());
         self.tracker.observe(|| emulator.caret());
+        self.is_agents_screen =
+            emulator.full_screen().then(|| self.is_agents_screen.unwrap_or_else(|| self.is_agents_program()));
         if let Some(id) = self.tracker.current().filter(|_| emulator.full_screen()).map(|command| command.id)
             && let Some(run) = self.run(id)
         {
             run.facts.paged |= run.way.is_in_transcript();
         }
+    }
+
+    /// Whether what has the terminal was started by an agent.
+    pub fn is_agents_program(&self) -> bool {
+        // Where the person's keys can't be seen, nor can a line of theirs that has followed the agent's.
+        let is_recent = || self.last_enter.is_some_and(|enter| enter.elapsed() < timers::KEY_EFFECT);
+        let is_sure = || match self.tracker.current() {
+            _ if self.screen_drafts.is_none() => true,
+            Some(command) if command.by != Who::Person => true,
+            current => current.is_none_or(|command| self.connections.contains(&command.id)) && is_recent(),
+        };
+        self.is_agents_screen.unwrap_or_else(|| self.key_history.is_last_line_an_agents() && is_sure())
     }
 
     /// Shows the tracker the line of a prompt whose start has been marked.

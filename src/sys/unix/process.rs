@@ -97,6 +97,13 @@ pub fn start_host(mut command: Command, line: LocalStream, output: Option<Output
     Ok(())
 }
 
+/// What runs a `line` of the person's, whose variables stay text.
+pub fn script(line: &str) -> Command {
+    let mut command = Command::new("/bin/sh");
+    command.args(["-c", line]);
+    command
+}
+
 /// Has `command` start where it can't open the person's terminal.
 pub fn without_terminal(command: &mut Command) {
     // SAFETY: between fork and exec it makes only one system call.

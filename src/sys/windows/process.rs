@@ -220,6 +220,13 @@ pub fn leave_folder() {
     let _ = std::env::set_current_dir(programs::system_folder());
 }
 
+/// What runs a `line` of the person's, whose variables stay text. cmd.exe would read them as part of the line.
+pub fn script(line: &str) -> Command {
+    let mut command = Command::new("powershell.exe");
+    command.args(["-NoProfile", "-NonInteractive", "-Command", line]);
+    command
+}
+
 /// Has `command` start where it can't open the person's console.
 pub fn without_terminal(command: &mut Command) {
     std::os::windows::process::CommandExt::creation_flags(

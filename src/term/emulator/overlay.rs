@@ -1,4 +1,4 @@
-//! Paints a notice over one row of the person's terminal, and paints that row back.
+//! Paints a notice over some rows of the person's terminal, and paints those back.
 //!
 //! On the main screen our rows may be offset from theirs, so the cursor moves only relative to where
 //! it is. The saved-cursor slot is the program's and is never used. The last column is left alone,
@@ -15,6 +15,9 @@ use alacritty_terminal::vte::ansi::{CharsetIndex, StandardCharset};
 use super::Emulator;
 use super::sgr::{banner, paint, style, trimmed};
 
+/// With fewer rows than this, a notice of several makes more.
+const LEAST_ROWS: usize = 3;
+
 /// The bytes that show a notice, and those that take it away if nothing was drawn in between.
 #[derive(Debug)]
 pub struct Overlay {
@@ -23,16 +26,39 @@ pub struct Overlay {
 }
 
 impl Emulator {
-    /// A notice that shows as much of `text` as fits.
-    pub fn overlay(&self, text: &str) -> Overlay {
-        let row = self.notice_row();
+    /// A notice that shows as much of `lines` as fits. Where rows are short, the last has all that are left.
+    pub fn overlay(&self, lines: &[String]) -> Overlay {
+        let (mut rows, mut room, count) = (self.notice_rows(lines.len()), String::new(), lines.len());
+        // A session that has just begun knows of no rows but its first. Line feeds make more, as its output will.
+        if count > 1
+            && rows.len() < count.min(LEAST_ROWS)
+            && self.region == (0..self.term.screen_lines())
+            && self.row() + count < self.region.end
+        {
+            rows = self.row() + 1..self.row() + 1 + count;
+            room = self.visit(self.row(), &format!("{}\x1b[{count}A", "\x1bD".repeat(count)));
+        }
+        let text = |at: usize| {
+            if at + 1 == rows.len() {
+                lines[at..].iter().map(|line| line.trim_end()).collect::<Vec<_>>().join("  ")
+            } else {
+                lines[at].clone()
+            }
+        };
+        let (draw, erase): (String, String) =
+            rows.clone().enumerate().map(|(at, row)| self.cover(row, &text(at))).unzip();
+        Overlay { draw: room + &draw, erase }
+    }
+
+    /// The bytes that put `text` over `row`, and those that paint that back.
+    fn cover(&self, row: usize, text: &str) -> (String, String) {
         let under = &self.term.grid()[Line(row as i32)][..];
         let (shown, width) = banner(text, under.len());
         // A wide character that the notice cuts in half is painted back whole.
         let covered = &under[..width + usize::from(under[width].flags.contains(Flags::WIDE_CHAR_SPACER))];
         let mut restored = format!("\x1b[0m\x1b[{width}X");
         paint(trimmed(covered), &mut restored);
-        Overlay { draw: self.visit(row, &shown), erase: self.visit(row, &restored) }
+        (self.visit(row, &shown), self.visit(row, &restored))
     }
 
     /// A notice at the right end of the cursor's row, where it hides nothing. None if there is no room there.
@@ -45,19 +71,23 @@ impl Emulator {
         is_free.then(|| Overlay { draw: at(&shown), erase: at(&format!("\x1b[0m\x1b[{width}X")) })
     }
 
-    /// The row that is least in the way, of those that are surely on the person's screen.
-    fn notice_row(&self) -> usize {
+    /// Up to `count` rows that are least in the way, of those that are surely on the person's screen.
+    fn notice_rows(&self, count: usize) -> std::ops::Range<usize> {
         let (row, bottom) = (self.row(), self.term.screen_lines() - 1);
-        if self.full_screen() {
-            return if row == bottom { bottom - 1 } else { bottom };
-        }
-        let inside = |other: usize| self.region.contains(&other) == self.region.contains(&row);
-        if row < self.reach.min(bottom) && inside(row + 1) {
-            row + 1
-        } else if row > self.margin && inside(row - 1) {
-            row - 1
+        let (below, above) = if self.full_screen() {
+            (bottom - row, row)
         } else {
-            row
+            let inside = |other: &usize| self.region.contains(other) == self.region.contains(&row);
+            (
+                (row + 1..=self.reach.min(bottom)).take_while(inside).count(),
+                (self.margin..row).rev().take_while(inside).count(),
+            )
+        };
+        match (below.min(count), above.min(count)) {
+            (0, 0) => row..row + count.min(1),
+            (below, above) if below < above => row - above..row,
+            (below, _) if self.full_screen() => bottom + 1 - below..bottom + 1,
+            (below, _) => row + 1..row + 1 + below,
         }
     }
 
@@ -82,7 +112,7 @@ impl Emulator {
             write!(out, "\r{content}")
         } else {
             let (there, back) = if row > home { ('B', 'A') } else { ('A', 'B') };
-            write!(out, "\r\x1b[{there}{content}\r\x1b[{back}")
+            write!(out, "\r\x1b[{0}{there}{content}\r\x1b[{0}{back}", row.abs_diff(home))
         };
         // Only printing in the last column leaves a wrap pending.
         let cells = &grid[Line(home as i32)][..];

@@ -362,7 +362,7 @@ proptest! {
         let [mut ours, mut theirs] = [(); 2].map(|()| Emulator::new(Size::new(cols, 5)));
         ours.feed(stream.as_bytes());
         theirs.feed(stream.as_bytes());
-        let Overlay { draw, erase } = ours.overlay("note\x1b and more");
+        let Overlay { draw, erase } = ours.overlay(&["note\x1b and more".into(), "b".into(), "c".into()]);
         theirs.feed(draw.as_bytes());
         prop_assert!(theirs.screen().rows.iter().any(|row| row.starts_with(" not")));
         theirs.feed(erase.as_bytes());

@@ -16,13 +16,16 @@ use super::verb::Verb;
 use super::waits::Waits;
 use super::wording::Sizes;
 use crate::client::{self, Client};
-use crate::model::{Code, Error, Name, Result};
+use crate::model::{Code, Error, Fleet, Result};
 
 /// The verbs that take several sessions. `spawn` takes several names.
 const FOR_MANY: [&str; 5] = ["run", "read", "send", "send_key", "close"];
 
 /// How many sessions are worked on at a time.
 const AT_ONCE: usize = 128;
+
+/// How many of them a request names.
+const NAMED: usize = 64;
 
 /// A session whose machine is still being connected to when the time is up gets this much longer.
 const GRACE: Duration = Duration::from_secs(20);
@@ -83,16 +86,13 @@ async fn resolve(client: &Client, list: &str, is_new: bool) -> Result<Vec<(Strin
     }
 }
 
-/// `command`, for the new session `name`. A name has nothing that a shell would read, and `${name}` stays a variable.
-fn filled(command: &str, name: &str) -> Result<String> {
-    let name: Name = name.rsplit('/').next().unwrap_or_default().parse()?;
-    Ok(command.split("${name}").map(|part| part.replace("{name}", name.as_str())).collect::<Vec<_>>().join("${name}"))
-}
-
 pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> Result<Reply> {
     let deadline = agent.deadline(&args).0;
     let sessions = resolve(&agent.client, args.text(argument).unwrap_or_default(), verb.name == "spawn").await?;
-    let (total, args) = (sessions.len(), &args);
+    let named = sessions.iter().take(NAMED).map(|(name, _)| name.clone()).collect();
+    let command = args.text("command").filter(|_| verb.name == "spawn").map(String::from);
+    let fleet = Fleet { id: crate::sys::random(), count: sessions.len(), sessions: named, command };
+    let (total, args) = (sessions.len(), &args.in_fleet(Some(fleet).filter(|fleet| fleet.count > 1)));
     let call = async |(index, (name, error)): (usize, (String, Option<Error>))| {
         let outcome = async {
             error.map_or(Ok(()), Err)?;
@@ -109,7 +109,8 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
                 own = own.with("timeout_ms", (left.as_millis() as u64).max(1));
             }
             if let Some(command) = args.text("command").filter(|_| verb.name == "spawn") {
-                own = own.with("command", filled(command, &name)?);
+                own =
+                    own.with("command", Fleet::filled(command, &name.rsplit('/').next().unwrap_or_default().parse()?));
             }
             let late =
                 |_| Error::new(Code::Unreachable, "it didn't answer in time, and what was done is unknown; read it");

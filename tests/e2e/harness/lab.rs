@@ -68,7 +68,7 @@ impl Lab {
                 .unwrap();
             let login = format!(
                 "SetEnv HOME={home} LANG=C.UTF-8 SHELL=/bin/bash MACHINE=m{number} PATH={home}/bin:/usr/bin:/bin\n\
-                 ForceCommand cd && echo >>logins && printf Welcome && eval \"exec $SSH_ORIGINAL_COMMAND\"\n"
+                 ForceCommand cd && echo >>logins && printf Welcome && eval \"exec env -u SSH_ORIGINAL_COMMAND $SSH_ORIGINAL_COMMAND\"\n"
             );
             let (sshd, port) = serve(&world, &within(&network), &address, &here, &login);
             let jump = if is_behind { format!("ProxyJump m{}\n", number - 1) } else { String::new() };

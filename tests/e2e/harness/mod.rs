@@ -144,7 +144,7 @@ impl World {
     }
 
     /// A shell command that waits for [`Self::open_gate`].
-    pub const GATE: &str = "until rm go 2>/dev/null; do sleep 0.01; done";
+    pub const GATE: &str = "until mv go gone 2>/dev/null; do sleep 0.01; done";
 
     /// A command with this world as its home and its folder, and nothing of the tester's own.
     pub fn command(&self, words: &[&str]) -> Command {

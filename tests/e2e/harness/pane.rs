@@ -16,14 +16,14 @@ set -g assume-paste-time 0
 set -g remain-on-exit on
 set -g remain-on-exit-format ''
 bind -n C-] switch-client -T keys
-bind -T keys c set -pF @pairtty-mode '#{?#{==:#{@pairtty-mode},private},private,#{?#{==:#{@pairtty-mode},ask},allow,ask}}'
+bind -T keys c set -pF @pairtty-mode '#{?#{==:#{@pairtty-mode},private},private,#{?#{==:#{@pairtty-mode},ask},guard,ask}}'
 bind -T keys a if -F '#{==:#{@pairtty-mode},deny}' { set -pF @pairtty-mode '#{@a}' } { set -pF @a '#{@pairtty-mode}'; set -p @pairtty-mode deny }
 bind -T keys p if -F '#{==:#{@pairtty-mode},private}' { set -pF @pairtty-mode '#{@p}' } { set -pF @p '#{@pairtty-mode}'; set -p @pairtty-mode private }
 "##;
 
 /// What pairtty shows a person through tmux: rings, messages and popups.
 static NOTICES: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\x07\x1b\]9;[^\x1b]*\x1b\\|(pairtty \S+: |[\w ]+ asks to )(\x1b\[C|[^\x1b\r\n])*").unwrap()
+    Regex::new(r"\x07\x1b\]9;[^\x1b]*\x1b\\|(pairtty[ :]\S* |[\w ]+ asks to |(where|asked since|the agent says): |Enter declines)(\x1b\[C|[^\x1b\r\n])*").unwrap()
 });
 
 /// What a test needs of the pane, beside the person's client.
