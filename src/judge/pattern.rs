@@ -2,6 +2,9 @@
 
 use super::arguments::Arguments;
 
+/// How many operands before a word that may stand anywhere are part of a command's kind.
+const NAMED: usize = 4;
+
 /// Whether `text` is as `shape`, in which `*` stands for anything.
 pub fn fits(shape: &str, text: &str) -> bool {
     let Some((start, shape)) = shape.split_once('*') else { return shape == text };
@@ -41,8 +44,11 @@ pub fn fit(pattern: &str, arguments: &Arguments<'_>, line: &str, is_wary: bool) 
         let (found, may_be): (Option<&str>, bool) = if term.starts_with('-') {
             (option(term, arguments, is_wary && !is_negated), arguments.may_hide_option)
         } else if let Some(choices) = term.strip_prefix('+') {
-            let operands = arguments.operands.iter().map(|(_, word)| word.text.as_str());
-            (operands.into_iter().find(|word| is_among(choices, word)), arguments.has_opaque)
+            let operands = || arguments.operands.iter().map(|(_, word)| word.text.as_str());
+            let at = operands().position(|word| is_among(choices, word));
+            // What leads up to it says what it is done to: `gcloud projects delete`.
+            operands().take(at.unwrap_or(0).min(NAMED)).skip(next).for_each(|word| named.extend([" ", word]));
+            (at.and_then(|at| operands().nth(at)), arguments.has_opaque)
         } else if let Some(text) = term.strip_prefix('~') {
             let words: Vec<&str> = arguments.words.iter().map(|word| word.text.as_str()).collect();
             (format!(" {} ", words.join(" ")).contains(&text.replace('_', " ")).then_some(""), false)

@@ -170,6 +170,24 @@ fn a_finding_names_its_machine_and_what_commands_like_it_share() {
 }
 
 #[test]
+fn what_destroys_more_is_of_another_kind() {
+    let kind = |line| judge(line, Language::Shell).gravest().map(|finding| finding.kind.clone());
+    assert_eq!(kind("kubectl -n a delete pod b"), kind("kubectl delete pod c --wait"));
+    for (small, large) in [
+        ("kubectl delete pod a", "kubectl delete ns a"),
+        ("kubectl delete pod a", "kubectl delete pod --all"),
+        ("gcloud compute disks delete a", "gcloud projects delete a"),
+        ("gh release delete a", "gh repo delete a"),
+        ("psql -c 'drop table a'", "psql -c 'drop database a'"),
+        ("psql -c 'delete from a where b'", "psql -c 'delete from c where b'"),
+        ("rm -r a", "rm -r /"),
+        ("rm a", "sudo rm a"),
+    ] {
+        assert_ne!(kind(small), kind(large));
+    }
+}
+
+#[test]
 fn deep_nesting_is_unknown_and_hides_nothing_before_it() {
     for opener in ["(", "$(", "\"$(", "${a:-", "$((", "<(", "sudo ", "eval ", "ssh a ", "find -exec ", "xargs "] {
         let deep = format!("echo; {}ls", opener.repeat(100_000 / opener.len()));
