@@ -25,7 +25,7 @@ use crate::gate::Request;
 use crate::link;
 use crate::link::{Change, Link};
 use crate::model::{Code, End, Error, Mode, Name, Result, Who};
-use crate::session::{Bounds, Reach, floor, hook_soon, judge_start, named_in, note_start};
+use crate::session::{Bounds, Reach, floor, hook_soon, judge_start, named_in, note_start, off_on_that_machine};
 use crate::shell::startup::Startup;
 use crate::shell::{Nonce, Token, startup};
 use crate::store::{AuditFile, Cast, Claim, Ended, Home, Log, Spawned};
@@ -94,6 +94,9 @@ async fn bound(home: &Home, name: &Name, start: &Start, rules: &LiveRules) -> Re
     let machine = Some(named_in(&line)).filter(|names| *is_relayed || !names.is_empty());
     let (policy, persons_mode) = rules.bounds(name, Some(home), machine.as_deref()).await;
     let mode = machine.as_ref().map_or(start.settings.mode, |_| start.settings.mode.max(floor(persons_mode)));
+    if mode > start.settings.mode.max(Mode::Ask) {
+        return Err(off_on_that_machine());
+    }
     let place = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
     let request = judge_start(&Who::Agent(reader.clone()), line, mode, &policy)?;
     let reach = match machine {

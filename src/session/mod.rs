@@ -20,7 +20,7 @@ mod turn;
 
 pub use event::{Arrival, Event, FLOOD_BYTES, Keys};
 pub use input::act::Act;
-pub use input::bounds::{Bounds, Reach, floor};
+pub use input::bounds::{Bounds, Reach, floor, off_on_that_machine};
 pub use input::dispatch::{carry_on, judge_start, note_start, submit};
 pub use input::password::watch_for_password;
 pub use input::request::Stop;

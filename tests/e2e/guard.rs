@@ -104,6 +104,18 @@ fn the_persons_editor_takes_one_approval_and_the_agents_own_none() {
 }
 
 #[test]
+fn a_shell_with_a_theme_in_the_servers_tmux_is_no_program_that_one_approval_covers() {
+    let world = World::new();
+    let _sshd = Sshd::start(&world);
+    let (terminal, mut agent) = world.shell(SSH);
+    terminal.press("tmux -S far -f /dev/null new \"PS1='~~ ' bash --norc\"\r");
+    agent.call("screen", json!({"wait_for": "^~~"})).expect("matched");
+    agent.sees("full-screen");
+    is_asked(&mut agent, "send", "rm -f a");
+    terminal.shows("it removes files (rm)");
+}
+
+#[test]
 fn a_database_and_a_router_are_judged_in_their_own_languages() {
     let world = World::new();
     let (terminal, mut agent) = world.shell(BASH);

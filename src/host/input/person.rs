@@ -252,6 +252,7 @@ impl PersonKeys<'_> {
             Command::Quit => host.hang_up(),
             Command::Help if host.open_request.open().is_some() => self.answering.show(0, self.size),
             Command::Help if self.helped.take().is_some_and(|time| time.elapsed() < HELP_LIFE) => {
+                host.orders.send(Order::Dismiss);
                 self.answering.show_help(0, self.size);
             }
             Command::Help => {

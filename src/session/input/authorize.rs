@@ -5,6 +5,7 @@ use std::cell::RefCell;
 
 use super::act::Act;
 use super::audit::Storing;
+use super::bounds::off_on_that_machine;
 use super::password;
 use super::request::{Context, Question, Stop, Trust};
 use super::ruling::{Ruled, mode_for, rule};
@@ -102,9 +103,7 @@ impl<'a> Authorization<'a> {
         check_unmasked(&(tail + &self.act.characters()))?;
         let (mode, policy) = (mode_for(session, mode, Some(self.act), situation), &*session.bounds.policy.borrow());
         if mode > Mode::Ask {
-            let message =
-                "the person has turned agent input off in their own session on that machine, so it is off here too";
-            return Err(Error::new(Code::Denied, message).into());
+            return Err(off_on_that_machine().into());
         }
         let ruled = rule(session, self.act, situation, &mut agent_line)?;
         findings.agent_line = agent_line;

@@ -3,7 +3,7 @@
 use std::cell::{Cell, RefCell};
 
 use crate::config::Policy;
-use crate::model::Mode;
+use crate::model::{Code, Error, Mode};
 
 /// What the host has last found of the person's rules and sessions.
 #[derive(Default)]
@@ -28,4 +28,11 @@ pub enum Reach {
 /// The loosest mode of a spawned session on a machine where the person's own sessions have `persons_mode`.
 pub fn floor(persons_mode: Option<Mode>) -> Mode {
     persons_mode.unwrap_or(Mode::Guard).clamp(Mode::Guard, Mode::Deny)
+}
+
+/// The refusal where that is `deny`.
+pub fn off_on_that_machine() -> Error {
+    let message =
+        "the person has turned agent input off in their own session on that machine, so it is off for yours too";
+    Error::new(Code::Denied, message)
 }

@@ -5,8 +5,8 @@ use super::bounds::{Reach, floor};
 use crate::gate::{AgentLine, Listener, Ruling, Typing, viewer};
 use crate::judge::{Effect, Judgement, Language, judge};
 use crate::model::{Input, Mode, Result, Run, Who};
-use crate::session::observe::machine;
 use crate::session::observe::situation::{PromptLine, Situation};
+use crate::session::observe::{machine, place};
 use crate::session::owner::{Owner, Session};
 use crate::shell::{Class, Program};
 use crate::term::encode;
@@ -58,16 +58,17 @@ fn language(situation: &Situation) -> Language {
 }
 
 /// Whether a pager or a full-screen program has the terminal, and no shell within that.
-fn has_viewer(situation: &Situation) -> bool {
+fn has_viewer(session: &Session, situation: &Situation) -> bool {
     let evidence = &situation.evidence;
     let may_be_multiplexer = evidence.caret.full_screen && evidence.is_far();
     let has_prompt = || situation.within_multiplexer(false).is_some_and(|seen| matches!(seen.class, Class::Prompt(_)));
     matches!(situation.class(), Some(Class::FullScreen | Class::Pager | Class::More))
         && !evidence.is_multiplexer()
+        && !place::has_multiplexer(session, situation)
         && !(may_be_multiplexer && has_prompt())
 }
 
-fn listener(situation: &Situation, agent_line: &AgentLine) -> Listener {
+fn listener(session: &Session, situation: &Situation, agent_line: &AgentLine) -> Listener {
     let (evidence, class) = (&situation.evidence, situation.class());
     let inner =
         evidence.caret.full_screen.then(|| situation.within_multiplexer(false)).flatten().map(|seen| seen.class);
@@ -81,7 +82,7 @@ fn listener(situation: &Situation, agent_line: &AgentLine) -> Listener {
         Listener::EmptyPrompt
     } else if typed.is_some_and(|typed| !typed.is_empty() && typed == agent_line.text()) && evidence.caret.ends_line() {
         Listener::ConfirmedLine
-    } else if has_viewer(situation) && !is_prompt(inner) && situation.holder.is_none() {
+    } else if has_viewer(session, situation) && !is_prompt(inner) && situation.holder.is_none() {
         Listener::Viewer
     } else {
         Listener::Other
@@ -155,7 +156,7 @@ fn rule_on_act(session: &Session, act: &Act, situation: &Situation, agent_line: 
 }
 
 fn rule_on_input(session: &Session, input: &Input, situation: &Situation, agent_line: &mut AgentLine) -> Result<Ruled> {
-    let (listener, caret) = (listener(situation, agent_line), &situation.evidence.caret);
+    let (listener, caret) = (listener(session, situation, agent_line), &situation.evidence.caret);
     let has_line = situation.holder.is_some() || situation.line == Some(PromptLine::Occupied);
     if has_line && agent_line.text().is_empty() && listener != Listener::Viewer {
         agent_line.lose_track();
@@ -173,8 +174,9 @@ fn rule_on_input(session: &Session, input: &Input, situation: &Situation, agent_
     let mut ruling = agent_line.follow(&Typing { keys, listener, language, shown }, &session.bounds.policy.borrow());
     // What the history or a completion brings differs from one time to the next.
     let before = before.filter(|_| !ruling.unclear);
-    let program =
-        has_viewer(situation).then(|| rule_on_viewer(session, &earlier, keys, situation, &mut ruling)).flatten();
+    let program = has_viewer(session, situation)
+        .then(|| rule_on_viewer(session, &earlier, keys, situation, &mut ruling))
+        .flatten();
     Ok(Ruled { ruling, before, program })
 }
 

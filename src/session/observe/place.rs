@@ -53,12 +53,18 @@ fn hops(shells: &mut ShellState, emulator: &Emulator) -> (Vec<u64>, Option<LineN
     (open, by_code.chain(by_text.map(|(line, _)| *line)).max())
 }
 
+/// Whether tmux or screen fills the screen, as its process, its command or its status line shows.
+pub fn has_multiplexer(session: &Session, situation: &Situation) -> bool {
+    let evidence = &situation.evidence;
+    let has_status_line =
+        || session.state().emulator.screen().rows.last().is_some_and(|row| markers::is_status_line(row));
+    evidence.caret.full_screen && (evidence.is_multiplexer() || (evidence.is_far() && has_status_line()))
+}
+
 /// What would read a key, where no hooked shell is at its prompt.
 fn recipient(session: &Session, situation: &Situation) -> Recipient {
     let (evidence, caret) = (&situation.evidence, &situation.evidence.caret);
-    let has_status_line =
-        || session.state().emulator.screen().rows.last().is_some_and(|row| markers::is_status_line(row));
-    let is_multiplexer = caret.full_screen && (evidence.is_multiplexer() || (evidence.is_far() && has_status_line()));
+    let is_multiplexer = has_multiplexer(session, situation);
     let classified = if is_multiplexer { situation.within_multiplexer(false) } else { situation.classified };
     let looks = [text::is_question, is_password, text::ends_like_a_question];
     let is_steady = || situation.quiet >= timers::LINE_STANDS || looks.iter().any(|looks| looks(&caret.before));
