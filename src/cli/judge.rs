@@ -55,7 +55,8 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
             return Err(Error::bad_argument("standard input has a NUL byte, as UTF-16 does; save it as UTF-8"));
         }
         let line = String::from_utf8_lossy(&line);
-        verdicts += &verdict(line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']), language, &policy);
+        let commands = line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']).split('\r');
+        verdicts.extend(commands.map(|command| verdict(command, language, &policy)));
         // A program that waits for each answer gets it at once.
         if !input.buffer().contains(&b'\n') {
             print(&std::mem::take(&mut verdicts))?;

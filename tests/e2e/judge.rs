@@ -29,7 +29,7 @@ fn it_prints_one_line_for_each_command_and_applies_the_persons_rules() {
     assert_eq!(world.cli(&["judge", "--prompt", "cobol", "x"]).0, 2);
 
     let long = "x".repeat(3 << 20);
-    let input = format!("\u{feff}uptime\r\n\nmkdir a\n./tool\x1b[2J\ngit -C a push\nmake test\n{long}\nreboot");
+    let input = format!("\u{feff}uptime\r\n\nmkdir a\r./tool\x1b[2J\ngit -C a push\nmake test\n{long}\nreboot");
     let lines = judged(&world, &[], input.as_bytes());
     let effects: Vec<&str> = lines.iter().map(|line| line.split(':').next().unwrap()).collect();
     assert_eq!(effects, ["reads", "reads", "changes", "unknown", "destroys", "reads", "unknown", "destroys"]);

@@ -62,10 +62,10 @@ fn has_viewer(session: &Session, situation: &Situation) -> bool {
     let evidence = &situation.evidence;
     let may_be_multiplexer = evidence.caret.full_screen && evidence.is_far();
     let has_prompt = || situation.within_multiplexer(false).is_some_and(|seen| matches!(seen.class, Class::Prompt(_)));
-    matches!(situation.class(), Some(Class::FullScreen | Class::Pager | Class::More))
-        && !evidence.is_multiplexer()
-        && !place::has_multiplexer(session, situation)
-        && !(may_be_multiplexer && has_prompt())
+    let is_multiplexer = || {
+        evidence.is_multiplexer() || place::has_multiplexer(session, situation) || (may_be_multiplexer && has_prompt())
+    };
+    matches!(situation.class(), Some(Class::FullScreen | Class::Pager | Class::More)) && !is_multiplexer()
 }
 
 fn listener(session: &Session, situation: &Situation, agent_line: &AgentLine) -> Listener {
