@@ -35,6 +35,8 @@ fn each_row_holds_for_its_example() {
                     found.findings.iter().any(|finding| finding.kind.starts_with('>'))
                 }
                 Says::Action("sed" | "awk", _) => [Changes, Destroys].contains(&found.effect()),
+                // Nothing in that section destroys.
+                Says::Action("like", "git-config:") => found.effect() == Changes,
                 Says::Action(..) => found.effect() == Destroys,
             };
             wrong.extend((!holds).then(|| format!("{}  ->  {found}", row.example)));
