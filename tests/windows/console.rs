@@ -80,7 +80,8 @@ fn a_spawn_that_needs_approval_starts_only_once_it_has_that() {
         let command = format!("echo x> {name}.txt");
         agent.call("spawn", json!({"name": name, "command": command})).needs("approval");
         let mut terminal = Terminal::start(&world, &["pairtty", "attach", name]);
-        terminal.shows(&command);
+        // Wine's console can't move the cursor, so of a request's rows only the last stays.
+        terminal.shows(&format!("has its name (> {name}.txt)"));
         assert!(!world.path(&format!("{name}.txt")).exists());
         until("the answer", || {
             let is_over = world.files("ended").contains(&format!("{name}.json"));

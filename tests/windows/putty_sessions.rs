@@ -210,7 +210,7 @@ fn under_wine_a_device_is_run_by_its_prompt_and_paged_through() {
     let (world, desktop) = (World::new(), Desktop::take());
     let putty = desktop.putty(&world, "sw1").running(&world, &["python3", &linux_path("tests/e2e/router.py"), "sw1"]);
     putty.shows("sw1>");
-    let mut agent = shared(&world, &putty, &[]);
+    let mut agent = shared(&world, &putty, &["--mode", "allow"]);
     agent.run("enable\nconfigure").expect("prompt").notes("sw1(config)#");
     assert_eq!(agent.output("show", "prompt") + "\n", numbered(1..=60));
     assert_eq!(agent.output("bogus", "prompt"), "% Invalid input detected");
