@@ -52,8 +52,8 @@ impl Answer {
 pub struct Prefix {
     byte: Option<u8>,
     has_line: bool,
-    /// Whether a request is up. Otherwise `l` and `w` are the program's, since in vim they follow a jump to a tag.
-    pub is_asked: bool,
+    /// Whether `l` and `w` are commands. With no request they are a full-screen program's: in vim they follow a jump to a tag.
+    pub takes_answers: bool,
     /// The prefix as the terminal sent it, while the key after it is awaited.
     pending: Option<Vec<u8>>,
     /// Keys whose press the program didn't get, so that it must not get their release.
@@ -63,7 +63,12 @@ pub struct Prefix {
 impl Prefix {
     /// `has_line` says that the session is a serial line.
     pub fn new(key: Key, has_line: bool) -> Self {
-        Self { byte: key.control_byte(), has_line, is_asked: false, pending: None, swallowed: Vec::new() }
+        Self { byte: key.control_byte(), has_line, takes_answers: false, pending: None, swallowed: Vec::new() }
+    }
+
+    /// Whether the prefix has come, and the key after it hasn't.
+    pub fn is_pending(&self) -> bool {
+        self.pending.is_some()
     }
 
     /// Takes one unit of input, and adds to `out` what the program should get.
@@ -90,8 +95,9 @@ impl Prefix {
         let is_prefix = keys.clone().any(|key| !key.modifiers.alt && key.control_byte() == self.byte);
         let command =
             keys.into_iter().find_map(|key| command(key).or_else(|| line_command(key).filter(|_| self.has_line)));
-        let command = command
-            .filter(|command| self.is_asked || !matches!(command, Command::Explain | Command::Answer(Answer::Alike)));
+        let command = command.filter(|command| {
+            self.takes_answers || !matches!(command, Command::Explain | Command::Answer(Answer::Alike))
+        });
         match (self.pending.take(), command) {
             (None, _) if is_prefix => self.pending = Some(bytes.into()),
             (Some(_), Some(_)) => {}

@@ -21,6 +21,17 @@ fn notices_say_that_an_agent_has_typed_that_none_asks_and_that_only_p_ends_priva
 }
 
 #[test]
+fn an_answer_that_finds_no_request_is_not_typed_at_the_shell() {
+    for keys in ["\x1dl", "\x1dw"] {
+        let world = World::new();
+        let (terminal, mut agent) = world.shell(BASH);
+        terminal.press(keys);
+        terminal.shows("no agent is asking");
+        agent.run("true").expect("exit 0");
+    }
+}
+
+#[test]
 fn a_request_says_when_nobody_is_attached_and_waits_for_whoever_comes() {
     let world = World::new();
     let (mut terminal, _agent) = world.shell(&[&["--mode", "ask"], BASH].concat());

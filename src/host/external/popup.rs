@@ -59,7 +59,7 @@ impl Asking<'_> {
         let mut answering = Answering::new(host, |new| *shown.borrow_mut() = Some(new));
         let (mut decoder, mut prefix, mut buffer) = (Decoder::default(), Prefix::new(host.prefix, false), [0; 256]);
         let (mut is_large, mut told_at) = (false, None::<Instant>);
-        prefix.is_asked = true;
+        prefix.takes_answers = true;
         while (self.is_open() || answering.is_explaining()) && stray.is_empty() {
             let Some(count) = popup.read(&mut buffer, KEY_LOOK) else { break };
             if count > 0 && !self.is_whole() {

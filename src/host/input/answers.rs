@@ -14,6 +14,8 @@ use crate::host::terminals::terminal::HELP_PAGE;
 use crate::model::limits::REASON_CHARS;
 use crate::model::{Size, Stroke, timers};
 
+const NO_REQUEST: &str = "no agent is asking for anything";
+
 /// The whole of a request, open on one terminal.
 struct View {
     id: u64,
@@ -112,10 +114,11 @@ impl<'a> Answering<'a> {
 
     /// Has the next keys make up the reason for which the request is declined.
     pub fn explain(&mut self, size: Size) {
-        if self.host.open_request.open().is_some() {
-            self.reason = Some(Vec::new());
-            self.show(self.view.as_ref().map_or(0, |view| view.page), size);
+        if self.host.open_request.open().is_none() {
+            return self.tell(NO_REQUEST);
         }
+        self.reason = Some(Vec::new());
+        self.show(self.view.as_ref().map_or(0, |view| view.page), size);
     }
 
     fn press_in_reason(&mut self, mut reason: Vec<u8>, stroke: &Stroke, size: Size) {
@@ -169,7 +172,7 @@ impl<'a> Answering<'a> {
         let (open_request, in_view) = (&self.host.open_request, self.has_view());
         let viewed = self.view.as_ref().map(|view| (view.id, Arc::clone(&view.request)));
         let Some((id, request)) = viewed.or_else(|| open_request.open()) else {
-            return self.tell("no agent is asking for anything");
+            return self.tell(NO_REQUEST);
         };
         let (shown_for, fits) = (open_request.shown_for(id), request.notice(size.cols, self.host.prefix).1);
         let lacking = match answer {

@@ -167,7 +167,6 @@ impl PersonKeys<'_> {
         let sizes = host.presence.sizes(attachment);
         let is_inners = !attachment.read_only
             && host.keyboard.with_gate(|gate| gate.inner.as_ref().is_some_and(|inner| inner.has_keys));
-        self.prefix.is_asked = host.open_request.open().is_some();
         let (mut out, mut strokes, mut only_answers) = (Vec::new(), Vec::new(), true);
         let (mut decoder, mut has_report) = (std::mem::take(&mut self.decoder), false);
         decode(&mut decoder, &mut |unit, bytes| {
@@ -188,6 +187,8 @@ impl PersonKeys<'_> {
                 out.extend(bytes);
                 None
             } else {
+                self.prefix.takes_answers =
+                    self.prefix.is_pending() && (host.open_request.open().is_some() || !host.modes().full_screen());
                 self.prefix.take(unit, bytes, &mut out)
             };
             if let Some(command) = command {
