@@ -9,6 +9,8 @@ use std::time::Duration;
 
 use proptest::prelude::Rng;
 use proptest::test_runner::{RngAlgorithm, TestRng};
+use rustix::fs::{Mode, OFlags, open};
+use rustix::io::ioctl_fionread;
 use rustix::process::Signal;
 use serde_json::json;
 
@@ -192,6 +194,51 @@ fn the_space_that_was_to_test_the_far_prompt_is_not_left_on_this_one() {
     laptop.is_at("$");
     laptop.terminal.press("sh mark person\r");
     until("the person's line", || holds(world.log().contains("$ sh mark person"), world.log()));
+}
+
+/// Kills ssh with `text` unread, and lets the host go on once the local shell, which has run `setup`, has read.
+fn leaves_nothing_on_this_prompt(shell: &[&str], setup: &str, text: &str, has_read: impl Fn(&World)) {
+    let world = World::new();
+    let mut laptop = Laptop::start(&world, shell, "bash --norc");
+    laptop.terminal.press(format!("sh -c '{}; stty sane'; {setup}\r", SSH.join(" ")));
+    laptop.is_at("far$");
+    laptop.agent.call("read", json!({}));
+    laptop.agent.run("true").expect("exit 0");
+    let (ssh, host) = (world.process("ssh"), laptop.agent.host());
+    signal(ssh, Signal::STOP);
+    stopped(ssh);
+    let tty = open(format!("/proc/{ssh}/fd/0"), OFlags::RDONLY | OFlags::NOCTTY, Mode::empty()).unwrap();
+    let call = laptop.agent.begin("send", json!({"text": text}));
+    until("the text", || holds(ioctl_fionread(&tty).unwrap() > 0, ""));
+    signal(host, Signal::STOP);
+    stopped(host);
+    signal(ssh, Signal::KILL);
+    has_read(&world);
+    signal(host, Signal::CONT);
+    laptop.agent.finish(call);
+    world.write("go", "");
+    world.is_at_rest();
+    laptop.terminal.press("\rsh mark person\r");
+    world.file_has("ran", "person-\n");
+}
+
+#[test]
+fn text_that_this_shell_has_read_is_erased_though_the_screen_never_showed_it() {
+    // In a pane the prompt is tested first, so a stopped ssh gets no text.
+    for shell in LAPTOPS.into_iter().filter(|_| !crate::OVER_TMUX) {
+        leaves_nothing_on_this_prompt(shell, "PS1='here '; stty -echo; echo >back", "sh mark 1", |world| {
+            world.file_has("back", "\n");
+            world.is_at_rest();
+        });
+    }
+}
+
+#[test]
+fn text_of_which_this_shell_has_read_a_part_is_erased() {
+    if !crate::OVER_TMUX {
+        let pause = r#"bind -x '"@": echo >paused; until [ -e go ]; do :; done'"#;
+        leaves_nothing_on_this_prompt(BASH, pause, "sh mark 1 @ rest", |world| world.file_has("paused", "\n"));
+    }
 }
 
 #[test]

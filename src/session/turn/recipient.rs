@@ -60,43 +60,28 @@ impl Turn<'_> {
     pub async fn give_up(&mut self) -> Error {
         let (session, tail) = (self.session, self.target.tail(TAIL_CHARS));
         session.keyboard.set_cleanup(b"");
+        let was_withheld = session.output.withheld().is_some();
         session.output.reveal(0, &[]);
-        self.target.has_missed = self.take_back().await > 0;
+        let back = self.take_back().await;
+        self.target.has_missed = back > 0;
         let shows = |state: &SessionState| {
             let caret = state.emulator.caret();
             !caret.full_screen && caret.before.contains(&tail) && !text::ends_like_a_prompt(&caret.before)
         };
         let is_here = self.has_target_ended();
-        let is_settled = self.target.has_missed || (is_here && self.target.is_read);
+        // An editor reads byte by byte, and so may have the start of what is taken back.
+        let is_settled = back >= self.target.pending.len().max(1) || (is_here && self.target.is_read);
         if !is_settled && !tail.is_empty() {
             // A pane's output may be slower to come than the wait is long.
             let _ = external::catch_up(session).await;
-            self.target.has_missed = self.wait_up_to(timers::PAUSED, shows).await;
+            self.target.has_missed = back > 0 || self.wait_up_to(timers::PAUSED, shows).await;
             // Nothing can be seen or typed in private, so the text is erased as the keyboard is given back.
             if session.state().emulator.is_private() && self.target.is_far && !is_here {
                 session.keyboard.set_cleanup(ERASE_LINE);
                 self.target.has_missed = true;
                 return place::refusal(session, "the program that it was for has ended", &whereabouts_now(session));
             }
-            // dash keeps a part of a line without showing it, and only Ctrl-C makes it drop that.
-            let is_line_mode = session.tty.discipline().is_some_and(Discipline::is_line_mode);
-            let may_be_kept = (self.target.is_far && is_line_mode)
-                || ((self.target.is_far || is_line_mode)
-                    && text::ends_like_a_prompt(&session.state().emulator.caret().before));
-            let is_idle =
-                is_here && !self.is_command_running() && Kind::interactive(&session.tty.foreground().words).is_some();
-            let interrupts = is_idle && (self.target.has_missed || may_be_kept);
-            // bash loses a Ctrl-C that comes while it is handling another key.
-            for key in interrupts.then_some(INTERRUPT).into_iter().chain(self.target.has_missed.then_some(ERASE_LINE)) {
-                let drawn = session.state().drawn;
-                let _ = session.keyboard.write(self.granted, key, Box::new(|_| Vec::new())).await;
-                let is_clear = |state: &SessionState| {
-                    state.drawn > drawn && text::ends_like_a_prompt(&state.emulator.caret().before)
-                };
-                if self.wait_up_to(timers::PAUSED, is_clear).await {
-                    break;
-                }
-            }
+            self.clear_prompt(is_here, was_withheld).await;
         }
         if is_here && !is_settled {
             self.erase_spaces().await;
@@ -114,6 +99,35 @@ impl Turn<'_> {
             _ => "the program that it was for has ended",
         };
         place::refusal(session, why, &whereabouts_now(session))
+    }
+
+    /// Clears the line of the shell that may have read the text. If that `is_here`, this doesn't rest on the screen, which
+    /// may be late, have no echo, or have lost it with what `was_withheld`.
+    async fn clear_prompt(&self, is_here: bool, was_withheld: bool) {
+        let (session, Target { is_far, has_missed, .. }) = (self.session, &self.target);
+        let is_line_mode = session.tty.discipline().is_some_and(Discipline::is_line_mode);
+        let is_at_prompt = text::ends_like_a_prompt(&session.state().emulator.caret().before);
+        // dash keeps a part of a line without showing it, and only Ctrl-C makes it drop that. It also brings back a prompt.
+        let may_be_kept = was_withheld || (*is_far && is_line_mode) || ((*is_far || is_line_mode) && is_at_prompt);
+        let has_shell = is_here && Kind::interactive(&session.tty.foreground().words).is_some();
+        if has_shell && !self.is_command_running() && (*has_missed || may_be_kept) {
+            // bash loses a Ctrl-C that comes while it is handling another key.
+            if self.clears(INTERRUPT).await && !was_withheld {
+                return;
+            }
+        }
+        if *has_missed || (has_shell && *is_far) {
+            self.clears(ERASE_LINE).await;
+        }
+    }
+
+    /// Presses `key`, and says whether an empty prompt has followed.
+    async fn clears(&self, key: &[u8]) -> bool {
+        let drawn = self.session.state().drawn;
+        let _ = self.session.keyboard.write(self.granted, key, Box::new(|_| Vec::new())).await;
+        let is_clear =
+            |state: &SessionState| state.drawn > drawn && text::ends_like_a_prompt(&state.emulator.caret().before);
+        self.wait_up_to(timers::PAUSED, is_clear).await
     }
 
     /// Erases the spaces that were to test a prompt, if the shell behind it shows them instead.
