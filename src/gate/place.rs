@@ -107,6 +107,13 @@ impl KeyHistory {
         self.others(reader).any(|party| party.keys > then.keys)
     }
 
+    /// Whether another pane or window of a multiplexer may have come up, and not by the reader's own keys.
+    fn has_switched(&self, reader: &Who, then: &Whereabouts, now: &Whereabouts) -> bool {
+        let has_pressed = self.party(reader).is_some_and(|party| party.keys > then.keys);
+        then.view.zip(now.view).is_some_and(|(then, now)| then != now)
+            && (self.others_pressed(reader, then) || !has_pressed)
+    }
+
     /// Whether `gone` is what the reader's last keys may have been meant to bring about.
     fn has_ended_it(&self, reader: &Who, then: &Whereabouts, gone: Gone) -> bool {
         let is_soon = self
@@ -131,6 +138,9 @@ impl KeyHistory {
     ) -> Option<Change> {
         if then.has_lost_connection(now) {
             return Some(Change::Connection);
+        } else if then.tty.is_none() && self.has_switched(reader, then, now) {
+            // A shell that has named its tty is asked for that again.
+            return Some(Change::Place);
         }
         let by_others = self.others_entered(reader, then);
         let has_moved = if then.is_at_prompt() {
@@ -148,6 +158,8 @@ impl KeyHistory {
     pub fn for_keys(&self, reader: &Who, then: &Whereabouts, now: &Whereabouts, gone: Option<Gone>) -> Option<Change> {
         if then.has_lost_connection(now) {
             return Some(Change::Connection);
+        } else if self.has_switched(reader, then, now) {
+            return Some(Change::Place);
         } else if now.is_at_prompt() && (then.is_at_prompt() || then.recipient == Recipient::Unknown) {
             return self.for_command(reader, then, now, gone);
         }

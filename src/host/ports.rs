@@ -186,6 +186,10 @@ impl OutputPort for Ports {
         self.host.with_link(|host| host.hook_filter.withhold())
     }
 
+    fn expect_reports(&self) {
+        self.host.hook_filter.expect_reports();
+    }
+
     fn withheld(&self) -> Option<Vec<u8>> {
         self.host.hook_filter.withheld()
     }

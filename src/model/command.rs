@@ -144,6 +144,8 @@ pub struct Facts {
     pub paged: bool,
     /// The output was read off a screen that no longer had its start.
     pub scrolled_off: bool,
+    /// Its pane is not known to be on the screen.
+    pub out_of_sight: bool,
     /// The session was private for some of the time in which it printed.
     pub private: bool,
     /// Other output cut into the mark that had its exit code.

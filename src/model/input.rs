@@ -207,6 +207,17 @@ pub enum Stroke {
     Other,
 }
 
+/// The part of a multiplexer's screen that has the cursor.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Pane {
+    /// Its first row and column.
+    pub corner: (usize, usize),
+    pub width: usize,
+    /// Whether its rows below the cursor's are empty.
+    pub is_clear_below: bool,
+    pub top_row: String,
+}
+
 /// The line on which the cursor stands.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Caret {

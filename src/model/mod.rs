@@ -27,7 +27,7 @@ pub use command::{
 };
 pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
-pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent, Stroke, Typed, Who};
+pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent, Pane, Stroke, Typed, Who};
 pub use key::{Key, KeyCode, Modifiers};
 pub use line::{Given, LineNo, Mark, Position, Span};
 pub use name::{Name, short_name};

@@ -164,6 +164,8 @@ pub struct Excerpt {
     pub next: Option<Resume>,
     /// How many lines a search found.
     pub matches: Option<u64>,
+    /// How many of the lines that it searched stand for output that was not recorded.
+    pub gaps: u64,
     /// The reader's position once it has this.
     pub position: Option<Position>,
     /// Given instead of text while a full-screen program is up.

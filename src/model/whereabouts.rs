@@ -60,6 +60,11 @@ pub struct Whereabouts {
     pub folder: Option<String>,
     /// Which stay on the alternate screen this is.
     pub stay: Option<u64>,
+    /// In a multiplexer: what changes when another pane or window is brought up, and the tty of a shell that has answered.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub view: Option<(usize, usize, u64)>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tty: Option<String>,
     /// How many times anyone had pressed keys, and how many lines had asked to leave a shell or a REPL.
     pub keys: u64,
     pub leaves: u64,
@@ -91,6 +96,7 @@ impl Whereabouts {
     pub fn has_same_place(&self, now: &Self) -> bool {
         match (&self.place, &now.place) {
             _ if self.folder.as_ref().zip(now.folder.as_ref()).is_some_and(|(then, now)| then != now) => false,
+            _ if self.tty.as_ref().zip(now.tty.as_ref()).is_some_and(|(then, now)| then != now) => false,
             (Place::Shell(then), Place::Shell(now)) if (then.pid == 0) == (now.pid == 0) => then == now,
             (Place::Prompt(then), Place::Prompt(now)) if then == now => true,
             // The prompt after a run between visible markers may not have been drawn yet.

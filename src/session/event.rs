@@ -3,6 +3,7 @@
 use tokio::time::Instant;
 
 use crate::model::{Discipline, Error, Size, Stroke, Who};
+use crate::shell::multiplexer::Report;
 
 /// After a slice of this size, a flood is likely.
 pub const FLOOD_BYTES: usize = 1 << 10;
@@ -32,6 +33,8 @@ pub enum Event {
     Repainted,
     Looked(Instant, Option<Error>),
     Private(bool),
+    /// What a shell in a pane has sent past its tmux.
+    Report(Box<Report>),
     /// A line of our own for the transcript.
     Note(String),
     /// So many bytes of output were left out, which had these marks.

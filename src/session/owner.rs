@@ -205,7 +205,9 @@ impl Session {
     /// The last lines that aren't empty, oldest first, each cut to its end.
     pub fn ends(&self, count: usize) -> Vec<String> {
         let snapshot = self.snapshot(None);
-        let lines = snapshot.full_screen().map_or(&snapshot.live.lines, |screen| &screen.rows);
+        let in_pane = self.state().lines_of_pane(self.output.stay());
+        let lines =
+            in_pane.as_ref().or(snapshot.full_screen().map(|screen| &screen.rows)).unwrap_or(&snapshot.live.lines);
         let end = |line: &str| {
             let cut = line.ceil_char_boundary(line.len().saturating_sub(LAST_LINE_BYTES));
             format!("{}{}", if cut > 0 { "…" } else { "" }, &line[cut..])

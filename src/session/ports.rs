@@ -88,6 +88,9 @@ pub trait OutputPort {
     /// Withholds output from the person and the transcript while a shell is hooked. False if it can't.
     fn withhold(&self) -> Later<'_, Result<bool>>;
 
+    /// From now on the output may have a pane's reports in it.
+    fn expect_reports(&self);
+
     /// The whole sequences and the text withheld so far. None once that has ended.
     fn withheld(&self) -> Option<Vec<u8>>;
     fn withheld_changed(&self) -> Later<'_, ()>;

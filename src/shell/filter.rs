@@ -22,7 +22,12 @@ pub struct Filter {
 
 impl Filter {
     pub fn new(token: Token) -> Self {
-        Self { opening: format!("{OPENING}{token}").into(), held: Vec::new(), verbose: (0, 0) }
+        Self::opening_with(format!("{OPENING}{token}"))
+    }
+
+    /// The same for other strings that end with BEL.
+    pub(super) fn opening_with(opening: String) -> Self {
+        Self { opening: opening.into(), held: Vec::new(), verbose: (0, 0) }
     }
 
     /// Whether `bytes` can be passed on as they are.

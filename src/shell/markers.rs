@@ -1,13 +1,10 @@
-//! Runs a command between two visible lines, where marks don't get through: in a PuTTY window, or in a tmux or a
-//! screen inside the session. The output is what stands between them.
+//! Runs a command between two visible lines, where marks don't get through: in a PuTTY window, or in a shell whose
+//! hook has no place. The output is what stands between them.
 
 use super::quote::{evaluate, lines, quote};
 use super::split::split;
 use super::{Kind, Nonce, Plan};
 use crate::model::{Encoding, Login};
-
-/// The characters with which tmux draws the borders of its panes.
-const BORDERS: std::ops::RangeInclusive<char> = '\u{2500}'..='\u{257f}';
 
 /// Asks which shell it is, and where. Only fish reads `\x41` as `A`.
 pub fn probe(nonce: Nonce) -> String {
@@ -67,20 +64,4 @@ pub fn between(lines: &[String], nonce: Nonce) -> Between {
         break;
     }
     between
-}
-
-/// Whether the screen's `rows` show several panes, whose lines would be mixed.
-pub fn is_split(rows: &[String], cols: usize) -> bool {
-    let borders = |row: &String| row.chars().filter(|c| BORDERS.contains(c)).count();
-    // All rows but the status line have a vertical border. A horizontal one may hold a pane's title.
-    rows.iter().filter(|row| borders(row) > 0).count() + 1 >= rows.len()
-        || rows.iter().any(|row| {
-            row.starts_with(|c| BORDERS.contains(&c)) && row.chars().count() == cols && borders(row) * 2 > cols
-        })
-}
-
-/// Whether `row` is tmux's status line, as it is by default: `[0] 0:bash*`.
-pub fn is_status_line(row: &str) -> bool {
-    let windows = row.strip_prefix('[').and_then(|rest| rest.split_once("] ")).map(|(_, windows)| windows);
-    windows.and_then(|windows| windows.split_once(':')).is_some_and(|(index, _)| index.parse::<u32>().is_ok())
 }

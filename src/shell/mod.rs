@@ -12,6 +12,7 @@ mod filter;
 pub mod hook;
 pub mod login;
 pub mod markers;
+pub mod multiplexer;
 mod osc_marks;
 mod osc_repair;
 mod password_prompts;

@@ -19,6 +19,16 @@ const SHOWN_BYTES: usize = 2000;
 /// Most lines of context on each side.
 const CONTEXT_LINES: u64 = 1000;
 
+/// How many lines of `text` are our own, and stand for output that the transcript lacks.
+fn gaps(text: &str) -> u64 {
+    let is_gap = |&at: &usize| {
+        let line = text[at..].split('\n').next().unwrap_or_default();
+        let words = ["recorded", "not kept", "lost", "missed", "missing"];
+        (at == 0 || text[..at].ends_with('\n')) && words.iter().any(|word| line.contains(word))
+    };
+    memchr::memmem::find_iter(text.as_bytes(), "[pairtty: ").filter(is_gap).count() as u64
+}
+
 /// One line of the answer, with a mark wherever part of it is left out.
 fn show(line: LineNo, text: &str, found: Option<usize>, room: usize) -> String {
     let lead = if text.len() > room { found.unwrap_or(0).saturating_sub(room / 4) } else { 0 };
@@ -83,6 +93,7 @@ pub fn grep(
     let mut cut = None;
     let mut stopped = None;
     out.missing = snapshot.blocks(lines.start, lines.end, |block| {
+        out.gaps += gaps(block.text);
         for (line, text) in candidates(block, by_block, context) {
             let found = regex.find(text).map(|found| found.start());
             if found.is_none() && after == 0 {

@@ -213,7 +213,8 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<Note>) {
             facts.unconfirmed && !facts.cut_off,
             "the shell never confirmed the line, so it may or may not have run; read".into(),
         ),
-        (facts.scrolled_off, "the output isn't whole, only what was still on the screen".into()),
+        (facts.scrolled_off, "the output isn't whole, only what the screen or the pane still had".into()),
+        (facts.out_of_sight, "its pane is out of sight or in copy mode, so nothing of it can be seen now".into()),
         (facts.turned_off, format!("it turned on set -{options}, which is off again")),
         (
             !facts.turned_off && !options.is_empty(),

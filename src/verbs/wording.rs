@@ -198,6 +198,11 @@ fn line_notes(read: &Read, excerpt: &Excerpt, notes: &mut Vec<Note>) {
         (None, _) if paging => notes.push(format!("no such lines, the last is {total}").into()),
         (None, _) => notes.push("nothing new".into()),
     }
+    notes.extend((excerpt.gaps > 0).then(|| {
+        let stretches =
+            if excerpt.gaps == 1 { "1 stretch was".into() } else { format!("{} stretches were", excerpt.gaps) };
+        format!(r"{stretches} not recorded, grep ^\[pairtty: for where").into()
+    }));
     if let Some(Span { first, .. }) = lines {
         let earlier = first.since(LineNo::FIRST);
         if earlier > 0 && matches!(read.select, Select::First { .. } | Select::Tail(_)) {

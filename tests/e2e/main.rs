@@ -29,6 +29,7 @@ mod limits;
 mod masks;
 mod mixing;
 mod modes;
+mod multiplexers;
 mod nesting;
 mod own_terminal;
 mod ownership;

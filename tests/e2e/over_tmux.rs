@@ -15,6 +15,7 @@ mod guard;
 mod harness;
 mod masks;
 mod modes;
+mod multiplexers;
 mod passwords;
 mod places;
 mod prompts;

@@ -3,7 +3,7 @@
 use rustix::process::Signal;
 use serde_json::json;
 
-use crate::harness::{Agent, BASH, SSH, Sshd, Tmux, World, holds, signal, until};
+use crate::harness::{Agent, BASH, SSH, Sshd, World, holds, signal, until};
 
 fn kill_ssh(agent: &mut Agent) {
     let status = agent.status();
@@ -103,39 +103,6 @@ fn a_folders_name_stays_text() {
         let (terminal, mut agent) = world.shell(shell);
         let moved = agent.run("cd a*").expect("exit 0").notes(r"a\u003b\u005d");
         assert!(!moved.whole.contains(['\x07', '\x1b']) && !terminal.text().contains("\x1b[31mb"), "{moved:?}");
-    }
-}
-
-#[test]
-fn a_shell_in_a_tmux_inside_the_session_runs_between_visible_markers() {
-    for (outer, inner) in [(BASH, "bash --norc"), (SSH, "bash --norc"), (BASH, "dash"), (BASH, "fish --no-config")] {
-        let world = World::new();
-        let _sshd = Sshd::start(&world);
-        let (terminal, mut agent) = world.shell(outer);
-        let tmux = Tmux::at(&world, "inner");
-        agent
-            .run(&format!("tmux -S {} -f /dev/null new '{inner}'", world.path("inner").display()))
-            .needs("full-screen");
-        agent.call("screen", json!({"wait_for": "[$#>] $"})).expect("matched");
-        assert_eq!(agent.output("echo 'a!b'\nsh -c 'printf c; exit 3'", "exit 3"), "a!b\nc");
-        agent.run("cd /usr").expect("exit 0").notes(":/usr");
-        assert!(agent.run("seq 100").expect("exit 0").notes("isn't whole").text().ends_with("99\n100"));
-        agent.run("false || exit 4").expect("exit 4");
-
-        agent.run("sh -c 'printf \"Sure? \"; read x; exit $x'").needs("question");
-        agent.call("send", json!({"text": "6"}));
-        agent.go_on().expect("exit 6");
-        agent.leave_running("sh -c 'echo started; exec sleep 99'");
-        terminal.press("\x03");
-        // fish goes on to the last marker, and the others skip it.
-        agent.go_on().expect(if inner.starts_with("fish") { "exit 130" } else { "prompt" });
-
-        tmux.run(&["new-window", "-c", "/", "PS1='$ ' dash"]);
-        agent.call("screen", json!({"wait_for": "1:(da)?sh"})).expect("matched");
-        agent.run("true").error("changed");
-        tmux.run(&["split-window", "-h", "dash"]);
-        agent.call("screen", json!({"wait_for": "│"})).expect("matched");
-        assert!(agent.run("true").error("not_ready").contains("split"));
     }
 }
 

@@ -36,6 +36,8 @@ pub struct HookFilter {
     orders: Orders,
     /// Whether the output may have marks of ours in it.
     marked: AtomicBool,
+    /// The same for the reports of a pane's shell.
+    has_reports: AtomicBool,
     /// Spares the pump the lock.
     active: AtomicBool,
     held: Mutex<Held>,
@@ -63,6 +65,7 @@ impl HookFilter {
             link,
             orders,
             marked: marked.into(),
+            has_reports: false.into(),
             active: false.into(),
             held: Mutex::default(),
             changed: Notify::new(),
@@ -71,6 +74,14 @@ impl HookFilter {
 
     pub fn has_marks(&self) -> bool {
         self.marked.load(Ordering::Acquire)
+    }
+
+    pub fn expect_reports(&self) {
+        self.has_reports.store(true, Ordering::Release);
+    }
+
+    pub fn has_reports(&self) -> bool {
+        self.has_reports.load(Ordering::Acquire)
     }
 
     /// Starts to withhold output for a hook. False if the person would see it all the same.

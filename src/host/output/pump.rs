@@ -16,6 +16,7 @@ use crate::link;
 use crate::model::{Code, End, Error, visible};
 use crate::session::Event;
 use crate::shell::Filter;
+use crate::shell::multiplexer::ReportReader;
 use crate::term::{CANCEL, Modes, Scanner, Token};
 use crate::wire::frames::ToTerminal;
 
@@ -75,6 +76,7 @@ pub struct Pump<'a> {
     /// Whether the last output ended a line.
     at_line_start: bool,
     filter: Filter,
+    reports: ReportReader,
     /// Whether the emulator has been told that output is private.
     private: bool,
     /// Whether the external terminal has said that it is.
@@ -109,7 +111,8 @@ pub fn run(host: &Host, orders: Receiver<Order>, private: bool) -> End {
         }
     };
     host.hook_filter.stop_withholding(0, &[]);
-    pump.forward(&[]);
+    let rest = pump.reports.finish();
+    pump.forward(&rest);
     let rest = pump.filter.finish();
     pump.show(&rest, false);
     pump.terminals.finish(end, pump.progress.point());
@@ -126,6 +129,7 @@ impl<'a> Pump<'a> {
             decoder: host.encoding.map(|encoding| Box::new(encoding.decoder()) as Decoder),
             at_line_start: true,
             filter: Filter::new(host.token),
+            reports: ReportReader::new(host.token),
             private,
             external_private: false,
             recorded_modes: Modes::default(),
@@ -257,7 +261,12 @@ impl<'a> Pump<'a> {
         if let Some(bytes) = count.filter(|&count| count > 0).map(|count| &buffer[..count]) {
             let decoded = self.decoder.as_mut().map(|decode| decode(bytes));
             let bytes = decoded.as_ref().map_or(bytes, String::as_bytes);
-            self.forward(bytes);
+            // A report may land within a sequence, so it is taken out before all else.
+            let taken_out = self.host.hook_filter.has_reports().then(|| self.reports.feed(bytes)).flatten();
+            self.forward(taken_out.as_ref().map_or(bytes, |(rest, _)| rest));
+            for report in taken_out.into_iter().flat_map(|(_, reports)| reports) {
+                self.host.events.push(Event::Report(report.into()));
+            }
             if self.host.capabilities.pace.is_some() {
                 self.host.capture.add(bytes);
             }

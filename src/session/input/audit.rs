@@ -9,6 +9,7 @@ use tokio::time::{Instant, sleep};
 use super::act::Act;
 use super::password;
 use crate::model::{Caret, Input, Key, KeyCode, Modifiers, Who, timers};
+use crate::session::observe::place;
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
 use crate::session::state::screen::Pin;
@@ -60,7 +61,7 @@ impl Storing {
         let situation = Situation::of(session);
         let is_prompt =
             |class: Class| matches!(class, Class::Prompt(Program::Shell | Program::Other) | Class::Continuation);
-        let inner = || situation.within_multiplexer(false).filter(|_| situation.evidence.is_multiplexer());
+        let inner = || situation.within_multiplexer(false).filter(|_| place::has_multiplexer(session, &situation));
         let would_echo = situation.hooked().is_some()
             || situation.evidence.tty.is_some_and(|tty| tty.echo && tty.is_line_mode())
             || situation.classified.into_iter().chain(inner()).any(|seen| is_prompt(seen.class));

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use crate::model::{Code, Error, Need, Result, Want, Who, timers};
 use crate::session::observe::input_wanted::InputWatcher;
+use crate::session::observe::place;
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
 use crate::session::state::shell::Called;
@@ -12,7 +13,7 @@ use crate::shell::{Class, Classification, is_password};
 
 /// The password prompt that is up, if one is.
 pub fn classify(session: &Session, situation: &Situation) -> Option<Classification> {
-    let inner = || situation.within_multiplexer(true).filter(|_| situation.evidence.is_multiplexer());
+    let inner = || situation.within_multiplexer(true).filter(|_| place::has_multiplexer(session, situation));
     let hidden = || {
         let line = session.state().emulator.hidden_before_cursor()?;
         (is_password(&line) && !situation.evidence.is_busy()).then_some(Classification {

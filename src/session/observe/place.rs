@@ -7,10 +7,12 @@ use crate::model::{
     is_relay, timers, visible,
 };
 use crate::session::owner::Session;
+use crate::session::state::panes::shows_shell;
 use crate::session::state::screen::SessionState;
 use crate::session::state::shell::{ShellState, typed_line};
 use crate::shell;
-use crate::shell::{Class, Command, Kind, Phase, Program, is_password, markers, text};
+use crate::shell::multiplexer::screen::is_status_line;
+use crate::shell::{Class, Command, Kind, Phase, Program, is_password, text};
 use crate::term::Emulator;
 
 /// How many lines above the cursor ssh's last words may be. A prompt can take several.
@@ -53,12 +55,19 @@ fn hops(shells: &mut ShellState, emulator: &Emulator) -> (Vec<u64>, Option<LineN
     (open, by_code.chain(by_text.map(|(line, _)| *line)).max())
 }
 
-/// Whether tmux or screen fills the screen, as its process, its command or its status line shows.
+/// Whether a multiplexer fills the screen, as its process, its command, its status line or a shell within it shows.
 pub fn has_multiplexer(session: &Session, situation: &Situation) -> bool {
     let evidence = &situation.evidence;
-    let has_status_line =
-        || session.state().emulator.screen().rows.last().is_some_and(|row| markers::is_status_line(row));
-    evidence.caret.full_screen && (evidence.is_multiplexer() || (evidence.is_far() && has_status_line()))
+    let shows_one = || {
+        let SessionState { emulator, panes, .. } = &*session.state();
+        panes.last_run.is_some_and(|(stay, _)| stay == session.output.stay())
+            || shows_shell(emulator)
+            || emulator.screen().rows.last().is_some_and(|row| is_status_line(row))
+    };
+    evidence.caret.full_screen
+        && (evidence.is_multiplexer()
+            || evidence.foreground.any_of("zellij mosh-client").is_some()
+            || (evidence.is_far() && shows_one()))
 }
 
 /// What would read a key, where no hooked shell is at its prompt.
@@ -114,7 +123,8 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
     let (connection, stay, text) = (job.filter(|_| is_connected()), session.output.stay(), known_by(&situation.prompt));
     let is_unhooked_here = recipient == Recipient::Shell && !is_idle && !situation.evidence.is_far();
     let folder = is_unhooked_here.then(|| session.tty.folder()).flatten();
-    let SessionState { shells, emulator, .. } = &mut *session.state();
+    let has_panes = has_multiplexer(session, situation);
+    let SessionState { shells, emulator, panes, .. } = &mut *session.state();
     let (hops, broke) =
         if is_home && is_idle && shells.connections.is_empty() { Default::default() } else { hops(shells, emulator) };
     let (place, within) = match (shell, recipient) {
@@ -145,6 +155,7 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
         text,
         folder,
         stay,
+        view: has_panes.then(|| panes.view(emulator)),
         connection,
         // `ssh HOST COMMAND` leaves the terminal in line mode, and the prompt where it is.
         hops: if situation.evidence.line_mode() { Vec::new() } else { hops },

@@ -6,12 +6,13 @@ use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat, Who, timers
 use crate::session::input::authorize::Authorization;
 use crate::session::input::password;
 use crate::session::input::request::Stop;
+use crate::session::observe::place;
 use crate::session::observe::situation::{PromptLine, Situation};
 use crate::session::owner::{Owner, Session};
 use crate::session::state::runs::{Known, RunState, Way};
 use crate::session::turn::take::Purpose;
 use crate::shell::repl::Learned;
-use crate::shell::{Class, Phase, Program, markers, text};
+use crate::shell::{Class, Phase, Program, text};
 
 /// What is up.
 #[derive(Clone, Debug)]
@@ -19,7 +20,7 @@ pub enum Target {
     Hooked,
     /// A prompt without marks, and its text, which log lines may have followed.
     Bare(Known, String),
-    /// A shell in a tmux or screen.
+    /// A shell in a pane of a multiplexer.
     Within,
 }
 
@@ -40,29 +41,34 @@ fn not_ready(message: impl std::fmt::Display) -> Error {
 
 impl Choose<'_> {
     fn within(&self, situation: &Situation) -> Result<Target> {
-        let screen = self.session.state().emulator.screen();
-        let has_status = screen.rows.last().is_some_and(|row| markers::is_status_line(row));
-        if !(situation.evidence.is_multiplexer()
-            || (situation.evidence.is_far() && (has_status || self.treat == Treat::Shell)))
+        if !(place::has_multiplexer(self.session, situation)
+            || (situation.evidence.is_far() && self.treat == Treat::Shell))
         {
             return Err(self.obstacle(situation));
         }
-        if markers::is_split(&screen.rows, screen.size.cols.into()) {
-            return Err(not_ready(
-                "the tmux or screen in this session is split; ask the person to zoom a pane, or use send",
+        let (is_clear_below, is_in_copy_mode, awaits_command) = {
+            let state = self.session.state();
+            (state.emulator.pane().is_clear_below, state.is_in_copy_mode(), state.panes.awaits_command(&state.emulator))
+        };
+        if is_in_copy_mode {
+            return Err(Error::new(
+                Code::PersonTyping,
+                "the pane is in tmux's copy mode; wait, or ask the person to leave that",
             ));
+        } else if awaits_command {
+            let message = "the person's last key may be tmux's prefix, which makes the next a command; wait, or ask them to press enter";
+            return Err(Error::new(Code::PersonTyping, message));
         }
-        let below = &screen.rows[usize::from(screen.cursor_row).min(screen.rows.len() - 1)..screen.rows.len() - 1];
-        let classified = situation.within_multiplexer(false).filter(|_| below.iter().all(String::is_empty));
+        let classified = situation.within_multiplexer(false).filter(|_| is_clear_below);
         let caret = &situation.evidence.caret;
         let known = matches!(self.session.state().shells.memory.of(&caret.before), Some(Known::Shell));
         let vouched = (self.treat == Treat::Shell || known) && !caret.is_blank() && caret.ends_line();
         match classified.map(|classified| classified.class) {
             _ if self.unfinished_run(situation) => Err(self.obstacle(situation)),
             Some(Class::Prompt(Program::Shell)) if situation.quiet >= timers::LINE_STANDS => Ok(Target::Within),
-            None | Some(Class::Prompt(_)) if vouched && below.iter().all(String::is_empty) => Ok(Target::Within),
+            None | Some(Class::Prompt(_)) if vouched && is_clear_below => Ok(Target::Within),
             _ => Err(not_ready(
-                "the tmux or screen in this session shows no shell's prompt that can be told; if it is one, give as: shell",
+                "the multiplexer in this session shows no shell's prompt that can be told; if it is one, give as: shell",
             )),
         }
     }
@@ -130,8 +136,11 @@ impl Choose<'_> {
 
     fn unfinished_run(&self, situation: &Situation) -> bool {
         let Some((id, _)) = situation.current else { return false };
-        let shells = &self.session.state().shells;
-        let is_run = shells.runs.iter().any(|run| run.id == id && run.outcome.is_none());
+        let state = self.session.state();
+        let shells = &state.shells;
+        // Another pane's shell is free to run another.
+        let is_here = |way: &Way| !matches!(way, Way::Pane(pane) if state.shown_of(pane).is_none());
+        let is_run = shells.runs.iter().any(|run| run.id == id && run.outcome.is_none() && is_here(&run.way));
         // A command that has led to another prompt is no longer something to wait for.
         let led_on = id < shells.tracker.last_id() || situation.evidence.caret.full_screen || situation.sees_prompt();
         is_run && (shells.tracker.is_unmarked(id) || !led_on)
@@ -169,7 +178,7 @@ impl Choose<'_> {
     /// Says what is there instead of a prompt.
     fn obstacle(&self, situation: &Situation) -> Error {
         let prompt_like = situation.sees_prompt();
-        let within_run = situation.evidence.is_multiplexer() && self.unfinished_run(situation);
+        let within_run = place::has_multiplexer(self.session, situation) && self.unfinished_run(situation);
         let caret = &situation.evidence.caret;
         let stranded =
             situation.shell.as_ref().is_some_and(|shell| shell.phase == Phase::Prompt && shell.prompt == *caret);

@@ -4,8 +4,8 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::supervise::current;
 use crate::model::{
-    Code, Error, Excerpt, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Recipient, Result,
-    ResultWanted, Scope, Select, Until, Wait, Want, Whereabouts, Who, timers,
+    Code, Error, Excerpt, Facts, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Recipient,
+    Result, ResultWanted, Scope, Select, Until, Wait, Want, Whereabouts, Who, timers,
 };
 use crate::session::observe::external::Watch;
 use crate::session::observe::input_wanted::{InputWatcher, Look};
@@ -16,12 +16,13 @@ use crate::session::observe::waiting::{Seeker, end_of_burst, news};
 use crate::session::observe::{commands, place};
 use crate::session::owner::Session;
 use crate::session::owner::deadline;
-use crate::session::state::runs::{RunState, Way, drop_lines};
+use crate::session::state::runs::{PaneRun, RunState, Way, drop_lines};
 use crate::session::state::shell::typed_line;
 use crate::session::turn::held::Turn;
 use crate::session::turn::take::FollowUp;
+use crate::shell::multiplexer::screen::Shown;
 use crate::shell::submit::Refusal;
-use crate::shell::{Class, Command, Delivery, Kind, markers, text};
+use crate::shell::{Class, Command, Delivery, Kind, text};
 use crate::store;
 use crate::store::Snapshot;
 use crate::term::{Live, Pattern};
@@ -95,12 +96,11 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
         _ => run.outcome.is_some().then(|| run.here.clone()),
     };
     let shown = here.clone().unwrap_or_else(|| while_running(session, &run, need.as_ref()));
-    let (mut excerpt, whole) = follower.excerpt(&run, &command).await?;
+    let mut facts = run.facts.clone();
+    let mut excerpt = follower.excerpt(&run, &command, &mut facts).await?;
     (excerpt.here, excerpt.unaudited) = (Some(shown), session.host.audit_failure().await.is_some());
     excerpt.state = (run.outcome.is_none() && need.is_none()).then(|| reported_state(session));
     excerpt.armed = session.triggers.collect(&follow.reader);
-    let mut facts = run.facts;
-    facts.scrolled_off |= !whole;
     facts.paged |= command.paged;
     // The session's own program was the connection.
     if excerpt.end.is_some() && run.outcome.is_none() && run.typed_at.has_lost_connection(&whereabouts_now(session)) {
@@ -167,7 +167,7 @@ fn while_running(session: &Session, run: &RunState, need: Option<&Need>) -> Wher
 /// Whether the lines from the command's `from` on are output, and no longer its echo.
 fn has_begun(run: &RunState, command: &Command) -> bool {
     let awaits_start = command.delivery != Delivery::Typed
-        || matches!(run.way, Way::Hooked { quoted: true, .. } | Way::Markers { full_screen: false, .. });
+        || matches!(run.way, Way::Hooked { quoted: true, .. } | Way::Markers { .. });
     command.started || command.is_placed || run.output.is_some() || !awaits_start
 }
 
@@ -220,14 +220,17 @@ impl Follower<'_> {
         had.map_or_else(start, |(_, position)| position.starting_at(from))
     }
 
+    /// For a run whose output is only in its pane so far: what the screen has of it, unless that shows another.
+    fn shown_in_pane(&self, run: &RunState) -> Option<Option<Shown>> {
+        let Way::Pane(pane @ PaneRun { is_recorded: false, .. }) = &run.way else { return None };
+        Some(self.session.state().shown_of(pane))
+    }
+
     async fn seek(&mut self, run: &RunState, command: &Command) -> Result<Option<Found>> {
         let Some(pattern) = self.follow.wait_for.as_ref().filter(|_| has_begun(run, command)) else { return Ok(None) };
-        if let Way::Markers { nonce, before, full_screen: true, .. } = &run.way {
-            let (pattern, lines) = (Pattern::new(pattern)?, self.session.state().emulator.lines_above());
-            let between = markers::between(&lines, *nonce);
-            let is_output = between.whole
-                || !(lines.starts_with(before) || lines.iter().any(|line| line.contains(&nonce.to_string())));
-            let found = between.output.into_iter().find(|line| is_output && pattern.find(line).is_some());
+        if let Some(shown) = self.shown_in_pane(run) {
+            let pattern = Pattern::new(pattern)?;
+            let found = shown.into_iter().flat_map(|shown| shown.output).find(|line| pattern.find(line).is_some());
             return Ok(found.map(|text| Found { line: None, text, old: false }));
         }
         if self.seeker.is_none() {
@@ -252,7 +255,8 @@ impl Follower<'_> {
         let is_taken = command.delivery != Delivery::Sent;
         let begun = command.started || (is_taken && (caret.full_screen || caret.line >= command.from));
         let classified = match run.way {
-            Way::Markers { .. } => {
+            _ if self.shown_in_pane(run).is_some_and(|shown| !shown.is_some_and(|shown| shown.has_begun)) => None,
+            Way::Markers { .. } | Way::Pane(_) => {
                 situation.within_multiplexer(true).filter(|classified| situation.quiet >= classified.quiet)
             }
             _ => sure,
@@ -277,7 +281,9 @@ impl Follower<'_> {
         let classified =
             classified.filter(|_| is_current && begun && !command.incomplete && !situation.needs_asking)?;
         match (classified.class, &run.way) {
-            (Class::Prompt(_) | Class::Continuation, Way::Prompt { .. } | Way::Markers { .. }) => return None,
+            (Class::Prompt(_) | Class::Continuation, Way::Prompt { .. } | Way::Markers { .. } | Way::Pane(_)) => {
+                return None;
+            }
             (Class::Question, Way::Prompt { learned, .. }) if learned.find(&caret.before, true).is_some() => {
                 return None;
             }
@@ -329,9 +335,9 @@ impl Follower<'_> {
             }
     }
 
-    /// What is new of the output, and whether its start could be seen.
-    async fn excerpt(&self, run: &RunState, command: &Command) -> Result<(Excerpt, bool)> {
-        let (mut from, mut whole) = (command.from, true);
+    /// What is new of the output. `facts` learn what of it can't be seen.
+    async fn excerpt(&self, run: &RunState, command: &Command, facts: &mut Facts) -> Result<Excerpt> {
+        let mut from = command.from;
         let record = self.session;
         let mut snapshot = match run.output.clone() {
             Some(output) => record.snapshot_until(from, output),
@@ -339,14 +345,15 @@ impl Follower<'_> {
         };
         // The output may have ended meanwhile.
         let run = current(self.session, run.id).map_or_else(|| run.clone(), |(run, _)| run);
-        if let Way::Markers { nonce, full_screen: true, .. } = run.way {
-            let state = self.session.state();
-            let mut lines = state.emulator.lines_above();
-            lines.extend(Some(state.emulator.caret().before).filter(|line| !line.is_empty()));
-            let between = markers::between(&lines, nonce);
+        let in_pane = self.shown_in_pane(&run);
+        if let Some(shown) = &in_pane {
+            let begun = shown.as_ref().filter(|shown| shown.has_begun);
+            let open_line = begun.map(|_| record.state().emulator.caret().before).filter(|line| !line.is_empty());
+            let lines = begun.into_iter().flat_map(|shown| shown.output.clone()).chain(open_line).collect();
             (snapshot.log, snapshot.recent, snapshot.screen.full_screen) = (None, Vec::new(), false);
-            (snapshot.live, from) = (Live { lines: between.output, ..Live::default() }, LineNo::FIRST);
-            whole = between.whole || run.output.is_some();
+            (snapshot.live, from) = (Live { lines, ..Live::default() }, LineNo::FIRST);
+            facts.scrolled_off |= begun.is_some_and(|shown| !shown.is_whole) && run.output.is_none();
+            facts.out_of_sight = shown.is_none() && run.output.is_none();
         }
         trim(&mut snapshot, &run);
         let position = if has_begun(&run, command) {
@@ -365,7 +372,8 @@ impl Follower<'_> {
                     .await??
             }
         };
-        excerpt.position.take_if(|_| !has_begun(&run, command));
-        Ok((excerpt, whole))
+        // A pane's lines have no numbers yet.
+        excerpt.position.take_if(|_| !has_begun(&run, command) || in_pane.is_some());
+        Ok(excerpt)
     }
 }

@@ -44,8 +44,11 @@ impl Session {
     }
 
     fn follow(&self, Arrival { event, first, last }: &Arrival) {
+        if let Event::Report(report) = event {
+            self.state().take_report(report);
+        }
         let (answers, exits, prompted) = {
-            let SessionState { emulator, shells, last_output, drawn, .. } = &mut *self.state();
+            let SessionState { emulator, shells, panes, last_output, drawn, .. } = &mut *self.state();
             let (quiet, now) = (first.saturating_duration_since(*last_output), shells.time(*last));
             // What a run's supervisor has ended meanwhile did so with the last output.
             shells.tracker.stamp(None, shells.time(*last_output));
@@ -53,7 +56,14 @@ impl Session {
                 (*last_output, *drawn) = (*last, *drawn + bytes);
             }
             let full_screen = || self.output.modes().full_screen();
-            survive(emulator, full_screen, |emulator| apply(self, emulator, shells, event, quiet, *last));
+            survive(emulator, full_screen, |emulator| {
+                apply(self, emulator, shells, event, quiet, *last);
+                match event {
+                    Event::Output(bytes) => panes.observe(bytes.len(), || self.output.stay(), emulator),
+                    Event::Keys(keys) => panes.keys(keys, emulator),
+                    _ => {}
+                }
+            });
             shells.tracker.stamp(Some(now), now);
             (emulator.take_answers(), std::mem::take(&mut shells.exits), std::mem::take(&mut shells.prompted))
         };
@@ -104,6 +114,7 @@ fn apply(
         }
         Event::Displaced => emulator.displaced(),
         Event::Private(private) => shells.set_private(*private, emulator),
+        Event::Report(_) => {}
         Event::Note(note) => emulator.gap(note, false),
         Event::Gap { bytes, marks, full_screen } => {
             emulator.gap(&format!("{bytes} bytes of output came too fast to be recorded"), *full_screen);

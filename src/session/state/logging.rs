@@ -24,7 +24,7 @@ const STEPS: u32 = 4;
 
 impl Session {
     /// Keeps the lines that have scrolled off, and notes that the log lacks them and the screen.
-    pub(super) fn commit(&self) {
+    pub fn commit(&self) {
         let mut state = self.state();
         let committed = state.emulator.take_committed();
         let bytes = committed.as_ref().map_or(0, |chunk| chunk.text.len());

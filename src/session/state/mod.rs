@@ -1,10 +1,13 @@
 //! What a session knows. `drawing` applies each event to the `screen` and to the `shell`s, with `inference` where the
-//! person's keys can't be seen. `runs` has what is kept of each run, and `logging` what the log lacks.
+//! person's keys can't be seen. `runs` has what is kept of each run, `panes` what is known of a multiplexer, and
+//! `logging` what the log lacks.
 
 pub mod copies;
 pub mod drawing;
 pub mod inference;
 pub mod logging;
+mod pane_runs;
+pub mod panes;
 pub mod runs;
 pub mod screen;
 pub mod shell;

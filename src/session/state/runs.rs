@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::panes::View;
 use crate::model::{Facts, LineNo, Login, Mode, Outcome, Span, Whereabouts};
 use crate::shell::repl::Learned;
 use crate::shell::{Kind, Nonce, text};
@@ -16,8 +17,10 @@ const PROMPTS: usize = 16;
 pub enum Way {
     /// By the marks of a shell that had these options.
     Hooked { quoted: bool, options: String },
-    /// By visible lines, on a screen that had `before` above the cursor and may be a `full_screen` program's.
-    Markers { nonce: Nonce, kind: Kind, before: Vec<String>, full_screen: bool },
+    /// By visible lines, on a screen that had `before` above the cursor.
+    Markers { nonce: Nonce, kind: Kind, before: Vec<String> },
+    /// By the report or the marker of a shell in a multiplexer.
+    Pane(PaneRun),
     /// By the prompt, which is a `shell`'s if hooks are forbidden. `echo` is the command, where the
     /// program breaks that into lines of its own.
     Prompt { learned: Learned, shell: bool, echo: Option<Arc<str>> },
@@ -26,8 +29,22 @@ pub enum Way {
 impl Way {
     /// Whether the output is read from the transcript, and not off the screen.
     pub fn is_in_transcript(&self) -> bool {
-        !matches!(self, Self::Markers { full_screen: true, .. })
+        !matches!(self, Self::Pane(PaneRun { is_recorded: false, .. }))
     }
+}
+
+/// One run in a pane.
+#[derive(Clone, Debug)]
+pub struct PaneRun {
+    pub nonce: Nonce,
+    pub kind: Kind,
+    /// Its prompt's last row, and the lines that the pane shows in place of a first marker.
+    pub prompt: String,
+    pub shown: Option<Vec<String>>,
+    /// The view in which it was typed.
+    pub view: View,
+    /// Whether its output has gone into the transcript.
+    pub is_recorded: bool,
 }
 
 /// One run.

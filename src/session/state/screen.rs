@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::panes::Panes;
 use super::shell::ShellState;
 use crate::config::SessionSettings;
 use crate::model::{End, LineNo};
@@ -17,6 +18,7 @@ use crate::term::{Chunk, Emulator, Live};
 pub struct SessionState {
     pub emulator: Emulator,
     pub(in crate::session) shells: ShellState,
+    pub(in crate::session) panes: Panes,
     /// When the last output that has been drawn arrived, and how many bytes have been drawn.
     pub last_output: Instant,
     pub drawn: u64,
@@ -73,6 +75,7 @@ impl SessionState {
         Self {
             emulator,
             shells,
+            panes: Panes::default(),
             last_output: Instant::now(),
             drawn: 0,
             end: None,

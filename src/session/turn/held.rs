@@ -34,7 +34,7 @@ impl Turn<'_> {
         self.wait_up_to(timers::ECHO, wanted).await
     }
 
-    pub(super) async fn wait_up_to(&self, max_wait: Duration, wanted: impl Fn(&SessionState) -> bool) -> bool {
+    pub async fn wait_up_to(&self, max_wait: Duration, wanted: impl Fn(&SessionState) -> bool) -> bool {
         let (start, mut changes) = (Instant::now(), self.session.changes());
         loop {
             changes.mark_unchanged();

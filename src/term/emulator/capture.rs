@@ -20,7 +20,7 @@ const HIGHLIGHTS: usize = 6;
 const BACKDROP: usize = 3;
 
 /// The colour that the person sees behind a cell.
-fn background(cell: &Cell) -> Color {
+pub(super) fn background(cell: &Cell) -> Color {
     if cell.flags.contains(Flags::INVERSE) { cell.fg } else { cell.bg }
 }
 

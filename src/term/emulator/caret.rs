@@ -4,20 +4,24 @@ use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::index::Line;
 use alacritty_terminal::term::TermMode;
 
+use super::Emulator;
 use super::cells::{self, Tabs};
 use super::print::CELL_BYTES;
-use super::{Emulator, cursor_offset};
 use crate::model::{Caret, LineNo};
 use crate::term::mask::Context;
 
 impl Emulator {
     /// The cursor's line. It costs a look at each row's last cell, and the text of that one line.
     pub fn caret(&self) -> Caret {
-        let grid = self.term.grid();
-        let row_of = |row: usize| &grid[Line(row as i32)][..];
-        let (row, offset) = (self.row(), cursor_offset(grid));
-        let top = if self.full_screen() { 0 } else { self.live_rows().start };
-        let first = (top..row).rfind(|&row| !cells::wraps(row_of(row))).map_or(top, |row| row + 1);
+        let (grid, columns) = (self.term.grid(), self.pane_columns());
+        let row_of = |row: usize| &grid[Line(row as i32)][..][columns.clone()];
+        let (row, offset) = (self.row(), self.offset_within(&columns) - columns.start);
+        let top = match self.full_screen() {
+            true if columns.len() < grid.columns() => self.rows_above(&columns).start,
+            true => 0,
+            false => self.live_rows().start,
+        };
+        let first = (top..row).rfind(|&row| !self.goes_on(row, &columns)).map_or(top, |row| row + 1);
         let (base, open) = self.transcript.open_line();
         let (line, open) = match self.full_screen() {
             true => (LineNo(first as u64 + 1), ""),
@@ -43,7 +47,7 @@ impl Emulator {
         let [before, after] = parts;
         // A line editor may ask for the cursor keys and clear the screen too, but then asks for pastes.
         let in_place = self.addressed && self.term.mode().contains(TermMode::APP_CURSOR) && !self.pastes();
-        Caret { line, before, after, room: grid.columns() - offset, full_screen: self.full_screen(), in_place }
+        Caret { line, before, after, room: columns.len() - offset, full_screen: self.full_screen(), in_place }
     }
 
     /// Whether bracketed paste is on.
@@ -51,13 +55,12 @@ impl Emulator {
         self.term.mode().contains(TermMode::BRACKETED_PASTE)
     }
 
-    /// The lines on the screen above the cursor's, with soft wraps joined.
+    /// The lines above the cursor's in its pane, with soft wraps joined.
     pub fn lines_above(&self) -> Vec<String> {
-        let (mut lines, mut line) = (Vec::new(), String::new());
-        for row in 0..self.row() {
-            let cells = &self.term.grid()[Line(row as i32)][..];
-            cells::append_text(cells, Tabs::Keep, &mut line);
-            if !cells::wraps(cells) {
+        let (mut lines, mut line, columns) = (Vec::new(), String::new(), self.pane_columns());
+        for row in self.rows_above(&columns) {
+            cells::append_text(&self.row_cells(row)[columns.clone()], Tabs::Keep, &mut line);
+            if !self.goes_on(row, &columns) {
                 lines.push(std::mem::take(&mut line).trim_end_matches(' ').to_owned());
             }
         }

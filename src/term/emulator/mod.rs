@@ -4,9 +4,10 @@
 //! before they leave the screen, so the crate keeps no history. `flood` spares it most of a long output. `cells` reads rows as text,
 //! `reflow` resizes, `capture` gives the screen and `caret` the cursor's line. With `pen`, `overlay`
 //! paints and erases a notice, and `repaint` the whole terminal. Those two are for the person. All that is
-//! read as text is for agents, and so is masked, and without its `private_cells`. `panes` masks a split screen, and
-//! `origins` finds secrets for a recording.
+//! read as text is for agents, and so is masked, and without its `private_cells`. `panes` masks a split screen,
+//! `active_pane` reads the part of one that has the cursor, and `origins` finds secrets for a recording.
 
+mod active_pane;
 mod capture;
 mod caret;
 mod cells;

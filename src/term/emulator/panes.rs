@@ -16,8 +16,8 @@ const BORDER_ROWS: usize = 4;
 /// No pane is narrower.
 const PANE_COLUMNS: usize = 8;
 
-fn is_border(cell: &Cell) -> bool {
-    matches!(cell.c, '│' | '┃' | '║' | '├' | '┤' | '┼' | '|')
+pub(super) fn is_border(cell: &Cell) -> bool {
+    matches!(cell.c, '│' | '┃' | '║' | '├' | '┤' | '┼' | '┣' | '┫' | '╋' | '╠' | '╣' | '╬' | '|')
 }
 
 /// Some rows, one below the other, that are one line of a pane or of the screen.
@@ -29,12 +29,12 @@ pub(super) struct PaneLine {
 }
 
 impl Emulator {
-    fn row_cells(&self, row: usize) -> &[Cell] {
+    pub(super) fn row_cells(&self, row: usize) -> &[Cell] {
         &self.term.grid()[Line(row as i32)][..]
     }
 
     /// The stretches of `row` between its borders. None if it has no border.
-    fn between_borders(&self, row: usize) -> Vec<Range<usize>> {
+    pub(super) fn between_borders(&self, row: usize) -> Vec<Range<usize>> {
         let (height, cells) = (self.term.screen_lines(), self.row_cells(row));
         let is_high = |column: usize| {
             let has = |other: &usize| is_border(&self.row_cells(*other)[column]);

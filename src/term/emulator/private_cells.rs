@@ -11,7 +11,7 @@ use super::{Emulator, Last, cursor_offset, cursor_row};
 /// The one line that stands for a private stretch.
 const GAP: &str = "[pairtty: private; what was printed here was not kept]";
 
-fn mark_private(grid: &mut Grid<Cell>) {
+pub(super) fn mark_private(grid: &mut Grid<Cell>) {
     for row in 0..grid.screen_lines() {
         grid[Line(row as i32)][..].iter_mut().for_each(|cell| cell.flags.insert(PRIVATE));
     }

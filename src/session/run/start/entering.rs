@@ -82,7 +82,7 @@ impl Starter<'_> {
     }
 
     /// Records a run that is about to be typed, and gives its id, the cursor and its place.
-    fn record(
+    pub(super) fn record(
         &self,
         plan: &Plan,
         rest: VecDeque<(u64, String)>,
@@ -119,7 +119,7 @@ impl Starter<'_> {
         (id, caret, here)
     }
 
-    fn typed(&mut self, mut run: Unfinished<'_>, here: Whereabouts, caret: &Caret) -> Started {
+    pub(super) fn typed(&mut self, mut run: Unfinished<'_>, here: Whereabouts, caret: &Caret) -> Started {
         run.id = None;
         self.authorization.typed(true);
         self.turn.session.state().shells.last_enter = Some(Instant::now());
@@ -142,9 +142,9 @@ fn start_below_cursor(session: &Session, id: u64) {
 }
 
 /// Forgets a run whose typing was refused or cancelled. Its turn cancels the line.
-struct Unfinished<'a> {
-    session: &'a Session,
-    id: Option<u64>,
+pub(super) struct Unfinished<'a> {
+    pub session: &'a Session,
+    pub id: Option<u64>,
 }
 
 impl Drop for Unfinished<'_> {

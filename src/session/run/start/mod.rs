@@ -1,6 +1,7 @@
 //! Types a run's command, once it is sure of where that will run.
 
 mod entering;
+mod pane;
 mod visible;
 
 use std::collections::VecDeque;
@@ -80,7 +81,7 @@ impl Starter<'_> {
                 if self.run.treat == Treat::Shell {
                     session.state().shells.memory.learn(&self.situation.evidence.caret.before, Known::Shell);
                 }
-                return self.with_markers().await;
+                return self.in_pane().await;
             }
             Target::Bare(Known::Unhookable, _) => return self.with_markers().await,
             Target::Bare(known, prompt) => (known, prompt),

@@ -37,20 +37,16 @@ impl Starter<'_> {
             let mut state = session.state();
             (state.shells.nonce(), state.emulator.lines_above())
         };
-        // tmux asks for bracketed paste whether or not the shell within it does.
+        // The plan's lines are made to be typed.
         self.situation.evidence.pastes = false;
-        let (plan, full_screen) = (
-            markers::plan(&self.run.command, kind, nonce, session.encoding),
-            self.situation.evidence.caret.full_screen,
-        );
-        self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before, full_screen }, here, false).await
+        let plan = markers::plan(&self.run.command, kind, nonce, session.encoding);
+        self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before }, here, false).await
     }
 
     async fn visible_probe(&mut self) -> Result<(Kind, Login)> {
         let session = self.turn.session;
         let nonce = {
             let SessionState { shells, emulator, .. } = &mut *session.state();
-            // Another client of that tmux can switch its window without a key passing through here.
             match &shells.memory.visible {
                 Some(known)
                     if known.entered == shells.key_history.count() && known.screen == emulator.lines_above() =>

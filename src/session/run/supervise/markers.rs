@@ -1,9 +1,8 @@
-//! A run that ends at its last visible marker, or at a prompt if that is lost. In a full-screen program its output is
-//! taken off the screen, and elsewhere from the transcript.
+//! A run that ends at its last visible marker, or at a prompt if that is lost.
 
 use super::Supervisor;
 use super::current;
-use crate::model::{LineNo, Outcome, Place, Resume, Who};
+use crate::model::{Outcome, Place, Resume, Who};
 use crate::session::observe::input_wanted::Look;
 use crate::session::observe::place;
 use crate::session::state::runs::{RunState, Visible};
@@ -12,7 +11,6 @@ use crate::shell::markers::Between;
 use crate::shell::{Class, Classification, Command, Kind, Nonce, markers, text};
 use crate::store;
 use crate::store::Snapshot;
-use crate::term::Live;
 
 /// How far beyond the command's own size the first marker is looked for.
 const START_BYTES: usize = 2 << 20;
@@ -41,8 +39,7 @@ impl Supervisor {
         command: &Command,
         look: &Look,
     ) {
-        let on_screen = command.full_screen;
-        if !on_screen && !command.started {
+        if !command.started {
             self.find_start(nonce, command).await;
         }
         let (lines, live) = {
@@ -51,7 +48,7 @@ impl Supervisor {
         };
         let (situation, caret) = (&look.situation, &look.situation.evidence.caret);
         let above = &live.lines[..live.lines.len().min(live.cursor_line.since(live.first) as usize)];
-        let Between { output, whole, end, first } = markers::between(if on_screen { &lines } else { above }, nonce);
+        let Between { output, whole, end, first } = markers::between(above, nonce);
         let classified = situation
             .within_multiplexer(true)
             .filter(|classified| situation.quiet >= classified.quiet && lines != before);
@@ -77,7 +74,7 @@ impl Supervisor {
             _ => return,
         };
         let is_at_same_shell = matches!(outcome, Outcome::Prompt(_));
-        let until = if on_screen { LineNo::FIRST } else { live.first + (first + output.len()) as u64 };
+        let until = live.first + (first + output.len()) as u64;
         self.change(|state| {
             let shells = &mut state.shells;
             // Ctrl-C may have been the person's, and so may what came before it.
@@ -85,18 +82,13 @@ impl Supervisor {
                 shells.key_history.enter(&Who::Person, false);
             }
             shells.tracker.finish(self.id, outcome, until);
-            let whole = whole || shells.tracker.command(self.id).is_some_and(|command| command.started && !on_screen);
+            let whole = whole || shells.tracker.command(self.id).is_some_and(|command| command.started);
             let Some(run) = shells.runs.iter_mut().find(|run| run.id == self.id) else { return };
             run.facts.scrolled_off = !whole;
-            run.output = Some(match on_screen {
-                true => Live { lines: output, ..Live::default() },
-                false => {
-                    // The last marker may follow output on its line.
-                    let mut live = output_until(live, until, 0);
-                    live.lines.last_mut().zip(output.last()).into_iter().for_each(|(line, last)| line.clone_from(last));
-                    live
-                }
-            });
+            // The last marker may follow output on its line.
+            let mut live = output_until(live, until, 0);
+            live.lines.last_mut().zip(output.last()).into_iter().for_each(|(line, last)| line.clone_from(last));
+            run.output = Some(live);
             // The agent's Ctrl-C accounts for no later move.
             if interrupted {
                 run.here.keys = shells.key_history.counts().keys;

@@ -1,7 +1,8 @@
 //! Sees one run to its end: cancels a line that was left open, and turns off options that would end
-//! the person's login. Where no mark gives the end, `prompt` or `markers` finds it.
+//! the person's login. Where no mark gives the end, `prompt`, `markers` or `pane` finds it.
 
 mod markers;
+mod pane;
 mod prompt;
 
 use std::rc::Rc;
@@ -55,12 +56,15 @@ pub async fn supervise(session: Rc<Session>, id: u64) {
     let Some((run, command)) = current(&session, id) else { return };
     let (mut changes, mut watcher) = (session.milestones(), InputWatcher::new(&session));
     let typed_at = command.from.back(1);
-    let who = Who::Agent(run.reader);
+    let who = Who::Agent(run.reader.clone());
     let mut supervisor =
         Supervisor { session: Rc::clone(&session), id, who, typed_at, blank_sent: false, cancelled: false };
     loop {
         changes.mark_unchanged();
-        let Some((_, command)) = current(&session, id) else { return };
+        if let Way::Pane(pane) = &run.way {
+            supervisor.take_ending(pane);
+        }
+        let Some((run, command)) = current(&session, id) else { return };
         match &run.way {
             way if command.outcome.is_some() => {
                 if let Way::Prompt { echo: Some(echo), .. } = way {
@@ -77,22 +81,26 @@ pub async fn supervise(session: Rc<Session>, id: u64) {
                 supervisor.allow_for_lost_mark();
             }
             Way::Hooked { .. } => changes.changed().await,
-            way => tokio::select! {
-            biased;
-                            () = changes.changed() => {}
-                            look = watcher.next(&session) => match way {
-                                Way::Prompt { learned, shell, echo } => {
-                                    if let Some(echo) = echo {
-             supervisor.skip_echo(echo, &command).await;
-             }
-                                    supervisor.watch_prompt(learned, *shell, &command, &look).await;
-                                }
-                                Way::Markers { nonce, kind, before, .. } => {
-                                    supervisor.watch_markers(*nonce, *kind, before, &command, &look).await;
-                                }
-                                Way::Hooked { .. } => {}
-                            },
-                        },
+            way => {
+                let look = tokio::select! {
+                    biased;
+                    () = changes.changed() => continue,
+                    look = watcher.next(&session) => look,
+                };
+                match way {
+                    Way::Prompt { learned, shell, echo } => {
+                        if let Some(echo) = echo {
+                            supervisor.skip_echo(echo, &command).await;
+                        }
+                        supervisor.watch_prompt(learned, *shell, &command, &look).await;
+                    }
+                    Way::Markers { nonce, kind, before } => {
+                        supervisor.watch_markers(*nonce, *kind, before, &command, &look).await;
+                    }
+                    Way::Pane(pane) => supervisor.watch_pane(pane, &look).await,
+                    Way::Hooked { .. } => {}
+                }
+            }
         }
     }
 }
@@ -124,7 +132,7 @@ fn next_place(run: &RunState, command: &Command, now: Whereabouts) -> Whereabout
             job,
             ..here
         },
-        None if matches!(run.way, Way::Markers { .. }) && now.recipient != Recipient::Shell => {
+        None if matches!(run.way, Way::Markers { .. } | Way::Pane(_)) && now.recipient != Recipient::Shell => {
             Whereabouts { text: String::new(), ..here }
         }
         None if (now.entered == here.entered || now.keys == here.keys) && now.recipient != Recipient::Unknown => {
