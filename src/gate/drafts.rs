@@ -185,6 +185,11 @@ impl Drafts {
         self.draft.as_ref().is_none_or(Draft::is_erased)
     }
 
+    /// Who has typed the text that stands before the cursor, if its end is that of the last keys.
+    pub fn shown_by(&self, caret: &Caret) -> Option<&Who> {
+        self.draft.as_ref().filter(|draft| draft.ends(&caret.before).is_some()).map(|draft| &draft.by)
+    }
+
     /// Learns that the prompt has been seen to answer, with nothing on its line.
     pub fn confirm_idle(&mut self) {
         (self.draft, self.entered, self.pressed_by) = (None, None, None);

@@ -246,6 +246,25 @@ fn copy_mode_a_draft_and_a_prefix_are_the_persons() {
 }
 
 #[test]
+fn a_themes_prompt_is_named_once_and_a_draft_at_it_is_never_joined() {
+    if crate::OVER_TMUX {
+        return;
+    }
+    attached(SSH, "bash --norc", |Attached { agent, terminal, world, .. }| {
+        terminal.press("PS1='on top\\n-> \\W '; cd /\r");
+        shows_prompt(agent, "-> /");
+        let run_as_shell = |agent: &mut Agent| agent.call("run", json!({"command": "cd /usr", "as": "shell"}));
+        agent.run("cd /usr").error("not_ready");
+        run_as_shell(agent).expect("exit 0");
+        assert_eq!(agent.output("pwd", "exit 0"), "/usr");
+        terminal.press("touch ~/ran ");
+        shows_prompt(agent, "-> usr touch ~/ran");
+        assert!(run_as_shell(agent).error("person_typing").contains("unfinished line"));
+        assert!(!world.path("ran").exists());
+    });
+}
+
+#[test]
 fn output_from_a_private_stretch_is_not_fetched_from_the_pane() {
     attached(BASH, "bash --norc", |Attached { agent, world, terminal, .. }| {
         agent.leave_running("echo started; sh gate; echo sec$((1+1))ret; seq 50; echo end$((1+1)); sh gate");
@@ -278,14 +297,16 @@ fn a_run_in_a_far_tmux_takes_few_round_trips_whatever_its_length() {
     }
 }
 
-/// Starts `command`, within which a bash shows the prompt `$ `.
-fn runs_between_markers(world: &World, outer: &[&str], command: &str) {
+/// Starts `command`, within which is a bash. `is_whole` says that the multiplexer passes every row on.
+fn runs_between_markers(world: &World, outer: &[&str], command: &str, is_whole: bool) {
     let (terminal, mut agent) = world.shell(outer);
     world.write("rc", "PS1='me@web1:~$ '");
     terminal.press(format!("{command}\r"));
     shows_prompt(&mut agent, "me@web1:~$");
     gives_codes_and_takes_input(&mut agent, &terminal);
-    assert!(agent.run("seq 100").expect("exit 0").notes("isn't whole").text().ends_with("99\n100"));
+    let long = agent.run("seq 300").expect("exit 0");
+    assert_eq!((long.text() == numbers(1..=300), long.has_note("isn't whole")), (is_whole, !is_whole), "{long:?}");
+    assert!(long.text().ends_with("299\n300"), "{long:?}");
     until("the log", || holds(world.log().contains("$ pwd\n/usr\n"), world.log()));
 }
 
@@ -294,13 +315,26 @@ fn gnu_screen_is_known_beyond_ssh() {
     let world = World::new();
     let _sshd = Sshd::start(&world);
     world.write(".screenrc", "startup_message off\nhardstatus alwayslastline '%H %w'");
-    runs_between_markers(&world, SSH, "mkdir -m 700 sockets; SCREENDIR=~/sockets screen bash --rcfile rc");
+    runs_between_markers(&world, SSH, "mkdir -m 700 sockets; SCREENDIR=~/sockets screen bash --rcfile rc", true);
+}
+
+#[test]
+fn a_further_hop_within_a_tmux_gives_its_code_and_never_a_part_as_the_whole() {
+    attached(BASH, "bash --norc", |Attached { agent, world, terminal, .. }| {
+        let _sshd = Sshd::start(world);
+        assert_eq!(agent.run(&SSH.join(" ")).needs("new prompt").text(), "far$");
+        gives_codes_and_takes_input(agent, terminal);
+        for command in ["seq 300", "for i in $(seq 300); do /bin/echo $i; done"] {
+            let long = agent.run(command).expect("exit 0");
+            assert_ne!(long.text() == numbers(1..=300), long.has_note("isn't whole"), "{long:?}");
+        }
+    });
 }
 
 #[test]
 fn mosh_is_known() {
     let world = World::new();
-    runs_between_markers(&world, BASH, "mosh --local --bind-server=127.0.0.1 127.0.0.1 -- bash --rcfile rc");
+    runs_between_markers(&world, BASH, "mosh --local --bind-server=127.0.0.1 127.0.0.1 -- bash --rcfile rc", false);
 }
 
 #[test]
@@ -312,5 +346,5 @@ fn zellij_is_known() {
         "show_startup_tips false\nshow_release_notes false\ndefault_shell \"bash\"",
     );
     world.write(".bashrc", ". ~/rc");
-    runs_between_markers(&world, BASH, &format!("TMPDIR=~ ZELLIJ_SOCKET_DIR=~/sockets {zellij}"));
+    runs_between_markers(&world, BASH, &format!("TMPDIR=~ ZELLIJ_SOCKET_DIR=~/sockets {zellij}"), false);
 }

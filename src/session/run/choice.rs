@@ -41,32 +41,39 @@ fn not_ready(message: impl std::fmt::Display) -> Error {
 
 impl Choose<'_> {
     fn within(&self, situation: &Situation) -> Result<Target> {
-        if !(place::has_multiplexer(self.session, situation)
-            || (situation.evidence.is_far() && self.treat == Treat::Shell))
-        {
+        let is_told = self.treat == Treat::Shell;
+        if !(place::has_multiplexer(self.session, situation) || (situation.evidence.is_far() && is_told)) {
             return Err(self.obstacle(situation));
         }
-        let (is_clear_below, is_in_copy_mode, awaits_command) = {
-            let state = self.session.state();
-            (state.emulator.pane().is_clear_below, state.is_in_copy_mode(), state.panes.awaits_command(&state.emulator))
-        };
-        if is_in_copy_mode {
-            return Err(Error::new(
-                Code::PersonTyping,
-                "the pane is in tmux's copy mode; wait, or ask the person to leave that",
-            ));
-        } else if awaits_command {
-            let message = "the person's last key may be tmux's prefix, which makes the next a command; wait, or ask them to press enter";
-            return Err(Error::new(Code::PersonTyping, message));
+        let (caret, state) = (&situation.evidence.caret, self.session.state());
+        let class = situation.within_multiplexer(false).map(|classified| classified.class);
+        let is_plain = class == Some(Class::Prompt(Program::Shell));
+        let persons = |why| Err(Error::new(Code::PersonTyping, why));
+        if state.is_in_copy_mode() {
+            return persons("the pane is in tmux's copy mode; wait, or ask the person to leave that");
+        } else if state.panes.awaits_command(&state.emulator) {
+            return persons("the person's last key may be tmux's prefix; wait, or ask them to press enter");
+        } else if !is_plain && state.shells.drafts.shown_by(caret) == Some(&Who::Person) {
+            return persons("the person has an unfinished line; wait, or ask them to finish it or to press ctrl-c");
         }
-        let classified = situation.within_multiplexer(false).filter(|_| is_clear_below);
-        let caret = &situation.evidence.caret;
-        let known = matches!(self.session.state().shells.memory.of(&caret.before), Some(Known::Shell));
-        let vouched = (self.treat == Treat::Shell || known) && !caret.is_blank() && caret.ends_line();
-        match classified.map(|classified| classified.class) {
+        // A theme's prompt may have changed with the folder, but nothing else can follow a shell's own report.
+        let follows_run = state.shells.runs.front().is_some_and(|run| {
+            matches!((&run.way, &run.outcome), (Way::Pane(_), Some(Outcome::Exit(_))))
+                && run.here.entered == state.shells.key_history.count()
+                && run.here.view == Some(state.panes.view(&state.emulator))
+                && !situation.keys_unseen
+                && situation.quiet >= timers::SETTLED
+        });
+        let is_vouched = is_told || follows_run || matches!(state.shells.memory.of(&caret.before), Some(Known::Shell));
+        let may_be_prompt = (caret.before.ends_with(' ') || text::ends_like_a_prompt(&caret.before))
+            && !caret.is_blank()
+            && caret.ends_line();
+        let is_clear_below = state.emulator.pane().is_clear_below;
+        drop(state);
+        match class {
             _ if self.unfinished_run(situation) => Err(self.obstacle(situation)),
-            Some(Class::Prompt(Program::Shell)) if situation.quiet >= timers::LINE_STANDS => Ok(Target::Within),
-            None | Some(Class::Prompt(_)) if vouched && is_clear_below => Ok(Target::Within),
+            _ if is_plain && is_clear_below && situation.quiet >= timers::LINE_STANDS => Ok(Target::Within),
+            None | Some(Class::Prompt(_)) if is_vouched && may_be_prompt && is_clear_below => Ok(Target::Within),
             _ => Err(not_ready(
                 "the multiplexer in this session shows no shell's prompt that can be told; if it is one, give as: shell",
             )),

@@ -175,7 +175,7 @@ impl Emulator {
         }
         let main = std::mem::replace(&mut self.main, alternate.then(|| self.term.grid().clone()));
         self.term.swap_alt();
-        self.key_shown = false;
+        (self.key_shown, self.scrolled) = (false, None);
         if let Some(main) = main {
             self.restore(main);
         }

@@ -5,7 +5,8 @@
 //! `reflow` resizes, `capture` gives the screen and `caret` the cursor's line. With `pen`, `overlay`
 //! paints and erases a notice, and `repaint` the whole terminal. Those two are for the person. All that is
 //! read as text is for agents, and so is masked, and without its `private_cells`. `panes` masks a split screen,
-//! `active_pane` reads the part of one that has the cursor, and `origins` finds secrets for a recording.
+//! `active_pane` reads the part of one that has the cursor, `scrolled` keeps what leaves a multiplexer's screen,
+//! and `origins` finds secrets for a recording.
 
 mod active_pane;
 mod capture;
@@ -21,6 +22,7 @@ mod print;
 mod private_cells;
 mod reflow;
 mod repaint;
+mod scrolled;
 mod sgr;
 mod typing;
 
@@ -121,6 +123,7 @@ pub struct Emulator {
     typing: typing::Typing,
     /// The main screen, while the alternate one is up.
     main: Option<Grid<Cell>>,
+    scrolled: Option<scrolled::Scrolled>,
     /// The scrolling region, which the crate keeps private.
     region: Range<usize>,
     /// Whether SO has selected the second character set.
@@ -165,6 +168,7 @@ impl Emulator {
             transcript: Transcript::default(),
             typing: typing::Typing::default(),
             main: None,
+            scrolled: None,
             region: 0..size.rows.into(),
             shifted: false,
             last: Last::Other,

@@ -39,6 +39,9 @@ impl Emulator {
                 0x80.. => bytes.iter().position(u8::is_ascii).unwrap_or(bytes.len()),
                 _ => 1,
             });
+            if !first.is_ascii_control() {
+                self.note_printing();
+            }
             match first {
                 b' '..=b'~' => self.print_ascii(run),
                 0x80.. => self.print_utf8(run),
@@ -146,6 +149,7 @@ impl Emulator {
             let row = self.row();
             cells::set_wraps(self.cells(row), true);
             self.line_feed();
+            self.note_printing();
             self.term.carriage_return();
         }
         if self.term.grid().cursor.point.column.0 + width < columns {
@@ -205,13 +209,13 @@ impl Emulator {
     pub(super) fn scroll_up(&mut self, count: usize) {
         for _ in 0..count.min(self.region.len()) {
             let top = self.region.start;
-            if !self.full_screen() {
-                if top < self.margin && cells::is_empty(self.cells(top)) {
-                    self.margin -= 1;
-                } else {
-                    self.margin = self.margin.min(top);
-                    self.commit_row(top);
-                }
+            if self.full_screen() {
+                self.note_scrolling();
+            } else if top < self.margin && cells::is_empty(self.cells(top)) {
+                self.margin -= 1;
+            } else {
+                self.margin = self.margin.min(top);
+                self.commit_row(top);
             }
             self.term.scroll_up(1);
         }

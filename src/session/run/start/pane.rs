@@ -82,6 +82,13 @@ impl Starter<'_> {
         let (id, caret, here) = self.record(&plan, VecDeque::new(), way, here, Tracker::begin_unmarked);
         let unfinished = Unfinished { session, id: Some(id) };
         self.authorization.typing(&self.situation);
+        // mosh sends only how the screen has changed, which may be not at all.
+        let evidence = &self.situation.evidence;
+        let has_mosh = evidence.foreground.any_of("mosh-client").is_some()
+            || evidence.launched_by.as_ref().is_some_and(|line| line.contains("mosh"));
+        if client.is_none() && !has_mosh {
+            session.state().emulator.keep_scrolled();
+        }
         self.feed(&lines).await?;
         {
             let state = &mut *session.state();

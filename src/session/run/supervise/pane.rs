@@ -13,7 +13,7 @@ use crate::session::observe::situation::Situation;
 use crate::session::state::runs::{PaneRun, Way};
 use crate::session::state::screen::SessionState;
 use crate::session::state::shell::output_until;
-use crate::shell::multiplexer::screen::Shown;
+use crate::shell::multiplexer::screen::{self, Shown};
 use crate::shell::multiplexer::{Ending, script};
 use crate::shell::{Class, INTERRUPTED, Program, text};
 use crate::term::Live;
@@ -94,7 +94,14 @@ impl Supervisor {
 
     fn end_in_pane(&self, pane: &PaneRun, outcome: Outcome, folder: Option<String>, shown: Shown) {
         let Some((_, command)) = current(&self.session, self.id) else { return };
-        let Shown { output, is_whole, .. } = shown;
+        let is_latest = self.session.state().shells.tracker.last_id() == self.id;
+        let scrolled = is_latest.then(|| self.session.state().emulator.take_scrolled()).flatten();
+        let from_start = scrolled.filter(|_| shown.has_begun).map(|lines| screen::read(&lines, pane.nonce, None));
+        let Shown { mut output, is_whole, .. } =
+            from_start.filter(|all| all.is_whole && !shown.is_whole).unwrap_or(shown);
+        if let Outcome::Needs(need) = &outcome {
+            output.push(need.text.clone());
+        }
         let is_stopped = output.iter().rev().take(NOTICE_LINES).any(|line| text::tells_of_stop(line, false));
         let outcome = match outcome {
             Outcome::Exit(code) if is_stopped && (command.suspend_pressed || code > INTERRUPTED) => Outcome::Suspended,
