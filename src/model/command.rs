@@ -146,6 +146,8 @@ pub struct Facts {
     pub scrolled_off: bool,
     /// Its pane is not known to be on the screen.
     pub out_of_sight: bool,
+    /// Its multiplexer has left the screen.
+    pub detached: bool,
     /// The session was private for some of the time in which it printed.
     pub private: bool,
     /// Other output cut into the mark that had its exit code.

@@ -214,6 +214,7 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<Note>) {
             "the shell never confirmed the line, so it may or may not have run; read".into(),
         ),
         (facts.scrolled_off, "the output isn't whole, only what the screen or the pane still had".into()),
+        (facts.detached, "its multiplexer has left the screen, and the command may be going on in it".into()),
         (facts.out_of_sight, "its pane is out of sight or in copy mode, so nothing of it can be seen now".into()),
         (facts.turned_off, format!("it turned on set -{options}, which is off again")),
         (

@@ -157,8 +157,11 @@ fn the_command_is_in_the_history_and_a_secret_in_its_output_is_masked() {
         attached(SSH, shell, |attached| {
             let secret = "ghp_Zq81LmXw0TbR5nVc7YkD2sHf9JgA4uEo6PiM";
             attached.world.write("token", format!("{secret}\n"));
-            assert!(!attached.agent.output("cat token; echo x >>ran", "exit 0").contains(secret));
+            assert!(!attached.agent.output("cat token", "exit 0").contains(secret));
             attached.pane_ends_with(&format!("{secret}\nme@web1:~$"));
+            assert!(shell == "zsh" || !attached.agent.output("history | sed '$d'", "exit 0").contains("eval"));
+            attached.agent.run("echo x >>ran").expect("exit 0");
+            attached.pane_ends_with("ran\nme@web1:~$");
             attached.terminal.press("\x10\r");
             attached.world.file_has("ran", "x\nx\n");
             assert!(!attached.world.stored().contains(secret));
@@ -265,6 +268,21 @@ fn a_themes_prompt_is_named_once_and_a_draft_at_it_is_never_joined() {
 }
 
 #[test]
+fn a_run_in_a_pane_says_when_it_is_full_screen_suspended_or_detached() {
+    attached(SSH, "bash --norc", |Attached { agent, tmux, .. }| {
+        assert!(agent.run("vim -u NONE -n -i NONE").needs("full-screen").text().contains('~'));
+        agent.call("send", json!({"text": ":cq"}));
+        agent.go_on().expect("exit 1");
+        agent.leave_running("sh -c 'echo started; exec sleep 99'");
+        agent.press("ctrl-z");
+        agent.go_on().expect("suspended");
+        agent.leave_running("echo started; sh gate");
+        tmux.run(&["detach-client"]);
+        agent.go_on().expect("prompt").notes("may be going on");
+    });
+}
+
+#[test]
 fn output_from_a_private_stretch_is_not_fetched_from_the_pane() {
     attached(BASH, "bash --norc", |Attached { agent, world, terminal, .. }| {
         agent.leave_running("echo started; sh gate; echo sec$((1+1))ret; seq 50; echo end$((1+1)); sh gate");
@@ -341,10 +359,10 @@ fn mosh_is_known() {
 fn zellij_is_known() {
     let Some(zellij) = installed("shells", "zellij") else { return };
     let world = World::new();
-    world.write(
-        ".config/zellij/config.kdl",
-        "show_startup_tips false\nshow_release_notes false\ndefault_shell \"bash\"",
-    );
+    let config = "show_startup_tips false\nshow_release_notes false\ndefault_shell \"bash\"\nload_plugins {\n}";
+    world.write(".config/zellij/config.kdl", config);
+    // Its bars are plug-ins, which take long to start.
+    world.write(".config/zellij/layouts/default.kdl", "layout {\npane\n}");
     world.write(".bashrc", ". ~/rc");
     runs_between_markers(&world, BASH, &format!("TMPDIR=~ ZELLIJ_SOCKET_DIR=~/sockets {zellij}"), false);
 }

@@ -22,7 +22,7 @@ use crate::session::turn::held::Turn;
 use crate::session::turn::take::FollowUp;
 use crate::shell::multiplexer::screen::Shown;
 use crate::shell::submit::Refusal;
-use crate::shell::{Class, Command, Delivery, Kind, text};
+use crate::shell::{Class, Classification, Command, Delivery, Kind, text};
 use crate::store;
 use crate::store::Snapshot;
 use crate::term::{Live, Pattern};
@@ -226,6 +226,12 @@ impl Follower<'_> {
         Some(self.session.state().shown_of(pane))
     }
 
+    /// Whether the command has drawn over its pane, also below the cursor.
+    fn has_full_screen_program(&self, run: &RunState) -> bool {
+        self.shown_in_pane(run).flatten().is_some_and(|shown| shown.has_begun && !shown.is_whole)
+            && !self.session.state().emulator.pane().is_clear_below
+    }
+
     async fn seek(&mut self, run: &RunState, command: &Command) -> Result<Option<Found>> {
         let Some(pattern) = self.follow.wait_for.as_ref().filter(|_| has_begun(run, command)) else { return Ok(None) };
         if let Some(shown) = self.shown_in_pane(run) {
@@ -256,6 +262,10 @@ impl Follower<'_> {
         let begun = command.started || (is_taken && (caret.full_screen || caret.line >= command.from));
         let classified = match run.way {
             _ if self.shown_in_pane(run).is_some_and(|shown| !shown.is_some_and(|shown| shown.has_begun)) => None,
+            Way::Pane(_) if self.has_full_screen_program(run) => {
+                let classified = Classification { class: Class::FullScreen, quiet: timers::PAUSED, by_text: true };
+                Some(classified).filter(|_| situation.quiet >= timers::PAUSED)
+            }
             Way::Markers { .. } | Way::Pane(_) => {
                 situation.within_multiplexer(true).filter(|classified| situation.quiet >= classified.quiet)
             }
@@ -346,7 +356,7 @@ impl Follower<'_> {
         // The output may have ended meanwhile.
         let run = current(self.session, run.id).map_or_else(|| run.clone(), |(run, _)| run);
         let in_pane = self.shown_in_pane(&run);
-        if let Some(shown) = &in_pane {
+        if let Some(shown) = in_pane.as_ref().filter(|_| run.output.is_some() || !self.has_full_screen_program(&run)) {
             let begun = shown.as_ref().filter(|shown| shown.has_begun);
             let open_line = begun.map(|_| record.state().emulator.caret().before).filter(|line| !line.is_empty());
             let lines = begun.into_iter().flat_map(|shown| shown.output.clone()).chain(open_line).collect();

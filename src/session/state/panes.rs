@@ -2,6 +2,7 @@
 
 use crate::model::{Caret, Pane, Stroke, Who};
 use crate::session::event::{FLOOD_BYTES, Keys};
+use crate::shell::multiplexer::script::Form;
 use crate::shell::multiplexer::{Client, Ending};
 use crate::shell::text;
 use crate::term::Emulator;
@@ -22,6 +23,8 @@ pub struct Panes {
     prefixed: Option<(Pane, Caret, Vec<String>)>,
     /// The stay and the view in which the last run was typed.
     pub last_run: Option<(Option<u64>, View)>,
+    /// The first line that that run's shell takes next.
+    pub form: Form,
     /// The last reports, with their serials.
     pub client: Option<(u32, Client)>,
     pub endings: Vec<(u32, Ending)>,

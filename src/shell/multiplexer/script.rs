@@ -23,10 +23,11 @@ const PIECE_BYTES: usize = 900;
 const LEAD: &str = ")";
 
 /// The ways to write the first line, in the order in which they are tried.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Form {
     /// For a shell that has run a script, and so has the rest in a variable.
     Short,
+    #[default]
     Whole,
     /// For a fish before 3.4.
     OldFish,
@@ -156,6 +157,8 @@ tail -c {REPORT_BYTES}|base64|tr -d '\n'|fold -w {PIECE_BYTES}|{{ i=0;while read
 do printf '\033{OPENING}{nonce};T;%s;%s\a' $((i+=1)) $l;done
 printf '\033{OPENING}{nonce};E;%s;%s;%s;%s\a' $i $0 $t "$(pwd|tr -d '\0-\37')";}}>{tty}"#
             ),
+            // A prompt is known only at the start of a row.
+            format!("tmux display -pt %{pane} '#{{cursor_x}}'|grep -qx 0||echo"),
             "exit $0".into(),
         ];
         lines.join(";")
@@ -173,12 +176,14 @@ printf '\033{OPENING}{nonce};E;%s;%s;%s;%s\a' $i $0 $t "$(pwd|tr -d '\0-\37')";}
         let text = if self.kind == Kind::Fish {
             format!("begin;set -g __ptb {reader};set -g __pte ({start}|string collect);{run};{};end", ending(self.kind))
         } else {
-            let remember = match command.chars().count() <= SHOWN_CHARS {
-                true => format!(
-                    "case ${{BASH_VERSION+b}}${{ZSH_VERSION+z}} in b)history -s -- {word};;z)print -sr -- {word};esac;"
-                ),
-                false => String::new(),
+            let nonce = self.nonce;
+            let forget =
+                format!("case $(history 1) in *{nonce}*)history -d $(history 1|{{ read -r a _;echo $a;}});esac");
+            let [bash, zsh] = match command.chars().count() <= SHOWN_CHARS {
+                true => [format!(";history -s -- {word}"), format!("print -sr -- {word}")],
+                false => Default::default(),
             };
+            let remember = format!("case ${{BASH_VERSION+b}}${{ZSH_VERSION+z}} in b){forget}{bash};;z){zsh};;esac;");
             // Without `command`, an error in `eval` would make sh skip the rest. zsh's `command` runs no builtin.
             let lead = if subshell { "" } else { r#"$([ "${ZSH_VERSION-}" ]||echo command) "# };
             format!("{{ __ptb={reader};__pte=$({start});{remember}{lead}{run};{};}}", ending(self.kind))

@@ -117,7 +117,7 @@ impl Starter<'_> {
     async fn ask_pane(&mut self, view: View) -> Result<Reading> {
         let (session, prompt) = (self.turn.session, self.situation.evidence.caret.before.clone());
         let is_known = session.state().panes.last_run == Some((self.turn.target.here.stay, view));
-        let mut form = if is_known { Form::Short } else { Form::Whole };
+        let mut form = if is_known { session.state().panes.form } else { Form::Whole };
         session.output.expect_reports();
         loop {
             let nonce = session.state().shells.nonce();
@@ -142,7 +142,10 @@ impl Starter<'_> {
                 (reading(emulator, nonce, &prompt), is_back(emulator), is_old_fish(emulator))
             };
             match reading {
-                Some(reading) => return Ok(reading),
+                Some(reading) => {
+                    session.state().panes.form = if form == Form::OldFish { form } else { Form::Short };
+                    return Ok(reading);
+                }
                 None if is_back && form == Form::Short => form = Form::Whole,
                 None if is_old_fish => {
                     self.turn.write_all(b"\x05\x15", b"").await?;

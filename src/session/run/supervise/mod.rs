@@ -243,6 +243,7 @@ impl Supervisor {
             exit_entry(reader, outcome, || text).into_iter().for_each(|entry| self.session.audit(entry));
         }
         let (now, is_noisy) = (whereabouts_now(&self.session), self.session.link.noisy);
+        let now_stay = now.stay;
         self.change(|state| {
             let (live, prompt) = (state.emulator.live(), state.emulator.caret().before);
             let Some(run) = state.shells.run(self.id) else { return };
@@ -260,6 +261,9 @@ impl Supervisor {
             // What has ended is the tmux around the command, whose code says nothing of it.
             let lost = has_left && !way.is_in_transcript();
             run.facts.scrolled_off |= lost;
+            run.facts.detached = matches!(way, Way::Pane(_))
+                && run.typed_at.stay != now_stay
+                && !matches!(command.outcome, Some(Outcome::Exit(_)));
             let lost = lost && !(is_lost && command.outcome != Some(Outcome::Left(0)));
             run.facts.unconfirmed = command.delivery == Delivery::Unconfirmed;
             run.facts.code_lost = matches!((way, &command.outcome), (Way::Hooked { .. }, Some(Outcome::Prompt(_))))
