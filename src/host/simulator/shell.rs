@@ -12,6 +12,7 @@ use tokio::time::Duration;
 use super::link::SHELL_PID;
 use super::rig::TOKEN;
 use super::ssh;
+use super::tmux::Pane;
 use super::tty::{Interrupted, Tty, TtyMode};
 use super::world::{Entered, World};
 use crate::shell::{INTERRUPTED, Kind, Nonce};
@@ -32,6 +33,7 @@ pub struct Shell {
     pub probed: Option<Nonce>,
     pub prompts: u64,
     pub status: i32,
+    pub pane: Option<Pane>,
 }
 
 impl Shell {
@@ -54,6 +56,7 @@ impl Shell {
             probed: None,
             prompts: 0,
             status: 0,
+            pane: None,
         }
     }
 
@@ -104,6 +107,9 @@ impl Shell {
                 };
                 let typed = line.trim_end();
                 if typed.is_empty() {
+                    continue;
+                } else if let Some(status) = self.take_pane_line(typed).await {
+                    self.status = status;
                     continue;
                 } else if let Some(answered) = self.take_probe(typed).await {
                     self.status = answered.map_or(INTERRUPTED, |()| self.status);
@@ -164,7 +170,7 @@ impl Shell {
         }
     }
 
-    async fn execute(&self, line: &str, at: usize) -> Result<i32, Interrupted> {
+    pub async fn execute(&self, line: &str, at: usize) -> Result<i32, Interrupted> {
         let start = |name| {
             if self.far_tty.is_none() {
                 self.world.link.jobs.lock().push((SHELL_PID + 1 + at as u32, name));

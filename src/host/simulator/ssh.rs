@@ -6,10 +6,10 @@ use std::rc::Rc;
 
 use tokio::time::{Duration, Instant, sleep, sleep_until};
 
-use super::KINDS;
 use super::shell::Shell;
 use super::tty::{Interrupted, Tty, TtyMode};
 use super::world::World;
+use super::{KINDS, tmux};
 
 /// Takes bytes one way, in order.
 async fn carry(world: &World, source: impl AsyncFn() -> Vec<u8>, sink: impl Fn(&[u8])) -> Infallible {
@@ -44,7 +44,10 @@ pub async fn connect(world: &Rc<World>) -> Result<i32, Interrupted> {
         near.take_input()
     };
     let login = async {
-        Shell::far(world, kind, &far).run().await;
+        match world.has_tmux.get() {
+            true => tmux::attach(world, kind, &far).await,
+            false => Shell::far(world, kind, &far).run().await,
+        }
         while far.waiting_output() + world.in_flight.get() > 0 {
             sleep(Duration::from_millis(1)).await;
         }
@@ -65,6 +68,13 @@ pub async fn connect(world: &Rc<World>) -> Result<i32, Interrupted> {
     world.trace("ssh", || format!("ends with {code}"));
     world.in_flight.set(0);
     world.edited.take();
+    if world.has_tmux.get() {
+        // This stands for the person's `reset`, without which no hooked shell runs anything.
+        near.print("\x1b[?1049l");
+        while near.waiting_output() > 0 {
+            sleep(Duration::from_millis(1)).await;
+        }
+    }
     near.set_mode(TtyMode::Lines);
     if code != 0 {
         world.count("dropped");

@@ -30,6 +30,7 @@ struct Queues {
     line: Vec<u8>,
     output: Vec<u8>,
     interrupted: bool,
+    is_silent: bool,
 }
 
 #[derive(Default)]
@@ -96,7 +97,17 @@ impl Tty {
     }
 
     pub fn receive(&self, bytes: &[u8]) {
-        self.change(|queues| bytes.iter().for_each(|&byte| queues.receive(byte)));
+        self.change(|queues| {
+            for &byte in bytes {
+                let shown = if queues.is_silent { queues.output.len() } else { usize::MAX };
+                queues.receive(byte);
+                queues.output.truncate(shown);
+            }
+        });
+    }
+
+    pub fn set_echo(&self, echoes: bool) {
+        self.change(|queues| queues.is_silent = !echoes);
     }
 
     pub fn unread(&self) -> usize {

@@ -74,6 +74,8 @@ pub struct World {
     pub in_flight: Cell<usize>,
     /// Whether a connection may still drop.
     pub may_drop: Cell<bool>,
+    /// Whether a login attaches to a tmux.
+    pub has_tmux: Cell<bool>,
 }
 
 impl World {
@@ -124,6 +126,7 @@ impl World {
                 edited: RefCell::default(),
                 in_flight: 0.into(),
                 may_drop: true.into(),
+                has_tmux: false.into(),
             });
             play(&world).await;
             PANIC.take().into_iter().for_each(|panic| world.fail(panic));

@@ -236,11 +236,11 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
 
     // Half a command must not wait for somebody's Enter. Where no prompt is sure to be up, Ctrl-C could end a program.
     let may_be_command = turn.target.here.recipient != Recipient::Question;
+    let is_in_pane = || turn.target.here.view.is_some() && session.state().emulator.pane().is_clear_below;
+    let is_on_line = !situation.evidence.caret.full_screen || is_in_pane();
     let cleanup = match situation.at_shell_prompt() {
         true if keys.pasted || one_line(&keys.text) => INTERRUPT,
-        false if may_be_command && keys.enter && turn.awaits_echo() && !situation.evidence.caret.full_screen => {
-            ERASE_LINE
-        }
+        false if may_be_command && keys.enter && turn.awaits_echo() && is_on_line => ERASE_LINE,
         _ => b"",
     };
     let is_hidden = is_secret || matches!(situation.state(), State::FullScreen | State::Pager);

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use tokio::time::timeout;
 
 use super::{Supervisor, current};
-use crate::model::{Caret, LineNo, Outcome, Place, Who, timers};
+use crate::model::{LineNo, Outcome, Place, Who, timers};
 use crate::session::observe::input_wanted::Look;
 use crate::session::observe::place;
 use crate::session::observe::situation::Situation;
@@ -15,7 +15,7 @@ use crate::session::state::screen::SessionState;
 use crate::session::state::shell::output_until;
 use crate::shell::multiplexer::screen::{self, Shown};
 use crate::shell::multiplexer::{Ending, script};
-use crate::shell::{Class, INTERRUPTED, Program, text};
+use crate::shell::{Class, Command, Delivery, INTERRUPTED, Program, text};
 use crate::term::Live;
 
 /// The line that stands for the start of an output that its pane no longer had.
@@ -57,9 +57,18 @@ impl Supervisor {
         if prompt.is_some() && (run.typed_at.has_lost_connection(&now) || run.typed_at.stay != now.stay) {
             return self.end_in_pane(pane, Outcome::Prompt(caret.before.clone()), None, Shown::default());
         }
-        let Some(shown) = shown.filter(|shown| shown.has_begun) else { return };
+        let Some(mut shown) = shown else { return };
         // A theme's prompt is known only by its having been there before.
         let is_own = caret.before == pane.prompt && !caret.is_blank() && situation.quiet >= timers::SETTLED;
+        if !shown.has_begun {
+            // The script was dropped, or else Ctrl-C has taken its first output out of the tty.
+            if is_own || prompt.is_some() {
+                let doubt = |command: &mut Command| command.delivery = Delivery::Unconfirmed;
+                self.change(|state| state.shells.tracker.command_mut(self.id).map(doubt));
+                self.end_in_pane(pane, Outcome::Prompt(caret.before.clone()), None, Shown { is_whole: true, ..shown });
+            }
+            return;
+        }
         let is_shell = is_own || prompt.is_some_and(|prompt| prompt.class == Class::Prompt(Program::Shell));
         let shows_interrupt = shown.output.iter().rev().take(NOTICE_LINES).any(|line| line.contains("^C"));
         let is_interrupted = command.interrupted || (situation.keys_unseen && shows_interrupt);
@@ -68,7 +77,16 @@ impl Supervisor {
         if (is_interrupted && (is_own || prompt.is_some())) || has_failed {
             // After a line of the person's, the code would be that one's.
             let has_code = is_shell && !command.person_typed && (shows_interrupt || !is_interrupted);
-            if !(has_code && self.ask_for_end(pane, caret).await) {
+            if !(has_code && self.ask_for_end(pane, situation).await) {
+                // What follows a prompt is another command's, and so may be all of it if the start has gone.
+                let is_prompt =
+                    |line: &String| !pane.prompt.trim().is_empty() && line.starts_with(pane.prompt.trim_end());
+                let own = if shown.is_whole || !command.person_typed {
+                    shown.output.iter().position(is_prompt)
+                } else {
+                    Some(0)
+                };
+                shown.output.truncate(own.unwrap_or(usize::MAX));
                 self.end_in_pane(pane, Outcome::Prompt(caret.before.clone()), None, shown);
             }
         // Its own shell would have reported first, so its prompt is likely in another window, which a click has brought up.
@@ -78,7 +96,8 @@ impl Supervisor {
     }
 
     /// Types the line that reports, once, to a shell that has skipped the rest of its script. Says whether that has.
-    async fn ask_for_end(&mut self, pane: &PaneRun, caret: &Caret) -> bool {
+    async fn ask_for_end(&mut self, pane: &PaneRun, situation: &Situation) -> bool {
+        let (caret, above) = (&situation.evidence.caret, self.session.state().emulator.lines_above());
         let width = self.session.state().emulator.pane().width;
         let line = script::late_ending(pane.kind, width.saturating_sub(caret.room), width) + "\r";
         let session = Rc::clone(&self.session);
@@ -86,7 +105,10 @@ impl Supervisor {
             let state = session.state();
             state.panes.has_ending(pane.nonce.serial) || state.shown_of(pane).is_some_and(|shown| shown.end.is_some())
         };
-        let is_same = |now: &Situation| now.evidence.caret == *caret;
+        let is_same = |now: &Situation| {
+            (&now.evidence.caret, now.counts.keys) == (caret, situation.counts.keys)
+                && session.state().emulator.lines_above() == above
+        };
         !std::mem::replace(&mut self.cancelled, true)
             && self.follow_up(&line, is_same, |_| ()).await
             && timeout(timers::SHELL_ANSWER, self.session.changes().wait_for(has_ended)).await.is_ok()
