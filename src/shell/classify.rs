@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::password_prompts::is_password;
 use super::split::split;
-use super::{Kind, text};
+use super::{Dialect, Kind, text};
 use crate::model::{Caret, Discipline, Foreground, Waiting, timers};
 
 const PAGERS: &str = "less more most pager";
@@ -105,6 +105,30 @@ impl Evidence {
         })
     }
 
+    /// The shell with a language of its own that has the terminal, if its process says so. Beyond ssh its prompt or the
+    /// command that led there may suggest one.
+    pub fn dialect(&self) -> Option<&'static Dialect> {
+        let launched = || {
+            let is_launched = |dialect: &&Dialect| self.launched(|words| Dialect::interactive(words) == Some(dialect));
+            super::dialect::ALL.into_iter().find(is_launched)
+        };
+        match self.may_be_far() {
+            true if self.local_shell().is_none() => Dialect::at(&self.caret.before).or_else(launched),
+            _ => self.local_shell()?.dialect(),
+        }
+    }
+
+    /// The shell on this machine that has the terminal. PowerShell runs its programs within its own job.
+    pub fn local_shell(&self) -> Option<Kind> {
+        let is_alone = |dialect: &Dialect| self.foreground.names.iter().all(|name| dialect.is_run_by(name));
+        Kind::interactive(&self.foreground.words).filter(|kind| !self.is_far() && kind.dialect().is_none_or(is_alone))
+    }
+
+    /// A local program that has turned even Ctrl-C off may be a relay that we don't know by name.
+    fn may_be_far(&self) -> bool {
+        self.is_far() || self.tty.is_some_and(|tty| !tty.signals)
+    }
+
     fn launched_one_of(&self, names: &str) -> bool {
         self.launched(|words| names.split(' ').any(|name| name == words[0]))
     }
@@ -138,7 +162,7 @@ impl Evidence {
         if text::is_more(line) {
             return Class::More.shown().map(|classified| Classification { by_text: !reading, ..classified });
         }
-        let local_shell = Kind::interactive(&self.foreground.words).filter(|_| !self.is_far());
+        let local_shell = self.local_shell();
         let prompt = if self.caret.ends_line() { self.prompt(local_shell) } else { None };
         let hidden = self.tty.is_some_and(|tty| self.line_mode() && !tty.echo);
         match prompt {
@@ -172,7 +196,9 @@ impl Evidence {
         let line = self.caret.before.as_str();
         let ends_well = text::ends_like_a_prompt(line);
         let is_repl = self.has_one_of(REPLS);
-        if text::is_continuation(line) && !(is_repl && line == "> ") {
+        let is_dialect = local_shell.and_then(Kind::dialect).is_some();
+        let local_shell = local_shell.filter(|_| !(is_dialect && text::is_windows_prompt(line)));
+        if text::is_continuation(line) && !((is_repl || is_dialect) && line == "> ") {
             return Some(Class::Continuation);
         }
         // On macOS a shell can't be seen to be waiting for a REPL that its start-up file runs.
@@ -189,9 +215,11 @@ impl Evidence {
         {
             return Some(Class::Prompt(Program::Other));
         }
-        // A local program that has turned even Ctrl-C off may be a relay that we don't know by name.
-        let may_be_far = self.is_far() || self.tty.is_some_and(|tty| !tty.signals);
-        let plainly = text::is_shell_prompt(line) || (line.ends_with("$ ") && (self.pastes || !self.running));
+        let may_be_far = self.may_be_far();
+        let plainly = text::is_shell_prompt(line)
+            || Dialect::at(line).is_some()
+            || (self.pastes && Dialect::is_prompt(line))
+            || (line.ends_with("$ ") && (self.pastes || !self.running));
         if may_be_far && (plainly || (ends_well && self.launched_a_shell())) {
             return Some(Class::Prompt(Program::Shell));
         }

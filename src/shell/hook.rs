@@ -50,7 +50,7 @@ fn source(kind: Kind) -> &'static str {
         Kind::Bash => include_str!("hooks/hook.bash"),
         Kind::Zsh => include_str!("hooks/hook.zsh"),
         Kind::Fish => include_str!("hooks/hook.fish"),
-        Kind::Sh => include_str!("hooks/hook.sh"),
+        Kind::Sh | Kind::Other(_) => include_str!("hooks/hook.sh"),
     }
 }
 
@@ -59,7 +59,7 @@ pub fn definitions(kind: Kind, nonce: Nonce) -> String {
     filled_in(source(kind), nonce)
 }
 
-fn filled_in(source: &str, nonce: Nonce) -> String {
+pub(super) fn filled_in(source: &str, nonce: Nonce) -> String {
     shrink(source).replace("@NONCE@", &nonce.to_string())
 }
 
@@ -73,13 +73,16 @@ pub fn install(kind: Kind) -> &'static str {
     match kind {
         Kind::Bash => r#"{ ${__ptm+__ptj} ${__ptm+"$(trap -p DEBUG)"}&&(:);} 3>&2 1</dev/null 2<&1"#,
         Kind::Zsh => "__ptj 3>&2",
-        Kind::Fish | Kind::Sh => ":",
+        Kind::Fish | Kind::Sh | Kind::Other(_) => ":",
     }
 }
 
 /// The lines that are typed after the probe, to a shell whose `$?` was `status`. A serial line is slow, and has no use
 /// for the `keys`.
 pub fn lines(kind: Kind, nonce: Nonce, status: u8, keys: bool) -> Vec<String> {
+    if let Kind::Other(dialect) = kind {
+        return vec![dialect.hook(nonce)];
+    }
     let source = if keys { source(kind).into() } else { without_keys(source(kind)) };
     let definitions = filled_in(&source, nonce);
     if kind == Kind::Fish {

@@ -5,9 +5,10 @@
 //! `tracker` follows shells and commands by them. `split` finds the commands in a line, `quote` decides how to type it,
 //! and `submit` hands it to a hooked shell's editor. Without marks, `text` says what a line looks
 //! like, `classify` what the program is waiting for, `repl` when a prompt is back, and `markers` what a
-//! command printed between two visible lines.
+//! command printed between two visible lines. `dialect` has the shells with a language of their own.
 
 mod classify;
+pub mod dialect;
 mod filter;
 pub mod hook;
 pub mod login;
@@ -24,6 +25,7 @@ pub mod text;
 mod tracker;
 
 pub use classify::{Class, Classification, Evidence, Program};
+pub use dialect::Dialect;
 pub use filter::Filter;
 pub use osc_marks::{Mark, Nonce, Signal, Token};
 pub use osc_repair::MarkRepair;
@@ -38,12 +40,13 @@ pub enum Kind {
     Bash,
     Zsh,
     Fish,
-    /// dash, busybox ash, mksh and any other POSIX shell.
+    /// dash, busybox ash, mksh, ksh93 and any other POSIX shell.
     Sh,
+    Other(&'static Dialect),
 }
 
 impl Kind {
-    pub const NAMES: [(&str, Self); 8] = [
+    pub const NAMES: [(&str, Self); 9] = [
         ("bash", Self::Bash),
         ("zsh", Self::Zsh),
         ("fish", Self::Fish),
@@ -52,9 +55,10 @@ impl Kind {
         ("ash", Self::Sh),
         ("mksh", Self::Sh),
         ("ksh", Self::Sh),
+        ("ksh93", Self::Sh),
     ];
 
-    /// The shell that is called as `program`, which may be a path, or have a login shell's dash.
+    /// The POSIX shell or fish that is called as `program`, which may be a path, or have a login shell's dash.
     pub fn named(program: &str) -> Option<Self> {
         let name = program.rsplit('/').next()?.trim_start_matches('-');
         Self::NAMES.iter().find(|(known, _)| *known == name).map(|(_, kind)| *kind)
@@ -62,6 +66,9 @@ impl Kind {
 
     /// The shell that `words` start, if it will read commands from its terminal.
     pub fn interactive(words: &[String]) -> Option<Self> {
+        if let Some(dialect) = Dialect::interactive(words) {
+            return Some(Self::Other(dialect));
+        }
         let words = if words.first()?.ends_with("busybox") { &words[1..] } else { words };
         let (kind, mut rest) = (Self::named(words.first()?)?, words[1..].iter());
         while let Some(word) = rest.next() {
@@ -74,5 +81,14 @@ impl Kind {
             }
         }
         Some(kind)
+    }
+
+    pub fn dialect(self) -> Option<&'static Dialect> {
+        if let Self::Other(dialect) = self { Some(dialect) } else { None }
+    }
+
+    /// Whether its prompt's last mark comes after the prompt's text.
+    pub fn marks_prompt_end(self) -> bool {
+        self != Self::Fish && self.dialect().is_none_or(|dialect| dialect.drawing != dialect::Drawing::PlacedAfterMark)
     }
 }

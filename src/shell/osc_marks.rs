@@ -4,8 +4,8 @@ use std::fmt;
 
 use crate::model::Login;
 
-use super::Kind;
 use super::submit::{Buffer, Question, Refusal};
+use super::{Dialect, Kind};
 
 pub(super) const OPENING: &str = "\x1b]7770;";
 
@@ -134,7 +134,7 @@ impl Mark {
 fn hello(fields: &str) -> Option<Signal> {
     let [kind, pid, user, host] = fields.splitn(4, ';').collect::<Vec<_>>()[..] else { return None };
     let login = Login { user: user.into(), host: host.into(), pid: pid.parse().ok()?, folder: String::new() };
-    Some(Signal::Hello(Kind::named(kind)?, login))
+    Some(Signal::Hello(Kind::named(kind).or_else(|| Dialect::named(kind).map(Kind::Other))?, login))
 }
 
 fn answer(fields: &str) -> Option<Signal> {

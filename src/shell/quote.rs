@@ -37,6 +37,9 @@ pub struct Plan {
 
 pub fn plan(command: &str, editor: Editor) -> Plan {
     let Editor { kind, hooked, pastes, .. } = editor;
+    if let Kind::Other(dialect) = kind {
+        return (dialect.plan)(command, editor);
+    }
     let parts = split(command, kind);
     let subshell = parts.endangers(kind);
     let limit = if kind == Kind::Sh { LINE_BYTES.min(editor.room.unwrap_or(usize::MAX)) } else { GIVEN_BYTES };

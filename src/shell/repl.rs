@@ -2,7 +2,7 @@
 
 use regex::Regex;
 
-use super::text;
+use super::{Dialect, text};
 
 /// A shorter prompt at the end of a line of output could be chance.
 const TELLING: usize = 4;
@@ -20,6 +20,9 @@ fn stem(prompt: &str) -> String {
     // These change with the folder.
     if text::is_windows_prompt(prompt) {
         return if text::is_cmd_prompt(prompt) { "C:>" } else { "PS>" }.into();
+    }
+    if Dialect::is_prompt(prompt) {
+        return "~>".into();
     }
     let bare = text::without_counters(prompt.trim_end());
     let Some(name) = bare.strip_suffix(['#', '>']) else { return bare };

@@ -76,7 +76,7 @@ impl Startup<'_> {
                 let words = flags.iter().map(OsString::from).chain(["-C".into(), code.into()]);
                 Launch { words: words.collect(), variables: Vec::new() }
             }
-            Kind::Sh => return None,
+            Kind::Sh | Kind::Other(_) => return None,
         };
         launch.words.insert(0, program.into());
         Some(launch)

@@ -1,11 +1,7 @@
 //! What a line, up to the cursor, looks like. Looks are all that there is beyond ssh.
 
-use std::sync::LazyLock;
-
-use regex::bytes::{Regex, RegexBuilder};
-
 /// No prompt is longer, and only so much of a line is looked at.
-const PROMPT_BYTES: usize = 300;
+pub(super) const PROMPT_BYTES: usize = 300;
 
 const PROMPT_ENDS: &[char] = &['$', '#', '%', '>', '❯', '➜', '»', 'λ', '›', '→'];
 
@@ -14,12 +10,15 @@ macro_rules! looks {
     ($(#[$doc:meta])* $name:ident: $($part:literal)+) => {
         $(#[$doc])*
         pub fn $name(line: &str) -> bool {
-            static PATTERN: LazyLock<Option<Regex>> =
-                LazyLock::new(|| RegexBuilder::new(&[$($part),+].join("|")).unicode(false).build().ok());
-            line.len() <= PROMPT_BYTES && PATTERN.as_ref().is_some_and(|pattern| pattern.is_match(line.as_bytes()))
+            static PATTERN: std::sync::LazyLock<Option<regex::bytes::Regex>> = std::sync::LazyLock::new(|| {
+                regex::bytes::RegexBuilder::new(&[$($part),+].join("|")).unicode(false).build().ok()
+            });
+            line.len() <= $crate::shell::text::PROMPT_BYTES
+                && PATTERN.as_ref().is_some_and(|pattern| pattern.is_match(line.as_bytes()))
         }
     };
 }
+pub(super) use looks;
 
 looks! {
     /// Plainly a Unix shell's prompt. Junos has `user@host> `, so a folder must be there too.
@@ -48,9 +47,10 @@ looks! {
 }
 
 looks! {
-    /// PowerShell's, perhaps after the name of an environment or a machine.
+    /// PowerShell's on Windows, perhaps after the name of an environment, and anywhere in its debugger or a remote session.
     is_powershell_prompt:
     r"^(\(\S+\) |\[\S+\]: )?PS [A-Za-z][\w.\\]*:(\\|:)[^<>|]*> ?$"
+    r"^\[\S+\]: PS /[^<>|]*>>? $"
 }
 
 looks! {
@@ -69,7 +69,7 @@ pub fn tells_of_stop(line: &str, is_sure: bool) -> bool {
 looks! {
     /// A prompt for the rest of a command. `> ` is node's own prompt too.
     is_continuation:
-    r"^(>|\.\.\.+|\|| +\.\.\.[>:]| +[-'`\x22]>)( +)?$"
+    r"^(>>?|:::|\.\.\.+|\|| +\.\.\.[>:]| +[-'`\x22]>)( +)?$"
     r"^[\w.-]+[-('$\x22][*!]?[#>] $"
     r"^([a-z]+ )*(d?quote|bquote|heredocd?|cmdsubst|cmdand|cmdor|pipe|for|while|if|then|else|case|function|subsh|cursh)> $"
 }

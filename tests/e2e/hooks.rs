@@ -91,7 +91,7 @@ fn pairtty_hook_prints_what_is_typed() {
         let input = typed.split_once('\n').unwrap().1.replace(nonce, "0000001");
         crate::harness::holds(input == expected, (input, &expected))
     });
-    assert_eq!(world.command(&[PAIRTTY, "hook", "tcsh"]).output().unwrap().status.code(), Some(2));
+    assert_eq!(world.command(&[PAIRTTY, "hook", "cmd"]).output().unwrap().status.code(), Some(2));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! `run` and turn-taking, case by case, in every shell and set-up. tmux is the person's terminal.
 
+mod dialects;
+
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use serde_json::json;
@@ -104,7 +106,10 @@ fn awkward_commands_run_as_in_a_script(setup: &mut Setup<'_>) {
     setup.agent.run("no-such-command").expect("exit 127");
     for broken in ["echo )", "echo 'open", "echo 'open\nstill"] {
         let status = setup.agent.run(broken).status().to_owned();
-        assert!(["syntax_error", "exit 1", "exit 2", "exit 123"].contains(&status.as_str()), "{broken}: {status}");
+        assert!(
+            ["syntax_error", "exit 1", "exit 2", "exit 3", "exit 123"].contains(&status.as_str()),
+            "{broken}: {status}"
+        );
         assert_eq!(setup.agent.output("echo clean", "exit 0"), "clean");
     }
 }
@@ -295,6 +300,7 @@ in_each! {
     dash: named("dash"), &[], None;
     ash: named("busybox ash"), &[], None;
     mksh: named("mksh"), &[(".mkshrc", "")], None;
+    ksh93: named("ksh93"), &[(".kshrc", "set -o emacs")], None;
     bash_beyond_ssh: Some(SSH.join(" ")), &[], None;
     dash_beyond_ssh: Some(SSH.join(" ")), &[], Some("PS1='# ' dash");
     ash_beyond_ssh: Some(SSH.join(" ")), &[], Some("PS1='# ' busybox ash");

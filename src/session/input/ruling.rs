@@ -8,7 +8,7 @@ use crate::model::{Input, Mode, Result, Run, Who};
 use crate::session::observe::situation::{PromptLine, Situation};
 use crate::session::observe::{machine, place};
 use crate::session::owner::{Owner, Session};
-use crate::shell::{Class, Program};
+use crate::shell::{Class, Dialect, Program};
 use crate::term::encode;
 
 /// Signals after which a process goes on.
@@ -45,10 +45,21 @@ pub fn mode_for(session: &Session, mode: Mode, act: Option<&Act>, situation: &Si
     machine_for(session, act, situation).map_or(mode, |_| mode.max(floor(session.bounds.persons_mode.get())))
 }
 
-fn language(situation: &Situation) -> Language {
+/// The language in which a line is judged at the prompt that is up.
+pub fn language(situation: &Situation) -> Language {
     let evidence = &situation.evidence;
+    let of = |dialect: &Dialect| {
+        let named = Language::NAMED.iter().find(|(name, _)| Some(*name) == dialect.language);
+        named.map_or(Language::Unknown, |(_, language)| *language)
+    };
+    if let Some(shell) = situation.hooked() {
+        return shell.kind.dialect().map_or(Language::Shell, of);
+    }
     match situation.class() {
-        _ if situation.hooked().is_some() => Language::Shell,
+        Some(Class::Prompt(Program::Shell)) if evidence.dialect().is_some() => {
+            let is_sure = !evidence.is_far() || Dialect::at(&situation.prompt).is_some();
+            evidence.dialect().filter(|_| is_sure).map_or(Language::Unknown, of)
+        }
         Some(Class::Prompt(Program::Shell)) if !evidence.is_far() => Language::Shell,
         // Junos has a shell's `user@host> `.
         Some(Class::Prompt(Program::Shell)) if !situation.prompt.trim_end().ends_with(['>', '#']) => Language::Shell,

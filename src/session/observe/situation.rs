@@ -6,10 +6,11 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::gate::EmptyPrompt;
-use crate::model::{Caret, Discipline, Input, Need, State, Want, Whereabouts, Who, timers};
+use crate::model::{Caret, Discipline, Input, Need, State, Waiting, Want, Whereabouts, Who, timers};
 use crate::session::owner::Session;
 use crate::session::state::shell::typed_line;
-use crate::shell::{Class, Classification, Evidence, Kind, Phase, Program, Shell, repl, text};
+use crate::shell::dialect::Drawing;
+use crate::shell::{Class, Classification, Dialect, Evidence, Kind, Phase, Program, Shell, repl, text};
 use crate::term::Live;
 
 /// No boot prints as few lines as this.
@@ -102,7 +103,8 @@ impl Situation {
         // After the OS has been asked, so that the screen is no older than its answers.
         session.draw();
         let state = session.state();
-        let (shells, caret, now) = (&state.shells, state.emulator.caret(), Instant::now());
+        let (shells, caret, now) =
+            (&state.shells, state.shells.tracker.as_edited(state.emulator.caret()), Instant::now());
         let last_event = state.last_output.max(shells.last_input);
         let behind = session.output.is_ahead_of(state.drawn);
         let quiet_until = if behind { last_event } else { shells.looks.as_ref().map_or(now, |looks| looks.seen) };
@@ -120,6 +122,18 @@ impl Situation {
             };
         // If another job has the terminal, the prompt that we know of has gone, with its ssh.
         let line = shell.as_ref().filter(|_| job == shells.prompt_job).and_then(|shell| line_at(shell, &caret, drawn));
+        // Where neither keys nor an editor tell of a draft, only the line's looks do.
+        let is_unasked = |shell: &Shell| shell.kind.dialect().is_some() && !shell.prompt_ends_there;
+        let may_be_draft = shells.screen_drafts.is_some()
+            && shell.as_ref().is_some_and(is_unasked)
+            && !(caret.ends_line() && (text::ends_like_a_prompt(&caret.before) || Dialect::is_prompt(&caret.before)));
+        let line = line.map(|line| if line == PromptLine::Empty && may_be_draft { PromptLine::Occupied } else { line });
+        // ksh93 prints its prompt before its editor takes the tty, which would echo a line too.
+        let is_early = line == Some(PromptLine::Empty)
+            && tty.is_some_and(Discipline::is_line_mode)
+            && shell.as_ref().is_some_and(|shell| shell.serial.is_some() && shell.kind == Kind::Sh && shell.edits)
+            && (session.tty.foreground().waiting == Waiting::Busy || session.tty.discipline() != tty);
+        let line = if is_early { Some(PromptLine::Drawing) } else { line };
         let line = line.filter(|&line| {
             line != PromptLine::Displaced
                 || !session.link.noisy
@@ -165,6 +179,7 @@ impl Situation {
             polled: shells.looks.is_some(),
             agent_passwords: session.agent_passwords,
         };
+        let prompt_job = shells.prompt_job;
         drop(state);
         if situation.hooked().is_none() {
             situation.evidence.foreground = session.tty.foreground();
@@ -175,11 +190,25 @@ impl Situation {
             let lag = if ending { timers::PAUSED } else { Duration::ZERO };
             situation.classified =
                 situation.evidence.classify().map(|seen| Classification { quiet: seen.quiet.max(lag), ..seen });
+            if job == prompt_job && situation.is_running_by_itself() {
+                situation.classified.take_if(|seen| seen.class == Class::Prompt(Program::Shell));
+            }
         }
         situation.prompt.clone_from(&situation.evidence.caret.before);
         situation.look_behind_logs(&lines);
         situation.holder = situation.find_holder(session, job);
         situation
+    }
+
+    /// Whether a hooked shell that leaves its tty raw, as PowerShell does, is at work in its own process. Its output may
+    /// then end as a prompt does, but another such shell within it would show its usual prompt.
+    fn is_running_by_itself(&self) -> bool {
+        let (evidence, is_placed) = (&self.evidence, |dialect: &Dialect| dialect.drawing != Drawing::Printed);
+        let shell = self.shell.as_ref().filter(|shell| shell.phase == Phase::Running);
+        shell.is_some_and(|shell| {
+            shell.kind.dialect().is_some_and(is_placed) && evidence.local_shell() == Some(shell.kind)
+        }) && !evidence.pastes
+            && !Dialect::is_prompt(&evidence.caret.before)
     }
 
     fn look_behind_logs(&mut self, lines: &[String]) {

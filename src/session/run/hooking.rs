@@ -5,20 +5,21 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use memchr::memmem;
-use tokio::time::{Instant, timeout_at};
+use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::gate::ScreenDrafts;
 use crate::model::{Code, Error, Result, Who, timers};
 use crate::session::input::request::Stop;
 use crate::session::observe::place;
 use crate::session::observe::place::whereabouts_now;
-use crate::session::observe::situation::Situation;
+use crate::session::observe::situation::{PromptLine, Situation};
 use crate::session::owner::Session;
 use crate::session::state::screen::SessionState;
 use crate::session::turn::held::Turn;
 use crate::session::turn::take::FollowUp;
 use crate::session::turn::write::keys_for;
-use crate::shell::{Filter, Kind, Nonce, Phase, hook, text};
+use crate::shell::dialect::Drawing;
+use crate::shell::{Dialect, Filter, Kind, Nonce, Phase, Shell, dialect, hook, text};
 use crate::term::{Scanner, Token};
 
 /// What came of it.
@@ -39,17 +40,24 @@ fn plain(bytes: &[u8]) -> String {
     String::from_utf8_lossy(&plain).into()
 }
 
+fn no_answer() -> Error {
+    Error::new(
+        Code::NotReady,
+        "a line was typed to ask which shell this is, and none answered; read, and give as: prompt if it isn't one",
+    )
+}
+
 fn last_row(bytes: &[u8]) -> Option<&[u8]> {
     memchr::memrchr(b'\n', bytes).map(|at| &bytes[at + 1..])
 }
 
 /// The lines that a background job has printed into `held`, up to the hook's first mark. The rest is the echo of the probe
 /// and of the `typed` lines, and the probe's answer.
-fn others_output(held: &[u8], nonce: Nonce, typed: &[String]) -> Vec<String> {
+fn others_output(held: &[u8], nonce: Nonce, probe: &String, typed: &[String]) -> Vec<String> {
     /// So many bytes tell where a typed line's echo ends.
     const END_BYTES: usize = 12;
-    let (probe, before_marks) = (hook::probe(nonce), memmem::find(held, nonce.opening().as_bytes()).unwrap_or(0));
-    let typed = || typed.iter().chain([&probe]).filter(|line| !line.is_empty());
+    let before_marks = memmem::find(held, nonce.opening().as_bytes()).unwrap_or(0);
+    let typed = || typed.iter().chain([probe]).filter(|line| !line.is_empty());
     let other = |line: String| {
         let after_echo =
             typed().find_map(|typed| Some(line.rsplit_once(&typed[typed.len().saturating_sub(END_BYTES)..])?.1));
@@ -68,7 +76,7 @@ pub async fn hook_soon(session: Rc<Session>) {
     let at_prompt = FollowUp(|situation: &Situation| situation.at_shell_prompt() && situation.hooked().is_none());
     while session.hooks && start.elapsed() < 2 * timers::SHELL_ANSWER {
         match Turn::take(&session, &who, &at_prompt, Instant::now() + timers::SHELL_ANSWER).await {
-            Ok((mut turn, situation, ())) => return drop(hook(&mut turn, &situation.prompt).await),
+            Ok((mut turn, situation, ())) => return drop(hook(&mut turn, &situation).await),
             Err(Stop::Refused(Error { code: Code::NotReady, .. })) => {}
             Err(_) => return,
         }
@@ -80,18 +88,28 @@ struct HookInstaller<'a, 'b> {
     nonce: Nonce,
     /// The prompt that is on the person's screen.
     prompt: &'a str,
+    /// Whether the shell takes a bracketed paste.
+    pastes: bool,
+    /// Where the last probe's echo starts in what is withheld.
+    start: usize,
 }
 
-/// Hooks the shell whose empty `prompt` is up.
-pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
-    let session = turn.session;
+/// What a shell makes of the probe for POSIX shells.
+enum Reply {
+    Answer(Kind, u8),
+    Objection(&'static Dialect),
+}
+
+/// Hooks the shell whose empty prompt is up.
+pub async fn hook(turn: &mut Turn<'_>, situation: &Situation) -> Result<Hooking> {
+    let (session, prompt) = (turn.session, situation.prompt.as_str());
     let nonce = session.state().shells.nonce();
     if !session.output.withhold().await? {
         return Ok(Hooking::NoMarks);
     }
     session.state().shells.is_hooking = true;
-    let mut installer = HookInstaller { turn, nonce, prompt };
-    let outcome = installer.steps().await;
+    let mut installer = HookInstaller { turn, nonce, prompt, pastes: situation.evidence.pastes, start: 0 };
+    let outcome = installer.steps(situation.evidence.dialect()).await;
     session.output.reveal(0, &[]);
     installer.turn.check_target().await?;
     let Some(edits) = outcome? else { return Ok(Hooking::NoMarks) };
@@ -102,6 +120,7 @@ pub async fn hook(turn: &mut Turn<'_>, prompt: &str) -> Result<Hooking> {
     if !installer.turn.wait_for_echo(at_prompt).await {
         return Ok(Hooking::NoMarks);
     }
+    installer.until(|| !edits || Situation::of(session).line != Some(PromptLine::Drawing)).await;
     installer.turn.check_target().await?;
     // Where a further hop has ended without a word, only the prompt shows that another machine has taken the hook.
     if text::names_another_login(prompt, &Situation::of(session).prompt) {
@@ -124,15 +143,35 @@ impl Drop for HookInstaller<'_, '_> {
 
 impl HookInstaller<'_, '_> {
     /// Says whether the shell has a line editor, or None if no mark came.
-    async fn steps(&mut self) -> Result<Option<bool>> {
+    async fn steps(&mut self, expected: Option<&'static Dialect>) -> Result<Option<bool>> {
         let nonce = self.nonce;
+        if let Some(dialect) = expected
+            && self.probe_for(dialect).await?
+        {
+            return self.hook_dialect(dialect).await;
+        }
+        // A shell that has yet to answer would take the next probe for its hook.
+        if expected.is_some() && !self.is_prompt_back().await? {
+            return Err(no_answer());
+        }
         // A shell that answers too late gets an empty line in place of the hook.
         self.type_line(&hook::probe(nonce), b"\r").await?;
-        let Some(((kind, status), held)) = self.wait(|held, _| hook::answer(&plain(held), nonce)).await? else {
-            return Err(Error::new(
-                Code::NotReady,
-                "a line was typed to ask which shell this is, and none answered; read, and give as: prompt if it isn't one",
-            ));
+        let reply = |held: &[u8], _| {
+            let output = plain(&held[self.start..]);
+            let objection =
+                || dialect::ALL.into_iter().find(|dialect| (dialect.objects)(&output)).map(Reply::Objection);
+            hook::answer(&output, nonce).map(|(kind, status)| Reply::Answer(kind, status)).or_else(objection)
+        };
+        let (kind, status, held) = match self.wait(reply).await?.ok_or_else(no_answer)? {
+            (Reply::Answer(kind, status), held) => (kind, status, held),
+            (Reply::Objection(dialect), _) => {
+                self.turn.session.keyboard.set_cleanup(b"");
+                self.turn.write_all(dialect.recovery.as_bytes(), b"").await?;
+                if !(self.is_prompt_back().await? && self.probe_for(dialect).await?) {
+                    return Err(no_answer());
+                }
+                return self.hook_dialect(dialect).await;
+            }
         };
         if plain(&held).lines().any(text::tells_of_broken_connection) {
             return Ok(None);
@@ -153,9 +192,82 @@ impl HookInstaller<'_, '_> {
             let Some(second) = self.wait_for_prompt(kind, end).await? else { return Ok(None) };
             (end, held) = second;
         }
-        let others = if kind == Kind::Fish { Vec::new() } else { others_output(&held[..end], nonce, &lines) };
+        let others = match kind {
+            Kind::Fish => Vec::new(),
+            _ => others_output(&held[self.start..end], nonce, &hook::probe(nonce), &lines),
+        };
         self.turn.session.output.reveal(end, &self.in_place_of(&held[..end], &others));
         Ok(Some(edits))
+    }
+
+    /// Types the probe of `dialect`, and says whether that has answered.
+    async fn probe_for(&mut self, dialect: &Dialect) -> Result<bool> {
+        let nonce = self.nonce;
+        self.turn.write_all(keys_for(&dialect.probe(nonce), self.pastes).as_bytes(), b"\r").await?;
+        let answer = |held: &[u8], _| dialect.has_answered(&plain(&held[self.start..]), nonce).then_some(());
+        Ok(self.wait(answer).await?.is_some())
+    }
+
+    /// Waits for the prompt that follows a probe which was for another shell, so that the next can be typed.
+    async fn is_prompt_back(&mut self) -> Result<bool> {
+        let is_back = |held: &[u8], quiet| {
+            let row = plain(last_row(&held[self.start..])?);
+            let is_same = row.contains(self.prompt.trim()) && !row.contains(&self.nonce.to_string());
+            let is_prompt = is_same || row.split("  ").any(text::ends_like_a_prompt);
+            (is_prompt && quiet >= if is_same { timers::DRAWN } else { timers::PAUSED }).then_some(())
+        };
+        let Some(((), held)) = self.wait(is_back).await? else { return Ok(false) };
+        self.start = held.len();
+        Ok(true)
+    }
+
+    /// Types the hook for which the probe of `dialect` is waiting.
+    async fn hook_dialect(&mut self, dialect: &'static Dialect) -> Result<Option<bool>> {
+        let (session, nonce) = (self.turn.session, self.nonce);
+        let line = dialect.hook(nonce);
+        session.output.expect_long_lines();
+        if dialect.drawing == Drawing::Printed {
+            self.type_line(&line, b"").await?;
+            let Some((end, held)) = self.wait_for_prompt(Kind::Other(dialect), self.start).await? else {
+                return Ok(None);
+            };
+            let others = others_output(&held[self.start..end], nonce, &dialect.probe(nonce), &[line]);
+            session.output.reveal(end, &self.in_place_of(&held[..end], &others));
+            return Ok(Some(true));
+        }
+        // The hook is read without an echo, and the new prompt takes the row of the old one.
+        session.output.reveal(session.output.withheld().map_or(0, |held| held.len()), b"\r\x1b[K");
+        if !self.until(|| session.output.withheld().is_none()).await {
+            return Err(no_answer());
+        }
+        self.type_line(&line, b"").await?;
+        let is_ours = |shell: &Shell| shell.serial == Some(nonce.serial);
+        let is_up = || {
+            let situation = Situation::of(session);
+            // An editor may lose keys that come ahead of the cursor's position, which it asks for as it starts.
+            situation.hooked().is_some_and(is_ours)
+                && situation.line == Some(PromptLine::Empty)
+                && situation.quiet >= timers::DRAWN
+                && !session.keyboard.owes_report()
+        };
+        match (self.until(is_up).await, session.state().shells.tracker.shell().is_some_and(is_ours)) {
+            (true, _) => Ok(Some(true)),
+            (false, false) if !session.keyboard.person_waits() => Ok(None),
+            _ => Err(Error::new(Code::NotReady, "the prompt is still being drawn; try again")),
+        }
+    }
+
+    /// Waits until `wanted` holds, for as long as a shell may take and the person doesn't need the keyboard.
+    async fn until(&self, wanted: impl Fn() -> bool) -> bool {
+        let start = Instant::now();
+        while !wanted() {
+            let is_hurried = self.turn.session.keyboard.person_waits();
+            if start.elapsed() > if is_hurried { timers::ECHO_HURRIED } else { timers::SHELL_ANSWER } {
+                return false;
+            }
+            sleep(timers::OUTPUT_PAUSE / 2).await;
+        }
+        true
     }
 
     /// A hook that says that it has taken itself out has done no harm, and so isn't shown.
@@ -221,7 +333,7 @@ impl HookInstaller<'_, '_> {
                 let is_ours = row.contains(&self.nonce.to_string());
                 row.ends_with(self.prompt) || (!is_ours && looks.iter().any(|looks| looks(&row)))
             };
-            if changed.elapsed() > timers::HOOK_MISSED && last_row(&held).map(plain).is_some_and(back) {
+            if changed.elapsed() > timers::HOOK_MISSED && last_row(&held[self.start..]).map(plain).is_some_and(back) {
                 session.keyboard.set_cleanup(b"");
                 return Ok(None);
             }

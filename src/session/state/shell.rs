@@ -138,7 +138,7 @@ impl ShellState {
     }
 
     pub fn keys(&mut self, keys: &Keys, at: Instant, emulator: &Emulator) {
-        let (caret, now) = (emulator.caret(), self.time(at));
+        let (caret, now) = (self.tracker.as_edited(emulator.caret()), self.time(at));
         (self.presses, self.last_input) = (keys.presses.max(self.presses), at);
         if caret.full_screen {
             // In a tmux, any key may switch to another shell.

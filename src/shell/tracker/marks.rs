@@ -300,6 +300,9 @@ impl Tracker {
         let own = self.shells[at].command.and_then(|id| self.command(id));
         let code = done.code.filter(|_| !done.is_late || own.is_none_or(|command| !command.interrupted));
         let shell = &mut self.shells[at];
+        // ksh93 adds a signal's number to 256, where the others add it to 128.
+        let code =
+            code.map(|code| if shell.kind == Kind::Sh && (257..384).contains(&code) { code - 128 } else { code });
         (shell.prompts, shell.phase) = (done.count, Phase::Ending(code));
         (shell.has_stopped, shell.is_moved) = (done.has_stopped, done.is_moved);
         shell.readline.forget_unmarked();
@@ -319,11 +322,11 @@ impl Tracker {
         let Phase::Ending(code) = shell.phase else {
             // A redraw, or OSC 133's `B` after its `A`.
             if shell.phase != Phase::More {
-                (shell.prompt, shell.prompt_ends_there) = (caret.clone(), shell.kind != Kind::Fish);
+                (shell.prompt, shell.prompt_ends_there) = (caret.clone(), shell.kind.marks_prompt_end());
             }
             return;
         };
-        (shell.prompt, shell.prompt_ends_there) = (caret.clone(), shell.kind != Kind::Fish);
+        (shell.prompt, shell.prompt_ends_there) = (caret.clone(), shell.kind.marks_prompt_end());
         let (own, kind, hooked) = (shell.command, shell.kind, shell.serial.is_some());
         shell.phase = Phase::Prompt;
         let unknown = || Outcome::Prompt(caret.before.clone());
@@ -345,7 +348,9 @@ impl Tracker {
             (false, _) if kind == Kind::Fish || (kind != Kind::Sh && command.text.is_none()) => {
                 self.finish(id, unknown(), caret.line)
             }
-            (false, _) if kind == Kind::Zsh && !command.interrupted => {
+            (false, _)
+                if (kind == Kind::Zsh || (kind.dialect().is_some() && code.is_none())) && !command.interrupted =>
+            {
                 self.finish(id, Outcome::SyntaxError, caret.line)
             }
             (false, _) if kind != Kind::Sh && command.interrupted && code != Some(INTERRUPTED) => {

@@ -173,6 +173,12 @@ impl Tracker {
         self.shells.last()
     }
 
+    /// `caret`, without the sign of a full-screen program that PowerShell's editor gives as it draws a line.
+    pub fn as_edited(&self, caret: Caret) -> Caret {
+        let edits = |shell: &Shell| shell.kind.dialect().is_some() && shell.phase != Phase::Running;
+        Caret { in_place: caret.in_place && !self.shell().is_some_and(edits), ..caret }
+    }
+
     pub fn commands(&self) -> impl DoubleEndedIterator<Item = &Command> {
         self.commands.iter()
     }

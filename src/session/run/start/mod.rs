@@ -14,9 +14,13 @@ use super::edit::Offered;
 use super::hooking;
 use super::hooking::Hooking;
 use super::supervise::supervise;
-use crate::model::{Error, Place, Result, Run, Started, Treat, Whereabouts, Who};
+use crate::gate::Ruling;
+use crate::judge::Language;
+use crate::model::{Code, Error, Place, Result, Run, Started, Treat, Whereabouts, Who};
+use crate::session::input::act::Act;
 use crate::session::input::authorize::Authorization;
 use crate::session::input::request::Stop;
+use crate::session::input::ruling::{language, mode_for};
 use crate::session::input::typing::check_encodable;
 use crate::session::observe::place::whereabouts_at;
 use crate::session::observe::situation::Situation;
@@ -73,7 +77,7 @@ pub async fn start(
 
 impl Starter<'_> {
     async fn start(&mut self, target: Target) -> Result<Started> {
-        let session = self.turn.session;
+        let (session, dialect) = (self.turn.session, self.situation.evidence.dialect());
         let (known, prompt) = match target {
             Target::Hooked => return self.hooked().await,
             Target::Within => {
@@ -82,7 +86,7 @@ impl Starter<'_> {
                 }
                 return self.with_markers().await;
             }
-            Target::Bare(Known::Unhookable, _) => return self.with_markers().await,
+            Target::Bare(Known::Unhookable, _) if dialect.is_none() => return self.with_markers().await,
             Target::Bare(known, prompt) => (known, prompt),
         };
         let here = whereabouts_at(session, Place::Prompt(text::without_counters(&prompt)));
@@ -97,15 +101,26 @@ impl Starter<'_> {
                 told.then(|| learn(Known::Shell));
                 self.at_unhooked_shell(&prompt, here).await
             }
+            // Visible markers are written for POSIX shells and fish. A serial line checks each echo, and these hooks have none.
+            _ if dialect.is_some()
+                && (!session.link.streams || session.link.noisy || matches!(known, Known::Unhookable)) =>
+            {
+                self.at_unhooked_shell(&prompt, here).await
+            }
             _ if !session.link.streams => {
                 learn(Known::Unhookable);
                 self.with_markers().await
             }
-            _ => match hooking::hook(&mut self.turn, &prompt).await? {
+            _ => match hooking::hook(&mut self.turn, &self.situation).await? {
                 Hooking::Hooked => {
                     told.then(|| learn(Known::Shell));
-                    self.situation = Situation::of(session);
+                    let judged = language(&std::mem::replace(&mut self.situation, Situation::of(session)));
+                    self.check_language(judged)?;
                     self.hooked().await
+                }
+                Hooking::NoMarks if dialect.is_some() => {
+                    learn(Known::Unhookable);
+                    Err(Error::new(Code::NotReady, "this shell can't be hooked, and gives no exit codes; run it again"))
                 }
                 Hooking::NoMarks => {
                     learn(Known::Unhookable);
@@ -113,6 +128,20 @@ impl Starter<'_> {
                 }
             },
         }
+    }
+
+    /// Refuses a command that was allowed as `judged`, if the language of the shell that has just been hooked asks more.
+    fn check_language(&self, judged: Language) -> Result<()> {
+        let Some(dialect) = self.situation.hooked().and_then(|shell| shell.kind.dialect()) else { return Ok(()) };
+        let (session, spoken) = (self.turn.session, language(&self.situation));
+        let (mode, policy) = (session.keyboard.gate().admit()?, &*session.bounds.policy.borrow());
+        let mode = mode_for(session, mode, Some(&Act::Run(self.run.clone())), &self.situation);
+        let verdict = |language| Ruling::of(&self.run.command, language, policy).verdict(mode, policy);
+        if verdict(spoken)?.is_some() || verdict(judged)?.is_none() {
+            return Ok(());
+        }
+        let message = format!("this shell is {dialect:?}, where that needs the person's approval; run it again to ask");
+        Err(Error::new(Code::NotReady, message))
     }
 
     async fn hooked(&mut self) -> Result<Started> {
@@ -153,11 +182,11 @@ impl Starter<'_> {
 
     async fn at_unhooked_shell(&mut self, prompt: &str, here: Whereabouts) -> Result<Started> {
         let evidence = &self.situation.evidence;
-        let kind = Kind::interactive(&evidence.foreground.words).unwrap_or(if prompt.ends_with("> ") {
-            Kind::Fish
-        } else {
-            Kind::Sh
-        });
+        let kind = evidence
+            .dialect()
+            .map(Kind::Other)
+            .or(Kind::interactive(&evidence.foreground.words))
+            .unwrap_or(if prompt.ends_with("> ") { Kind::Fish } else { Kind::Sh });
         let plan = shell::plan(
             &self.run.command,
             Editor {
