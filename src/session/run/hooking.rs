@@ -120,7 +120,10 @@ pub async fn hook(turn: &mut Turn<'_>, situation: &Situation) -> Result<Hooking>
     if !installer.turn.wait_for_echo(at_prompt).await {
         return Ok(Hooking::NoMarks);
     }
-    installer.until(|| !edits || Situation::of(session).line != Some(PromptLine::Drawing)).await;
+    // ksh93's editor takes the tty only after its prompt.
+    if edits && session.state().shells.tracker.shell().is_some_and(|shell| shell.kind == Kind::Sh) {
+        installer.until(|| Situation::of(session).line != Some(PromptLine::Drawing)).await;
+    }
     installer.turn.check_target().await?;
     // Where a further hop has ended without a word, only the prompt shows that another machine has taken the hook.
     if text::names_another_login(prompt, &Situation::of(session).prompt) {
@@ -237,7 +240,8 @@ impl HookInstaller<'_, '_> {
         }
         // The hook is read without an echo, and the new prompt takes the row of the old one.
         session.output.reveal(session.output.withheld().map_or(0, |held| held.len()), b"\r\x1b[K");
-        if !self.until(|| session.output.withheld().is_none()).await {
+        if !self.until(|| session.output.withheld().is_none() && Situation::of(session).evidence.caret.is_blank()).await
+        {
             return Err(no_answer());
         }
         self.type_line(&line, b"").await?;
@@ -250,9 +254,12 @@ impl HookInstaller<'_, '_> {
                 && situation.quiet >= timers::DRAWN
                 && !session.keyboard.owes_report()
         };
-        match (self.until(is_up).await, session.state().shells.tracker.shell().is_some_and(is_ours)) {
-            (true, _) => Ok(Some(true)),
-            (false, false) if !session.keyboard.person_waits() => Ok(None),
+        let is_hooked = || session.state().shells.tracker.shell().is_some_and(is_ours);
+        // A hook says that it is in before its first prompt.
+        let has_declined = || Situation::of(session).prompt == self.prompt && !is_hooked();
+        match (self.until(|| is_up() || has_declined()).await, is_hooked()) {
+            (true, true) => Ok(Some(true)),
+            (_, false) if !session.keyboard.person_waits() => Ok(None),
             _ => Err(Error::new(Code::NotReady, "the prompt is still being drawn; try again")),
         }
     }

@@ -287,6 +287,19 @@ fn a_hooked_powershell_is_judged_as_that_whatever_its_prompt() {
     assert!(reply.whole.contains("approv") && world.path("kept/file").exists(), "{reply:?}");
 }
 
+#[test]
+fn a_powershell_without_its_editor_runs_commands_without_codes() {
+    let Some(program) = (POWERSHELL.program)() else { return };
+    let world = home();
+    world.write(".config/powershell/profile.ps1", "Remove-Module PSReadLine");
+    let (tmux, mut agent) = (Tmux::start(&world, "tmux"), world.agent(&[]));
+    tmux.enter(&format!("clear; exec pairtty wrap --quiet -n s {program}"));
+    agent.sees("prompt");
+    for (command, output) in [("echo a", "a"), ("cd /usr", ""), ("sh -c pwd", "/usr")] {
+        assert_eq!(agent.output(command, "prompt"), output);
+    }
+}
+
 macro_rules! in_each {
     ($($name:ident: $dialect:expr;)+) => {$(
         mod $name {

@@ -92,6 +92,7 @@ impl Starter<'_> {
         let here = whereabouts_at(session, Place::Prompt(text::without_counters(&prompt)));
         let told = self.run.treat != Treat::Auto || self.run.prompt.is_some();
         let learn = |known: Known| session.state().shells.memory.learn(&prompt, known);
+        let is_unhookable = matches!(session.state().shells.memory.of(&prompt), Some(Known::Unhookable));
         match known {
             Known::Other(pattern) => {
                 told.then(|| learn(Known::Other(pattern.clone())));
@@ -102,9 +103,7 @@ impl Starter<'_> {
                 self.at_unhooked_shell(&prompt, here).await
             }
             // Visible markers are written for POSIX shells and fish. A serial line checks each echo, and these hooks have none.
-            _ if dialect.is_some()
-                && (!session.link.streams || session.link.noisy || matches!(known, Known::Unhookable)) =>
-            {
+            _ if dialect.is_some() && (!session.link.streams || session.link.noisy || is_unhookable) => {
                 self.at_unhooked_shell(&prompt, here).await
             }
             _ if !session.link.streams => {
@@ -120,7 +119,11 @@ impl Starter<'_> {
                 }
                 Hooking::NoMarks if dialect.is_some() => {
                     learn(Known::Unhookable);
-                    Err(Error::new(Code::NotReady, "this shell can't be hooked, and gives no exit codes; run it again"))
+                    self.situation = Situation::of(session);
+                    if self.situation.prompt != prompt {
+                        return Err(Error::new(Code::NotReady, "the shell's hook didn't take; read, and try again"));
+                    }
+                    self.at_unhooked_shell(&prompt, here).await
                 }
                 Hooking::NoMarks => {
                     learn(Known::Unhookable);
