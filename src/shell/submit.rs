@@ -62,7 +62,7 @@ pub fn keys(kind: Kind, prompt_id: PromptId, id: u64, line: &str, encoding: Opti
     match kind {
         Kind::Fish => format!("\x1b[20;8~{}\x1b[21;8~", around(escaped(line, encoding))),
         Kind::Zsh => format!("\x1b[7770~{}\x1b[201~", around(line.replace('\n', NEWLINE))),
-        Kind::Bash | Kind::Sh => format!("\x1b[7771~{}\x07", around(line.replace('\n', NEWLINE))),
+        Kind::Bash | Kind::Sh | Kind::Other(_) => format!("\x1b[7771~{}\x07", around(line.replace('\n', NEWLINE))),
     }
 }
 

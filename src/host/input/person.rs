@@ -179,7 +179,8 @@ impl PersonKeys<'_> {
                 Unit::Event if !sizes && self.size != host.size() => return,
                 Unit::CursorReport(row) => {
                     has_report = true;
-                    host.events.push(Event::CursorReport(row, attachment.id));
+                    host.presence
+                        .queue_report(row, attachment.id, |row, id| host.events.push(Event::CursorReport(row, id)));
                 }
                 _ => {}
             }

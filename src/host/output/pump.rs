@@ -35,6 +35,8 @@ struct Progress<'a> {
     host: &'a Host,
     scanner: Scanner,
     modes: Modes,
+    /// Whether the output that is being passed on asks where the cursor is.
+    has_asked: bool,
 }
 
 impl Progress<'_> {
@@ -47,6 +49,7 @@ impl Progress<'_> {
         self.scanner.feed(bytes, |token| {
             if matches!(token, Token::Csi(csi) if csi.function() == (0, 0, b'n') && csi.params().eq([6])) {
                 self.host.presence.cursor_asked();
+                self.has_asked = true;
             }
             let was_full_screen = self.modes.full_screen();
             self.modes.apply(token);
@@ -120,7 +123,7 @@ impl<'a> Pump<'a> {
     pub fn new(host: &'a Host, private: bool) -> Self {
         Self {
             host,
-            progress: Progress { host, scanner: Scanner::default(), modes: Modes::default() },
+            progress: Progress { host, scanner: Scanner::default(), modes: Modes::default(), has_asked: false },
             terminals: Terminals::default(),
             buffer: vec![0; READ_BYTES],
             decoder: host.encoding.map(|encoding| Box::new(encoding.decoder()) as Decoder),
@@ -290,6 +293,9 @@ impl<'a> Pump<'a> {
             self.show(&shown, switched);
         }
         self.host.events.output(bytes, &marks, self.progress.modes.full_screen());
+        if std::mem::take(&mut self.progress.has_asked) {
+            self.host.presence.question_queued(|row, id| self.host.events.push(Event::CursorReport(row, id)));
+        }
     }
 
     fn drain(&mut self, pause: Duration) {

@@ -48,6 +48,8 @@ pub struct Presence {
     /// The id of the terminal that sets the size, or 0.
     sizer: AtomicU64,
     answered: AtomicBool,
+    /// While the output that asks for the cursor is yet to be queued: the rows that have been reported, and by whom.
+    early_reports: Mutex<Option<Vec<(u32, u64)>>>,
     shown: AtomicBool,
     attended: AtomicBool,
     own_left: AtomicBool,
@@ -114,7 +116,22 @@ impl Presence {
 
     /// Notes that the program has asked where the cursor is.
     pub fn cursor_asked(&self) {
+        self.early_reports.lock().get_or_insert_default();
         *self.asked.lock() = (self.is_answered() && self.reports.load(Acquire)).then(Instant::now);
+    }
+
+    /// Has `queue` take a report, but not ahead of its question. The core would take it for the answer to an earlier one.
+    pub fn queue_report(&self, row: u32, terminal: u64, queue: impl FnOnce(u32, u64)) {
+        match &mut *self.early_reports.lock() {
+            Some(reports) => reports.push((row, terminal)),
+            None => queue(row, terminal),
+        }
+    }
+
+    /// Notes that the question has been queued, and has `queue` take the reports that have waited for that.
+    pub fn question_queued(&self, queue: impl Fn(u32, u64)) {
+        let mut reports = self.early_reports.lock();
+        reports.take().into_iter().flatten().for_each(|(row, terminal)| queue(row, terminal));
     }
 
     /// Notes that the program has been given the answer.

@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2016,SC2034,SC2086
+# shellcheck shell=sh disable=SC1007,SC3010,SC2016,SC2034,SC2086
 __pairtty_tag=$(printf '\033]7770;@NONCE@;')
 __pairtty_bell=$(printf '\007')
 __pairtty_number=0
@@ -8,6 +8,8 @@ __pairtty_invisible='\[' __pairtty_visible='\]' __pairtty_lead=
 # mksh takes its delimiter from the start of the prompt.
 case ${KSH_VERSION-} in
     *MIRBSD*) __pairtty_invisible=$(printf '\001') __pairtty_visible=$(printf '\001') __pairtty_lead=$(printf '\001\r');;
+    # ksh93's editor knows our marks by itself.
+    *' 93'*) [[ -o emacs || -o vi ]]&&__pairtty_invisible= __pairtty_visible=;;
 esac
 
 # Typed before a quoted command, since these shells have nothing that runs when one starts.
@@ -28,8 +30,8 @@ case $PS1 in
 esac
 case $PS2 in
     *__pairtty_tag*);;
-    # mksh doesn't expand this one.
-    *) if [ "$__pairtty_lead" ]; then PS2=$__pairtty_lead${PS2#"$__pairtty_lead"}$__pairtty_invisible${__pairtty_tag}M$__pairtty_bell$__pairtty_visible
+    # mksh and ksh93 don't expand this one.
+    *) if [ "${KSH_VERSION-}" ]; then PS2=$__pairtty_lead${PS2#"$__pairtty_lead"}$__pairtty_invisible${__pairtty_tag}M$__pairtty_bell$__pairtty_visible
         else PS2=$PS2'${__pairtty_tag+$__pairtty_invisible${__pairtty_tag}M$__pairtty_bell$__pairtty_visible}'; fi;;
 esac
 printf %s "${__pairtty_tag}H;sh;$$;$(id -un 2>&-);$(uname -n 2>&-)$__pairtty_bell" >&2

@@ -183,10 +183,11 @@ impl Emulator {
 
     fn erase_screen(&mut self, csi: Csi<'_>, last: Last) {
         let (row, column) = (self.row(), self.term.grid().cursor.point.column.0);
+        let is_redraw = self.pastes() && !self.term.mode().contains(TermMode::SHOW_CURSOR);
         match csi.param(0) {
             // Home and then "erase below" is how screen, tmux and busybox clear. A line editor that
-            // redraws its prompt in the top row gets there by CR instead.
-            0 if (row, column, last) == (0, 0, Last::Moved) => self.clear(),
+            // redraws its prompt in the top row gets there by CR instead, or hides the cursor first, as nushell's does.
+            0 if (row, column, last) == (0, 0, Last::Moved) && !is_redraw => self.clear(),
             0 => {
                 // zsh pads output that lacks a newline until it wraps, then erases from there.
                 if column == 0 && row > 0 {
