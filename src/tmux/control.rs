@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
 use super::protocol::{Notification, Parsed, Parser, Reply};
-use super::{RUNNING, Server, check_version, words};
+use super::{RUNNING, Server, check_version, is_oldest, words};
 use crate::model::{Code, Error, Result};
 
 /// How long a request waits for its reply.
@@ -31,6 +31,8 @@ pub struct Control {
     child: Child,
     line: Mutex<Pipes>,
     last_line: String,
+    /// Whether the server is tmux 3.2.
+    pub is_oldest: bool,
 }
 
 impl Control {
@@ -64,12 +66,14 @@ impl Control {
         };
         // A command that came before the client had attached would act on another client.
         let line = Pipes { requests: child.stdin.take(), replies, owed: true }.into();
-        let control = Self { server: server.clone(), child, line, last_line };
+        let mut control = Self { server: server.clone(), child, line, last_line, is_oldest: false };
         let reading = std::thread::Builder::new().name("control".into()).spawn(read);
         let version = reading.map_err(|error| Error::failed("start a thread", error));
         let version = version.and_then(|_| control.ask_within("display-message -p '#{version}'", RUNNING));
         drop(alone);
-        check_version(&String::from_utf8_lossy(&version?.concat())).map(|()| control)
+        let version = String::from_utf8_lossy(&version?.concat()).into_owned();
+        control.is_oldest = is_oldest(&version);
+        check_version(&version).map(|()| control)
     }
 
     /// Runs one line of commands, and gives what each has printed.

@@ -32,8 +32,8 @@ pub const NAME: &str = "@pairtty-name";
 /// The window's option that holds the id by which the ddx dialect knows it.
 pub const TERMINAL: &str = "@pairtty-terminal";
 
-/// The first version whose panes go on under a popup.
-const OLDEST: (u32, u32) = (3, 3);
+/// The first version that has popups, subscriptions and a control client that can fall behind.
+const OLDEST: (u32, u32) = (3, 2);
 
 /// How long a process gets, which may have to start the server, and how long [`Server::alone`] is waited for.
 const RUNNING: Duration = Duration::from_secs(10);
@@ -83,11 +83,21 @@ pub fn mode(value: &str) -> Option<Mode> {
     (!value.is_empty()).then(|| named.unwrap_or(Mode::Deny))
 }
 
-/// Refuses a version that is too old. A build that states none, or OpenBSD's, is taken to be recent.
-pub fn check_version(version: &str) -> Result<()> {
+/// A build that states no number, or OpenBSD's, has none here and is taken to be recent.
+fn version_number(version: &str) -> Option<(u32, u32)> {
     let digits = |part: &str| part.trim_end_matches(|c: char| !c.is_ascii_digit()).parse().ok();
-    let number = version.trim().trim_start_matches("tmux ").trim_start_matches("next-").split_once('.');
-    match number.and_then(|(major, minor)| Some((major.parse().ok()?, digits(minor)?))) {
+    let (major, minor) = version.trim().trim_start_matches("tmux ").trim_start_matches("next-").split_once('.')?;
+    Some((major.parse().ok()?, digits(minor)?))
+}
+
+/// Whether this is 3.2, whose faults must be worked around.
+fn is_oldest(version: &str) -> bool {
+    version_number(version) == Some(OLDEST)
+}
+
+/// Refuses a version that is too old.
+pub fn check_version(version: &str) -> Result<()> {
+    match version_number(version) {
         Some(number) if number < OLDEST => Err(Error::new(
             Code::Unsupported,
             format!(
@@ -189,7 +199,11 @@ impl Server {
 
     /// Runs `commands` for their output. Only with `starts` may they start the server.
     pub fn run(&self, commands: &[Words], starts: bool) -> Result<String> {
-        let child = Self::start(self.client(if starts { &[] } else { &["-N"] }, commands)?)?;
+        self.output_of(self.client(if starts { &[] } else { &["-N"] }, commands)?)
+    }
+
+    fn output_of(&self, client: Command) -> Result<String> {
+        let child = Self::start(client)?;
         let (done, output) = mpsc::channel();
         let waiter = std::thread::Builder::new().name("tmux".into()).spawn(move || done.send(child.wait_with_output()));
         waiter.map_err(|error| Error::failed("start a thread", error))?;
@@ -221,7 +235,14 @@ impl Server {
         let (list, read) = viewers();
         let viewers = read(&self.run(&[list], false)?);
         let viewer = viewers.iter().filter(|viewer| !viewer.control).max_by_key(|viewer| viewer.activity);
-        viewer.map_or(Ok(()), |viewer| self.run(&[viewer.message(text)], false).map(drop))
+        viewer.map_or(Ok(()), |viewer| self.show(viewer, text))
+    }
+
+    /// Shows a line to `viewer`, by a process that seems to run in their pane. That is how tmux 3.2 picks the session.
+    pub fn show(&self, viewer: &Viewer, text: &str) -> Result<()> {
+        let mut client = self.client(&["-N"], &[viewer.message(text)])?;
+        client.env("TMUX_PANE", format!("%{}", viewer.pane));
+        self.output_of(client).map(drop)
     }
 
     fn silent(&self) -> Error {
@@ -260,7 +281,7 @@ mod tests {
 
     #[test]
     fn only_versions_before_the_oldest_are_refused() {
-        let refused = ["tmux 3.2a\n", "2.9", "next-3.2", "3.3", "3.3a", "3.10", "next-3.7", "master", "openbsd-7.4"]
+        let refused = ["tmux 3.1c\n", "2.9", "next-3.1", "3.2a", "3.3", "3.10", "next-3.7", "master", "openbsd-7.4"]
             .map(|version| check_version(version).is_err());
         assert_eq!(refused, [true, true, true, false, false, false, false, false, false]);
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{HIDDEN, MODE, TERMINAL, Words, check_version, mode, untimed, words};
+use super::{HIDDEN, MODE, TERMINAL, Words, check_version, is_oldest, mode, untimed, words};
 use crate::model::{Mode, Result, Size};
 
 /// One pane. A window that is in several sessions has its panes listed for each.
@@ -52,6 +52,8 @@ pub struct Viewer {
     pub cursor_row: u16,
     /// tmux's prefix key.
     pub prefix: String,
+    /// Whether its server is tmux 3.2.
+    pub is_oldest: bool,
     pub tty: String,
 }
 
@@ -61,14 +63,16 @@ impl Viewer {
         now > self.activity + 1
     }
 
-    /// The command that shows `text` in its status line.
+    /// The command that shows `text` in its status line. In tmux 3.2 that can't name a client, and goes to the one that
+    /// was last active.
     pub fn message(&self, text: &str) -> Words {
-        words(&["display-message", "-c", &self.tty, "--", &untimed(text)])
+        let client: &[&str] = if self.is_oldest { &[] } else { &["-c", &self.tty] };
+        words(&[&["display-message"], client, &["--", &untimed(text)]].concat())
     }
 }
 
 const VIEWER: &str = "#{client_flags} #{?#{==:#{client_activity},#{client_created}},0,#{client_activity}} #{client_width} #{client_height} #{session_id} #{pane_id} \
-                      #{pane_in_mode} #{e|+:#{pane_top},#{cursor_y}} #{prefix} #{client_tty}";
+                      #{pane_in_mode} #{e|+:#{pane_top},#{cursor_y}} #{prefix} #{version} #{client_tty}";
 
 fn pane_id(word: &str) -> Option<u32> {
     word.strip_prefix('%')?.parse().ok()
@@ -80,8 +84,8 @@ pub fn viewers() -> (Words, fn(&str) -> Vec<Viewer>) {
 }
 
 fn viewer(line: &str) -> Option<Viewer> {
-    let [flags, activity, cols, rows, session, pane, in_mode, cursor, prefix, tty] =
-        line.splitn(10, ' ').collect::<Vec<_>>()[..]
+    let [flags, activity, cols, rows, session, pane, in_mode, cursor, prefix, version, tty] =
+        line.splitn(11, ' ').collect::<Vec<_>>()[..]
     else {
         return None;
     };
@@ -97,6 +101,7 @@ fn viewer(line: &str) -> Option<Viewer> {
         in_mode: in_mode != "0",
         cursor_row: cursor.parse().unwrap_or(0),
         prefix: prefix.into(),
+        is_oldest: is_oldest(version),
         tty: tty.into(),
     })
 }

@@ -129,6 +129,9 @@ fn a_private_stretch_stays_out_of_the_history_the_screen_and_a_later_sharing() {
     for piped in [false, true] {
         with_each_tmux(|server| {
             let tmux = &server.tmux;
+            if piped && server.is_oldest() {
+                return;
+            }
             piped.then(|| tmux.run(&["pipe-pane", "cat >/dev/null"]));
             let mut agent = server.share(&[]);
             agent.run("echo before").expect("exit 0");
@@ -213,6 +216,34 @@ fn a_popup_takes_no_key_that_was_meant_for_something_else_and_comes_back() {
         agent.finish(call).expect("exit 0");
         server.world.file_has("ran", "#{pid} #[fg=red]\n");
         assert_eq!(server.show("#{pane_active}"), "0");
+    });
+}
+
+#[test]
+fn the_panes_go_on_under_a_popup_and_its_last_column_is_shown() {
+    with_each_tmux(|server| {
+        server.tmux.run(&["split-window", "-d", &format!("{}; echo meanwhile; cat", World::GATE)]);
+        let (person, mut agent) = (server.attach_within(), server.share(&["--mode", "ask"]));
+        let call = agent.begin("run", json!({"command": format!(": {}", "Q".repeat(400))}));
+        person.shows("y shows all");
+        server.world.open_gate();
+        person.shows("meanwhile");
+        person.press(&["C-]", "y"]);
+        until("all of the command", || holds(person.screen().matches('Q').count() == 400, person.screen()));
+        answer(&person, "│", &["y"]);
+        agent.finish(call).expect("exit 0");
+    });
+}
+
+#[test]
+fn a_person_in_copy_mode_is_told_of_a_request_in_the_status_line() {
+    with_each_tmux(|server| {
+        server.tmux.run(&["set", "-g", "display-time", "0"]);
+        let (person, mut agent) = (server.attach_within(), server.share(&["--mode", "ask"]));
+        person.press(&["C-b", "["]);
+        server.comes_to("#{pane_in_mode}", "1");
+        agent.begin("run", json!({"command": "true"}));
+        person.shows("pause to see it");
     });
 }
 

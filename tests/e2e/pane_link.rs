@@ -10,6 +10,11 @@ fn with_each_source(test: impl Fn(&Server<'_>, bool)) {
     with_each_tmux(|server| test(server, false));
     with_each_tmux(|server| {
         server.tmux.run(&["pipe-pane", &format!("cat >{}", server.path("own.log").display())]);
+        if server.is_oldest() {
+            let (code, _, error) = server.try_share(&["tmux:%0"]);
+            assert!(code == 125 && error.contains("close any other with tmux pipe-pane"), "{error}");
+            return server.comes_to("#{pane_pipe}#{@pairtty-mode}#{@pairtty-name} #{session_attached}", "1 0");
+        }
         test(server, true);
     });
 }
@@ -264,6 +269,13 @@ fn a_pipe_that_the_person_opens_later_is_theirs_and_the_gap_is_marked() {
         let mut agent = server.share(&[]);
         agent.run("true").expect("exit 0");
         server.tmux.run(&["pipe-pane", &format!("cat >{}", server.path("own.log").display())]);
+        if server.is_oldest() {
+            let last = agent.call("read", json!({"wait_for": "never"})).expect("ended");
+            assert!(last.text().contains("only through the pane's one pipe"), "{last:?}");
+            server.tmux.enter("echo $((6*7))");
+            let own = || std::fs::read_to_string(server.path("own.log")).unwrap_or_default();
+            return until("the person's log", || holds(own().contains("42"), own()));
+        }
         agent.read_until("pipe was closed");
         assert_eq!(agent.output("echo $((6*7))", "exit 0"), "42");
         server.try_share(&["--stop", "s"]);
@@ -351,7 +363,7 @@ fn a_pane_that_dies_in_silence_and_remains_on_exit_ends_its_session_in_whichever
             until("the mode in the audit", || holds(server.world.stored().contains(r#""mode":"deny""#), ()));
             signal(server.show("#{pane_pid}").parse().unwrap(), Signal::KILL);
             until("the host's end", || holds(server.world.files("sock").is_empty(), ()));
-            agent.call("read", json!({})).expect("ended 137");
+            agent.call("read", json!({})).expect(if server.is_oldest() { "ended" } else { "ended 137" });
         });
     }
 }

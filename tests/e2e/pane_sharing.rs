@@ -152,7 +152,7 @@ fn a_missing_or_old_tmux_and_a_missing_server_are_each_named() {
         "#!/bin/sh\n[ \"$1\" = -V ] && exec echo tmux 3.1c\necho 'tmux: unknown option -- N' >&2; exit 1",
     );
     std::fs::set_permissions(old, PermissionsExt::from_mode(0o700)).unwrap();
-    assert!(world.cli(&share).2.contains("this is tmux 3.1, and panes can be shared from 3.3 on"));
+    assert!(world.cli(&share).2.contains("this is tmux 3.1, and panes can be shared from 3.2 on"));
 }
 
 #[test]

@@ -43,7 +43,9 @@ impl Asking<'_> {
 
     pub fn ask(&self) {
         let Self { host, external, viewer, .. } = *self;
-        let size = Size::new(viewer.size.cols - MARGIN.cols, viewer.size.rows - MARGIN.rows).clamped();
+        // tmux 3.2 keeps a popup out of the last column.
+        let cols = viewer.size.cols - MARGIN.cols - u16::from(viewer.is_oldest);
+        let size = Size::new(cols, viewer.size.rows - MARGIN.rows).clamped();
         let notice = self.request.notice(size.cols, host.prefix).0;
         let height = (notice.len() as u16).min(size.rows);
         let notice = notice[..height.into()].join("\r\n ");

@@ -21,7 +21,9 @@ impl Tmux {
         // In any other mode, what is written is the person's own or only cancels a line.
         let mode =
             if accepted.mode <= Mode::Ask { format!("#{{!=:#{{{MODE}}},{}}}", accepted.value) } else { "0".into() };
-        let reasons = [mode, format!("#{{!=:#{{pane_pid}},{}}}", self.pid), "#{pane_input_off}".into()];
+        let replaced = format!("#{{!=:#{{pane_pid}},{}}}", self.pid);
+        // A paste into a dead pane crashes an older server.
+        let reasons = [mode, replaced, "#{pane_input_off}".into(), "#{pane_dead}".into()];
         let refuse = reasons.iter().fold(unless.into(), |others: String, reason| format!("#{{||:{reason},{others}}}"));
         let guarded = words(&["if-shell", "-F", "-t", &self.pane, &refuse, "display-message -p no", commands]);
         match self.control()?.ask(&tmux::line(&[guarded])) {

@@ -312,7 +312,10 @@ impl ExternalTerminal for Tmux {
     }
 
     fn tell(&self, viewer: &Viewer, text: &str) {
-        let _ = self.ask(&[viewer.message(text)]);
+        let _ = match viewer.is_oldest {
+            true => self.server.show(viewer, text),
+            false => self.ask(&[viewer.message(text)]).map(drop),
+        };
     }
 
     fn alert(&self, viewer: &Viewer, bytes: &str) {

@@ -11,7 +11,7 @@ use super::Tmux;
 use super::inbox::{PIECE_BYTES, Piece, Source};
 use super::picture::Picture;
 use crate::link::Event;
-use crate::model::{Error, Result, Size};
+use crate::model::{Code, Error, Result, Size};
 use crate::shell::login;
 use crate::sys::pane::Fifo;
 use crate::term::CANCEL;
@@ -40,6 +40,9 @@ const PLACE: &str = "#{history_size}.#{cursor_y}.#{cursor_x}";
 
 /// How often a pipe's replacement is put off because the pane has just printed.
 const REPLACING_TRIES: usize = 8;
+
+/// tmux 3.2 crashes if a pane that remains on exit dies while a control client has yet to get its output.
+const NEEDS_PIPE: &str = "tmux 3.2 can share a pane only through the pane's one pipe; close any other with tmux pipe-pane, and share it again";
 
 /// What belongs to the thread that reads.
 #[derive(Default)]
@@ -86,7 +89,11 @@ impl Tmux {
         let flow = |how: &str| words(&["refresh-client", "-A", &format!("{}:{how}", self.pane)]);
         let streams = self.state().streams;
         streams.then(|| self.ask(&[flow("pause")])).transpose()?;
-        let by_control = if streams { flow("continue") } else { words(&["refresh-client", "-f", "!no-output"]) };
+        let needs_pipe = self.control()?.is_oldest;
+        let by_control = match streams {
+            true => flow("continue"),
+            false => words(&["refresh-client", "-f", if needs_pipe { "no-output" } else { "!no-output" }]),
+        };
         let may_pipe = {
             let contents = self.inbox.lock();
             contents.source != Source::Control && !contents.pipe_ended
@@ -124,6 +131,11 @@ impl Tmux {
             );
         }
         let (pipe, hidden) = (pipe.filter(|_| gap.is_some() || !piped), hidden || self.state().stretches > 0);
+        if pipe.is_none() && needs_pipe {
+            self.inbox.change(|contents| contents.push(Piece::Event(Event::Gap(NEEDS_PIPE.into()))));
+            self.end(None);
+            return Err(Error::new(Code::Unsupported, NEEDS_PIPE));
+        }
         self.state().streams = pipe.is_none();
         self.inbox.change(|contents| {
             contents.source = if pipe.is_some() { Source::Pipe(contents.pipe) } else { Source::Control };

@@ -1,13 +1,17 @@
 //! What those who are attached to tmux are shown, and what they are spared.
 
+use std::cell::Cell;
 use std::process::Child;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
+
+use jiff::{SignedDuration, Timestamp};
 
 use super::{Tmux, input};
 use crate::link::Popup;
 use crate::model::{Key, Size};
 use crate::sys::pane::Fifo;
-use crate::tmux::{Viewer, words};
+use crate::tmux::{self, Control, Viewer, words};
 
 /// Makes a popup a terminal for whoever holds two named pipes, until they let go of the second. A dot comes first,
 /// and then the keys that were pressed while it opened, even if they have let go by then.
@@ -18,6 +22,28 @@ const RELAY: &str = r#"test -p "$1" && exec 4<"$2" 3>"$1" 5<&0 && stty raw -echo
 const OPENING: Duration = Duration::from_secs(3);
 const CLOSING: Duration = Duration::from_millis(500);
 const LOOK: Duration = Duration::from_millis(20);
+
+/// How often the panes under a popup of tmux 3.2's are drawn, while they print.
+const REDRAW: SignedDuration = SignedDuration::from_millis(100);
+
+/// Keeps the panes under a popup going in tmux 3.2, which draws them only when it is told to.
+struct Redrawing {
+    control: Weak<Control>,
+    viewer: Viewer,
+    last: Cell<Timestamp>,
+}
+
+impl Redrawing {
+    fn keep_up(&self) {
+        let (now, Viewer { session_id, tty, .. }) = (Timestamp::now(), &self.viewer);
+        if now.duration_since(self.last.get()).abs() >= REDRAW {
+            let has_printed = format!("#{{e|>=:#{{window_activity}},{}}}", self.last.replace(now).as_second());
+            let redraw = tmux::line(&[words(&["refresh-client", "-t", tty])]);
+            let command = words(&["if-shell", "-F", "-t", &format!("{session_id}:"), &has_printed, &redraw]);
+            let _ = self.control.upgrade().map(|control| control.ask(&tmux::line(&[command])));
+        }
+    }
+}
 
 /// Where a pane's cursor is, and what its row has.
 pub struct Cursor {
@@ -32,6 +58,7 @@ pub struct Window {
     client: Child,
     keys: Fifo,
     screen: Option<Fifo>,
+    redrawing: Option<Redrawing>,
 }
 
 impl Popup for Window {
@@ -40,6 +67,7 @@ impl Popup for Window {
     }
 
     fn read(&self, buffer: &mut [u8], timeout: Duration) -> Option<usize> {
+        self.redrawing.iter().for_each(Redrawing::keep_up);
         self.keys.read(buffer, Some(timeout))
     }
 
@@ -87,9 +115,13 @@ impl Tmux {
             "-y",
             &bottom,
         ];
+        let control = Arc::downgrade(&self.control().ok()?);
+        let redrawing =
+            viewer.is_oldest.then(|| Redrawing { control, viewer: viewer.clone(), last: Timestamp::now().into() });
         let client =
             self.server.begin(words(&[&popup[..], &["/bin/sh", "-c", RELAY, "sh", &keys_path, &screen_path]].concat()));
-        let (mut window, start) = (Window { client: client.ok()?, keys, screen: Some(screen) }, Instant::now());
+        let (mut window, start) =
+            (Window { client: client.ok()?, keys, screen: Some(screen), redrawing }, Instant::now());
         while window.keys.read(&mut [0], Some(LOOK))? == 0 {
             (matches!(window.client.try_wait(), Ok(None)) && start.elapsed() < OPENING).then_some(())?;
         }

@@ -128,6 +128,8 @@ impl Tmux {
         let (list_viewers, read_viewers) = tmux::viewers();
         let facts = words(&["display-message", "-p", "-t", &self.pane, &format!("{FACTS} #{{{MODE}}}")]);
         let (control, commands) = (self.control()?, [facts, list_viewers]);
+        // tmux 3.2 doesn't tell of a death by a signal. Once it has reaped the program, its answer has any other status.
+        let is_reaped = control.is_oldest && crate::sys::pane::state_of(self.pid).is_none();
         // Under the lock, so that an earlier answer is never noted after a later one.
         let mut state = self.state();
         let blocks = control.ask(&tmux::line(&commands[..1 + usize::from(viewer_state)]))?;
@@ -156,7 +158,8 @@ impl Tmux {
         state.moved_to = (session != state.session && linked != "1").then(|| session.into());
         if state.window != window {
             // A pane's own subscription falls silent when it dies, and under `remain-on-exit` nothing else tells of that.
-            let watched = format!("pairtty-deaths:{window}:#{{P:#{{pane_dead_status}}#{{pane_dead_signal}}.}}");
+            let watched =
+                format!("pairtty-deaths:{window}:#{{P:#{{pane_dead}}#{{pane_dead_status}}#{{pane_dead_signal}}.}}");
             if control.ask(&tmux::line(&[words(&["refresh-client", "-B", &watched])])).is_ok() {
                 state.window = window.into();
             }
@@ -180,7 +183,7 @@ impl Tmux {
         if is_news {
             self.inbox.change(|contents| contents.stale = true);
         }
-        if !(status.is_empty() && signal.is_empty()) {
+        if is_reaped || !(status.is_empty() && signal.is_empty()) {
             self.end(status.parse().ok().or(signal.parse().ok().map(|signal: i32| 128 + signal)));
         }
         Ok(())

@@ -14,7 +14,7 @@ set -g status off
 set -g escape-time 0
 set -g assume-paste-time 0
 set -g remain-on-exit on
-set -g remain-on-exit-format ''
+set -gq remain-on-exit-format ''
 bind -n C-] switch-client -T keys
 bind -T keys c set -pF @pairtty-mode '#{?#{==:#{@pairtty-mode},private},private,#{?#{==:#{@pairtty-mode},ask},guard,ask}}'
 bind -T keys a if -F '#{==:#{@pairtty-mode},deny}' { set -pF @pairtty-mode '#{@a}' } { set -pF @a '#{@pairtty-mode}'; set -p @pairtty-mode deny }

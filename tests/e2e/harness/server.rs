@@ -2,11 +2,13 @@
 
 use std::path::PathBuf;
 
-use super::{Agent, Terminal, Tmux, World, conda, holds, until};
+use super::{Agent, Terminal, Tmux, World, conda, holds, installed, until};
 
-/// Runs `test` with Debian's tmux and with conda-forge's, each time in a new world with one pane of bash.
+/// Runs `test` with Debian's tmux, with conda-forge's and with 3.2a, each time in a new world with one pane of bash.
 pub fn with_each_tmux(test: impl Fn(&Server<'_>)) {
-    for program in [None].into_iter().chain(conda("tmux").map(Some)) {
+    for program in
+        [None].into_iter().chain([conda("tmux"), installed("oldest-tmux", "tmux")].into_iter().flatten().map(Some))
+    {
         let world = World::new();
         if let Some(program) = program {
             std::fs::create_dir(world.path("bin")).unwrap();
@@ -54,6 +56,10 @@ impl<'a> Server<'a> {
     /// An agent that is offered every pane.
     pub fn offer(&self, flags: &[&str]) -> Agent {
         self.world.agent(&[&["--tmux", "--tmux-socket", &self.socket], flags].concat())
+    }
+
+    pub fn is_oldest(&self) -> bool {
+        self.show("#{version}") == "3.2a"
     }
 
     /// A format of the first pane's.
