@@ -1,8 +1,10 @@
 //! The main job: a session through real ssh.
 
+use std::time::Duration;
+
 use serde_json::json;
 
-use crate::harness::{PAIRTTY, SSH, Sshd, Terminal, World};
+use crate::harness::{PAIRTTY, SSH, Sshd, Terminal, World, holds, until};
 
 #[test]
 fn a_person_and_an_agent_share_an_ssh_login() {
@@ -42,4 +44,46 @@ fn what_ssh_would_swallow_or_the_far_side_cut_is_refused() {
     agent.send_until("echo ready; head -n1 | wc -c", "^ready");
     agent.call("send", json!({"text": "x".repeat(5000)})).error("too_large");
     assert_eq!(agent.command("abc").lines()[1], "4");
+}
+
+/// A script that adds the numbers up to `count` to the file `got`, one with each line, and what that then has.
+fn counting(count: usize) -> (String, String) {
+    let lines: Vec<String> = (1..=count).map(|number| format!("echo 'line {number}' >>got")).collect();
+    (lines.join("\n"), (1..=count).map(|number| format!("line {number}\n")).collect())
+}
+
+/// The round trips of runs of 300 lines, 300 lines and one line in a new login to `shell`.
+fn round_trips(shell: &str) -> [usize; 3] {
+    let world = World::new();
+    world.write(".zshrc", "");
+    world.write(".config/fish/config.fish", "set fish_greeting; function fish_prompt; echo 'far$ '; end");
+    world.spare_fish_the_manuals();
+    let (_sshd, relay) = Sshd::behind_relay(&world, &format!("env PS1='far$ ' {shell}"), Duration::from_millis(60));
+    let (_terminal, mut agent) = world.shell(SSH);
+    relay.take_turns();
+    [300, 300, 1].map(|count| {
+        let (script, expected) = counting(count);
+        world.write("got", "");
+        agent.call("screen", json!({"idle_ms": 300}));
+        let before = relay.round_trips();
+        let reply = agent.call("run", json!({"command": format!("{script}; echo done"), "as": "shell"}));
+        let trips = relay.round_trips() - before;
+        assert_eq!(reply.expect("exit 0").text(), "done");
+        world.file_has("got", expected);
+        trips
+    })
+}
+
+#[test]
+fn a_first_run_takes_five_round_trips_and_a_later_one_two_whatever_its_length() {
+    // In a pane each run starts with a test of the prompt.
+    for shell in ["bash --norc", "zsh", "fish", "dash", "busybox ash", "mksh"].into_iter().filter(|_| !crate::OVER_TMUX)
+    {
+        // A busy machine can make a pause where nothing is waited for, which only adds to the count.
+        until(shell, || {
+            let trips @ [first, long, short] = round_trips(shell);
+            eprintln!("{shell}: {trips:?}");
+            holds(first <= 5 && long <= 2 && short <= 2, trips)
+        });
+    }
 }

@@ -24,6 +24,16 @@ pub(super) enum Tested {
     Mute,
 }
 
+/// What will follow the test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Next {
+    /// A line that a hooked editor takes in any mode.
+    Submission,
+    /// An editor in a command mode would take these as commands.
+    Letters,
+    Probe,
+}
+
 /// Whether a shell with marks is at its prompt, and what has been typed there ends with a space.
 fn has_space_at_prompt(state: &SessionState) -> bool {
     let (caret, shell) = (state.emulator.caret(), state.shells.tracker.shell());
@@ -33,19 +43,18 @@ fn has_space_at_prompt(state: &SessionState) -> bool {
 }
 
 impl Turn<'_> {
-    /// `types` says that letters will follow, which an editor in a command mode would take as commands.
     pub(super) async fn test_prompt(
         &mut self,
         situation: &Situation,
-        types: bool,
+        next: Next,
         may_cure: &mut bool,
     ) -> Result<Tested> {
-        let Some(shell) = situation.editor() else { return self.type_space(situation, may_cure).await };
+        let Some(shell) = situation.editor() else { return self.type_space(situation, next, may_cure).await };
         Ok(match self.ask(situation, shell).await? {
             None => Tested::Changed,
             Some(_) if situation.needs_asking => Tested::Changed,
             Some(Buffer::Text) => Tested::Occupied,
-            Some(Buffer::CommandMode) if types => {
+            Some(Buffer::CommandMode) if next != Next::Submission => {
                 // bash loses a Ctrl-C that comes while it is handling another key.
                 sleep(timers::SETTLED).await;
                 self.renew_prompt(may_cure).await?
@@ -106,7 +115,7 @@ impl Turn<'_> {
     /// Types a space, sees that it is echoed and that nothing else is, and erases it. That shows the
     /// line to be empty, nothing typed earlier to be on its way, and the editor not to be in a mode
     /// in which letters are commands.
-    async fn type_space(&mut self, situation: &Situation, may_cure: &mut bool) -> Result<Tested> {
+    async fn type_space(&mut self, situation: &Situation, next: Next, may_cure: &mut bool) -> Result<Tested> {
         let (session, before) = (self.session, &situation.evidence.caret);
         // Over a slow link the echo of an earlier test may still come, so this one has a space more than that had.
         let count = 1 + session.state().shells.unanswered_tests % MOST_SPACES;
@@ -139,8 +148,13 @@ impl Turn<'_> {
         if has_left && situation.shell.as_ref().is_some_and(|shell| shell.edits) {
             self.wait_for_echo(has_space_at_prompt).await;
         }
-        self.write_all(&erases, b"").await?;
-        if echoed && self.wait_for_echo(shows(0)).await {
+        // Erasing takes a round trip. A row's last cell can't be stepped back from.
+        if echoed && next == Next::Probe && self.awaits_echo() && before.room > count + 1 {
+            self.target.spaces = count;
+        } else {
+            self.write_all(&erases, b"").await?;
+        }
+        if echoed && (self.target.spaces > 0 || self.wait_for_echo(shows(0)).await) {
             session.state().shells.unanswered_tests = 0;
             self.confirm_idle(situation);
             return Ok(Tested::Answers);

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::held::{LOOK, Turn};
-use super::prompt::Tested;
+use super::prompt::{Next, Tested};
 use super::target::Target;
 use crate::model::{Code, Error, Mode, Result, Who, timers};
 use crate::session::input::request::Stop;
@@ -41,6 +41,11 @@ pub trait Purpose {
 
     /// Whether it hands a line to a hooked editor, which takes that in any mode, and types none.
     fn submits(&self) -> bool {
+        false
+    }
+
+    /// Whether it starts by probing the shell, for which the space that has tested the prompt need not be erased.
+    fn probes(&self, _: &Self::Choice) -> bool {
         false
     }
 
@@ -166,7 +171,12 @@ impl<'a> Turn<'a> {
                     if situation.polled || !purpose.tests_prompt(&situation, &choice) {
                         return Ok((turn, situation, choice));
                     }
-                    match turn.test_prompt(&situation, !purpose.submits(), &mut may_cure).await? {
+                    let next = match purpose.submits() {
+                        _ if purpose.probes(&choice) => Next::Probe,
+                        true => Next::Submission,
+                        false => Next::Letters,
+                    };
+                    match turn.test_prompt(&situation, next, &mut may_cure).await? {
                         _ if turn.has_target_ended() => return Err(turn.give_up().await.into()),
                         _ if session.keyboard.check_hold().is_err() => refusal(&Who::Person, &situation),
                         Tested::Answers => return Ok((turn, situation, choice)),

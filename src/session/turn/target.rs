@@ -24,6 +24,8 @@ pub struct Target {
     pub(super) drawn: u64,
     /// Whether the job is known to have read that.
     pub(super) is_read: bool,
+    /// How many spaces have tested the prompt and are still there, before the probe.
+    pub spaces: usize,
     /// Whether a line has been entered.
     pub has_entered: bool,
     /// Whether its last text is known not to have been read by it.

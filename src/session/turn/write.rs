@@ -7,6 +7,7 @@ use tokio::time::{Instant, timeout_at};
 use super::held::{Turn, not_read};
 use super::serial_echo::Check;
 use crate::model::{Result, timers};
+use crate::session::state::screen::SessionState;
 use crate::shell::submit::PromptId;
 use crate::shell::{Nonce, Shell, submit};
 use crate::term::{PASTE_END, PASTE_START};
@@ -14,6 +15,11 @@ use crate::term::{PASTE_END, PASTE_START};
 /// A line and its Enter, as they are written.
 pub fn keys_for(line: &str, pastes: bool) -> String {
     if pastes && !line.is_empty() { format!("{PASTE_START}{line}{PASTE_END}\r") } else { format!("{line}\r") }
+}
+
+/// How many continuation prompts the innermost shell has shown.
+fn continuations(state: &SessionState) -> u64 {
+    state.shells.tracker.shell().map_or(0, |shell| shell.continuations)
 }
 
 impl Turn<'_> {
@@ -90,6 +96,35 @@ impl Turn<'_> {
         self.see_read().await?.map_or(Ok(()), |_| Err(not_read()))?;
         self.see_echoed(&prompt, line).await?;
         self.write_all(b"\r", then).await
+    }
+
+    /// Writes the `lines` of one command to a hooked sh beyond ssh, without waiting for its prompts. Only the last Enter
+    /// runs anything, and that waits until the shell has asked for each line.
+    pub async fn write_continued(&mut self, lines: &[String]) -> Result<()> {
+        let prompt = self.session.state().emulator.caret();
+        let before = continuations(&self.session.state());
+        for (index, line) in lines.iter().enumerate() {
+            // An Enter waits until ssh has read the line before it.
+            self.write_all(format!("{}{line}", if index == 0 { "" } else { "\r" }).as_bytes(), b"\x03").await?;
+        }
+        self.see_read().await?.map_or(Ok(()), |_| Err(not_read()))?;
+        let (mut count, mut progress) = (before, Instant::now());
+        while count + 1 < before + lines.len() as u64 {
+            self.wait_for_echo(|state| continuations(state) != count || self.has_target_ended()).await;
+            self.check_target().await?;
+            self.session.keyboard.check_hold()?;
+            let now = continuations(&self.session.state());
+            if std::mem::replace(&mut count, now) != now {
+                progress = Instant::now();
+            } else if count == before && progress.elapsed() >= timers::ECHO {
+                // A command has set PS2, which then has no mark.
+                break;
+            } else if progress.elapsed() >= timers::SHELL_ANSWER {
+                return Err(not_read());
+            }
+        }
+        self.see_echoed(&prompt, lines.last().map_or("", String::as_str)).await?;
+        self.write_all(b"\r", b"").await
     }
 }
 

@@ -11,6 +11,7 @@ use super::{Terminal, Tmux, World, holds, until};
 /// The mode keys of `wrap`, after Ctrl-].
 const CONFIG: &str = r##"
 set -g status off
+set -g default-terminal tmux-256color
 set -g escape-time 0
 set -g assume-paste-time 0
 set -g remain-on-exit on

@@ -21,6 +21,17 @@ struct Shared {
     /// Both ends of each connection.
     open: Mutex<Vec<TcpStream>>,
     is_closed: AtomicBool,
+    /// Whether the server's bytes wait for the client to pause, and when that last spoke.
+    takes_turns: AtomicBool,
+    spoke_at: Mutex<Option<Instant>>,
+}
+
+impl Shared {
+    /// When the client will have paused for `delay`, if that is waited for and yet to come.
+    fn pause_end(&self, delay: Duration) -> Option<Instant> {
+        let end = self.spoke_at.lock().unwrap().filter(|_| self.takes_turns.load(Ordering::Acquire))? + delay;
+        (end > Instant::now()).then_some(end)
+    }
 }
 
 impl Relay {
@@ -57,6 +68,11 @@ impl Relay {
         self.shared.flowing.write().unwrap()
     }
 
+    /// From now on the client hears nothing until it pauses, so that all it sends without waiting is one round trip.
+    pub fn take_turns(&self) {
+        self.shared.takes_turns.store(true, Ordering::Release);
+    }
+
     /// How many times the client has sent something after hearing from the server.
     pub fn round_trips(&self) -> usize {
         self.shared.turns.lock().unwrap().0
@@ -76,6 +92,7 @@ fn pass(
         let mut buffer = [0; 1 << 14];
         while let Ok(count @ 1..) = from.read(&mut buffer) {
             if is_up {
+                *counted.spoke_at.lock().unwrap() = Some(Instant::now());
                 let turns = &mut *counted.turns.lock().unwrap();
                 *turns = (turns.0 + usize::from(!turns.1), true);
             }
@@ -85,6 +102,9 @@ fn pass(
     spawn(move || {
         for (due, bytes) in queue {
             sleep(due.saturating_duration_since(Instant::now()));
+            while let Some(end) = shared.pause_end(delay).filter(|_| !is_up) {
+                sleep(end.saturating_duration_since(Instant::now()));
+            }
             drop(shared.flowing.read());
             shared.turns.lock().unwrap().1 &= is_up;
             to.write_all(&bytes)?;

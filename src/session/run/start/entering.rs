@@ -12,7 +12,7 @@ use crate::session::run::edit::Offered;
 use crate::session::state::runs::{RunState, Way};
 use crate::session::state::screen::SessionState;
 use crate::session::turn::write::{keys_for, submit_line};
-use crate::shell::{Plan, Shell, Tracker, text};
+use crate::shell::{Kind, Plan, Shell, Tracker, text};
 
 impl Starter<'_> {
     /// Records the run and hands its line to the editor. The editor's answer comes with the command's output.
@@ -52,6 +52,11 @@ impl Starter<'_> {
         let (id, caret, here) = self.record(&plan, rest, way, here, begin);
         let unfinished = Unfinished { session, id: Some(id) };
         self.authorization.typing(&self.situation);
+        let is_sh = hooked && self.situation.shell.as_ref().is_some_and(|shell| shell.kind == Kind::Sh);
+        if is_sh && plan.lines.len() > 1 && self.turn.awaits_echo() && self.turn.target.here.connection.is_some() {
+            self.turn.write_continued(&plan.lines).await?;
+            return Ok(self.typed(unfinished, here, &caret));
+        }
         for (index, line) in plan.lines.iter().enumerate() {
             let mark = |state: &SessionState| match state.shells.tracker.shell().filter(|_| hooked) {
                 Some(shell) => (shell.continuations, Caret::default()),
