@@ -11,6 +11,9 @@ use crate::model::Encoding;
 /// Stands for a newline, which any other reader would take as Enter.
 const NEWLINE: &str = "\x1f";
 
+/// From this size on, bash and zsh read a line in blocks.
+const LONG_BYTES: usize = 64 << 10;
+
 /// The prompt for which a line is meant: its shell, and how many prompts that has shown.
 #[derive(Clone, Copy, Debug)]
 pub struct PromptId {
@@ -54,12 +57,25 @@ pub enum Refusal {
     Rewritten,
 }
 
+/// Whether the hook prints `line` above the prompt, and gives the editor one short line that stands for it.
+pub fn is_shown_ahead(kind: Kind, line: &str) -> bool {
+    kind == Kind::Bash && line.len() >= LONG_BYTES
+}
+
 /// The keys that submit `line`, which holds no control character but tabs and newlines. `id` comes back in the mark.
 pub fn keys(kind: Kind, prompt_id: PromptId, id: u64, line: &str, encoding: Option<Encoding>) -> String {
     // The prompt's id comes last, so that a line that was cut short has none. If ssh ends and another shell is left with
     // the line as text, the bracket makes all of it a syntax error.
     let around = |line: String| format!("){id};{line};{}.{}", prompt_id.nonce, prompt_id.prompt);
+    // No more may be read in blocks than is sure to come, and a character is at least a byte in any encoding.
+    let size = || format!(")={}", if encoding.is_some() { line.chars().count() } else { line.len() });
     match kind {
+        Kind::Zsh if line.len() >= LONG_BYTES => {
+            format!("\x1b[7770~{}\x1b[201~{}\x1b[201~", size(), around(line.replace('\n', NEWLINE)))
+        }
+        _ if is_shown_ahead(kind, line) => {
+            format!("\x1b[7774~{}\x07{}\x07", size(), around(line.replace('\n', NEWLINE)))
+        }
         Kind::Fish => format!("\x1b[20;8~{}\x1b[21;8~", around(escaped(line, encoding))),
         Kind::Zsh => format!("\x1b[7770~{}\x1b[201~", around(line.replace('\n', NEWLINE))),
         Kind::Bash | Kind::Sh => format!("\x1b[7771~{}\x07", around(line.replace('\n', NEWLINE))),

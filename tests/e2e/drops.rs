@@ -377,6 +377,26 @@ fn at_random_moments_of_a_first_run() {
 }
 
 #[test]
+fn no_line_of_a_long_command_for_a_far_sh_runs_here_when_ssh_dies_among_them() {
+    for shell in LAPTOPS {
+        let world = World::new();
+        let mut laptop = Laptop::start(&world, shell, "dash");
+        let ssh = laptop.log_in();
+        laptop.agent.run("true").expect("exit 0");
+        let lines: Vec<String> = (0..20_000).map(|number| MARK.replace("$1", &number.to_string())).collect();
+        let call = laptop.agent.begin("run", json!({"command": lines.join("\n")}));
+        laptop.terminal.shows("echo 9-");
+        signal(ssh, Signal::TERM);
+        let said = claim(&laptop.agent.finish(call), true);
+        until("ssh's end", || holds(!world.processes().contains(&ssh), ssh));
+        laptop.terminal.press("\rsh mark person\r");
+        until("the person's line", || holds(laptop.ran().contains("person-"), ()));
+        let is_allowed = |line: &str| line == "person-" || (line.ends_with("-far") && said != "didn't run");
+        assert!(laptop.ran().lines().all(is_allowed), "{said}: {:.300}", laptop.ran());
+    }
+}
+
+#[test]
 fn at_random_moments_of_a_later_run() {
     drop_at_random("later run", 40);
 }

@@ -46,6 +46,15 @@ fn what_ssh_would_swallow_or_the_far_side_cut_is_refused() {
     assert_eq!(agent.command("abc").lines()[1], "4");
 }
 
+#[test]
+fn several_lines_reach_a_far_sh_whose_continuation_prompt_has_lost_its_mark() {
+    let world = World::new();
+    let _link = Sshd::behind_relay(&world, "env PS1='far$ ' dash", Duration::ZERO);
+    let (_terminal, mut agent) = world.shell(SSH);
+    agent.run("PS2='more: '").expect("exit 0");
+    assert_eq!(agent.output("echo one\n\necho two\n(exit 3)", "exit 3"), "one\ntwo");
+}
+
 /// A script that adds the numbers up to `count` to the file `got`, one with each line, and what that then has.
 fn counting(count: usize) -> (String, String) {
     let lines: Vec<String> = (1..=count).map(|number| format!("echo 'line {number}' >>got")).collect();

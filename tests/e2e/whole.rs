@@ -1,8 +1,10 @@
 //! Nothing that the person saw is missing from a result without a word, and nothing comes twice.
 
+use std::time::Duration;
+
 use serde_json::json;
 
-use crate::harness::{BASH, World};
+use crate::harness::{BASH, FLOOD_MS, SSH, Sshd, World};
 
 fn numbers(last: u32) -> String {
     (1..=last).map(|n| n.to_string()).collect::<Vec<_>>().join("\n")
@@ -132,4 +134,22 @@ fn the_wait_of_a_reader_that_has_only_run_commands_skips_their_output() {
     let mut agent = world.agent(&[]);
     agent.output("seq 300", "exit 0");
     assert_eq!(agent.command("echo new").text(), "$ echo new\nnew\n$ ");
+}
+
+#[test]
+fn a_script_of_a_megabyte_arrives_whole_here_and_beyond_ssh() {
+    let text: String =
+        (0..19_000).map(|n| format!("{n:05} 'é漢' \"$x\" `y` \\ * ! ;)=7\t~ trailing blank \n\n")).collect();
+    assert!(text.len() > 1_000_000);
+    for (shell, is_far) in [("bash", false), ("bash", true), ("zsh", false), ("zsh", true)] {
+        let world = World::new();
+        [".bashrc", ".zshrc"].iter().for_each(|name| drop(world.write(name, "PS1='far$ '")));
+        let _link = is_far.then(|| Sshd::behind_relay(&world, shell, Duration::ZERO));
+        let (_terminal, mut agent) = world.shell(if is_far { SSH } else { std::slice::from_ref(&shell) });
+        let command = format!("cat >got <<'E'\n{text}E\nkept=yes; echo end; (exit 3)");
+        let reply = agent.call("run", json!({"command": command, "as": "shell", "timeout_ms": FLOOD_MS}));
+        assert_eq!(reply.expect("exit 3").text(), "end", "{shell}");
+        world.file_has("got", &text);
+        assert_eq!(agent.output("echo $kept", "exit 0"), "yes", "{shell}");
+    }
 }

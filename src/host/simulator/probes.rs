@@ -23,7 +23,8 @@ impl Shell {
             self.tty().print(format!("{nonce}{letter}\r\nuser\r\n{}\r\n/\r\n", self.machine()));
             return Some(Ok(()));
         }
-        let nonce = nonces().find(|&nonce| hook::probe(nonce) == line)?;
+        // The spaces that have tested the prompt may stand before it.
+        let nonce = nonces().find(|&nonce| hook::probe(nonce).trim_start() == line.trim_start())?;
         let lines = lines(nonce);
         self.print_mark("C");
         self.tty().print(match self.kind {

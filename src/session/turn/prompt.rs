@@ -149,7 +149,7 @@ impl Turn<'_> {
             self.wait_for_echo(has_space_at_prompt).await;
         }
         // Erasing takes a round trip. A row's last cell can't be stepped back from.
-        if echoed && next == Next::Probe && self.awaits_echo() && before.room > count + 1 {
+        if echoed && next == Next::Probe && self.is_beyond_connection() && before.room > count + 1 {
             self.target.spaces = count;
         } else {
             self.write_all(&erases, b"").await?;

@@ -239,6 +239,11 @@ impl Turn<'_> {
         if caret.before.strip_suffix(text).is_some_and(is_another) { Err(self.give_up().await) } else { Ok(()) }
     }
 
+    /// Whether each echo takes a round trip over a network, whose ends take any amount of input.
+    pub fn is_beyond_connection(&self) -> bool {
+        self.awaits_echo() && self.target.here.connection.is_some()
+    }
+
     /// Whether an echo is waited for. A serial line has a check of its own, and a window's text is only copied.
     pub fn awaits_echo(&self) -> bool {
         self.target.is_far && self.session.link.pace.is_none() && self.session.link.streams

@@ -50,20 +50,34 @@ __pairtty_heal() {
     __pairtty_query "$@"
 }
 
-# Reads the line that follows our key, and prints it if it is for this prompt and nothing is typed there.
+# Reads the line that follows our key, and prints it if it is for this prompt and nothing is typed there. The argument
+# says that it is long. Its size then comes first, and it is shown here.
 __pairtty_keys() {
-    local t v=y LC_ALL=C IFS=
+    local t v=y LC_ALL=C IFS= b= c n=0
+    [[ ${1-} ]] && read -rsd $'\a' -t 30 t && n=${t//[^0-9]}
+    # `read` takes a byte at a time, so dd takes all that it can without reading too far.
+    while ((n>511)) && [[ -x /bin/dd ]] && { c=$(/bin/dd bs=512 count=$((n/512)));(($?<2));} && [[ $c ]]; do b+=$c n=$((n-${#c})); done
     read -rsd $'\a' -t 30 t&&[[ $t == *";@NONCE@.$__pairtty_number" ]] || v=o
     [[ $READLINE_LINE ]] && v=n
-    printf '%sL;%s;%s\a' "$__pairtty_mark" "${t%%;*}" $v >&3
-    t=${t#*;}
-    t=${t%;*}
-    [[ $v != y ]] || printf %s "${t//$'\37'/$'\n'}"
+    b+=$t
+    t=${b#*;}
+    # This is a subshell then. The text is split at its newlines, since a substitution takes time by the square of the length.
+    [[ $v == y ]] && set -f && IFS=$'\37' t=${t%;*} && [[ ${1-} ]] && printf '%s\n' $t >&3
+    printf '%sL;%s;%s\a' "$__pairtty_mark" "${b%%;*}" $v >&3
+    [[ $v != y ]] || printf '%s\n' $t
 }
 
-# Keeps readline from accepting a line that isn't ours.
+# Takes a long line, which readline would need time by the square of its length to draw.
+__pairtty_paste() {
+    local t
+    t=$(__pairtty_keys 1)
+    if [[ $t ]]; then __pairtty_paste="unset __pairtty_paste;$t" READLINE_LINE='eval "${__pairtty_paste-}"' READLINE_POINT=99
+    else __pairtty_refuse 1; fi
+}
+
+# Keeps readline from accepting a line that isn't ours. The argument says that ours has been read.
 __pairtty_refuse() {
-    [[ ! $READLINE_LINE ]] || __pairtty_keys
+    [[ ${1-} || ! $READLINE_LINE ]] || __pairtty_keys
     bind -x '"\e[7773~":{ __pairtty_open;} 1</dev/null 2<&1'
 }
 
@@ -122,7 +136,7 @@ __pairtty_install() {
     bind 'set show-mode-in-prompt on'
 
     # keys {
-    # Two keys ask, and one reads a line and accepts it. A redirection that fails stands for "otherwise".
+    # Two keys ask, and two read a line and accept it. A redirection that fails stands for "otherwise".
     for k in emacs vi-insert vi-command; do a=y
         [[ $k == *d ]] && a=v
         for p in 3 4; do l="$p $a"
@@ -130,6 +144,8 @@ __pairtty_install() {
 __pairtty_heal $l \"\$(trap -p DEBUG)\";} <&0\${__pairtty_zero:0:(__pairtty_after=\$?)*0} $q"
         done
         bind -m $k '"\e[7771~":"\e[7772~\e[7773~"'
+        bind -m $k '"\e[7774~":"\e[7775~\e[7773~"'
+        bind -m $k -x '"\e[7775~":'"$h{ __pairtty_paste;} $q"
         bind -m $k -x '"\e[7772~":'"$h{ { $x}"' <&0${READLINE_LINE:+x}${__pairtty_zero/x"${READLINE_LINE:=\
 $(__pairtty_keys)}"} <&${READLINE_LINE:+$((READLINE_POINT=1<<30,0))}||__pairtty_refuse;} '"$q"
     done

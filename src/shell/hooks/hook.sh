@@ -10,7 +10,7 @@ case ${KSH_VERSION-} in
     *MIRBSD*) __pairtty_invisible=$(printf '\001') __pairtty_visible=$(printf '\001') __pairtty_lead=$(printf '\001\r');;
 esac
 
-# Where dash is known by its process, it gets none from the start, and a bracket before its first mark says so.
+# Where dash is known by its process, it gets none from the start, and a bracket on the line of its first mark says so.
 __pairtty_x=
 [ /proc/$$/exe -ef /bin/dash ] 2>&- && __pairtty_invisible= __pairtty_visible= __pairtty_x='\['
 
@@ -36,4 +36,4 @@ case $PS2 in
     *) if [ "$__pairtty_lead" ]; then PS2=$__pairtty_lead${PS2#"$__pairtty_lead"}$__pairtty_invisible${__pairtty_tag}M$__pairtty_bell$__pairtty_visible
         else PS2=$PS2'${__pairtty_tag+$__pairtty_invisible${__pairtty_tag}M$__pairtty_bell$__pairtty_visible}'; fi;;
 esac
-printf %s "$__pairtty_x${__pairtty_tag}H;sh;$$;$(id -un 2>&-);$(uname -n 2>&-)$__pairtty_bell" >&2
+printf "%s${__pairtty_x:+\\n}" "$__pairtty_x${__pairtty_tag}H;sh;$$;$(id -un 2>&-);$(uname -n 2>&-)$__pairtty_bell" >&2

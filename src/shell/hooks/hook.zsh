@@ -69,11 +69,12 @@ __pairtty_prompts() { {
 __pairtty_command() { {
     __pairtty_open=1
     sched +0 $__pairtty_scheduled
-    if [[ -n $__pairtty_accepted && -n $1 && ${1//[[:space:]]} != "${__pairtty_accepted//[[:space:]]}" ]]; then
+    if [[ -n $__pairtty_accepted && -n $1 && $1 != "$__pairtty_accepted" &&
+        ${1//[[:space:]]} != "${__pairtty_accepted//[[:space:]]}" ]]; then
         printf '%sL;;r\a' $__pairtty_mark >&3
         kill -INT $$
     fi
-    printf '%sC;%.500s\a' $__pairtty_mark "${1//[[:cntrl:]]/ }" >&3
+    printf '%sC;%.500s\a' $__pairtty_mark "${${1:0:500}//[[:cntrl:]]/ }" >&3
 } 3>&2 2>/dev/null;}
 
 # A widget can change the folder without a command.
@@ -94,14 +95,23 @@ __pairtty_query() { {
 # Reads the line that follows our key, and accepts it if it is for this prompt and nothing is typed there.
 __pairtty_line() { {
     emulate -L zsh
-    local t v=y
+    local t v=y b c n
     zle .bracketed-paste t
+    # A long line's size comes first. zle takes a byte at a time, so dd takes all that it can without reading too far.
+    if [[ $t == ')='<-> ]]; then n=${t#??}
+        while ((n>511)) && [[ -x /bin/dd ]] && { c=$(/bin/dd bs=512 count=$((n/512)) </dev/tty); (($?<2));} && [[ -n $c ]]; do b+=$c
+            (){ setopt no_multibyte;((n-=$#c));}
+        done
+        zle .bracketed-paste t
+        t=$b$t
+    fi
     [[ $t == *";@NONCE@.$__pairtty_number" ]] || v=o
     [[ $CONTEXT == start && -z $BUFFER ]] || v=n
     printf '%sL;%s;%s\a' $__pairtty_mark "${t%%;*}" $v >&3
     t=${${t#*;}%;*}
     [[ $v == y ]] || return 0
-    BUFFER=${t//$'\37'/$'\n'}
+    # A substitution with `//` takes time by the square of the length.
+    BUFFER=${(pj:\n:)"${(@ps:\37:)t}"}
     CURSOR=$#BUFFER
     # If Ctrl-C keeps the line from running, the next is the person's and must not be compared with it.
     sched +0 $__pairtty_scheduled

@@ -12,13 +12,16 @@ use crate::session::run::edit::Offered;
 use crate::session::state::runs::{RunState, Way};
 use crate::session::state::screen::SessionState;
 use crate::session::turn::write::{keys_for, submit_line};
-use crate::shell::{Kind, Plan, Shell, Tracker, text};
+use crate::shell::{Kind, Plan, Shell, Tracker, submit, text};
 
 impl Starter<'_> {
     /// Records the run and hands its line to the editor. The editor's answer comes with the command's output.
     pub(super) async fn submit(&mut self, shell: &Shell, plan: Plan, way: Way, here: Whereabouts) -> Result<Started> {
         let (session, line) = (self.turn.session, plan.lines.concat());
         check_intact(session, &keys_for(&line, true), true)?;
+        // Only the lines at the prompt are counted, to tell where the output starts.
+        let plan =
+            if submit::is_shown_ahead(shell.kind, &line) { Plan { lines: vec![String::new()], ..plan } } else { plan };
         let (id, caret, here) = self.record(&plan, VecDeque::new(), way, here, Tracker::submit);
         let unfinished = Unfinished { session, id: Some(id) };
         self.authorization.typing(&self.situation);
@@ -53,7 +56,7 @@ impl Starter<'_> {
         let unfinished = Unfinished { session, id: Some(id) };
         self.authorization.typing(&self.situation);
         let is_sh = hooked && self.situation.shell.as_ref().is_some_and(|shell| shell.kind == Kind::Sh);
-        if is_sh && plan.lines.len() > 1 && self.turn.awaits_echo() && self.turn.target.here.connection.is_some() {
+        if is_sh && plan.lines.len() > 1 && self.turn.is_beyond_connection() {
             self.turn.write_continued(&plan.lines).await?;
             return Ok(self.typed(unfinished, here, &caret));
         }
