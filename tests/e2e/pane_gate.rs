@@ -64,6 +64,19 @@ fn a_draft_is_found_on_the_screen_before_the_hook_and_after_it() {
 }
 
 #[test]
+fn a_paste_that_ends_with_a_newline_is_a_draft_under_each_default_terminal() {
+    with_each_tmux(|server| {
+        let mut agent = server.share(&[]);
+        server.tmux.enter("clear; PS1='new$ '");
+        until("a new prompt", || holds(server.tmux.screen().trim_end() == "new$", ()));
+        agent.read_until(r"^new\$ $");
+        server.tmux.press(&["-l", "\x1b[200~first\nsecond\n\x1b[201~"]);
+        agent.read_until("second");
+        is_refused(&mut agent);
+    });
+}
+
+#[test]
 fn the_persons_commands_are_tracked_by_their_marks() {
     for shell in ["bash --norc", "dash"] {
         let world = World::new();
