@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC1007,SC3010,SC2016,SC2034,SC2086
+# shellcheck shell=sh disable=SC1007,SC3010,SC3013,SC2016,SC2034,SC2086
 __pairtty_tag=$(printf '\033]7770;@NONCE@;')
 __pairtty_bell=$(printf '\007')
 __pairtty_number=0
@@ -11,6 +11,10 @@ case ${KSH_VERSION-} in
     # ksh93's editor knows our marks by itself.
     *' 93'*) [[ -o emacs || -o vi ]]&&__pairtty_invisible= __pairtty_visible=;;
 esac
+
+# Where dash is known by its process, it gets none from the start, and a bracket on the line of its first mark says so.
+__pairtty_x=
+[ /proc/$$/exe -ef /bin/dash ] 2>&- && __pairtty_invisible= __pairtty_visible= __pairtty_x='\['
 
 # Typed before a quoted command, since these shells have nothing that runs when one starts.
 __pairtty_command() {
@@ -34,4 +38,4 @@ case $PS2 in
     *) if [ "${KSH_VERSION-}" ]; then PS2=$__pairtty_lead${PS2#"$__pairtty_lead"}$__pairtty_invisible${__pairtty_tag}M$__pairtty_bell$__pairtty_visible
         else PS2=$PS2'${__pairtty_tag+$__pairtty_invisible${__pairtty_tag}M$__pairtty_bell$__pairtty_visible}'; fi;;
 esac
-printf %s "${__pairtty_tag}H;sh;$$;$(id -un 2>&-);$(uname -n 2>&-)$__pairtty_bell" >&2
+printf "%s${__pairtty_x:+\\n}" "$__pairtty_x${__pairtty_tag}H;sh;$$;$(id -un 2>&-);$(uname -n 2>&-)$__pairtty_bell" >&2
