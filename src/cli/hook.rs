@@ -25,9 +25,5 @@ pub fn run(matches: &ArgMatches) -> Result<()> {
         return super::print(&format!("{}\n{}\n", dialect.probe(nonce), dialect.hook(nonce)));
     }
     let kind = Kind::named(name).ok_or_else(|| Error::bad_argument(format!("{name:?} is not a shell")))?;
-    let mut lines = format!("{}\n{}\n", hook::probe(nonce), hook::lines(kind, nonce, 0, true).join("\n"));
-    if name == "dash" {
-        lines += &format!("{}\n", hook::no_brackets(0));
-    }
-    super::print(&lines)
+    super::print(&format!("{}\n{}\n", hook::probe(nonce), hook::lines(kind, nonce, 0, true).join("\n")))
 }

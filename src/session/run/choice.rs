@@ -239,11 +239,14 @@ impl Purpose for Choose<'_> {
     }
 
     fn tests_prompt(&self, situation: &Situation, target: &Target) -> bool {
-        let to_be_probed = matches!(target, Target::Bare(Known::Shell, _)) && self.session.hooks;
         let is_doubtful = situation.needs_asking
             || matches!(situation.line, Some(PromptLine::Displaced | PromptLine::Occupied))
             || situation.editor().is_some_and(|shell| shell.is_moved);
-        situation.pressed_by.is_some() || situation.keys_unseen || is_doubtful || to_be_probed
+        situation.pressed_by.is_some() || situation.keys_unseen || is_doubtful || self.probes(target)
+    }
+
+    fn probes(&self, target: &Target) -> bool {
+        matches!(target, Target::Bare(Known::Shell, _)) && self.session.hooks
     }
 
     fn submits(&self) -> bool {

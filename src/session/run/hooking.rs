@@ -190,7 +190,8 @@ impl HookInstaller<'_, '_> {
         };
         let bracket = format!("{}{}", hook::PRINTED_BRACKET, nonce.opening());
         let edits = memmem::find(&held, bracket.as_bytes()).is_none();
-        if !edits {
+        // A hook that knows its shell prints a bracket only before its first mark, and has none in the prompt.
+        if memmem::find(&held, format!("{bracket}D").as_bytes()).is_some() {
             self.type_line(&hook::no_brackets(status), b"").await?;
             let Some(second) = self.wait_for_prompt(kind, end).await? else { return Ok(None) };
             (end, held) = second;
@@ -372,7 +373,9 @@ impl HookInstaller<'_, '_> {
         let marks =
             marks.split_inclusive(|&byte| byte == 0x07).filter(|mark| memmem::find(mark, ours.as_bytes()).is_some());
         let others: String = others.iter().map(|line| format!("\r\x1b[K{line}\r\n")).collect();
-        std::iter::once(others.as_bytes())
+        let back = vec![0x08; self.turn.target.spaces];
+        [&back, others.as_bytes()]
+            .into_iter()
             .chain(row.into_iter().flat_map(|row| [b"\r\x1b[K", row]))
             .chain(marks)
             .chain([room, last_line])

@@ -10,8 +10,8 @@ use crate::session::observe::situation::{PromptLine, Situation};
 use crate::shell::{Class, Kind, Phase, Shell, text};
 use crate::term::Emulator;
 
-/// How bash and zsh start the highlight of what was pasted.
-const PASTED: &[u8] = b"\x1b[7m";
+/// How bash and zsh start the highlight of what was pasted. The second is that of `TERM=screen`.
+const PASTED: [&[u8]; 2] = [b"\x1b[7m", b"\x1b[3m"];
 
 /// What a line editor prints when it is done with a line.
 const LINE_DONE: &[u8] = b"\x1b[?2004l";
@@ -68,7 +68,7 @@ impl ShellState {
 
     pub fn after_output(&mut self, emulator: &Emulator, bytes: &[u8], before: Before, job: impl Fn() -> Option<u32>) {
         let (Some(screen_drafts), caret) = (&mut self.screen_drafts, emulator.caret()) else { return };
-        let pasted = memchr::memmem::find(bytes, PASTED).is_some();
+        let pasted = PASTED.iter().any(|start| memchr::memmem::find(bytes, start).is_some());
         screen_drafts.drawn(&caret, &job);
         if caret != before.caret {
             self.drafts.forget_if_erased(&caret);

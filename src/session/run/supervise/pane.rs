@@ -154,7 +154,17 @@ impl Supervisor {
             let Some(run) = shells.run(self.id) else { return };
             run.way = Way::Pane(PaneRun { is_recorded: until.is_some(), ..pane.clone() });
             run.facts.scrolled_off = !is_whole;
-            run.output = Some(until.map_or_else(Live::default, |until| output_until(emulator.live(), until, 0)));
+            run.output = Some(match until {
+                Some(until) => output_until(emulator.live(), until, 0),
+                // The multiplexer has left the screen just now, and the transcript goes on with other lines.
+                None => {
+                    let text = output.iter().map(|line| format!("{line}\n")).collect::<String>();
+                    Live {
+                        lines: self.session.masker.text(&text).lines().map(String::from).collect(),
+                        ..Live::default()
+                    }
+                }
+            });
             // The agent's Ctrl-C accounts for no later move.
             if command.interrupted {
                 run.here.keys = keys;
