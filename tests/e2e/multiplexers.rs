@@ -30,7 +30,7 @@ fn attached(outer: &[&str], shell: &str, test: impl FnOnce(&mut Attached<'_>)) {
     let _sshd = (outer == SSH).then(|| Sshd::start(&world));
     let prompt = "me@web1:~$ ";
     world.write("gate", World::GATE);
-    [".zshrc", ".mkshrc"].iter().for_each(|file| drop(world.write(file, format!("PS1='{prompt}'"))));
+    [".zshrc", ".mkshrc", ".kshrc"].iter().for_each(|file| drop(world.write(file, format!("PS1='{prompt}'"))));
     world.write(
         ".config/fish/config.fish",
         format!("set -g fish_greeting\nfunction fish_prompt; printf '{prompt}'; end"),
@@ -100,10 +100,10 @@ fn gives_codes_and_takes_input(agent: &mut Agent, terminal: &Terminal) {
 
 #[test]
 fn each_shell_in_a_far_tmux_gives_its_code_and_its_whole_output() {
-    let shells = ["bash --norc", "zsh", "fish", "dash", "busybox ash", "mksh"];
+    let shells = ["bash --norc", "zsh", "fish", "dash", "busybox ash", "mksh", "ksh93"];
     for shell in &shells[..if crate::OVER_TMUX { 1 } else { shells.len() }] {
         attached(SSH, shell, |attached| {
-            let above = attached.pane().replace("me@web1:~$", "");
+            let above = attached.pane().strip_suffix("me@web1:~$").unwrap().to_owned();
             assert_eq!(attached.agent.output("seq 300", "exit 0"), numbers(1..=300), "{shell}");
             assert_eq!(attached.agent.output("echo; echo a; echo", "exit 0"), "\na\n", "{shell}");
             let shown = format!("me@web1:~$ seq 300\n{}\nme@web1:~$ echo; echo a; echo\n\na\n\n", numbers(1..=300));

@@ -12,7 +12,7 @@ use crate::session::owner::{Owner, Session};
 use crate::session::state::runs::{Known, RunState, Way};
 use crate::session::turn::take::Purpose;
 use crate::shell::repl::Learned;
-use crate::shell::{Class, Phase, Program, text};
+use crate::shell::{Class, Dialect, Phase, Program, text};
 
 /// What is up.
 #[derive(Clone, Debug)]
@@ -72,6 +72,9 @@ impl Choose<'_> {
         drop(state);
         match class {
             _ if self.unfinished_run(situation) => Err(self.obstacle(situation)),
+            _ if Dialect::at(&caret.before).is_some() || text::is_windows_prompt(&caret.before) => {
+                Err(not_ready("in a multiplexer, run needs a POSIX shell or fish; use send"))
+            }
             _ if is_plain && is_clear_below && situation.quiet >= timers::LINE_STANDS => Ok(Target::Within),
             None | Some(Class::Prompt(_)) if is_vouched && may_be_prompt && is_clear_below => Ok(Target::Within),
             _ => Err(not_ready(

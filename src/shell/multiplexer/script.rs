@@ -56,7 +56,7 @@ fn reader(hides: bool) -> String {
 pub fn first_line(form: Form, nonce: Nonce, hides: bool) -> String {
     let reader = reader(hides);
     match form {
-        Form::Short => format!(r#" {OPENER}"$(sh -c "$__ptb" {nonce}\x41)""#),
+        Form::Short => format!(r#" {OPENER}"$(sh -c "$__ptread" {nonce}\x41)""#),
         Form::Whole => format!(r#" {OPENER}"$(sh -c '{reader}' {nonce}\x41)""#),
         Form::OldFish => format!(r" {OPENER}(sh -c '{reader}' {nonce}\x41|string collect)"),
     }
@@ -174,7 +174,10 @@ printf '\033{OPENING}{nonce};E;%s;%s;%s;%s\a' $i $0 $t "$(pwd|tr -d '\0-\37')";}
                 .map(|text| self.word(text));
         let (start, run) = (format!("sh -c {start} sh {shown} {end}"), evaluate(&word, self.kind, subshell));
         let text = if self.kind == Kind::Fish {
-            format!("begin;set -g __ptb {reader};set -g __pte ({start}|string collect);{run};{};end", ending(self.kind))
+            format!(
+                "begin;set -g __ptread {reader};set -g __ptend ({start}|string collect);{run};{};end",
+                ending(self.kind)
+            )
         } else {
             let nonce = self.nonce;
             let forget =
@@ -186,7 +189,7 @@ printf '\033{OPENING}{nonce};E;%s;%s;%s;%s\a' $i $0 $t "$(pwd|tr -d '\0-\37')";}
             let remember = format!("case ${{BASH_VERSION+b}}${{ZSH_VERSION+z}} in b){forget}{bash};;z){zsh};;esac;");
             // Without `command`, an error in `eval` would make sh skip the rest. zsh's `command` runs no builtin.
             let lead = if subshell { "" } else { r#"$([ "${ZSH_VERSION-}" ]||echo command) "# };
-            format!("{{ __ptb={reader};__pte=$({start});{remember}{lead}{run};{};}}", ending(self.kind))
+            format!("{{ __ptread={reader};__ptend=$({start});{remember}{lead}{run};{};}}", ending(self.kind))
         };
         (self.lines(&text), subshell)
     }
@@ -221,7 +224,7 @@ printf '\033{OPENING}{nonce};E;%s;%s;%s;%s\a' $i $0 $t "$(pwd|tr -d '\0-\37')";}
 
 /// The command that reports the end of the last one.
 fn ending(kind: Kind) -> String {
-    format!(r#"/bin/sh -c "$__pte" {}"#, if kind == Kind::Fish { "$status" } else { "$?" })
+    format!(r#"/bin/sh -c "$__ptend" {}"#, if kind == Kind::Fish { "$status" } else { "$?" })
 }
 
 /// The line that reports the end of a command whose script Ctrl-C has cut short. It is typed from `column` of `width`.

@@ -70,7 +70,8 @@ impl Supervisor {
             return;
         }
         let is_shell = is_own || prompt.is_some_and(|prompt| prompt.class == Class::Prompt(Program::Shell));
-        let shows_interrupt = shown.output.iter().rev().take(NOTICE_LINES).any(|line| line.contains("^C"));
+        let shows_interrupt =
+            shown.output.iter().rev().take(NOTICE_LINES).chain([&caret.before]).any(|line| line.contains("^C"));
         let is_interrupted = command.interrupted || (situation.keys_unseen && shows_interrupt);
         // Some errors end the script too. A shell that has started another with the same prompt says nothing.
         let has_failed = is_own && shown.is_whole && !shown.output.is_empty();
@@ -127,6 +128,8 @@ impl Supervisor {
         let is_stopped = output.iter().rev().take(NOTICE_LINES).any(|line| text::tells_of_stop(line, false));
         let outcome = match outcome {
             Outcome::Exit(code) if is_stopped && (command.suspend_pressed || code > INTERRUPTED) => Outcome::Suspended,
+            // ksh93 adds 256 to a signal's number, and other shells 128.
+            Outcome::Exit(code) if code > 256 => Outcome::Exit(code - 128),
             outcome => outcome,
         };
         self.change(|state| {
