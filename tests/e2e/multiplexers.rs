@@ -308,10 +308,10 @@ fn a_run_in_a_far_tmux_takes_few_round_trips_whatever_its_length() {
         Sshd::behind_relay(&world, "tmux -S far -f /dev/null new 'bash --norc'", Duration::from_millis(50));
     let ((_terminal, mut agent), _tmux) = ((world.wrap(SSH), world.agent(&[])), Tmux::at(&world, "far"));
     agent.call("screen", json!({"wait_for": r"bash-[\d.]+[$#]"})).expect("matched");
-    for most in [5, 2] {
+    for _ in ["first", "later"] {
         let before = relay.round_trips();
         assert_eq!(agent.output(&("true\n".repeat(300) + "echo done"), "exit 0"), "done");
-        assert!(relay.round_trips() - before <= most, "{} round trips", relay.round_trips() - before);
+        assert!(relay.round_trips() - before <= 2, "{} round trips", relay.round_trips() - before);
     }
 }
 

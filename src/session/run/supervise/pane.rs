@@ -76,17 +76,12 @@ impl Supervisor {
         // Some errors end the script too. A shell that has started another with the same prompt says nothing.
         let has_failed = is_own && shown.is_whole && !shown.output.is_empty();
         if (is_interrupted && (is_own || prompt.is_some())) || has_failed {
-            // After a line of the person's, the code would be that one's.
-            let has_code = is_shell && !command.person_typed && (shows_interrupt || !is_interrupted);
+            // What follows a prompt is another command's, and the code would be that one's too.
+            let is_prompt = |line: &String| !pane.prompt.trim().is_empty() && line.starts_with(pane.prompt.trim_end());
+            let later = shown.output.iter().position(is_prompt);
+            let has_code = is_shell && later.is_none() && !command.person_typed && (shows_interrupt || !is_interrupted);
             if !(has_code && self.ask_for_end(pane, situation).await) {
-                // What follows a prompt is another command's, and so may be all of it if the start has gone.
-                let is_prompt =
-                    |line: &String| !pane.prompt.trim().is_empty() && line.starts_with(pane.prompt.trim_end());
-                let own = if shown.is_whole || !command.person_typed {
-                    shown.output.iter().position(is_prompt)
-                } else {
-                    Some(0)
-                };
+                let own = if shown.is_whole || !command.person_typed { later } else { Some(0) };
                 shown.output.truncate(own.unwrap_or(usize::MAX));
                 self.end_in_pane(pane, Outcome::Prompt(caret.before.clone()), None, shown);
             }
