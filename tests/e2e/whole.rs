@@ -146,10 +146,14 @@ fn a_script_of_a_megabyte_arrives_whole_here_and_beyond_ssh() {
         [".bashrc", ".zshrc"].iter().for_each(|name| drop(world.write(name, "PS1='far$ '")));
         let _link = is_far.then(|| Sshd::behind_relay(&world, shell, Duration::ZERO));
         let (_terminal, mut agent) = world.shell(if is_far { SSH } else { std::slice::from_ref(&shell) });
-        let command = format!("cat >got <<'E'\n{text}E\nkept=yes; echo end; (exit 3)");
-        let reply = agent.call("run", json!({"command": command, "as": "shell", "timeout_ms": FLOOD_MS}));
-        assert_eq!(reply.expect("exit 3").text(), "end", "{shell}");
+        let command = format!("cat >got <<'E'\n{text}E\nkept=yes; {}; echo end; (exit 3)", World::GATE);
+        let call = agent.begin("run", json!({"command": command, "as": "shell", "timeout_ms": FLOOD_MS}));
         world.file_has("got", &text);
+        // On a busy machine the script's echo may leave a gap, which must be over before its output.
+        agent.call("screen", json!({"idle_ms": 200, "timeout_ms": FLOOD_MS})).expect("idle");
+        world.open_gate();
+        let reply = agent.finish(call).expect("exit 3");
+        assert!(reply.text().ends_with("end") && !reply.text().contains("blank"), "{shell}: {:.300}", reply.whole);
         assert_eq!(agent.output("echo $kept", "exit 0"), "yes", "{shell}");
     }
 }

@@ -108,9 +108,9 @@ __pairtty_line() { {
     [[ $t == *";@NONCE@.$__pairtty_number" ]] || v=o
     [[ $CONTEXT == start && -z $BUFFER ]] || v=n
     printf '%sL;%s;%s\a' $__pairtty_mark "${t%%;*}" $v >&3
-    t=${${t#*;}%;*}
+    t=${${t#*;}%";@NONCE@.$__pairtty_number"}
     [[ $v == y ]] || return 0
-    # A substitution with `//` takes time by the square of the length.
+    # A substitution with `//` takes time by the square of the length. So would `%;*` above.
     BUFFER=${(pj:\n:)"${(@ps:\37:)t}"}
     CURSOR=$#BUFFER
     # If Ctrl-C keeps the line from running, the next is the person's and must not be compared with it.
