@@ -98,22 +98,38 @@ fn gives_codes_and_takes_input(agent: &mut Agent, terminal: &Terminal) {
     assert!(agent.go_on().expect("exit 130").text().starts_with("started"));
 }
 
-#[test]
-fn each_shell_in_a_far_tmux_gives_its_code_and_its_whole_output() {
-    let shells = ["bash --norc", "zsh", "fish", "dash", "busybox ash", "mksh", "ksh93"];
-    for shell in &shells[..if crate::OVER_TMUX { 1 } else { shells.len() }] {
-        attached(SSH, shell, |attached| {
-            let above = attached.pane().strip_suffix("me@web1:~$").unwrap().to_owned();
-            assert_eq!(attached.agent.output("seq 300", "exit 0"), numbers(1..=300), "{shell}");
-            assert_eq!(attached.agent.output("echo; echo a; echo", "exit 0"), "\na\n", "{shell}");
-            let shown = format!("me@web1:~$ seq 300\n{}\nme@web1:~$ echo; echo a; echo\n\na\n\n", numbers(1..=300));
-            until("just the commands", || {
-                holds(attached.pane() == format!("{above}{shown}me@web1:~$"), (shell, attached.pane()))
-            });
-            until("the log", || holds(attached.world.log().contains(&shown), attached.world.log()));
-            gives_codes_and_takes_input(&mut attached.agent, &attached.terminal);
-        });
-    }
+fn gives_its_code_and_its_whole_output(shell: &str) {
+    attached(SSH, shell, |attached| {
+        let above = attached.pane().strip_suffix("me@web1:~$").unwrap().to_owned();
+        assert_eq!(attached.agent.output("seq 300", "exit 0"), numbers(1..=300));
+        assert_eq!(attached.agent.output("echo; echo a; echo", "exit 0"), "\na\n");
+        let shown = format!("me@web1:~$ seq 300\n{}\nme@web1:~$ echo; echo a; echo\n\na\n\n", numbers(1..=300));
+        until("just the commands", || holds(attached.pane() == format!("{above}{shown}me@web1:~$"), attached.pane()));
+        until("the log", || holds(attached.world.log().contains(&shown), attached.world.log()));
+        gives_codes_and_takes_input(&mut attached.agent, &attached.terminal);
+    });
+}
+
+macro_rules! in_a_far_tmux {
+    ($($name:ident: $shell:literal,)+) => {$(
+        #[test]
+        fn $name() {
+            // How the session is linked makes no difference between the shells.
+            if !crate::OVER_TMUX || $shell == "zsh" {
+                gives_its_code_and_its_whole_output($shell);
+            }
+        }
+    )+};
+}
+
+in_a_far_tmux! {
+    bash_in_a_far_tmux: "bash --norc",
+    zsh_in_a_far_tmux: "zsh",
+    fish_in_a_far_tmux: "fish",
+    dash_in_a_far_tmux: "dash",
+    ash_in_a_far_tmux: "busybox ash",
+    mksh_in_a_far_tmux: "mksh",
+    ksh93_in_a_far_tmux: "ksh93",
 }
 
 #[test]
@@ -303,16 +319,21 @@ fn a_run_in_a_far_tmux_takes_few_round_trips_whatever_its_length() {
     if crate::OVER_TMUX {
         return;
     }
-    let world = World::new();
-    let (_sshd, relay) =
-        Sshd::behind_relay(&world, "tmux -S far -f /dev/null new 'bash --norc'", Duration::from_millis(50));
-    let ((_terminal, mut agent), _tmux) = ((world.wrap(SSH), world.agent(&[])), Tmux::at(&world, "far"));
-    agent.call("screen", json!({"wait_for": r"bash-[\d.]+[$#]"})).expect("matched");
-    for _ in ["first", "later"] {
-        let before = relay.round_trips();
-        assert_eq!(agent.output(&("true\n".repeat(300) + "echo done"), "exit 0"), "done");
-        assert!(relay.round_trips() - before <= 2, "{} round trips", relay.round_trips() - before);
-    }
+    // A busy machine can make a pause where nothing is waited for, which only adds to the count.
+    until("two round trips", || {
+        let world = World::new();
+        let login = "tmux -S far -f /dev/null new 'bash --norc'";
+        let (_sshd, relay) = Sshd::behind_relay(&world, login, Duration::from_millis(60));
+        let ((_terminal, mut agent), _tmux) = ((world.wrap(SSH), world.agent(&[])), Tmux::at(&world, "far"));
+        agent.call("screen", json!({"wait_for": r"bash-[\d.]+[$#]"})).expect("matched");
+        relay.take_turns();
+        let trips = ["first", "later"].map(|_| {
+            let before = relay.round_trips();
+            assert_eq!(agent.output(&("true\n".repeat(300) + "echo done"), "exit 0"), "done");
+            relay.round_trips() - before
+        });
+        holds(trips == [2, 2], trips)
+    });
 }
 
 /// Starts `command`, within which is a bash. `is_whole` says that the multiplexer passes every row on.
