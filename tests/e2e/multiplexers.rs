@@ -100,11 +100,15 @@ fn gives_codes_and_takes_input(agent: &mut Agent, terminal: &Terminal) {
 
 fn gives_its_code_and_its_whole_output(shell: &str) {
     attached(SSH, shell, |attached| {
-        let above = attached.pane().strip_suffix("me@web1:~$").unwrap().to_owned();
         assert_eq!(attached.agent.output("seq 300", "exit 0"), numbers(1..=300));
         assert_eq!(attached.agent.output("echo; echo a; echo", "exit 0"), "\na\n");
         let shown = format!("me@web1:~$ seq 300\n{}\nme@web1:~$ echo; echo a; echo\n\na\n\n", numbers(1..=300));
-        until("just the commands", || holds(attached.pane() == format!("{above}{shown}me@web1:~$"), attached.pane()));
+        // zsh and ksh93 may draw their first prompt again, as tmux gives the pane its size.
+        until("just the commands", || {
+            let pane = attached.pane();
+            let above = pane.strip_suffix(&format!("{shown}me@web1:~$"));
+            holds(above.is_some_and(|above| above.lines().all(|line| ["", "me@web1:~$"].contains(&line))), &pane)
+        });
         until("the log", || holds(attached.world.log().contains(&shown), attached.world.log()));
         gives_codes_and_takes_input(&mut attached.agent, &attached.terminal);
     });
