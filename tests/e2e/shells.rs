@@ -303,5 +303,6 @@ in_each! {
     ksh93: named("ksh93"), &[(".kshrc", "set -o emacs")], None;
     bash_beyond_ssh: Some(SSH.join(" ")), &[], None;
     dash_beyond_ssh: Some(SSH.join(" ")), &[], Some("PS1='# ' dash");
+    ksh93_beyond_ssh: Some(SSH.join(" ")), &[(".kshrc", "set -o emacs")], Some("PS1='# ' ksh93");
     ash_beyond_ssh: Some(SSH.join(" ")), &[], Some("PS1='# ' busybox ash");
 }

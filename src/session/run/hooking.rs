@@ -58,7 +58,9 @@ fn others_output(held: &[u8], nonce: Nonce, probe: &String, typed: &[String]) ->
     const END_BYTES: usize = 12;
     let before_marks = memmem::find(held, nonce.opening().as_bytes()).unwrap_or(0);
     let typed = || typed.iter().chain([probe]).filter(|line| !line.is_empty());
-    let other = |line: String| {
+    let other = |line: &[u8]| {
+        // ksh93's editor blanks the cell under each underscore first.
+        let line = plain(String::from_utf8_lossy(line).replace(" \x08_", "_").as_bytes());
         let after_echo =
             typed().find_map(|typed| Some(line.rsplit_once(&typed[typed.len().saturating_sub(END_BYTES)..])?.1));
         let line = after_echo.unwrap_or(&line).trim_end();
@@ -67,7 +69,7 @@ fn others_output(held: &[u8], nonce: Nonce, probe: &String, typed: &[String]) ->
             || typed().any(|typed| typed.contains(line.trim()));
         (!is_ours).then(|| line.to_owned())
     };
-    held[..before_marks].split(|&byte| byte == b'\n').map(plain).filter_map(other).collect()
+    held[..before_marks].split(|&byte| byte == b'\n').filter_map(other).collect()
 }
 
 /// Hooks the shell of a terminal that was open already, once that shows an empty prompt.
