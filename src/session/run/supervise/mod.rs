@@ -70,6 +70,9 @@ pub async fn supervise(session: Rc<Session>, id: u64) {
                 if let Way::Prompt { echo: Some(echo), .. } = way {
                     supervisor.skip_echo(echo, &command).await;
                 }
+                if let Way::Prompt { shell: true, .. } = way {
+                    supervisor.follow_own_marks(&command).await;
+                }
                 return supervisor.settle(way, command).await;
             }
             Way::Hooked { quoted: false, .. } if command.incomplete && !supervisor.cancelled => {

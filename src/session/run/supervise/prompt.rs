@@ -1,6 +1,6 @@
 //! A run that ends when its prompt is back. Its further lines are typed one at each prompt.
 
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep};
 
 use super::Supervisor;
 use crate::model::{LineNo, Mode, Outcome, Place, Resume, Whereabouts, timers};
@@ -14,7 +14,7 @@ use crate::session::state::shell::output_until;
 use crate::session::turn::held::Turn;
 use crate::session::turn::take::FollowUp;
 use crate::shell::repl::Learned;
-use crate::shell::{Class, Classification, Command, Program, repl, text};
+use crate::shell::{Class, Classification, Command, Phase, Program, repl, text};
 use crate::store;
 use crate::store::Snapshot;
 use crate::term::Live;
@@ -35,9 +35,34 @@ impl Supervisor {
         }
     }
 
+    /// Has the next run expect the prompt `prompt`, unless someone enters a line before that.
+    pub(super) fn stay_at(&self, prompt: &str) {
+        let here = whereabouts_at(&self.session, Place::Prompt(text::without_counters(prompt)));
+        if let Some(run) = self.session.state().shells.run(self.id) {
+            run.here = Whereabouts { entered: run.here.entered, keys: run.here.keys, ..here };
+        }
+    }
+
+    /// A shell's own OSC 133 ends a run before its prompt is drawn. This waits for that, which tells the next run's place.
+    pub(super) async fn follow_own_marks(&self, command: &Command) {
+        let start = Instant::now();
+        let entered = self.session.state().shells.run(self.id).map(|run| (run.here.entered, run.here.keys));
+        while !matches!(command.outcome, Some(Outcome::Left(_))) && start.elapsed() < timers::SHELL_ANSWER {
+            let now = Situation::of(&self.session);
+            let shell = now.shell.as_ref().filter(|shell| shell.serial.is_none() && shell.phase == Phase::Prompt);
+            let is_own = entered.is_some_and(|(lines, keys)| now.counts.entered == lines || now.counts.keys == keys);
+            let Some(shell) = shell.filter(|_| is_own && now.holder.is_none()) else { return };
+            let is_drawn = shell.prompt_ends_there || now.settled_class().is_some() || now.quiet >= timers::PAUSED;
+            if is_drawn && !now.evidence.caret.is_blank() {
+                return self.stay_at(&now.prompt);
+            }
+            sleep(timers::OUTPUT_PAUSE).await;
+        }
+    }
+
     /// Ends the run at a prompt that starts at the byte `at` of line `line`.
     fn finish_at(&self, line: LineNo, at: usize, outcome: Outcome, prompt: &str) {
-        let here = whereabouts_at(&self.session, Place::Prompt(text::without_counters(prompt)));
+        self.stay_at(prompt);
         self.change(|state| {
             let live = state.emulator.live();
             // cmd.exe prints a line break of its own before its prompt.
@@ -54,7 +79,6 @@ impl Supervisor {
             state.shells.tracker.finish(self.id, outcome, until);
             if let Some(run) = state.shells.run(self.id) {
                 run.output.get_or_insert(output);
-                run.here = Whereabouts { entered: run.here.entered, keys: run.here.keys, ..here };
             }
         });
     }
