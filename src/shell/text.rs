@@ -59,6 +59,12 @@ looks! {
     r"^(\[\d+\] *[-+]? |zsh: |fish: )"
 }
 
+looks! {
+    /// tcsh's and nushell's notices that a job has stopped.
+    is_bare_stop_notice:
+    r"^(Suspended( \(signal\))?|Job \d+ is frozen) *$"
+}
+
 /// Whether it is a shell's notice that a job has stopped. `is_sure` says that one has, so that its words don't matter.
 pub fn tells_of_stop(line: &str, is_sure: bool) -> bool {
     let line = line.rsplit_once("^Z").map_or(line, |(_, after)| after);

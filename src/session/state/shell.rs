@@ -261,6 +261,7 @@ impl ShellState {
     /// Corrects the code of a command that has just ended, where the screen shows that it isn't one.
     fn correct(&mut self, id: u64, emulator: &Emulator) {
         let is_fish = self.tracker.shell().is_some_and(|shell| shell.kind == Kind::Fish);
+        let dialect = self.tracker.shell().and_then(|shell| shell.kind.dialect());
         let has_stopped = self.tracker.shell().and_then(|shell| shell.has_stopped);
         let Some(command) = self.tracker.command_mut(id) else { return };
         let unstarted = command.outcome.is_some() && !command.started && command.text.is_none();
@@ -277,9 +278,15 @@ impl ShellState {
         if has_stopped != Some(false) && (command.suspend_pressed || STOP_CODES.contains(&code)) {
             let live = emulator.live();
             let last = command.until.unwrap_or(live.first).back(3).max(command.from).since(live.first);
-            let says = |line: &String| text::tells_of_stop(line, has_stopped == Some(true));
+            let says = |line: &String| {
+                text::tells_of_stop(line, has_stopped == Some(true))
+                    || (dialect.is_some() && command.suspend_pressed && text::is_bare_stop_notice(line))
+            };
             if live.lines.iter().skip(last as usize).any(says) {
                 command.outcome = Some(Outcome::Suspended);
+            } else if command.suspend_pressed && code == 0 && dialect.is_some_and(|it| it.names[0] == "xonsh") {
+                // It says nothing of a job that has stopped, and gives 0 for that.
+                command.outcome = Some(Outcome::Prompt(emulator.caret().before));
             }
         }
     }
