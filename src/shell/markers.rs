@@ -41,7 +41,7 @@ pub struct Between {
     pub first: usize,
     /// Whether the first marker is there.
     pub whole: bool,
-    /// The exit code and the folder, if the last marker is there.
+    /// The exit code and the folder, if the last marker is there. On Windows the prompt has the folder instead.
     pub end: Option<(i32, String)>,
 }
 
@@ -59,7 +59,7 @@ pub fn between(lines: &[String], nonce: Nonce) -> Between {
             continue;
         };
         between.output.extend((!output.is_empty()).then(|| output.to_owned()));
-        let fields = marker.strip_suffix(']').and_then(|fields| fields.split_once(' '));
+        let fields = marker.strip_suffix(']').map(|fields| fields.split_once(' ').unwrap_or((fields, "")));
         between.end = fields.and_then(|(code, folder)| Some((code.parse().ok()?, folder.into())));
         break;
     }

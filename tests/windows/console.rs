@@ -21,7 +21,7 @@ fn the_person_and_the_agent_share_cmd_at_the_consoles_size() {
     assert_eq!((&status["cols"], &status["rows"]), (&json!(100), &json!(30)));
     terminal.enter("echo é-%PAIRTTY_SESSION%-person");
     agent.read_until("^é-s-person");
-    assert_eq!(agent.output("echo %PAIRTTY_SESSION%-agent", "prompt"), "s-agent");
+    assert_eq!(agent.output("echo %PAIRTTY_SESSION%-agent", "exit 0"), "s-agent");
     terminal.shows("s-agent");
 
     terminal.press("ctrl-] a");
@@ -49,7 +49,7 @@ fn a_detached_session_outlives_its_console_and_is_joined_again() {
     let (mut first, mut agent) = wrapped(&world, &[]);
     first.press("ctrl-] d");
     assert_eq!(first.exit_code(), 0);
-    agent.run("echo %PAIRTTY_SESSION%-meanwhile").expect("prompt");
+    agent.run("echo %PAIRTTY_SESSION%-meanwhile").expect("exit 0");
 
     let mut second = Terminal::start(&world, &["pairtty", "attach", "s"]);
     second.shows("s-meanwhile");
@@ -69,7 +69,7 @@ fn losing_wrap_ends_the_session_unless_it_is_kept() {
     let (terminal, mut agent) = wrapped(&world, &["--keep"]);
     kill(parent(agent.host()));
     terminal.close();
-    assert_eq!(agent.output("echo kept", "prompt"), "kept");
+    assert_eq!(agent.output("echo kept", "exit 0"), "kept");
 }
 
 #[test]
@@ -99,8 +99,8 @@ fn what_an_agent_spawned_cannot_attach_as_the_person() {
     let world = World::new();
     let mut agent = world.cmd();
     agent.call("spawn", json!({"name": "other", "wait_for": PROMPT})).expect("matched");
-    assert!(agent.output("pairtty attach other", "prompt").contains("that an agent spawned"));
-    assert!(agent.output("pairtty attach s", "prompt").contains("from within that session"));
+    assert!(agent.output("pairtty attach other", "exit 125").contains("that an agent spawned"));
+    assert!(agent.output("pairtty attach s", "exit 125").contains("from within that session"));
 }
 
 #[test]

@@ -42,7 +42,7 @@ fn a_message_larger_than_the_pipe_comes_whole() {
     world.write("long.txt", format!("{line}\r\n").repeat(1000));
     let mut agent = world.agent(&["--read-max", "1M"]);
     agent.spawn("cmd", PROMPT);
-    assert_eq!(agent.run("type long.txt").expect("prompt").lines(), [line.as_str(); 1000]);
+    assert_eq!(agent.run("type long.txt").expect("exit 0").lines(), [line.as_str(); 1000]);
 }
 
 #[test]
@@ -53,7 +53,7 @@ fn a_killed_hosts_name_is_free_again() {
     kill(agent.host());
     until("no session", || holds(agent.sessions().is_empty(), "one"));
     agent.spawn("cmd", PROMPT);
-    assert_eq!(agent.output("echo again", "prompt"), "again");
+    assert_eq!(agent.output("echo again", "exit 0"), "again");
 }
 
 #[test]

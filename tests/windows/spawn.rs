@@ -44,14 +44,14 @@ fn what_cmd_could_not_run_is_refused() {
 }
 
 #[test]
-fn run_at_cmd_ends_at_its_prompt_also_in_another_folder_and_never_probes() {
+fn run_at_cmd_gives_a_code_also_in_another_folder_and_never_probes() {
     let world = World::new();
     world.write("my files/note.txt", "noted\r\n");
     let mut agent = world.cmd();
     agent.sees("prompt");
-    assert_eq!(agent.output("echo one& echo two", "prompt"), "one\ntwo");
-    agent.run("cd my files").expect("prompt").notes("my files>");
-    assert_eq!(agent.call("run", json!({"command": "type note.txt", "as": "shell"})).expect("prompt").text(), "noted");
+    assert_eq!(agent.output("echo one& echo two", "exit 0"), "one\ntwo");
+    agent.run("cd my files").expect("exit 0").notes("my files>");
+    assert_eq!(agent.call("run", json!({"command": "type note.txt", "as": "shell"})).expect("exit 0").text(), "noted");
     assert!(agent.status()["cwd"].as_str().unwrap().ends_with(r"\my files"));
     let all = agent.call("read", json!({"from_line": 1})).whole;
     assert_eq!(all.lines().filter(|line| line.contains('>')).count(), 4, "{all}");
@@ -59,13 +59,31 @@ fn run_at_cmd_ends_at_its_prompt_also_in_another_folder_and_never_probes() {
 }
 
 #[test]
+fn a_code_at_cmd_is_never_an_earlier_commands_and_a_line_that_cannot_have_markers_has_none() {
+    let world = World::new();
+    world.write("fails.bat", "@echo failing\r\n@exit /b 5\r\n");
+    let mut agent = world.cmd();
+    agent.run("cmd /c exit 3").expect("exit 3");
+    assert_eq!(agent.output("echo fine", "exit 0"), "fine");
+    agent.run("no-such-program").expect("exit 9009");
+    assert_eq!(agent.output(r".\fails.bat", "exit 5"), "failing");
+    assert_eq!(agent.output("if exist nothing echo there", "prompt"), "");
+    agent.run("set word=a b").expect("exit 0");
+    assert_eq!(agent.output("echo [%word%]", "exit 0"), "[a b]");
+    let told = agent.call("run", json!({"command": "echo plain", "as": "prompt"})).expect("prompt");
+    assert_eq!(told.text(), "plain");
+}
+
+#[test]
 #[ignore = "Wine has no PowerShell"]
-fn run_at_powershell_ends_at_its_prompt() {
+fn run_at_powershell_gives_a_code() {
     let world = World::new();
     let mut agent = world.agent(&[]);
     agent.spawn("powershell -NoLogo -NoProfile", r"^PS .*> $");
-    assert_eq!(agent.output("6 * 7", "prompt"), "42");
-    agent.run(r"cd \").expect("prompt");
+    assert_eq!(agent.output("6 * 7", "exit 0"), "42");
+    agent.run("cmd /c exit 3").expect("exit 3");
+    agent.run("Get-Item nothing").expect("exit 1");
+    agent.run(r"cd \").expect("exit 0");
     assert_eq!(agent.status()["cwd"], json!(null));
 }
 
@@ -74,7 +92,7 @@ fn a_long_output_comes_whole() {
     let world = World::new();
     let lines: Vec<String> = (1..=300).map(|number| format!("line {number}")).collect();
     world.write("long.txt", lines.join("\r\n") + "\r\n");
-    assert_eq!(world.cmd().run("type long.txt").expect("prompt").lines(), lines);
+    assert_eq!(world.cmd().run("type long.txt").expect("exit 0").lines(), lines);
 }
 
 #[test]
@@ -135,7 +153,7 @@ fn under_wine_a_host_outlives_its_client_and_that_ones_job() {
     assert!(!reply.has_note("job object") && parent(host.0) != first.child.id());
     drop(job);
     let mut second = world.agent(&[]);
-    assert_eq!(second.output("echo still here", "prompt"), "still here");
+    assert_eq!(second.output("echo still here", "exit 0"), "still here");
     assert!(!second.call("close", json!({})).is_error);
 }
 

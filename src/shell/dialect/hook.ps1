@@ -1,8 +1,4 @@
-$global:__pairtty_state=@{n=1;t=$null;e=$null;c=$null;x=$null}
-
-function global:__pairtty_mark($t){
-    [Console]::Write("$([char]27)]7770;@NONCE@;$($t-replace'\p{Cc}','?')$([char]7)")
-}
+$global:__pairtty_state=@{n=1;t=$null;e=$null;c=$null;x=$null;v=$null}
 
 # .NET has the cursor keys in this mode already. Saying so again shows that the editor's cursor moves were not those of a
 # full-screen program.
@@ -18,15 +14,15 @@ function global:__pairtty_last($t){
     if(!$x){if($l){$l}else{$false}}
 }
 
-# Reads a long line past the editor, and shows it. Its pieces start with +, and the last with =. An empty line confirms it,
-# and any other control key drops it.
+# Reads a line past the editor, and shows it. Its pieces start with #+, and the last with #=, so that a prompt would take them
+# for comments. An empty line confirms it, and any other control key drops it.
 function global:__pairtty_input{
     $w=[Console]::TreatControlCAsInput
     [Console]::TreatControlCAsInput=$true
     __pairtty_mark M
     $t=''
-    do{$p=-join$(while(($k=[int][Console]::ReadKey(1).KeyChar)-gt31){[char]$k});$t+=$p-replace'^.'}while($k-in10,13-and$p-like'+*')
-    if($k-in10,13-and$p-like'=*'){[Console]::WriteLine($t);__pairtty_mark M;if([int][Console]::ReadKey(1).KeyChar-in10,13){$t}}
+    do{$p=-join$(while(($k=[int][Console]::ReadKey(1).KeyChar)-gt31){[char]$k});$t+=$p-replace'^..'}while($k-in10,13-and$p-like'#+*')
+    if($k-in10,13-and$p-like'#=*'){[Console]::WriteLine($t);__pairtty_mark M;if([int][Console]::ReadKey(1).KeyChar-in10,13){$t}}
     [Console]::TreatControlCAsInput=$w
 }
 
@@ -35,7 +31,11 @@ function global:__pairtty_begin($t){
     Set-StrictMode -Off
     $s=$__pairtty_state
     $s.n++
-    if($t-ceq'__pairtty_input'){$t=__pairtty_input}
+    if($t-cmatch'^__pairtty_input( (\w+))?$'){
+        $s.v=$Matches[2]
+        $t=__pairtty_input
+        if($t-and$t.Length-le1000){try{[Microsoft.PowerShell.PSConsoleReadLine]::AddToHistory($t)}catch{}}
+    }
     if(!"$t".Trim()){return $t}
     __pairtty_keys
     __pairtty_mark "C;$($t-replace'(?s)(.{500}).+','$1')"
@@ -79,7 +79,7 @@ function global:__pairtty_done($ok){
     $s=$__pairtty_state
     $c=if($null-ne$s.x){$s.x}elseif($s.t){__pairtty_code $ok}
     $s.t=$s.x=$null
-    __pairtty_mark "D;$($s.n);$c;;;;$PWD"
+    __pairtty_mark "D;$($s.n);$c;$(__pairtty_handlers);;;$PWD"
 }
 
 # Aliases come before functions, so the person's own two stay as they are, and can be replaced at any time. Each of them

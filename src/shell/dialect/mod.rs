@@ -3,7 +3,7 @@
 
 mod elvish;
 mod nushell;
-mod powershell;
+pub mod powershell;
 mod syntax;
 mod tcsh;
 mod xonsh;

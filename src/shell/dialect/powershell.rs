@@ -2,8 +2,9 @@
 
 use super::syntax::{Quote, Syntax, as_given, calls, has_word, is_typeable, quoted};
 use super::{Dialect, Drawing};
+use crate::shell::hook::filled_in;
 use crate::shell::text::looks;
-use crate::shell::{Editor, Plan};
+use crate::shell::{Editor, Nonce, Plan};
 
 pub const DIALECT: Dialect = Dialect {
     names: &["pwsh", "powershell", "pwsh-preview"],
@@ -16,9 +17,11 @@ pub const DIALECT: Dialect = Dialect {
     // It takes that probe for the start of a statement.
     objects: |output| output.trim_end().strip_suffix(">>").is_some_and(|line| line.trim_end().ends_with(">&-")),
     recovery: "\x03",
-    // PSReadLine keeps a line that sets a "token" out of its history file.
-    probe: " &{$token='';'@NONCE@-'+'pwsh'|oh;while(($k=[Console]::ReadKey(1).KeyChar)-gt13){$token+=$k};if($token){iex $token}}",
-    hook: include_str!("hook.ps1"),
+    // PSReadLine keeps a line that sets a "token" out of its history file. In a constrained language it has no answer.
+    // What a key binding adds to close its quotes and brackets ends up in the comment.
+    probe: " &{$token='';[Console]::WriteLine('@NONCE@-'+'pwsh');\
+            while(($k=[Console]::ReadKey(1).KeyChar)-gt13){$token+=$k};if($token){iex $token}} #",
+    hook: concat!(include_str!("marks.ps1"), include_str!("hook.ps1")),
     drawing: Drawing::Placed,
     plan,
 };
@@ -71,11 +74,12 @@ fn string(text: &str) -> String {
     format!("\"{}\"", escaped.collect::<String>())
 }
 
-fn plan(command: &str, editor: Editor) -> Plan {
+/// The command as one line of printable ASCII.
+fn line(command: &str, hooked: bool) -> Plan {
     const ENDERS: &[&str] = &["exit", "exec"];
     let in_string = command.split("$(").skip(1).any(|rest| has_word(rest.split(')').next().unwrap_or(rest), ENDERS));
-    let plan = match in_string || SYNTAX.endangers(command, ENDERS, &["iex", "Invoke-Expression"]) {
-        true if editor.hooked => quoted(format!("__ptx {}", string(command)), true),
+    match in_string || SYNTAX.endangers(command, ENDERS, &["iex", "Invoke-Expression"]) {
+        true if hooked => quoted(format!("__ptx {}", string(command)), true),
         // A child has none of the session's variables, and must not take them as empty.
         true => {
             quoted(format!("&(gps -Id $PID).Path -nop -c {}", string(&format!("Set-StrictMode -v 2\n{command}"))), true)
@@ -83,14 +87,41 @@ fn plan(command: &str, editor: Editor) -> Plan {
         false if is_typeable(command) && is_whole(command) => as_given(command),
         // The hook knows this form, and has the shell run the text itself: `iex` would hide whether that failed.
         false => quoted(format!("iex {} #", string(command)), false),
-    };
-    match &plan.lines[..] {
-        [line] if editor.hooked && line.len() > EDITED_BYTES => {
-            let pieces: Vec<_> = line.as_bytes().chunks(2 * EDITED_BYTES).map(String::from_utf8_lossy).collect();
-            let sign = |at: usize| if at + 1 < pieces.len() { '+' } else { '=' };
-            let lines: Vec<_> = pieces.iter().enumerate().map(|(at, piece)| format!("{}{piece}", sign(at))).collect();
-            Plan { lines: vec!["__pti".into(), lines.join("\r"), String::new()], quoted: true, ..plan }
-        }
-        _ => plan,
     }
+}
+
+/// The line of `plan` as the hook reads it by itself, once `first` has been entered.
+fn past_editor(first: String, plan: Plan) -> Plan {
+    let line = plan.lines.concat();
+    let pieces: Vec<_> = line.as_bytes().chunks(2 * EDITED_BYTES).map(String::from_utf8_lossy).collect();
+    let sign = |at: usize| if at + 1 < pieces.len() { '+' } else { '=' };
+    let lines: Vec<_> = pieces.iter().enumerate().map(|(at, piece)| format!("#{}{piece}", sign(at))).collect();
+    Plan { lines: vec![first, lines.join("\r"), String::new()], quoted: true, ..plan }
+}
+
+fn plan(command: &str, editor: Editor) -> Plan {
+    let plan = line(command, editor.hooked);
+    let is_long = plan.lines.iter().any(|line| line.len() > EDITED_BYTES);
+    if editor.hooked && is_long { past_editor("__pti".into(), plan) } else { plan }
+}
+
+/// How to enter `command` at a hooked prompt that had these `options`, if a key binding could change what is typed there.
+pub fn plan_past_bindings(command: &str, options: &str) -> Option<Plan> {
+    options.contains('k').then(|| past_editor("__pti".into(), line(command, true)))
+}
+
+/// The hook that prints visible markers in place of marks. It is the line that the probe waits for.
+pub fn visible_hook(nonce: Nonce) -> String {
+    filled_in(concat!(include_str!("markers.ps1"), include_str!("hook.ps1")), nonce)
+}
+
+/// Whether [`visible_hook`] has gone in, if one of `lines` says.
+pub fn has_taken_hook(lines: &[String], nonce: Nonce) -> Option<bool> {
+    let says = |word: &str| lines.iter().any(|line| line.ends_with(&format!("[{nonce} {word}]")));
+    (says("hooked") || says("declined")).then(|| says("hooked"))
+}
+
+/// How to enter `command` so that [`visible_hook`] prints markers with `nonce` around its output.
+pub fn plan_with_markers(command: &str, nonce: Nonce) -> Plan {
+    past_editor(format!("__pti {nonce}"), line(command, true))
 }

@@ -81,7 +81,7 @@ proptest! {
         for dialect in ALL {
             for line in planned(dialect.names[0], &command, false).lines {
                 // The long lines of tcsh and PowerShell go on after Enter.
-                let line = line.replace("' \\\r'", "").replace("\r+", "").replace("\r=", "");
+                let line = line.replace("' \\\r'", "").replace("\r#+", "").replace("\r#=", "");
                 prop_assert!(line.bytes().all(|byte| (b' '..=b'~').contains(&byte)), "{dialect:?}: {line}");
                 prop_assert!(!line.starts_with('~') || line.starts_with("~/"));
             }

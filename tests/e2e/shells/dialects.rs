@@ -24,6 +24,8 @@ struct Dialect {
     new_prompt: &'static str,
     /// The status after Ctrl-C.
     interrupted: &'static str,
+    /// The status after Ctrl-Z, if it has job control.
+    suspended: Option<&'static str>,
 }
 
 const POWERSHELL: Dialect = Dialect {
@@ -56,6 +58,7 @@ const POWERSHELL: Dialect = Dialect {
     exits: "cd /; if ($x -eq 5) { exit 3 }",
     new_prompt: "function prompt { 'mine> ' }",
     interrupted: "exit 130",
+    suspended: None,
 };
 
 const TCSH: Dialect = Dialect {
@@ -72,6 +75,7 @@ const TCSH: Dialect = Dialect {
     exits: "cd /; if ($x == 5) exit 3",
     new_prompt: "set prompt = 'mine> '",
     interrupted: "exit 1",
+    suspended: Some("suspended"),
 };
 
 const NUSHELL: Dialect = Dialect {
@@ -82,6 +86,7 @@ const NUSHELL: Dialect = Dialect {
     exits: "cd /; if true { exit 3 }",
     new_prompt: "$env.PROMPT_COMMAND = 'mine'; $env.PROMPT_INDICATOR = {|| '> '}",
     interrupted: "exit 130",
+    suspended: Some("suspended"),
 };
 
 const ELVISH: Dialect = Dialect {
@@ -92,6 +97,7 @@ const ELVISH: Dialect = Dialect {
     exits: "cd /; if $true { exit 3 }",
     new_prompt: "set edit:prompt = { put 'mine> ' }",
     interrupted: "exit 130",
+    suspended: None,
 };
 
 const XONSH: Dialect = Dialect {
@@ -107,6 +113,7 @@ const XONSH: Dialect = Dialect {
     exits: "cd /\nimport sys; exit(3)",
     new_prompt: "$PROMPT = 'mine> '",
     interrupted: "exit 130",
+    suspended: Some("prompt"),
 };
 
 /// A home folder in which no shell greets, asks or downloads anything.
@@ -196,6 +203,15 @@ fn the_person_keeps_their_screen_and_their_turn(dialect: &Dialect, program: &str
     });
     setup.goes_ahead();
 
+    for erase in [&["BSpace", "BSpace"][..], &["C-u"]] {
+        setup.agent.sees("prompt");
+        setup.tmux.press(&["zq"]);
+        setup.agent.sees("person_typing");
+        setup.tmux.shows("zq");
+        setup.tmux.press(erase);
+        setup.goes_ahead();
+    }
+
     setup.agent.leave_running("sh -c 'echo started; sh gate'");
     setup.agent.run("echo too soon").error("busy");
     setup.tmux.press(&["-l", "sh -c 'echo AHEAD "]);
@@ -212,6 +228,11 @@ fn the_person_keeps_their_screen_and_their_turn(dialect: &Dialect, program: &str
     agent.run("echo typed").error("not_ready");
     agent.call("send", json!({"text": "5"}));
     agent.go_on().expect("exit 5");
+    agent.run("sh -c 'seq 200 | LESS=FRX less'").needs("pager");
+    agent.run("echo typed").error("not_ready");
+    tmux.press(&["q"]);
+    agent.go_on().expect("exit 0").notes("isn't whole");
+    agent.sees("prompt");
     agent.run("vim -u NONE -n -i NONE").needs("full-screen");
     agent.run("echo typed").error("not_ready");
     agent.call("send", json!({"text": ":cq"}));
@@ -220,12 +241,21 @@ fn the_person_keeps_their_screen_and_their_turn(dialect: &Dialect, program: &str
     tmux.press(&["C-c"]);
     agent.go_on().expect(dialect.interrupted).notes("ctrl-c");
     setup.goes_ahead();
+    if let Some(status) = dialect.suspended {
+        setup.agent.leave_running("sh -c 'echo started; exec sleep 99'");
+        setup.agent.press("ctrl-z");
+        setup.agent.go_on().expect(status);
+        setup.goes_ahead();
+    }
 }
 
 fn it_is_hooked_unasked_beyond_ssh(dialect: &Dialect, program: &str) {
     let world = home();
     let _sshd = Sshd::behind_relay(&world, program, Duration::ZERO);
-    let Setup { agent, .. } = &mut share(&world, &SSH.join(" "));
+    let Setup { agent, tmux, .. } = &mut share(&world, &SSH.join(" "));
+    // The space that has tested the prompt is gone with the probe.
+    tmux.shows(" echo hi");
+    assert!(!tmux.screen().contains("  echo hi"), "{}", tmux.screen());
     agent.run("sh -c 'exit 3'").expect("exit 3");
     assert_eq!(agent.output(&format!("sh -c 'echo {} | wc -c'", "x".repeat(5000)), "exit 0"), "5001");
     agent.run("cd /usr").expect("exit 0").notes(":/usr");
@@ -257,13 +287,14 @@ fn it_is_hooked_in_a_pane_of_tmux(dialect: &Dialect, program: &str) {
 
 fn without_a_hook_a_run_ends_at_any_folders_prompt(dialect: &Dialect, program: &str) {
     let world = home();
-    world.write(".config/nushell/env.nu", "$env.config.shell_integration.osc133 = false");
     let (tmux, mut agent) = (Tmux::start(&world, "tmux"), world.agent(&[]));
     tmux.enter(&format!("clear; exec pairtty wrap --quiet -n s --no-hook {program}"));
     agent.sees("prompt");
     for (command, output) in [("cd /usr", ""), ("sh -c pwd", "/usr"), (dialect.script[0], "1\n2\n3")] {
         let reply = agent.run(command);
-        assert!(reply.status() == "prompt" && reply.text() == output, "{command}: {reply:?}");
+        // nushell has marks of its own.
+        let status = if program.ends_with("/nu") { "exit 0" } else { "prompt" };
+        assert!(reply.status() == status && reply.text() == output, "{command}: {reply:?}");
     }
 }
 
@@ -297,6 +328,91 @@ fn a_powershell_without_its_editor_runs_commands_without_codes() {
     agent.sees("prompt");
     for (command, output) in [("echo a", "a"), ("cd /usr", ""), ("sh -c pwd", "/usr")] {
         assert_eq!(agent.output(command, "prompt"), output);
+    }
+}
+
+/// Closes each quote and bracket as it is opened, and doesn't step over the closing one when that is typed.
+const PAIRING: &str = r#"Set-PSReadLineKeyHandler -Chord '"', "'", '(', '{' -ScriptBlock {
+    param($key)
+    [Microsoft.PowerShell.PSConsoleReadLine]::Insert(('""', "''", '()', '{}' | Where-Object { $_[0] -eq $key.KeyChar }))
+    [Microsoft.PowerShell.PSConsoleReadLine]::BackwardChar()
+}"#;
+
+#[test]
+fn a_key_binding_of_powershells_changes_no_command() {
+    let Some(program) = (POWERSHELL.program)() else { return };
+    let world = home();
+    world.write("pairing.ps1", PAIRING);
+    let Setup { agent, tmux, .. } = &mut share(&world, &program);
+    agent.run(". ./pairing.ps1").expect("exit 0");
+    assert!(!tmux.screen().contains("__pti"), "{}", tmux.screen());
+    assert_eq!(agent.output(r#"'a "b (c'"#, "exit 0"), r#"a "b (c"#);
+    assert_eq!(agent.output("'('\nsh -c 'exit 3'", "exit 3"), "(");
+    agent.run(r#"sh -c 'echo \(twice >>recalled'"#).expect("exit 0");
+    agent.sees("prompt");
+    world.is_at_rest();
+    tmux.press(&["Up", "Enter"]);
+    world.file_has("recalled", "(twice\n(twice\n");
+}
+
+/// A home folder in which PowerShell has the prompt that it has on Windows.
+fn windows_home(profile: &str) -> World {
+    let (world, prompt) = (home(), r#"function prompt { "PS C:\$(Split-Path -Leaf $PWD)> " }"#);
+    world.write(".config/powershell/profile.ps1", format!("{prompt}\n{profile}"));
+    world
+}
+
+#[test]
+fn at_its_prompt_on_windows_powershell_gives_codes_between_visible_markers() {
+    let Some(program) = (POWERSHELL.program)() else { return };
+    let world = windows_home("");
+    world.write("pairing.ps1", PAIRING);
+    let setup = &mut share(&world, &program);
+    let Setup { agent, tmux, .. } = setup;
+    assert_eq!(agent.output(POWERSHELL.script[0], "exit 0"), "1\n2\n3");
+    agent.run(POWERSHELL.exits).expect("exit 3").notes("subshell");
+    assert_eq!(agent.output(&format!("'{}'.Length", "x".repeat(2000)), "exit 0"), "2000");
+    assert!(!world.log().contains("function global") && world.log().matches("$token=''").count() <= 1);
+    agent.leave_running("sh -c 'echo started; exec sleep 99'");
+    tmux.press(&["C-c"]);
+    agent.go_on().expect("exit 130");
+    agent.sees("prompt");
+    tmux.enter("cd /usr");
+    tmux.shows(r"PS C:\usr>");
+    agent.sees("prompt");
+    agent.run("cd ~; . ./pairing.ps1").error("changed");
+    agent.run("cd ~; . ./pairing.ps1").expect("exit 0");
+    for (command, output) in POWERSHELL.prints {
+        assert_eq!(agent.output(command, "exit 0"), *output, "{command}");
+    }
+    for (command, status) in POWERSHELL.ends {
+        let reply = agent.run(command);
+        assert_eq!(reply.status(), *status, "{command}: {reply:?}");
+    }
+}
+
+#[test]
+fn at_its_prompt_on_windows_powershell_gives_codes_beyond_ssh() {
+    let Some(program) = (POWERSHELL.program)() else { return };
+    let world = windows_home(PAIRING);
+    let _sshd = Sshd::behind_relay(&world, &program, Duration::ZERO);
+    let Setup { agent, .. } = &mut share(&world, &SSH.join(" "));
+    agent.run("sh -c 'exit 3'").expect("exit 3");
+    agent.run("cd /usr").expect("exit 0").notes("usr>");
+    assert_eq!(agent.run("sh -c pwd").whole, "/usr\n[exit 0]");
+}
+
+#[test]
+fn at_its_prompt_on_windows_a_powershell_that_takes_no_hook_gives_no_codes() {
+    let Some(program) = (POWERSHELL.program)() else { return };
+    for profile in ["Remove-Module PSReadLine", "$ExecutionContext.SessionState.LanguageMode = 'ConstrainedLanguage'"] {
+        let world = windows_home(profile);
+        let (tmux, mut agent) = (Tmux::start(&world, "tmux"), world.agent(&[]));
+        tmux.enter(&format!("clear; exec pairtty wrap --quiet -n s {program}"));
+        agent.sees("prompt");
+        for (command, output) in [("echo a", "a"), ("cd /usr", ""), ("sh -c pwd", "/usr")] {
+            assert_eq!(agent.output(command, "prompt"), output, "{profile}");
+        }
     }
 }
 

@@ -1,18 +1,24 @@
 //! Records a run and gets its line to the terminal: through the shell's editor, or as keys with an Enter.
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::Starter;
-use crate::model::{Caret, Facts, Result, Started, Whereabouts, Who};
+use crate::model::{Caret, Facts, Result, Started, Whereabouts, Who, timers};
 use crate::session::input::typing::{check_intact, put_on_prompt, taken};
 use crate::session::owner::Session;
 use crate::session::run::edit::Offered;
 use crate::session::state::runs::{RunState, Way};
 use crate::session::state::screen::SessionState;
+use crate::session::turn::held::not_read;
 use crate::session::turn::write::{keys_for, submit_line};
+use crate::shell::dialect::powershell;
 use crate::shell::{Kind, Plan, Shell, Tracker, submit, text};
+
+/// How long PowerShell's hook may take over each byte of a line.
+const READ_TIME: Duration = Duration::from_millis(2);
 
 impl Starter<'_> {
     /// Records the run and hands its line to the editor. The editor's answer comes with the command's output.
@@ -52,6 +58,12 @@ impl Starter<'_> {
             true => tracker.begin(who, command, caret, must_start),
             false => tracker.begin_unmarked(who, command, caret),
         };
+        // PowerShell's hook reads all but the first line by itself, and its editor must get none of them.
+        let kind = match &way {
+            Way::Markers { kind, .. } => Some(*kind),
+            _ => self.situation.shell.as_ref().filter(|_| hooked).map(|shell| shell.kind),
+        };
+        let is_read_by_hook = kind == Some(Kind::Other(&powershell::DIALECT));
         let (id, caret, here) = self.record(&plan, rest, way, here, begin);
         let unfinished = Unfinished { session, id: Some(id) };
         self.authorization.typing(&self.situation);
@@ -81,9 +93,18 @@ impl Starter<'_> {
             if !last {
                 let prompted = |state: &SessionState| {
                     let now = mark(state);
-                    now != before && (hooked || text::ends_like_a_prompt(&now.1.before) || now.1.before.ends_with("> "))
+                    let is_prompt = match is_read_by_hook {
+                        true => now.1.line > before.1.line && now.1.before.trim_end() == ">>",
+                        false => text::ends_like_a_prompt(&now.1.before) || now.1.before.ends_with("> "),
+                    };
+                    now != before && (hooked || is_prompt)
                 };
-                self.turn.wait_for_echo(prompted).await;
+                if !is_read_by_hook {
+                    self.turn.wait_for_echo(prompted).await;
+                } else if !self.turn.wait_up_to(timers::SHELL_ANSWER + READ_TIME * line.len() as u32, prompted).await {
+                    self.turn.check_target().await?;
+                    return Err(not_read());
+                }
             }
         }
         Ok(self.typed(unfinished, here, &caret))

@@ -3,6 +3,7 @@
 mod entering;
 mod pane;
 mod visible;
+mod windows;
 
 use std::collections::VecDeque;
 use std::rc::Rc;
@@ -29,6 +30,7 @@ use crate::session::owner::Session;
 use crate::session::state::runs::{Known, Way};
 use crate::session::turn::held::Turn;
 use crate::shell;
+use crate::shell::dialect::powershell;
 use crate::shell::repl::Learned;
 use crate::shell::{Editor, Kind, Plan, repl, text};
 use crate::term::regex;
@@ -95,6 +97,7 @@ impl Starter<'_> {
         let learn = |known: Known| session.state().shells.memory.learn(&prompt, known);
         let is_unhookable = matches!(session.state().shells.memory.of(&prompt), Some(Known::Unhookable));
         match known {
+            Known::Other(None) if self.may_mark_windows_shell(&prompt) => self.at_windows_shell(&prompt, here).await,
             Known::Other(pattern) => {
                 told.then(|| learn(Known::Other(pattern.clone())));
                 self.at_prompt(Learned::new(&prompt, pattern), here).await
@@ -177,6 +180,10 @@ impl Starter<'_> {
                 encoding: session.encoding,
             },
         );
+        let plan = Some(&shell)
+            .filter(|shell| shell.kind == Kind::Other(&powershell::DIALECT))
+            .and_then(|shell| powershell::plan_past_bindings(&self.run.command, &shell.options))
+            .unwrap_or(plan);
         let way = Way::Hooked { quoted: plan.quoted, options: shell.options.clone() };
         if shell.submits && !self.authorization.edits {
             return self.submit(&shell, plan, way, here).await;

@@ -49,7 +49,9 @@ impl Starter<'_> {
             let SessionState { shells, emulator, .. } = &mut *session.state();
             match &shells.memory.visible {
                 Some(known)
-                    if known.entered == shells.key_history.count() && known.screen == emulator.lines_above() =>
+                    if known.login.folder.starts_with('/')
+                        && known.entered == shells.key_history.count()
+                        && known.screen == emulator.lines_above() =>
                 {
                     return Ok((known.kind, known.login.clone()));
                 }

@@ -2,7 +2,7 @@
 
 use super::Supervisor;
 use super::current;
-use crate::model::{Outcome, Place, Resume, Who};
+use crate::model::{Login, Outcome, Place, Resume, Who, timers};
 use crate::session::observe::input_wanted::Look;
 use crate::session::observe::place;
 use crate::session::state::runs::{RunState, Visible};
@@ -57,6 +57,12 @@ impl Supervisor {
             return;
         };
         let is_lost = || typed_at.has_lost_connection(&place::of(&self.session, situation));
+        // On Windows only the prompt that follows the last marker tells the folder.
+        let is_windows = matches!(typed_at.place, Place::Prompt(_));
+        let is_drawn = look.sure.is_some() && !caret.is_blank();
+        if is_windows && end.is_some() && !is_drawn && situation.quiet < timers::SUSPECTED && !command.person_typed {
+            return;
+        }
         let outcome = match (&end, classified) {
             (Some((code, _)), _) => Outcome::Exit(*code),
             // Ctrl-C skips the rest of the line, and so the last marker.
@@ -73,6 +79,9 @@ impl Supervisor {
             }
             _ => return,
         };
+        if is_windows && !(end.is_some() && command.person_typed) {
+            self.stay_at(&caret.before);
+        }
         let is_at_same_shell = matches!(outcome, Outcome::Prompt(_));
         let until = live.first + (first + output.len()) as u64;
         self.change(|state| {
@@ -98,6 +107,10 @@ impl Supervisor {
                     login.folder = folder;
                     shells.memory.visible =
                         Some(Visible { kind, login: login.clone(), entered: run.here.entered, screen: lines });
+                }
+                (Some(_), _) => {
+                    let (login, entered) = (Login::default(), run.here.entered);
+                    shells.memory.visible = Some(Visible { kind, login, entered, screen: lines });
                 }
                 // The next run asks the shell where it is.
                 (None, Place::Shell(_)) if is_at_same_shell => {}

@@ -135,6 +135,7 @@ fn next_place(run: &RunState, command: &Command, now: Whereabouts) -> Whereabout
             job,
             ..here
         },
+        None if matches!(run.way, Way::Markers { .. }) && matches!(run.typed_at.place, Place::Prompt(_)) => here,
         None if matches!(run.way, Way::Markers { .. } | Way::Pane(_)) && now.recipient != Recipient::Shell => {
             Whereabouts { text: String::new(), ..here }
         }
