@@ -144,6 +144,10 @@ async fn remember(call: &mut Call<'_>, followed: &mut Followed, last: &LastRun) 
     }
     let login = match memory.belief.ties.believed.as_ref().map(|here| &here.place) {
         Some(Place::Shell(login)) => Some(login.to_string()),
+        // On Windows the prompt has the folder, and a result with a code doesn't show that otherwise.
+        Some(Place::Prompt(prompt)) if prompt.contains(":\\") && matches!(followed.outcome, Some(Outcome::Exit(_))) => {
+            Some(prompt.trim_end().into())
+        }
         _ => None,
     };
     if is_news && std::mem::replace(&mut memory.login, login.clone()) != login {
