@@ -70,6 +70,9 @@ pub async fn supervise(session: Rc<Session>, id: u64) {
                 if let Way::Prompt { echo: Some(echo), .. } = way {
                     supervisor.skip_echo(echo, &command).await;
                 }
+                if let Way::Prompt { shell: true, .. } = way {
+                    supervisor.follow_own_marks(&command).await;
+                }
                 return supervisor.settle(way, command).await;
             }
             Way::Hooked { quoted: false, .. } if command.incomplete && !supervisor.cancelled => {
@@ -132,6 +135,7 @@ fn next_place(run: &RunState, command: &Command, now: Whereabouts) -> Whereabout
             job,
             ..here
         },
+        None if matches!(run.way, Way::Markers { .. }) && matches!(run.typed_at.place, Place::Prompt(_)) => here,
         None if matches!(run.way, Way::Markers { .. } | Way::Pane(_)) && now.recipient != Recipient::Shell => {
             Whereabouts { text: String::new(), ..here }
         }
