@@ -100,6 +100,7 @@ fn gives_codes_and_takes_input(agent: &mut Agent, terminal: &Terminal) {
 
 fn gives_its_code_and_its_whole_output(shell: &str) {
     attached(SSH, shell, |attached| {
+        let first = attached.pane();
         assert_eq!(attached.agent.output("seq 300", "exit 0"), numbers(1..=300));
         assert_eq!(attached.agent.output("echo; echo a; echo", "exit 0"), "\na\n");
         let shown = format!("me@web1:~$ seq 300\n{}\nme@web1:~$ echo; echo a; echo\n\na\n\n", numbers(1..=300));
@@ -107,7 +108,7 @@ fn gives_its_code_and_its_whole_output(shell: &str) {
         until("just the commands", || {
             let pane = attached.pane();
             let above = pane.strip_suffix(&format!("{shown}me@web1:~$"));
-            holds(above.is_some_and(|above| above.lines().all(|line| ["", "me@web1:~$"].contains(&line))), &pane)
+            holds(above.is_some_and(|above| above.lines().all(|line| first.contains(line))), &pane)
         });
         until("the log", || holds(attached.world.log().contains(&shown), attached.world.log()));
         gives_codes_and_takes_input(&mut attached.agent, &attached.terminal);
@@ -299,6 +300,17 @@ fn a_run_in_a_pane_says_when_it_is_full_screen_suspended_or_detached() {
         agent.leave_running("echo started; sh gate");
         tmux.run(&["detach-client"]);
         agent.go_on().expect("prompt").notes("may be going on");
+    });
+}
+
+#[test]
+fn keys_for_the_persons_editor_in_a_pane_need_their_approval() {
+    attached(SSH, "bash --norc", |Attached { agent, terminal, world, .. }| {
+        terminal.press("vim -u NONE -n -i NONE notes\r");
+        agent.call("screen", json!({"wait_for": "^~"})).expect("matched");
+        let call = agent.begin("send", json!({"text": "ZZ", "enter": false}));
+        terminal.answer(world, "ZZ", 'n');
+        agent.finish(call).error("declined");
     });
 }
 

@@ -24,7 +24,9 @@ fn a_device_with_a_small_fifo_gets_everything() {
         let word: String = (0..50).map(|number| format!("{number:04}")).collect();
         agent.call("send", json!({"text": format!("echo {word} >sent"), "wait_for": r"^\$ $"})).expect("matched");
         world.file_has("sent", format!("{word}\n"));
-        assert_eq!(agent.output(&format!("echo {word}\n(exit 3)"), "exit 3"), word);
+        // The hook is typed eight bytes at a time, which a loaded machine makes slow.
+        let run = json!({"command": format!("echo {word}\n(exit 3)"), "timeout_ms": crate::harness::FLOOD_MS});
+        assert_eq!(agent.call("run", run).expect("exit 3").text(), word);
     }
 }
 

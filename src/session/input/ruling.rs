@@ -76,7 +76,9 @@ fn has_viewer(session: &Session, situation: &Situation) -> bool {
     let is_multiplexer = || {
         evidence.is_multiplexer() || place::has_multiplexer(session, situation) || (may_be_multiplexer && has_prompt())
     };
-    matches!(situation.class(), Some(Class::FullScreen | Class::Pager | Class::More)) && !is_multiplexer()
+    // An editor in a pane has text below its cursor, and a shell or its command has none.
+    let has_shell = || is_multiplexer() && (has_prompt() || session.state().emulator.pane().is_clear_below);
+    matches!(situation.class(), Some(Class::FullScreen | Class::Pager | Class::More)) && !has_shell()
 }
 
 fn listener(session: &Session, situation: &Situation, agent_line: &AgentLine) -> Listener {
@@ -201,8 +203,11 @@ fn rule_on_viewer(
 ) -> Option<String> {
     let evidence = &situation.evidence;
     let is_agents = {
-        let shells = &session.state().shells;
-        shells.is_agents_program() || (session.owner != Owner::Person && shells.drafts.person_at.is_none())
+        let state = session.state();
+        let shells = &state.shells;
+        state.shows_open_run()
+            || shells.is_agents_program()
+            || (session.owner != Owner::Person && shells.drafts.person_at.is_none())
     };
     let is_pager = situation.class() != Some(Class::FullScreen);
     ruling.judgement = viewer::escapes(&format!("{earlier}{keys}"));

@@ -41,6 +41,12 @@ impl SessionState {
             .then(|| [emulator.lines_above(), vec![emulator.caret().before]].concat())
     }
 
+    /// Whether the pane that is in sight has a run going on in it.
+    pub fn shows_open_run(&self) -> bool {
+        let open = self.shells.runs.front().filter(|run| run.outcome.is_none());
+        open.is_some_and(|run| matches!(&run.way, Way::Pane(pane) if self.shown_of(pane).is_some()))
+    }
+
     pub fn is_in_copy_mode(&self) -> bool {
         let pane = self.emulator.pane();
         pane.top_row.chars().count() + 1 >= pane.width && screen::is_copy_mode(&pane.top_row)

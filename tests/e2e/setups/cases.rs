@@ -184,11 +184,10 @@ fn kitty_gets_its_marks_and_the_folder_from_a_shell_that_we_start() {
 #[test]
 fn a_shell_that_cannot_read_the_probe_is_left_at_a_clean_prompt() {
     let world = World::new();
-    world.write(".xonshrc", "$PROMPT = 'me@box:~$ '");
-    let (terminal, mut agent) = world.shell(&["xonsh"]);
+    let (terminal, mut agent) = world.shell(&["python3", "-ic", "import sys; sys.ps1 = 'me@box:~$ '"]);
     agent.call("run", json!({"command": "echo ours", "as": "shell"})).error("not_ready");
     agent.sees("prompt");
-    terminal.press("echo theirs > file\r");
+    terminal.press("print('theirs', file=open('file', 'w'), flush=True)\r");
     world.file_has("file", "theirs\n");
 }
 
