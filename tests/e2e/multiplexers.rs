@@ -111,6 +111,20 @@ fn gives_its_code_and_its_whole_output(shell: &str) {
             holds(above.is_some_and(|above| above.lines().all(|line| first.contains(line))), &pane)
         });
         until("the log", || holds(attached.world.log().contains(&shown), attached.world.log()));
+        // Each of these means something to ssh, tmux, a tty, `read`, `printf` or the shell.
+        let text =
+            "~.\n^a^b\n\n)\n!! \\c \\0101 %s $(a) `b` #{c} '\"\t\x01\x02\x03\x04\x1b[201~\x7f é漢😀 \\\n ".repeat(20);
+        let quoted = match shell {
+            "fish" => text.replace('\\', r"\\").replace('\'', r"\'"),
+            _ => text.replace('\'', r"'\''"),
+        };
+        attached.agent.run(&format!("printf %s '{quoted}' >given")).expect("exit 0");
+        attached.world.file_has("given", text);
+        if shell != "fish" {
+            assert_eq!(attached.agent.output("set -eu; false; echo after", "exit 1"), "");
+            attached.agent.run("x=5; f() { echo $x; }").expect("exit 0");
+            assert_eq!(attached.agent.output("f", "exit 0"), "5");
+        }
         gives_codes_and_takes_input(&mut attached.agent, &attached.terminal);
     });
 }
