@@ -153,6 +153,28 @@ fn no_command_ends_the_login(setup: &mut Setup<'_>) {
     assert_eq!(setup.agent.output(options, "exit 0"), before);
 }
 
+fn goes_on_through_a_question(agent: &mut Agent) {
+    assert_eq!(agent.run("sh -c 'printf \"Go on? \"; read x; exit $x'").needs("question").text(), "Go on? ");
+    agent.run("echo typed").error("not_ready");
+    agent.call("send", json!({"text": "5"}));
+    agent.go_on().expect("exit 5");
+}
+
+fn goes_on_through_a_pager(agent: &mut Agent, tmux: &Tmux<'_>, command: &str) {
+    agent.run(command).needs("pager");
+    agent.run("echo typed").error("not_ready");
+    tmux.press(&["q"]);
+    agent.go_on().expect("exit 0").notes("isn't whole");
+    agent.sees("prompt");
+}
+
+fn goes_on_through_an_editor(agent: &mut Agent) {
+    agent.run("vim -u NONE -n -i NONE").needs("full-screen");
+    agent.run("echo typed").error("not_ready");
+    agent.call("send", json!({"text": ":cq"}));
+    agent.go_on().expect("exit 1");
+}
+
 fn a_run_goes_on_through_input_and_interruptions(setup: &mut Setup<'_>) {
     let Setup { agent, tmux, world, .. } = setup;
     agent.leave_running("sh -c 'echo started; exec sleep 99'; echo second");
@@ -166,22 +188,9 @@ fn a_run_goes_on_through_input_and_interruptions(setup: &mut Setup<'_>) {
     assert_eq!(agent.go_on().expect("exit 0").text(), "ok");
     world.file_has("once", "ok\n");
 
-    let question = agent.run("sh -c 'printf \"Go on? \"; read x; exit $x'").needs("question");
-    assert_eq!(question.text(), "Go on? ");
-    agent.run("echo typed").error("not_ready");
-    agent.call("send", json!({"text": "5"}));
-    agent.go_on().expect("exit 5");
-
-    agent.run("seq 200 | LESS=FRX less").needs("pager");
-    agent.run("echo typed").error("not_ready");
-    tmux.press(&["q"]);
-    agent.go_on().expect("exit 0").notes("isn't whole");
-    agent.sees("prompt");
-
-    agent.run("vim -u NONE -n -i NONE").needs("full-screen");
-    agent.run("echo typed").error("not_ready");
-    agent.call("send", json!({"text": ":cq"}));
-    agent.go_on().expect("exit 1");
+    goes_on_through_a_question(agent);
+    goes_on_through_a_pager(agent, tmux, "seq 200 | LESS=FRX less");
+    goes_on_through_an_editor(agent);
 
     agent.call("run", json!({"command": "sh -c 'echo starting; exit 6'", "wait_for": "ready"})).expect("exit 6");
     agent.call("send", json!({"text": "sh -c 'echo starting; exit 8'", "wait_for": "ready"})).expect("exit 8");

@@ -71,9 +71,8 @@ pub fn has_multiplexer(session: &Session, situation: &Situation) -> bool {
 }
 
 /// What would read a key, where no hooked shell is at its prompt.
-fn recipient(session: &Session, situation: &Situation) -> Recipient {
+fn recipient(situation: &Situation, is_multiplexer: bool) -> Recipient {
     let (evidence, caret) = (&situation.evidence, &situation.evidence.caret);
-    let is_multiplexer = has_multiplexer(session, situation);
     let classified = if is_multiplexer { situation.within_multiplexer(false) } else { situation.classified };
     let looks = [text::is_question, is_password, text::ends_like_a_question];
     let is_steady = || situation.quiet >= timers::LINE_STANDS || looks.iter().any(|looks| looks(&caret.before));
@@ -115,7 +114,8 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
                 && !matches!(shell.phase, Phase::Running | Phase::Entered)
                 && !caret.full_screen
         });
-    let recipient = if is_idle { Recipient::Shell } else { recipient(session, situation) };
+    let has_panes = has_multiplexer(session, situation);
+    let recipient = if is_idle { Recipient::Shell } else { recipient(situation, has_panes) };
     let is_connected = || match situation.hooked() {
         Some(_) => !is_home && session.tty.foreground().is_connection(),
         None => situation.evidence.is_far() && situation.evidence.foreground.is_connection(),
@@ -123,7 +123,6 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
     let (connection, stay, text) = (job.filter(|_| is_connected()), session.output.stay(), known_by(&situation.prompt));
     let is_unhooked_here = recipient == Recipient::Shell && !is_idle && !situation.evidence.is_far();
     let folder = is_unhooked_here.then(|| session.tty.folder()).flatten();
-    let has_panes = has_multiplexer(session, situation);
     let SessionState { shells, emulator, panes, .. } = &mut *session.state();
     let (hops, broke) =
         if is_home && is_idle && shells.connections.is_empty() { Default::default() } else { hops(shells, emulator) };

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::panes::Panes;
+use super::runs::Visible;
 use super::shell::ShellState;
 use crate::config::SessionSettings;
 use crate::model::{End, LineNo};
@@ -100,6 +101,14 @@ impl SessionState {
             kept.push(line);
         }
         (end.back(kept.len() as u64), kept.into_iter().rev().collect())
+    }
+
+    /// The shell in which a run with visible markers has ended, if nothing has been entered or printed since.
+    pub(in crate::session) fn unchanged_shell(&self) -> Option<&Visible> {
+        let known = self.shells.memory.visible.as_ref();
+        known.filter(|known| {
+            known.entered == self.shells.key_history.count() && known.screen == self.emulator.lines_above()
+        })
     }
 
     pub(super) fn trim(&mut self) {

@@ -224,22 +224,12 @@ fn the_person_keeps_their_screen_and_their_turn(dialect: &Dialect, program: &str
     setup.goes_ahead();
 
     let Setup { agent, tmux, .. } = setup;
-    assert_eq!(agent.run("sh -c 'printf \"Go on? \"; read x; exit $x'").needs("question").text(), "Go on? ");
-    agent.run("echo typed").error("not_ready");
-    agent.call("send", json!({"text": "5"}));
-    agent.go_on().expect("exit 5");
+    super::goes_on_through_a_question(agent);
     // In xonsh this pager doesn't always come up.
     if program != "xonsh" {
-        agent.run("sh -c 'seq 200 | LESS=FRX less'").needs("pager");
-        agent.run("echo typed").error("not_ready");
-        tmux.press(&["q"]);
-        agent.go_on().expect("exit 0").notes("isn't whole");
-        agent.sees("prompt");
+        super::goes_on_through_a_pager(agent, tmux, "sh -c 'seq 200 | LESS=FRX less'");
     }
-    agent.run("vim -u NONE -n -i NONE").needs("full-screen");
-    agent.run("echo typed").error("not_ready");
-    agent.call("send", json!({"text": ":cq"}));
-    agent.go_on().expect("exit 1");
+    super::goes_on_through_an_editor(agent);
     agent.leave_running("sh -c 'echo started; exec sleep 99'");
     tmux.press(&["C-c"]);
     agent.go_on().expect(dialect.interrupted).notes("ctrl-c");

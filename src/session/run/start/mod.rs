@@ -137,6 +137,11 @@ impl Starter<'_> {
         }
     }
 
+    fn check_may_probe(&self) -> Result<()> {
+        let message = "this session was started with --no-hook, and this shell can't be run without a probe; use send";
+        if self.turn.session.hooks { Ok(()) } else { Err(Error::new(Code::NotReady, message)) }
+    }
+
     /// Refuses a command that was allowed as `judged`, if the language of the shell that has just been hooked asks more.
     fn check_language(&self, judged: Language) -> Result<()> {
         let Some(dialect) = self.situation.hooked().and_then(|shell| shell.kind.dialect()) else { return Ok(()) };

@@ -39,11 +39,7 @@ fn reading(emulator: &Emulator, nonce: Nonce, prompt: &str) -> Option<Reading> {
 impl Starter<'_> {
     pub(super) async fn in_pane(&mut self) -> Result<Started> {
         let session = self.turn.session;
-        if !session.hooks {
-            let message =
-                "this session was started with --no-hook, and this shell can't be run without a probe; use send";
-            return Err(Error::new(Code::NotReady, message));
-        }
+        self.check_may_probe()?;
         let view = {
             let state = session.state();
             state.panes.view(&state.emulator)

@@ -14,11 +14,7 @@ use crate::shell::{Kind, markers};
 impl Starter<'_> {
     pub(super) async fn with_markers(&mut self) -> Result<Started> {
         let session = self.turn.session;
-        if !session.hooks {
-            let message =
-                "this session was started with --no-hook, and this shell can't be run without a probe; use send";
-            return Err(Error::new(Code::NotReady, message));
-        }
+        self.check_may_probe()?;
         let (kind, login) = self.visible_probe().await?;
         // A hook that was given up on has only been slow.
         let now = Situation::of(session);
@@ -45,19 +41,10 @@ impl Starter<'_> {
 
     async fn visible_probe(&mut self) -> Result<(Kind, Login)> {
         let session = self.turn.session;
-        let nonce = {
-            let SessionState { shells, emulator, .. } = &mut *session.state();
-            match &shells.memory.visible {
-                Some(known)
-                    if known.login.folder.starts_with('/')
-                        && known.entered == shells.key_history.count()
-                        && known.screen == emulator.lines_above() =>
-                {
-                    return Ok((known.kind, known.login.clone()));
-                }
-                _ => shells.nonce(),
-            }
-        };
+        if let Some(known) = session.state().unchanged_shell().filter(|known| known.login.folder.starts_with('/')) {
+            return Ok((known.kind, known.login.clone()));
+        }
+        let nonce = session.state().shells.nonce();
         let answer = |state: &SessionState| {
             markers::answer(&state.emulator.lines_above(), nonce).filter(|_| !state.emulator.caret().is_blank())
         };

@@ -54,17 +54,10 @@ impl Starter<'_> {
     /// the last run that ended with one.
     async fn hook_visibly(&mut self, prompt: &str) -> Result<bool> {
         let session = self.turn.session;
-        let nonce = {
-            let SessionState { shells, emulator, .. } = &mut *session.state();
-            if shells.memory.visible.as_ref().is_some_and(|known| {
-                known.kind == POWERSHELL
-                    && known.entered == shells.key_history.count()
-                    && known.screen == emulator.lines_above()
-            }) {
-                return Ok(true);
-            }
-            shells.nonce()
-        };
+        if session.state().unchanged_shell().is_some_and(|known| known.kind == POWERSHELL) {
+            return Ok(true);
+        }
+        let nonce = session.state().shells.nonce();
         let (dialect, line) = (&powershell::DIALECT, self.situation.evidence.caret.line);
         let is_back = |state: &SessionState| {
             let caret = state.emulator.caret();
