@@ -211,6 +211,13 @@ impl<'a> Pump<'a> {
         }
     }
 
+    /// The order to go private may be a moment behind the output.
+    fn follow_privacy(&mut self) {
+        if self.host.private.is_set() {
+            self.set_private(true);
+        }
+    }
+
     fn show(&mut self, bytes: &[u8], switched: bool) {
         self.terminals.show(bytes, switched, self.progress.point());
         self.host.recorder.iter().filter(|_| !self.private).for_each(|recorder| recorder.output(bytes));
@@ -266,10 +273,13 @@ impl<'a> Pump<'a> {
             let bytes = decoded.as_ref().map_or(bytes, String::as_bytes);
             // A report may land within a sequence, so it is taken out before all else.
             let taken_out = self.host.hook_filter.has_reports().then(|| self.reports.feed(bytes)).flatten();
-            self.forward(taken_out.as_ref().map_or(bytes, |(rest, _)| rest));
-            for report in taken_out.into_iter().flat_map(|(_, reports)| reports) {
+            let (rest, reports): (Option<Vec<u8>>, _) = taken_out.unzip();
+            // A shell reports before it prints, and the core must never see what it has printed without the report.
+            for report in reports.into_iter().flatten() {
+                self.follow_privacy();
                 self.host.events.push(Event::Report(report.into()));
             }
+            self.forward(rest.as_deref().unwrap_or(bytes));
             if self.host.capabilities.pace.is_some() {
                 self.host.capture.add(bytes);
             }
@@ -287,10 +297,7 @@ impl<'a> Pump<'a> {
             return;
         }
         self.at_line_start = bytes.ends_with(b"\r\n");
-        // The order may be a moment behind the output.
-        if self.host.private.is_set() {
-            self.set_private(true);
-        }
+        self.follow_privacy();
         self.terminals.prepare(self.progress.point());
         let switched = self.progress.follow(bytes);
         let mut marks = Vec::new();

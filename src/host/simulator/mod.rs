@@ -27,6 +27,8 @@ use futures_util::future::{join, join_all};
 use tokio::task::spawn_local;
 use tokio::time::{Duration, timeout};
 
+use crate::host::output::pump::Pump;
+use crate::session::Event;
 use crate::shell::Kind;
 use agent::Agent;
 use person::Person;
@@ -114,4 +116,17 @@ fn a_seed_always_gives_the_same_session() {
         assert_eq!(&play(seed, true).story(), story);
     }
     assert_ne!(stories[0], stories[1]);
+}
+
+#[test]
+fn the_core_gets_a_panes_report_before_the_output_that_was_read_with_it() {
+    World::run(0, false, async |world| {
+        let Rig { host, .. } = Rig::start(world, true);
+        host.hook_filter.expect_reports();
+        world.link.tty.print(format!("\x1b]7771;{}1;H;7;/dev/pts/1;%0\x07the answer", rig::TOKEN));
+        *world.link.piece.lock() = usize::MAX;
+        Pump::new(&host, false).pass(None);
+        let events: Vec<Event> = std::iter::from_fn(|| host.events.next()).map(|arrival| arrival.event).collect();
+        assert!(matches!(events[..], [Event::Report(_), Event::Output(_)]));
+    });
 }

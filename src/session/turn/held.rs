@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::target::Target;
 use crate::model::{Code, Error, Mode, timers};
-use crate::session::observe::external::Watch;
+use crate::session::observe::external::{self, Watch};
 use crate::session::owner::Session;
 use crate::session::state::screen::SessionState;
 
@@ -43,7 +43,12 @@ impl Turn<'_> {
             }
             let max_wait = if self.session.keyboard.person_waits() { timers::ECHO_HURRIED } else { max_wait };
             if start.elapsed() >= max_wait {
-                return false;
+                // The time may have passed in a stall of the host's own, with the output waiting.
+                if self.session.link.streams {
+                    let _ = external::catch_up(self.session).await;
+                    self.session.catch_up();
+                }
+                return wanted(&self.session.state());
             }
             let _ = timeout_at(Instant::now() + LOOK, changes.changed()).await;
         }

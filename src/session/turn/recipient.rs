@@ -132,17 +132,35 @@ impl Turn<'_> {
 
     /// Erases the spaces that were to test a prompt, if the shell behind it shows them instead.
     async fn erase_spaces(&self) {
-        let Some(spaces) = str::from_utf8(&self.target.pending).ok().filter(|text| text.starts_with(' ')) else {
+        // The keys that were to erase them may have been taken back, or dropped as the tty changed its mode.
+        let (session, pending) = (self.session, &self.target.pending);
+        if !pending.starts_with(b" ") || pending.iter().any(|byte| !b" \x7f".contains(byte)) {
             return;
-        };
-        let shows = |state: &SessionState| {
+        }
+        let most = pending.iter().filter(|&&byte| byte == b' ').count();
+        let shown = |state: &SessionState| {
             let caret = state.emulator.caret();
-            let prompt = caret.before.strip_suffix(spaces).filter(|_| caret.line > self.target.here.line);
-            prompt.is_some_and(|prompt| prompt.ends_with(' ') && text::ends_like_a_prompt(prompt))
+            let count = (caret.before.len() - caret.before.trim_end().len()).saturating_sub(1);
+            let prompt = &caret.before[..caret.before.floor_char_boundary(caret.before.len() - count)];
+            let is_ours = caret.line > self.target.here.line && count <= most && text::ends_like_a_prompt(prompt);
+            if is_ours { count } else { 0 }
         };
-        if spaces.trim().is_empty() && self.wait_up_to(timers::PAUSED, shows).await {
-            let _ =
-                self.session.keyboard.write(self.granted, &vec![0x7f; spaces.len()], Box::new(|_| Vec::new())).await;
+        self.see_shell_idle().await;
+        if self.wait_up_to(timers::PAUSED, |state| shown(state) > 0).await {
+            let erases = vec![0x7f; shown(&session.state())];
+            let _ = session.keyboard.write(self.granted, &erases, Box::new(|_| Vec::new())).await;
+        }
+    }
+
+    /// Waits until a local shell has the terminal, has read all that was in it, and has nothing more to do.
+    async fn see_shell_idle(&self) {
+        let (session, start) = (self.session, Instant::now());
+        while start.elapsed() < timers::READING && !session.keyboard.person_waits() {
+            let (is_read, foreground) = (session.tty.unread().await == 0, session.tty.foreground());
+            if is_read && Kind::interactive(&foreground.words).is_some() && foreground.waiting != Waiting::Busy {
+                return;
+            }
+            sleep(POLL).await;
         }
     }
 
