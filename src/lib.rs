@@ -40,6 +40,7 @@ mod library;
 mod link;
 mod mcp;
 mod model;
+mod profile;
 mod relay;
 mod session;
 mod shell;

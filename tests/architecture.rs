@@ -9,6 +9,7 @@ use regex::Regex;
 /// The modules, from the lowest level up.
 const LEVELS: &[&[&str]] = &[
     &["model"],
+    &["profile"],
     &["term", "shell", "judge", "sys", "config"],
     &["gate", "store", "tmux"],
     &["wire"],
@@ -68,7 +69,7 @@ fn each_dependency_and_the_platform_are_known_only_where_they_belong() {
         (r"\bclap\b", &["cli"]),
         (r"\bserialport\b", &["sys", "link"]),
         (r"\bencoding_rs\b", &["model"]),
-        (r"\btoml::", &["config"]),
+        (r"\btoml::", &["config", "profile"]),
         (r"\b(libc|rustix|signal_hook|std::os)::|\bunsafe\b|cfg\((unix|windows|target)", &["sys"]),
         (r"\b(tokio|jiff|std::(fs|io|env|process|thread|net))\b|\b(Instant|SystemTime)\b", &impure),
     ] {

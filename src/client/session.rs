@@ -383,6 +383,7 @@ impl Session {
                 relay: None,
                 commands: commands.clone(),
                 untracked: None,
+                profile: None,
                 window_lines: None,
                 here: None,
             })

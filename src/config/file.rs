@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-use super::rules::{MASK, NOTIFY, POLICY, Place, Rules, table};
+use super::rules::{MASK, NOTIFY, POLICY, PROFILE, Place, Rules, table};
 use super::serial::{self, DEVICE, LINE_SETTINGS, SERIAL};
 use super::table::{HOME, LISTS, SETTINGS};
 use super::values::Given;
@@ -123,8 +123,10 @@ fn parse(RulesFile { path, bytes }: &RulesFile) -> Result<File> {
     })?;
 
     let keys: Vec<_> = SETTINGS.iter().map(|setting| setting.name).filter(|&name| name != HOME).collect();
-    let (mut file, others) =
-        (File::default(), format!("this file; it takes [{POLICY}], [{MASK}], [{SERIAL}.NAME], {NOTIFY},"));
+    let (mut file, others) = (
+        File::default(),
+        format!("this file; it takes [{POLICY}], [{MASK}], [{PROFILE}.NAME], [{SERIAL}.NAME], {NOTIFY},"),
+    );
     // First, since another format's keys would only be called unknown.
     if let Some(entry) = entries.get_ref().iter().find(|(key, _)| key.get_ref() == FORMAT_KEY) {
         let mut stated = Values::new();
@@ -137,6 +139,7 @@ fn parse(RulesFile { path, bytes }: &RulesFile) -> Result<File> {
             FORMAT_KEY => {}
             POLICY => file.rules.add_policy(value, None, &place)?,
             MASK => file.rules.add_masks(value, &place)?,
+            PROFILE => file.rules.add_profiles(value, &place)?,
             name if name.replace('_', "-") == NOTIFY => file.rules.set_notify(value, &place)?,
             SERIAL => {
                 for (name, value) in table(value, &format!("{SERIAL}.NAME"), &place)? {

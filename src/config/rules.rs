@@ -1,17 +1,20 @@
-//! The parts of `config.toml` that no flag or variable can change: `[policy]`, its tables for some sessions, `[mask]` and
-//! `notify-command`.
+//! The parts of `config.toml` that no flag or variable can change: `[policy]`, its tables for some sessions, `[mask]`,
+//! `[profile.NAME]` and `notify-command`.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use regex::{Regex, RegexBuilder};
+use serde::Deserialize;
 use toml::Spanned;
-use toml::de::{DeTable, DeValue};
+use toml::de::{DeTable, DeValue, ValueDeserializer};
 
-use crate::model::limits::PATTERN_BYTES;
 use crate::model::{Error, Name, Result};
+use crate::profile::{Profile, check_pattern};
 
 pub const POLICY: &str = "policy";
 pub const MASK: &str = "mask";
+pub const PROFILE: &str = "profile";
 pub const NOTIFY: &str = "notify-command";
 
 /// The rules for one session.
@@ -35,6 +38,7 @@ pub struct Rules {
     /// By the sessions' name pattern.
     policies: BTreeMap<glob::Pattern, Policy>,
     pub masks: Vec<Regex>,
+    pub profiles: Vec<Arc<Profile>>,
     /// The shell line that calls the person.
     pub notify: Option<String>,
 }
@@ -59,20 +63,8 @@ fn patterns(value: &Spanned<DeValue<'_>>, name: &str, place: Place<'_>) -> Resul
     };
     let compile = |item: &Spanned<DeValue<'_>>| {
         let text = item.get_ref().as_str().ok_or_else(|| not_a_list(item))?;
-        let problem = match RegexBuilder::new(text).multi_line(true).build() {
-            // In double quotes, TOML takes `\b` for a backspace, and the rule would never match.
-            _ if text.contains(|c: char| c.is_control() && c != '\t') => {
-                "has a control character; write it in single quotes".into()
-            }
-            _ if text.contains(char::REPLACEMENT_CHARACTER) => "is not UTF-8; save the file in that encoding".into(),
-            _ if text.is_empty() || text.len() > PATTERN_BYTES => format!("must have from 1 to {PATTERN_BYTES} bytes"),
-            Ok(regex) => return Ok(regex),
-            Err(error) => format!(
-                "is not a valid regular expression ({})",
-                error.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ")
-            ),
-        };
-        Err(refuse(place, item, format_args!("{name}: {text:?} {problem}")))
+        let build = |()| RegexBuilder::new(text).multi_line(true).build().map_err(|error| error.to_string());
+        check_pattern(text).and_then(build).map_err(|problem| refuse(place, item, format_args!("{name}: {problem}")))
     };
     value.get_ref().as_array().ok_or_else(|| not_a_list(value))?.iter().map(compile).collect()
 }
@@ -119,6 +111,25 @@ impl Rules {
                     ));
                 }
             }
+        }
+        Ok(())
+    }
+
+    pub(super) fn add_profiles(&mut self, value: &Spanned<DeValue<'_>>, place: Place<'_>) -> Result<()> {
+        for (name, value) in table(value, &format!("{PROFILE}.NAME"), place)? {
+            let (keys, title) = (
+                table(value, &format!("{PROFILE}.NAME"), place)?,
+                format!("[{PROFILE}.{}]", name.get_ref().escape_debug()),
+            );
+            let profile = Profile::deserialize(ValueDeserializer::from(value.clone())).map_err(|error| {
+                let at = place(error.span().unwrap_or_else(|| name.span()).start);
+                Error::bad_argument(format!("{at}: {title}: {}", error.message().trim_end()))
+            })?;
+            if let Err((key, problem)) = profile.check() {
+                let given = keys.keys().find(|given| given.get_ref().replace('_', "-") == key);
+                return Err(refuse(place, given.unwrap_or(name), format_args!("{title}: {key} {problem}")));
+            }
+            self.profiles.push(Arc::new(Profile { name: name.get_ref().to_string(), ..profile }));
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ pub enum Echoed {
 }
 
 /// `line` up to where a message of the kernel's or the device's own cuts in, if one does.
-fn before_log(line: &str) -> Option<&str> {
+pub(super) fn before_log(line: &str) -> Option<&str> {
     let is_log = |&at: &usize| text::is_log(&line[at..line.floor_char_boundary(at + 80)]);
     line.match_indices(['[', '*', '%']).map(|(at, _)| at).find(is_log).map(|at| &line[..at])
 }

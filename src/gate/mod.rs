@@ -1,7 +1,7 @@
 //! Decides whether an agent's input may be written. It is pure: the host asks and writes under one
 //! lock. `rules` rules on a command line, by the person's rules and the judge, and `agent_line` on one that is typed in pieces;
 //! `viewer` judges keys for a pager or a full-screen program; `request` is what the person is shown to approve. `line_limits` says
-//! whether the bytes would arrive as they were sent, `echoed` whether they have, `drafts` whether someone has an unfinished
+//! whether the bytes would arrive as they were sent, `echoed` and `prompt_echo` whether they have, `drafts` whether someone has an unfinished
 //! line (`screen_drafts`, where the person's keys can't be seen), and `place` whether the terminal is still where a reader left
 //! it. `prefix` picks the person's commands out of their keys, and `help` explains those.
 
@@ -12,6 +12,7 @@ mod help;
 mod line_limits;
 mod place;
 mod prefix;
+mod prompt_echo;
 mod request;
 mod rules;
 mod screen_drafts;
@@ -24,6 +25,7 @@ pub use help::{brief_help, help};
 pub use line_limits::Receiver;
 pub use place::{Change, Gone, KeyHistory};
 pub use prefix::{Answer, Command, Prefix};
+pub use prompt_echo::TypedLine;
 pub use request::Request;
 pub use rules::Ruling;
 pub use screen_drafts::ScreenDrafts;

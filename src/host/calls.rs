@@ -199,6 +199,7 @@ async fn update_bounds(host: &Host, session: &Session, act: &Act) {
         machine_of_act(session, act).filter(|names| !names.is_empty() || session.bounds.reach == Reach::Relayed);
     let (policy, persons_mode) = host.rules.bounds(&host.name, host.home.as_ref(), machine.as_deref()).await;
     session.bounds.policy.replace(policy);
+    session.bounds.profiles.replace(host.rules.profiles());
     session.bounds.persons_mode.set(persons_mode);
 }
 

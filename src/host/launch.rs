@@ -104,7 +104,7 @@ async fn bound(home: &Home, name: &Name, start: &Start, rules: &LiveRules) -> Re
         Some(names) => Reach::Connects(names),
         None => Reach::Here,
     };
-    let bounds = Bounds { policy: policy.into(), persons_mode: persons_mode.into(), reach };
+    let bounds = Bounds { policy: policy.into(), persons_mode: persons_mode.into(), reach, ..Bounds::default() };
     Ok((bounds, request.map(|request| Request { place, intent: intent.clone(), ..request })))
 }
 

@@ -38,6 +38,7 @@ pub fn open_core(
     log: Option<LogView>,
     offload: fn(Job),
 ) -> Rc<Session> {
+    bounds.profiles.replace(host.rules.profiles());
     let setup = Setup {
         name: host.name.clone(),
         owner: host.owner,

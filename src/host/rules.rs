@@ -1,6 +1,7 @@
 //! Keeps a session's rules as `config.toml` has them now, and a spawned session no looser than the person's own.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -8,6 +9,7 @@ use parking_lot::Mutex;
 use crate::client::Client;
 use crate::config::{Policy, Rules, RulesFile};
 use crate::model::{Mode, Name, Result};
+use crate::profile::Profile;
 use crate::store::Home;
 
 /// An editor empties or removes a file for a moment as it saves, so a change counts once it has stood for this long.
@@ -26,6 +28,10 @@ impl LiveRules {
 
     pub fn masks(&self) -> Vec<regex::Regex> {
         self.0.lock().0.masks.clone()
+    }
+
+    pub fn profiles(&self) -> Vec<Arc<Profile>> {
+        self.0.lock().0.profiles.clone()
     }
 
     pub fn notify_command(&self) -> Option<String> {

@@ -3,7 +3,8 @@
 use super::shared::Host;
 use crate::model::{Info, Mode, Result, State, Status};
 use crate::session::{
-    Owner, Session, commands, last_line, mode_now, reported_state, shell_folder, untracked, whereabouts_now,
+    Owner, Session, commands, last_line, mode_now, profile_names, reported_state, shell_folder, untracked,
+    whereabouts_now,
 };
 
 /// How many processes are shown, and how much of each one's text.
@@ -48,6 +49,7 @@ pub async fn status(host: &Host, session: &Session) -> Result<Status> {
         relay: None,
         commands: latest,
         untracked: untracked(session),
+        profile: profile_names(session).filter(|_| end.is_none()),
         window_lines: host.link.polled().map(|polled| polled.lines()),
         here: Some(whereabouts_now(session)),
     };

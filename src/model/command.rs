@@ -130,6 +130,30 @@ pub enum Outcome {
     Needs(Need),
 }
 
+/// Why a run at a prompt went no further than the line with this number.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Halt {
+    /// Its output has an error, or couldn't all be searched for one.
+    Error(u64),
+    Unread(u64),
+    /// It has asked for help, or would have, or its echo differed. It was not entered.
+    Help(u64),
+    HelpKey(u64),
+    Echo(u64),
+}
+
+/// What a run has left open at a prompt.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Open {
+    Configuration,
+    Transaction,
+    FailedTransaction,
+    /// A transaction that no prompt shows, by the statements that were entered.
+    Begun,
+}
+
 /// What else the agent should know of a run.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Facts {
@@ -161,6 +185,19 @@ pub struct Facts {
     pub edited: Option<String>,
     /// The lines of the command, counted from 1, that were never typed, and the first of them.
     pub unsent: Option<(Span, String)>,
+    pub halt: Option<Halt>,
+    pub open: Option<Open>,
+    /// The first line of the unfinished statement that was cancelled, if others had run before it.
+    pub cancelled_from: Option<u64>,
+    /// A line that was not entered could not be erased.
+    #[serde(default)]
+    pub text_left: bool,
+    /// The program has announced that it reads text, with no prompt.
+    #[serde(default)]
+    pub reads_text: bool,
+    /// A later run was typed before this one's end had been seen.
+    #[serde(default)]
+    pub given_up: bool,
 }
 
 /// A request to wait for a run, and to read its output.

@@ -23,7 +23,8 @@ mod whereabouts;
 
 pub use address::Address;
 pub use command::{
-    CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Report, ResultWanted, Run, Started, Treat, Want,
+    CommandInfo, Facts, Follow, Followed, Halt, Login, Need, Open, Outcome, Own, Report, ResultWanted, Run, Started,
+    Treat, Want,
 };
 pub use encoding::Encoding;
 pub use error::{Code, Error, Result};

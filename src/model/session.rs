@@ -183,6 +183,9 @@ pub struct Status {
     pub commands: Vec<CommandInfo>,
     /// Why commands that are typed now would not be among them.
     pub untracked: Option<String>,
+    /// The profiles of the prompt that is up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub profile: Option<String>,
     /// How many lines a window has whose text is copied. `size` is then not the window's.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window_lines: Option<u64>,

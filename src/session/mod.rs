@@ -29,7 +29,7 @@ pub use observe::commands::{commands, timeline, untracked};
 pub use observe::external::catch_up;
 pub use observe::machine::named_in;
 pub use observe::place::{forget_ended_shells, whereabouts_now};
-pub use observe::summary::{last_line, reported_state, shell_folder};
+pub use observe::summary::{last_line, profile_names, reported_state, shell_folder};
 pub use observe::waiting::{own_end, wait};
 pub use owner::{Owner, Session, Setup, deadline};
 pub use ports::{Authorize, Cleanup, HostPort, Job, KeyboardPort, Later, OutputPort, PersonPort, TtyPort};

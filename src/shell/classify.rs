@@ -6,6 +6,7 @@ use super::password_prompts::is_password;
 use super::split::split;
 use super::{Dialect, Kind, text};
 use crate::model::{Caret, Discipline, Foreground, Waiting, timers};
+use crate::profile::best_fit;
 
 const PAGERS: &str = "less more most pager";
 const REPLS: &str = "node nodejs deno python python3 lua irb sqlite3 psql mysql gdb lldb R ghci";
@@ -73,6 +74,8 @@ pub struct Evidence {
     /// Whether a hooked shell is running a command, and the line that started it, if that is known.
     pub running: bool,
     pub launched_by: Option<String>,
+    /// Whether the cursor's line is known to be a prompt and no shell's, by a profile or an agent's word.
+    pub is_no_shell: bool,
 }
 
 impl Evidence {
@@ -96,7 +99,7 @@ impl Evidence {
         parts.commands.last().is_some_and(|command| (0..command.words.len()).any(|at| wanted(&command.words[at..])))
     }
 
-    fn launched_a_shell(&self) -> bool {
+    pub(super) fn launched_a_shell(&self) -> bool {
         self.launched(|words| {
             let login = |flag: &String| ["-i", "-s"].contains(&flag.as_str());
             let elevates = (words[0] == "su" && !words.contains(&"-c".into()))
@@ -134,7 +137,7 @@ impl Evidence {
     }
 
     /// Whether one of some programs, separated by spaces, is known to have the terminal.
-    fn has_one_of(&self, names: &str) -> bool {
+    pub(super) fn has_one_of(&self, names: &str) -> bool {
         self.foreground.any_of(names).is_some() || (self.is_far() && self.launched_one_of(names))
     }
 
@@ -170,7 +173,7 @@ impl Evidence {
             Some(class) => class.read(),
             None if hidden && (reading || !self.caret.is_blank()) => Class::Password.shown(),
             None if !self.line_mode() && is_password(line) => Class::Password.read(),
-            None if !self.line_mode() && text::is_pager(line) => Class::Pager.read(),
+            None if (!self.line_mode() && text::is_pager(line)) || text::is_gdb_pager(line) => Class::Pager.read(),
             None if self.caret.in_place && !self.line_mode() => {
                 Class::FullScreen.read().map(|seen| Classification { by_text: false, ..seen })
             }
@@ -198,7 +201,7 @@ impl Evidence {
         let is_repl = self.has_one_of(REPLS);
         let is_dialect = local_shell.and_then(Kind::dialect).is_some();
         let local_shell = local_shell.filter(|_| !(is_dialect && text::is_windows_prompt(line)));
-        if text::is_continuation(line) && !((is_repl || is_dialect) && line == "> ") {
+        if text::is_continuation(line) && !((is_repl || is_dialect || self.is_no_shell) && line == "> ") {
             return Some(Class::Continuation);
         }
         // On macOS a shell can't be seen to be waiting for a REPL that its start-up file runs.
@@ -209,7 +212,8 @@ impl Evidence {
             let editing = self.pastes || (self.may_paste && !self.line_mode() && line.ends_with(' '));
             return ((ends_well && edits) || (editing && !asks)).then_some(Class::Prompt(Program::Shell));
         }
-        if text::is_repl_prompt(line)
+        if self.is_no_shell
+            || text::is_repl_prompt(line)
             || text::is_windows_prompt(line)
             || (is_repl && ends_well && !text::is_shell_prompt(line))
         {
@@ -219,7 +223,8 @@ impl Evidence {
         let plainly = text::is_shell_prompt(line)
             || Dialect::at(line).is_some()
             || (self.pastes && Dialect::is_prompt(line))
-            || (line.ends_with("$ ") && (self.pastes || !self.running));
+            // A FortiGate's `fw1 (policy) $ ` is also a shell's with its folder and branch.
+            || (line.ends_with("$ ") && (self.pastes || (!self.running && best_fit(line).is_none())));
         if may_be_far && (plainly || (ends_well && self.launched_a_shell())) {
             return Some(Class::Prompt(Program::Shell));
         }

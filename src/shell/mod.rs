@@ -4,7 +4,7 @@
 //! start; `login` gives a spawned command to one. `osc_marks` reads the marks, `filter` takes them out of the output, and
 //! `tracker` follows shells and commands by them. `split` finds the commands in a line, `quote` decides how to type it,
 //! and `submit` hands it to a hooked shell's editor. Without marks, `text` says what a line looks
-//! like, `classify` what the program is waiting for, `repl` when a prompt is back, and `markers` what a
+//! like, `classify` what the program is waiting for, `repl` whose a prompt is and when it is back, and `markers` what a
 //! command printed between two visible lines. `dialect` has the shells with a language of their own, and
 //! `cmd` the markers for cmd.exe.
 

@@ -1,7 +1,6 @@
 //! What a line, up to the cursor, looks like. Looks are all that there is beyond ssh.
 
-/// No prompt is longer, and only so much of a line is looked at.
-pub(super) const PROMPT_BYTES: usize = 300;
+use crate::profile::{Fit, PROMPT_BYTES, best_fit};
 
 const PROMPT_ENDS: &[char] = &['$', '#', '%', '>', '❯', '➜', '»', 'λ', '›', '→'];
 
@@ -13,7 +12,7 @@ macro_rules! looks {
             static PATTERN: std::sync::LazyLock<Option<regex::bytes::Regex>> = std::sync::LazyLock::new(|| {
                 regex::bytes::RegexBuilder::new(&[$($part),+].join("|")).unicode(false).build().ok()
             });
-            line.len() <= $crate::shell::text::PROMPT_BYTES
+            line.len() <= $crate::profile::PROMPT_BYTES
                 && PATTERN.as_ref().is_some_and(|pattern| pattern.is_match(line.as_bytes()))
         }
     };
@@ -30,14 +29,9 @@ looks! {
     r"^(\(\S+\) )?\S*\$ $"
 }
 
-looks! {
-    /// The prompt of a known REPL, debugger, boot loader or network device.
-    is_repl_prompt:
-    r"^(>>>|sqlite>|mysql>|MariaDB \[.*\]>|\((gdb|lldb|Pdb)\)|ipdb>|In \[\d+\]:|irb\(.*>|=>|U-Boot>|grub>|s?ftp>) $"
-    r"^[\w.-]+=[*!]?[#>] $"
-    r"^[\w.-]+:\d+(\[\d+\])?> $"
-    r"^[A-Za-z][\w./:-]*(\([\w./-]+\))?[#>]$"
-    r"^[A-Za-z][\w.-]*\(config[\w./-]*\)# $"
+/// The prompt of a known REPL, debugger, boot loader or network device.
+pub fn is_repl_prompt(line: &str) -> bool {
+    best_fit(line) == Some(Fit::Sure)
 }
 
 looks! {
@@ -95,6 +89,16 @@ looks! {
     is_log:
     r"^\s*\[ *\d+\.\d+\] "
     r"^\s*(\d+: )?([*.]?\w{3} +\d+ [\d:. A-Z]+|[\d:.wdh]+: )?%[A-Z0-9_]+-\d-[A-Z0-9_]+:"
+    r"^\s*(\d{4} )?\w{3} +\d+ [\d:.]+ \S+ (%\$ \S+ %\$ )?%[A-Z0-9_]+-\d-[A-Z0-9_]+:"
+    r"^\s*%?\w{3} +\d+ [\d :.+-]+ \S+ (%%\d+)?\w+/\d/\w+"
+}
+
+looks! {
+    /// A line before which another machine or system had the terminal.
+    separates_logins:
+    r"^Connection (to \S+ closed|closed by )"
+    r"^Starting kernel"
+    r"^(\S+ )?login: "
 }
 
 looks! {
@@ -121,13 +125,9 @@ pub fn is_windows_prompt(line: &str) -> bool {
 /// Whether a line that was copied without its last blanks is a prompt that has one.
 pub fn lacks_blank(line: &str) -> bool {
     let spaced = format!("{line} ");
-    is_shell_prompt(&spaced) || is_continuation(&spaced) || (is_repl_prompt(&spaced) && !is_repl_prompt(line))
-}
-
-/// A device's complaint about a command, as in `% Invalid input`.
-pub fn is_device_error(line: &str) -> bool {
-    let line = line.trim_start();
-    line.starts_with("% ") || (line.starts_with('%') && line[1..].starts_with(char::is_alphabetic) && !is_log(line))
+    is_shell_prompt(&spaced)
+        || is_continuation(&spaced)
+        || (best_fit(&spaced) >= Some(Fit::Likely) && !is_repl_prompt(line))
 }
 
 /// Whether it ends as prompts do.
@@ -147,18 +147,23 @@ pub fn ends_like_a_question(line: &str) -> bool {
 }
 
 looks! {
-    /// A device's `--More--`, in its makers' spellings, with nothing else on the line but a count or the keys to press.
+    /// A device's `--More--`, in its makers' spellings, with nothing after it but a count or the keys to press.
     is_more:
-    r"(?i)^\s*<?-{2,} ?\(?more( \d+%)?\)? ?-{2,}>?( ?\(\d+%\)| or \(q\)uit|, next page: Space.*quit: Control-C)?\s*$"
+    r"(?i)^[^$#>]*<?-{2,} ?\(?more( \d+%)?\)? ?-{2,}>?( ?\(\d+%\)| or \(q\)uit|, next page: Space.*quit: Control-C)?\s*$"
     r"(?i)^\s*-{2,} ?More \( ?Press '?Q'? to (break|quit) ?\) ?-{2,}\s*$"
+}
+
+/// The prompt of gdb's pager, which reads a whole line.
+pub fn is_gdb_pager(line: &str) -> bool {
+    ["without paging--", "q <return> to quit---"].iter().any(|end| line.trim_end().ends_with(end))
 }
 
 /// The prompt of less, more, man, systemctl's or gdb's pager.
 pub fn is_pager(line: &str) -> bool {
     let line = line.trim();
     let numbered = line.strip_prefix("lines ").is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
-    let ends = ["(END)", "(press RETURN)", "or q to quit)", "without paging--"].iter().any(|end| line.ends_with(end));
-    line == ":" || numbered || ends || is_more(line)
+    let ends = ["(END)", "(press RETURN)", "or q to quit)"].iter().any(|end| line.ends_with(end));
+    line == ":" || numbered || ends || is_gdb_pager(line) || is_more(line)
 }
 
 /// A prompt without its counters, as in `In [3]: ` and `irb(main):003> `. The digit in `sw1#` stays.
@@ -217,15 +222,21 @@ mod tests {
         check(is_question, &questions, &["Building: ", "what? no", "[####  ]"]);
         check(
             is_pager,
-            &[":", "(END)", " --More-- ", "---(more 45%)---", "<--- More --->", "lines 1-23"],
-            &["-- a", "", "-- More files remain. Delete them too? ", "--More-- Delete? "],
+            &[":", "(END)", " --More-- ", "---(more 45%)---", "<--- More --->", "lines 1-23", "set a b --More-- "],
+            &["-- a", "", "-- More files remain. Delete them too? ", "--More-- Delete? ", "$ echo --More--"],
         );
         check(
             is_log,
-            &["[  12.5] usb 1-1: new", "*Mar  1 00:01:02.003: %LINK-3-UPDOWN: x", "%SYS-5-CONFIG_I: x"],
-            &["a"],
+            &[
+                "[  12.5] usb 1-1: new",
+                "*Mar  1 00:01:02.003: %LINK-3-UPDOWN: x",
+                "%SYS-5-CONFIG_I: x",
+                "2026 Mar  1 00:01:02 sw1 %ETHPORT-5-IF_UP: x",
+                "%Mar  1 00:01:02:003 2026 sw1 IFNET/3/PHY_UPDOWN: x",
+                "Mar  1 2026 00:01:02-08:00 r1 %%01IFNET/4/LINK_STATE(l)[0]:x",
+            ],
+            &["a", "% Invalid input"],
         );
-        check(is_device_error, &["% Invalid input", "%Error opening"], &["%SYS-5-CONFIG_I: x", "50% done"]);
         assert_eq!(["In [12]: ", "sw1#"].map(without_counters), ["In []: ", "sw1#"]);
     }
 }

@@ -43,7 +43,7 @@ pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
 pub async fn status(agent: &Agent, args: Args) -> Result<Reply> {
     let mut call = agent.begin(&args).await?;
     call.unlock_memory();
-    let Status { info, end, size, cwd, processes, left_out, relay, commands, untracked, window_lines, here } =
+    let Status { info, end, size, cwd, processes, left_out, relay, commands, untracked, profile, window_lines, here } =
         call.session.status().await?;
     call.saw(here).await?;
     let (mut status, size) = (json!(info), window_lines.is_none().then_some(size));
@@ -60,6 +60,7 @@ pub async fn status(agent: &Agent, args: Args) -> Result<Reply> {
         ("processes", Some(json!(processes))),
         ("processes_left_out", (left_out > 0).then(|| json!(left_out))),
         ("processes_note", relay.map(|relay| json!(format!("local only: those beyond {relay} can't be seen")))),
+        ("profile", profile.map(Value::from)),
         ("commands", Some(listed)),
         ("commands_note", untracked.map(Value::from)),
     ];

@@ -9,7 +9,9 @@ use super::reply::{Reply, Status};
 use super::typing::within_limit;
 use super::waits::Waits;
 use super::wording::{self, Sizes};
-use crate::model::{Error, Facts, Follow, Followed, Outcome, Place, Result, ResultWanted, Run, State, Treat};
+use crate::model::{
+    Error, Facts, Follow, Followed, Halt, Open, Outcome, Place, Result, ResultWanted, Run, State, Treat,
+};
 use crate::term::regex;
 use crate::wire::rpc::Caller;
 
@@ -220,6 +222,8 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<Note>) {
         (facts.scrolled_off, "the output isn't whole, only what the screen or the pane still had".into()),
         (facts.detached, "its multiplexer has left the screen, and the command may be going on in it".into()),
         (facts.out_of_sight, "its pane is out of sight or in copy mode, so nothing of it can be seen now".into()),
+        (facts.given_up, "it was given up for a later run, and may not have ended".into()),
+        (facts.reads_text && going_on, "it is reading text with no prompt, so send the rest".into()),
         (facts.turned_off, format!("it turned on set -{options}, which is off again")),
         (
             !facts.turned_off && !options.is_empty(),
@@ -227,8 +231,34 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<Note>) {
         ),
     ];
     notes.extend(said.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.into()));
+    notes.extend(facts.halt.map(halt_note));
+    notes.extend(facts.text_left.then(|| "that line is still on the prompt, and must be erased".into()));
+    notes.extend(
+        facts
+            .cancelled_from
+            .map(|line| format!("that is the statement from line {line} on, and those before it have run").into()),
+    );
     notes.extend(facts.unsent.as_ref().map(|(lines, first)| match lines.last.since(lines.first) {
         0 => format!("line {} of the command, {}, was not sent", lines.first, quote(first)).into(),
         _ => format!("lines {lines} of the command, from {} on, were not sent", quote(first)).into(),
     }));
+    notes.extend(facts.open.map(|open| match open {
+        Open::Configuration => "still in a configuration mode".into(),
+        Open::Transaction => "a transaction is still open".into(),
+        Open::FailedTransaction => "a transaction has failed and is still open, so roll it back".into(),
+        Open::Begun => "a transaction was begun, and may still be open".into(),
+    }));
+}
+
+fn halt_note(halt: Halt) -> Note {
+    Note::from(match halt {
+        Halt::Error(line) => format!("stopped at the error of line {line}"),
+        Halt::Unread(line) => format!("stopped after line {line}, whose output couldn't all be searched for an error"),
+        Halt::Help(1) => "? is the help key, so the line was not entered".into(),
+        Halt::Help(line) => format!("? is the help key, so line {line} was not entered"),
+        Halt::HelpKey(line) => {
+            format!("stopped at line {line}, whose ? would ask for help unless it is between double quotes")
+        }
+        Halt::Echo(line) => format!("stopped at line {line}, which the prompt didn't show as it was typed"),
+    })
 }

@@ -11,7 +11,9 @@ mod audit;
 mod backlog;
 mod commands;
 mod control;
+mod databases;
 mod ddx;
+mod devices;
 #[cfg(target_os = "linux")]
 mod drops;
 mod encodings;

@@ -7,6 +7,7 @@ mod approvals;
 mod arming;
 mod audit;
 mod control;
+mod devices;
 #[cfg(target_os = "linux")]
 mod drops;
 mod encodings;

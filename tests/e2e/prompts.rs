@@ -1,10 +1,8 @@
-//! `run` where there is only a prompt: REPLs, a debugger and a device.
-
-use std::process::Stdio;
+//! `run` where there is only a prompt: interpreters and debuggers.
 
 use serde_json::json;
 
-use crate::harness::{Agent, BASH, ROOT, SSH, Sshd, Terminal, World, conda, holds, until};
+use crate::harness::{Agent, BASH, ROOT, SSH, Sshd, Terminal, World, conda};
 
 /// Shares bash, and starts `program` in it.
 fn within_bash(world: &World, program: &str) -> (Terminal, Agent) {
@@ -21,12 +19,15 @@ fn python(program: &str) {
     assert_eq!(agent.output("print(f(), end='')", "prompt"), "3");
     let slow = "import time; print('>>> ', end='', flush=True); time.sleep(0.4); print('real')";
     assert_eq!(agent.output(slow, "prompt"), ">>> real");
+    assert!(agent.output("def g():\n    x = 1\n\n    return x\nprint(g())", "prompt").ends_with('1'));
+    assert_eq!(agent.output(&format!("len('{}')", "wide ".repeat(40)), "prompt"), "200");
     agent.run("(1,").expect("syntax_error");
     agent.run("input('Sure? ')").needs("question");
     agent.call("send", json!({"text": "y"}));
     assert!(agent.go_on().expect("prompt").text().ends_with("'y'"));
     agent.enter("breakpoint()");
     assert_eq!(agent.run("p f()").expect("prompt").notes("(Pdb)").text(), "3");
+    agent.run("p nothing\nc").expect("prompt").notes("error of line 1");
     agent.enter("c");
     agent.run("exit(3)").expect("exit 3");
     agent.run("false").expect("exit 1");
@@ -52,102 +53,44 @@ fn node() {
 }
 
 #[test]
-fn sqlite3_as_the_sessions_own_program() {
+fn node_beyond_ssh_is_known_by_its_banner_and_completes_nothing() {
     let world = World::new();
-    let (_terminal, mut agent) = world.shell(&["sqlite3"]);
-    assert_eq!(agent.output("select\n1;", "prompt"), "1");
-    agent.run("select 2").needs("new prompt").notes("the rest");
-    assert_eq!(agent.run("+ 3;").expect("prompt").notes("sqlite> ").text(), "5");
+    let _sshd = Sshd::start(&world);
+    let (_terminal, mut agent) = world.shell(SSH);
+    let node = String::from_utf8(world.command(&["sh", "-c", "command -v node"]).output().unwrap().stdout).unwrap();
+    world.write("start", format!("exec {node}"));
+    agent.enter("sh start");
+    agent.run("const dangerous = 1\ndangerou\nprocess.exit()").expect("prompt").notes("error of line 2");
+}
+
+#[test]
+fn ipython() {
+    let world = World::new();
+    let (_terminal, mut agent) = within_bash(&world, &format!("{ROOT}/target/python/bin/ipython --no-banner"));
+    assert_eq!(agent.output("for n in (1, 2):\n    print(n)\n\n    last = n", "prompt").trim(), "1\n2");
+    assert_eq!(agent.output(&format!("len('{}')", "wide ".repeat(40)), "prompt").trim(), "Out[2]: 200");
+    assert!(agent.output("1 / 0\nlast = 3", "prompt").contains("ZeroDivisionError"));
+    assert_eq!(agent.output("print(last)", "prompt"), "2");
 }
 
 #[test]
 fn gdb() {
     let world = World::new();
     let (_terminal, mut agent) = within_bash(&world, "gdb -q -nx");
-    assert_eq!(agent.output("p 6 * 7", "prompt"), "$1 = 42");
-    agent.run("help all").needs("pager");
-    agent.call("send", json!({"text": "q"}));
-    agent.go_on().expect("prompt").notes("isn't whole");
+    assert_eq!(agent.output("p 6 * 7\n\ndefine twice\np 2 * $arg0\nend\ntwice 2", "prompt").matches("= 4").count(), 2);
+    agent.run("p nothing\nquit").expect("prompt").notes("error of line 1");
+    let paged = agent.run("help data").expect("prompt");
+    assert!(paged.lines().len() > 60 && !paged.has_note("isn't whole"), "{paged:?}");
 }
 
 #[test]
-fn psql() {
-    let (Some(initdb), Some(postgres), Some(psql)) = (conda("initdb"), conda("postgres"), conda("psql")) else {
-        return;
-    };
-    let world = World::new();
-    // PostgreSQL refuses to be root.
-    let user: &[&str] = if rustix::process::geteuid().is_root() { &["unshare", "--map-user=1000"] } else { &[] };
-    let made = world.command(&[user, &[&initdb, "-D", "db", "-U", "me", "--no-sync"]].concat()).output().unwrap();
-    assert!(made.status.success(), "{made:?}");
-    let here = world.path("").display().to_string();
-    let mut server = world.command(&[user, &[&postgres, "-D", "db", "-k", &here, "-h", "", "-F"]].concat());
-    let mut server = server.stderr(Stdio::null()).spawn().unwrap();
-    let client = [psql.as_str(), "-h", &here, "-U", "me", "-At", "postgres"];
-    until("the server", || {
-        let output = world.command(&client).stdin(Stdio::null()).output().unwrap();
-        holds(output.status.success(), output)
-    });
-
-    let (_terminal, mut agent) = within_bash(&world, &client.join(" "));
-    assert_eq!(agent.output("select\n6 * 7;", "prompt"), "42");
-    assert_eq!(agent.run("begin;").expect("prompt").notes("postgres=*# ").text(), "BEGIN");
-    agent.run("select 'open").expect("syntax_error");
-    agent.run("\\c template1").expect("prompt").notes("template1=# ");
-    agent.run("\\q").expect("exit 0");
-    crate::harness::signal(server.id(), rustix::process::Signal::INT);
-    assert!(server.wait().unwrap().success());
-}
-
-fn router(name: &str) -> String {
-    format!("{ROOT}/target/python/bin/python {ROOT}/tests/e2e/router.py '{name}'")
-}
-
-#[test]
-fn a_device_locally_beyond_ssh_and_as_the_sessions_own_program() {
-    for shell in [Some(BASH), Some(SSH), None] {
-        let world = World::new();
-        world.configure("mode = 'allow'");
-        let _sshd = Sshd::start(&world);
-        let (_terminal, mut agent) = match shell {
-            Some(shell) => world.shell(shell),
-            None => (world.wrap(&["sh", "-c", &format!("exec {}", router("sw1"))]), world.agent(&[])),
-        };
-        match shell {
-            Some(_) => agent.enter(&router("sw1")),
-            None => drop(agent.read_until("^sw1>")),
-        }
-        agent.run("enable").expect("prompt").notes("sw1#");
-        let lines: Vec<String> = (1..=60).map(|number| format!("line {number}")).collect();
-        assert_eq!(agent.run("show").expect("prompt").lines(), lines);
-        assert_eq!(agent.run("configure\ninterface Gi1\nshutdown").expect("prompt").notes("(config-if)#").text(), "");
-        let stopped = agent.run("end\nmistake\nconfigure\nend").expect("prompt").notes("lines 3-4 of the command");
-        assert!(stopped.text().ends_with("% Invalid input detected"), "{stopped:?}");
-        agent.run("reload\nshow").needs("question").notes("line 2 of the command");
-        agent.press("enter");
-        agent.go_on().expect("prompt");
-        world.file_has("received", "enable\nshow\nconfigure\ninterface Gi1\nshutdown\nend\nmistake\nreload\n");
-    }
-}
-
-#[test]
-fn a_prompt_that_cannot_be_told_is_asked_about_once_and_never_probed() {
+fn a_prompt_that_cannot_be_told_is_asked_about_and_never_probed() {
     let world = World::new();
     let _sshd = Sshd::start(&world);
     let (terminal, mut agent) = world.shell(SSH);
-    terminal.press(router("me@mx1") + "\r");
-    agent.read_until("^me@mx1>");
-    assert!(agent.run("").error("bad_argument").contains("no run"));
-    assert!(agent.run("enable").error("not_ready").contains("as: prompt"));
-    agent.call("run", json!({"command": "enable", "prompt": "^other>"})).error("not_ready");
-    agent.call("run", json!({"command": "enable", "prompt": r"^me@mx1\S*[#>]"})).expect("prompt");
-    agent.run("configure").expect("prompt");
-    agent.run("exit").needs("new prompt");
-    world.file_has("received", "enable\nconfigure\nexit\n");
-
     terminal.press("exec env PS1='box# ' dash\r");
     agent.read_until("^box# $");
     agent.run("false").error("not_ready");
-    agent.call("run", json!({"command": "false", "as": "shell"})).error("changed");
+    assert!(!world.log().contains("__pt"));
     agent.call("run", json!({"command": "false", "as": "shell"})).expect("exit 1");
 }

@@ -6,6 +6,7 @@ use std::cell::RefCell;
 use super::act::Act;
 use super::audit::Storing;
 use super::bounds::off_on_that_machine;
+use super::help_key;
 use super::password;
 use super::request::{Context, Question, Stop, Trust};
 use super::ruling::{Ruled, mode_for, rule};
@@ -101,6 +102,7 @@ impl<'a> Authorization<'a> {
             (typing.agent_line.clone(), typing.tail.clone())
         };
         check_unmasked(&(tail + &self.act.characters()))?;
+        help_key::check(session, self.act, agent_line.text(), situation)?;
         let (mode, policy) = (mode_for(session, mode, Some(self.act), situation), &*session.bounds.policy.borrow());
         if mode > Mode::Ask {
             return Err(off_on_that_machine().into());

@@ -1,9 +1,11 @@
 //! The rules that hold for an act, and the mode below which an agent's session on another machine never goes.
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
 use crate::config::Policy;
 use crate::model::{Code, Error, Mode};
+use crate::profile::Profile;
 
 /// What the host has last found of the person's rules and sessions.
 #[derive(Default)]
@@ -12,6 +14,8 @@ pub struct Bounds {
     /// The tightest mode of the person's own sessions on the other machine.
     pub persons_mode: Cell<Option<Mode>>,
     pub reach: Reach,
+    /// The profiles in their `config.toml`.
+    pub profiles: RefCell<Vec<Arc<Profile>>>,
 }
 
 /// Why a session counts as on another machine for all of its life.

@@ -1,6 +1,6 @@
 //! An agent's `act`, from its call to its keys. `dispatch` carries it out once `authorize` allows it, or once the person has
 //! answered its `request`, which `approvals` keeps track of. `typing` types text and keys, and `triggers` does so when
-//! later output matches. `password` leaves those to the person, and `audit` makes its entry.
+//! later output matches. `password` leaves those to the person, `help_key` keeps Enter from following a device's `?`, and `audit` makes its entry.
 
 pub mod act;
 pub mod approvals;
@@ -8,6 +8,7 @@ pub mod audit;
 pub mod authorize;
 pub mod bounds;
 pub mod dispatch;
+mod help_key;
 pub mod password;
 pub mod request;
 pub mod ruling;

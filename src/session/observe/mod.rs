@@ -1,12 +1,13 @@
 //! What a session is doing. The `situation` puts that together at one moment, and `place` says what an input would go
 //! to. `input_wanted` and `waiting` follow it over time. `external` brings another program's terminal up to date first.
-//! `commands` and `summary` are for `status` and the listings.
+//! `profile` says whose a prompt is. `commands` and `summary` are for `status` and the listings.
 
 pub mod commands;
 pub mod external;
 pub mod input_wanted;
 pub mod machine;
 pub mod place;
+mod profile;
 pub mod situation;
 pub mod summary;
 pub mod waiting;

@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::profile::identify;
 use crate::gate::EmptyPrompt;
 use crate::model::{Caret, Discipline, Input, Need, State, Waiting, Want, Whereabouts, Who, timers};
+use crate::profile::Profiles;
 use crate::session::owner::Session;
 use crate::session::state::shell::typed_line;
 use crate::shell::dialect::Drawing;
@@ -38,6 +40,8 @@ pub struct Situation {
     pub classified: Option<Classification>,
     /// The cursor's line up to the cursor, or else a prompt that only log lines have followed.
     pub prompt: String,
+    /// Whose that is, if it is known to be no shell's.
+    pub profiles: Profiles,
     /// Who has an unfinished line.
     pub holder: Option<Who>,
     /// Who has pressed keys since a prompt was last seen to answer, and how long ago the person did.
@@ -162,6 +166,7 @@ impl Situation {
             line,
             classified: None,
             prompt: String::new(),
+            profiles: Profiles::default(),
             holder: None,
             pressed_by: shells.drafts.pressed_by.clone(),
             since_person: shells.drafts.person_at.map(|at| shells.time(now).saturating_sub(at)),
@@ -188,6 +193,10 @@ impl Situation {
             let ending = situation.shell.as_ref().is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)));
             // A hooked shell is about to draw its own prompt.
             let lag = if ending { timers::PAUSED } else { Duration::ZERO };
+            let caret = &situation.evidence.caret;
+            if !caret.full_screen && !caret.is_blank() {
+                (situation.profiles, situation.evidence.is_no_shell) = situation.identify(session, &caret.before);
+            }
             situation.classified =
                 situation.evidence.classify().map(|seen| Classification { quiet: seen.quiet.max(lag), ..seen });
             if job == prompt_job && situation.is_running_by_itself() {
@@ -195,7 +204,7 @@ impl Situation {
             }
         }
         situation.prompt.clone_from(&situation.evidence.caret.before);
-        situation.look_behind_logs(&lines);
+        situation.look_behind_logs(session, &lines);
         situation.holder = situation.find_holder(session, job);
         situation
     }
@@ -211,18 +220,26 @@ impl Situation {
             && !Dialect::is_prompt(&evidence.caret.before)
     }
 
-    fn look_behind_logs(&mut self, lines: &[String]) {
+    /// The profiles of the prompt `line`, and whether it is known to be no shell's.
+    pub fn identify(&self, session: &Session, line: &str) -> (Profiles, bool) {
+        let Self { evidence, job, enclosing, counts, .. } = self;
+        identify(session, evidence, &Whereabouts { job: *job, within: *enclosing, ..counts.clone() }, line)
+    }
+
+    fn look_behind_logs(&mut self, session: &Session, lines: &[String]) {
         let Some((_, prompt)) = repl::before_logs(lines).filter(|_| !self.evidence.is_busy()) else { return };
         // A line that the cursor has left has lost its last blank.
         for before in [format!("{prompt} "), prompt.into()] {
+            let (profiles, is_no_shell) = self.identify(session, &before);
             let classified = Evidence {
+                is_no_shell,
                 caret: Caret { before: before.clone(), ..Caret::default() },
                 running: true,
                 ..Evidence::default()
             }
             .classify();
             if let Some(Classification { class: Class::Prompt(Program::Shell | Program::Other), .. }) = classified {
-                (self.classified, self.prompt) = (classified, before);
+                (self.classified, self.prompt, self.profiles) = (classified, before, profiles);
             }
         }
     }

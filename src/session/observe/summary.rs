@@ -4,7 +4,7 @@ use super::situation::Situation;
 use crate::model::State;
 use crate::session::owner::{Owner, Session};
 use crate::session::state::copies::Looks;
-use crate::shell::Kind;
+use crate::shell::{Class, Kind, Program};
 
 /// Whether the terminal may have moved on since its text was last copied.
 fn is_stale(session: &Session) -> bool {
@@ -47,4 +47,11 @@ pub fn last_line(session: &Session) -> String {
 /// The folder of the hooked shell that is at its prompt.
 pub fn shell_folder(session: &Session) -> Option<String> {
     Situation::of(session).hooked().map(|shell| shell.login.folder.clone())
+}
+
+/// The names of the profiles of the prompt that is up, if it has any.
+pub fn profile_names(session: &Session) -> Option<String> {
+    let situation = Situation::of(session);
+    let is_known = situation.class() == Some(Class::Prompt(Program::Other)) && !situation.profiles.is_empty();
+    is_known.then(|| situation.profiles.names())
 }

@@ -3,6 +3,7 @@
 use regex::Regex;
 
 use crate::model::{Code, Error, Mode, Outcome, Result, State, Treat, Who, timers};
+use crate::profile::{Profiles, name};
 use crate::session::input::authorize::Authorization;
 use crate::session::input::password;
 use crate::session::input::request::Stop;
@@ -11,7 +12,7 @@ use crate::session::observe::situation::{PromptLine, Situation};
 use crate::session::owner::{Owner, Session};
 use crate::session::state::runs::{Known, RunState, Way};
 use crate::session::turn::take::Purpose;
-use crate::shell::repl::Learned;
+use crate::shell::repl::Candidates;
 use crate::shell::{Class, Dialect, Phase, Program, text};
 
 /// What is up.
@@ -32,14 +33,53 @@ pub struct Choose<'a> {
 }
 
 fn busy() -> Error {
-    Error::new(Code::Busy, "an earlier run hasn't finished; call run without command to wait for it")
+    let message = "an earlier run hasn't finished; call run without command to wait for it. To give it up, send_key \
+                   ctrl-c, or if a prompt is up, give a pattern for that as prompt";
+    Error::new(Code::Busy, message)
+}
+
+fn fits(pattern: &Regex, prompt: &str) -> bool {
+    !prompt.trim().is_empty() && pattern.find_iter(prompt).any(|found| prompt[found.end()..].trim().is_empty())
 }
 
 fn not_ready(message: impl std::fmt::Display) -> Error {
     Error::new(Code::NotReady, format!("{message}. Its last lines:"))
 }
 
+/// Whether no agent's word makes `prompt` a shell's. Someone's shell may well have `>>> ` or `box#`.
+fn is_surely_no_shell(situation: &Situation, prompt: &str) -> bool {
+    let candidates = Candidates::of(prompt, &[]);
+    let is_telling = |profiles: Profiles| {
+        let is_named = !name::of(prompt).is_empty() && !profiles.any(|profile| profile.device);
+        text::is_repl_prompt(prompt) && (is_named || profiles.open_at(prompt).is_some())
+    };
+    let evidence = &situation.evidence;
+    let is_local = !evidence.is_far() && candidates.by_program(evidence).is_some();
+    evidence.local_shell().is_none() && (is_local || candidates.by_text(evidence).is_some_and(is_telling))
+}
+
 impl Choose<'_> {
+    /// The run without marks that is open, if the agent means to give it up: it has been interrupted, or the agent has
+    /// said what its prompt now looks like.
+    fn abandoned_run(&self, situation: &Situation) -> Option<u64> {
+        let (id, shells) = (situation.current.as_ref()?.0, &self.session.state().shells);
+        let run = shells.runs.iter().find(|run| run.id == id && shells.tracker.is_unmarked(id))?;
+        // The end of a shell's run may be yet to be asked for.
+        let is_interrupted = shells.tracker.command(id)?.interrupted
+            && (matches!(run.way, Way::Prompt { .. }) || self.treat != Treat::Auto);
+        let is_meant = is_interrupted || self.pattern.as_ref().is_some_and(|pattern| fits(pattern, &situation.prompt));
+        (is_meant && run.lines.is_empty() && situation.quiet >= timers::PAUSED).then_some(id)
+    }
+
+    /// Ends such a run, since the next is about to be typed.
+    pub fn give_up_earlier_run(&self, situation: &Situation) {
+        let Some(id) = self.abandoned_run(situation) else { return };
+        let shells = &mut self.session.state().shells;
+        shells.tracker.finish(id, Outcome::Prompt(situation.prompt.clone()), situation.evidence.caret.line);
+        shells.run(id).into_iter().for_each(|run| run.facts.given_up = true);
+        self.session.announce();
+    }
+
     fn within(&self, situation: &Situation) -> Result<Target> {
         let is_told = self.treat == Treat::Shell;
         if !(place::has_multiplexer(self.session, situation) || (situation.evidence.is_far() && is_told)) {
@@ -47,7 +87,8 @@ impl Choose<'_> {
         }
         let (caret, state) = (&situation.evidence.caret, self.session.state());
         let class = situation.within_multiplexer(false).map(|classified| classified.class);
-        let is_plain = class == Some(Class::Prompt(Program::Shell));
+        let is_no_shell = matches!(state.shells.memory.of(&caret.before), Some(Known::Other(_)));
+        let is_plain = class == Some(Class::Prompt(Program::Shell)) && !is_no_shell;
         let persons = |why| Err(Error::new(Code::PersonTyping, why));
         if state.is_in_copy_mode() {
             return persons("the pane is in tmux's copy mode; wait, or ask the person to leave that");
@@ -74,6 +115,9 @@ impl Choose<'_> {
             _ if self.unfinished_run(situation) => Err(self.obstacle(situation)),
             _ if Dialect::at(&caret.before).is_some() || text::is_windows_prompt(&caret.before) => {
                 Err(not_ready("in a multiplexer, run needs a POSIX shell or fish; use send"))
+            }
+            _ if is_surely_no_shell(situation, &caret.before) => {
+                Err(not_ready("in a multiplexer, run needs a shell, and this prompt is none's; use send"))
             }
             _ if is_plain && is_clear_below && situation.quiet >= timers::LINE_STANDS => Ok(Target::Within),
             None | Some(Class::Prompt(_)) if is_vouched && may_be_prompt && is_clear_below => Ok(Target::Within),
@@ -107,11 +151,18 @@ impl Choose<'_> {
         let known = state.shells.memory.of(&prompt).cloned();
         let unmarked_run = situation.current.as_ref().is_some_and(|(id, _)| state.shells.tracker.is_unmarked(*id));
         drop(state);
+        let unmarked_run = unmarked_run && self.abandoned_run(situation).is_none();
 
         let shell = if let Some(Known::Unhookable) = known { Known::Unhookable } else { Known::Shell };
-        let fits = |pattern: &Regex| Learned::new(&prompt, Some(pattern.clone())).find(&prompt, false).is_some();
         let told = match (&self.pattern, self.treat) {
-            (Some(pattern), _) if !fits(pattern) => return Err(not_ready("the cursor's line doesn't end with prompt")),
+            (Some(pattern), _) if !fits(pattern, &prompt) && !unmarked_run => {
+                return Err(not_ready("the cursor's line doesn't end with prompt"));
+            }
+            (_, Treat::Shell) if is_surely_no_shell(situation, &prompt) => {
+                return Err(Error::bad_argument(
+                    "this prompt is known to be no shell's, and gets no probe; leave as out",
+                ));
+            }
             (_, Treat::Shell) if text::is_windows_prompt(&prompt) => Some(Known::Other(self.pattern.clone())),
             (_, Treat::Shell) => Some(shell.clone()),
             (Some(_), _) | (_, Treat::Prompt) => Some(Known::Other(self.pattern.clone())),
@@ -145,7 +196,10 @@ impl Choose<'_> {
     }
 
     fn unfinished_run(&self, situation: &Situation) -> bool {
-        let Some((id, _)) = situation.current else { return false };
+        let Some((id, _)) = situation.current.as_ref().filter(|_| self.abandoned_run(situation).is_none()).cloned()
+        else {
+            return false;
+        };
         let state = self.session.state();
         let shells = &state.shells;
         // Another pane's shell is free to run another.
@@ -211,7 +265,12 @@ impl Choose<'_> {
             }
             State::Question => not_ready("a program is waiting for an answer; use send"),
             _ if self.unfinished_run(situation) => busy(),
-            State::Running if !prompt_like => not_ready("a command is running; wait with read"),
+            State::Running if !prompt_like && (caret.is_blank() || situation.evidence.is_busy()) => {
+                not_ready("a command is running; wait with read")
+            }
+            State::Running if !prompt_like => {
+                not_ready("a command is running; wait with read, or if its last line is a prompt, give as: prompt")
+            }
             _ if caret.is_blank() && self.session.state().emulator.hidden_before_cursor().is_some() => {
                 not_ready("the cursor's line was printed in private; ask the person to press Enter for a new prompt")
             }

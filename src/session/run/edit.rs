@@ -98,6 +98,7 @@ impl Offered {
             granted: Mode::Ask,
             lines: VecDeque::new(),
             attended: false,
+            script: Default::default(),
             output: None,
             outcome: None,
             typed_at: here.clone(),

@@ -4,8 +4,8 @@ use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::supervise::current;
 use crate::model::{
-    Code, Error, Excerpt, Facts, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read, Recipient,
-    Result, ResultWanted, Scope, Select, Until, Wait, Want, Whereabouts, Who, timers,
+    Caret, Code, Error, Excerpt, Facts, Follow, Followed, Found, LineNo, Need, Outcome, Place, Position, Read,
+    Recipient, Result, ResultWanted, Scope, Select, Until, Wait, Want, Whereabouts, Who, timers,
 };
 use crate::session::observe::external::Watch;
 use crate::session::observe::input_wanted::{InputWatcher, Look};
@@ -21,6 +21,7 @@ use crate::session::state::shell::typed_line;
 use crate::session::turn::held::Turn;
 use crate::session::turn::take::FollowUp;
 use crate::shell::multiplexer::screen::Shown;
+use crate::shell::repl::Learned;
 use crate::shell::submit::Refusal;
 use crate::shell::{Class, Classification, Command, Delivery, Kind, text};
 use crate::store;
@@ -171,6 +172,14 @@ fn has_begun(run: &RunState, command: &Command) -> bool {
     command.started || command.is_placed || run.output.is_some() || !awaits_start
 }
 
+/// Whether the run has further lines for a program that may have announced that it reads text.
+fn wants_more_text(run: &RunState, caret: &Caret) -> bool {
+    let announces = |learned: &Learned| learned.profiles.any(|profile| !profile.reads_text.is_empty());
+    caret.before.is_empty()
+        && !run.lines.is_empty()
+        && matches!(&run.way, Way::Prompt { learned, .. } if announces(learned))
+}
+
 /// Cuts `snapshot` at the end of the run's output, if that has come.
 fn trim(snapshot: &mut Snapshot, run: &RunState) {
     if let Some(output) = &run.output {
@@ -288,18 +297,37 @@ impl Follower<'_> {
             self.end_if_unreported(&situation);
             return None;
         }
+        if let Way::Prompt { learned, .. } = &run.way
+            && let Some(key) = learned.profiles.page_key(&caret.before)
+            && is_current
+            && begun
+            && !command.person_typed
+            && situation.quiet >= timers::LINE_STANDS
+            && self.page(key, &situation).await
+        {
+            return None;
+        }
         let classified =
             classified.filter(|_| is_current && begun && !command.incomplete && !situation.needs_asking)?;
         match (classified.class, &run.way) {
             (Class::Prompt(_) | Class::Continuation, Way::Prompt { .. } | Way::Markers { .. } | Way::Pane(_)) => {
                 return None;
             }
-            (Class::Question, Way::Prompt { learned, .. }) if learned.find(&caret.before, true).is_some() => {
+            (_, Way::Prompt { learned, .. })
+                if run.script.asks_help.is_some() && caret.before.starts_with(learned.text().trim_end()) =>
+            {
+                return None;
+            }
+            (Class::Question, Way::Prompt { learned, .. })
+                if learned.find(&caret.before, true).is_some()
+                    || learned.continues(&caret.before)
+                    || wants_more_text(run, caret) =>
+            {
                 return None;
             }
             // fish draws its prompt again after a job's notice, and may then be slow to read the line that is waiting.
             (Class::Prompt(_), _) if self.is_yet_to_be_read(command, &situation) => return None,
-            (Class::More, _) if !command.person_typed && self.page(&situation).await => return None,
+            (Class::More, _) if !command.person_typed && self.page(" ", &situation).await => return None,
             (Class::Pager | Class::More | Class::FullScreen, _) => {
                 if let Some(run) = self.session.state().shells.run(self.id) {
                     run.facts.paged = true;
@@ -328,8 +356,8 @@ impl Follower<'_> {
             && typed_line(command, &self.session.state().emulator.live()).is_some_and(is_same)
     }
 
-    /// Presses the space bar, once for each `--More--`. False if it may not.
-    async fn page(&self, situation: &Situation) -> bool {
+    /// Presses `key`, once for each `--More--`. False if it may not.
+    async fn page(&self, key: &str, situation: &Situation) -> bool {
         let answered = {
             let state = self.session.state();
             state.shells.last_input > state.last_output
@@ -340,7 +368,7 @@ impl Follower<'_> {
         );
         answered
             || match Turn::take(self.session, &who, &follow_up, Instant::now()).await {
-                Ok((mut turn, ..)) => turn.write_all(b" ", b"").await.is_ok(),
+                Ok((mut turn, ..)) => turn.write_all(key.as_bytes(), b"").await.is_ok(),
                 Err(stop) => stop.into_error().code == Code::NotReady,
             }
     }

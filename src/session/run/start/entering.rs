@@ -1,12 +1,11 @@
 //! Records a run and gets its line to the terminal: through the shell's editor, or as keys with an Enter.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use tokio::time::Instant;
 
 use super::Starter;
-use crate::model::{Caret, Facts, Result, Started, Whereabouts, Who, timers};
+use crate::model::{Caret, Facts, LineNo, Result, Started, Whereabouts, Who, timers};
 use crate::session::input::typing::{check_intact, put_on_prompt, taken};
 use crate::session::owner::Session;
 use crate::session::run::edit::Offered;
@@ -28,18 +27,17 @@ impl Starter<'_> {
         // Only the lines at the prompt are counted, to tell where the output starts.
         let plan =
             if submit::is_shown_ahead(shell.kind, &line) { Plan { lines: vec![String::new()], ..plan } } else { plan };
-        let (id, caret, here) = self.record(&plan, VecDeque::new(), way, here, Tracker::submit);
+        let (id, caret, here) = self.record(&plan, way, here, Tracker::submit);
         let unfinished = Unfinished { session, id: Some(id) };
         self.authorization.typing(&self.situation);
         submit_line(&mut self.turn, shell, id, &line).await?;
         Ok(self.typed(unfinished, here, &caret))
     }
 
-    /// Records the run and types `plan`. The supervisor types the `rest`.
+    /// Records the run and types `plan`.
     pub(super) async fn type_lines(
         &mut self,
         plan: Plan,
-        rest: VecDeque<(u64, String)>,
         way: Way,
         here: Whereabouts,
         must_start: bool,
@@ -52,8 +50,7 @@ impl Starter<'_> {
             self.offered = Some(Offered { way, here, prompt: self.situation.evidence.caret.clone(), interrupts });
             return Err(taken());
         }
-        let all = plan.lines.iter().chain(rest.iter().map(|(_, line)| line));
-        check_intact(session, &all.map(|line| keys_for(line, pastes)).collect::<String>(), pastes)?;
+        check_intact(session, &plan.lines.iter().map(|line| keys_for(line, pastes)).collect::<String>(), pastes)?;
         let begin = |tracker: &mut Tracker, who, command: &str, caret: &Caret| match hooked {
             true => tracker.begin(who, command, caret, must_start),
             false => tracker.begin_unmarked(who, command, caret),
@@ -64,7 +61,7 @@ impl Starter<'_> {
             _ => self.situation.shell.as_ref().filter(|_| hooked).map(|shell| shell.kind),
         };
         let is_read_by_hook = kind == Some(Kind::Other(&powershell::DIALECT));
-        let (id, caret, here) = self.record(&plan, rest, way, here, begin);
+        let (id, caret, here) = self.record(&plan, way, here, begin);
         let unfinished = Unfinished { session, id: Some(id) };
         self.authorization.typing(&self.situation);
         let is_sh = hooked && self.situation.shell.as_ref().is_some_and(|shell| shell.kind == Kind::Sh);
@@ -82,7 +79,8 @@ impl Starter<'_> {
             if last && self.turn.paced().is_some() {
                 self.turn.write_all(line.as_bytes(), b"\x03").await?;
                 session.catch_up();
-                start_below_cursor(session, id);
+                let line = session.state().emulator.caret().line;
+                start_below(session, id, line);
                 self.turn.write_all(b"\r", b"").await?;
             } else if last {
                 self.turn.write_line(line, pastes, b"").await?;
@@ -114,7 +112,6 @@ impl Starter<'_> {
     pub(super) fn record(
         &self,
         plan: &Plan,
-        rest: VecDeque<(u64, String)>,
         way: Way,
         here: Whereabouts,
         begin: impl FnOnce(&mut Tracker, Who, &str, &Caret) -> u64,
@@ -138,8 +135,9 @@ impl Starter<'_> {
             way,
             facts: Facts { subshell: plan.subshell, ..Facts::default() },
             granted: self.turn.granted,
-            lines: rest,
+            lines: Default::default(),
             attended: false,
+            script: Default::default(),
             output: None,
             outcome: None,
             typed_at: here.clone(),
@@ -162,11 +160,10 @@ impl Starter<'_> {
     }
 }
 
-/// Has the output of the command `id` start no sooner than on the line after the cursor's.
-fn start_below_cursor(session: &Session, id: u64) {
-    let SessionState { shells, emulator, .. } = &mut *session.state();
-    if let Some(command) = shells.tracker.command_mut(id) {
-        command.from = command.from.max(emulator.caret().line + 1);
+/// Has the output of the command `id` start no sooner than after `line`.
+pub(super) fn start_below(session: &Session, id: u64, line: LineNo) {
+    if let Some(command) = session.state().shells.tracker.command_mut(id) {
+        command.from = command.from.max(line + 1);
     }
 }
 

@@ -2,10 +2,10 @@
 
 mod entering;
 mod pane;
+mod prompt;
 mod visible;
 mod windows;
 
-use std::collections::VecDeque;
 use std::rc::Rc;
 
 use tokio::task::spawn_local;
@@ -32,7 +32,7 @@ use crate::session::turn::held::Turn;
 use crate::shell;
 use crate::shell::dialect::powershell;
 use crate::shell::repl::Learned;
-use crate::shell::{Editor, Kind, Plan, repl, text};
+use crate::shell::{Editor, Kind, text};
 use crate::term::regex;
 
 struct Starter<'a> {
@@ -55,6 +55,7 @@ pub async fn start(
     let pattern = run.prompt.as_deref().map(|pattern| regex("prompt", pattern)).transpose()?;
     let choose = Choose { session, authorization, treat: run.treat, pattern };
     let (turn, situation, target) = Turn::take(session, &who, &choose, deadline).await?;
+    choose.give_up_earlier_run(&situation);
     let person_ran = run.ties.believed.as_ref().map_or(0, |believed| {
         let state = session.state();
         state
@@ -100,7 +101,7 @@ impl Starter<'_> {
             Known::Other(None) if self.may_mark_windows_shell(&prompt) => self.at_windows_shell(&prompt, here).await,
             Known::Other(pattern) => {
                 told.then(|| learn(Known::Other(pattern.clone())));
-                self.at_prompt(Learned::new(&prompt, pattern), here).await
+                self.at_prompt(&prompt, pattern, here).await
             }
             _ if !session.hooks => {
                 told.then(|| learn(Known::Shell));
@@ -193,7 +194,7 @@ impl Starter<'_> {
         if shell.submits && !self.authorization.edits {
             return self.submit(&shell, plan, way, here).await;
         }
-        self.type_lines(plan, VecDeque::new(), way, here, crowded).await
+        self.type_lines(plan, way, here, crowded).await
     }
 
     async fn at_unhooked_shell(&mut self, prompt: &str, here: Whereabouts) -> Result<Started> {
@@ -215,30 +216,6 @@ impl Starter<'_> {
             },
         );
         let way = Way::Prompt { learned: Learned::new(prompt, None), shell: true, echo: None };
-        self.type_lines(plan, VecDeque::new(), way, here, false).await
-    }
-
-    async fn at_prompt(&mut self, learned: Learned, here: Whereabouts) -> Result<Started> {
-        let (command, evidence) = (&self.run.command, &self.situation.evidence);
-        let typeable =
-            |c: char| !c.is_control() || c == '\n' || (c == '\t' && (evidence.pastes || evidence.line_mode()));
-        if let Some(control) = command.chars().find(|&c| !typeable(c)) {
-            let code = u32::from(control);
-            return Err(Error::bad_argument(format!(
-                "command has the control character U+{code:04X}, which this prompt would take as a key; use spaces for a tab, or send_key"
-            )));
-        }
-        let whole = repl::indents(learned.text(), evidence.pastes);
-        let lines: Vec<&str> = if whole { vec![command] } else { command.split('\n').collect() };
-        let rest = (2..).zip(lines[1..].iter().map(|&line| line.to_owned())).collect();
-        let plan = Plan { lines: vec![lines[0].into()], quoted: false, subshell: false };
-        self.type_lines(
-            plan,
-            rest,
-            Way::Prompt { learned, shell: false, echo: whole.then(|| command.as_str().into()) },
-            here,
-            false,
-        )
-        .await
+        self.type_lines(plan, way, here, false).await
     }
 }

@@ -1,7 +1,5 @@
 //! Runs a command in a pane of a tmux, screen, zellij or mosh within the session.
 
-use std::collections::VecDeque;
-
 use super::Starter;
 use super::entering::Unfinished;
 use crate::model::{Code, Error, Place, Result, Started, Whereabouts, timers};
@@ -51,7 +49,7 @@ impl Starter<'_> {
             let (nonce, here) = (session.state().shells.nonce(), self.turn.target.here.clone());
             let plan = Plan { lines: Vec::new(), quoted: true, subshell: false };
             let way = Way::Pane(new_run(nonce, Kind::Sh, String::new(), None));
-            return self.type_lines(plan, VecDeque::new(), way, here, false).await;
+            return self.type_lines(plan, way, here, false).await;
         }
         let Reading { nonce, answer: Answer { kind, login, tty }, first_line, prompt } = self.ask_pane(view).await?;
         let client = session.state().panes.client.take().filter(|(serial, _)| *serial == nonce.serial);
@@ -75,7 +73,7 @@ impl Starter<'_> {
         let shown = session.masker.text(&shown).split('\n').map(|line| line.trim_end().to_owned()).collect();
         let way = Way::Pane(new_run(nonce, kind, prompt.clone(), client.map(|_| shown)));
         let plan = Plan { lines: vec![String::new()], quoted: true, subshell };
-        let (id, caret, here) = self.record(&plan, VecDeque::new(), way, here, Tracker::begin_unmarked);
+        let (id, caret, here) = self.record(&plan, way, here, Tracker::begin_unmarked);
         let unfinished = Unfinished { session, id: Some(id) };
         self.authorization.typing(&self.situation);
         // mosh sends only how the screen has changed, which may be not at all.

@@ -1,7 +1,5 @@
 //! Runs a command between visible markers, in a shell whose marks don't arrive.
 
-use std::collections::VecDeque;
-
 use super::Starter;
 use crate::model::{Code, Error, Login, Place, Result, Started};
 use crate::session::observe::place;
@@ -36,7 +34,7 @@ impl Starter<'_> {
         // The plan's lines are made to be typed.
         self.situation.evidence.pastes = false;
         let plan = markers::plan(&self.run.command, kind, nonce, session.encoding);
-        self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before }, here, false).await
+        self.type_lines(plan, Way::Markers { nonce, kind, before }, here, false).await
     }
 
     async fn visible_probe(&mut self) -> Result<(Kind, Login)> {

@@ -1,14 +1,11 @@
 //! Runs a command at the usual prompt of PowerShell or cmd.exe on Windows. ConPTY may drop marks or pass them ahead of the
 //! text, so the markers are visible. The prompt names the folder, and stands for the place.
 
-use std::collections::VecDeque;
-
 use super::Starter;
 use crate::model::{Code, Error, Result, Started, Treat, Whereabouts, timers};
 use crate::session::state::runs::{Known, Way};
 use crate::session::state::screen::SessionState;
 use crate::shell::dialect::powershell;
-use crate::shell::repl::Learned;
 use crate::shell::{Kind, cmd, text};
 
 const POWERSHELL: Kind = Kind::Other(&powershell::DIALECT);
@@ -42,12 +39,12 @@ impl Starter<'_> {
             true => cmd::plan(&self.run.command, nonce),
             false => is_hooked.then(|| powershell::plan_with_markers(&self.run.command, nonce)),
         };
-        let Some(plan) = plan else { return self.at_prompt(Learned::new(prompt, None), here).await };
+        let Some(plan) = plan else { return self.at_prompt(prompt, None, here).await };
         // The plan's lines are made to be typed.
         self.situation.evidence.pastes = false;
         // cmd.exe has no kind of its own, since nothing is remembered of it.
         let kind = if is_cmd { Kind::Sh } else { POWERSHELL };
-        self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before }, here, false).await
+        self.type_lines(plan, Way::Markers { nonce, kind, before }, here, false).await
     }
 
     /// Gives PowerShell the hook that prints markers, and says whether it has that. It is known to if nothing has happened since

@@ -1,9 +1,10 @@
 //! Sees one run to its end: cancels a line that was left open, and turns off options that would end
-//! the person's login. Where no mark gives the end, `prompt`, `markers` or `pane` finds it.
+//! the person's login. Where no mark gives the end, `prompt`, `markers` or `pane` finds it, and `script` types the further lines.
 
 mod markers;
 mod pane;
 mod prompt;
+mod script;
 
 use std::rc::Rc;
 
@@ -47,6 +48,8 @@ struct Supervisor {
     who: Who,
     /// Where the last line was typed.
     typed_at: LineNo,
+    /// The same, once its output has been searched for an error.
+    checked: Option<LineNo>,
     /// What has been done about an unfinished statement.
     blank_sent: bool,
     cancelled: bool,
@@ -57,8 +60,15 @@ pub async fn supervise(session: Rc<Session>, id: u64) {
     let (mut changes, mut watcher) = (session.milestones(), InputWatcher::new(&session));
     let typed_at = command.from.back(1);
     let who = Who::Agent(run.reader.clone());
-    let mut supervisor =
-        Supervisor { session: Rc::clone(&session), id, who, typed_at, blank_sent: false, cancelled: false };
+    let mut supervisor = Supervisor {
+        session: Rc::clone(&session),
+        id,
+        who,
+        typed_at,
+        checked: None,
+        blank_sent: false,
+        cancelled: false,
+    };
     loop {
         changes.mark_unchanged();
         if let Way::Pane(pane) = &run.way {

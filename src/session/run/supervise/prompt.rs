@@ -1,4 +1,4 @@
-//! A run that ends when its prompt is back. Its further lines are typed one at each prompt.
+//! A run that ends when its prompt is back, in whatever mode.
 
 use tokio::time::{Instant, sleep};
 
@@ -8,11 +8,8 @@ use crate::session::observe::input_wanted::Look;
 use crate::session::observe::place;
 use crate::session::observe::place::whereabouts_at;
 use crate::session::observe::situation::Situation;
-use crate::session::state::runs::drop_lines;
-use crate::session::state::screen::SessionState;
+use crate::session::state::runs::{RunState, Way};
 use crate::session::state::shell::output_until;
-use crate::session::turn::held::Turn;
-use crate::session::turn::take::FollowUp;
 use crate::shell::repl::Learned;
 use crate::shell::{Class, Classification, Command, Phase, Program, repl, text};
 use crate::store;
@@ -97,7 +94,12 @@ impl Supervisor {
         if evidence.is_busy() || caret.full_screen || (!waits && situation.quiet < timers::DRAWN) {
             return None;
         }
-        let at_cursor = learned.find(&caret.before, waits).map(|at| (caret.line, at, caret.before[at..].to_owned()));
+        let is_renamed = || {
+            let shells = &mut self.session.state().shells;
+            shells.run(self.id).is_some_and(|run| learned.is_renamed(&caret.before, &run.script.line)).then_some(0)
+        };
+        let at_cursor = learned.find(&caret.before, waits).or_else(is_renamed);
+        let at_cursor = at_cursor.map(|at| (caret.line, at, caret.before[at..].to_owned()));
         let behind_logs = || {
             let (index, text) = repl::before_logs(&live.lines)?;
             let at = learned.find(text, false).or_else(|| learned.find(&format!("{text} "), false))?;
@@ -115,90 +117,110 @@ impl Supervisor {
     /// Acts on one look. The prompt is a `shell`'s if hooks are forbidden.
     pub(super) async fn watch_prompt(&mut self, learned: &Learned, shell: bool, command: &Command, look: &Look) {
         let (situation, live) = (&look.situation, self.session.state().emulator.live());
-        let caret = &situation.evidence.caret;
-        let found = self.find_prompt(learned, command, &live, situation);
-        let sure = look.sure.filter(|_| caret.line > self.typed_at && !caret.full_screen);
-        let continues = situation.class() == Some(Class::Continuation) && caret.line > self.typed_at;
-        let complained =
-            (live.first.0..).zip(&live.lines).any(|(line, text)| line > self.typed_at.0 && text::is_device_error(text));
-        let has_lines = self.session.state().shells.run(self.id).is_some_and(|run| !run.lines.is_empty());
-        let typed_at = self.session.state().shells.run(self.id).map(|run| run.typed_at.clone());
-        let is_lost = || typed_at.is_some_and(|then| then.has_lost_connection(&place::of(&self.session, situation)));
+        let (evidence, caret) = (&situation.evidence, &situation.evidence.caret);
+        let of_run = |run: &mut RunState| (run.typed_at.clone(), run.script.asks_help.clone(), run.facts.text_left);
+        let Some((typed_at, asks_help, text_left)) = self.session.state().shells.run(self.id).map(of_run) else {
+            return;
+        };
+        // vtysh has the very prompt of root's zsh.
+        let has_left = !shell
+            && learned.profiles.any(|profile| profile.device)
+            && (evidence.local_shell().is_some() || (evidence.pastes && !learned.pastes));
+        let found = self.find_prompt(learned, command, &live, situation).filter(|_| !has_left);
+        let is_below = caret.line > self.typed_at && !caret.full_screen;
+        let sure = look.sure.filter(|_| is_below);
+        let is_lost = || typed_at.has_lost_connection(&place::of(&self.session, situation));
         if (found.is_some() || (sure.is_some() && situation.sees_prompt())) && is_lost() {
             return self.finish_at(caret.line, 0, Outcome::Prompt(caret.before.clone()), &caret.before);
+        } else if text_left {
+            return self.finish_at(caret.line, 0, Outcome::Prompt(learned.text().into()), learned.text());
+        } else if let Some(asked) = asks_help.filter(|_| caret.before.starts_with(learned.text().trim_end())) {
+            return self.clear_help(learned, &asked, situation).await;
+        } else if let Some(found) = found {
+            return self.at_own_prompt(learned, found, situation).await;
         }
-        match (found, sure) {
-            (Some(_), _) if has_lines && !complained => self.type_next(situation).await,
-            (Some((line, at, prompt)), _) => {
-                let outcome = if self.cancelled { Outcome::SyntaxError } else { Outcome::Prompt(prompt.clone()) };
-                self.finish_at(line, at, outcome, &prompt);
-            }
-            (None, _) if continues && has_lines => self.type_next(situation).await,
-            (None, Some(_)) if continues && !self.blank_sent && repl::ends_blocks_by_blank(learned.text()) => {
-                self.blank_sent = true;
-                self.type_line("", situation).await;
-            }
-            (None, Some(_)) if continues && !self.cancelled && (shell || repl::cancels(learned.text())) => {
-                self.cancelled = true;
-                self.cut_output();
-                self.follow_up("\x03", |now| now.evidence.caret.line == caret.line, |_| {}).await;
-            }
+        let is_rest = is_below && learned.continues(&caret.before) && !evidence.is_busy();
+        if is_rest || (is_below && situation.class() == Some(Class::Continuation)) {
+            let by_profile = Classification { class: Class::Continuation, quiet: timers::SETTLED, by_text: true };
+            let sure = sure.filter(|sure| sure.class == Class::Continuation);
+            let sure = sure.or((is_rest && situation.quiet >= by_profile.quiet).then_some(by_profile));
+            return self.at_continuation(learned, shell, sure, situation).await;
+        }
+        match sure {
             // A shell's prompt changes with its folder.
-            (None, Some(Classification { class: Class::Prompt(Program::Shell), .. })) if shell => {
+            Some(Classification { class: Class::Prompt(Program::Shell), .. }) if shell => {
                 self.finish_at(caret.line, 0, Outcome::Prompt(caret.before.clone()), &caret.before);
             }
-            (None, Some(classified @ Classification { class: Class::Prompt(_) | Class::Continuation, .. })) => {
-                let prompt = if continues { learned.text() } else { &caret.before };
-                self.finish_at(caret.line + 1, 0, Outcome::Needs(situation.need(classified)), prompt);
+            Some(classified @ Classification { class: Class::Prompt(_), .. }) => {
+                self.finish_at(caret.line + 1, 0, Outcome::Needs(situation.need(classified)), &caret.before);
+            }
+            _ if self.wants_text(learned, situation) && self.has_lines() => {
+                self.type_next(learned, situation, false).await;
             }
             _ => {}
         }
     }
 
-    async fn type_next(&mut self, situation: &Situation) {
-        let id = self.id;
-        let attended = |state: &SessionState| {
-            state.shells.runs.iter().any(|run| run.id == id && (run.attended || run.lines.is_empty()))
-        };
-        let next = match self.until(attended).await {
-            true => self.session.state().shells.run(id).and_then(|run| run.lines.front().cloned()),
-            false => None,
-        };
-        let typed = match &next {
-            Some((_, line)) => {
-                let granted = self.session.state().shells.run(id).map_or(Mode::Allow, |run| run.granted);
-                self.session.keyboard.gate().admit_up_to(granted).is_ok() && self.type_line(line, situation).await
-            }
-            None => false,
-        };
-        self.change(|state| {
-            state.shells.run(id).map(|run| if typed { drop(run.lines.pop_front()) } else { drop_lines(run) })
-        });
-        if !typed {
-            // The prompt is still there, and must be looked at again.
-            self.change(|state| state.shells.last_input = Instant::now());
-        }
+    fn has_lines(&self) -> bool {
+        self.session.state().shells.run(self.id).is_some_and(|run| !run.lines.is_empty())
     }
 
-    /// Types one more line at the prompt of `situation`.
-    async fn type_line(&mut self, line: &str, situation: &Situation) -> bool {
-        let at = situation.evidence.caret.line;
-        let same = |now: &Situation| {
-            (now.presses, now.job, now.enclosing) == (situation.presses, situation.job, situation.enclosing)
-                && now.evidence.caret.line >= at
-                && now.prompt == situation.prompt
-        };
-        let typed =
-            match Turn::take(&self.session, &self.who, &FollowUp(same), Instant::now() + timers::FOLLOW_UP).await {
-                Ok((mut turn, ..)) => turn.write_line(line, situation.evidence.pastes, b"").await.is_ok(),
-                Err(_) => false,
-            };
-        if typed {
-            self.typed_at = at;
-            // Until there is output, the echoes of the lines are left out.
-            let skip = |command: &mut Command| command.from += u64::from(command.from == at);
-            self.change(|state| state.shells.tracker.command_mut(self.id).map(skip));
+    /// Types the next line or ends the run, now that `prompt` starts at the byte `at` of `line`.
+    async fn at_own_prompt(
+        &mut self,
+        learned: &Learned,
+        (line, at, prompt): (LineNo, usize, String),
+        situation: &Situation,
+    ) {
+        let mut learned = learned.clone();
+        learned.follow(&prompt);
+        self.check_last_line(&learned, true);
+        self.change_run(|run| {
+            run.facts.reads_text = false;
+            if let Way::Prompt { learned: kept, .. } = &mut run.way {
+                kept.follow(&prompt);
+            }
+        });
+        if self.has_lines() {
+            return self.type_next(&learned, situation, true).await;
         }
-        typed
+        self.note_open(&learned, &prompt);
+        let outcome = if self.cancelled { Outcome::SyntaxError } else { Outcome::Prompt(prompt.clone()) };
+        self.finish_at(line, at, outcome, &prompt);
+    }
+
+    /// Goes on with a statement, or ends or cancels it if there are no more lines and it is `sure` that it wants one.
+    async fn at_continuation(
+        &mut self,
+        learned: &Learned,
+        shell: bool,
+        sure: Option<Classification>,
+        situation: &Situation,
+    ) {
+        let (caret, profiles) = (&situation.evidence.caret, &learned.profiles);
+        self.check_last_line(learned, false);
+        if self.has_lines() {
+            return self.type_next(learned, situation, false).await;
+        }
+        // Once it has been cancelled, only the prompt is to come, however slow the link.
+        let Some(classified) = sure.filter(|_| !self.cancelled) else { return };
+        let is_whole = self.session.state().shells.run(self.id).is_some_and(|run| run.facts.unsent.is_none());
+        // The start of a block must not run without its rest.
+        if is_whole && profiles.any(|profile| profile.indented) && !std::mem::replace(&mut self.blank_sent, true) {
+            self.type_line(learned, "", Mode::Ask, situation).await;
+            return;
+        }
+        if let Some(key) = profiles.key(|profile| &profile.cancel_key).or(shell.then_some("\x03")) {
+            self.cancelled =
+                self.follow_up(key, |now| now.evidence.caret.line == caret.line, |_| self.cut_output()).await;
+        }
+        if self.cancelled {
+            self.change_run(|run| {
+                run.facts.cancelled_from = Some(run.script.statement_from).filter(|&from| from > 1);
+                run.script.statement.clear();
+            });
+        } else {
+            self.finish_at(caret.line + 1, 0, Outcome::Needs(situation.need(classified)), learned.text());
+        }
     }
 }

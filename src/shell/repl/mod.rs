@@ -1,8 +1,15 @@
-//! Knows a prompt again, in a program that has no marks and no exit codes.
+//! Knows a prompt again, in a program that has no marks and no exit codes. `identify` finds its profiles, and `lines` cuts a
+//! command for it.
+
+mod identify;
+pub mod lines;
 
 use regex::Regex;
 
 use super::{Dialect, text};
+use crate::model::Open;
+use crate::profile::{Profiles, name};
+pub use identify::{Candidates, leading_prompt};
 
 /// A shorter prompt at the end of a line of output could be chance.
 const TELLING: usize = 4;
@@ -13,29 +20,34 @@ pub struct Learned {
     prompt: String,
     /// The agent's own pattern for it.
     pattern: Option<Regex>,
+    /// There are none for a shell.
+    pub profiles: Profiles,
+    /// Whether its program asks for bracketed paste.
+    pub pastes: bool,
 }
 
-/// What stays of a prompt when its mode changes: `sw1` of `sw1(config)#` and of `sw1>`.
+/// What stays of a prompt when its folder or its counter changes.
 fn stem(prompt: &str) -> String {
-    // These change with the folder.
-    if text::is_windows_prompt(prompt) {
-        return if text::is_cmd_prompt(prompt) { "C:>" } else { "PS>" }.into();
+    match prompt {
+        _ if text::is_cmd_prompt(prompt) => "C:>".into(),
+        _ if text::is_windows_prompt(prompt) => "PS>".into(),
+        _ if Dialect::is_prompt(prompt) => "~>".into(),
+        _ => text::without_counters(prompt.trim_end()),
     }
-    if Dialect::is_prompt(prompt) {
-        return "~>".into();
-    }
-    let bare = text::without_counters(prompt.trim_end());
-    let Some(name) = bare.strip_suffix(['#', '>']) else { return bare };
-    // psql names its database, and the state of its transaction.
-    if name.trim_end_matches(['*', '!']).ends_with('=') {
-        return "=".into();
-    }
-    name.split_once('(').filter(|(host, _)| !host.is_empty()).map_or(name, |(host, _)| host).to_owned() + "#"
 }
 
 impl Learned {
     pub fn new(prompt: &str, pattern: Option<Regex>) -> Self {
-        Self { prompt: prompt.into(), pattern }
+        Self { prompt: prompt.into(), pattern, profiles: Profiles::default(), pastes: false }
+    }
+
+    pub fn with(self, profiles: Profiles, pastes: bool) -> Self {
+        Self { profiles, pastes, ..self }
+    }
+
+    /// Takes `prompt`, which has been found, as what it now is.
+    pub fn follow(&mut self, prompt: &str) {
+        prompt.clone_into(&mut self.prompt);
     }
 
     pub fn text(&self) -> &str {
@@ -46,18 +58,39 @@ impl Learned {
         self.pattern.as_ref()
     }
 
+    /// Whether `line` is this prompt in another mode, as `sw1(config)#` is of `sw1>`.
+    pub fn has_mode(&self, line: &str) -> bool {
+        let is_shells = text::is_shell_prompt(line) && !text::is_shell_prompt(&self.prompt);
+        self.profiles.are_same(&self.prompt, line) || (name::is_other_mode(&self.prompt, line) && !is_shells)
+    }
+
+    /// Whether `line` is this device's prompt after the `entered` line has given it a new name.
+    pub fn is_renamed(&self, line: &str, entered: &str) -> bool {
+        let is_configuring = |prompt| self.profiles.open_at(prompt) == Some(Open::Configuration);
+        is_configuring(&self.prompt)
+            && is_configuring(line)
+            && entered.split_whitespace().skip(1).any(|word| name::is_same(word.trim_matches('"'), line))
+    }
+
+    /// Whether `line` is its program's prompt for the rest of a statement.
+    pub fn continues(&self, line: &str) -> bool {
+        self.profiles.any(|profile| profile.continuation.matches(line))
+    }
+
     /// Where the prompt starts in `line`, which ends at the cursor. Output without a last newline
     /// stands before it. `waiting` says that the program is known to be waiting for input.
     pub fn find(&self, line: &str, waiting: bool) -> Option<usize> {
+        let is_rest = line != self.prompt && (text::is_continuation(line) || self.continues(line));
         if let Some(pattern) = &self.pattern {
             // A pattern such as `# $` names only the prompt's end.
             let whole = pattern.find(&self.prompt).is_some_and(|found| found.start() == 0);
             let found = pattern.find_iter(line).last().filter(|found| line[found.end()..].trim().is_empty());
-            return found.map(|found| if whole { found.start() } else { 0 });
+            let mode = (!is_rest && self.has_mode(line)).then_some(0);
+            return found.map(|found| if whole { found.start() } else { 0 }).or(mode);
         }
         let trailing = line.strip_suffix(&self.prompt).filter(|_| waiting || self.prompt.len() >= TELLING);
-        let same = !line.trim().is_empty() && stem(line) == stem(&self.prompt);
-        (same && !(line != self.prompt && text::is_continuation(line))).then_some(0).or(trailing.map(str::len))
+        let same = !line.trim().is_empty() && (stem(line) == stem(&self.prompt) || self.has_mode(line));
+        same.then_some(0).or(trailing.map(str::len)).filter(|_| !is_rest)
     }
 }
 
@@ -67,11 +100,6 @@ pub fn before_logs(lines: &[String]) -> Option<(usize, &str)> {
     let log = line.match_indices(['*', '%', '[']).map(|(at, _)| at).find(|&at| text::is_log(&line[at..]));
     (log.is_some() || lines[index + 1..].iter().any(|line| !line.is_empty()))
         .then(|| (index, &line[..log.unwrap_or(line.len())]))
-}
-
-/// Whether the REPL with this prompt indents typed lines by itself, so that several must be pasted as one.
-pub fn indents(prompt: &str, pastes: bool) -> bool {
-    pastes && (prompt == ">>> " || prompt.starts_with("In ["))
 }
 
 /// How many of the first lines of `shown` are the echo of `typed`. Such a REPL puts `...` before each
@@ -91,34 +119,34 @@ pub fn echo_lines(typed: &str, shown: &str) -> usize {
     shown.lines().take_while(is_echo).count()
 }
 
-/// Whether an empty line ends a block at this REPL, as in Python.
-pub fn ends_blocks_by_blank(prompt: &str) -> bool {
-    prompt == ">>> " || prompt.starts_with("In [")
-}
-
-/// Whether Ctrl-C is known to drop an unfinished statement there. sqlite3 keeps it, and quits at the third.
-pub fn cancels(prompt: &str) -> bool {
-    ends_blocks_by_blank(prompt) || prompt == "> " || stem(prompt) == "="
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn a_prompt_is_known_in_its_other_modes_and_not_on_another_device() {
-        let find = |prompt, line| Learned::new(prompt, None).find(line, false);
+        let find = |prompt, line| {
+            let profiles = Candidates::of(prompt, &[]).by_text(&Default::default()).unwrap_or_default();
+            Learned::new(prompt, None).with(profiles, false).find(line, false)
+        };
         for (prompt, line) in [
             ("sw1>", "sw1(config-if)#"),
             ("a=# ", "b=*> "),
             ("In [9]: ", "In [10]: "),
             ("> ", "> "),
+            ("<edge1>", "[edge1-bgp]"),
+            ("MariaDB [(none)]> ", "MariaDB [shop]> "),
+            ("redis /a.sock> ", "redis /a.sock[2](TX)> "),
+            ("fw1 $ ", "fw1 (policy) $ "),
             (r"C:\>", r"D:\a>"),
         ] {
             assert_eq!(find(prompt, line), Some(0), "{line}");
         }
         for (prompt, line) in [
             ("sw1#", "sw2#"),
+            ("<edge1>", "[OK]"),
+            ("me@mx1> ", "me@mx1:~ % "),
+            ("(gdb) ", ">"),
             ("a=# ", "a-# "),
             (">>> ", "(Pdb) "),
             ("> ", "a -> "),
