@@ -95,6 +95,14 @@ fn a_bad_rule_is_refused_with_its_line_and_its_cause() {
         ("[policy.'db*']\nask = { x = 1 }", "a list"),
         ("\n[policy.'[a']", "not a pattern for names"),
         ("\n[[policy]]", "must be a table"),
+        ("[profile.a]\nprompt = '('", "unclosed group"),
+        ("[profile.a]\nprompt = '.*'", "matches an empty line"),
+        ("[profile.a]\nprompt = 5", "a pattern in single quotes"),
+        ("[profile.a]\nerror = \"\\bno\"", "single quotes"),
+        ("[profile.a]\npromt = 'a>'", "unknown field `promt`"),
+        ("\n[profile.a]\nerror = 'no'", "prompt is missing"),
+        ("[profile.a]\nexamples.prompt = ['b>']\nprompt = 'a>'", "no pattern of prompt matches"),
+        ("[profile]\nprompt = 'a>'", "must be a table"),
         ("[mask]\npattern = ['x']", "takes patterns"),
     ] {
         let error = load(&[], &[], lines.as_bytes()).unwrap_err();

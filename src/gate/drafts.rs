@@ -205,7 +205,12 @@ impl Drafts {
                 shown.chars().count() <= draft.len || mask_in(shown).is_some()
             }
             _ => {
-                let prompt = caret.before.as_bytes().strip_suffix(&draft.tail[..]).filter(|_| !draft.tail.is_empty());
+                // After its help, a device draws the line again without the `?`.
+                let tails = [&draft.tail[..], draft.tail.strip_suffix(b"?").unwrap_or_default()];
+                let prompt = tails
+                    .iter()
+                    .filter(|tail| !tail.is_empty())
+                    .find_map(|tail| caret.before.as_bytes().strip_suffix(*tail));
                 (undisturbed && draft.tail.contains(&b'\n'))
                     || prompt.and_then(|prompt| str::from_utf8(prompt).ok()).is_some_and(text::ends_like_a_prompt)
             }

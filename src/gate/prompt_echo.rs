@@ -10,9 +10,6 @@ const END_BYTES: usize = 8;
 /// What IOS and Junos put in place of the start of a line that is wider than the screen.
 const CUT_SIGNS: [&str; 2] = ["$", "..."];
 
-/// What REPLs put before a line's further rows.
-const ROW_LEADS: [&str; 4] = ["", "...:", "...", "|"];
-
 /// A line that is being typed.
 pub struct TypedLine<'a> {
     pub prompt: &'a str,
@@ -86,8 +83,9 @@ impl TypedLine<'_> {
         for (at, row) in rows.iter().enumerate().rev() {
             let row = start.filter(|_| at == 0).unwrap_or(row);
             let row = before_log(row).filter(|_| has_logs).unwrap_or(row).trim();
-            // Python ends each row that it breaks with a backslash.
-            let pieces = ROW_LEADS.iter().filter_map(|lead| row.strip_prefix(lead));
+            // A REPL puts signs such as `...:` before each further row, and Python ends one that it breaks with a backslash.
+            let (lead, rest) = row.split_once(' ').unwrap_or((row, ""));
+            let pieces = [row].into_iter().chain((!lead.contains(char::is_alphanumeric)).then_some(rest));
             let mut pieces = pieces.flat_map(|piece| [Some(piece), piece.strip_suffix('\\')]).flatten();
             match pieces.find_map(|piece| without_end(left, piece)) {
                 Some(rest) => left = rest,

@@ -117,7 +117,7 @@ impl Profile {
     }
 
     /// Whether `line` is any of its prompts but one for the rest of a statement.
-    pub fn has_prompt(&self, line: &str) -> bool {
+    fn has_prompt(&self, line: &str) -> bool {
         [&self.prompt, &self.likely_prompt, &self.possible_prompt].iter().any(|patterns| patterns.matches(line))
     }
 }
@@ -243,6 +243,10 @@ impl Profiles {
 
     /// Whether `line` is the prompt `known` in this or another mode.
     pub fn are_same(&self, known: &str, line: &str) -> bool {
-        self.any(|profile| profile.has_prompt(line) && (!profile.device || name::is_same(known, line)))
+        self.any(|profile| match profile.device {
+            true => profile.has_prompt(line) && name::is_same(known, line),
+            // Its usual prompt doesn't turn into one that a person has set.
+            false => profile.prompt.matches(line) || (profile.has_prompt(line) && !profile.prompt.matches(known)),
+        })
     }
 }

@@ -55,8 +55,7 @@ fn psql() {
     let made = world.command(&[user, &[&initdb, "-D", "db", "-U", "me", "--no-sync"]].concat()).output().unwrap();
     assert!(made.status.success(), "{made:?}");
     let here = world.path("").display().to_string();
-    let server =
-        [user, &[&postgres, "-D", "db", "-k", &here, "-h", "", "-F"]].concat();
+    let server = [user, &[&postgres, "-D", "db", "-k", &here, "-h", "", "-F"]].concat();
     let database = Database::start(&world, &server, &[&psql, "-h", &here, "-U", "me", "-At", "postgres"], &[]);
     database.with_each_shell(&world, |agent| {
         assert_eq!(agent.output("select\n6 * 7;", "prompt"), "42");

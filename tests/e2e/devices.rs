@@ -89,6 +89,7 @@ fn a_line_is_entered_only_as_it_was_asked() {
         assert!(agent.call(tool, arguments).error("bad_argument").contains("help key"));
     }
     agent.call("send", json!({"text": "no ?", "enter": false, "wait_for": "choice"})).expect("matched");
+    until("the line", || holds(agent.sessions()[0]["last_line"] == "r1>no", ()));
     agent.call("send_key", json!({"key": "enter"})).error("bad_argument");
     agent.press("ctrl-u enter");
     agent.run("commit").expect("prompt");

@@ -70,7 +70,7 @@ fn ipython() {
     assert_eq!(agent.output("for n in (1, 2):\n    print(n)\n\n    last = n", "prompt").trim(), "1\n2");
     assert_eq!(agent.output(&format!("len('{}')", "wide ".repeat(40)), "prompt").trim(), "Out[2]: 200");
     assert!(agent.output("1 / 0\nlast = 3", "prompt").contains("ZeroDivisionError"));
-    assert_eq!(agent.output("print(last)", "prompt"), "2");
+    assert_eq!(agent.output("print(last)", "prompt").trim(), "2");
 }
 
 #[test]

@@ -116,6 +116,7 @@ fn the_agent_resets_u_boot_stops_its_autoboot_and_reads_its_environment() {
     assert!(environment.starts_with("arch=arm\n") && environment.contains("\nbootdelay=2\n"), "{environment}");
     let long = "x".repeat(200);
     assert_eq!(agent.output(&format!("setenv a {long}\nprintenv a"), "prompt"), format!("a={long}"));
+    agent.run("setenv b 1\n\nsetnv b 2\nreset").expect("prompt").notes("error of line 3");
     agent.call("signal", json!({"signal": "BREAK"})).error("unsupported");
     qemu.kill().and_then(|()| qemu.wait()).unwrap();
 }

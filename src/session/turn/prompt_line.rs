@@ -96,7 +96,10 @@ impl Turn<'_> {
         }
         session.catch_up();
         let at = session.state().emulator.caret().line;
-        self.write_keys(profiles.key(|profile| &profile.enter_key).unwrap_or("\r"), [&erase, ""]).await?;
+        let enter = profiles.key(|profile| &profile.enter_key).unwrap_or("\r");
+        // Several keys for Enter must come in one read. The line before them is known to have been read.
+        self.target.is_raw &= enter.len() == 1;
+        self.write_keys(enter, [&erase, ""]).await?;
         Ok(Entry::Entered(at))
     }
 

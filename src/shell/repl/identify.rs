@@ -22,6 +22,11 @@ pub fn leading_prompt(line: &str) -> Option<&str> {
     signs.map(end).find(|prompt| text::is_shell_prompt(prompt) || profile::best_fit(prompt).is_some())
 }
 
+/// Whether `prompt` is a name and a sign, with nothing else.
+fn is_bare(prompt: &str) -> bool {
+    !prompt.contains('@') && prompt.trim_end().len() == name::of(prompt).len() + 1
+}
+
 impl<'a> Candidates<'a> {
     /// The person's `own` profiles go before the built-in ones.
     pub fn of(line: &'a str, own: &'a [Arc<Profile>]) -> Self {
@@ -31,7 +36,13 @@ impl<'a> Candidates<'a> {
             fits.into_iter().find(|(patterns, _)| patterns.matches(line)).map(|(_, fit)| (profile, fit))
         };
         let fitting: Vec<_> = own.iter().filter(|_| line.len() <= PROMPT_BYTES).filter_map(fit).collect();
-        Self { line, fitting: if fitting.is_empty() { profile::fitting(line) } else { fitting } }
+        if !fitting.is_empty() {
+            return Self { line, fitting };
+        }
+        // `ssh mysql` leads to a shell, though that client's prompt can be set to anything.
+        let mut fitting = profile::fitting(line);
+        fitting.retain(|(profile, fit)| profile.device || *fit == Fit::Sure || !text::is_shell_prompt(line));
+        Self { line, fitting }
     }
 
     pub fn count(&self) -> usize {
@@ -52,7 +63,11 @@ impl<'a> Candidates<'a> {
     /// Those that the text alone tells. Today's shells ask for bracketed paste, and devices don't.
     pub fn by_text(&self, evidence: &Evidence) -> Option<Profiles> {
         let least = if evidence.pastes || evidence.launched_a_shell() { Fit::Sure } else { Fit::Likely };
-        self.those(|_, fit| fit >= least)
+        let best = self.fitting.iter().map(|(_, fit)| *fit).max().filter(|&best| best >= least)?;
+        // A device's name may fit several makes, of which only one is listed as likely.
+        self.those(|profile, fit| {
+            fit >= least || (best == Fit::Likely && profile.device && profile.help && is_bare(self.line))
+        })
     }
 
     /// Those that the lines `above` the prompt tell, the nearest first: a banner before the machine's first prompt, or its
@@ -102,6 +117,8 @@ mod tests {
             ("Welcome to VyOS!\nvyos@r1:~$ configure\n[edit]\nvyos@r1# ", "vyos"),
             ("Welcome to Node.js v22.1.0.\n> 1\n1\n> ", "node"),
             ("me@mx1> ", "junos or panos"),
+            ("CORE-1# ", "aruba or asa or frr or nxos"),
+            ("Welcome to the MySQL monitor.\nroot@localhost> ", "mysql"),
             ("--- JUNOS 22.4\nme@mx1> ", "junos"),
         ] {
             assert_eq!(names(screen), expected, "{screen}");
@@ -117,6 +134,7 @@ mod tests {
             "Hello, this is FRRouting\nr1# exit\nme@r1:~$ ssh box\nbox# ",
             "Hit any key to stop autoboot:  0\nStarting kernel ...\nboard# ",
             "<edge1>save\n[OK]",
+            "psql (17.2)\nshop=# exit\nroot@db:~# ",
         ] {
             assert_eq!(names(screen), "", "{screen}");
         }

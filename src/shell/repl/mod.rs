@@ -61,7 +61,10 @@ impl Learned {
     /// Whether `line` is this prompt in another mode, as `sw1(config)#` is of `sw1>`.
     pub fn has_mode(&self, line: &str) -> bool {
         let is_shells = text::is_shell_prompt(line) && !text::is_shell_prompt(&self.prompt);
-        self.profiles.are_same(&self.prompt, line) || (name::is_other_mode(&self.prompt, line) && !is_shells)
+        // VyOS has a shell's prompt outside its configuration mode.
+        let is_same = self.profiles.are_same(&self.prompt, line);
+        (is_same && self.profiles.any(|profile| profile.device))
+            || (!is_shells && (is_same || name::is_other_mode(&self.prompt, line)))
     }
 
     /// Whether `line` is this device's prompt after the `entered` line has given it a new name.
