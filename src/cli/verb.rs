@@ -51,7 +51,8 @@ fn arguments(param: &Param) -> Vec<Arg> {
         "enter" => {
             vec![flag.num_args(0..=1).default_missing_value("true"), switch("no-enter", "Don't press Enter after it")]
         }
-        "paste" => vec![flag.num_args(0..=1).require_equals(true).default_missing_value("true")],
+        "image" => vec![Arg::new("png").long("png").value_name("FILE").help("Also write a picture of it to this file")],
+        "paste" | "style" => vec![flag.num_args(0..=1).require_equals(true).default_missing_value("true")],
         "command" | "key" => vec![place.num_args(1..), flag.hide(true)],
         _ if param.positional => vec![place, flag.hide(true)],
         _ => vec![flag],
@@ -75,6 +76,7 @@ fn given(verb: &Verb, matches: &ArgMatches) -> Map<String, Value> {
         let words: Vec<&str> = words.into_iter().flatten().map(String::as_str).collect();
         match (param.name, &words[..]) {
             ("enter", _) if matches.get_flag("no-enter") => Some("false".into()),
+            ("image", _) => text(matches, "png").map(|_| "true".into()),
             (_, []) => text(matches, &flag_name(param)).map(String::from),
             // One word is a shell line. Several are a program and its arguments.
             ("command", [_, _, ..]) => Some(words.iter().map(|word| login::word(word)).collect::<Vec<_>>().join(" ")),
@@ -96,7 +98,13 @@ fn call(verb: &Verb, matches: &ArgMatches, settings: Settings) -> Result<Reply> 
     let mut agent =
         Agent::new(Client::new(Home::open(&settings.home)?), Launcher::Itself, settings.without_ceiling(), reader);
     agent.progress = std::io::stderr().is_terminal().then_some(show_progress);
-    client::block_on(verb.call(&agent, given(verb, matches)))
+    let reply = client::block_on(verb.call(&agent, given(verb, matches)))?;
+    if let Some((png, file)) = reply.png().and_then(|png| Some((png, text(matches, "png")?))) {
+        let failed =
+            |error| Error::bad_argument(format!("--png: {file} can't be written ({error}); give another file"));
+        std::fs::write(file, png).map_err(failed)?;
+    }
+    Ok(reply)
 }
 
 /// `sought` says that the call had a pattern to wait for.
@@ -120,7 +128,7 @@ pub fn run(command: &str, matches: &ArgMatches, settings: Result<Settings>) -> R
         VERBS.iter().find(|verb| name(verb) == command).ok_or_else(|| Error::failed("find the command", command))?;
     let as_json = matches.get_flag("json");
     match settings.and_then(|settings| call(verb, matches, settings)) {
-        Ok(Reply::Text { text, status, notes, session, groups }) => {
+        Ok(Reply::Text { text, status, notes, session, groups, .. }) => {
             if as_json {
                 let (text, word, code) = (text.strip_suffix('\n').unwrap_or(&text), status.word(), status.exit_code());
                 let session = session.map(String::from).or(matches.try_get_one("session").ok().flatten().cloned());

@@ -417,6 +417,7 @@ impl Session {
             let mut search = Search::new(wait, &snapshot.live)?;
             let found = search.as_mut().and_then(|search| search.scan(snapshot, &|| Instant::now() > deadline));
             Ok(Waited {
+                redrawing: false,
                 found,
                 report: None,
                 idle: false,
@@ -437,7 +438,15 @@ impl Session {
     }
 
     pub async fn screen(&mut self) -> Result<Excerpt> {
-        if let Some(excerpt) = self.call(&Request::Screen, Duration::ZERO).await? {
+        self.screen_by(&Request::Screen).await
+    }
+
+    pub async fn styled_screen(&mut self) -> Result<Excerpt> {
+        self.screen_by(&Request::StyledScreen).await
+    }
+
+    async fn screen_by(&mut self, request: &Request) -> Result<Excerpt> {
+        if let Some(excerpt) = self.call(request, Duration::ZERO).await? {
             return Ok(excerpt);
         }
         self.in_files(|ended| Ok(ended.snapshot.screen_excerpt())).await

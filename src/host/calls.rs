@@ -21,7 +21,7 @@ use crate::model::limits::GRACE_MS;
 use crate::model::{Arm, Code, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
 use crate::session::{
     Act, Reach, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, machine_of_act, own_end,
-    prompt_result, reported_state, submit, watch_for_password, whereabouts_now,
+    prompt_result, reported_state, submit, watch_for_password, whereabouts_now, with_selection,
 };
 use crate::store;
 use crate::sys::socket::Stream;
@@ -216,12 +216,11 @@ async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<B
         Request::Status => value(status::status(host, session).await?),
         Request::Follow(request) => value(follow(session, request).await?),
         Request::Wait(wait) => value(crate::session::wait(session, wait).await?),
-        Request::Screen => {
+        Request::Screen | Request::StyledScreen => {
             let here = Some(whereabouts_now(session));
             let unaudited = host.audit.failure().await.is_some();
-            let ours = Excerpt { here, unaudited, ..session.snapshot(None).screen_excerpt() };
-            let state = Some(reported_state(session));
-            value(Excerpt { state, screen: screen::screen(host, session).await.or(ours.screen), ..ours })
+            let excerpt = screen::excerpt(host, session, matches!(request, Request::StyledScreen)).await?;
+            value(Excerpt { here, unaudited, ..excerpt })
         }
         Request::Read(read) => {
             // Taken before the text, so that all that came before them is in it.
@@ -229,6 +228,8 @@ async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<B
             let state = (!matches!(read.select, Select::Range { .. })).then(|| reported_state(session));
             let here = (state.is_some() && read.filter.is_none()).then(|| whereabouts_now(session));
             let snapshot = session.snapshot(Some(LineNo::FIRST));
+            let Excerpt { menu, highlights, .. } =
+                if here.is_some() { with_selection(session, Excerpt::default()) } else { Excerpt::default() };
             let armed = read.own.as_ref().map(|own| session.triggers.collect(&own.reader)).unwrap_or_default();
             let is_for_news = matches!(read.select, Select::Since(_)) && !host.capabilities.streams;
             let excerpt =
@@ -238,7 +239,7 @@ async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<B
                 Some(trouble) => Err(trouble),
                 None => {
                     let unaudited = host.audit.failure().await.is_some();
-                    value(Excerpt { report, state, here, armed, unaudited, ..excerpt })
+                    value(Excerpt { report, state, here, armed, unaudited, menu, highlights, ..excerpt })
                 }
             }
         }

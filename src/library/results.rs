@@ -65,14 +65,16 @@ pub struct Reply {
     pub exit_code: Option<i32>,
     /// What else there is to know. The wording may change.
     pub notes: Vec<String>,
+    /// The picture that `screen` gives with `image`.
+    pub png: Option<Vec<u8>>,
     whole: String,
 }
 
 impl Reply {
     pub(super) fn of(reply: verbs::Reply) -> Self {
-        let whole = reply.to_string();
+        let (whole, png) = (reply.to_string(), reply.png().map(Vec::from));
         let verbs::Reply::Text { mut text, status, notes, .. } = reply else {
-            return Self { text: whole.clone(), status: Status::Ok, exit_code: None, notes: Vec::new(), whole };
+            return Self { text: whole.clone(), status: Status::Ok, exit_code: None, notes: Vec::new(), png, whole };
         };
         text.pop();
         let exit_code = status.exit_code();
@@ -90,7 +92,7 @@ impl Reply {
             verbs::Status::Ended(_) => Status::Ended,
             verbs::Status::Partial { .. } => Status::Partial,
         };
-        Self { text, status, exit_code, notes: notes.iter().map(ToString::to_string).collect(), whole }
+        Self { text, status, exit_code, notes: notes.iter().map(ToString::to_string).collect(), png, whole }
     }
 }
 

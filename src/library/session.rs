@@ -44,7 +44,7 @@ impl Session {
         self.begin("read")
     }
 
-    /// Gets the screen, one row a line.
+    /// Gets the screen, one row a line. It takes `.with("style", true)` and `.with("image", true)`.
     pub fn screen(&self) -> Call<'_> {
         self.begin("screen")
     }
@@ -57,6 +57,11 @@ impl Session {
     /// Presses keys, separated by spaces: `"ctrl-c"`, `"down down enter"`.
     pub fn send_key(&self, keys: &str) -> Call<'_> {
         self.begin("send_key").with("key", keys)
+    }
+
+    /// Clicks on text that the screen has once, or at `"ROW,COL"`.
+    pub fn click(&self, place: &str) -> Call<'_> {
+        self.begin("send_key").with("click", place)
     }
 
     /// Changes its size, unless a person's terminal sets that.

@@ -7,6 +7,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ProgressNotificationParam, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -92,11 +93,14 @@ fn tool(verb: &Verb) -> Tool {
     Tool::new(verb.name, verb.help, verb.schema()).with_annotations(ToolAnnotations::new().read_only(verb.read_only))
 }
 
-/// One text block: given `structuredContent` as well, some clients show a model only that.
+/// One text block, and a picture if one was asked for. Given `structuredContent` as well, some clients show a model only that.
 fn tool_result(outcome: Result<Reply>) -> CallToolResult {
     match outcome {
         Ok(reply @ Reply::Failure(_)) => CallToolResult::error(vec![ContentBlock::text(reply.to_string())]),
-        Ok(reply) => CallToolResult::success(vec![ContentBlock::text(reply.to_string())]),
+        Ok(reply) => {
+            let image = reply.png().map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png"));
+            CallToolResult::success([ContentBlock::text(reply.to_string())].into_iter().chain(image).collect())
+        }
         Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
     }
 }

@@ -85,6 +85,7 @@ pub enum Started {
 pub enum Want {
     Password,
     Question,
+    Menu,
     Pager,
     FullScreen,
     NewPrompt,
@@ -110,7 +111,7 @@ impl Need {
     /// Whether `self` is news to a reader that was `told` of another. A pager, an editor or a REPL
     /// stays the same one however many keys it gets.
     pub fn is_news(&self, told: Option<&Self>) -> bool {
-        let asks = matches!(self.want, Want::Password | Want::Question);
+        let asks = matches!(self.want, Want::Password | Want::Question | Want::Menu);
         told.is_none_or(|told| told.want != self.want || (asks && (told.line, &told.text) != (self.line, &self.text)))
     }
 }

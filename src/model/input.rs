@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Closed, Error, Key, LineNo, Name, Position, Signalled, Size, Started, Ties, Whereabouts};
+use super::{Click, Closed, Error, Key, LineNo, Name, Position, Signalled, Size, Started, Ties, Whereabouts};
 
 /// An agent's input.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,6 +20,12 @@ pub enum Input {
         paste: bool,
     },
     Keys(Vec<Key>),
+    /// A click, and then turns of the wheel in the same place.
+    Click {
+        at: Click,
+        #[serde(default)]
+        wheel: Vec<Key>,
+    },
 }
 
 impl Input {
@@ -121,7 +127,7 @@ pub struct Echo {
 }
 
 /// The outcome of typing.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Typed {
     /// The transcript just before the first byte was written.
     pub at: Position,

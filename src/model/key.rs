@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::Error;
+use super::limits::PATTERN_BYTES;
 
 /// A key without its modifiers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,6 +28,9 @@ pub enum KeyCode {
     Delete,
     /// F1 to F12.
     Function(u8),
+    /// One notch of the mouse's wheel.
+    WheelUp,
+    WheelDown,
 }
 
 /// Each key's spellings, ours first and tmux's among the rest.
@@ -46,6 +50,8 @@ const NAMES: &[(KeyCode, &[&str])] = &[
     (KeyCode::PageDown, &["pagedown", "pgdn", "pgdown", "npage"]),
     (KeyCode::Insert, &["insert", "ins", "ic"]),
     (KeyCode::Delete, &["delete", "del", "dc"]),
+    (KeyCode::WheelUp, &["wheel-up", "wheelup", "scrollup"]),
+    (KeyCode::WheelDown, &["wheel-down", "wheeldown", "scrolldown"]),
 ];
 
 /// The modifiers held with a key.
@@ -85,6 +91,10 @@ impl Key {
             },
             _ => None,
         }
+    }
+
+    pub fn is_wheel(self) -> bool {
+        matches!(self.code, KeyCode::WheelUp | KeyCode::WheelDown)
     }
 
     /// Parses keys separated by spaces.
@@ -171,6 +181,40 @@ impl From<Key> for String {
     }
 }
 
+/// Where to click.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Click {
+    /// On this text, which the screen must have once.
+    Text(String),
+    /// Counted from 1.
+    At { row: u16, col: u16 },
+}
+
+impl FromStr for Click {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self, Error> {
+        let number = |text: &str| text.trim().parse().ok();
+        match text.split_once(',').and_then(|(row, col)| number(row).zip(number(col))) {
+            Some((row, col)) => Ok(Self::At { row, col }),
+            None if text.trim().is_empty() || text.contains('\n') || text.len() > PATTERN_BYTES => {
+                Err(Error::bad_argument("click must be text from one row of the screen, or ROW,COL like 3,12"))
+            }
+            None => Ok(Self::Text(text.into())),
+        }
+    }
+}
+
+impl fmt::Display for Click {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Text(text) => f.write_str(text),
+            Self::At { row, col } => write!(f, "{row},{col}"),
+        }
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -184,6 +228,7 @@ mod tests {
             ("alt-f M-f", "alt-f"),
             ("C-M-Left alt-ctrl-left", "ctrl-alt-left"),
             ("F5", "f5"),
+            ("wheel-up WheelUp scroll_up", "wheel-up"),
             ("Q", "Q"),
             ("-", "-"),
             ("^", "^"),

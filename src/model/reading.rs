@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Armed, Echo, End, Given, LineNo, Own, Position, Report, Screen, Span, State, Whereabouts};
+use super::{
+    Armed, Echo, End, Given, Highlight, LineNo, Menu, Own, Position, Report, Screen, Span, State, Styled, Whereabouts,
+};
 
 /// The text that ends a wait.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -59,6 +61,9 @@ pub struct Waited {
     /// The reader's own command has ended or needs input.
     pub report: Option<Report>,
     pub idle: bool,
+    /// Whether output went on while it was idle, but changed no text.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub redrawing: bool,
     pub end: Option<End>,
     /// Lines that could not be searched.
     pub unsearched: Option<Span>,
@@ -170,6 +175,15 @@ pub struct Excerpt {
     pub position: Option<Position>,
     /// Given instead of text while a full-screen program is up.
     pub screen: Option<Screen>,
+    /// How each row of that screen looks, if that was asked for and is known.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub styles: Option<Vec<Vec<Styled>>>,
+    /// The menu that is up.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub menu: Option<Menu>,
+    /// What a program highlights that draws on the main screen as on a full one.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub highlights: Vec<Highlight>,
     pub state: Option<State>,
     /// What an input would go to, if the text or the screen shows that.
     #[serde(skip_serializing_if = "Option::is_none")]

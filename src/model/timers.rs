@@ -31,6 +31,9 @@ pub const HOOK_MISSED: Duration = ms(400);
 /// Text that could as well be output counts as a question. Slower output is reported as one, judged by its text.
 pub const SUSPECTED: Duration = ms(1500);
 
+/// A full screen that is still blank counts as waiting. A program that is slower to draw is reported with a blank screen.
+pub const BLANK_SCREEN: Duration = ms(5000);
+
 /// Where only text can be seen, more quiet will show nothing more.
 pub const TEXT_SETTLED: Duration = SUSPECTED.saturating_add(RESTLESS);
 

@@ -42,6 +42,7 @@ async fn call(mut session: Session, request: Request) -> Result<Box<RawValue>> {
         Request::Wait(wait) => value(session.wait(wait).await?),
         Request::Read(read) => value(session.read(read).await?),
         Request::Screen => value(session.screen().await?),
+        Request::StyledScreen => value(session.styled_screen().await?),
         Request::Status => value(session.status().await?),
         Request::Run(run) => value(session.run(run).await?),
         Request::Follow(follow) => value(session.follow(follow).await?),

@@ -15,6 +15,7 @@ mod filter;
 pub mod hook;
 pub mod login;
 pub mod markers;
+pub mod menu;
 pub mod multiplexer;
 mod osc_marks;
 mod osc_repair;

@@ -1,7 +1,7 @@
 //! Turns an agent's text and keys into the bytes that a terminal would send in the current modes.
 //! The sequences are those of xterm's ctlseqs, "PC-Style Function Keys".
 
-use super::Modes;
+use super::{Modes, mouse};
 use crate::model::{Error, Input, Key, KeyCode, Modifiers, Result};
 
 /// Starts a bracketed paste.
@@ -9,6 +9,11 @@ pub const PASTE_START: &str = "\x1b[200~";
 
 /// Ends a bracketed paste.
 pub const PASTE_END: &str = "\x1b[201~";
+
+/// What the rules are shown for a click, which is a key that no program is known to have, and for the wheel, which is
+/// Page Down. The reports themselves depend on the screen, and come from [`mouse`].
+const CLICK: &str = "\x1b[99~";
+const WHEEL: &str = "\x1b[6~";
 
 /// Input, ready to be written.
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -30,6 +35,7 @@ pub fn encode(input: &Input, modes: &Modes, pastes: bool) -> Result<Keystrokes> 
             encode_text(text, *enter, modes, pastes && !verbatim && (*paste || is_pasted(text)))
         }
         Input::Keys(keys) => encode_keys(keys, modes),
+        Input::Click { .. } => Ok(Keystrokes { writes: vec![CLICK.into()], ..Keystrokes::default() }),
     }
 }
 
@@ -114,6 +120,9 @@ fn encode_key(key: Key, modes: &Modes) -> Result<String> {
         KeyCode::Delete => tilde(3),
         KeyCode::PageUp => tilde(5),
         KeyCode::PageDown => tilde(6),
+        KeyCode::WheelUp | KeyCode::WheelDown => {
+            mouse::arrow_for(key, modes).map_or(Ok(WHEEL.into()), |arrow| encode_key(arrow, modes))?
+        }
         KeyCode::Enter => character(key, '\r', modes)?,
         KeyCode::Tab => character(key, '\t', modes)?,
         KeyCode::Escape => character(key, '\x1b', modes)?,

@@ -3,10 +3,10 @@
 //! Output: `scan` cuts the stream into tokens, `modes` follows what the program switches on, and
 //! `emulator` draws it and yields the transcript, from which `mask` takes the secrets. `recording` takes them from
 //! the stream itself. `mirror` makes such a stream from copies of a window's text.
-//! Input: `encode` turns keys and text into bytes, `decode` the person's bytes into keys, and
+//! Input: `encode` turns keys and text into bytes, `mouse` its clicks, `decode` the person's bytes into keys, and
 //! `strokes` says what those do to a line.
 //! Reading: `seen` compares lines with what a reader has had, `echo` tells an input's echo from
-//! output, and `watch` decides whether a line ends a wait.
+//! output, and `watch` decides whether a line ends a wait. `picture` draws a screen as a PNG.
 
 mod decode;
 mod echo;
@@ -15,6 +15,8 @@ mod encode;
 mod mask;
 mod mirror;
 mod modes;
+pub mod mouse;
+mod picture;
 mod recording;
 mod scan;
 mod seen;
@@ -31,9 +33,10 @@ pub use encode::{PASTE_END, PASTE_START, encode};
 pub use mask::{AROUND_BYTES, Context, MaskRules, Masker, mask_in};
 pub use mirror::{Looks, Mirror, Update};
 pub use modes::Modes;
+pub use picture::{Picture, picture};
 pub use recording::RecordingMasker;
 pub use scan::{CANCEL, Scanner, Token};
-pub use seen::{Change, change};
+pub use seen::{Change, change, row_hash};
 pub use strokes::{add_stroke, join_strokes, strokes};
 pub use transcript::{Chunk, Live};
 pub use watch::{Pattern, Watch, regex, script};

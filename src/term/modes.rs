@@ -12,6 +12,7 @@ const ORIGIN: u32 = 6;
 const AUTOWRAP: u32 = 7;
 const SIDE_MARGINS: u32 = 69;
 const FOCUS: u32 = 1004;
+const ALTERNATE_SCROLL: u32 = 1007;
 const PASTE: u32 = 2004;
 const SYNCHRONIZED: u32 = 2026;
 
@@ -92,6 +93,8 @@ pub struct Modes {
     /// A bit for each kind of text attribute that is set.
     pen: u8,
     line_drawing: bool,
+    /// It is never undone, since many terminals have it on at rest.
+    alternate_scroll: bool,
 }
 
 impl Modes {
@@ -158,6 +161,8 @@ impl Modes {
     fn set(&mut self, mode: u32, on: bool) {
         if matches!(mode, 47 | 1047 | 1049) {
             self.alternate = on.then_some(mode);
+        } else if mode == ALTERNATE_SCROLL {
+            self.alternate_scroll = on;
         } else if let Some(index) = PRIVATE.iter().position(|(number, _)| *number == mode) {
             self.flipped[index] = on != PRIVATE[index].1;
         }
@@ -168,7 +173,7 @@ impl Modes {
         PRIVATE.into_iter().zip(self.flipped).filter_map(|(mode, flipped)| flipped.then_some(mode))
     }
 
-    fn is_on(&self, mode: u32) -> bool {
+    pub(super) fn is_on(&self, mode: u32) -> bool {
         self.changed().any(|(number, _)| number == mode)
     }
 
@@ -187,6 +192,11 @@ impl Modes {
 
     pub fn bracketed_paste(&self) -> bool {
         self.is_on(PASTE)
+    }
+
+    /// Whether the program has asked for arrows when the wheel turns.
+    pub fn alternate_scroll(&self) -> bool {
+        self.alternate_scroll && self.full_screen()
     }
 
     pub fn kitty_keys(&self) -> bool {
@@ -283,8 +293,8 @@ impl Modes {
 
     /// The modes that belong to neither screen, and don't bear on where or how text is drawn.
     pub fn beyond_drawing(&self) -> Self {
-        let Self { flipped, modify_other_keys, keypad, cursor_style, .. } = *self;
-        let mut modes = Self { flipped, modify_other_keys, keypad, cursor_style, ..Self::default() };
+        let Self { flipped, modify_other_keys, keypad, cursor_style, alternate_scroll, .. } = *self;
+        let mut modes = Self { flipped, modify_other_keys, keypad, cursor_style, alternate_scroll, ..Self::default() };
         for (mode, at_rest) in [(SYNCHRONIZED, false), (ORIGIN, false), (AUTOWRAP, true), (SIDE_MARGINS, false)] {
             modes.set(mode, at_rest);
         }

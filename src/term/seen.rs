@@ -24,6 +24,11 @@ pub fn mark(line: &str) -> Mark {
     Mark { len: text.len(), blanks: line.len() - text.len(), hash: hash(text.as_bytes()) }
 }
 
+/// What to remember of a full-screen program's row.
+pub fn row_hash(row: &str) -> u32 {
+    mark(row).hash
+}
+
 /// How line `number`, which now reads `line`, has changed since `position`.
 pub fn change(position: &Position, number: LineNo, line: &str) -> Change {
     let has_it = |given: &Given| number >= given.from && change(&given.until, number, line) == Change::None;

@@ -62,7 +62,7 @@ impl Live {
         Position {
             base: self.first,
             marks: self.lines.iter().map(|line| seen::mark(line)).collect(),
-            rows: rows.iter().map(|row| seen::mark(row).hash).collect(),
+            rows: rows.iter().map(|row| seen::row_hash(row)).collect(),
             given: Vec::new(),
         }
     }

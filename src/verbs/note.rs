@@ -18,9 +18,12 @@ pub enum Note {
     Prompt(String),
     /// The lines that the text is, and for a page how many there are in all.
     Lines(Span, Option<u64>),
+    /// The same, where the text skips lines that the reader has.
+    Apart(Vec<Span>),
     CameBefore(u64),
     Continued(LineNo),
-    Rewritten(Span),
+    /// The lines that replace ones that the reader had, unless all do.
+    Redrawn(Option<Vec<Span>>),
     /// The middle of a flood, with its size in bytes if that is known.
     LeftOut(Option<u64>),
     /// The middle of a screen that is too large.
@@ -52,8 +55,10 @@ impl fmt::Display for Note {
             Self::Lines(lines, None) => write!(f, "lines {lines}"),
             Self::Lines(lines, Some(total)) => write!(f, "lines {lines} of {total}"),
             Self::CameBefore(count) => write!(f, "{count} came before"),
-            Self::Continued(line) => write!(f, "{line} continued"),
-            Self::Rewritten(lines) => write!(f, "{} rewritten", numbers(*lines)),
+            Self::Apart(spans) => write!(f, "{}, since you have those between", named(spans)),
+            Self::Continued(line) => write!(f, "the text starts with the rest of line {line}"),
+            Self::Redrawn(None) => f.write_str("redrawn since your last look"),
+            Self::Redrawn(Some(spans)) => write!(f, "{} redrawn since your last look", named(spans)),
             Self::LeftOut(Some(bytes)) => write!(f, "{bytes} bytes left out, use from_line or grep"),
             Self::LeftOut(None) => f.write_str("some left out, use from_line or grep"),
             Self::RowsLeftOut => f.write_str("the lines left out are rows of this screen"),
@@ -83,17 +88,31 @@ impl From<&str> for Note {
     }
 }
 
-pub fn numbers(span: Span) -> String {
-    if span.first == span.last { span.first.to_string() } else { span.to_string() }
+/// As in `line 4`, and `lines 1-3, 5 and 7`.
+pub fn named(spans: &[Span]) -> String {
+    let numbers = |span: &Span| if span.first == span.last { span.first.to_string() } else { span.to_string() };
+    match spans {
+        [] => "no lines".into(),
+        [span] if span.first == span.last => format!("line {}", span.first),
+        [span] => format!("lines {span}"),
+        [others @ .., last] => {
+            format!("lines {} and {}", others.iter().map(numbers).collect::<Vec<_>>().join(", "), numbers(last))
+        }
+    }
+}
+
+/// Whether it could end a line, or turn the text around it and so hide where a quotation ends.
+fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
 /// Text from the terminal as it is, if that is safe in a note.
 fn bare_or_quoted(text: &str) -> String {
-    let unsafe_in_note = |c: char| c.is_control() || ";[]\"\u{2028}\u{2029}".contains(c);
-    if text.contains(unsafe_in_note) { quote(text) } else { text.into() }
+    if text.contains(|c| is_unsafe(c) || ";[]\"".contains(c)) { quote(text) } else { text.into() }
 }
 
-/// Quotes the terminal's text for a note, so that it can end neither the note nor the line.
+/// Quotes the terminal's text as a JSON string. It can't end that string, and so neither the note nor the line.
 pub fn quote(text: &str) -> String {
     quote_up_to(text, QUOTED_BYTES)
 }
@@ -107,7 +126,7 @@ pub fn quote_up_to(text: &str, bytes: usize) -> String {
         }
         let _ = match c {
             '"' | '\\' => write!(out, "\\{c}"),
-            _ if c.is_control() || ";[]\u{2028}\u{2029}".contains(c) => write!(out, "\\u{:04x}", u32::from(c)),
+            _ if is_unsafe(c) => write!(out, "\\u{:04x}", u32::from(c)),
             _ => out.write_char(c),
         };
     }
@@ -118,9 +137,9 @@ pub fn quote_up_to(text: &str, bytes: usize) -> String {
 mod tests {
     #[test]
     fn quoted_text_cannot_end_a_note_and_reads_back_as_json() {
-        let text = "a\"; b]\n[exit 0]\\";
+        let text = "a\"; b]\n[exit 0]\u{202e}\\";
         let quoted = super::quote(text);
-        assert!(!quoted.contains([';', ']', '\n']), "{quoted}");
+        assert_eq!(quoted, r#""a\"; b]\u000a[exit 0]\u202e\\""#);
         assert_eq!(serde_json::from_str::<String>(&quoted).unwrap(), text);
     }
 }

@@ -6,7 +6,9 @@ use super::agent::Agent;
 use super::args::Args;
 use super::call::Call;
 use super::memory::Memory;
+use super::redraw::{Shown, redraw};
 use super::reply::Reply;
+use super::styles;
 use super::waits::Waits;
 use super::wording;
 use crate::model::{
@@ -98,8 +100,13 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
         (memory.position, memory.given, memory.input) = (agent.keeps_position().then_some(position), Vec::new(), None);
         memory.screen_seen |= excerpt.screen.is_some();
     }
-    learn(call.memory().await?, waited.as_ref(), &excerpt);
-    Ok(wording::reply(Some(&read), excerpt, waited.as_ref().map(|waited| (waits, waited)), sizes, call.notes))
+    let memory = call.memory().await?;
+    learn(memory, waited.as_ref(), &excerpt);
+    // A read that doesn't wait gives the whole screen.
+    memory.shown.take_if(|_| !agent.keeps_position() || (excerpt.screen.is_some() && waited.is_none()));
+    let is_for_news = matches!(read.select, Select::Since(_) | Select::First { .. });
+    let redraw = is_for_news.then(|| redraw(&mut memory.shown, &excerpt, sizes)).flatten();
+    Ok(wording::reply(Some(&read), excerpt, redraw, waited.as_ref().map(|waited| (waits, waited)), sizes, call.notes))
 }
 
 /// Notes what the result is about to say of the reader's own command.
@@ -111,6 +118,10 @@ fn learn(memory: &mut Memory, waited: Option<&Waited>, excerpt: &Excerpt) {
 
 /// Waits if asked to, and gets the screen.
 pub async fn wait_for_screen(call: &mut Call<'_>, waits: &Waits) -> Result<(Option<Waited>, Excerpt)> {
+    wait_and_look(call, waits, false).await
+}
+
+async fn wait_and_look(call: &mut Call<'_>, waits: &Waits, is_styled: bool) -> Result<(Option<Waited>, Excerpt)> {
     let mut waited = None;
     if waits.any() {
         call.carry_on().await?;
@@ -120,7 +131,8 @@ pub async fn wait_for_screen(call: &mut Call<'_>, waits: &Waits) -> Result<(Opti
         let scope = input.filter(|_| !memory.screen_seen).unwrap_or(Scope::Screen);
         waited = Some(call.wait(scope, waits).await?);
     }
-    let excerpt = call.screen().await?;
+    let mut excerpt = if is_styled { call.session.styled_screen().await? } else { call.session.screen().await? };
+    call.saw(excerpt.here.take()).await?;
     let memory = call.memory().await?;
     memory.screen_seen = true;
     learn(memory, waited.as_ref(), &excerpt);
@@ -130,7 +142,21 @@ pub async fn wait_for_screen(call: &mut Call<'_>, waits: &Waits) -> Result<(Opti
 pub async fn screen(agent: &Agent, args: Args) -> Result<Reply> {
     let waits = Waits::of(&args)?;
     let mut call = agent.begin(&args).await?;
-    let (waited, excerpt) = wait_for_screen(&mut call, &waits).await?;
-    let sizes = call.sizes(None);
-    Ok(wording::reply(None, excerpt, waited.as_ref().map(|waited| (&waits, waited)), sizes, call.notes))
+    let [style, image] = ["style", "image"].map(|name| args.flag(name).unwrap_or(false));
+    let (waited, mut excerpt) = wait_and_look(&mut call, &waits, style || image).await?;
+    let (sizes, looks) = (call.sizes(None), excerpt.styles.take());
+    call.memory().await?.shown = Shown::of(&excerpt, sizes);
+    match &looks {
+        Some(rows) if style => call.notes.extend(styles::style_notes(rows)),
+        None if style || image => call.notes.push(styles::NO_STYLES.into()),
+        _ => {}
+    }
+    let screen = excerpt.screen.as_ref().filter(|_| image);
+    let picture = screen.map(|screen| styles::draw(screen, looks, &mut call.notes)).transpose()?;
+    let mut reply =
+        wording::reply(None, excerpt, None, waited.as_ref().map(|waited| (&waits, waited)), sizes, call.notes);
+    if let Reply::Text { png, .. } = &mut reply {
+        *png = picture;
+    }
+    Ok(reply)
 }

@@ -80,6 +80,8 @@ pub enum Reply {
         session: Option<Name>,
         /// Of several sessions, each result with those that had it.
         groups: Vec<serde_json::Value>,
+        /// A picture of the screen.
+        png: Option<Vec<u8>>,
     },
 }
 
@@ -93,8 +95,12 @@ impl Reply {
         Ok(Self::text(String::new(), Status::NeedsInput, vec!["approval".into(), error.message.into(), next.into()]))
     }
 
+    pub fn png(&self) -> Option<&[u8]> {
+        if let Self::Text { png, .. } = self { png.as_deref() } else { None }
+    }
+
     pub fn text(text: String, status: Status, notes: Vec<Note>) -> Self {
-        Self::Text { text, status, notes, session: None, groups: Vec::new() }
+        Self::Text { text, status, notes, session: None, groups: Vec::new(), png: None }
     }
 }
 

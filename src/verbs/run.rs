@@ -5,6 +5,7 @@ use super::args::Args;
 use super::call::Call;
 use super::memory::LastRun;
 use super::note::{Note, quote, quote_up_to};
+use super::redraw::Shown;
 use super::reply::{Reply, Status};
 use super::typing::within_limit;
 use super::waits::Waits;
@@ -62,6 +63,7 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
         None => follow(&mut call, &last, typed, wait_for, sizes).await?,
     };
     remember(&mut call, &mut followed, &last).await?;
+    call.memory().await?.shown = Shown::of(&followed.excerpt, sizes);
     if plain && followed.found.is_none() && !followed.finished {
         call.notes.push(wording::PLAIN_PATTERN.into());
     }
@@ -174,6 +176,7 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<Note>) -> Reply {
             Status::Running
         }
     };
+    notes.extend(wording::selection_notes(&mut excerpt));
     let flaws = wording::flaw_notes(&excerpt);
     let text = match &excerpt.screen {
         Some(screen) => {
@@ -182,7 +185,8 @@ fn reply(followed: Followed, sizes: Sizes, rest: Vec<Note>) -> Reply {
         }
         None => {
             let placed = excerpt.left_out.is_some() || excerpt.rewritten.is_some() || excerpt.continued;
-            notes.extend(excerpt.lines.filter(|_| placed && numbered).map(|lines| Note::Lines(lines, None)));
+            notes
+                .extend(excerpt.lines.filter(|_| placed && numbered).map(|lines| wording::lines_note(lines, &excerpt)));
             if numbered {
                 wording::change_notes(&excerpt, &mut notes);
             }

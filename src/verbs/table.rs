@@ -60,8 +60,15 @@ pub const VERBS: &[Verb] = &[
     },
     Verb {
         name: "screen",
-        help: "Get the screen as the person sees it, with the cursor and highlighted text. For menus and editors.",
-        params: &[SESSION, WAIT_FOR, IDLE_MS, TIMEOUT_MS],
+        help: "Get the screen as the person sees it, with the cursor and what is selected. For menus and editors.",
+        params: &[
+            SESSION,
+            optional("style", Kind::Flag, "Also name its colours"),
+            optional("image", Kind::Flag, "Also get a PNG"),
+            WAIT_FOR,
+            IDLE_MS,
+            TIMEOUT_MS,
+        ],
         read_only: true,
         run: |agent, args| Box::pin(read::screen(agent, args)),
     },
@@ -111,11 +118,16 @@ pub const VERBS: &[Verb] = &[
     },
     Verb {
         name: "send_key",
-        help: "Press keys in a terminal. With wait_for or idle_ms, also returns the output as read does.",
+        help: "Press keys in a terminal, or click. With wait_for or idle_ms, also returns what changed.",
         params: &[
             SESSIONS,
-            positional("key", Kind::Pattern, "Keys separated by spaces: ctrl-c, down down enter, escape, alt-f, f5, q"),
+            positional(
+                "key",
+                Kind::Pattern,
+                "Keys separated by spaces: ctrl-c, down down enter, escape, alt-f, f5, wheel-up",
+            ),
             optional("keys", Kind::Pattern, "Same as key"),
+            optional("click", Kind::Pattern, "Text on the screen, or ROW,COL"),
             AFTER,
             WAIT_FOR,
             IDLE_MS,

@@ -23,10 +23,14 @@ pub async fn send_key(agent: &Agent, args: Args) -> Result<Reply> {
         (key, keys) => within_limit("key", key.or(keys).unwrap_or_default())?,
     };
     let keys = Key::parse_list(if keys == " " { "space" } else { keys })?;
-    if keys.is_empty() {
-        return Err(Error::bad_argument("key is required, like \"ctrl-c\" or \"down down enter\""));
-    }
-    type_in(agent, &args, Input::Keys(keys)).await
+    let input = match args.text("click") {
+        Some(click) => Input::Click { at: click.parse()?, wheel: keys },
+        None if keys.is_empty() => {
+            return Err(Error::bad_argument("key is required, like \"ctrl-c\" or \"down down enter\", or else click"));
+        }
+        None => Input::Keys(keys),
+    };
+    type_in(agent, &args, input).await
 }
 
 pub fn within_limit<'a>(argument: &str, text: &'a str) -> Result<&'a str> {

@@ -1,11 +1,12 @@
 //! Puts what a wait and a read found into words.
 
-use super::note::{Note, numbers, quote, quote_up_to};
+use super::note::{Note, named, quote, quote_up_to};
 use super::reply::{Reply, Status};
 use super::waits::Waits;
 use crate::model::limits::FLOOD_BYTES;
 use crate::model::{
-    Armed, Excerpt, Found, LineNo, Need, Outcome, Read, Report, Screen, Select, Span, State, Until, Waited, Want,
+    Armed, Excerpt, Found, Highlight, LineNo, Menu, MenuKind, Need, Outcome, Read, Report, Screen, Select, Span, State,
+    Until, Waited, Want,
 };
 use crate::store::left_out_line;
 
@@ -39,10 +40,17 @@ impl Sizes {
     }
 }
 
+/// A screen, as far as it differs from what the reader has.
+pub struct Redraw {
+    pub text: String,
+    pub notes: Vec<Note>,
+}
+
 /// The result of a call that made `read` (None for the screen), perhaps after a wait.
 pub fn reply(
     read: Option<&Read>,
-    excerpt: Excerpt,
+    mut excerpt: Excerpt,
+    redraw: Option<Redraw>,
     wait: Option<(&Waits, &Waited)>,
     sizes: Sizes,
     rest: Vec<Note>,
@@ -65,15 +73,26 @@ pub fn reply(
     let (flaws, armed) = (flaw_notes(&excerpt), Vec::from_iter(excerpt.armed.iter().map(armed_note)));
     let full_screen = excerpt.screen.as_ref().is_some_and(|screen| screen.full_screen);
     let looks_back = read.is_some_and(|read| matches!(read.select, Select::Range { .. }));
-    let state = excerpt.state.and_then(state_note).filter(|_| own.is_none() && !full_screen && !looks_back);
-    let text = match (&excerpt.screen, read) {
-        (Some(screen), _) => {
+    let at_menu = excerpt.menu.as_ref().is_some_and(|menu| menu.kind != MenuKind::Entry);
+    let state = match excerpt.state {
+        Some(State::PersonTyping) => state_note(State::PersonTyping),
+        _ if at_menu => Some("at a menu"),
+        state => state.and_then(state_note),
+    };
+    let state = state.filter(|_| own.is_none() && !full_screen && !looks_back);
+    let selection = selection_notes(&mut excerpt);
+    let text = match (redraw, &excerpt.screen) {
+        (Some(redraw), _) => {
+            notes.extend(redraw.notes);
+            redraw.text
+        }
+        (None, Some(screen)) => {
             if screen.full_screen && status != Status::NeedsInput {
                 notes.push(if read.is_some() { "full-screen, so this is the screen" } else { "full-screen" }.into());
             }
             self::screen(screen, sizes, &mut notes)
         }
-        (None, read) => {
+        (None, None) => {
             read.into_iter().for_each(|read| line_notes(read, &excerpt, &mut notes));
             excerpt.text
         }
@@ -81,7 +100,7 @@ pub fn reply(
     if let Some((waits, waited)) = wait {
         wait_notes(waits, waited, &text, &mut notes);
     }
-    notes.extend(flaws.into_iter().chain(state.map(Note::from)).chain(armed).chain(rest));
+    notes.extend(flaws.into_iter().chain(state.map(Note::from)).chain(selection).chain(armed).chain(rest));
     Reply::text(text, status, notes)
 }
 
@@ -101,6 +120,25 @@ pub fn flaw_notes(excerpt: &Excerpt) -> Vec<Note> {
     let withheld =
         (withheld > 0).then(|| format!("an unfinished escape sequence hides the last {withheld} bytes").into());
     withheld.into_iter().chain(undecoded.then(|| UNDECODED.into())).chain(unaudited.then(|| UNAUDITED.into())).collect()
+}
+
+/// Says what is selected. A menu's item is known, so the screen's highlights, which only hint at it, are taken out.
+pub fn selection_notes(excerpt: &mut Excerpt) -> Vec<Note> {
+    let Some(Menu { item, button, .. }) = &excerpt.menu else {
+        return excerpt.highlights.iter().filter(|_| excerpt.screen.is_none()).map(highlight_note).collect();
+    };
+    excerpt.screen.iter_mut().for_each(|screen| screen.highlights.clear());
+    let note = |name: &str, text: &Option<String>| Some(format!("{name} {}", quote(text.as_ref()?)).into());
+    [note("selected", item), note("selected button", button)].into_iter().flatten().collect()
+}
+
+pub fn highlight_note(highlight: &Highlight) -> Note {
+    format!("highlighted row {} {}", highlight.row, quote(&highlight.text)).into()
+}
+
+pub fn cursor_note(screen: &Screen) -> Note {
+    let hidden = if screen.cursor_hidden { " (hidden)" } else { "" };
+    format!("cursor row {} col {}{hidden}", screen.cursor_row, screen.cursor_col).into()
 }
 
 pub fn armed_note(Armed { after, matched, refused }: &Armed) -> Note {
@@ -143,6 +181,7 @@ pub fn outcome(outcome: &Outcome, waiter: &str, notes: &mut Vec<Note>) -> Status
                 }
                 Want::Password => ("password", format!("ask the person to type it, then call {waiter}")),
                 Want::Question => ("question", format!("answer with send, then call {waiter}")),
+                Want::Menu => ("menu", format!("choose with send_key, then call {waiter}")),
                 Want::Pager => ("pager", format!("send_key space or q, then call {waiter}")),
                 Want::FullScreen => ("full-screen", format!("use send_key and screen, then call {waiter}")),
                 Want::NewPrompt if *continues => {
@@ -179,6 +218,7 @@ fn wait_notes(waits: &Waits, waited: &Waited, text: &str, notes: &mut Vec<Note>)
         None if waits.plain => notes.push(PLAIN_PATTERN.into()),
         None => {}
     }
+    notes.extend((waited.idle && waited.redrawing).then(|| "the program still redraws, but no text changes".into()));
     notes.extend(waited.unsearched.map(unsearched));
 }
 
@@ -193,7 +233,8 @@ fn line_notes(read: &Read, excerpt: &Excerpt, notes: &mut Vec<Note>) {
     match (lines, excerpt.matches) {
         (Some(lines), Some(1)) => notes.push(format!("1 match in lines {lines}{of_total}").into()),
         (Some(lines), Some(count)) => notes.push(format!("{count} matches in lines {lines}{of_total}").into()),
-        (Some(lines), None) => notes.push(Note::Lines(lines, paging.then_some(total))),
+        (Some(lines), None) if paging => notes.push(Note::Lines(lines, Some(total))),
+        (Some(lines), None) => notes.push(lines_note(lines, excerpt)),
         (None, _) if total == 0 => notes.push("no output".into()),
         (None, _) if paging => notes.push(format!("no such lines, the last is {total}").into()),
         (None, _) => notes.push("nothing new".into()),
@@ -212,14 +253,33 @@ fn line_notes(read: &Read, excerpt: &Excerpt, notes: &mut Vec<Note>) {
     change_notes(excerpt, notes);
 }
 
+/// Those of `lines` that the text of `excerpt` has.
+fn given(lines: Span, excerpt: &Excerpt) -> Vec<Span> {
+    let (mut spans, mut from) = (Vec::new(), lines.first);
+    for skipped in &excerpt.unchanged {
+        spans.extend(Span::between(from, skipped.first.min(lines.last + 1)));
+        from = from.max(skipped.last + 1);
+    }
+    spans.into_iter().chain(Span::between(from, lines.last + 1)).collect()
+}
+
+/// Says which lines the text is.
+pub fn lines_note(lines: Span, excerpt: &Excerpt) -> Note {
+    match given(lines, excerpt) {
+        spans if spans.len() > 1 => Note::Apart(spans),
+        _ => Note::Lines(lines, None),
+    }
+}
+
 /// Says how the text relates to what the reader has, and what it lacks.
 pub fn change_notes(excerpt: &Excerpt, notes: &mut Vec<Note>) {
     notes.extend(excerpt.lines.filter(|_| excerpt.continued).map(|lines| Note::Continued(lines.first)));
-    notes.extend(excerpt.rewritten.map(Note::Rewritten));
-    notes.extend(excerpt.unchanged.iter().map(|&lines| format!("{} unchanged and skipped", numbers(lines)).into()));
-    notes.extend(excerpt.erased.map(|lines| format!("{} erased", numbers(lines)).into()));
+    notes.extend(
+        excerpt.rewritten.map(|lines| Note::Redrawn((Some(lines) != excerpt.lines).then(|| given(lines, excerpt)))),
+    );
+    notes.extend(excerpt.erased.map(|lines| format!("{} now erased", named(&[lines])).into()));
     notes.extend(excerpt.left_out.map(|left_out| Note::LeftOut(left_out.bytes)));
-    notes.extend(excerpt.missing.map(|lines| format!("{} no longer kept", numbers(lines)).into()));
+    notes.extend(excerpt.missing.map(|lines| format!("{} no longer kept", named(&[lines])).into()));
     notes.extend(excerpt.next.map(|next| match next.byte {
         0 => format!("more with from_line {}", next.line).into(),
         byte => format!("more with from_line {} and from_byte {byte}", next.line).into(),
@@ -232,12 +292,8 @@ pub fn screen(screen: &Screen, sizes: Sizes, notes: &mut Vec<Note>) -> String {
         notes.push("the window's last lines: its size and cursor can't be seen".into());
         return screen_text(&screen.rows, sizes, notes);
     }
-    let hidden = if screen.cursor_hidden { " (hidden)" } else { "" };
-    notes.push(screen.size.to_string().into());
-    notes.push(format!("cursor row {} col {}{hidden}", screen.cursor_row, screen.cursor_col).into());
-    notes.extend(
-        screen.highlights.iter().map(|found| format!("highlighted row {} {}", found.row, quote(&found.text)).into()),
-    );
+    notes.extend([screen.size.to_string().into(), cursor_note(screen)]);
+    notes.extend(screen.highlights.iter().map(highlight_note));
     screen_text(&screen.rows, sizes, notes)
 }
 

@@ -85,6 +85,8 @@ pub enum Request {
     Read(Read),
     /// Gives `Excerpt`, with only its `screen`, `state` and `end`.
     Screen,
+    /// The same, with its `styles` too.
+    StyledScreen,
     /// Gives `Status`.
     Status,
     /// Gives `Started`.

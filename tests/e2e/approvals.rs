@@ -169,10 +169,7 @@ fn after_an_edit_run_says_what_really_ran() {
             looker.sees("prompt");
             terminal.press(format!("{ran}\r"));
         }
-        assert_eq!(
-            agent.finish(call).expect(status).notes(&format!("and ran {}", json!(ran)).replace(';', "\\u003b")).text(),
-            "ac"
-        );
+        assert_eq!(agent.finish(call).expect(status).notes(&format!("and ran {}", json!(ran))).text(), "ac");
 
         let call = agent.begin("run", json!({"command": "dropped"}));
         terminal.shows("run: dropped");

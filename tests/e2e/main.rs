@@ -27,6 +27,7 @@ mod library;
 #[cfg(target_os = "linux")]
 mod limits;
 mod masks;
+mod menus;
 mod mixing;
 mod modes;
 mod multiplexers;
@@ -48,6 +49,7 @@ mod remote;
 mod rules;
 mod run;
 mod saving;
+mod screens;
 mod scripts;
 mod sdks;
 mod serial;

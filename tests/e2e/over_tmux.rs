@@ -22,6 +22,7 @@ mod prompts;
 mod reading;
 mod rules;
 mod run;
+mod screens;
 mod ssh;
 mod status;
 mod turns;

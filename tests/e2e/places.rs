@@ -101,7 +101,7 @@ fn a_folders_name_stays_text() {
         let world = World::new();
         world.write("a;]\x07\x1b[31mb/file", "");
         let (terminal, mut agent) = world.shell(shell);
-        let moved = agent.run("cd a*").expect("exit 0").notes(r"a\u003b\u005d");
+        let moved = agent.run("cd a*").expect("exit 0").notes("a;]");
         assert!(!moved.whole.contains(['\x07', '\x1b']) && !terminal.text().contains("\x1b[31mb"), "{moved:?}");
     }
 }

@@ -25,11 +25,11 @@ fn a_reader_gets_what_grew_and_what_was_rewritten() {
     assert_eq!(agent.read_until("sum:").lines(), ["a 0%", "b 0%", "c 0%", "sum:"]);
     world.open_gate();
     let grown = agent.read_until("none");
-    assert!(grown.text() == " none" && grown.has_note("4 continued"), "{grown:?}");
+    assert!(grown.text() == " none" && grown.has_note("the rest of line 4"), "{grown:?}");
     world.open_gate();
     let redrawn = agent.read_until("c done");
     assert_eq!(redrawn.lines(), ["a done", "c done"]);
-    assert!(redrawn.has_note("1-3 rewritten") && redrawn.has_note("2 unchanged"), "{redrawn:?}");
+    assert!(redrawn.has_note("lines 1 and 3, since") && redrawn.has_note("redrawn since"), "{redrawn:?}");
     until("the log", || holds(world.log() == "a done\nb 0%\nc done\nsum: none\n", world.log()));
 }
 
@@ -82,7 +82,7 @@ fn the_screen_has_its_size_the_cursor_and_the_highlight() {
     let _terminal = world.script(r"printf '  one  \n\e[7m> t;w]o\e[m\n  three\e[2;3H'; sleep 99");
     let screen = world.agent(&[]).call("screen", json!({"wait_for": "three"})).expect("matched");
     assert_eq!(screen.lines(), ["  one", "> t;w]o", "  three"]);
-    for note in ["80x24", "cursor row 2 col 3", r#"highlighted row 2 "> t\u003bw\u005do""#] {
+    for note in ["80x24", "cursor row 2 col 3", r#"highlighted row 2 "> t;w]o""#] {
         assert!(screen.has_note(note), "{screen:?}");
     }
 }

@@ -29,6 +29,7 @@ fn drive(interpreter: &str, client: &str) {
         ];
         assert_eq!(texts.len(), starts.len());
         assert!(texts.iter().zip(starts).all(|(text, start)| text.starts_with(start)), "{texts:#?}");
+        assert_eq!(report["images"], json!(["image/png"]));
         assert_eq!(report["errors"], json!([false, false, false, false, false, false, true]));
     }
 }

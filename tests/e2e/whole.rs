@@ -110,7 +110,7 @@ fn a_read_skips_what_runs_have_given_and_keeps_what_the_person_ran() {
         terminal.shows("theirs0\r\n");
         assert_eq!(agent.output("seq 300", "exit 0"), numbers(300));
         agent.run("seq -f page%g 99 | less").needs("pager");
-        let new = agent.call("send_key", json!({"key": "q", "wait_for": r"^\$ $"})).notes("unchanged and skipped");
+        let new = agent.call("send_key", json!({"key": "q", "wait_for": r"^\$ $"})).notes("you have those between");
         assert!(new.text().ends_with("theirs0\n$ seq -f page%g 99 | less\n$ "), "{}", new.whole);
         agent.call("read", json!({})).notes("nothing new");
     }

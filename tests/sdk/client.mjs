@@ -23,6 +23,7 @@ const report = {
   version: client.getNegotiatedProtocolVersion(),
   tools: tools.map((tool) => tool.name),
   texts: results.map((result) => result.content[0].text),
+  images: results.flatMap((result) => result.content.slice(1).map((block) => block.mimeType)),
   errors: results.map((result) => result.isError === true),
   progress,
 };

@@ -23,6 +23,7 @@ async def main(program, mode):
             "version": client.protocol_version,
             "tools": [tool.name for tool in tools],
             "texts": [result.content[0].text for result in results],
+            "images": [block.mime_type for result in results for block in result.content[1:]],
             "errors": [result.is_error for result in results],
             "progress": bool(progress),
         }

@@ -8,8 +8,8 @@ use tokio::time::sleep;
 
 use crate::host::shared::Host;
 use crate::link::ExternalTerminal;
-use crate::model::Screen;
-use crate::session::Session;
+use crate::model::{Code, Error, Excerpt, Result, Screen, Styled};
+use crate::session::{Session, reported_state, with_selection};
 use crate::term::Emulator;
 
 /// How long a session that has just begun may take to read a long history, and how often that is looked at.
@@ -18,6 +18,11 @@ const POLL: Duration = Duration::from_millis(1);
 
 /// How many lines stand for the screen of a window whose size is unknown.
 const SKETCH_LINES: usize = 50;
+
+/// Most stretches of one style in a screen whose styles are given. More would not fit in a message.
+const STRETCHES: usize = 100_000;
+
+type Styles = Option<Vec<Vec<Styled>>>;
 
 /// Waits until the transcript has what the terminal had when the session began.
 pub async fn take_history(host: &Host, session: &Session) {
@@ -30,13 +35,29 @@ pub async fn take_history(host: &Host, session: &Session) {
     }
 }
 
+/// The answer to a request for the screen, which is that program's if there is one.
+pub async fn excerpt(host: &Arc<Host>, session: &Session, is_styled: bool) -> Result<Excerpt> {
+    let ours = session.snapshot(None).screen_excerpt();
+    let styles = ours.screen.as_ref().filter(|_| is_styled).map(|screen| session.state().emulator.styles(&screen.rows));
+    let ours = Excerpt { state: Some(reported_state(session)), styles, ..with_selection(session, ours) };
+    let excerpt = match screen(host, session, is_styled).await {
+        Some((screen, styles)) => Excerpt { screen: Some(screen), styles, ..ours },
+        None => ours,
+    };
+    if excerpt.styles.iter().flatten().map(Vec::len).sum::<usize>() > STRETCHES {
+        let message = format!("the screen changes its style more than {STRETCHES} times; leave style and image out");
+        return Err(Error::new(Code::TooLarge, message));
+    }
+    Ok(excerpt)
+}
+
 /// That program's own screen, masked. After a resize its rows may differ from ours.
-pub async fn screen(host: &Arc<Host>, session: &Session) -> Option<Screen> {
+async fn screen(host: &Arc<Host>, session: &Session, is_styled: bool) -> Option<(Screen, Styles)> {
     if !host.capabilities.streams {
         let mut rows = session.state().emulator.live().lines;
         rows.drain(..rows.len().saturating_sub(SKETCH_LINES));
         rows.iter_mut().for_each(|row| row.truncate(row.trim_end().len()));
-        return Some(Screen { rows, sketch: true, ..Screen::blank(host.size()) });
+        return Some((Screen { rows, sketch: true, ..Screen::blank(host.size()) }, None));
     }
     let (size, paint) = host.with_link(|host| host.link.external()?.screen()).await?;
     session.catch_up();
@@ -48,7 +69,9 @@ pub async fn screen(host: &Arc<Host>, session: &Session) -> Option<Screen> {
     let mut emulator = Emulator::new(size).masking(session.masker.clone());
     catch_unwind(AssertUnwindSafe(|| {
         emulator.draw(&paint, |_, _| {});
-        emulator.screen()
+        let screen = emulator.screen();
+        let styles = is_styled.then(|| emulator.styles(&screen.rows));
+        (screen, styles)
     }))
     .ok()
 }

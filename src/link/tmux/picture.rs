@@ -10,13 +10,14 @@ const FACTS: &str = "pane_width pane_height pane_pipe history_size cursor_x curs
                      alternate_saved_y scroll_region_upper scroll_region_lower insert_flag keypad_flag";
 
 /// The formats for DEC's private modes. Not every version has each.
-const MODES: [(&str, u32); 8] = [
+const MODES: [(&str, u32); 9] = [
     ("keypad_cursor_flag", 1),
     ("wrap_flag", 7),
     ("cursor_flag", 25),
     ("mouse_standard_flag", 1000),
     ("mouse_button_flag", 1002),
     ("mouse_all_flag", 1003),
+    ("mouse_utf8_flag", 1005),
     ("mouse_sgr_flag", 1006),
     ("bracket_paste_flag", 2004),
 ];

@@ -42,6 +42,11 @@ impl Act {
             Self::Input(Input::Keys(keys)) => {
                 ("keys", "press", keys.iter().map(Key::to_string).collect::<Vec<_>>().join(" "))
             }
+            Self::Input(Input::Click { at, wheel }) => (
+                "keys",
+                "press",
+                wheel.iter().fold(format!("click {:?}", at.to_string()), |all, key| format!("{all} {key}")),
+            ),
             Self::Arm(Arm { input, after, .. }) => {
                 let (_, verb, text) = Self::Input(input.clone()).describe();
                 ("arm", if verb == "type" { "type later" } else { "press later" }, format!("after {after:?}: {text}"))
@@ -66,6 +71,7 @@ impl Act {
         };
         match self {
             Self::Input(Input::Keys(keys)) => keys.iter().map(plain).collect(),
+            Self::Input(Input::Click { .. }) => "\n".into(),
             Self::Arm(arm) => Self::Input(arm.input.clone()).characters(),
             Self::Input(_) | Self::Run(_) | Self::Start(_) => self.describe().2,
             _ => String::new(),

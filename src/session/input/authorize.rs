@@ -169,7 +169,7 @@ impl<'a> Authorization<'a> {
     }
 
     /// Refuses an input that would go elsewhere than its sender believes.
-    fn check_place(&self, situation: &Situation) -> Result<()> {
+    pub fn check_place(&self, situation: &Situation) -> Result<()> {
         let sent = match self.act {
             Act::Run(_) => Sent::Command,
             Act::Input(_) if self.act.is_ctrl_c() => Sent::Interrupt,

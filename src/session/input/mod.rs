@@ -8,6 +8,7 @@ pub mod audit;
 pub mod authorize;
 pub mod bounds;
 pub mod dispatch;
+pub mod mouse;
 pub mod password;
 pub mod request;
 pub mod ruling;

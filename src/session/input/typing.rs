@@ -4,6 +4,7 @@
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 
 use super::authorize::Authorization;
+use super::mouse;
 use super::request::Stop;
 use crate::gate::Receiver;
 use crate::model::{
@@ -29,10 +30,11 @@ struct Send<'a> {
 }
 
 impl Purpose for Send<'_> {
-    type Choice = ();
+    /// What the mouse reports, if the input uses it.
+    type Choice = Option<Vec<u8>>;
 
     /// A line that a program doesn't read is left for the shell behind it.
-    fn choose(&self, situation: &Situation) -> Result<()> {
+    fn choose(&self, situation: &Situation) -> Result<Self::Choice> {
         let (session, seen) = (self.authorization.session, self.authorization.ties.seen.as_ref());
         let is_for_program = seen.is_some_and(|seen| {
             matches!(seen.recipient, Recipient::Program | Recipient::Question) && seen.job == situation.job
@@ -61,7 +63,9 @@ impl Purpose for Send<'_> {
                            leads; wait with read. Its last lines:";
             return Err(Error::new(Code::NotReady, message));
         }
-        Ok(())
+        // If the program has gone, that is what its sender must be told.
+        mouse::reports(session, self.input, situation)
+            .or_else(|error| self.authorization.check_place(situation).and(Err(error)))
     }
 
     fn authorize(&self, situation: &Situation) -> Result<Mode, Stop> {
@@ -72,7 +76,7 @@ impl Purpose for Send<'_> {
         self.authorization.check_connection(situation)
     }
 
-    fn tests_prompt(&self, situation: &Situation, (): &()) -> bool {
+    fn tests_prompt(&self, situation: &Situation, _: &Self::Choice) -> bool {
         let is_text = matches!(self.input, Input::Text { .. });
         let may_have_keys = situation.keys_unseen && situation.pressed_by.is_none() && situation.hooked().is_some();
         is_text
@@ -188,7 +192,7 @@ pub fn taken() -> Error {
 
 /// Gives an agent's text to the person to edit, after which it is theirs.
 pub async fn offer(authorization: &Authorization<'_>, input: &Input, deadline: Instant) -> Result<Done, Stop> {
-    let (mut turn, situation, ()) =
+    let (mut turn, situation, _) =
         Turn::take(authorization.session, authorization.who, &Send { authorization, input }, deadline).await?;
     if let Input::Text { text, .. } = input {
         put_on_prompt(&mut turn, &situation, text).await?;
@@ -210,13 +214,17 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
     if matches!(input, Input::Text { .. }) {
         let _ = timeout_at(deadline, see_last_enter_answered(session)).await;
     }
-    let (mut turn, situation, ()) = Turn::take(session, &who, &Send { authorization, input }, deadline).await?;
+    let (mut turn, situation, reports) = Turn::take(session, &who, &Send { authorization, input }, deadline).await?;
     let (mut keys, tty) = (encode(input, &session.output.modes(), situation.pastes(input))?, situation.evidence.tty);
     let all = keys.writes.concat();
     check_intact(session, &all, situation.evidence.pastes)?;
 
     let now = session.snapshot(None);
     let at = now.live.position(now.full_screen().map_or(&[], |screen| &screen.rows));
+    if let Some(reports) = reports {
+        let typed = Typed { at, earlier: earlier(session, &who, &situation), ..Typed::default() };
+        return Ok(mouse::press(authorization, &mut turn, &situation, &reports, typed).await?);
+    }
     // The echo will be masked as the rest of the cursor's line.
     let typed: String = keys
         .text

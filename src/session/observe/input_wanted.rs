@@ -103,13 +103,16 @@ impl<'a> InputWatcher<'a> {
     }
 
     fn look(&mut self, session: &Session, restless: bool) -> Look {
-        let (start, situation, now) = (Instant::now(), Situation::of(session), Instant::now());
+        let (start, mut situation, now) = (Instant::now(), Situation::of(session), Instant::now());
+        // htop and Textual take the screen long before they draw on it.
+        let is_undrawn = situation.class() == Some(Class::FullScreen) && session.state().emulator.is_blank();
+        situation.classified.iter_mut().filter(|_| is_undrawn).for_each(|seen| seen.quiet = timers::BLANK_SCREEN);
         self.seen =
             situation.class().filter(|_| !situation.behind).map(|class| Lasting::after(self.seen, class, start..now));
         let seen = situation.classified.zip(self.seen);
         let has_lasted = seen.is_some_and(|(classified, seen)| seen.has_lasted(classified.quiet));
         let unchanged = self.after == Some(situation.last_event);
-        let is_sure = (unchanged && has_lasted) || (restless && situation.evidence.caret.full_screen);
+        let is_sure = (unchanged && has_lasted) || (restless && situation.evidence.caret.full_screen && !is_undrawn);
         let pause = situation.quiet.clamp(timers::OUTPUT_PAUSE, LONGEST_PAUSE);
         let is_visible = !situation.evidence.is_far() && !situation.evidence.caret.full_screen;
         let may_change = is_visible || situation.quiet < timers::TEXT_SETTLED;

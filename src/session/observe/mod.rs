@@ -1,5 +1,6 @@
 //! What a session is doing. The `situation` puts that together at one moment, and `place` says what an input would go
-//! to. `input_wanted` and `waiting` follow it over time. `external` brings another program's terminal up to date first.
+//! to. `input_wanted` and `waiting` follow it over time, and `quiet` says when it is idle. `selection` is what a result
+//! says of a menu. `external` brings another program's terminal up to date first.
 //! `commands` and `summary` are for `status` and the listings.
 
 pub mod commands;
@@ -7,6 +8,8 @@ pub mod external;
 pub mod input_wanted;
 pub mod machine;
 pub mod place;
+pub mod quiet;
+pub mod selection;
 pub mod situation;
 pub mod summary;
 pub mod waiting;

@@ -3,8 +3,8 @@
 use super::situation::Situation;
 use crate::gate::{Change, Gone};
 use crate::model::{
-    Code, Error, LineNo, Outcome, Place, Process, Recipient, Result, Waiting, Whereabouts, Who, is_connection,
-    is_relay, timers, visible,
+    Code, Error, LineNo, Menu, MenuKind, Outcome, Place, Process, Recipient, Result, Waiting, Whereabouts, Who,
+    is_connection, is_relay, timers, visible,
 };
 use crate::session::owner::Session;
 use crate::session::state::panes::shows_shell;
@@ -116,11 +116,16 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
         });
     let has_panes = has_multiplexer(session, situation);
     let recipient = if is_idle { Recipient::Shell } else { recipient(situation, has_panes) };
+    // A box is a full-screen program like any other. So is a list that fills the screen.
+    let asks = |menu: &&Menu| menu.kind != MenuKind::Dialog && !is_idle && (has_panes || !caret.full_screen);
+    let menu = situation.sure_menu().filter(asks);
+    let (recipient, line) = menu.map_or((recipient, caret.line), |menu| (Recipient::Question, menu.line));
     let is_connected = || match situation.hooked() {
         Some(_) => !is_home && session.tty.foreground().is_connection(),
         None => situation.evidence.is_far() && situation.evidence.foreground.is_connection(),
     };
     let (connection, stay, text) = (job.filter(|_| is_connected()), session.output.stay(), known_by(&situation.prompt));
+    let text = menu.map_or(text, |menu| known_by(&menu.tie()));
     let is_unhooked_here = recipient == Recipient::Shell && !is_idle && !situation.evidence.is_far();
     let folder = is_unhooked_here.then(|| session.tty.folder()).flatten();
     let SessionState { shells, emulator, panes, .. } = &mut *session.state();
@@ -149,8 +154,8 @@ fn find(session: &Session, situation: &Situation) -> Whereabouts {
         job,
         command: shells.tracker.last_id(),
         recipient,
-        line: if caret.full_screen { emulator.live().cursor_line } else { caret.line },
-        row: caret.full_screen.then_some(caret.line),
+        line: if caret.full_screen { emulator.live().cursor_line } else { line },
+        row: caret.full_screen.then_some(line),
         text,
         folder,
         stay,

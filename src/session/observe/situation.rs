@@ -6,11 +6,13 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use crate::gate::EmptyPrompt;
-use crate::model::{Caret, Discipline, Input, Need, State, Waiting, Want, Whereabouts, Who, timers};
+use crate::model::{
+    Caret, Certainty, Discipline, Input, Menu, MenuKind, Need, State, Waiting, Want, Whereabouts, Who, timers,
+};
 use crate::session::owner::Session;
 use crate::session::state::shell::typed_line;
 use crate::shell::dialect::Drawing;
-use crate::shell::{Class, Classification, Dialect, Evidence, Kind, Phase, Program, Shell, repl, text};
+use crate::shell::{Class, Classification, Dialect, Evidence, Kind, Phase, Program, Shell, menu, repl, text};
 use crate::term::Live;
 
 /// No boot prints as few lines as this.
@@ -36,6 +38,8 @@ pub struct Situation {
     pub line: Option<PromptLine>,
     /// What the program is waiting for, where marks don't say.
     pub classified: Option<Classification>,
+    /// What looks like a menu or a wizard's step.
+    pub menu: Option<Menu>,
     /// The cursor's line up to the cursor, or else a prompt that only log lines have followed.
     pub prompt: String,
     /// Who has an unfinished line.
@@ -148,7 +152,9 @@ impl Situation {
         let enclosing = shells.tracker.enclosing().filter(|command| command.outcome.is_none());
         let typed = |command| typed_line(command, &state.emulator.live()).map(|(_, typed)| typed.to_owned());
         let launched_by = enclosing.and_then(|command| command.text.clone().or_else(|| typed(command)));
+        let is_raw = line.is_none() && !tty.is_some_and(Discipline::is_line_mode);
         let mut situation = Self {
+            menu: is_raw.then(|| state.emulator.menu()).flatten(),
             evidence: Evidence {
                 caret,
                 pastes,
@@ -188,8 +194,9 @@ impl Situation {
             let ending = situation.shell.as_ref().is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)));
             // A hooked shell is about to draw its own prompt.
             let lag = if ending { timers::PAUSED } else { Duration::ZERO };
-            situation.classified =
-                situation.evidence.classify().map(|seen| Classification { quiet: seen.quiet.max(lag), ..seen });
+            situation.menu.take_if(|menu| !menu::counts(menu, &situation.evidence));
+            situation.classified = menu::classify(situation.menu.as_ref(), &situation.evidence)
+                .map(|seen| Classification { quiet: seen.quiet.max(lag), ..seen });
             if job == prompt_job && situation.is_running_by_itself() {
                 situation.classified.take_if(|seen| seen.class == Class::Prompt(Program::Shell));
             }
@@ -247,6 +254,14 @@ impl Situation {
 
     pub fn class(&self) -> Option<Class> {
         self.classified.map(|classified| classified.class)
+    }
+
+    /// The menu, unless it could still turn out to be output.
+    pub fn sure_menu(&self) -> Option<&Menu> {
+        let is_seen = !self.evidence.is_far() && !self.evidence.caret.full_screen;
+        self.menu
+            .as_ref()
+            .filter(|menu| menu.certainty == Certainty::Plain || is_seen || self.quiet >= timers::SUSPECTED)
     }
 
     /// Whether the class is a prompt, be it a first or a continuation prompt.
@@ -314,7 +329,10 @@ impl Situation {
 
     /// What the program needs, taking `classified` as true.
     pub fn need(&self, classified: Classification) -> Need {
+        let menu =
+            self.sure_menu().filter(|menu| menu.kind != MenuKind::Entry || classified.class != Class::FullScreen);
         let want = match classified.class {
+            Class::Question | Class::FullScreen if menu.is_some_and(|menu| menu.kind != MenuKind::Entry) => Want::Menu,
             Class::Prompt(_) | Class::Continuation => Want::NewPrompt,
             Class::Password => Want::Password,
             Class::Question => Want::Question,
@@ -322,6 +340,7 @@ impl Situation {
             Class::FullScreen => Want::FullScreen,
         };
         let Caret { line, before, .. } = &self.evidence.caret;
+        let (line, before) = menu.map_or((line, before), |menu| (&menu.line, &menu.question));
         let text = before[before.ceil_char_boundary(before.len().saturating_sub(200))..].into();
         let (by_text, continues) = (classified.by_text, classified.class == Class::Continuation);
         Need { want, line: *line, text, by_text, continues, agent_passwords: self.agent_passwords }
@@ -330,7 +349,7 @@ impl Situation {
     /// The same terminal, as the shell in a tmux or screen within it has it.
     pub fn within_multiplexer(&self, running: bool) -> Option<Classification> {
         let caret = Caret { full_screen: false, ..self.evidence.caret.clone() };
-        Evidence { caret, running, ..Evidence::default() }.classify()
+        menu::classify(self.menu.as_ref(), &Evidence { caret, running, ..Evidence::default() })
     }
 
     /// Whether what has the terminal is a command of `who`'s, and not a shell or a program that it has led to.

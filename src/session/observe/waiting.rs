@@ -6,6 +6,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::external::Watch;
 use super::input_wanted::{InputWatcher, Look};
+use super::quiet::Quiet;
 use super::situation::Situation;
 use crate::model::{Found, Need, Outcome, Own, Report, Result, Span, Wait, Waited, Want, Who, timers};
 use crate::session::input::password;
@@ -67,7 +68,8 @@ fn own_need(session: &Session, own: &Own, command: Option<&Command>, look: &Look
         // A program that has just been started is expected to show a prompt or to fill the screen, and may
         // read its terminal without a word, as a server does.
         let need = situation.need((*sure)?);
-        let asks = matches!(need.want, Want::Password | Want::Question) && !need.text.trim().is_empty();
+        let asks = need.want == Want::Menu
+            || (matches!(need.want, Want::Password | Want::Question) && !need.text.trim().is_empty());
         return asks.then_some(Report { id: 0, outcome: Outcome::Needs(need) });
     };
     let is_current = situation.current.as_ref().is_some_and(|(id, _)| *id == command.id);
@@ -107,7 +109,7 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
     let idle = wait.idle_ms.filter(|&ms| ms <= wait.timeout_ms).map(Duration::from_millis);
     let (mut changes, mut watcher, own) = (session.changes(), InputWatcher::new(session), wait.own.take());
     let mut seeker = Seeker::new(session, wait)?;
-    let (mut waited, mut watch) = (Waited::default(), Watch::new(session));
+    let (mut waited, mut watch, mut quiet) = (Waited::default(), Watch::new(session), Quiet::default());
     loop {
         changes.mark_unchanged();
         if own_end(session, own.as_ref()).is_some() {
@@ -120,7 +122,10 @@ pub async fn wait(session: &Session, mut wait: Wait) -> Result<Waited> {
         let last_output = {
             let state = session.state();
             waited.end = state.end;
-            if session.output.is_ahead_of(state.drawn) { now } else { state.last_output }
+            let since =
+                if idle.is_some() { quiet.since(&state.emulator, state.last_output) } else { state.last_output };
+            waited.redrawing = since < state.last_output;
+            if session.output.is_ahead_of(state.drawn) { now } else { since }
         };
         if let Some(seeker) = &mut seeker {
             waited.found = seeker.seek(session, deadline, |_| {}).await?;

@@ -6,8 +6,8 @@ use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::term::cell::Cell;
 use alacritty_terminal::vte::ansi::{Color, NamedColor};
 
-use super::capture::background;
 use super::cells::{self, Tabs};
+use super::highlights::background;
 use super::panes::is_border;
 use super::private_cells::mark_private;
 use super::{Emulator, cursor_offset, cursor_row};
@@ -52,6 +52,25 @@ impl Emulator {
     pub(super) fn rows_above(&self, columns: &Range<usize>) -> Range<usize> {
         let border = (0..self.row()).rfind(|&row| self.full_screen() && self.is_beyond(row, columns));
         border.map_or(0, |row| row + 1)..self.row()
+    }
+
+    /// The pane's rows below the cursor's.
+    pub(super) fn rows_below(&self, columns: &Range<usize>) -> Range<usize> {
+        let mut below = self.row() + 1..self.term.screen_lines();
+        let end = below.end;
+        self.row() + 1..below.find(|&row| self.full_screen() && self.is_beyond(row, columns)).unwrap_or(end)
+    }
+
+    /// The row and the column, counted from 1, in the middle of the pane.
+    pub fn middle(&self) -> (u16, u16) {
+        let columns = self.pane_columns();
+        let is_whole = columns.len() == self.term.columns();
+        let rows = match is_whole {
+            true => 0..self.term.screen_lines(),
+            false => self.rows_above(&columns).start..self.rows_below(&columns).end,
+        };
+        let middle = |range: Range<usize>| range.start.midpoint(range.end - 1) as u16 + 1;
+        (middle(rows), middle(columns))
     }
 
     /// Whether the line in `row` goes on. Between borders, one that reaches the edge is taken to.

@@ -6,7 +6,8 @@
 //! paints and erases a notice, and `repaint` the whole terminal. Those two are for the person. All that is
 //! read as text is for agents, and so is masked, and without its `private_cells`. `panes` masks a split screen,
 //! `active_pane` reads the part of one that has the cursor, `scrolled` keeps what leaves a multiplexer's screen,
-//! and `origins` finds secrets for a recording.
+//! and `origins` finds secrets for a recording. `styles` gives the masked text its looks, `highlights` finds what stands
+//! out, and `menu` what is being asked.
 
 mod active_pane;
 mod capture;
@@ -14,7 +15,9 @@ mod caret;
 mod cells;
 mod control;
 mod flood;
+mod highlights;
 mod key_header;
+mod menu;
 mod origins;
 mod overlay;
 mod panes;
@@ -24,6 +27,7 @@ mod reflow;
 mod repaint;
 mod scrolled;
 mod sgr;
+mod styles;
 mod typing;
 
 use std::ops::Range;
@@ -124,6 +128,8 @@ pub struct Emulator {
     /// The main screen, while the alternate one is up.
     main: Option<Grid<Cell>>,
     scrolled: Option<scrolled::Scrolled>,
+    /// How many rows have scrolled.
+    scrolls: u64,
     /// The scrolling region, which the crate keeps private.
     region: Range<usize>,
     /// Whether SO has selected the second character set.
@@ -169,6 +175,7 @@ impl Emulator {
             typing: typing::Typing::default(),
             main: None,
             scrolled: None,
+            scrolls: 0,
             region: 0..size.rows.into(),
             shifted: false,
             last: Last::Other,

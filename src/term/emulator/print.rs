@@ -218,6 +218,7 @@ impl Emulator {
                 self.commit_row(top);
             }
             self.term.scroll_up(1);
+            self.scrolls += 1;
         }
     }
 

@@ -35,6 +35,8 @@ impl Emulator {
             let ends_a_line = |&row: &usize| !cells::wraps(&grid[Line(row as i32)][..]);
             self.margin = (0..cursor_row(grid)).rfind(ends_a_line).map_or(0, |row| row + 1);
             self.scanner.forget_string();
+            self.main.iter_mut().for_each(mark_private);
+            mark_private(self.term.grid_mut());
         }
         (self.private, self.last) = (private, Last::Other);
     }

@@ -161,7 +161,7 @@ pub fn reply(results: Vec<(String, Result<Reply>)>, sizes: Sizes) -> Reply {
     let unfinished = statuses().any(|status| !is_success(status) && status.exit_code().is_none());
     let status =
         if !refused && statuses().all(is_success) { Status::Ok } else { Status::Partial { refused, unfinished } };
-    Reply::Text { text, status, notes, session: None, groups: blocks.iter().map(Block::json).collect() }
+    Reply::Text { text, status, notes, session: None, png: None, groups: blocks.iter().map(Block::json).collect() }
 }
 
 #[cfg(test)]

@@ -27,7 +27,18 @@ impl Reply {
     fn parts(&self) -> (&str, Vec<&str>) {
         assert!(!self.is_error, "{}", self.whole);
         let (text, last) = self.whole.rsplit_once('\n').unwrap_or(("", &self.whole));
-        (text, last.strip_prefix('[').and_then(|last| last.strip_suffix(']')).expect(&self.whole).split("; ").collect())
+        let last = last.strip_prefix('[').and_then(|last| last.strip_suffix(']')).expect(&self.whole);
+        let (mut is_quoted, mut is_escaped) = (false, false);
+        let ends_note = |c: char| {
+            is_quoted ^= c == '"' && !is_escaped;
+            is_escaped = is_quoted && c == '\\' && !is_escaped;
+            c == ';' && !is_quoted
+        };
+        (text, last.split(ends_note).map(str::trim_start).collect())
+    }
+
+    pub fn all_notes(&self) -> Vec<&str> {
+        self.parts().1.split_off(1)
     }
 
     pub fn text(&self) -> &str {
@@ -67,7 +78,7 @@ impl Reply {
     }
 
     pub fn has_note(&self, part: &str) -> bool {
-        self.parts().1[1..].iter().any(|note| note.contains(part))
+        self.all_notes().iter().any(|note| note.contains(part))
     }
 
     /// The message of an error that must have `code`.
