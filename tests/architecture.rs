@@ -63,6 +63,7 @@ fn each_dependency_and_the_platform_are_known_only_where_they_belong() {
     ];
     for (pattern, allowed) in [
         (r"\balacritty_terminal\b", &["term"][..]),
+        (r"\b(ab_glyph|dejavu|png)::", &["term"]),
         (r"\brmcp\b", &["mcp"]),
         (r"\baxum\b", &["web"]),
         (r"\bclap\b", &["cli"]),

@@ -54,15 +54,22 @@ impl Colour {
         }
     }
 
+    /// Whether it is black, white or between them.
+    pub fn is_grey(self) -> bool {
+        let [red, green, blue] = self.rgb().map(u32::from);
+        let (most, least) = (red.max(green).max(blue), red.min(green).min(blue));
+        most - least < 24 || 6 * (most - least) < most
+    }
+
     /// Its own name if it has one, and otherwise that of its hue.
     pub fn name(self) -> String {
         if let Self::Indexed(index @ ..16) = self {
             return PALETTE[usize::from(index)].0.into();
         }
         let [red, green, blue] = self.rgb().map(i32::from);
-        let (most, least) = (red.max(green).max(blue), red.min(green).min(blue));
-        let chroma = most - least;
-        if chroma < 24 || 6 * chroma < most {
+        let most = red.max(green).max(blue);
+        let chroma = most - red.min(green).min(blue);
+        if self.is_grey() {
             let greys = [(32, "black"), (96, "dark grey"), (200, "grey")];
             return greys.iter().find(|(end, _)| most < *end).map_or("white", |(_, name)| name).into();
         }

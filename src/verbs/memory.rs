@@ -52,7 +52,7 @@ pub struct Memory {
     /// Whether it has looked at the screen since that input.
     pub screen_seen: bool,
     /// What its last result has shown of a full-screen program.
-    pub shown: Option<Shown>,
+    pub last_screen: Option<Shown>,
     #[serde(serialize_with = "without_overdue")]
     pub echoes: Vec<Echo>,
     #[serde(flatten)]
@@ -103,7 +103,7 @@ impl Memory {
         }
         self.echoes.drain(..self.echoes.len().saturating_sub(ECHOES - 1));
         self.echoes.extend(typed.echo.clone());
-        if let Some(shown) = &mut self.shown {
+        if let Some(shown) = &mut self.last_screen {
             shown.before_input.get_or_insert_with(|| typed.at.rows.clone());
         }
         (self.input, self.screen_seen) = (Some(typed.at.clone()), false);
@@ -113,7 +113,7 @@ impl Memory {
     /// Notes a run that was typed on `line`. An input before it no longer says where a wait starts.
     pub fn ran(&mut self, id: u64, line: Option<LineNo>) {
         self.run = Some(LastRun { id, line, ..LastRun::default() });
-        (self.screen_seen, self.shown) = (false, None);
+        (self.screen_seen, self.last_screen) = (false, None);
         (self.input, self.latest) = (None, line.map(|line| Scope::Unread(Position::before(line + 1))));
     }
 

@@ -103,9 +103,9 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     let memory = call.memory().await?;
     learn(memory, waited.as_ref(), &excerpt);
     // A read that doesn't wait gives the whole screen.
-    memory.shown.take_if(|_| !agent.keeps_position() || (excerpt.screen.is_some() && waited.is_none()));
+    memory.last_screen.take_if(|_| !agent.keeps_position() || (excerpt.screen.is_some() && waited.is_none()));
     let is_for_news = matches!(read.select, Select::Since(_) | Select::First { .. });
-    let redraw = is_for_news.then(|| redraw(&mut memory.shown, &excerpt, sizes)).flatten();
+    let redraw = is_for_news.then(|| redraw(&mut memory.last_screen, &excerpt, sizes)).flatten();
     Ok(wording::reply(Some(&read), excerpt, redraw, waited.as_ref().map(|waited| (waits, waited)), sizes, call.notes))
 }
 
@@ -145,7 +145,7 @@ pub async fn screen(agent: &Agent, args: Args) -> Result<Reply> {
     let [style, image] = ["style", "image"].map(|name| args.flag(name).unwrap_or(false));
     let (waited, mut excerpt) = wait_and_look(&mut call, &waits, style || image).await?;
     let (sizes, looks) = (call.sizes(None), excerpt.styles.take());
-    call.memory().await?.shown = Shown::of(&excerpt, sizes);
+    call.memory().await?.last_screen = Shown::of(&excerpt, sizes);
     match &looks {
         Some(rows) if style => call.notes.extend(styles::style_notes(rows)),
         None if style || image => call.notes.push(styles::NO_STYLES.into()),

@@ -63,7 +63,7 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
         None => follow(&mut call, &last, typed, wait_for, sizes).await?,
     };
     remember(&mut call, &mut followed, &last).await?;
-    call.memory().await?.shown = Shown::of(&followed.excerpt, sizes);
+    call.memory().await?.last_screen = Shown::of(&followed.excerpt, sizes);
     if plain && followed.found.is_none() && !followed.finished {
         call.notes.push(wording::PLAIN_PATTERN.into());
     }

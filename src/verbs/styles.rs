@@ -10,6 +10,12 @@ const QUOTED_BYTES: usize = 32;
 /// How much the notes on styles may take.
 const STYLE_BYTES: usize = 4 << 10;
 
+/// Wider blanks are a backdrop.
+const PATCH_CELLS: usize = 8;
+
+/// The blocks with which Textual draws its frames.
+const EDGES: &str = "▔▁▏▎▊▕";
+
 pub const NO_STYLES: &str = "its colours aren't known, only its text";
 
 /// All the text that has one style.
@@ -19,14 +25,20 @@ struct Group {
     places: Vec<String>,
 }
 
-/// Whether the stretch `at` of a row shows anything. Blanks do if they are a patch of colour by themselves, and frames don't.
+fn is_frame(c: char) -> bool {
+    matches!(c, ' ' | '\u{2500}'..='\u{257f}') || EDGES.contains(c)
+}
+
+/// Whether the stretch `at` of a row says anything. A frame doesn't, and blanks only as a small patch of colour, like a light.
 fn shows(row: &[Styled], at: usize) -> bool {
-    let behind =
-        |style: Style| (if style.has(Attribute::Reverse) { style.fg } else { style.bg }, style.has(Attribute::Reverse));
-    let own = behind(row[at].style);
+    let behind = |style: Style| if style.has(Attribute::Reverse) { style.fg } else { style.bg };
+    let Styled { text, style, .. } = &row[at];
     let mut beside = [at.checked_sub(1), Some(at + 1)].into_iter().filter_map(|other| row.get(other?));
-    let is_patch = own != (None, false) && row.len() > 1 && beside.all(|other| behind(other.style) != own);
-    is_patch || row[at].text.contains(|c: char| c != ' ' && !('\u{2500}'..='\u{257f}').contains(&c))
+    let is_patch = text.trim().is_empty()
+        && text.len() <= PATCH_CELLS
+        && behind(*style).is_some_and(|colour| !colour.is_grey())
+        && beside.all(|other| behind(other.style) != behind(*style));
+    is_patch || !text.chars().all(is_frame)
 }
 
 /// A note for each style, with the row, the column and the text of all that has it. The rarest come first, and the
@@ -40,9 +52,9 @@ pub fn style_notes(rows: &[Vec<Styled>]) -> Vec<Note> {
             if at == groups.len() {
                 groups.push(Group { name, characters: 0, places: Vec::new() });
             }
-            let shown = if text.trim().is_empty() { text } else { text.trim_matches(' ') };
-            let col = usize::from(*col) + text.find(shown).unwrap_or(0);
-            groups[at].characters += text.trim().chars().count();
+            let shown = if text.trim().is_empty() { text } else { text.trim_matches(is_frame) };
+            let col = usize::from(*col) + text[..text.find(shown).unwrap_or(0)].chars().count();
+            groups[at].characters += shown.trim().chars().count();
             groups[at].places.push(format!("{number},{col} {}", quote_up_to(shown, QUOTED_BYTES)));
         }
     }

@@ -237,6 +237,7 @@ fn line_notes(read: &Read, excerpt: &Excerpt, notes: &mut Vec<Note>) {
         (Some(lines), None) => notes.push(lines_note(lines, excerpt)),
         (None, _) if total == 0 => notes.push("no output".into()),
         (None, _) if paging => notes.push(format!("no such lines, the last is {total}").into()),
+        (None, _) if excerpt.menu.is_some() || !excerpt.highlights.is_empty() => notes.push("no text changed".into()),
         (None, _) => notes.push("nothing new".into()),
     }
     notes.extend((excerpt.gaps > 0).then(|| {

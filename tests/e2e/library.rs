@@ -69,6 +69,8 @@ fn with_a_host_program_a_session_outlives_the_handle_and_errors_have_codes() {
     let session = pairtty.session("s").unwrap();
     assert_eq!(session.read().wait_for("up").call().unwrap().status, Status::Matched);
     assert_ne!(crate::harness::parent(session.status().unwrap().pid.unwrap()), std::process::id());
+    assert!(session.screen().with("image", true).call().unwrap().png.unwrap().starts_with(b"\x89PNG"));
+    assert_eq!(session.click("up").call().unwrap_err().code(), "unsupported");
     let code = |error: pairtty::Error| error.code();
     assert_eq!(session.close().wait_for("x").call().map_err(code).unwrap_err(), "bad_argument");
     assert_eq!(pairtty.session("t").map_err(code).unwrap_err(), "no_session");

@@ -96,7 +96,7 @@ fn each_step_of_a_clack_wizard_is_reported_with_its_selection() {
 #[test]
 fn a_wizards_password_is_the_persons_to_type() {
     let world = World::new();
-    let mut agent = shell(&world, BASH);
+    let (_terminal, mut agent) = world.shell(BASH);
     let asked = agent.run(&wizard("password"));
     step(&mut agent, asked, "password", "Your password");
     agent.call("send", json!({"text": "guess"})).error("password_prompt");
@@ -148,6 +148,22 @@ fn dialog_and_whiptail_give_the_item_and_the_button() {
             ends_with(agent, "got 1");
         }
     });
+}
+
+#[test]
+fn menus_are_found_in_a_tmux_within_the_session() {
+    let world = World::new();
+    let mut agent = shell(&world, BASH);
+    agent.run("tmux -S inner -f /dev/null new \"PS1='me@in:~$ ' bash --norc\"").needs("full-screen");
+    agent.call("screen", json!({"wait_for": "^me@in"})).expect("matched");
+    for (command, note) in
+        [(&wizard("bare")[..], r#"selected "Apple""#), ("whiptail --yesno Sure? 8 30", "button \"Yes")]
+    {
+        opens(&mut agent, command, "").notes(note);
+        agent.press("enter");
+        while agent.go_on().status() == "needs_input" {}
+        agent.go_on().expect("exit 0");
+    }
 }
 
 #[test]

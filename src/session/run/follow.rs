@@ -230,8 +230,10 @@ impl Follower<'_> {
 
     /// Whether the command has drawn over its pane, also below the cursor.
     fn has_full_screen_program(&self, run: &RunState) -> bool {
-        self.shown_in_pane(run).flatten().is_some_and(|shown| shown.has_begun && !shown.is_whole)
-            && !self.session.state().emulator.pane().is_clear_below
+        let is_drawn_over = self.shown_in_pane(run).flatten().is_some_and(|shown| shown.has_begun && !shown.is_whole);
+        let state = self.session.state();
+        (is_drawn_over && !state.emulator.pane().is_clear_below)
+            || matches!(&run.way, Way::Pane(pane) if state.shows_dialog(pane))
     }
 
     async fn seek(&mut self, run: &RunState, command: &Command) -> Result<Option<Found>> {
@@ -263,11 +265,11 @@ impl Follower<'_> {
         let is_taken = command.delivery != Delivery::Sent;
         let begun = command.started || (is_taken && (caret.full_screen || caret.line >= command.from));
         let classified = match run.way {
-            _ if self.shown_in_pane(run).is_some_and(|shown| !shown.is_some_and(|shown| shown.has_begun)) => None,
             Way::Pane(_) if self.has_full_screen_program(run) => {
                 let classified = Classification { class: Class::FullScreen, quiet: timers::PAUSED, by_text: true };
                 Some(classified).filter(|_| situation.quiet >= timers::PAUSED)
             }
+            _ if self.shown_in_pane(run).is_some_and(|shown| !shown.is_some_and(|shown| shown.has_begun)) => None,
             Way::Markers { .. } | Way::Pane(_) => {
                 situation.within_multiplexer(true).filter(|classified| situation.quiet >= classified.quiet)
             }

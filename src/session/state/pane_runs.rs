@@ -3,7 +3,7 @@
 use super::panes::shows_shell;
 use super::runs::{PaneRun, Way};
 use super::screen::SessionState;
-use crate::model::LineNo;
+use crate::model::{LineNo, MenuKind};
 use crate::shell::multiplexer::Report;
 use crate::shell::multiplexer::screen::{self, Shown};
 
@@ -31,6 +31,12 @@ impl SessionState {
         let shown = screen::read(&self.emulator.lines_above(), run.nonce, run.shown.as_deref());
         let is_its_pane = shown.is_whole || shown.end.is_some() || self.panes.view(&self.emulator) == run.view;
         (is_its_pane && self.emulator.full_screen() && !self.is_in_copy_mode()).then_some(shown)
+    }
+
+    /// Whether a box of dialog or whiptail is up in the pane of `run`. Its frame hides the pane's own corner.
+    pub fn shows_dialog(&self, run: &PaneRun) -> bool {
+        let ((.., now), (.., then)) = (self.panes.view(&self.emulator), run.view);
+        now == then && self.emulator.menu().is_some_and(|menu| menu.kind == MenuKind::Dialog)
     }
 
     /// The active pane's lines down to the cursor's, if this `stay` on the alternate screen is a multiplexer's.

@@ -11,7 +11,7 @@ use super::highlights::background;
 use super::panes::is_border;
 use super::private_cells::mark_private;
 use super::{Emulator, cursor_offset, cursor_row};
-use crate::model::{LineNo, Pane};
+use crate::model::{LineNo, MenuKind, Pane};
 
 /// Where some text starts in the pane, and all from there to the cursor.
 pub struct Located {
@@ -61,13 +61,17 @@ impl Emulator {
         self.row() + 1..below.find(|&row| self.full_screen() && self.is_beyond(row, columns)).unwrap_or(end)
     }
 
-    /// The row and the column, counted from 1, in the middle of the pane.
+    /// The row and the column, counted from 1, in the middle of the program that has the cursor. One that has only a few
+    /// rows, like `fzf --height`, has its cursor among them.
     pub fn middle(&self) -> (u16, u16) {
         let columns = self.pane_columns();
-        let is_whole = columns.len() == self.term.columns();
-        let rows = match is_whole {
-            true => 0..self.term.screen_lines(),
-            false => self.rows_above(&columns).start..self.rows_below(&columns).end,
+        let is_list = self.menu().is_some_and(|menu| menu.kind == MenuKind::List);
+        let rows = if is_list || !(self.full_screen() || self.caret().in_place) {
+            self.row()..self.row() + 1
+        } else if columns.len() == self.term.columns() {
+            0..self.term.screen_lines()
+        } else {
+            self.rows_above(&columns).start..self.rows_below(&columns).end
         };
         let middle = |range: Range<usize>| range.start.midpoint(range.end - 1) as u16 + 1;
         (middle(rows), middle(columns))

@@ -60,7 +60,9 @@ impl Emulator {
                     areas.push((shade, 0));
                 }
                 areas[colour].1 += cells.len();
-                if cells.iter().any(is_text) {
+                // What runs up to a box's side is that box's body.
+                let is_body = cells.iter().rfind(|cell| cell.c > ' ').is_some_and(|last| last.c == '│');
+                if cells.iter().any(is_text) && !is_body {
                     stretches.push(Stretch { colour, row, columns, is_in_bar: false });
                     in_row[colour] += 1;
                 }

@@ -83,6 +83,16 @@ fn width_of(row: &[Styled]) -> usize {
 
 /// Draws `rows` on a screen of so many `columns`, with the `cursor` at a row and a column counted from 1.
 pub fn picture(rows: &[Vec<Styled>], columns: u16, cursor: Option<(u16, u16)>) -> Result<Picture> {
+    let (mut canvas, lacking) = draw(rows, columns)?;
+    if let Some((row, col)) = cursor {
+        let at = (usize::from(row).saturating_sub(1), usize::from(col).saturating_sub(1));
+        canvas.paint(at, 1, |under, _, _| under.map(|part| !part));
+    }
+    Ok(Picture { png: canvas.png().map_err(|error| Error::failed("encode the picture", error))?, lacking })
+}
+
+/// The pixels of `rows`, and how many of their characters the font lacks.
+fn draw(rows: &[Vec<Styled>], columns: u16) -> Result<(Canvas, usize)> {
     let columns = usize::from(columns.max(1));
     let columns = rows.iter().map(|row| width_of(row)).fold(columns, usize::max).min(columns + SPARE_COLUMNS);
     let width = (LONGEST_SIDE / columns.max(2 * rows.len())).clamp(*CELL_WIDTHS.start(), *CELL_WIDTHS.end());
@@ -111,11 +121,7 @@ pub fn picture(rows: &[Vec<Styled>], columns: u16, cursor: Option<(u16, u16)>) -
             (last, column, lacking) = (column, column + cells, lacking + usize::from(*is_lacking));
         }
     }
-    if let Some((row, col)) = cursor {
-        let at = (usize::from(row).saturating_sub(1), usize::from(col).saturating_sub(1));
-        canvas.paint(at, 1, |under, _, _| under.map(|part| !part));
-    }
-    Ok(Picture { png: canvas.png().map_err(|error| Error::failed("encode the picture", error))?, lacking })
+    Ok((canvas, lacking))
 }
 
 #[cfg(test)]
@@ -124,11 +130,8 @@ mod tests {
 
     /// The picture's width, its pixels, and how many characters it lacks.
     fn drawn(text: &str, style: Style, columns: u16, rows: usize) -> (usize, Vec<Rgb>, usize) {
-        let picture = picture(&vec![vec![Styled { col: 1, text: text.into(), style }]; rows], columns, None).unwrap();
-        let mut reader = png::Decoder::new(std::io::Cursor::new(picture.png)).read_info().unwrap();
-        let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
-        let width = reader.next_frame(&mut bytes).unwrap().width as usize;
-        (width, bytes.as_chunks().0.to_vec(), picture.lacking)
+        let (canvas, lacking) = draw(&vec![vec![Styled { col: 1, text: text.into(), style }]; rows], columns).unwrap();
+        (canvas.width, canvas.pixels, lacking)
     }
 
     #[test]
