@@ -21,7 +21,7 @@ use crate::model::limits::GRACE_MS;
 use crate::model::{Arm, Code, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
 use crate::session::{
     Act, Reach, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, machine_of_act, own_end,
-    prompt_result, reported_state, submit, watch_for_password, whereabouts_now, with_selection,
+    prompt_result, reported_state, selection, submit, watch_for_password,
 };
 use crate::store;
 use crate::sys::socket::Stream;
@@ -217,19 +217,18 @@ async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<B
         Request::Follow(request) => value(follow(session, request).await?),
         Request::Wait(wait) => value(crate::session::wait(session, wait).await?),
         Request::Screen | Request::StyledScreen => {
-            let here = Some(whereabouts_now(session));
+            let Excerpt { here, menu, highlights, .. } = selection(session);
             let unaudited = host.audit.failure().await.is_some();
             let excerpt = screen::excerpt(host, session, matches!(request, Request::StyledScreen)).await?;
-            value(Excerpt { here, unaudited, ..excerpt })
+            value(Excerpt { here, menu, highlights, unaudited, ..excerpt })
         }
         Request::Read(read) => {
             // Taken before the text, so that all that came before them is in it.
             let report = own_end(session, read.own.as_ref());
             let state = (!matches!(read.select, Select::Range { .. })).then(|| reported_state(session));
-            let here = (state.is_some() && read.filter.is_none()).then(|| whereabouts_now(session));
+            let Excerpt { here, menu, highlights, .. } =
+                if state.is_some() && read.filter.is_none() { selection(session) } else { Excerpt::default() };
             let snapshot = session.snapshot(Some(LineNo::FIRST));
-            let Excerpt { menu, highlights, .. } =
-                if here.is_some() { with_selection(session, Excerpt::default()) } else { Excerpt::default() };
             let armed = read.own.as_ref().map(|own| session.triggers.collect(&own.reader)).unwrap_or_default();
             let is_for_news = matches!(read.select, Select::Since(_)) && !host.capabilities.streams;
             let excerpt =

@@ -31,7 +31,7 @@ pub const HOOK_MISSED: Duration = ms(400);
 /// Text that could as well be output counts as a question. Slower output is reported as one, judged by its text.
 pub const SUSPECTED: Duration = ms(1500);
 
-/// A full screen that is still blank counts as waiting. A program that is slower to draw is reported with a blank screen.
+/// A full screen that is still blank counts as waiting, unless its program is seen to be at work. A slower one is reported blank.
 pub const BLANK_SCREEN: Duration = ms(5000);
 
 /// Where only text can be seen, more quiet will show nothing more.

@@ -29,7 +29,7 @@ pub use observe::commands::{commands, timeline, untracked};
 pub use observe::external::catch_up;
 pub use observe::machine::named_in;
 pub use observe::place::{forget_ended_shells, whereabouts_now};
-pub use observe::selection::with_selection;
+pub use observe::selection::selection;
 pub use observe::summary::{last_line, reported_state, shell_folder};
 pub use observe::waiting::{own_end, wait};
 pub use owner::{Owner, Session, Setup, deadline};

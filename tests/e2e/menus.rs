@@ -202,7 +202,8 @@ fn htop_is_drawn_when_it_is_reported_and_its_sort_menu_shows_its_selection() {
 fn a_textual_program_shows_its_red_light_and_takes_the_wheel_and_clicks() {
     let world = World::new();
     let mut agent = shell(&world, BASH);
-    agent.run(&format!("{ROOT}/target/python/bin/python {ROOT}/tests/sdk/dashboard.py")).needs("full-screen");
+    let started = agent.run(&format!("{ROOT}/target/python/bin/python {ROOT}/tests/sdk/dashboard.py"));
+    step(&mut agent, started, "full-screen", "");
     for text in ["db down", "host20", "Deploy"] {
         agent.call("screen", json!({"wait_for": text})).expect("matched");
     }

@@ -139,10 +139,7 @@ fn after_a_key_a_wait_gives_only_the_rows_that_changed() {
     for row in [2, 3] {
         let moved = agent.call("send_key", json!({"key": "j", "wait_for": format!("at {row}")})).expect("matched");
         let highlight = format!(r#"highlighted row {row} "item0{row}-of-a-list""#);
-        assert_eq!(
-            moved.whole,
-            format!("11: at {row}\n[matched; full-screen, only the rows that changed; {highlight}]")
-        );
+        assert_eq!(moved.whole, format!("11: at {row}\n[matched; full-screen, only what changed; {highlight}]"));
     }
     assert_eq!(agent.call("read", json!({})).lines().len(), 12);
 }

@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use crate::host::shared::Host;
 use crate::link::ExternalTerminal;
 use crate::model::{Code, Error, Excerpt, Result, Screen, Styled};
-use crate::session::{Session, reported_state, with_selection};
+use crate::session::{Session, reported_state};
 use crate::term::Emulator;
 
 /// How long a session that has just begun may take to read a long history, and how often that is looked at.
@@ -39,7 +39,7 @@ pub async fn take_history(host: &Host, session: &Session) {
 pub async fn excerpt(host: &Arc<Host>, session: &Session, is_styled: bool) -> Result<Excerpt> {
     let ours = session.snapshot(None).screen_excerpt();
     let styles = ours.screen.as_ref().filter(|_| is_styled).map(|screen| session.state().emulator.styles(&screen.rows));
-    let ours = Excerpt { state: Some(reported_state(session)), styles, ..with_selection(session, ours) };
+    let ours = Excerpt { state: Some(reported_state(session)), styles, ..ours };
     let excerpt = match screen(host, session, is_styled).await {
         Some((screen, styles)) => Excerpt { screen: Some(screen), styles, ..ours },
         None => ours,

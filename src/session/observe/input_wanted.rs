@@ -106,7 +106,12 @@ impl<'a> InputWatcher<'a> {
         let (start, mut situation, now) = (Instant::now(), Situation::of(session), Instant::now());
         // htop and Textual take the screen long before they draw on it.
         let is_undrawn = situation.class() == Some(Class::FullScreen) && session.state().emulator.is_blank();
-        situation.classified.iter_mut().filter(|_| is_undrawn).for_each(|seen| seen.quiet = timers::BLANK_SCREEN);
+        let at_work = if situation.evidence.is_busy() { situation.quiet } else { Duration::ZERO };
+        situation
+            .classified
+            .iter_mut()
+            .filter(|_| is_undrawn)
+            .for_each(|seen| seen.quiet = timers::BLANK_SCREEN + at_work);
         self.seen =
             situation.class().filter(|_| !situation.behind).map(|class| Lasting::after(self.seen, class, start..now));
         let seen = situation.classified.zip(self.seen);

@@ -10,7 +10,7 @@ use crate::model::{
 use crate::session::observe::external::Watch;
 use crate::session::observe::input_wanted::{InputWatcher, Look};
 use crate::session::observe::place::{whereabouts_at, whereabouts_now};
-use crate::session::observe::selection::with_selection;
+use crate::session::observe::selection::selection;
 use crate::session::observe::situation::Situation;
 use crate::session::observe::summary::reported_state;
 use crate::session::observe::waiting::{Seeker, end_of_burst, news};
@@ -102,7 +102,9 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
     (excerpt.here, excerpt.unaudited) = (Some(shown), session.host.audit_failure().await.is_some());
     excerpt.state = (run.outcome.is_none() && need.is_none()).then(|| reported_state(session));
     excerpt.armed = session.triggers.collect(&follow.reader);
-    let excerpt = if run.outcome.is_none() { with_selection(session, excerpt) } else { excerpt };
+    if run.outcome.is_none() {
+        Excerpt { menu: excerpt.menu, highlights: excerpt.highlights, .. } = selection(session);
+    }
     facts.paged |= command.paged;
     // The session's own program was the connection.
     if excerpt.end.is_some() && run.outcome.is_none() && run.typed_at.has_lost_connection(&whereabouts_now(session)) {
