@@ -14,11 +14,8 @@ pub fn counts(menu: &Menu, evidence: &Evidence) -> bool {
 pub fn classify(menu: Option<&Menu>, evidence: &Evidence) -> Option<Classification> {
     let otherwise = evidence.classify();
     let is_password_prompt = otherwise.is_some_and(|otherwise| otherwise.class == Class::Password);
-    let Some(menu) =
-        menu.filter(|menu| !evidence.caret.full_screen && !(is_password_prompt && menu.kind == MenuKind::Entry))
-    else {
-        return otherwise;
-    };
+    let is_known = |menu: &Menu| evidence.caret.full_screen || (is_password_prompt && menu.kind == MenuKind::Entry);
+    let Some(menu) = menu.filter(|menu| !is_known(menu)) else { return otherwise };
     let is_far = evidence.is_far();
     let (class, is_by_text) = match menu.kind {
         MenuKind::Dialog => (Class::FullScreen, false),

@@ -133,7 +133,7 @@ fn on_a_full_screen_a_wait_after_a_key_needs_a_change() {
     agent.call("screen", json!({"wait_for": "row 23"})).expect("matched");
     agent.call("send_key", json!({"key": "down", "wait_for": "row 10", "timeout_ms": 300})).expect("timeout");
     let down = agent.call("send_key", json!({"key": "Down", "wait_for": "row 25"})).expect("matched");
-    assert_eq!(down.lines()[0], "row 3");
+    assert!(down.lines().contains(&"23: row 25") && down.has_note("moved up by"), "{down:?}");
     assert!(agent.call("screen", json!({"wait_for": "row 10"})).expect("matched").has_note("old"));
 }
 
