@@ -9,6 +9,7 @@ pub mod authorize;
 pub mod bounds;
 pub mod dispatch;
 mod help_key;
+pub mod mouse;
 pub mod password;
 pub mod request;
 pub mod ruling;

@@ -7,12 +7,14 @@ use tokio::time::Instant;
 
 use super::profile::identify;
 use crate::gate::EmptyPrompt;
-use crate::model::{Caret, Discipline, Input, Need, State, Waiting, Want, Whereabouts, Who, timers};
+use crate::model::{
+    Caret, Certainty, Discipline, Input, Menu, MenuKind, Need, State, Waiting, Want, Whereabouts, Who, timers,
+};
 use crate::profile::Profiles;
 use crate::session::owner::Session;
 use crate::session::state::shell::typed_line;
 use crate::shell::dialect::Drawing;
-use crate::shell::{Class, Classification, Dialect, Evidence, Kind, Phase, Program, Shell, repl, text};
+use crate::shell::{Class, Classification, Dialect, Evidence, Kind, Phase, Program, Shell, menu, repl, text};
 use crate::term::Live;
 
 /// No boot prints as few lines as this.
@@ -38,6 +40,8 @@ pub struct Situation {
     pub line: Option<PromptLine>,
     /// What the program is waiting for, where marks don't say.
     pub classified: Option<Classification>,
+    /// What looks like a menu or a wizard's step.
+    pub menu: Option<Menu>,
     /// The cursor's line up to the cursor, or else a prompt that only log lines have followed.
     pub prompt: String,
     /// Whose that is, if it is known to be no shell's.
@@ -152,7 +156,9 @@ impl Situation {
         let enclosing = shells.tracker.enclosing().filter(|command| command.outcome.is_none());
         let typed = |command| typed_line(command, &state.emulator.live()).map(|(_, typed)| typed.to_owned());
         let launched_by = enclosing.and_then(|command| command.text.clone().or_else(|| typed(command)));
+        let is_raw = line.is_none() && !tty.is_some_and(Discipline::is_line_mode);
         let mut situation = Self {
+            menu: is_raw.then(|| state.emulator.menu()).flatten(),
             evidence: Evidence {
                 caret,
                 pastes,
@@ -197,8 +203,9 @@ impl Situation {
             if !caret.full_screen && !caret.is_blank() {
                 (situation.profiles, situation.evidence.is_no_shell) = situation.identify(session, &caret.before);
             }
-            situation.classified =
-                situation.evidence.classify().map(|seen| Classification { quiet: seen.quiet.max(lag), ..seen });
+            situation.menu.take_if(|menu| !menu::counts(menu, &situation.evidence));
+            situation.classified = menu::classify(situation.menu.as_ref(), &situation.evidence)
+                .map(|seen| Classification { quiet: seen.quiet.max(lag), ..seen });
             if job == prompt_job && situation.is_running_by_itself() {
                 situation.classified.take_if(|seen| seen.class == Class::Prompt(Program::Shell));
             }
@@ -266,6 +273,14 @@ impl Situation {
         self.classified.map(|classified| classified.class)
     }
 
+    /// The menu, unless it could still turn out to be output.
+    pub fn sure_menu(&self) -> Option<&Menu> {
+        let is_seen = !self.evidence.is_far() && !self.evidence.caret.full_screen;
+        self.menu
+            .as_ref()
+            .filter(|menu| menu.certainty == Certainty::Plain || is_seen || self.quiet >= timers::SUSPECTED)
+    }
+
     /// Whether the class is a prompt, be it a first or a continuation prompt.
     pub fn sees_prompt(&self) -> bool {
         matches!(self.class(), Some(Class::Prompt(_) | Class::Continuation))
@@ -331,7 +346,10 @@ impl Situation {
 
     /// What the program needs, taking `classified` as true.
     pub fn need(&self, classified: Classification) -> Need {
+        let menu =
+            self.sure_menu().filter(|menu| menu.kind != MenuKind::Entry || classified.class != Class::FullScreen);
         let want = match classified.class {
+            Class::Question | Class::FullScreen if menu.is_some_and(|menu| menu.kind != MenuKind::Entry) => Want::Menu,
             Class::Prompt(_) | Class::Continuation => Want::NewPrompt,
             Class::Password => Want::Password,
             Class::Question => Want::Question,
@@ -339,6 +357,7 @@ impl Situation {
             Class::FullScreen => Want::FullScreen,
         };
         let Caret { line, before, .. } = &self.evidence.caret;
+        let (line, before) = menu.map_or((line, before), |menu| (&menu.line, &menu.question));
         let text = before[before.ceil_char_boundary(before.len().saturating_sub(200))..].into();
         let (by_text, continues) = (classified.by_text, classified.class == Class::Continuation);
         Need { want, line: *line, text, by_text, continues, agent_passwords: self.agent_passwords }
@@ -347,7 +366,7 @@ impl Situation {
     /// The same terminal, as the shell in a tmux or screen within it has it.
     pub fn within_multiplexer(&self, running: bool) -> Option<Classification> {
         let caret = Caret { full_screen: false, ..self.evidence.caret.clone() };
-        Evidence { caret, running, ..Evidence::default() }.classify()
+        menu::classify(self.menu.as_ref(), &Evidence { caret, running, ..Evidence::default() })
     }
 
     /// Whether what has the terminal is a command of `who`'s, and not a shell or a program that it has led to.

@@ -10,6 +10,7 @@ use crate::model::{
 use crate::session::observe::external::Watch;
 use crate::session::observe::input_wanted::{InputWatcher, Look};
 use crate::session::observe::place::{whereabouts_at, whereabouts_now};
+use crate::session::observe::selection::selection;
 use crate::session::observe::situation::Situation;
 use crate::session::observe::summary::reported_state;
 use crate::session::observe::waiting::{Seeker, end_of_burst, news};
@@ -102,6 +103,9 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
     (excerpt.here, excerpt.unaudited) = (Some(shown), session.host.audit_failure().await.is_some());
     excerpt.state = (run.outcome.is_none() && need.is_none()).then(|| reported_state(session));
     excerpt.armed = session.triggers.collect(&follow.reader);
+    if run.outcome.is_none() {
+        Excerpt { menu: excerpt.menu, highlights: excerpt.highlights, .. } = selection(session);
+    }
     facts.paged |= command.paged;
     // The session's own program was the connection.
     if excerpt.end.is_some() && run.outcome.is_none() && run.typed_at.has_lost_connection(&whereabouts_now(session)) {
@@ -237,8 +241,10 @@ impl Follower<'_> {
 
     /// Whether the command has drawn over its pane, also below the cursor.
     fn has_full_screen_program(&self, run: &RunState) -> bool {
-        self.shown_in_pane(run).flatten().is_some_and(|shown| shown.has_begun && !shown.is_whole)
-            && !self.session.state().emulator.pane().is_clear_below
+        let is_drawn_over = self.shown_in_pane(run).flatten().is_some_and(|shown| shown.has_begun && !shown.is_whole);
+        let state = self.session.state();
+        (is_drawn_over && !state.emulator.pane().is_clear_below)
+            || matches!(&run.way, Way::Pane(pane) if state.shows_dialog(pane))
     }
 
     async fn seek(&mut self, run: &RunState, command: &Command) -> Result<Option<Found>> {
@@ -270,11 +276,11 @@ impl Follower<'_> {
         let is_taken = command.delivery != Delivery::Sent;
         let begun = command.started || (is_taken && (caret.full_screen || caret.line >= command.from));
         let classified = match run.way {
-            _ if self.shown_in_pane(run).is_some_and(|shown| !shown.is_some_and(|shown| shown.has_begun)) => None,
             Way::Pane(_) if self.has_full_screen_program(run) => {
                 let classified = Classification { class: Class::FullScreen, quiet: timers::PAUSED, by_text: true };
                 Some(classified).filter(|_| situation.quiet >= timers::PAUSED)
             }
+            _ if self.shown_in_pane(run).is_some_and(|shown| !shown.is_some_and(|shown| shown.has_begun)) => None,
             Way::Markers { .. } | Way::Pane(_) => {
                 situation.within_multiplexer(true).filter(|classified| situation.quiet >= classified.quiet)
             }
