@@ -5,7 +5,17 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 use crate::model::{Code, Error, Name, Result, Who, visible};
-use crate::store::{Entry, Home, audit_path, parts_of};
+use crate::store::{Contents, Entry, Home, audit_path, parts_of};
+
+/// The sizes and hashes of a file tool's entry.
+fn sizes(entry: &Entry) -> String {
+    let one = |label, contents: &Option<Contents>| {
+        let Some(Contents { size, sha256 }) = contents else { return String::new() };
+        let hash = sha256.as_deref().map(|hash| format!(", sha256 {}", visible(hash.get(..12).unwrap_or(hash))));
+        format!("; {label} {size} bytes{}", hash.unwrap_or_default())
+    };
+    entry.file.iter().map(|file| one("found", &file.before) + &one("new", &file.after)).collect()
+}
 
 fn readable(entry: &Entry) -> String {
     let said = |field: &Option<String>| visible(field.as_deref().unwrap_or_default());
@@ -13,6 +23,7 @@ fn readable(entry: &Entry) -> String {
     let (what, more) = match entry.event.as_str() {
         "input" => (said(&entry.decision), format!("{} {text}", said(&entry.kind))),
         "exit" => (format!("exit {code}"), text),
+        "file" => (said(&entry.decision), format!("{} {text}{}", said(&entry.kind), sizes(entry))),
         "end" => (format!("ended {code}"), String::new()),
         "mode" => ("mode".into(), entry.mode.map(|mode| mode.to_string()).unwrap_or_default()),
         other => (visible(other), text),

@@ -15,7 +15,7 @@ pub fn command() -> Command {
     let dialects: Vec<&str> = DIALECTS.iter().map(|dialect| dialect.name).collect();
     Command::new(NAME).about("Serve the shared terminals to an agent, over MCP on stdio").args([
         switch("read-only", "Serve only the tools that look"),
-        switch("no-spawn", "Leave the spawn tool out"),
+        switch("no-spawn", "Leave out spawn and copy_file, which reach this machine"),
         Arg::new("only")
             .long("only")
             .value_name("GLOB")

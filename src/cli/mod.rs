@@ -4,6 +4,7 @@ mod attach;
 mod audit;
 mod completions;
 mod doctor;
+mod files;
 mod hook;
 mod judge;
 mod log;
@@ -18,6 +19,7 @@ mod remote;
 mod serial;
 mod serve;
 mod share;
+mod undo;
 mod verb;
 mod web;
 mod wrap;
@@ -128,6 +130,7 @@ fn command() -> Command {
         .subcommand(mcp::command())
         .subcommands(VERBS.iter().map(verb::command))
         .subcommands([
+            undo::command(),
             mode::command(),
             judge::command(),
             log::command(),
@@ -175,6 +178,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         mask::NAME => mask::run(&settings(matches)?).map(|()| 0),
         judge::NAME => judge::run(matches, &settings(matches)?).map(|()| 0),
         mode::NAME => mode::run(matches, &settings(matches)?),
+        undo::NAME => undo::run(matches, settings(matches)?),
         prune::NAME => prune::run(matches, &settings(matches)?),
         doctor::NAME => doctor::run(settings(matches)),
         serve::NAME => serve::run(matches, settings(matches)?),

@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use clap::{Arg, ArgMatches, Command};
 use serde_json::{Map, Value, json};
 
-use super::{FAILED, NOT_FINISHED, ls, print, report, session, switch, text};
+use super::{FAILED, NOT_FINISHED, files, ls, print, report, session, switch, text};
 use crate::client::{self, Client, Launcher};
 use crate::config::Settings;
 use crate::model::{Error, Result};
@@ -21,6 +21,9 @@ fn name(verb: &Verb) -> &'static str {
     match verb.name {
         "list_sessions" => "ls",
         "send_key" => "key",
+        "read_file" => "cat",
+        "edit_file" => "edit",
+        "copy_file" => "cp",
         name => name,
     }
 }
@@ -51,7 +54,7 @@ fn arguments(param: &Param) -> Vec<Arg> {
         "enter" => {
             vec![flag.num_args(0..=1).default_missing_value("true"), switch("no-enter", "Don't press Enter after it")]
         }
-        "paste" => vec![flag.num_args(0..=1).require_equals(true).default_missing_value("true")],
+        "paste" | "sudo" | "undo" | "overwrite" => vec![flag.num_args(0..=1).require_equals(true).default_missing_value("true")],
         "command" | "key" => vec![place.num_args(1..), flag.hide(true)],
         _ if param.positional => vec![place, flag.hide(true)],
         _ => vec![flag],
@@ -62,7 +65,9 @@ pub fn command(verb: &Verb) -> Command {
     let about = verb.help.split_once(". ").map_or(verb.help.trim_end_matches('.'), |(first, _)| first);
     let reader = Arg::new("reader").long("reader").value_name("NAME");
     let command = Command::new(name(verb)).about(about).long_about(verb.help).after_help(EXIT_CODES);
-    command.args(verb.params.iter().flat_map(arguments)).args([
+    let own = files::own_arguments(verb);
+    let params = verb.params.iter().filter(|param| own.is_empty() || !param.required);
+    command.args(params.flat_map(arguments)).args(&own).args([
         switch("json", "Print one JSON object"),
         reader.help("Be a reader of this name, with its own inputs and runs, and read only what is new"),
     ])
@@ -75,6 +80,7 @@ fn given(verb: &Verb, matches: &ArgMatches) -> Map<String, Value> {
         let words: Vec<&str> = words.into_iter().flatten().map(String::as_str).collect();
         match (param.name, &words[..]) {
             ("enter", _) if matches.get_flag("no-enter") => Some("false".into()),
+            _ if verb.name == "copy_file" && param.required => None,
             (_, []) => text(matches, &flag_name(param)).map(String::from),
             // One word is a shell line. Several are a program and its arguments.
             ("command", [_, _, ..]) => Some(words.iter().map(|word| login::word(word)).collect::<Vec<_>>().join(" ")),
@@ -96,7 +102,8 @@ fn call(verb: &Verb, matches: &ArgMatches, settings: Settings) -> Result<Reply> 
     let mut agent =
         Agent::new(Client::new(Home::open(&settings.home)?), Launcher::Itself, settings.without_ceiling(), reader);
     agent.progress = std::io::stderr().is_terminal().then_some(show_progress);
-    client::block_on(verb.call(&agent, given(verb, matches)))
+    let arguments = files::complete(verb, matches, given(verb, matches), &mut agent)?;
+    client::block_on(verb.call(&agent, arguments))
 }
 
 /// `sought` says that the call had a pattern to wait for.
@@ -131,7 +138,7 @@ pub fn run(command: &str, matches: &ArgMatches, settings: Result<Settings>) -> R
                 }
                 print(&format!("{object}\n"))?;
             } else {
-                print(&text)?;
+                print(&files::as_printed(verb, &text, &notes))?;
                 let _ = writeln!(std::io::stderr(), "{}", status_line(status, &notes));
             }
             let sought = matches

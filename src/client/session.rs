@@ -12,7 +12,7 @@ use super::remote::Machine;
 use super::{Client, unreachable};
 use crate::model::limits::GRACE_MS;
 use crate::model::{
-    Arm, Closed, Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Overview, Read, Result,
+    Arm, Closed, Code, Done, End, Error, Excerpt, FileAnswer, FileCall, Follow, Followed, Info, Input, Mode, Name, Overview, Read, Result,
     Run, Signalled, Size, Standing, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
 };
 use crate::store::{self, Ended, Search};
@@ -233,6 +233,15 @@ impl Session {
     pub async fn follow(&mut self, follow: Follow) -> Result<Followed> {
         let time = Duration::from_millis(follow.timeout_ms);
         self.call_while_live(&Request::Follow(follow), time).await
+    }
+
+    pub async fn file(&mut self, call: FileCall) -> Result<FileAnswer> {
+        let time = Duration::from_millis(call.timeout_ms) + HOOKING;
+        self.call_to_type(&Request::File(call), time).await
+    }
+
+    pub async fn follow_file(&mut self, job: u64, timeout_ms: u64) -> Result<FileAnswer> {
+        self.call_while_live(&Request::FollowFile { job, timeout_ms }, Duration::from_millis(timeout_ms)).await
     }
 
     /// Adds what is `unknown` to the error of a call that got no answer.

@@ -16,6 +16,9 @@ pub struct Request {
     pub verb: String,
     /// Exactly what would be typed, with a newline for each Enter.
     pub text: String,
+    /// Whether that is a file's name instead, and after that line a unified diff.
+    #[serde(default)]
+    pub is_diff: bool,
     /// Whether it can be put on the prompt to be edited, and whether it is for a password prompt.
     pub editable: bool,
     pub is_secret: bool,
@@ -43,6 +46,21 @@ pub(super) fn rows(text: &str, columns: usize) -> Vec<String> {
     }
     rows.push(row);
     rows
+}
+
+/// The rows of a file's name and its diff. All rows of a line have that line's colour.
+fn diff_rows(text: &str, columns: usize) -> Vec<String> {
+    let painted = |(at, line): (usize, &str)| {
+        let colour = match line.chars().next() {
+            _ if at == 0 => "1",
+            Some('+') => "32",
+            Some('-') => "31",
+            Some('@') => "36",
+            _ => "",
+        };
+        rows(&visible(line), columns).into_iter().map(move |row| format!("\x1b[{colour}m{row}\x1b[m"))
+    };
+    text.split_terminator('\n').enumerate().flat_map(painted).collect()
 }
 
 pub(super) fn bar(text: &str, columns: usize) -> String {
@@ -144,8 +162,10 @@ impl Request {
     /// of theirs, if they are declining.
     pub fn page(&self, page: usize, size: Size, reason: Option<&str>) -> (Vec<String>, bool) {
         let columns = usize::from(size.clamped().cols);
-        let mut all: Vec<String> =
-            self.text.split_inclusive('\n').flat_map(|line| rows(&visible(line), columns)).collect();
+        let mut all: Vec<String> = match self.is_diff {
+            true => diff_rows(&self.text, columns),
+            false => self.text.split_inclusive('\n').flat_map(|line| rows(&visible(line), columns)).collect(),
+        };
         let alike =
             self.alike.iter().map(|alike| ("l allows", format!("{}, for the rest of the session", visible(alike))));
         // In reverse video, which its text can't imitate.

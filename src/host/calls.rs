@@ -11,16 +11,16 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::task::spawn_local;
 use tokio::time::timeout;
 
+use super::bounds::update_bounds;
 use super::external::screen;
-use super::output::orders::Order;
 use super::shared::Host;
-use super::terminals::notice::Notice;
-use super::{attach, control, forwarding, modes, nesting, overview, status};
+use super::transfer::driver;
+use super::{attach, control, files, forwarding, modes, nesting, overview, status};
 use crate::gate::Inner;
 use crate::model::limits::GRACE_MS;
 use crate::model::{Arm, Code, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
 use crate::session::{
-    Act, Reach, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, machine_of_act, own_end,
+    Act, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, own_end,
     prompt_result, reported_state, submit, watch_for_password, whereabouts_now,
 };
 use crate::store;
@@ -44,6 +44,7 @@ pub async fn serve(
     let root = Some(host.root).filter(|&root| root != pid);
     let hello =
         Hello { protocol: PROTOCOL, revision: Some(REVISION), id: host.id.clone(), pid, name: host.name.clone(), root };
+    let is_at_port = token.is_some();
     match token {
         Some((token, _place)) => {
             if !timeout(TOKEN_WAIT, channel.challenge(&token, hello)).await?? {
@@ -60,7 +61,12 @@ pub async fn serve(
             call = channel.next_call() => call?,
             () = host.gone.wait(), if !has_run => return Ok(()),
         };
-        has_run = matches!(request, Request::Run(_) | Request::Await(_));
+        has_run = matches!(request, Request::Run(_) | Request::Await(_) | Request::File(_));
+        if is_at_port && matches!(&request, Request::File(call) if call.op.is_copy()) {
+            let message = "a file of the host's machine can't be named through a port; use the session's own socket";
+            channel.answer(id, Err(Error::new(Code::Denied, message))).await?;
+            continue;
+        }
         if let Request::Attach { read_only } = request {
             match attach::admit(&host, &channel, read_only) {
                 Ok(attachment) => {
@@ -148,6 +154,17 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         }
         Request::Destroy(caller) => (Act::Destroy, caller),
         Request::Clear(caller) => (Act::Clear, caller),
+        Request::File(call) => {
+            let until = deadline(call.timeout_ms);
+            let job = files::start(host, session, call)?;
+            return value(unless_private(host, driver::follow(session, &job, until)).await?);
+        }
+        Request::FollowFile { job, timeout_ms } => {
+            let job = host.jobs.find(job)?;
+            return value(unless_private(host, driver::follow(session, &job, deadline(timeout_ms))).await?);
+        }
+        // The transfer itself waits for its approval.
+        Request::Await(Caller { reader, .. }) if host.jobs.unfinished(&reader).is_some() => return value(Done::Nothing),
         Request::Await(Caller { reader, timeout_ms, .. }) => {
             return value(carry_on(session, &Who::Agent(reader), deadline(timeout_ms)).await?);
         }
@@ -159,6 +176,9 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         request => return unless_private(host, look(host, session, request)).await?,
     };
     let wanted = if let Act::Run(run) = &act { run.result } else { None };
+    if let Some(job) = host.jobs.unfinished(&reader).filter(|_| act.is_ctrl_c()) {
+        driver::interrupt(&job, deadline(timeout_ms)).await;
+    }
     update_bounds(host, session, &act).await;
     let done = submit(session, Who::Agent(reader.clone()), act, ties, intent, deadline(timeout_ms)).await;
     let unaudited = host.audit.failure().await;
@@ -186,20 +206,6 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         Done::Close(end) => value(end),
         done => value(done),
     }
-}
-
-/// Has the session hold `act` to the person's rules and sessions as they are now.
-async fn update_bounds(host: &Host, session: &Session, act: &Act) {
-    if let Err(error) = host.rules.refresh().await {
-        let problem = error.message.rsplit_once("config.toml").map_or(error.message.as_str(), |(_, rest)| rest);
-        host.orders.send(Order::Notice(Notice::call(format!("pairtty: the old rules stay; config.toml{problem}"))));
-    }
-    // A connection whose machine has no name that can be seen isn't this machine either.
-    let machine =
-        machine_of_act(session, act).filter(|names| !names.is_empty() || session.bounds.reach == Reach::Relayed);
-    let (policy, persons_mode) = host.rules.bounds(&host.name, host.home.as_ref(), machine.as_deref()).await;
-    session.bounds.policy.replace(policy);
-    session.bounds.persons_mode.set(persons_mode);
 }
 
 /// Gives `reading` up as soon as the session is private.

@@ -10,12 +10,14 @@
 //!
 //! `input` and `output` have threads of their own, so that no call is ever in the person's way. The core and the calls
 //! share one more, which leaves whatever blocks to a `worker`. `shared` is what all these threads have in common, `launch`
-//! starts them, and `server` takes calls until the end.
+//! starts them, and `server` takes calls until the end. A `transfer` takes the link for a while, and `files` moves files that way.
 
 mod attach;
+mod bounds;
 mod calls;
 mod control;
 mod external;
+mod files;
 mod flag;
 mod forwarding;
 mod input;
@@ -36,6 +38,7 @@ mod simulator;
 mod sinks;
 mod status;
 mod terminals;
+mod transfer;
 mod worker;
 
 use std::io;

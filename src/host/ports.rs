@@ -120,6 +120,14 @@ impl KeyboardPort for Ports {
         drop(self.host.with_link(|host| host.keyboard.release()));
     }
 
+    fn keep(&self, id: u32, firm: bool) {
+        drop(self.host.with_link(move |host| host.keyboard.keep(id, firm)));
+    }
+
+    fn is_kept(&self) -> bool {
+        self.host.keyboard.is_kept()
+    }
+
     fn person_waits(&self) -> bool {
         self.host.keyboard.person_waits()
     }

@@ -19,6 +19,8 @@ use super::rules::LiveRules;
 use super::sinks::audit::Audit;
 use super::sinks::recorder::{CastEvent, Recorder};
 use super::terminals::presence::{Attachment, Presence};
+use super::transfer::job::Jobs;
+use super::transfer::tap::Tap;
 use super::worker::Worker;
 use crate::config::SessionSettings;
 use crate::gate::Gate;
@@ -57,6 +59,8 @@ pub struct Host {
     pub orders: Orders,
     pub hook_filter: Arc<HookFilter>,
     pub capture: Capture,
+    pub tap: Tap,
+    pub jobs: Jobs,
     /// What the program has switched on, as of the last output that was passed on.
     pub modes: Mutex<Modes>,
     /// How often the output has entered the alternate screen.
@@ -149,6 +153,8 @@ impl Host {
             events,
             hook_filter,
             capture: Capture::default(),
+            tap: Tap::default(),
+            jobs: Jobs::default(),
             modes: Mutex::default(),
             stays: AtomicU64::new(0),
             size: start.size.into(),

@@ -59,6 +59,40 @@ impl Session {
         self.begin("send_key").with("key", keys)
     }
 
+    /// Reads a text file where its shell is. It takes `from_line`, `to_line`, `grep` and `sudo`.
+    pub fn read_file(&self, path: &str) -> Call<'_> {
+        self.begin("read_file").with("path", path)
+    }
+
+    /// Replaces `old`, which must occur exactly once in the file at `path`, with `new`.
+    pub fn edit_file(&self, path: &str, old: &str, new: &str) -> Call<'_> {
+        self.begin("edit_file").with("path", path).with("old", old).with("new", new)
+    }
+
+    /// Makes `content` the whole of the file at `path`, as an edit that can be undone.
+    pub fn write_file(&self, path: &str, content: &str) -> Call<'_> {
+        self.begin("edit_file").with("path", path).with("content", content)
+    }
+
+    /// Undoes the last edit of the file at `path`.
+    pub fn undo_edit(&self, path: &str) -> Call<'_> {
+        self.begin("edit_file").with("path", path).with("undo", true)
+    }
+
+    /// Copies this machine's file `local` to `path`. It replaces a file only `.with("overwrite", true)`.
+    pub fn put_file(&self, local: impl AsRef<Path>, path: &str) -> Call<'_> {
+        self.copy_file(path, local.as_ref(), "put")
+    }
+
+    /// Copies the file at `path` to `local`, on this machine. It replaces a file only `.with("overwrite", true)`.
+    pub fn get_file(&self, path: &str, local: impl AsRef<Path>) -> Call<'_> {
+        self.copy_file(path, local.as_ref(), "get")
+    }
+
+    fn copy_file(&self, path: &str, local: &Path, direction: &str) -> Call<'_> {
+        self.begin("copy_file").with("path", path).with("local", local.display()).with("direction", direction)
+    }
+
     /// Changes its size, unless a person's terminal sets that.
     pub fn resize(&self, cols: u16, rows: u16) -> Call<'_> {
         self.begin("resize").with("cols", cols).with("rows", rows)

@@ -35,3 +35,12 @@ pub const GRACE_MS: u64 = 10_000;
 
 /// The longest reason, be it an agent's for its request or the person's for declining that.
 pub const REASON_CHARS: usize = 300;
+
+/// Largest file that can be edited, and longest line of one that can be read.
+pub const EDIT_BYTES: u64 = 8 << 20;
+
+/// Largest file that can be copied or searched.
+pub const COPY_BYTES: u64 = 16 << 30;
+
+/// Longest path of a file.
+pub const PATH_BYTES: usize = 4 << 10;

@@ -7,6 +7,7 @@ mod address;
 mod command;
 mod encoding;
 mod error;
+mod file;
 mod input;
 mod key;
 pub mod limits;
@@ -27,6 +28,7 @@ pub use command::{
 };
 pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
+pub use file::{FileAnswer, FileCall, FileDone, FileOp, FileState, NO_LAST_NEWLINE, Page, Progress, Stamp, size_in_words};
 pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent, Pane, Stroke, Typed, Who};
 pub use key::{Key, KeyCode, Modifiers};
 pub use line::{Given, LineNo, Mark, Position, Span};

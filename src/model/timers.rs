@@ -78,6 +78,12 @@ pub const PACED_LINE: Duration = ms(8000);
 /// A copy of a window's text. After that the call is refused as busy, before its client has given up.
 pub const WINDOW_COPY: Duration = ms(1600);
 
+/// The next bytes of a transfer, or room for ours. After that it is given up, and says what became of the file.
+pub const TRANSFER_SILENCE: Duration = ms(30_000);
+
+/// The end of a transfer that the person has stopped. After that they have the keyboard, though the far side may not be back.
+pub const TRANSFER_STOP: Duration = ms(8000);
+
 // How long something holds.
 
 /// A copy of a window's text. An older one says nothing of the session's state.

@@ -45,6 +45,8 @@ async fn call(mut session: Session, request: Request) -> Result<Box<RawValue>> {
         Request::Status => value(session.status().await?),
         Request::Run(run) => value(session.run(run).await?),
         Request::Follow(follow) => value(session.follow(follow).await?),
+        Request::File(call) if !call.op.is_copy() => value(session.file(call).await?),
+        Request::FollowFile { job, timeout_ms } => value(session.follow_file(job, timeout_ms).await?),
         Request::Resize { cols, rows, caller } => value(session.resize(cols, rows, caller).await?),
         Request::Signal { signal, pid, caller } => value(session.signal(&signal, pid, caller).await?),
         Request::Close { grace_ms, caller } => value(session.close(grace_ms, caller).await?.0),

@@ -45,6 +45,10 @@ pub trait KeyboardPort {
     fn hold(&self, presses: u64) -> Later<'_, bool>;
     fn release(&self);
 
+    /// Has the hold outlast its turn, for the transfer `id`. Only a `firm` one has the person's keys wait without limit.
+    fn keep(&self, id: u32, firm: bool);
+    fn is_kept(&self) -> bool;
+
     /// Whether the person has pressed a key during the hold, or has ended it.
     fn person_waits(&self) -> bool;
 

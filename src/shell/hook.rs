@@ -133,7 +133,7 @@ pub fn cut_echo(lines: &mut Vec<String>) {
 }
 
 /// Drops comments, joins lines, and shortens each `__pairtty_name` to `__ptn`.
-fn shrink(source: &str) -> String {
+pub(super) fn shrink(source: &str) -> String {
     let mut line = String::new();
     for next in source.replace("\\\n", "").lines().map(str::trim) {
         if !next.is_empty() && !next.starts_with('#') {

@@ -6,11 +6,12 @@
 //! and `submit` hands it to a hooked shell's editor. Without marks, `text` says what a line looks
 //! like, `classify` what the program is waiting for, `repl` when a prompt is back, and `markers` what a
 //! command printed between two visible lines. `dialect` has the shells with a language of their own, and
-//! `cmd` the markers for cmd.exe.
+//! `cmd` the markers for cmd.exe. `files` has the helper that reads and writes files.
 
 mod classify;
 pub mod cmd;
 pub mod dialect;
+pub mod files;
 mod filter;
 pub mod hook;
 pub mod login;

@@ -27,11 +27,11 @@ pub struct Entry {
     pub format: u32,
     /// RFC 3339, in UTC.
     pub time: String,
-    /// `input`, `exit`, `mode`, `end` or `lost`.
+    /// `input`, `exit`, `file`, `mode`, `end` or `lost`.
     pub event: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,
-    /// `run`, `send`, `keys`, `signal`, `resize`, `close` or `spawn`.
+    /// `run`, `send`, `keys`, `signal`, `resize`, `close`, `spawn`, or a file tool's name.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
     /// Masked. It is left out at a password prompt, and `…` stands for what wasn't echoed.
@@ -46,6 +46,30 @@ pub struct Entry {
     pub exit_code: Option<i32>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mode: Option<Mode>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<FileFacts>,
+}
+
+/// What a file tool has found and done. Its entry's `text` is the path.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileFacts {
+    /// A copy's file on this machine.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub local: Option<String>,
+    /// What was read or replaced, and what was written.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub before: Option<Contents>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub after: Option<Contents>,
+}
+
+/// Some bytes, by their number and their hash. Those that were replaced unread have no hash.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Contents {
+    pub size: u64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sha256: Option<String>,
 }
 
 impl Entry {

@@ -1,7 +1,7 @@
 //! The home folder, and reading a transcript wherever its lines are.
 //!
 //! `home` has the folder and `claim` its locks, `log` writes a log, `recent` keeps the latest lines in memory
-//! and `ended` what is left of a session; `audit`, `cast`, `served` and `reader` are the other files, and `prune` finds
+//! and `ended` what is left of a session; `audit`, `cast`, `served`, `undo` and `reader` are the other files, and `prune` finds
 //! the old ones. A [`Snapshot`] joins log, memory and screen into one run of
 //! lines, over which `excerpt`, `grep` and `search` answer reads and waits: the same code for a live
 //! session, in its host, and for an ended one, in the client.
@@ -22,8 +22,9 @@ mod recent;
 mod search;
 mod served;
 mod snapshot;
+mod undo;
 
-pub use audit::{AuditFile, Entry, audit_path};
+pub use audit::{AuditFile, Contents, Entry, FileFacts, audit_path};
 pub use cast::Cast;
 pub use claim::{Claim, Spawned};
 pub use ended::Ended;
@@ -37,6 +38,7 @@ pub use recent::Recent;
 pub use search::Search;
 pub use served::Served;
 pub use snapshot::Snapshot;
+pub use undo::{Edit, Edits};
 
 #[cfg(test)]
 mod tests;

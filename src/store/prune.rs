@@ -8,6 +8,7 @@ use std::time::Duration;
 use super::Home;
 use super::log::names::session_of;
 use super::reader::UNNAMED;
+use super::undo::{Edit, Edits, UNDO};
 
 /// The files of one session, one record in `ended/`, or what the command line remembers of one session.
 #[derive(Debug, Default)]
@@ -46,7 +47,21 @@ pub fn older_than(home: &Home, age: Duration) -> Vec<Old> {
     let folder = home.records();
     let records = files(&folder, age).filter(|(file, _, is_old)| *is_old && file.ends_with(".json"));
     let records = records.map(|(file, bytes, _)| Old { files: vec![folder.join(file)], bytes });
-    sessions.into_values().flatten().chain(records).chain(memories(home, age)).collect()
+    sessions.into_values().flatten().chain(records).chain(memories(home, age)).chain(undo_copies(home, age)).collect()
+}
+
+/// The copies from before each edit, of sessions that are no longer listed.
+fn undo_copies(home: &Home, age: Duration) -> Vec<Old> {
+    let old = |folder: PathBuf| {
+        let found: Vec<_> = files(&folder, age).collect();
+        let is_listed = |edit: &Edit| home.sockets().join(&edit.socket).exists();
+        let is_over = !Edits::at(folder.clone()).all().ok()?.iter().any(is_listed);
+        (is_over && !found.is_empty() && found.iter().all(|(.., is_old)| *is_old)).then(|| Old {
+            files: found.iter().map(|(file, ..)| folder.join(file)).collect(),
+            bytes: found.iter().map(|(_, bytes, _)| bytes).sum(),
+        })
+    };
+    fs::read_dir(home.path().join(UNDO)).into_iter().flatten().flatten().filter_map(|entry| old(entry.path())).collect()
 }
 
 /// What the commands without `--reader` remember of sessions that are no longer listed.

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Ties, Whereabouts, stable_hash};
+use crate::model::{Stamp, Ties, Whereabouts, stable_hash};
 
 /// How many refused calls can still be repeated.
 const REFUSALS: usize = 8;
@@ -50,6 +50,9 @@ pub struct Belief {
     refused: Vec<(CallId, Shown)>,
     /// The call that the person has yet to answer.
     pub asked: Option<CallId>,
+    /// The files that it has read, the latest last, and its file call whose end it has yet to learn.
+    pub files: Vec<Stamp>,
+    pub file_job: Option<u64>,
 }
 
 impl Belief {

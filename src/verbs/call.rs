@@ -201,6 +201,7 @@ impl Call<'_> {
         match started {
             Started::Typed { id, here, line, person_ran, result } => {
                 memory.ran(id, line);
+                memory.belief.file_job = None;
                 memory.belief.typed(here.clone());
                 (memory.belief.ties.believed, memory.told) = (Some(here), None);
                 let plural = if person_ran == 1 { "" } else { "s" };

@@ -2,7 +2,7 @@
 
 use super::param::{Kind, Param, optional, positional, required};
 use super::verb::Verb;
-use super::{control, listing, read, run, spawn, typing};
+use super::{control, files, listing, read, run, spawn, typing};
 
 /// What a model is told of the tools as a whole. Some clients show only the first 512 characters.
 pub const INSTRUCTIONS: &str = "\
@@ -24,6 +24,8 @@ const AFTER: Param = optional(
 );
 const WHY: Param = optional("why", Kind::Pattern, "One line for the person, if they must approve it");
 const MAX_BYTES: Param = optional("max_bytes", Kind::Count, "Size limit of the result; also shows more of a long one");
+const PATH: Param = required("path", "In the terminal; only ~/ is expanded");
+const SUDO: Param = optional("sudo", Kind::Flag, "As root");
 
 /// Every verb.
 pub const VERBS: &[Verb] = &[
@@ -123,6 +125,55 @@ pub const VERBS: &[Verb] = &[
         ],
         read_only: false,
         run: |agent, args| Box::pin(typing::send_key(agent, args)),
+    },
+    Verb {
+        name: "read_file",
+        help: "Read a text file where the terminal's shell is. Better than cat.",
+        params: &[
+            SESSION,
+            PATH,
+            optional("from_line", Kind::Count, "First line"),
+            optional("to_line", Kind::Count, "Last line"),
+            optional("grep", Kind::Pattern, "Only lines with this regex"),
+            optional("max_bytes", Kind::Count, "Size limit"),
+            SUDO,
+            TIMEOUT_MS,
+        ],
+        read_only: false,
+        run: |agent, args| Box::pin(files::read_file(agent, args)),
+    },
+    Verb {
+        name: "edit_file",
+        help: "Edit or create a file there, atomically. Safer than sed.",
+        params: &[
+            SESSION,
+            PATH,
+            optional("old", Kind::Pattern, "Exact text that occurs once"),
+            optional("new", Kind::Text, "Its replacement"),
+            optional("content", Kind::Text, "Or the whole file"),
+            optional("undo", Kind::Flag, "Or undo the last edit"),
+            SUDO,
+            TIMEOUT_MS,
+            WHY,
+        ],
+        read_only: false,
+        run: |agent, args| Box::pin(files::edit_file(agent, args)),
+    },
+    Verb {
+        name: "copy_file",
+        help: "Copy any file between this machine and there.",
+        params: &[
+            SESSION,
+            PATH,
+            required("local", "Path on this machine"),
+            required("direction", "put (to path) or get"),
+            optional("overwrite", Kind::Flag, "Replace an existing file"),
+            SUDO,
+            TIMEOUT_MS,
+            WHY,
+        ],
+        read_only: false,
+        run: |agent, args| Box::pin(files::copy_file(agent, args)),
     },
     Verb {
         name: "spawn",

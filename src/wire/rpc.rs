@@ -11,7 +11,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use crate::gate::{self, Answer};
 use crate::model::{
-    Arm, Code, Error, Follow, Input, Intent, Mode, Name, Read, Result, Run, Verdict, Wait, Whereabouts, is_secret,
+    Arm, Code, Error, FileCall, Follow, Input, Intent, Mode, Name, Read, Result, Run, Verdict, Wait, Whereabouts, is_secret,
 };
 use crate::sys::socket::{self, LocalStream, Stream};
 
@@ -91,6 +91,10 @@ pub enum Request {
     Run(Run),
     /// Gives `Followed`.
     Follow(Follow),
+    /// Gives `FileAnswer`.
+    File(FileCall),
+    /// Gives `FileAnswer`, of the call that has answered with this `job`.
+    FollowFile { job: u64, timeout_ms: u64 },
     /// Gives `Size`.
     Resize {
         cols: Option<u64>,

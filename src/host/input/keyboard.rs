@@ -34,6 +34,11 @@ struct Hold {
     since: Option<Instant>,
     /// What must be written first if the agent stops here, lest the person's keys join its input.
     cleanup: Vec<u8>,
+    /// The transfer that has it, beyond any turn.
+    kept_for: Option<u32>,
+    /// Whether nothing but that transfer ends it. Ctrl-C, or too many keys, then only ask it to stop.
+    is_firm: bool,
+    stop_asked: Option<Instant>,
 }
 
 /// What may be read at any time.
@@ -53,6 +58,8 @@ struct Writer {
     blocked: bool,
     /// How many times the person has pressed keys.
     presses: u64,
+    /// Whether the far side of a transfer is reading.
+    is_transferring: bool,
     closed: bool,
 }
 
@@ -73,6 +80,11 @@ pub struct Keyboard {
 
 fn taken_back() -> Error {
     Error::new(Code::PersonTyping, "the person needed the keyboard; read, and try again")
+}
+
+fn no_more_input(error: std::io::Error) -> Error {
+    let ended = |error| Error::new(Code::Ended, format!("the terminal takes no more input: {error}"));
+    error.downcast().unwrap_or_else(ended)
 }
 
 impl Keyboard {
@@ -107,6 +119,20 @@ impl Keyboard {
             return self.pass(&mut writer, bytes, strokes);
         };
         let urgent = strokes.contains(&Stroke::Interrupt) || hold.bytes.len() > HOLD_BYTES;
+        if urgent && hold.is_firm {
+            hold.stop_asked.get_or_insert_with(Instant::now);
+            // As a tty does, Ctrl-C drops what was typed ahead of it.
+            if let Some(at) = strokes.iter().rposition(|stroke| *stroke == Stroke::Interrupt) {
+                let rest = memchr::memrchr(0x03, bytes).map_or(&[][..], |at| &bytes[at + 1..]);
+                hold.bytes = rest.into();
+                hold.strokes = if rest.is_empty() { Vec::new() } else { strokes[at + 1..].into() };
+                return;
+            } else if hold.bytes.len() < BACKLOG_BYTES {
+                hold.bytes.extend(bytes);
+                hold.strokes.extend(strokes);
+                return;
+            }
+        }
         if !strokes.is_empty() && hold.since.is_none() {
             hold.since = Some(Instant::now());
             self.changed.notify_all();
@@ -140,9 +166,13 @@ impl Keyboard {
         self.flush(writer);
     }
 
-    /// Writes the terminal's answer to a query. It never waits for an agent, whose shell may be waiting for it.
+    /// Writes the terminal's answer to a query. It never waits for an agent, whose shell may be waiting for it, but
+    /// it does for a transfer, which would take it for data.
     pub fn answer(&self, bytes: &[u8]) {
         let mut writer = self.writer.lock();
+        if let Some(hold) = self.control.lock().hold.as_mut().filter(|hold| hold.is_firm && writer.is_transferring) {
+            return hold.bytes.extend(bytes.iter().take(HOLD_BYTES.saturating_sub(hold.bytes.len())));
+        }
         writer.backlog.extend(bytes);
         self.flush(&mut writer);
     }
@@ -159,6 +189,9 @@ impl Keyboard {
     /// Gives an agent the keyboard, if the person has pressed keys just `presses` times.
     pub fn hold(&self, presses: u64) -> bool {
         let writer = self.writer.lock();
+        if self.is_kept() {
+            return false;
+        }
         self.control.lock().hold = (writer.presses == presses).then(Hold::default);
         writer.presses == presses
     }
@@ -175,7 +208,7 @@ impl Keyboard {
 
     /// When the keys that wait for an agent will have waited long enough.
     pub fn hold_ends(&self) -> Option<Instant> {
-        Some(self.control.lock().hold.as_ref()?.since? + timers::KEY_HOLD)
+        Some(self.control.lock().hold.as_ref().filter(|hold| !hold.is_firm)?.since? + timers::KEY_HOLD)
     }
 
     /// Says what must be written if the agent stops here.
@@ -187,11 +220,81 @@ impl Keyboard {
 
     /// Takes the keyboard back from the agent, and writes the keys that have waited.
     pub fn release(&self) {
-        self.end_hold(&mut self.writer.lock());
+        let writer = &mut self.writer.lock();
+        if !self.is_kept() {
+            self.end_hold(writer);
+        }
+    }
+
+    /// Has the hold outlast its turn, for the transfer `id`.
+    pub fn keep(&self, id: u32, is_firm: bool) {
+        if let Some(hold) = &mut self.control.lock().hold {
+            (hold.kept_for, hold.is_firm, hold.cleanup) = (Some(id), is_firm, Vec::new());
+        }
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.control.lock().hold.as_ref().is_some_and(|hold| hold.kept_for.is_some())
+    }
+
+    /// Gives the transfer `id` a firm hold, now that its far side is reading. False if another has the keyboard.
+    pub fn seize(&self, id: u32) -> bool {
+        let (mut writer, mut control) = (self.writer.lock(), self.control.lock());
+        let hold = control.hold.get_or_insert_with(|| Hold { kept_for: Some(id), ..Hold::default() });
+        if hold.kept_for == Some(id) {
+            (hold.is_firm, writer.is_transferring) = (true, true);
+        }
+        hold.kept_for == Some(id)
+    }
+
+    /// Ends the hold of the transfer `id` for a password, unless its far side is reading by now.
+    pub fn lend(&self, id: u32) {
+        let mut writer = self.writer.lock();
+        let is_soft = self.control.lock().hold.as_ref().is_some_and(|hold| hold.kept_for == Some(id) && !hold.is_firm);
+        if is_soft {
+            self.end_hold(&mut writer);
+        }
+    }
+
+    /// When the person asked the transfer `id` to stop.
+    pub fn stop_asked(&self, id: u32) -> Option<Instant> {
+        self.control.lock().hold.as_ref().filter(|hold| hold.kept_for == Some(id))?.stop_asked
+    }
+
+    /// Ends the hold of the transfer `id`, and writes `cleanup` and then the keys that have waited. If it `drops` those,
+    /// it says whether there were any.
+    pub fn give_back(&self, id: u32, cleanup: &[u8], drops: bool) -> bool {
+        let (mut writer, mut control) = (self.writer.lock(), self.control.lock());
+        let Some(hold) = control.hold.as_mut().filter(|hold| hold.kept_for == Some(id)) else { return false };
+        let has_dropped = drops && !hold.strokes.is_empty();
+        if drops {
+            (hold.bytes, hold.strokes) = Default::default();
+        }
+        hold.cleanup = cleanup.into();
+        drop(control);
+        self.end_hold(&mut writer);
+        has_dropped
+    }
+
+    /// Writes a transfer's `bytes` as they are, and says how many were taken within `max_wait`. The gate is asked in the
+    /// same step, unless nothing is `granted` since they only end the transfer.
+    pub fn write_for_transfer(&self, granted: Option<Mode>, bytes: &[u8], max_wait: Duration) -> Result<usize> {
+        let mut writer = self.writer.lock();
+        granted.map_or(Ok(()), |granted| self.with_gate(|gate| gate.admit_up_to(granted)))?;
+        let piece = &bytes[..bytes.len().min(self.link.room())];
+        let taken = if writer.backlog.is_empty() && !piece.is_empty() { self.link.try_write(piece) } else { Ok(0) };
+        let taken = taken.map_err(no_more_input)?;
+        if taken == 0 {
+            writer.blocked = true;
+            self.changed.notify_all();
+            self.changed.wait_while_for(&mut writer, |writer| writer.blocked && !writer.closed, max_wait);
+        }
+        Ok(taken)
     }
 
     fn end_hold(&self, writer: &mut Writer) {
         let Some(hold) = self.control.lock().hold.take() else { return };
+        writer.is_transferring = false;
         self.hook_filter.reveal(0, &[]);
         self.write(writer, &hold.cleanup);
         self.pass(writer, &hold.bytes, hold.strokes);
@@ -208,8 +311,7 @@ impl Keyboard {
         let encoded = self.encoding.map(|encoding| encoding.encode_from(&mut unfinished));
         let is_clear = writer.backlog.is_empty() && !piece.is_empty();
         let taken = if is_clear { self.link.try_write(encoded.as_deref().unwrap_or(piece)) } else { Ok(0) };
-        let ended = |error| Error::new(Code::Ended, format!("the terminal takes no more input: {error}"));
-        let taken = taken.map_err(|error| error.downcast().unwrap_or_else(ended))?;
+        let taken = taken.map_err(no_more_input)?;
         // Once it is encoded, a piece can't be counted in parts, so the rest of one that was begun follows.
         let taken = encoded.filter(|_| taken > 0).map_or(taken, |encoded| {
             writer.backlog.extend(&encoded[taken..]);

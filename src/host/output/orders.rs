@@ -48,6 +48,8 @@ pub enum Order {
     Private(bool),
     /// Pass on what is to be shown of the output that was withheld.
     Reveal,
+    /// Pass these bytes on as output, unless there has been more than so much of that.
+    Print(Vec<u8>, u64),
     EndOfInput,
     HangUp,
     End(End),

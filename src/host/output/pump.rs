@@ -182,6 +182,8 @@ impl<'a> Pump<'a> {
                 self.set_private(false);
             }
             Order::Reveal => self.forward(&[]),
+            Order::Print(bytes, drawn) if !host.events.is_ahead_of(drawn) => self.forward(&bytes),
+            Order::Print(..) => {}
             Order::EndOfInput => self.eof = Some(Eof::new()),
             Order::HangUp => {
                 self.give_up.get_or_insert(Instant::now() + HANG_UP_GRACE);
@@ -261,7 +263,9 @@ impl<'a> Pump<'a> {
         let mut buffer = std::mem::take(&mut self.buffer);
         let count = self.host.link.read(&mut buffer, timeout);
         self.host.link.events().into_iter().for_each(|event| self.follow_link_event(event));
-        if let Some(bytes) = count.filter(|&count| count > 0).map(|count| &buffer[..count]) {
+        let read = &buffer[..count.unwrap_or(0)];
+        let left = self.host.tap.divert(read);
+        if let Some(bytes) = Some(left.as_deref().unwrap_or(read)).filter(|bytes| !bytes.is_empty()) {
             let decoded = self.decoder.as_mut().map(|decode| decode(bytes));
             let bytes = decoded.as_ref().map_or(bytes, String::as_bytes);
             // A report may land within a sequence, so it is taken out before all else.

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::file_act::FileAct;
 use crate::model::{Arm, Input, Key, KeyCode, LineAct, Modifiers, Run};
 
 /// Something that an agent does to a session.
@@ -10,6 +11,8 @@ pub enum Act {
     Input(Input),
     Arm(Arm),
     Run(Run),
+    /// Starts the helper through which a file is read or written.
+    File(FileAct),
     Resize {
         cols: Option<u64>,
         rows: Option<u64>,
@@ -48,6 +51,7 @@ impl Act {
             }
             Self::Line(signal, _) => ("signal", "signal", format!("{signal} to the serial line")),
             Self::Run(run) => ("run", "run", run.command.clone()),
+            Self::File(act) => (act.tool, act.verb, act.subject.clone()),
             Self::Resize { cols, rows } => ("resize", "resize", format!("{}x{}", side(cols), side(rows))),
             Self::Signal { signal, pid: Some(pid) } => ("signal", "signal", format!("{signal} to process {pid}")),
             Self::Signal { signal, pid: None } => ("signal", "signal", format!("{signal} to the foreground job")),

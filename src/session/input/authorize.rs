@@ -6,18 +6,20 @@ use std::cell::RefCell;
 use super::act::Act;
 use super::audit::Storing;
 use super::bounds::off_on_that_machine;
+use super::file_act::{check_shell, no_way_out};
 use super::password;
 use super::request::{Context, Question, Stop, Trust};
 use super::ruling::{Ruled, mode_for, rule};
 use crate::gate::{AgentLine, Request};
 use crate::judge::Finding;
 use crate::model::limits::APPROVAL_BYTES;
-use crate::model::{Code, Error, Input, Mode, Place, Recipient, Result, Ties, Whereabouts, Who, timers, visible};
+use crate::model::{Code, Error, Input, Mode, Place, Recipient, Result, Run, Ties, Whereabouts, Who, timers, visible};
 use crate::session::observe::place;
 use crate::session::observe::place::Sent;
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
-use crate::shell::{is_password, text};
+use crate::shell::multiplexer::Client;
+use crate::shell::{Kind, is_password, text};
 use crate::term::mask_in;
 
 /// How much of the text so far is kept, to find a mask that is typed in pieces.
@@ -87,7 +89,9 @@ impl<'a> Authorization<'a> {
         let (session, mode) = (self.session, self.session.keyboard.gate().admit()?);
         let mut findings = self.findings.borrow_mut();
         *findings = Findings { storing: findings.storing.take(), ..Findings::default() };
-        if self.is_own_to_stop(situation) {
+        if session.keyboard.is_kept() && matches!(self.act, Act::Input(_) | Act::Run(_) | Act::File(_)) {
+            return Err(Error::new(Code::Busy, "a file is passing through the terminal; wait, and try again").into());
+        } else if self.is_own_to_stop(situation) {
             return Ok(Mode::Ask);
         }
         if let Act::Input(_) = self.act {
@@ -96,6 +100,9 @@ impl<'a> Authorization<'a> {
             findings.secret = is_password(&format!("{}:", arm.after));
         }
         self.check_place(situation)?;
+        if let Act::File(_) = self.act {
+            check_shell(session, situation)?;
+        }
         let (mut agent_line, tail) = {
             let typing = &session.state().shells.typing;
             (typing.agent_line.clone(), typing.tail.clone())
@@ -131,6 +138,8 @@ impl<'a> Authorization<'a> {
 
     fn question(&self, Ruled { ruling, before, program }: Ruled, mode: Mode, situation: &Situation) -> Question {
         let (session, (kind, verb, text)) = (self.session, self.act.describe());
+        let diff = if let Act::File(act) = self.act { act.diff.as_deref() } else { None };
+        let text = diff.map_or(text.clone(), |diff| format!("{text}\n{diff}"));
         let (policy, caret) = (&*session.bounds.policy.borrow(), &situation.evidence.caret);
         let (place, login) = shown_place(session, situation);
         let kinds = ruling.kinds(mode, policy).unwrap_or_default();
@@ -149,6 +158,7 @@ impl<'a> Authorization<'a> {
             who: self.who.label(),
             verb: verb.into(),
             text,
+            is_diff: diff.is_some(),
             editable: self.is_editable(situation),
             place,
             reason: if is_each_key { "the mode is ask".into() } else { ruling.reason(policy) },
@@ -171,7 +181,7 @@ impl<'a> Authorization<'a> {
     /// Refuses an input that would go elsewhere than its sender believes.
     fn check_place(&self, situation: &Situation) -> Result<()> {
         let sent = match self.act {
-            Act::Run(_) => Sent::Command,
+            Act::Run(_) | Act::File(_) => Sent::Command,
             Act::Input(_) if self.act.is_ctrl_c() => Sent::Interrupt,
             Act::Input(_) => Sent::Keys,
             // It is for whatever prints its pattern.
@@ -180,7 +190,8 @@ impl<'a> Authorization<'a> {
         };
         let (session, mut now) = (self.session, place::of(self.session, situation));
         // The agent has vouched for a prompt that can't be told.
-        if matches!(self.act, Act::Run(_)) && !now.is_at_prompt() {
+        let is_command = matches!(self.act, Act::Run(_) | Act::File(_));
+        if is_command && !now.is_at_prompt() {
             (now.place, now.recipient) = (Place::Prompt(now.text.clone()), Recipient::Repl);
         }
         if self.armed_at.as_ref().is_some_and(|then| then.has_lost_connection(&now)) {
@@ -188,7 +199,7 @@ impl<'a> Authorization<'a> {
         }
         let counts =
             |then: &&Whereabouts| !matches!(self.act, Act::Arm(_)) || then.refused || then.has_lost_connection(&now);
-        let believed = self.ties.believed.as_ref().filter(|_| matches!(self.act, Act::Run(_)));
+        let believed = self.ties.believed.as_ref().filter(|_| is_command);
         let mut all = believed.into_iter().chain(self.ties.seen.as_ref().filter(counts));
         all.try_for_each(|then| place::check(session, self.who, sent, then, &now))
     }
@@ -221,6 +232,19 @@ impl<'a> Authorization<'a> {
         !text.trim_end_matches(['\r', '\n']).contains(|c: char| c.is_control() && !(pastes && matches!(c, '\n' | '\t')))
     }
 
+    /// What is entered for `run`, at a shell of this `kind`. In a pane, `client` is the tmux client that leads to us.
+    pub fn line(&self, run: &Run, kind: Kind, client: Option<&Client>) -> String {
+        match self.act {
+            Act::File(act) => act.helper.line(kind, client),
+            _ => run.command.clone(),
+        }
+    }
+
+    /// Refuses a transfer in a pane, unless its shell `has_client` to write to.
+    pub fn check_pane(&self, has_client: bool) -> Result<()> {
+        if matches!(self.act, Act::File(_)) && !has_client { Err(no_way_out()) } else { Ok(()) }
+    }
+
     /// Notes that the act is about to be typed, and marks that place in the recording.
     pub fn typing(&self, situation: &Situation) {
         let (session, mut findings) = (self.session, self.findings.borrow_mut());
@@ -236,6 +260,10 @@ impl<'a> Authorization<'a> {
 
     /// Notes that the act has been typed, `whole` or not.
     pub fn typed(&self, whole: bool) {
+        if let Act::File(act) = self.act {
+            // sudo may want the person's password.
+            self.session.keyboard.keep(act.helper.id, !act.helper.sudo);
+        }
         let Findings { agent_line, secret, .. } = &mut *self.findings.borrow_mut();
         let typing = &mut self.session.state().shells.typing;
         let text = if *secret { String::new() } else { std::mem::take(&mut typing.tail) + &self.act.characters() };

@@ -76,6 +76,7 @@ impl<'a> Attempt<'a> {
             Act::Input(input) => typing::type_in(authorization, input, deadline).await.map(Done::Input),
             Act::Arm(arm) => triggers::arm(session, authorization, arm, fire).map(|()| Done::Armed),
             Act::Run(run) => start(session, authorization, run, deadline).await.map(Done::Run),
+            Act::File(act) => start(session, authorization, &act.run(authorization.who), deadline).await.map(Done::Run),
             act => perform(authorization, act).await,
         };
         let done = match done {
@@ -104,6 +105,7 @@ impl<'a> Attempt<'a> {
             Ok(_) => (decision.into(), None),
         });
         let did = match &done {
+            Ok(_) if matches!(authorization.act, Act::File(_)) => return Ok(done?),
             Ok(Done::Input(_) | Done::Run(Started::Typed { .. })) if !authorization.edits => "typed",
             Ok(Done::Signal(_)) => "sent a signal",
             Ok(Done::Armed) => "armed an input",
@@ -152,7 +154,7 @@ pub async fn submit(
             session.approvals.forget(id);
         }
     }
-    if ties.seen.is_none() && matches!(act, Act::Input(_) | Act::Run(_)) {
+    if ties.seen.is_none() && matches!(act, Act::Input(_) | Act::Run(_) | Act::File(_)) {
         ties.seen = Some(whereabouts_now(session));
     }
     let mut attempt = Attempt::new(session, &who, &act, ties.clone());
@@ -315,12 +317,20 @@ async fn follow(session: &Session, pending: PendingRequest, deadline: Instant) -
             Err(Error::new(Code::Declined, "another call of yours has cancelled the request; read"))
         });
     }
-    let state = match (is_open(), session.person.is_attending()) {
+    Err(Error::new(Code::Approval, state_of(session, &pending)))
+}
+
+fn state_of(session: &Session, pending: &PendingRequest) -> String {
+    match (session.person.open_request() == Some(pending.id), session.person.is_attending()) {
         (true, true) => "the person has been asked".into(),
         (true, false) => format!("nobody is attached, so ask the person to run pairtty attach {}", session.name),
         (false, _) => "the person has answered, and is still at the keyboard".into(),
-    };
-    Err(Error::new(Code::Approval, state))
+    }
+}
+
+/// How the request of `who`'s stands, if there is one.
+pub fn request_state(session: &Session, who: &Who) -> Option<String> {
+    session.approvals.pending(who).map(|pending| state_of(session, &pending))
 }
 
 /// Goes on waiting for the request of `who`'s that an earlier call has left.

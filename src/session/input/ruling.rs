@@ -139,6 +139,10 @@ fn rule_on_act(session: &Session, act: &Act, situation: &Situation, agent_line: 
             *agent_line = AgentLine::default();
             Ruling::of(line, language(situation), policy)
         }
+        Act::File(act) => {
+            *agent_line = AgentLine::default();
+            act.ruling(policy)
+        }
         // It is judged again when it is typed, with what is then on the line.
         Act::Arm(arm) => {
             let keys = &encode(&arm.input, &session.output.modes(), false)?.writes.concat();

@@ -164,11 +164,12 @@ printf '\033{OPENING}{nonce};E;%s;%s;%s;%s\a' $i $0 $t "$(pwd|tr -d '\0-\37')";}
         lines.join(";")
     }
 
-    /// The lines that run `command`, and whether it runs in a subshell.
-    pub fn running(&self, command: &str) -> (Vec<String>, bool) {
+    /// The lines that run `command`, and whether it runs in a subshell. The pane shows `label`, and the history has it only
+    /// if that is the command itself.
+    pub fn running(&self, command: &str, label: &str) -> (Vec<String>, bool) {
         let subshell = split(command, self.kind).endangers(self.kind);
         let prompt = if self.first_line.is_some_and(|(_, column)| column > 0) { "" } else { self.prompt };
-        let shown = format!("{prompt}{}", shown(command));
+        let shown = format!("{prompt}{}", shown(label));
         let [reader, start, shown, end, word] =
             [&reader(self.first_line.is_some()), &self.start(), &shown, &self.end(), command]
                 .map(|text| self.word(text));
@@ -182,7 +183,7 @@ printf '\033{OPENING}{nonce};E;%s;%s;%s;%s\a' $i $0 $t "$(pwd|tr -d '\0-\37')";}
             let nonce = self.nonce;
             let forget =
                 format!("case $(history 1) in *{nonce}*)history -d $(history 1|{{ read -r a _;echo $a;}});esac");
-            let [bash, zsh] = match command.chars().count() <= SHOWN_CHARS {
+            let [bash, zsh] = match command == label && command.chars().count() <= SHOWN_CHARS {
                 true => [format!(";history -s -- {word}"), format!("print -sr -- {word}")],
                 false => Default::default(),
             };
@@ -251,7 +252,8 @@ mod tests {
             client: None,
             encoding: None,
         };
-        let (lines, _) = script.running(&format!("~.\n\n\x03é {}\\", " ".repeat(5000)));
+        let command = format!("~.\n\n\x03é {}\\", " ".repeat(5000));
+        let (lines, _) = script.running(&command, &command);
         for line in &lines {
             assert!(line.starts_with(')') && !line.ends_with(' ') && line.len() < 1000, "{line}");
             assert!(line.bytes().all(|byte| (b' '..=b'~').contains(&byte)), "{line}");

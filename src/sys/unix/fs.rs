@@ -64,3 +64,8 @@ pub fn real_folder(path: &Path) -> io::Result<PathBuf> {
     // Its last `.` is there so that a folder that can't be entered fails too.
     path.join(".").canonicalize()
 }
+
+/// A file's permission bits.
+pub fn mode(file: &fs::Metadata) -> u32 {
+    file.mode() & 0o777
+}

@@ -114,3 +114,8 @@ pub fn file_name(name: &str) -> String {
 pub fn name_in(file: &str) -> String {
     capitals::unmark(file.trim_start_matches('='))
 }
+
+/// The permission bits that a file would have on Unix.
+pub fn mode(_file: &std::fs::Metadata) -> u32 {
+    0o644
+}

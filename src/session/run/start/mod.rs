@@ -174,8 +174,9 @@ impl Starter<'_> {
         let far_room =
             session.link.assumed_cols.map_or(usize::MAX, |cols| cols.saturating_sub(evidence.caret.before.len()));
         let room = shell.edits.then_some(evidence.caret.room.min(far_room).saturating_sub(2));
+        let line = self.authorization.line(self.run, shell.kind, None);
         let plan = shell::plan(
-            &self.run.command,
+            &line,
             Editor {
                 kind: shell.kind,
                 hooked: true,
@@ -187,7 +188,7 @@ impl Starter<'_> {
         );
         let plan = Some(&shell)
             .filter(|shell| shell.kind == Kind::Other(&powershell::DIALECT))
-            .and_then(|shell| powershell::plan_past_bindings(&self.run.command, &shell.options))
+            .and_then(|shell| powershell::plan_past_bindings(&line, &shell.options))
             .unwrap_or(plan);
         let way = Way::Hooked { quoted: plan.quoted, options: shell.options.clone() };
         if shell.submits && !self.authorization.edits {
@@ -204,7 +205,7 @@ impl Starter<'_> {
             .or(Kind::interactive(&evidence.foreground.words))
             .unwrap_or(if prompt.ends_with("> ") { Kind::Fish } else { Kind::Sh });
         let plan = shell::plan(
-            &self.run.command,
+            &self.authorization.line(self.run, kind, None),
             Editor {
                 kind,
                 hooked: false,

@@ -62,6 +62,8 @@ impl Starter<'_> {
         let believed = self.run.ties.believed.as_ref().filter(|believed| matches!(believed.place, Place::Shell(_)));
         let who = self.who.clone();
         let check = || believed.map_or(Ok(()), |then| place::check(session, &who, Sent::Command, then, &here));
+        let authorization = self.authorization;
+        let check = || check().and_then(|()| authorization.check_pane(client.is_some()));
         if let Err(changed) = check() {
             self.feed(&script.withdrawing()).await?;
             self.turn.wait_for_echo(|state| !state.emulator.caret().is_blank()).await;
@@ -70,7 +72,7 @@ impl Starter<'_> {
         }
 
         let command = &self.run.command;
-        let (lines, subshell) = script.running(command);
+        let (lines, subshell) = script.running(&self.authorization.line(self.run, kind, client), command);
         let shown = format!("{prompt}{}", script::shown(command));
         let shown = session.masker.text(&shown).split('\n').map(|line| line.trim_end().to_owned()).collect();
         let way = Way::Pane(new_run(nonce, kind, prompt.clone(), client.map(|_| shown)));

@@ -35,7 +35,7 @@ impl Starter<'_> {
         };
         // The plan's lines are made to be typed.
         self.situation.evidence.pastes = false;
-        let plan = markers::plan(&self.run.command, kind, nonce, session.encoding);
+        let plan = markers::plan(&self.authorization.line(self.run, kind, None), kind, nonce, session.encoding);
         self.type_lines(plan, VecDeque::new(), Way::Markers { nonce, kind, before }, here, false).await
     }
 
