@@ -18,7 +18,9 @@ const BAR_CELLS: usize = 30;
 pub fn own_arguments(verb: &Verb) -> Vec<Arg> {
     let word = |name, help| Arg::new(name).required(true).help(help);
     match verb.name {
-        "copy_file" => vec![word("FROM", "A file of this machine, or NAME:PATH in a session"), word("TO", "The other of those")],
+        "copy_file" => {
+            vec![word("FROM", "A file of this machine, or NAME:PATH in a session"), word("TO", "The other of those")]
+        }
         _ => Vec::new(),
     }
 }
@@ -39,7 +41,12 @@ fn show_progress(done: usize, total: usize) {
 }
 
 /// Adds what a file tool's command line gives in its own way.
-pub fn complete(verb: &Verb, matches: &ArgMatches, mut arguments: Map<String, Value>, agent: &mut Agent) -> Result<Map<String, Value>> {
+pub fn complete(
+    verb: &Verb,
+    matches: &ArgMatches,
+    mut arguments: Map<String, Value>,
+    agent: &mut Agent,
+) -> Result<Map<String, Value>> {
     if verb.name.ends_with("_file") {
         agent.progress = agent.progress.map(|_| show_progress as fn(usize, usize));
     }
@@ -48,7 +55,11 @@ pub fn complete(verb: &Verb, matches: &ArgMatches, mut arguments: Map<String, Va
         let ((session, path), local, direction) = match (in_session(from), in_session(to)) {
             (None, Some(far)) => (far, from, "put"),
             (Some(far), None) => (far, to, "get"),
-            _ => return Err(Error::bad_argument("give one file as NAME:PATH, and one of this machine; start that with ./ if it has a colon")),
+            _ => {
+                return Err(Error::bad_argument(
+                    "give one file as NAME:PATH, and one of this machine; start that with ./ if it has a colon",
+                ));
+            }
         };
         let path = if path.is_empty() { "." } else { path };
         let given = [("session", session), ("path", path), ("local", local), ("direction", direction)];
@@ -64,7 +75,9 @@ pub fn as_printed(verb: &Verb, text: &str, notes: &[impl ToString]) -> String {
         "read_file" if std::io::stdout().is_terminal() => {
             text.lines().map(|line| line.split('\t').map(visible).collect::<Vec<_>>().join("\t") + "\n").collect()
         }
-        "read_file" if notes.iter().any(|note| note.to_string() == NO_LAST_NEWLINE) => text.trim_end_matches('\n').into(),
+        "read_file" if notes.iter().any(|note| note.to_string() == NO_LAST_NEWLINE) => {
+            text.trim_end_matches('\n').into()
+        }
         _ => text.into(),
     }
 }

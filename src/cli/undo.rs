@@ -35,7 +35,10 @@ fn listed(edits: &Edits, edit: &Edit) -> String {
 pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
     let (name, client) = persons_session(matches, &settings)?;
     if name.remote().is_some() {
-        return Err(Error::new(Code::Unsupported, "its copies are on the machine that hosts it; run pairtty undo there"));
+        return Err(Error::new(
+            Code::Unsupported,
+            "its copies are on the machine that hosts it; run pairtty undo there",
+        ));
     }
     let id = client::block_on(async { Ok(client.open(&Target::Name(name.clone())).await?.id().to_owned()) })?;
     let edits = Edits::of(client.home(), &id);
@@ -44,16 +47,23 @@ pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
         return print(&all.iter().map(|edit| listed(&edits, edit)).collect::<String>()).map(|()| 0);
     }
     let number = matches.get_one::<u64>("number");
-    let none = || Error::bad_argument(format!("{name} has no such edit to undo; pairtty undo {name} --list shows them"));
-    let edit = all.iter().rfind(|edit| number.map_or(!edit.undone, |&number| edit.number == number)).ok_or_else(none)?;
+    let none =
+        || Error::bad_argument(format!("{name} has no such edit to undo; pairtty undo {name} --list shows them"));
+    let edit =
+        all.iter().rfind(|edit| number.map_or(!edit.undone, |&number| edit.number == number)).ok_or_else(none)?;
     let verb = VERBS.iter().find(|verb| verb.name == "edit_file").ok_or_else(none)?;
     let arguments = [("session", json!(name)), ("path", json!(edit.path)), ("sudo", json!(edit.sudo))];
-    let agent = Agent::new(Client::new(client.home().clone()), Launcher::Itself, settings.without_ceiling(), Reader::Process);
+    let agent =
+        Agent::new(Client::new(client.home().clone()), Launcher::Itself, settings.without_ceiling(), Reader::Process);
     agent.reader_as(|| Some("pairtty undo".into()));
     let arguments = arguments.into_iter().map(|(name, value)| (name.into(), value)).collect();
     let reply = client::block_on(verbs::undo_edit(&agent, verb, arguments, edit.number))?;
     let is_done = matches!(reply, Reply::Text { status: Status::Ok, .. });
-    let said = if is_done { reply.to_string() } else { format!("It waits for you in {name}: for your approval or your password.") };
+    let said = if is_done {
+        reply.to_string()
+    } else {
+        format!("It waits for you in {name}: for your approval or your password.")
+    };
     let _ = writeln!(std::io::stderr(), "{said}");
     Ok(if is_done { 0 } else { NOT_FINISHED })
 }

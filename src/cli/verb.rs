@@ -54,7 +54,9 @@ fn arguments(param: &Param) -> Vec<Arg> {
         "enter" => {
             vec![flag.num_args(0..=1).default_missing_value("true"), switch("no-enter", "Don't press Enter after it")]
         }
-        "paste" | "sudo" | "undo" | "overwrite" => vec![flag.num_args(0..=1).require_equals(true).default_missing_value("true")],
+        "paste" | "sudo" | "undo" | "overwrite" => {
+            vec![flag.num_args(0..=1).require_equals(true).default_missing_value("true")]
+        }
         "command" | "key" => vec![place.num_args(1..), flag.hide(true)],
         _ if param.positional => vec![place, flag.hide(true)],
         _ => vec![flag],

@@ -12,8 +12,8 @@ use super::remote::Machine;
 use super::{Client, unreachable};
 use crate::model::limits::GRACE_MS;
 use crate::model::{
-    Arm, Closed, Code, Done, End, Error, Excerpt, FileAnswer, FileCall, Follow, Followed, Info, Input, Mode, Name, Overview, Read, Result,
-    Run, Signalled, Size, Standing, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
+    Arm, Closed, Code, Done, End, Error, Excerpt, FileAnswer, FileCall, Follow, Followed, Info, Input, Mode, Name,
+    Overview, Read, Result, Run, Signalled, Size, Standing, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
 };
 use crate::store::{self, Ended, Search};
 use crate::sys::process::Identity;

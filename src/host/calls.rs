@@ -20,8 +20,8 @@ use crate::gate::Inner;
 use crate::model::limits::GRACE_MS;
 use crate::model::{Arm, Code, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
 use crate::session::{
-    Act, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, own_end,
-    prompt_result, reported_state, submit, watch_for_password, whereabouts_now,
+    Act, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, own_end, prompt_result, reported_state,
+    submit, watch_for_password, whereabouts_now,
 };
 use crate::store;
 use crate::sys::socket::Stream;
@@ -164,7 +164,9 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
             return value(unless_private(host, driver::follow(session, &job, deadline(timeout_ms))).await?);
         }
         // The transfer itself waits for its approval.
-        Request::Await(Caller { reader, .. }) if host.jobs.unfinished(&reader).is_some() => return value(Done::Nothing),
+        Request::Await(Caller { reader, .. }) if host.jobs.unfinished(&reader).is_some() => {
+            return value(Done::Nothing);
+        }
         Request::Await(Caller { reader, timeout_ms, .. }) => {
             return value(carry_on(session, &Who::Agent(reader), deadline(timeout_ms)).await?);
         }

@@ -24,7 +24,9 @@ pub async fn perform(host: &Arc<Host>, act: &Act, authorize: Authorize<'_>) -> R
         Act::Destroy => destroy(host, authorize).await.map(|end| Done::Close(Closed { end, killed: Vec::new() })),
         Act::Clear => clear(host, authorize).await.map(|()| Done::Clear),
         Act::Start(_) => Ok(start(host).await.map(|()| Done::Start)?),
-        Act::Input(_) | Act::Arm(_) | Act::Run(_) | Act::File(_) => Err(Error::failed("type", "only the core does").into()),
+        Act::Input(_) | Act::Arm(_) | Act::Run(_) | Act::File(_) => {
+            Err(Error::failed("type", "only the core does").into())
+        }
     }
 }
 

@@ -54,7 +54,8 @@ pub fn serve(offer: &Offer, launcher: Launcher, settings: Settings) -> Result<()
     let client = Client::new(Home::open(&settings.home)?).only(&offer.only)?;
     let client = dialect.max_wait.into_iter().fold(client, Client::with_max_wait);
     let offered = |verb: &&Verb| {
-        (verb.read_only || !offer.read_only) && !(offer.no_spawn && ["spawn", "term_create", "copy_file"].contains(&verb.name))
+        (verb.read_only || !offer.read_only)
+            && !(offer.no_spawn && ["spawn", "term_create", "copy_file"].contains(&verb.name))
     };
     let server = Server {
         agent: Arc::new((dialect.prepare)(Agent::new(client, launcher, settings, Reader::Process))?),

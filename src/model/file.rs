@@ -29,12 +29,25 @@ pub struct FileCall {
 #[serde(rename_all = "snake_case")]
 pub enum FileOp {
     Read(Page),
-    Replace { old: String, new: String },
-    Write { content: String },
+    Replace {
+        old: String,
+        new: String,
+    },
+    Write {
+        content: String,
+    },
     /// Of the session's edit with this number, or else of the file's last.
-    Undo { number: Option<u64> },
-    Put { local: String, overwrite: bool },
-    Get { local: String, overwrite: bool },
+    Undo {
+        number: Option<u64>,
+    },
+    Put {
+        local: String,
+        overwrite: bool,
+    },
+    Get {
+        local: String,
+        overwrite: bool,
+    },
 }
 
 impl FileOp {
@@ -78,7 +91,9 @@ pub enum FileState {
     /// The person has yet to approve it, and this is how that stands.
     Asking(String),
     /// sudo wants a password, which agents may or may not type.
-    Password { is_agents: bool },
+    Password {
+        is_agents: bool,
+    },
     Done(FileDone),
     Failed(Error),
 }

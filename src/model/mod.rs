@@ -28,7 +28,9 @@ pub use command::{
 };
 pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
-pub use file::{FileAnswer, FileCall, FileDone, FileOp, FileState, NO_LAST_NEWLINE, Page, Progress, Stamp, size_in_words};
+pub use file::{
+    FileAnswer, FileCall, FileDone, FileOp, FileState, NO_LAST_NEWLINE, Page, Progress, Stamp, size_in_words,
+};
 pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent, Pane, Stroke, Typed, Who};
 pub use key::{Key, KeyCode, Modifiers};
 pub use line::{Given, LineNo, Mark, Position, Span};

@@ -30,14 +30,17 @@ pub async fn read_file(agent: &Agent, args: Args) -> Result<Reply> {
     args.text("grep").map(|pattern| regex("grep", pattern)).transpose()?;
     let mut call = agent.begin(&args).await?;
     let max_bytes = call.sizes(args.count("max_bytes")).whole;
-    start(call, &args, FileOp::Read(Page { from_line, to_line, grep: args.text("grep").map(String::from), max_bytes })).await
+    start(call, &args, FileOp::Read(Page { from_line, to_line, grep: args.text("grep").map(String::from), max_bytes }))
+        .await
 }
 
 pub async fn edit_file(agent: &Agent, args: Args) -> Result<Reply> {
     let text = |name| args.text(name).map(|text| within_limit(name, text)).transpose();
     // Some models give every argument, and "" for those that they don't mean.
     let op = match (text("old")?, text("new")?, text("content")?, args.flag("undo") == Some(true)) {
-        (Some(old), Some(new), None | Some(""), false) if old == new => return Err(Error::bad_argument("old and new are the same")),
+        (Some(old), Some(new), None | Some(""), false) if old == new => {
+            return Err(Error::bad_argument("old and new are the same"));
+        }
         (Some(old), Some(new), None | Some(""), false) => FileOp::Replace { old: old.into(), new: new.into() },
         (None, None, Some(content), false) => FileOp::Write { content: content.into() },
         (None, Some(""), Some(content), false) if !content.is_empty() => FileOp::Write { content: content.into() },
@@ -51,7 +54,12 @@ pub async fn edit_file(agent: &Agent, args: Args) -> Result<Reply> {
 }
 
 /// Undoes the edit with this `number`, whose session, path and sudo are the `arguments`.
-pub async fn undo_edit(agent: &Agent, verb: &super::verb::Verb, arguments: Map<String, serde_json::Value>, number: u64) -> Result<Reply> {
+pub async fn undo_edit(
+    agent: &Agent,
+    verb: &super::verb::Verb,
+    arguments: Map<String, serde_json::Value>,
+    number: u64,
+) -> Result<Reply> {
     let args = Args::check(verb.name, verb.params, arguments)?;
     start(agent.begin(&args).await?, &args, FileOp::Undo { number: Some(number) }).await
 }
@@ -67,7 +75,9 @@ fn local_path(local: &str, name: Option<&str>) -> Result<String> {
         Some(name) if path.is_dir() || local.ends_with('/') => path.join(name),
         _ => path,
     };
-    path.into_os_string().into_string().map_err(|_| Error::bad_argument("this folder's name isn't UTF-8; give a whole path"))
+    path.into_os_string()
+        .into_string()
+        .map_err(|_| Error::bad_argument("this folder's name isn't UTF-8; give a whole path"))
 }
 
 pub async fn copy_file(agent: &Agent, args: Args) -> Result<Reply> {
@@ -79,7 +89,8 @@ pub async fn copy_file(agent: &Agent, args: Args) -> Result<Reply> {
     };
     let call = agent.begin(&args).await?;
     if call.session.name().remote().is_some() {
-        let message = "that session is hosted on another machine, which can't reach this one's files; use scp to that machine";
+        let message =
+            "that session is hosted on another machine, which can't reach this one's files; use scp to that machine";
         return Err(Error::new(Code::Unsupported, message));
     }
     start(call, &args, op).await
@@ -94,7 +105,11 @@ fn slice_ms(call: &Call<'_>) -> u64 {
 async fn start(mut call: Call<'_>, args: &Args, op: FileOp) -> Result<Reply> {
     let (path, sudo) = (args.text("path").unwrap_or_default().to_owned(), args.flag("sudo") == Some(true));
     let (ties, Caller { reader, intent, .. }) = (call.ties(&(&path, sudo, &op)).await?, call.caller());
-    let known = if op.is_copy() || matches!(op, FileOp::Read(_)) { Vec::new() } else { call.memory().await?.belief.files.clone() };
+    let known = if op.is_copy() || matches!(op, FileOp::Read(_)) {
+        Vec::new()
+    } else {
+        call.memory().await?.belief.files.clone()
+    };
     let file = FileCall { reader, path, sudo, op, known, ties, intent, timeout_ms: slice_ms(&call) };
     let answer = call.act(async |session| session.file(file).await).await?;
     follow(call, answer).await
@@ -114,7 +129,8 @@ pub async fn go_on(mut call: Call<'_>, job: u64) -> Result<Reply> {
 
 async fn follow(mut call: Call<'_>, mut answer: FileAnswer) -> Result<Reply> {
     while let Some(show) = call.agent.progress {
-        let is_going = matches!(answer.state, FileState::Running(_) | FileState::Asking(_)) && !call.time_left().is_zero();
+        let is_going =
+            matches!(answer.state, FileState::Running(_) | FileState::Asking(_)) && !call.time_left().is_zero();
         match answer.state {
             FileState::Running(progress) if is_going => show(progress.done as usize, progress.total.max(1) as usize),
             _ => show(0, 0),
@@ -152,7 +168,11 @@ async fn follow(mut call: Call<'_>, mut answer: FileAnswer) -> Result<Reply> {
         FileState::Running(progress) => (String::new(), Status::Running, vec![progress.to_string(), GO_ON.into()]),
         FileState::Asking(state) => (String::new(), Status::NeedsInput, vec!["approval".into(), state, GO_ON.into()]),
         FileState::Password { is_agents } => {
-            let whose = if is_agents { "sudo asks for it, so use send" } else { "sudo asks for it, and the person has been told" };
+            let whose = if is_agents {
+                "sudo asks for it, so use send"
+            } else {
+                "sudo asks for it, and the person has been told"
+            };
             (String::new(), Status::NeedsInput, vec!["password".into(), whose.into(), GO_ON.into()])
         }
     };

@@ -11,7 +11,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use crate::gate::{self, Answer};
 use crate::model::{
-    Arm, Code, Error, FileCall, Follow, Input, Intent, Mode, Name, Read, Result, Run, Verdict, Wait, Whereabouts, is_secret,
+    Arm, Code, Error, FileCall, Follow, Input, Intent, Mode, Name, Read, Result, Run, Verdict, Wait, Whereabouts,
+    is_secret,
 };
 use crate::sys::socket::{self, LocalStream, Stream};
 

@@ -16,6 +16,7 @@ mod ddx;
 mod drops;
 mod encodings;
 mod ends;
+mod files;
 mod fleet;
 mod guard;
 mod guard_spawned;

@@ -86,11 +86,16 @@ pub async fn first(host: &Host, session: &Session, call: &FileCall) -> Result<Fi
             let lines = diff(&format!("{old}\n"), &format!("{new}\n"), usize::MAX / 4);
             Some(format!("@@ where this occurs @@\n{}", lines.split_once('\n').unwrap_or_default().1))
         }
-        FileOp::Write { content } => {
-            Some(format!("@@ in place of all that it has @@\n{}", diff("", &content, 0).split_once('\n').unwrap_or_default().1))
-        }
+        FileOp::Write { content } => Some(format!(
+            "@@ in place of all that it has @@\n{}",
+            diff("", &content, 0).split_once('\n').unwrap_or_default().1
+        )),
         FileOp::Undo { .. } => None,
     };
     let read = FileAct { tool: act.tool, ..reading(call) };
-    Ok(if passes_unasked(session, &read) .is_ok_and(|mode| mode.is_some()) { read } else { FileAct { diff: blind, ..act } })
+    Ok(if passes_unasked(session, &read).is_ok_and(|mode| mode.is_some()) {
+        read
+    } else {
+        FileAct { diff: blind, ..act }
+    })
 }

@@ -38,7 +38,11 @@ pub fn put(line: &mut Line, call: &FileCall, local: &Path, overwrite: bool) -> R
         let (found, _) = Found::look(helper, &call.path, local.file_name().and_then(|name| name.to_str()), ":")?;
         let mut upload = Upload::begin(helper, &found, source.size())?;
         if found.exists() && !overwrite {
-            return Err(Error::bad_argument(format!("{:?} is already there; give overwrite to replace it", found.path)).into());
+            return Err(Error::bad_argument(format!(
+                "{:?} is already there; give overwrite to replace it",
+                found.path
+            ))
+            .into());
         } else if found.exists() {
             helper.line.require(acts::overwriting(acts::of(call)))?;
             helper.line.signals.facts.lock().1.before = Some(Contents { size: found.size, sha256: None });
@@ -53,7 +57,9 @@ pub fn put(line: &mut Line, call: &FileCall, local: &Path, overwrite: bool) -> R
             upload.add(helper, &bytes)?;
         }
         upload.finish(helper, &found, mode_like(source.mode()))?;
-        upload.commit(helper, if found.exists() { "any" } else { "none" }).inspect_err(|_| is_in_doubt = helper.is_in_doubt)?;
+        upload
+            .commit(helper, if found.exists() { "any" } else { "none" })
+            .inspect_err(|_| is_in_doubt = helper.is_in_doubt)?;
         Ok(copied(helper, &upload.hasher, &found.path)?)
     });
     outcome.map_err(|halt| with_fate(halt, is_in_doubt))

@@ -37,7 +37,8 @@ pub struct Download {
 }
 
 fn script(offset: u64, bytes: usize, compresses: bool, is_checked: bool) -> String {
-    let pipeline = format!("part {} {}|{}enc", offset / UNIT as u64, bytes / UNIT, if compresses { "${z}" } else { "" });
+    let pipeline =
+        format!("part {} {}|{}enc", offset / UNIT as u64, bytes / UNIT, if compresses { "${z}" } else { "" });
     if is_checked { format!(r#"give "$(eval "{pipeline}")""#) } else { format!(r#"eval "{pipeline}"|out;say V"#) }
 }
 
@@ -86,7 +87,8 @@ impl Download {
         }
         helper.line.advance(self.hasher.size, size);
         if !self.is_whole && !helper.is_slow() {
-            self.block_bytes = next_size(self.block_bytes, start, if helper.is_careful() { FIRST_BYTES } else { MOST_BYTES });
+            self.block_bytes =
+                next_size(self.block_bytes, start, if helper.is_careful() { FIRST_BYTES } else { MOST_BYTES });
             self.compresses = compresses(&bytes);
         }
         Ok(Some(bytes))

@@ -96,7 +96,8 @@ fn check_still_masked(line: &Line, old: &str, edited: &Edited) -> Result<()> {
         let found = line.host.masks.masker().in_lines(text, &mut Context::default());
         found.into_iter().map(|(secret, kind)| (secret, kind.mask())).collect()
     };
-    let (before, after, here) = (afresh(old), afresh(&edited.text), secrets::find(line, &edited.text, &mut Context::default())?);
+    let (before, after, here) =
+        (afresh(old), afresh(&edited.text), secrets::find(line, &edited.text, &mut Context::default())?);
     if edited.kept.iter().all(|(was, is)| covers(&here, is) && (covers(&after, is) || !covers(&before, was))) {
         return Ok(());
     }
@@ -186,7 +187,10 @@ pub fn edit(line: &mut Line, call: &FileCall) -> Result<FileDone, Halt> {
 
 /// The edit of the file `now` that is to be undone: that with this `number`, or else the last one that has been made.
 fn to_undo(edits: &Edits, now: &Old, number: Option<u64>) -> Result<Edit> {
-    let (all, contents) = (edits.all().map_err(|error| Error::failed("read the undo copies", error))?, now.bytes.as_deref().map(contents_of));
+    let (all, contents) = (
+        edits.all().map_err(|error| Error::failed("read the undo copies", error))?,
+        now.bytes.as_deref().map(contents_of),
+    );
     let is_wanted = |edit: &&Edit| {
         let is_made = edit.before != contents || edit.before.as_ref() == Some(&edit.after);
         (&edit.machine, &edit.path) == (&now.found.machine, &now.found.path)
@@ -198,7 +202,10 @@ fn to_undo(edits: &Edits, now: &Old, number: Option<u64>) -> Result<Edit> {
     if Some(&edit.after) != contents.as_ref() {
         let message = match edit.before == contents {
             true => "that edit has been undone already".into(),
-            false => format!("the file has changed since that edit, and undoing it would lose that; the person finds the copy with pairtty undo --list, as edit {}", edit.number),
+            false => format!(
+                "the file has changed since that edit, and undoing it would lose that; the person finds the copy with pairtty undo --list, as edit {}",
+                edit.number
+            ),
         };
         return Err(Error::new(Code::Changed, message));
     }

@@ -36,11 +36,16 @@ impl Found {
         for _ in 0..TRIES {
             let mut parts = helper.step(&Step { script: &script, ..Step::default() })?.into_iter();
             let Some(said) = parts.next().and_then(|part| helper.checked(&part)) else { continue };
-            let said = encoding.map_or_else(|| String::from_utf8_lossy(&said).into(), |encoding| encoding.decoder()(&said));
-            let [tests, machine, listing, path] = said.splitn(4, '\n').map(String::from).collect::<Vec<_>>().try_into().map_err(|_| garbled())?;
+            let said =
+                encoding.map_or_else(|| String::from_utf8_lossy(&said).into(), |encoding| encoding.decoder()(&said));
+            let [tests, machine, listing, path] =
+                said.splitn(4, '\n').map(String::from).collect::<Vec<_>>().try_into().map_err(|_| garbled())?;
             let size = listing.split_whitespace().nth(4).and_then(|size| size.parse().ok());
             if size.is_none() && tests.contains('f') {
-                return Err(Error::new(Code::Unsupported, "the far side's ls -ln gives no size in its fifth column; use run"));
+                return Err(Error::new(
+                    Code::Unsupported,
+                    "the far side's ls -ln gives no size in its fifth column; use run",
+                ));
             }
             helper.line.signals.facts.lock().0 = Some(format!("{machine}:{path}"));
             return Ok((Self { machine, path, tests, listing, size: size.unwrap_or(0), sudo }, parts.next()));

@@ -154,7 +154,9 @@ impl Helper<'_> {
     fn send(&mut self, input: &[u8], progress: Option<(u64, u64, u64)>) -> Result<()> {
         let (line, arrived, mut has_spoken) = (&*self.line, &mut self.arrived, false);
         let written = line.write(input, |done| {
-            progress.inspect(|(start, share, total)| line.advance(start + share * done as u64 / input.len() as u64, *total));
+            progress.inspect(|(start, share, total)| {
+                line.advance(start + share * done as u64 / input.len() as u64, *total)
+            });
             has_spoken = line.inbox.take(arrived, Duration::ZERO);
             if has_spoken { Err(garbled()) } else { Ok(()) }
         });
@@ -182,7 +184,11 @@ impl Helper<'_> {
                     // Only a failed read leaves it going.
                     self.phase = if cause == Some(b'r') { self.phase } else { Phase::Leaving };
                     self.is_in_doubt = cause == Some(b'p');
-                    return Err(failure(cause, &String::from_utf8_lossy(&said.unwrap_or_default()), self.line.act.helper.sudo));
+                    return Err(failure(
+                        cause,
+                        &String::from_utf8_lossy(&said.unwrap_or_default()),
+                        self.line.act.helper.sudo,
+                    ));
                 }
                 b'S' => {
                     // Once it has begun to commit, it stops only after it has said why, which a serial line may have lost.
@@ -231,7 +237,7 @@ impl Helper<'_> {
             match self.phase {
                 Phase::New => return self.line.write_last(b"\x03").and(Err(garbled())),
                 Phase::Idle => self.line.write_last(leave.as_bytes())?,
-                Phase::Working => self.line.write_last(b"\x03")?,
+                Phase::Working => self.line.interrupt()?,
                 Phase::Stopped => self.line.write_last(RESUME)?,
                 Phase::Leaving => {}
             }
@@ -264,16 +270,21 @@ fn inserted(sent: &[u8], mut read: &[u8]) -> Vec<u8> {
 
 /// The error for the helper's `cause`, with what a program has `said`.
 fn failure(cause: Option<u8>, said: &str, sudo: bool) -> Error {
-    let first = said.lines().next().unwrap_or_default();
+    let first = said.lines().find(|line| !line.is_empty()).unwrap_or_default();
     let reason = visible(&first.rsplit(": ").next().unwrap_or_default().chars().take(200).collect::<String>());
     let (code, message) = match cause {
         Some(b'r') => (Code::Failed, "the far side cannot read the file".into()),
-        Some(b'w') if reason.contains("denied") && !sudo => (Code::Failed, format!("cannot write there: {reason}; it takes sudo")),
+        Some(b'w') if reason.contains("denied") && !sudo => {
+            (Code::Failed, format!("cannot write there: {reason}; it takes sudo"))
+        }
         Some(b'w') => (Code::Failed, format!("cannot write there: {reason}")),
         Some(b's') => (Code::Failed, "what arrived doesn't have the checksum of what was sent; try again".into()),
         Some(b'c') => (Code::Changed, "something else has changed the file meanwhile; read it again".into()),
         Some(b'l') => (Code::Failed, "it is a link to a file that isn't there; name that file".into()),
-        Some(b'p') => (Code::Failed, format!("writing into the file failed, and it may be damaged; its new contents are in {said:?}")),
+        Some(b'p') => (
+            Code::Failed,
+            format!("writing into the file failed, and it may be damaged; its new contents are in {said:?}"),
+        ),
         _ => return garbled(),
     };
     Error::new(code, message)

@@ -59,7 +59,8 @@ pub fn start(host: &Arc<Host>, session: &Rc<Session>, call: FileCall) -> Result<
         })
     };
     let (host, session, intent) = (Arc::clone(host), Rc::clone(session), call.intent.clone());
-    let driver = Driver { host: Arc::clone(&host), session: Rc::clone(&session), job: Arc::clone(&job), intent, protocol };
+    let driver =
+        Driver { host: Arc::clone(&host), session: Rc::clone(&session), job: Arc::clone(&job), intent, protocol };
     spawn_local(driver.run(act, async move || acts::first(&host, &session, &call).await));
     Ok(job)
 }

@@ -22,7 +22,9 @@ pub fn several(text: &str, places: &[usize]) -> Error {
     firsts.dedup();
     let count = if places.len() > PLACES { format!("more than {PLACES}") } else { places.len().to_string() };
     let shown: String = firsts.into_iter().map(|first| numbered(&lines, first, 1)).collect();
-    Error::bad_argument(format!("old occurs {count} times, and must occur once; give more of the text around it{shown}"))
+    Error::bad_argument(format!(
+        "old occurs {count} times, and must occur once; give more of the text around it{shown}"
+    ))
 }
 
 fn squeezed(line: &str) -> String {
@@ -35,7 +37,8 @@ pub fn not_found(text: &str, old: &str) -> Error {
     let (tight, tight_wanted): (Vec<String>, Vec<String>) =
         (lines.iter().map(|line| squeezed(line)).collect(), wanted.iter().map(|line| squeezed(line)).collect());
     // The longest line says most about the place.
-    let Some((offset, key)) = tight_wanted.iter().enumerate().rev().max_by_key(|(_, line)| line.len()).filter(|(_, key)| !key.is_empty())
+    let Some((offset, key)) =
+        tight_wanted.iter().enumerate().rev().max_by_key(|(_, line)| line.len()).filter(|(_, key)| !key.is_empty())
     else {
         return Error::bad_argument("old isn't in the file; read it");
     };
@@ -47,12 +50,14 @@ pub fn not_found(text: &str, old: &str) -> Error {
     places.sort_by_cached_key(|at| std::cmp::Reverse(fits(at)));
     let is_spacing = places.first().is_some_and(|at| fits(at) == wanted.len());
     if places.is_empty() && key.len() <= LINE_CHARS {
-        let short: Vec<&str> = tight.iter().map(String::as_str).filter(|line| line.len() <= LINE_CHARS).take(COMPARED).collect();
+        let short: Vec<&str> =
+            tight.iter().map(String::as_str).filter(|line| line.len() <= LINE_CHARS).take(COMPARED).collect();
         let close = similar::get_close_matches(key.as_str(), &short, PLACES, 0.5);
         places = close.into_iter().filter_map(|close| tight.iter().position(|line| line == close)).collect();
         places.dedup();
     }
-    let shown: Vec<String> = places.iter().take(3).map(|at| numbered(&lines, at.saturating_sub(offset), wanted.len())).collect();
+    let shown: Vec<String> =
+        places.iter().take(3).map(|at| numbered(&lines, at.saturating_sub(offset), wanted.len())).collect();
     let hint = match () {
         () if shown.is_empty() => "; read it",
         () if is_spacing => ", but with other spaces, tabs or line ends it is here",

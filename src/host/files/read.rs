@@ -106,7 +106,8 @@ pub fn read(line: &mut Line, call: &FileCall, page: &Page) -> Result<FileDone, H
             has_escapes |= is_escaped && pager.text[before..].contains(r"\x");
             open.drain(..end);
             if open.len() as u64 > EDIT_BYTES {
-                let message = format!("a line has more than {}; get the file with copy_file", size_in_words(EDIT_BYTES));
+                let message =
+                    format!("a line has more than {}; get the file with copy_file", size_in_words(EDIT_BYTES));
                 return Err(Error::new(Code::TooLarge, message).into());
             }
         }

@@ -104,10 +104,16 @@ impl Tools {
         let (sum, names) = list.split_once(',').unwrap_or_default();
         let names: Vec<String> = names.split(',').map(String::from).collect();
         match (Sum::ALL.into_iter().find(|known| known.of(b"\n") == sum), names[0].is_empty()) {
-            (Some(sum), false) => Some(Self { sum, names }).filter(|tools| tools.has("ls")).ok_or_else(|| missing("no ls")),
+            (Some(sum), false) => {
+                Some(Self { sum, names }).filter(|tools| tools.has("ls")).ok_or_else(|| missing("no ls"))
+            }
             (Some(_), true) => Err(missing("none of base64, openssl, od and hexdump, and one must encode the file")),
-            (None, false) => Err(missing("none of sha256sum, shasum, openssl, md5sum and cksum, and one must check the file")),
-            (None, true) => Err(missing("no encoder (base64, openssl, od or hexdump) and no checksum (sha256sum, md5sum or cksum)")),
+            (None, false) => {
+                Err(missing("none of sha256sum, shasum, openssl, md5sum and cksum, and one must check the file"))
+            }
+            (None, true) => {
+                Err(missing("no encoder (base64, openssl, od or hexdump) and no checksum (sha256sum, md5sum or cksum)"))
+            }
         }
     }
 
@@ -117,7 +123,11 @@ impl Tools {
 
     pub fn check_writing(&self) -> Result<()> {
         let lacking: Vec<&str> = ["cat", "mv", "rm", "chmod"].into_iter().filter(|name| !self.has(name)).collect();
-        if lacking.is_empty() { Ok(()) } else { Err(missing(&format!("no {}, which writing takes", lacking.join(", ")))) }
+        if lacking.is_empty() {
+            Ok(())
+        } else {
+            Err(missing(&format!("no {}, which writing takes", lacking.join(", "))))
+        }
     }
 
     /// What the far side has encoded as `text`.

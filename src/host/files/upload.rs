@@ -93,7 +93,9 @@ pub fn with_fate(halt: Halt, is_in_doubt: bool) -> Halt {
     let (why, rest) = error.message.split_at(error.message.find('\n').unwrap_or(error.message.len()));
     let fate = match is_in_doubt {
         true if why.contains("may be damaged") => "",
-        true => ". That was as the file was being replaced: it is the old one or the new one, whole, and only reading it tells which",
+        true => {
+            ". That was as the file was being replaced: it is the old one or the new one, whole, and only reading it tells which"
+        }
         false => ". The file is as it was",
     };
     Error { message: format!("{why}{fate}{rest}"), ..error }.into()

@@ -29,7 +29,8 @@ pub fn unescaped(text: &str) -> Vec<u8> {
     let mut pieces = text.split(r"\x");
     let first = pieces.next().unwrap_or_default().as_bytes().to_vec();
     pieces.fold(first, |mut bytes, piece| {
-        let digits = piece.get(..2).filter(|digits| digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'A'..=b'F')));
+        let digits =
+            piece.get(..2).filter(|digits| digits.bytes().all(|digit| matches!(digit, b'0'..=b'9' | b'A'..=b'F')));
         match digits.and_then(|digits| u8::from_str_radix(digits, 16).ok()).filter(|byte| !byte.is_ascii()) {
             Some(byte) => bytes.extend([byte].iter().chain(&piece.as_bytes()[2..])),
             None => bytes.extend(br"\x".iter().chain(piece.as_bytes())),
@@ -117,13 +118,17 @@ impl View {
     /// it on its line, or for the only one.
     pub fn replace(&self, part: Range<usize>, new: &str) -> Result<Edited> {
         let masked = [&self.masked[..part.start], new, &self.masked[part.end..]].concat();
-        let (within, given) = (self.secrets.iter().filter(|(_, mask)| part.contains(&mask.start)), masks(new, part.start));
+        let (within, given) =
+            (self.secrets.iter().filter(|(_, mask)| part.contains(&mask.start)), masks(new, part.start));
         let within: Vec<_> = within.collect();
         let key = |text, mask: &Range<usize>| (lead(text, mask.start), &text[mask.clone()]);
-        let (mut old_by_key, mut new_by_key) = (std::collections::HashMap::<_, Vec<_>>::new(), std::collections::HashMap::<_, Vec<_>>::new());
+        let (mut old_by_key, mut new_by_key) =
+            (std::collections::HashMap::<_, Vec<_>>::new(), std::collections::HashMap::<_, Vec<_>>::new());
         let is_only = within.len() == 1 && given.len() == 1;
         let key = |text, mask| Some(key(text, mask)).map(|(lead, mask)| (if is_only { "" } else { lead }, mask));
-        within.iter().for_each(|(secret, mask)| old_by_key.entry(key(&self.masked, mask)).or_default().push(secret.0.clone()));
+        within
+            .iter()
+            .for_each(|(secret, mask)| old_by_key.entry(key(&self.masked, mask)).or_default().push(secret.0.clone()));
         given.iter().for_each(|mask| new_by_key.entry(key(&masked, mask)).or_default().push(mask.clone()));
         let mut placed = Vec::new();
         for (key, masks) in new_by_key {

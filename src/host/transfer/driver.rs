@@ -71,7 +71,9 @@ impl Driver {
         }
         self.job.set_state(FileState::Failed(match outcome {
             Halt::Failed(error) => error,
-            Halt::Needs(_) => Error::new(Code::Changed, "the file keeps changing while the person is asked; nothing was done"),
+            Halt::Needs(_) => {
+                Error::new(Code::Changed, "the file keeps changing while the person is asked; nothing was done")
+            }
         }));
     }
 
@@ -104,7 +106,8 @@ impl Driver {
         };
         let protocol = Arc::clone(&self.protocol);
         let working = thread("transfer", move || protocol(&mut line))?;
-        let working = async { working.await.unwrap_or_else(|_| Err(Error::failed("move the file", "it panicked").into())) };
+        let working =
+            async { working.await.unwrap_or_else(|_| Err(Error::failed("move the file", "it panicked").into())) };
         let outcome = self.attend(&entered, helper, &signals, for_core, working).await;
         self.give_back(helper, &signals).await;
         let (path, facts) = std::mem::take(&mut *signals.facts.lock());
@@ -123,7 +126,9 @@ impl Driver {
             ..Entry::now("file")
         });
         let unaudited = host.audit.failure().await.map(|cause| format!("the audit can't be written: {cause}"));
-        unaudited.iter().for_each(|text| host.orders.notice(format!("pairtty {}: an agent has acted, and {text}", host.name)));
+        unaudited
+            .iter()
+            .for_each(|text| host.orders.notice(format!("pairtty {}: an agent has acted, and {text}", host.name)));
         outcome.map(|done| FileDone { notes: done.notes.into_iter().chain(unaudited).collect(), ..done })
     }
 
@@ -232,7 +237,8 @@ impl Driver {
             has_dropped
         });
         if has_dropped.await || is_cut {
-            host.orders.notice(format!("pairtty {}: some keys that you typed during the transfer were dropped", host.name));
+            host.orders
+                .notice(format!("pairtty {}: some keys that you typed during the transfer were dropped", host.name));
         }
     }
 

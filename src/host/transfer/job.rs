@@ -57,7 +57,16 @@ impl Jobs {
         let number = jobs.front().map_or(1, |last| last.answer.borrow().job + 1);
         let answer = FileAnswer { job: number, label, state: FileState::Running(Progress::default()), here: None };
         let (progress, stop, stopping, is_entered, is_told) = Default::default();
-        let job = Arc::new(Job { reader, call, answer: watch::Sender::new(answer), progress, stop, stopping, is_entered, is_told });
+        let job = Arc::new(Job {
+            reader,
+            call,
+            answer: watch::Sender::new(answer),
+            progress,
+            stop,
+            stopping,
+            is_entered,
+            is_told,
+        });
         if let Some(oldest) = jobs.iter().rposition(|job| job.is_finished()).filter(|_| jobs.len() >= JOBS) {
             jobs.remove(oldest);
         }

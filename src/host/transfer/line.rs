@@ -137,6 +137,14 @@ impl Line {
         self.write_as(None, bytes, |_| Ok(()))
     }
 
+    /// Presses Ctrl-C. A tty that is full takes no key, so what waits in ours is dropped first, unless the person's keys may.
+    pub fn interrupt(&self) -> Result<()> {
+        if self.host.capabilities.sees_keys && self.host.keyboard.is_kept() {
+            self.host.link.discard_input();
+        }
+        self.write_last(b"\x03")
+    }
+
     fn write_as(&self, granted: Option<Mode>, bytes: &[u8], mut wrote: impl FnMut(usize) -> Result<()>) -> Result<()> {
         let (mut done, mut waited) = (0, Duration::ZERO);
         while done < bytes.len() {
@@ -171,7 +179,9 @@ impl Line {
             waited += LOOK;
             // Its last words may be behind the news of its end, but not behind the end of its run.
             match (self.check_far_side(), gone) {
-                (Err(error), Some(since)) if self.signals.ended.lock().is_some() || waited >= since + timers::SHELL_ANSWER => {
+                (Err(error), Some(since))
+                    if self.signals.ended.lock().is_some() || waited >= since + timers::SHELL_ANSWER =>
+                {
                     return Err(error);
                 }
                 (Err(_), None) => gone = Some(waited),

@@ -21,7 +21,10 @@ fn resolved(path: &Path, home: Option<&Home>) -> Result<PathBuf> {
     let missing = || Error::bad_argument(format!("the folder of {path:?} isn't on this machine; make it first"));
     let real = path.canonicalize().ok().or_else(in_folder).filter(|_| path.is_absolute()).ok_or_else(missing)?;
     if home.and_then(|home| home.path().canonicalize().ok()).is_some_and(|home| real.starts_with(home)) {
-        return Err(Error::new(Code::Denied, format!("{path:?} is in pairtty's home folder, which is the person's alone")));
+        return Err(Error::new(
+            Code::Denied,
+            format!("{path:?} is in pairtty's home folder, which is the person's alone"),
+        ));
     }
     Ok(real)
 }
@@ -84,7 +87,9 @@ impl Destination {
     pub fn check(path: &Path, overwrite: bool, home: Option<&Home>) -> Result<Self> {
         let real = resolved(path, home)?;
         match fs::symlink_metadata(&real).ok() {
-            Some(found) if !found.is_file() => Err(Error::bad_argument(format!("{path:?} is there, and is no plain file"))),
+            Some(found) if !found.is_file() => {
+                Err(Error::bad_argument(format!("{path:?} is there, and is no plain file")))
+            }
             Some(_) if !overwrite => Err(exists(path)),
             replaces => Ok(Self { path: real, replaces }),
         }

@@ -5,11 +5,12 @@ use unicode_width::UnicodeWidthChar;
 use super::act::Act;
 use super::file_act::FileAct;
 use super::ruling::mode_for;
-use crate::model::{Error, Follow, Followed, Mode, Need, Outcome, Result, Want, Whereabouts, Who};
+use crate::model::{Code, Error, Follow, Followed, Mode, Need, Outcome, Result, Want, Whereabouts, Who};
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
 use crate::session::run::follow::follow;
-use crate::shell::files::Helper;
+use crate::shell::Kind;
+use crate::shell::files::{GARBLED, Helper, LACKS_TOOLS};
 
 /// How much of a failed start's output an error shows.
 const OUTPUT_BYTES: usize = 1000;
@@ -56,7 +57,9 @@ impl<'a> Entered<'a> {
                 timeout_ms: u64::MAX,
             };
             match follow(self.session, request).await? {
-                Followed { finished: false, outcome: Some(Outcome::Needs(need)), excerpt, .. } if excerpt.end.is_none() => {
+                Followed { finished: false, outcome: Some(Outcome::Needs(need)), excerpt, .. }
+                    if excerpt.end.is_none() =>
+                {
                     if matches!(need.want, Want::Password | Want::Question) && !need.text.trim().is_empty() {
                         asks(&need);
                     }
@@ -80,20 +83,33 @@ impl<'a> Entered<'a> {
         let (emulator, command) = (&state.emulator, state.shells.tracker.command(self.id)?);
         (!emulator.full_screen()).then_some(())?;
         let (columns, end) = (usize::from(emulator.size().cols), emulator.locate(&helper.name())?);
-        let starts = Helper::LINE_STARTS.iter().filter_map(|start| emulator.locate(start));
-        let start = starts.into_iter().find(|start| start.text.contains(&helper.name()) && start.rows_up >= end.rows_up)?;
         // Quotes may follow the name.
         let length = end.text.find("  ").unwrap_or(end.text.len()).min(helper.name().len() + 2);
         let below = end.rows_up.checked_sub((end.column + length - 1) / columns).filter(|&rows| rows > 0)?;
-        let live = emulator.live();
-        let (line, prompt_bytes) = command.typed_at;
-        let prompt = live.lines.get(line.0.checked_sub(live.first.0)? as usize)?.get(..prompt_bytes)?;
+        let (live, (line, prompt_bytes)) = (emulator.live(), command.typed_at);
+        let lines = live.lines.get(line.0.checked_sub(live.first.0)? as usize..)?;
         let width = |c: char| c.width().unwrap_or(0);
-        let column = (prompt.chars().map(width).sum::<usize>() % columns).min(start.column);
+        let prompt = lines.first()?.get(..prompt_bytes)?;
+        let column = prompt.chars().map(width).sum::<usize>() % columns;
+        let starts = Helper::LINE_STARTS.iter().filter_map(|start| emulator.locate(start));
+        let (up, column, erased) = match starts.into_iter().find(|start| start.rows_up >= end.rows_up) {
+            Some(start) => {
+                (start.rows_up, column.min(start.column), start.text[..start.text.rfind(&helper.name())?].into())
+            }
+            // An editor that scrolls its one row has hidden the start, and the prompt with it.
+            None => {
+                let up = live.cursor_line.since(line) as usize;
+                lines.iter().take(up).all(|line| line.len() <= columns).then_some(())?;
+                (up, 0, lines.get(..up.checked_sub(below)? + 1)?.join("\n"))
+            }
+        };
+        // Another program's output may have landed within the echo.
+        let ours = format!("{} __ptc command eval", helper.line(Kind::Bash, None));
+        erased.split(|c: char| !c.is_alphanumeric()).all(|word| ours.contains(word)).then_some(())?;
         let mut room = columns.saturating_sub(column + 1);
         let fits = |c: &char| room.checked_sub(width(*c)).inspect(|left| room = *left).is_some();
         let label: String = command.text.as_deref()?.chars().take_while(fits).collect();
-        let (up, extra) = (start.rows_up, start.rows_up.checked_sub(below)?);
+        let extra = up.checked_sub(below)?;
         let delete = if extra > 0 { format!("\x1b[{extra}M") } else { String::new() };
         let down = "\n".repeat(below - 1);
         let cursor = emulator.caret().before.chars().map(width).sum::<usize>() % columns + 1;
@@ -103,13 +119,13 @@ impl<'a> Entered<'a> {
 
     /// The error for a run that has ended as `followed` says, before its helper has said hello.
     pub fn failure(followed: &Followed) -> Error {
-        use crate::model::Code;
-        use crate::shell::files::{GARBLED, LACKS_TOOLS};
         let (code, why) = match followed.outcome {
             _ if followed.excerpt.end.is_some() => (Code::Ended, "the session has ended"),
             _ if followed.facts.cut_off => (Code::Unreachable, "the connection has ended"),
             _ if followed.facts.person_interrupted => (Code::Declined, "the person stopped it with ctrl-c"),
-            Some(Outcome::Exit(LACKS_TOOLS)) => (Code::Unsupported, "the file tools need dd and stty, and one is missing there"),
+            Some(Outcome::Exit(LACKS_TOOLS)) => {
+                (Code::Unsupported, "the file tools need dd and stty, and one is missing there")
+            }
             Some(Outcome::Exit(GARBLED)) => (Code::NotReady, "other keys or noise got into its start; try again"),
             _ => (Code::Failed, "the shell that moves the file has ended too soon"),
         };
@@ -123,6 +139,10 @@ impl Drop for Entered<'_> {
         let (shells, reader) = (&mut self.session.state().shells, format!("{}/file", self.reader));
         if let Some(command) = shells.tracker.command_mut(self.id) {
             command.by = Who::Agent(reader.clone());
+            // The helper's code says nothing of the file.
+            if let Some(outcome @ Outcome::Exit(_)) = &mut command.outcome {
+                *outcome = Outcome::Prompt(String::new());
+            }
         }
         if let Some(run) = shells.run(self.id) {
             run.reader = reader;

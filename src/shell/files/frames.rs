@@ -108,7 +108,9 @@ mod tests {
     #[test]
     fn frames_are_taken_out_and_all_else_stays_however_the_stream_is_split() {
         let (other, kernel) = ("\x1b\x1b]0;title\x07é\x1b]7770;x\x07", "[ 1.5] usb: new\r\nusb: more\r\n");
-        let stream = format!("a\x1b]7772;p1;Dab+/\x07{other}\x1b]7772;p1;Dcd{kernel}ef\x07\x1b]7772;p1;Dcut\x1b]7772;p1;Z\x07$ ");
+        let stream = format!(
+            "a\x1b]7772;p1;Dab+/\x07{other}\x1b]7772;p1;Dcd{kernel}ef\x07\x1b]7772;p1;Dcut\x1b]7772;p1;Z\x07$ "
+        );
         for size in 1..stream.len() {
             let (mut reader, mut rest, mut frames) = (FrameReader::default(), Vec::new(), Vec::new());
             for piece in stream.as_bytes().chunks(size) {

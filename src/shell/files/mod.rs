@@ -54,7 +54,9 @@ impl Helper {
             frames::OPENING
         );
         let forget = match kind {
-            Kind::Bash => format!("case $(history 1) in *{name}*)history -d $(history 1|{{ read -r a _;echo $a;}});esac;"),
+            Kind::Bash => {
+                format!("case $(history 1) in *{name}*)history -d $(history 1|{{ read -r a _;echo $a;}});esac;")
+            }
             _ => String::new(),
         };
         let raw = if kind.dialect().is_some_and(|dialect| dialect.names[0] == "xonsh") { "r" } else { "" };

@@ -1,0 +1,167 @@
+//! The person's keys, other output, and a connection that ends, while a file is on its way.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::*;
+use crate::harness::{BASH, Sshd, Terminal};
+
+/// Has `program` wait at the gate the first time that its arguments fit `pattern`.
+fn pauses(world: &World, program: &str, pattern: &str) {
+    let gate = World::GATE.replace("mv ", "/bin/mv ");
+    let wait = format!("case \"$*\" in {pattern}) [ -e waiting ] || {{ : >waiting; {gate}; }};; esac");
+    script(world, &format!("bin/{program}"), &format!("{wait}\nPATH=/usr/bin:/bin exec {program} \"$@\""));
+}
+
+fn is_sane(agent: &mut Agent, settings: &str) {
+    until("the prompt", || {
+        let reply = agent.run("stty -g");
+        holds(!reply.is_error, reply)
+    });
+    assert_eq!(agent.output("stty -g", "exit 0"), settings);
+}
+
+#[test]
+fn keys_wait_other_output_shows_and_a_long_copy_outlives_its_call() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(BASH);
+    let bytes = random(1, 1_000_000);
+    world.write("here", &bytes);
+    agent
+        .run("(n=0; until [ -e done ]; do echo tick$((n+=1)).; sleep 0.01; done; echo $n >ticks) & disown")
+        .expect("exit 0");
+    pauses(&world, "head", "-c*");
+    agent.call("copy_file", with(copying("put", "there", "here"), json!({"timeout_ms": 1}))).expect("running");
+    world.file_has("waiting", "");
+    terminal.shows("of 976.6 KiB; ctrl-c stops it, other keys wait");
+    terminal.press("echo typed >typed\r");
+    world.agent(&[]).call("send", json!({"text": "echo other"})).error("busy");
+    agent.call("copy_file", with(copying("put", "there", "here"), json!({"timeout_ms": 1}))).expect("running");
+    world.open_gate();
+    agent.call("run", json!({"timeout_ms": FLOOD_MS})).expect("ok").notes("copied 1000000 bytes");
+    world.file_has("typed", "typed\n");
+    until("a turn", || {
+        let reply = agent.call("copy_file", copying("get", "there", "back"));
+        holds(!reply.is_error, reply)
+    });
+    has(&world, "back", &bytes);
+    world.write("done", "");
+    let count: u32 = until("the count", || {
+        fs::read_to_string(world.path("ticks")).ok().and_then(|count| count.trim().parse().ok()).ok_or_else(String::new)
+    });
+    terminal.shows(&format!("tick{count}."));
+    let shown = terminal.text();
+    assert!((1..=count).all(|tick| shown.contains(&format!("tick{tick}."))));
+    lacks(&world.log(), &bytes);
+}
+
+/// The programs that the helper runs at each of an edit's steps: the look, the read, the draft, its check, and the rename.
+const STEPS: [(&str, &str); 6] =
+    [("readlink", "*"), ("dd", "if=*skip=0*"), ("dd", "if=*skip=32*"), ("head", "-c*"), ("cp", "*"), ("mv", "-f*")];
+
+/// A file of several blocks, and an edit of it.
+fn large(world: &World) -> (String, String, Value) {
+    let text = base64::engine::general_purpose::STANDARD.encode(random(2, 150_000)).replace("AA", "\n");
+    let [old, new] = ["old", "new"].map(|word| format!("-{word}-\n{text}"));
+    world.write("conf", &old);
+    (old, new, json!({"path": "conf", "old": "-old-", "new": "-new-", "timeout_ms": FLOOD_MS}))
+}
+
+#[test]
+fn ctrl_c_at_every_step_leaves_the_file_that_it_says_and_a_sane_tty() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(&["dash"]);
+    let settings = agent.output("stty -g", "exit 0");
+    for (program, pattern) in STEPS {
+        let (old, new, change) = large(&world);
+        pauses(&world, program, pattern);
+        let call = agent.begin("edit_file", change);
+        world.file_has("waiting", "");
+        let stops = terminal.text().matches("stopping").count();
+        terminal.press("\x03");
+        if program == "mv" {
+            terminal.shows_times("stopping", stops + 1);
+            world.open_gate();
+            agent.finish(call).expect("ok");
+            has(&world, "conf", new);
+        } else {
+            assert_eq!(
+                agent.finish(call).error("declined"),
+                "the person stopped it with ctrl-c. The file is as it was"
+            );
+            has(&world, "conf", old);
+        }
+        is_sane(&mut agent, &settings);
+        has_no_draft(&world);
+        ["waiting", &format!("bin/{program}")].iter().for_each(|file| fs::remove_file(world.path(file)).unwrap());
+    }
+    assert!(world.log().len() < 3000, "{}", world.log());
+}
+
+/// Logs in from the shell that is up, to one that has the world's own programs.
+fn logs_in(terminal: &Terminal, agent: &mut Agent, name: &str) {
+    terminal.press("ssh -F ssh_config web1\r");
+    agent.read_until(r"^far\$ $");
+    until("the far shell", || {
+        let reply = agent.run(&format!("PATH=$PWD/bin:$PATH PS1='{name}$ '"));
+        holds(!reply.is_error, reply)
+    });
+}
+
+#[test]
+fn a_drop_at_every_step_leaves_a_whole_file_and_gives_the_shell_behind_nothing() {
+    let world = World::new();
+    let (_sshd, relay) = Sshd::behind_relay(&world, "env PS1='far$ ' bash --norc", Duration::ZERO);
+    let (terminal, mut agent) = world.shell(&[&["--mode", "allow"], BASH].concat());
+    agent.run("true").expect("exit 0");
+    for (hops, (program, pattern)) in STEPS.map(|step| (1, step)).into_iter().chain([(2, STEPS[3])]) {
+        let (old, new, change) = large(&world);
+        (0..hops).for_each(|_| logs_in(&terminal, &mut agent, "in"));
+        pauses(&world, program, pattern);
+        let call = agent.begin("edit_file", change);
+        world.file_has("waiting", "");
+        terminal.press("touch astray\r");
+        terminal.shows("other keys wait");
+        relay.cut_last();
+        let reply = agent.finish(call);
+        if program == "mv" {
+            assert!(reply.error("unreachable").contains("the old one or the new one"), "{reply:?}");
+            world.open_gate();
+            world.file_has("conf", new);
+        } else {
+            assert!(reply.error("unreachable").contains("The file is as it was"), "{reply:?}");
+            has(&world, "conf", old);
+        }
+        has_no_draft(&world);
+        agent.run("touch astray").error("changed");
+        agent.call("read", json!({}));
+        let history = agent.output("history | cut -c8-20 | grep -vc '^history'; history -c", "exit 0");
+        assert!(history.parse::<u32>().unwrap() <= 2 && !world.path("astray").exists(), "{history}");
+        ["waiting", &format!("bin/{program}")].iter().for_each(|file| fs::remove_file(world.path(file)).unwrap());
+    }
+    assert!(world.log().len() < 10_000, "{}", world.log());
+}
+
+#[test]
+fn the_gate_and_the_agents_own_ctrl_c_stop_a_copy() {
+    let world = World::new();
+    let (terminal, mut agent) = world.shell(BASH);
+    world.write("here", random(1, 500_000));
+    for code in ["declined", "denied"] {
+        pauses(&world, "head", "-c*");
+        agent.call("copy_file", with(copying("put", "there", "here"), json!({"timeout_ms": 1}))).expect("running");
+        world.file_has("waiting", "");
+        if code == "declined" {
+            agent.press("ctrl-c")
+        } else {
+            assert_eq!(world.cli(&["mode", "s", "deny"]).0, 0)
+        }
+        agent.go_on().error(code);
+        fs::remove_file(world.path("waiting")).unwrap();
+    }
+    terminal.press("echo sane >sane\r");
+    world.file_has("sane", "sane\n");
+    assert!(!world.path("there").exists());
+    has_no_draft(&world);
+}
