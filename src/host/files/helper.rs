@@ -175,6 +175,12 @@ impl Helper<'_> {
                 b'D' => text.extend(frame),
                 b'V' => parts.push((std::mem::take(&mut text), String::from_utf8_lossy(frame).into())),
                 b'T' => self.tools = Some(Tools::listed(&String::from_utf8_lossy(frame))?),
+                b'J' => {
+                    let early = self.tools()?.decode(&std::mem::take(&mut text)).unwrap_or_default();
+                    // It may be a terminal's answer, or after sudo the password once more.
+                    let keys = if self.line.act.helper.sudo { vec![0] } else { early.clone() };
+                    self.line.signals.stray_keys.lock().extend(keys.into_iter().filter(|_| !early.starts_with(b"\x1b")));
+                }
                 b'K' | b'B' => {
                     self.is_in_doubt = false;
                     return Ok(Some(parts).filter(|_| kind == b'K'));

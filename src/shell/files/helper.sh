@@ -1,11 +1,13 @@
-# shellcheck shell=sh disable=SC1007,SC2015,SC2016,SC2034,SC2046,SC2086,SC2154,SC3013
-# It has its name in $1 and the tty's settings in $s. `f` is the file, and `t` a draft that is removed at the end.
+# shellcheck shell=sh disable=SC1007,SC2015,SC2016,SC2295,SC2034,SC2046,SC2086,SC2154,SC3013
+# It has its name in $1, the tty's settings in $s, and all that it has read in $x.
+# `f` is the file, and `t` a draft that is removed at the end.
 i=$1 h=$0 t= ok= idle=3 at=$(printf '\100')
 [ "$h" = sh ]&&h=$HOME
 export LC_ALL=C
 unset BLOCK_SIZE LS_BLOCK_SIZE GZIP
 set -f
 exec 3>&1 2>/dev/null
+early=${x%%$i*}
 
 say() {
     printf '\033]7772;%s;%s\a' $i "$1" >&3
@@ -59,6 +61,7 @@ x= z=
 works 'gzip -1'&&x=,gzip z='gzip -1|'
 for y in head cat rm mv ls chmod;do has $y&&x=$x,$y;done
 say "T$(echo|sum),${E%% *}$x"
+[ "$early" ]&&{ dd bs=1 count=${#early} >/dev/null;printf %s "$early"|enc|out;say J;}
 
 # Sends the encoded text $1 with its checksum.
 give() {

@@ -20,6 +20,9 @@ pub const GARBLED: i32 = 92;
 /// Ends what the helper is to pass over. Nothing else that it is sent has this.
 pub const RESUME: &[u8] = b"@";
 
+/// So many bytes may be ahead of its script.
+const PADDING_BYTES: usize = 100;
+
 /// The functions that write a file. They are sent only for that.
 pub fn writing() -> String {
     shrink(include_str!("writing.sh"))
@@ -38,9 +41,12 @@ impl Helper {
         format!("p{:08x}", self.id)
     }
 
-    /// What it reads first. Its end shows that it has come whole.
+    /// What it reads first: its script between two names, whose length shows that it has come whole. Keys or a terminal's
+    /// late answer may be ahead of that, and push some of the padding out.
     pub fn script(self) -> String {
-        format!("{} #{}", shrink(include_str!("helper.sh")), self.name())
+        let script = shrink(include_str!("helper.sh"));
+        let checked = |length: usize| format!("y=${{y%$1*}};[ ${{#y}} = {length:04} ]||exit {GARBLED};{script}");
+        format!("{0}{1}{0}{2}", self.name(), checked(checked(0).len()), ".".repeat(PADDING_BYTES))
     }
 
     /// The line that starts it in a shell of `kind`. In a pane it writes to the tty of tmux's `client`.
@@ -50,7 +56,7 @@ impl Helper {
         let (name, count) = (self.name(), self.script().len());
         let output = client.map_or(String::new(), |client| format!("exec>{};", client.tty));
         let reader = format!(
-            r#"type dd stty>/dev/null&&s=$(stty -g)||exit {LACKS_TOOLS};{output}trap "stty $s" 0;trap exit 2;stty -icanon -echo min 0 time 250;printf "\033{}$1;H\a";x=$(dd bs=1 count={count} 2>/dev/null);case $x in *$1)eval "$x";esac;exit {GARBLED}"#,
+            r#"type dd stty>/dev/null&&s=$(stty -g)||exit {LACKS_TOOLS};{output}trap "stty $s" 0;trap exit 2;stty -icanon -echo min 0 time 250;printf "\033{}$1;H\a";x=$(dd bs=1 count={count} 2>/dev/null);case $x in *$1*$1*)y=${{x#*$1}};eval "${{y%$1*}}";esac;exit {GARBLED}"#,
             frames::OPENING
         );
         let forget = match kind {

@@ -112,7 +112,7 @@ fn logs_in(terminal: &Terminal, agent: &mut Agent, name: &str) {
 #[test]
 fn a_drop_at_every_step_leaves_a_whole_file_and_gives_the_shell_behind_nothing() {
     let world = World::new();
-    let (_sshd, relay) = Sshd::behind_relay(&world, "env PS1='far$ ' bash --norc", Duration::ZERO);
+    let (_sshd, relay) = Sshd::behind_relay(&world, "env PS1='far$ ' HISTFILE= bash --norc", Duration::ZERO);
     let (terminal, mut agent) = world.shell(&[&["--mode", "allow"], BASH].concat());
     agent.run("true").expect("exit 0");
     for (hops, (program, pattern)) in STEPS.map(|step| (1, step)).into_iter().chain([(2, STEPS[3])]) {
@@ -164,4 +164,45 @@ fn the_gate_and_the_agents_own_ctrl_c_stop_a_copy() {
     world.file_has("sane", "sane\n");
     assert!(!world.path("there").exists());
     has_no_draft(&world);
+}
+
+/// Relays its terminal to a shell, and ends in the middle of its input, as ssh does when its connection breaks.
+const BREAKING: &str = "import os, pty, select, termios, tty
+pid, far = pty.fork()
+if pid == 0:
+    os.execvp('env', ['env', 'PS1=far$ ', 'HISTFILE=', 'bash', '--norc'])
+settings, count = termios.tcgetattr(0), 0
+tty.setraw(0)
+while count < 100_000:
+    for end in select.select([0, far], [], [])[0]:
+        data = os.read(end, 1000)
+        count += len(data) * (end == 0)
+        os.write(far if end == 0 else 1, data)
+termios.tcsetattr(0, termios.TCSANOW, settings)
+print('Connection to far closed.')
+os._exit(255)
+";
+
+#[test]
+fn a_shell_that_is_left_with_the_files_bytes_neither_shows_nor_runs_them() {
+    for is_far in [false, true] {
+        let world = World::new();
+        let _sshd = is_far.then(|| Sshd::start(&world));
+        let (terminal, mut agent) = world.shell(if is_far { crate::harness::SSH } else { BASH });
+        let bytes = random(1, 200_000);
+        world.write("here", &bytes);
+        world.write("breaking.py", BREAKING);
+        agent.enter("python3 breaking.py");
+        let reply = agent.call("copy_file", copying("put", "there", "here"));
+        assert!(reply.is_error && reply.whole.contains("The file is as it was"), "{reply:?}");
+        let history = until("the prompt", || {
+            let reply = agent.run("history | cut -c8-30");
+            if reply.is_error { Err(reply.whole) } else { Ok(reply.text().to_owned()) }
+        });
+        assert_eq!(history, "python3 breaking.py\nhistory | cut -c8-30");
+        lacks(&world.log(), &bytes);
+        lacks(&terminal.text(), &bytes);
+        lacks(&reply.whole, &bytes);
+        has_no_draft(&world);
+    }
 }

@@ -18,7 +18,7 @@ fn they_work_in_each_posix_shell_and_in_fish_and_leave_one_line_each() {
         lacks(&terminal.text(), &random(300_000, 300_000));
         let log = world.log();
         assert!(
-            log.replace("$ ", "").starts_with("# pairtty: read it's a \"conf\" é\n# pairtty: edit it's"),
+            log.replace("$ ", "").contains("# pairtty: read it's a \"conf\" é\n# pairtty: edit it's"),
             "{shell:?}: {log}"
         );
     }
