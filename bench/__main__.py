@@ -6,6 +6,7 @@ from pathlib import Path
 
 from . import (
     chart,
+    files,
     fleet,
     guards,
     jobs,
@@ -42,6 +43,7 @@ PARTS = {
     "serial": serial.serial,
     "fleet": fleet.fleet,
     "link": link.link,
+    "files": files.files,
     "web": web.web,
     "tenfold": tenfold.tenfold,
     "putty": putty.putty,

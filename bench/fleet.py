@@ -35,6 +35,7 @@ def start_sshd(world: World) -> str:
     (home / "sshd_config").write_text(
         f"ListenAddress 127.0.0.1:{port}\nHostKey {home}/host_key\nAuthorizedKeysFile {home}/user_key.pub\n"
         f"PidFile none\nStrictModes no\nUsePAM no\nPrintMotd no\nMaxStartups {AT_ONCE}\nSetEnv HOME={home}\n"
+        "Subsystem sftp internal-sftp\n"
     )
     (home / "ssh_config").write_text(
         f"HostName 127.0.0.1\nPort {port}\nHostKeyAlias lab\nUserKnownHostsFile {home}/known_hosts\n"

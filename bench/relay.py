@@ -18,12 +18,16 @@ def in_background(job: Callable[[], None]) -> None:
 
 
 class Relay:
-    """The client hears nothing until it pauses, so all that it sends without waiting is one round trip."""
+    """The client hears nothing until it pauses, so all that it sends without waiting is one round trip.
 
-    def __init__(self, port: int, round_trip_s: float) -> None:
+    With `bits_per_s` it is a plain link of that speed instead, on which both sides talk at once.
+    """
+
+    def __init__(self, port: int, round_trip_s: float, bits_per_s: float = 0) -> None:
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.port: int = self.listener.getsockname()[1]
         self.delay_s = round_trip_s / 2
+        self.bits_per_s = bits_per_s
         self.open = [self.listener]
         self.round_trips = 0
         self.has_heard = True
@@ -51,7 +55,12 @@ class Relay:
         sink.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
         def take() -> None:
-            while piece := source.recv(1 << 16):
+            free_at = 0.0
+            while piece := source.recv(1 << 14 if self.bits_per_s else 1 << 16):
+                if self.bits_per_s:
+                    free_at = max(free_at, time.monotonic()) + 8 * len(piece) / self.bits_per_s
+                    pieces.put((free_at, piece))
+                    continue
                 if is_up:
                     self.round_trips += self.has_heard
                     self.has_heard, self.spoke_at = False, time.monotonic()

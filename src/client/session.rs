@@ -241,7 +241,14 @@ impl Session {
     }
 
     pub async fn follow_file(&mut self, job: u64, timeout_ms: u64) -> Result<FileAnswer> {
-        self.call_while_live(&Request::FollowFile { job, timeout_ms }, Duration::from_millis(timeout_ms)).await
+        let answer =
+            self.call_while_live(&Request::FollowFile { job, timeout_ms }, Duration::from_millis(timeout_ms)).await;
+        answer.map_err(|error| match error.code {
+            Code::Ended => {
+                Error::new(error.code, "the session has ended; pairtty log --audit says what became of the file")
+            }
+            _ => error,
+        })
     }
 
     /// Adds what is `unknown` to the error of a call that got no answer.

@@ -17,7 +17,11 @@ pub async fn overview(host: &Host, session: &Session, with_commands: bool, answe
         id,
         who: request.who.clone(),
         verb: request.verb.clone(),
-        lines: request.text.split_inclusive('\n').map(visible).collect(),
+        lines: match request.is_diff {
+            true => request.text.split_terminator('\n').map(visible).collect(),
+            false => request.text.split_inclusive('\n').map(visible).collect(),
+        },
+        is_diff: request.is_diff,
         facts: request.facts().into_iter().map(|(label, fact)| (label.into(), fact)).collect(),
         alike: request.alike.as_deref().map(visible),
     });

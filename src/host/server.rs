@@ -13,7 +13,7 @@ use super::shared::Host;
 use super::sinks::recorder::CastEvent;
 use super::{calls, modes, status};
 use crate::link::ExternalTerminal;
-use crate::model::{Code, End, Error};
+use crate::model::{Code, End, Error, timers};
 use crate::session::{Owner, Session, commands};
 use crate::store::{Claim, Ended, Entry, Home};
 use crate::sys::process::Identity;
@@ -83,6 +83,10 @@ impl HostServer {
             }
             host.end.get_or_init(|| end);
             session.end(end);
+            // A transfer has its draft to remove, and its caller to answer.
+            while let Some(job) = host.jobs.going()
+                && timeout(timers::TRANSFER_STOP, job.finished()).await.is_ok()
+            {}
             // With the disk full there is no record, and agents are told that the session is gone.
             let latest = commands(&session).await.unwrap_or_default();
             let left = if host.owner == Owner::Agent { host.link.processes() } else { Vec::new() };
@@ -99,7 +103,7 @@ impl HostServer {
                 Some(_) = calls.join_next() => max_wait = Duration::ZERO,
                 () = sleep(leave_after.unwrap_or_default().max(max_wait)), if leave_after.is_some() && calls.is_empty() => {
                     let is_as_found = host.with_link(modes::follow_mode).await.is_ok() && host.link.external().is_some_and(ExternalTerminal::has_first_mode);
-                    if is_as_found && !host.presence.is_shown() && host.open_request.own().is_none() {
+                    if is_as_found && !host.presence.is_shown() && host.open_request.own().is_none() && host.jobs.going().is_none() {
                         host.hang_up();
                     }
                 }

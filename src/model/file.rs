@@ -98,6 +98,12 @@ pub enum FileState {
     Failed(Error),
 }
 
+impl FileState {
+    pub fn is_final(&self) -> bool {
+        matches!(self, Self::Done(_) | Self::Failed(_))
+    }
+}
+
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct FileDone {
     /// Masked, and otherwise as the file has it.

@@ -24,6 +24,8 @@ pub struct Asked {
     pub verb: String,
     /// Exactly what would be typed, with what can't be seen spelt out.
     pub lines: Vec<String>,
+    /// Whether those are a file's name instead, and then a unified diff.
+    pub is_diff: bool,
     /// Where it would be typed, why it is asked about, and the agent's own words, each with its label.
     pub facts: Vec<(String, String)>,
     /// What commands like it are, if those can be allowed.

@@ -17,6 +17,9 @@ use crate::wire::rpc::Caller;
 /// How many files a reader remembers having read.
 const STAMPS: usize = 256;
 
+/// How much `pairtty cat` prints, unless it is told.
+const COMMAND_BYTES: usize = 2 << 20;
+
 /// How often a command that shows its progress asks for that.
 const PROGRESS_MS: u64 = 200;
 
@@ -29,7 +32,10 @@ pub async fn read_file(agent: &Agent, args: Args) -> Result<Reply> {
     }
     args.text("grep").map(|pattern| regex("grep", pattern)).transpose()?;
     let mut call = agent.begin(&args).await?;
-    let max_bytes = call.sizes(args.count("max_bytes")).whole;
+    let max_bytes = match args.count("max_bytes") {
+        None if !agent.keeps_position() => COMMAND_BYTES,
+        max_bytes => call.sizes(max_bytes).whole,
+    };
     start(call, &args, FileOp::Read(Page { from_line, to_line, grep: args.text("grep").map(String::from), max_bytes }))
         .await
 }
@@ -115,6 +121,11 @@ async fn start(mut call: Call<'_>, args: &Args, op: FileOp) -> Result<Reply> {
     follow(call, answer).await
 }
 
+/// The job that an earlier call has left, unless a later input waits for approval in its place.
+pub async fn left_going(call: &mut Call<'_>) -> Result<Option<u64>> {
+    call.memory().await.map(|memory| memory.belief.file_job.filter(|_| !memory.awaiting))
+}
+
 /// Goes on waiting for the `job` that an earlier call has left.
 pub async fn go_on(mut call: Call<'_>, job: u64) -> Result<Reply> {
     call.unlock_memory();
@@ -144,7 +155,7 @@ async fn follow(mut call: Call<'_>, mut answer: FileAnswer) -> Result<Reply> {
     }
     let FileAnswer { job, state, here, .. } = answer;
     let belief = &mut call.memory().await?.belief;
-    let is_over = matches!(state, FileState::Done(_) | FileState::Failed(_));
+    let is_over = state.is_final();
     belief.file_job = (!is_over).then_some(job);
     if let Some(here) = here {
         belief.typed(here.clone());

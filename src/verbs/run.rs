@@ -51,7 +51,7 @@ pub async fn run(agent: &Agent, args: Args) -> Result<Reply> {
     if let Some(command) = command {
         // A pattern must be sought from the start, which only `follow` does.
         result = start(&mut call, command, treat, args.text("prompt"), wait_for.is_none().then_some(sizes)).await?;
-    } else if let Some(job) = call.memory().await?.belief.file_job {
+    } else if let Some(job) = super::files::left_going(&mut call).await? {
         return super::files::go_on(call, job).await;
     } else {
         let before = call.memory().await?.run.as_ref().map(|run| run.id);

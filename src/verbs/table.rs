@@ -24,7 +24,8 @@ const AFTER: Param = optional(
 );
 const WHY: Param = optional("why", Kind::Pattern, "One line for the person, if they must approve it");
 const MAX_BYTES: Param = optional("max_bytes", Kind::Count, "Size limit of the result; also shows more of a long one");
-const PATH: Param = required("path", "In the terminal; only ~/ is expanded");
+const PATH: Param = required("path", "Only ~/ is expanded");
+const FILE_TIMEOUT_MS: Param = optional("timeout_ms", Kind::Count, "Longest wait");
 const SUDO: Param = optional("sudo", Kind::Flag, "As root");
 
 /// Every verb.
@@ -128,23 +129,23 @@ pub const VERBS: &[Verb] = &[
     },
     Verb {
         name: "read_file",
-        help: "Read a text file where the terminal's shell is. Better than cat.",
+        help: "Read a text file where the terminal's shell is.",
         params: &[
             SESSION,
             PATH,
             optional("from_line", Kind::Count, "First line"),
             optional("to_line", Kind::Count, "Last line"),
-            optional("grep", Kind::Pattern, "Only lines with this regex"),
+            optional("grep", Kind::Pattern, "Regex for lines"),
             optional("max_bytes", Kind::Count, "Size limit"),
             SUDO,
-            TIMEOUT_MS,
+            FILE_TIMEOUT_MS,
         ],
         read_only: false,
         run: |agent, args| Box::pin(files::read_file(agent, args)),
     },
     Verb {
         name: "edit_file",
-        help: "Edit or create a file there, atomically. Safer than sed.",
+        help: "Edit or create such a file. Safer than sed.",
         params: &[
             SESSION,
             PATH,
@@ -153,7 +154,7 @@ pub const VERBS: &[Verb] = &[
             optional("content", Kind::Text, "Or the whole file"),
             optional("undo", Kind::Flag, "Or undo the last edit"),
             SUDO,
-            TIMEOUT_MS,
+            FILE_TIMEOUT_MS,
             WHY,
         ],
         read_only: false,
@@ -161,15 +162,15 @@ pub const VERBS: &[Verb] = &[
     },
     Verb {
         name: "copy_file",
-        help: "Copy any file between this machine and there.",
+        help: "Copy any file to or from a terminal.",
         params: &[
             SESSION,
             PATH,
-            required("local", "Path on this machine"),
+            required("local", "On this machine"),
             required("direction", "put (to path) or get"),
-            optional("overwrite", Kind::Flag, "Replace an existing file"),
+            optional("overwrite", Kind::Flag, "Replace a file"),
             SUDO,
-            TIMEOUT_MS,
+            FILE_TIMEOUT_MS,
             WHY,
         ],
         read_only: false,

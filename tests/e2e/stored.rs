@@ -177,3 +177,19 @@ fn a_log_and_an_audit_with_rolling_parts_are_still_read() {
     let audit = world.cli(&["log", "--audit", "s"]).1;
     assert!(audit.contains("at --log-max") && audit.ends_with("ended 0\n"), "{audit}");
 }
+
+#[test]
+fn an_undo_copy_of_the_first_format_still_restores_its_file() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    let (path, id) = (world.write("conf", "port = 8080\n"), agent.sessions()[0]["id"].as_str().unwrap().to_owned());
+    let machine = agent.output("uname -n", "exit 0");
+    let record = sample("undo-1/1.json").replace("/etc/app.conf", path.canonicalize().unwrap().to_str().unwrap());
+    let record = record.replace("web1", &machine);
+    world.write(&format!(".pairtty/undo/{id}/1.old"), sample("undo-1/1.old"));
+    world.write(&format!(".pairtty/undo/{id}/1.json"), record.replace(r#""format":1"#, r#""format":2"#));
+    assert!(world.cli(&["undo", "s"]).2.contains("a newer pairtty"));
+    world.write(&format!(".pairtty/undo/{id}/1.json"), record);
+    assert_eq!(world.cli(&["undo", "s"]).0, 0);
+    world.file_has("conf", "port = 80\n");
+}

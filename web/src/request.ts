@@ -6,6 +6,8 @@ import { ask, type Session } from "./server";
 /** A click that comes sooner was meant for something else. The session holds to that too. */
 const TOO_SOON_MS = 600;
 
+const DIFF_CLASSES: Record<string, string> = { "+": "added", "-": "removed" };
+
 const [approve, reason, asked] = [byId<HTMLButtonElement>("approve"), byId<HTMLInputElement>("reason"), byId("asked")];
 const alike = byId<HTMLButtonElement>("alike");
 let shown: { session: string; id: number; at: number; seen: boolean } | undefined;
@@ -37,7 +39,8 @@ export function showRequest({ info, request }: Session, readOnly: boolean): void
   if (!request || (shown?.session === info.id && shown.id === request.id)) return;
   shown = { session: info.id, id: request.id, at: performance.now(), seen: false };
   setText(byId("asker"), `${request.who} asks to ${request.verb}`);
-  setText(asked, request.lines.join("\n"));
+  const colour = (line: string, at: number) => (request.is_diff && at > 0 && DIFF_CLASSES[line.charAt(0)]) || "";
+  asked.replaceChildren(...request.lines.map((line, at) => make("span", colour(line, at), at > 0 ? `\n${line}` : line)));
   byId("facts").replaceChildren(...request.facts.flatMap(([label, fact]) => [make("dt", "", label), make("dd", "", fact)]));
   alike.hidden = request.alike === null;
   setText(alike, `Always allow ${request.alike}`);

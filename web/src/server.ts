@@ -6,6 +6,7 @@ export interface Request {
   verb: string;
   /** Exactly what would be typed, with what can't be seen spelt out. */
   lines: string[];
+  is_diff: boolean;
   /** Where it would be typed, why it is asked about, and the agent's own words, each with its label. */
   facts: [string, string][];
   /** What commands like it are, if those can be allowed. */

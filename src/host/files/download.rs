@@ -16,6 +16,9 @@ const FIRST_BYTES: usize = 128 << 10;
 pub const MOST_BYTES: usize = 4 << 20;
 const SLOW_BYTES: usize = 16 << 10;
 
+/// A file of /sys has a page as its size, whatever it holds.
+const PAGE_SIZES: [u64; 3] = [4 << 10, 16 << 10, 64 << 10];
+
 /// How long a block should take. Each costs a round trip.
 const BLOCK_TIME: Duration = Duration::from_millis(1500);
 
@@ -82,7 +85,8 @@ impl Download {
         }
         self.hasher.add(&bytes);
         (self.blocks, self.is_whole) = (self.blocks + 1, is_short || self.hasher.size >= size);
-        if self.blocks > 1 && self.is_whole && self.hasher.size < size {
+        let is_of_sys = self.hasher.size < UNIT as u64 && PAGE_SIZES.contains(&size);
+        if self.is_whole && self.hasher.size < size && !is_of_sys {
             return Err(changed());
         }
         helper.line.advance(self.hasher.size, size);

@@ -134,7 +134,7 @@ impl Helper<'_> {
         let mut lead = if is_new { self.line.act.helper.script() } else { String::new() };
         for _ in 0..TRIES {
             let framed = self.framed(&script);
-            self.line.host.tap.expect_no_echo_of(step.input.clone().or(step.encoded.clone()));
+            self.line.host.tap.expect_no_echo_of(step.input.clone().or(step.encoded.clone()).or(Some(Arc::default())));
             self.line.write(std::mem::take(&mut lead).as_bytes(), |_| Ok(()))?;
             self.line.write(framed.as_bytes(), |_| Ok(()))?;
             self.is_in_doubt = step.commits;
@@ -179,7 +179,11 @@ impl Helper<'_> {
                     let early = self.tools()?.decode(&std::mem::take(&mut text)).unwrap_or_default();
                     // It may be a terminal's answer, or after sudo the password once more.
                     let keys = if self.line.act.helper.sudo { vec![0] } else { early.clone() };
-                    self.line.signals.stray_keys.lock().extend(keys.into_iter().filter(|_| !early.starts_with(b"\x1b")));
+                    self.line
+                        .signals
+                        .stray_keys
+                        .lock()
+                        .extend(keys.into_iter().filter(|_| !early.starts_with(b"\x1b")));
                 }
                 b'K' | b'B' => {
                     self.is_in_doubt = false;
@@ -188,7 +192,7 @@ impl Helper<'_> {
                 b'F' => {
                     let (cause, said) = (frame.first().copied(), parts.last().and_then(|part| self.checked(part)));
                     // Only a failed read leaves it going.
-                    self.phase = if cause == Some(b'r') { self.phase } else { Phase::Leaving };
+                    self.phase = if matches!(cause, Some(b'r' | b'b')) { self.phase } else { Phase::Leaving };
                     self.is_in_doubt = cause == Some(b'p');
                     return Err(failure(
                         cause,
@@ -280,6 +284,7 @@ fn failure(cause: Option<u8>, said: &str, sudo: bool) -> Error {
     let reason = visible(&first.rsplit(": ").next().unwrap_or_default().chars().take(200).collect::<String>());
     let (code, message) = match cause {
         Some(b'r') => (Code::Failed, "the far side cannot read the file".into()),
+        Some(b'b') => (Code::TooLarge, "the file has no size, and more than 8 MiB; cp it there first".into()),
         Some(b'w') if reason.contains("denied") && !sudo => {
             (Code::Failed, format!("cannot write there: {reason}; it takes sudo"))
         }

@@ -30,7 +30,7 @@ const PROGRESS: Duration = Duration::from_millis(400);
 const STARTS: usize = 4;
 
 /// How often Ctrl-C is pressed at a shell that goes on echoing what was meant for the far side.
-const CLEARINGS: usize = 8;
+const CLEARINGS: usize = 12;
 
 /// Moves the file. It is called again, from its start, once the person has approved what it needs.
 pub type Protocol = Arc<dyn Fn(&mut Line) -> Result<FileDone, Halt> + Send + Sync>;
@@ -104,6 +104,8 @@ impl Driver {
             core,
             connection: None,
         };
+        // On a link that blocks, the hold may have yet to become the transfer's.
+        host.with_link(|_| ()).await;
         let protocol = Arc::clone(&self.protocol);
         let working = thread("transfer", move || protocol(&mut line))?;
         let working =
@@ -158,7 +160,9 @@ impl Driver {
         ticks.set_missed_tick_behavior(tokio::time::MissedTickBehavior::Delay);
         let (mut states, mut has_shown) = (job.answer.subscribe(), false);
         let outcome = loop {
-            if !is_labelled && signals.has_begun.load(Ordering::Acquire) {
+            let is_echoed = signals.has_begun.load(Ordering::Acquire)
+                || matches!(job.answer.borrow().state, FileState::Password { .. });
+            if is_echoed && !is_labelled {
                 is_labelled = self.relabel(entered, helper);
             }
             let is_running = signals.ended.lock().is_none();
@@ -182,16 +186,15 @@ impl Driver {
         outcome
     }
 
-    /// Puts the label in place of the line that was typed. It is tried once, but in a pane whose text may be behind.
+    /// Puts the label in place of the line that was typed, and says whether that must not be tried again. The pump drops
+    /// what other output has overtaken, and a pane can't.
     fn relabel(&self, entered: &Entered<'_>, helper: Helper) -> bool {
-        match entered.relabel(helper) {
-            Some((bytes, _)) if !self.host.capabilities.owns_terminal => {
-                drop(self.host.with_link(move |host| host.link.external().map(|external| external.print(&bytes))));
-            }
-            Some((bytes, drawn)) => self.host.orders.send(Order::Print(bytes, drawn)),
-            None => return false,
+        let Some((bytes, drawn)) = entered.relabel(helper) else { return false };
+        match self.host.capabilities.owns_terminal {
+            true => self.host.orders.send(Order::Print(bytes, drawn)),
+            false => drop(self.host.with_link(move |host| host.link.external().map(|external| external.print(&bytes)))),
         }
-        true
+        !self.host.capabilities.owns_terminal
     }
 
     /// Says whether it has shown any. It also frees a person whose Ctrl-C has had no effect.
@@ -218,11 +221,10 @@ impl Driver {
     async fn give_back(&self, helper: Helper, signals: &Signals) {
         let (host, has_left) = (&self.host, signals.has_left.load(Ordering::Acquire));
         let is_lost = !has_left && signals.has_begun.load(Ordering::Acquire);
-        if !has_left && signals.is_owed.load(Ordering::Acquire) {
-            self.clear_line().await;
+        if !has_left && signals.is_owed.load(Ordering::Acquire) && host.end.get().is_none() {
+            self.clear_line(helper).await;
         }
         host.tap.expect_no_echo_of(None);
-        host.tap.forget_frame();
         host.link.wake();
         let stray = std::mem::take(&mut *signals.stray_keys.lock());
         // What the far side says was typed enters nothing.
@@ -242,20 +244,27 @@ impl Driver {
         }
     }
 
-    async fn clear_line(&self) {
+    /// It presses nothing once the person has the keyboard, or has waited long enough for it.
+    async fn clear_line(&self, helper: Helper) {
         let (host, give_up) = (&self.host, Instant::now() + timers::TRANSFER_SILENCE);
-        for _ in 0..CLEARINGS {
-            let echoes = host.tap.echoes().0;
-            let interrupt = || host.with_link(|host| host.keyboard.write_for_transfer(None, b"\x03", Duration::ZERO));
-            while interrupt().await == Ok(0) && Instant::now() < give_up {
+        let may_go_on = || {
+            let is_overdue = |asked: Instant| asked.elapsed() > timers::TRANSFER_STOP;
+            host.keyboard.is_kept()
+                && Instant::now() < give_up
+                && !host.keyboard.stop_asked(helper.id).is_some_and(is_overdue)
+        };
+        // bash loses a Ctrl-C that comes while it is handling another key, and echoes nothing while more keys wait. So the
+        // line is clear only once a Ctrl-C has brought a new line and no echo.
+        for _ in (0..CLEARINGS).take_while(|_| may_go_on()) {
+            let ((echoes, newlines), start) = (host.tap.echoes(), Instant::now());
+            if host.with_link(|host| host.keyboard.write_for_transfer(None, b"\x03", Duration::ZERO)).await.is_err() {
+                return;
+            }
+            while host.tap.echoes().1 == newlines && start.elapsed() < timers::READING && may_go_on() {
                 sleep(timers::OUTPUT_PAUSE).await;
             }
             sleep(timers::PAUSED).await;
-            while host.tap.echoes().1.is_some_and(|last| last.elapsed() < timers::PAUSED) && Instant::now() < give_up {
-                sleep(timers::SETTLED).await;
-            }
-            // bash loses a Ctrl-C that comes while it is handling another key.
-            if host.tap.echoes().0 == echoes {
+            if matches!(host.tap.echoes(), (now, lines) if now == echoes && lines > newlines) {
                 return;
             }
         }
@@ -295,6 +304,5 @@ pub async fn follow(session: &Session, job: &Job, deadline: Instant) -> FileAnsw
 /// Stops `job` for its own agent's Ctrl-C, and waits for its end.
 pub async fn interrupt(job: &Job, deadline: Instant) {
     job.stop(Error::new(Code::Declined, "you stopped it with ctrl-c"));
-    let is_over = |answer: &FileAnswer| matches!(answer.state, FileState::Done(_) | FileState::Failed(_));
-    let _ = timeout_at(deadline, job.answer.subscribe().wait_for(is_over)).await.is_ok();
+    let _ = timeout_at(deadline, job.finished()).await;
 }

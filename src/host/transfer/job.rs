@@ -29,7 +29,11 @@ pub struct Job {
 
 impl Job {
     pub fn is_finished(&self) -> bool {
-        matches!(self.answer.borrow().state, FileState::Done(_) | FileState::Failed(_))
+        self.answer.borrow().state.is_final()
+    }
+
+    pub async fn finished(&self) {
+        let _ = self.answer.subscribe().wait_for(|answer| answer.state.is_final()).await.is_ok();
     }
 
     pub fn set_state(&self, state: FileState) {
@@ -77,6 +81,11 @@ impl Jobs {
     pub fn find(&self, number: u64) -> Result<Arc<Job>> {
         let found = self.0.lock().iter().find(|job| job.answer.borrow().job == number).cloned();
         found.ok_or_else(|| Error::bad_argument("your last file call is no longer kept; look at the file"))
+    }
+
+    /// Any that is still going.
+    pub fn going(&self) -> Option<Arc<Job>> {
+        self.0.lock().iter().find(|job| !job.is_finished()).cloned()
     }
 
     /// The latest of `reader`'s party that is still going.

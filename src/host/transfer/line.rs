@@ -80,12 +80,19 @@ impl Line {
     /// Takes the keyboard for good, now that the far side is reading.
     pub fn begin(&mut self) -> Result<()> {
         self.connection = self.host.link.job();
-        self.job.set_state(FileState::Running(Progress::default()));
-        self.signals.has_begun.store(true, Ordering::Release);
-        match self.host.keyboard.seize(self.act.helper.id) {
-            true => Ok(()),
-            false => Err(Error::new(Code::Busy, "another input came between; try again")),
+        // The turn in which an agent has typed a password may not be over.
+        let mut waited = Duration::ZERO;
+        while !self.host.keyboard.seize(self.act.helper.id) {
+            self.check_leave()?;
+            waited += LOOK;
+            if waited > timers::TRANSFER_SILENCE {
+                return Err(Error::new(Code::Busy, "another input came between; try again"));
+            }
+            std::thread::sleep(LOOK);
         }
+        self.signals.has_begun.store(true, Ordering::Release);
+        self.job.set_state(FileState::Running(Progress::default()));
+        Ok(())
     }
 
     /// Whether `act` could go ahead as things are.

@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
@@ -43,7 +43,7 @@ struct State {
     inboxes: Vec<(String, Weak<Inbox>)>,
     frames: FrameReader,
     echo: EchoFilter,
-    last_output: Option<Instant>,
+    newlines: u64,
 }
 
 #[derive(Default)]
@@ -68,15 +68,10 @@ impl Tap {
         self.state.lock().echo.expect(sent);
     }
 
-    /// How much of that there has been, and when the last output came that was no frame.
-    pub fn echoes(&self) -> (u64, Option<Instant>) {
+    /// How much of that there has been, and how many lines of other output have ended meanwhile.
+    pub fn echoes(&self) -> (u64, u64) {
         let state = self.state.lock();
-        (state.echo.echoes, state.last_output)
-    }
-
-    /// Takes no more output for the rest of a frame that was cut short.
-    pub fn forget_frame(&self) {
-        self.state.lock().frames.reset();
+        (state.echo.echoes, state.newlines)
     }
 
     /// The pump's side: what to pass on in place of `bytes`, unless that is just `bytes`.
@@ -84,7 +79,7 @@ impl Tap {
         if !self.is_on.load(Ordering::Acquire) {
             return None;
         }
-        let State { inboxes, frames, echo, last_output } = &mut *self.state.lock();
+        let State { inboxes, frames, echo, newlines } = &mut *self.state.lock();
         if frames.ignores(bytes) && echo.is_idle() {
             return None;
         }
@@ -95,10 +90,11 @@ impl Tap {
                 frame.strip_prefix(*name).inspect(|text| inbox.add(&[text, b"\n"]));
             }
         });
-        listening.iter().for_each(|(_, inbox)| _ = inbox.arrived.notify_all());
-        if !rest.is_empty() {
-            *last_output = Some(Instant::now());
+        if listening.is_empty() {
+            frames.give_up(&mut rest);
         }
+        listening.iter().for_each(|(_, inbox)| _ = inbox.arrived.notify_all());
+        *newlines += memchr::memchr_iter(b'\n', &rest).count() as u64;
         Some(echo.feed(&rest))
     }
 }

@@ -66,6 +66,7 @@ impl FileAct {
             _ if self.has_secret => Judgement::of(Effect::Destroys, "moves a file that has a secret in it", ""),
             Effect::Reads => Judgement::default(),
             Effect::Destroys => Judgement::of(self.effect, self.reason, ""),
+            effect if self.helper.sudo => Judgement::of(effect, self.reason, &format!("{} with sudo", self.tool)),
             effect => Judgement::of(effect, self.reason, self.tool),
         };
         Ruling { judgement, unclear: false, unlisted: by_rules.unlisted || is_grave, ..by_rules }

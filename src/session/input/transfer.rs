@@ -126,7 +126,10 @@ impl<'a> Entered<'a> {
             Some(Outcome::Exit(LACKS_TOOLS)) => {
                 (Code::Unsupported, "the file tools need dd and stty, and one is missing there")
             }
-            Some(Outcome::Exit(GARBLED)) => (Code::NotReady, "other keys or noise got into its start; try again"),
+            Some(Outcome::Exit(GARBLED)) => (
+                Code::NotReady,
+                "other keys or noise got into its start; try again, on a serial line with --char-delay",
+            ),
             _ => (Code::Failed, "the shell that moves the file has ended too soon"),
         };
         let output = followed.excerpt.text.trim_end();

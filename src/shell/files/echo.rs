@@ -37,7 +37,7 @@ impl EchoFilter {
     /// What is to be shown of `bytes`, and of what was held back before.
     pub fn feed(&mut self, bytes: &[u8]) -> Vec<u8> {
         let mut shown = Vec::with_capacity(bytes.len());
-        if self.sent.is_none() {
+        if self.sent.as_ref().is_none_or(|sent| sent.is_empty()) {
             self.verdict = None;
             return [&std::mem::take(&mut self.word), bytes].concat();
         }

@@ -41,10 +41,12 @@ impl FrameReader {
             && memchr::memmem::find(bytes, b"\x1b]").is_none()
     }
 
-    /// Passes on all that follows, even if a frame is unfinished.
-    pub fn reset(&mut self) {
-        if !matches!(self.state, State::Opening(_)) {
-            self.state = State::Outside;
+    /// Gives up a frame that other output has cut into, and adds what that has held back to `rest`.
+    pub fn give_up(&mut self, rest: &mut Vec<u8>) {
+        match std::mem::take(&mut self.state) {
+            State::Interrupted => {}
+            State::Resumed(held) => rest.extend(held),
+            state => self.state = state,
         }
     }
 

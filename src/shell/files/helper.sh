@@ -84,7 +84,9 @@ look() {
 
 # Prints $2 blocks of `f` from block $1 on. A file of /proc has no size, and is read to its end at once.
 part() {
-    if [ -s "$f" ];then dd if="$f" bs=4096 skip=$1 count=$2;else dd if="$f" bs=4096 count=2049;fi||say Fr
+    if [ -s "$f" ];then dd if="$f" bs=4096 skip=$1 count=$2
+    else { dd bs=4096 count=2048&&{ [ ! "$(dd bs=1 count=1|enc)" ]||say Fb;};} <"$f"
+    fi||say Fr
 }
 
 n=0

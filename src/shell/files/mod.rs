@@ -65,10 +65,12 @@ impl Helper {
             }
             _ => String::new(),
         };
-        let raw = if kind.dialect().is_some_and(|dialect| dialect.names[0] == "xonsh") { "r" } else { "" };
         // Under sudo, `~/` is still the home of the shell's user.
         let (sudo, home) = if self.sudo { ("sudo ", "~") } else { ("", "sh") };
-        format!(" {forget}{sudo}sh -c {raw}'{reader}' {home} {name}")
+        match kind.dialect().map(|dialect| dialect.names[0]) {
+            Some("xonsh") => format!("$[{sudo}sh -c r'{reader}' {home} {name}]"),
+            _ => format!(" {forget}{sudo}sh -c '{reader}' {home} {name}"),
+        }
     }
 
     /// Text near the start of that line, for each kind of shell.

@@ -36,12 +36,13 @@ ready() {
 # Writes the draft into `f` itself. What is beyond the old end goes first, so a full disk leaves the old contents.
 overwrite() {
     set -- $(ls -lLnd "$f")
-    a=$5
+    a=$5 o=$(sum<"$f")
     set -- $(ls -lnd "$t")
     if [ $5 -gt $a ];then e=$({ { dd bs=1 skip=$a count=0 2>/dev/null&&cat;} <"$t" >>"$f";} 2>&1)||{ shorten $a;fail w "$e";}
     fi
-    cat "$t" 1<>"$f"&&shorten $5&&flush "$f"
-    [ "$(sum<"$f")" = "$(sum<"$t")" ]||{ e=$t t=;fail p "$e";}
+    if e=$({ cat "$t" 1<>"$f";} 2>&1);then shorten $5;else shorten $a;fi
+    flush "$f"
+    case $(sum<"$f") in "$(sum<"$t")");;"$o")fail w "$e";;*)e=$t t=;fail p "$e";esac
 }
 
 # From here on nothing interrupts it. `f` must have the checksum $1, or be `none` or `any`.

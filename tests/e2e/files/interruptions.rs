@@ -29,7 +29,7 @@ fn keys_wait_other_output_shows_and_a_long_copy_outlives_its_call() {
     let bytes = random(1, 1_000_000);
     world.write("here", &bytes);
     agent
-        .run("(n=0; until [ -e done ]; do echo tick$((n+=1)).; sleep 0.01; done; echo $n >ticks) & disown")
+        .run("(until [ -e waiting ]; do sleep 0.01; done; n=0; until [ -e done ]; do echo tick$((n+=1)).; sleep 0.01; done; echo $n >ticks) & disown")
         .expect("exit 0");
     pauses(&world, "head", "-c*");
     agent.call("copy_file", with(copying("put", "there", "here"), json!({"timeout_ms": 1}))).expect("running");
@@ -205,4 +205,19 @@ fn a_shell_that_is_left_with_the_files_bytes_neither_shows_nor_runs_them() {
         lacks(&reply.whole, &bytes);
         has_no_draft(&world);
     }
+}
+
+#[test]
+fn a_session_that_ends_with_its_connection_says_so_and_leaves_no_draft_here() {
+    let world = World::new();
+    let (_sshd, relay) = Sshd::behind_relay(&world, "env PATH=$PWD/bin:$PATH PS1='far$ ' bash --norc", Duration::ZERO);
+    let (_terminal, mut agent) = world.shell(crate::harness::SSH);
+    world.write("there", random(1, 500_000));
+    pauses(&world, "dd", "if=*skip=32*");
+    let call = agent.begin("copy_file", copying("get", "there", "here"));
+    world.file_has("waiting", "");
+    relay.cut();
+    agent.finish(call).error("ended");
+    has_no_draft(&world);
+    assert!(!world.path("here").exists());
 }

@@ -78,6 +78,11 @@ fn the_password_for_sudo_is_the_persons() {
     agent.go_on().expect("ok").notes("replaced at line 1");
     has(&world, "conf", "a = 2\n");
     assert!(!world.stored().contains("hunter2"));
+
+    agent.call("spawn", json!({"name": "own", "command": "bash --norc", "wait_for": "[$#] $"})).expect("matched");
+    agent.call("read_file", json!({"session": "own", "path": "conf", "sudo": true})).needs("password");
+    agent.call("send", json!({"session": "own", "text": "hunter2"})).expect("ok");
+    assert_eq!(agent.call("run", json!({"session": "own"})).text(), "a = 2");
 }
 
 /// A shell that has only these programs, besides those that every file tool needs.
@@ -168,7 +173,7 @@ fn they_work_in_a_shared_pane() {
     agent.read_until(r"\$ $");
     does_everything(&world, &mut agent, 50_000, json!({}));
     // The person's keys can't be held there, and so reach the helper while it waits.
-    let until_keys = "python3 -c 'import fcntl, termios, time\nwhile fcntl.ioctl(0, termios.FIONREAD, bytes(4))[0] < 10: time.sleep(0.01)'";
+    let until_keys = "PATH=/usr/bin:/bin python3 -c 'import fcntl, termios, time\nwhile fcntl.ioctl(0, termios.FIONREAD, bytes(4))[0] < 10: time.sleep(0.01)'";
     script(&world, "bin/readlink", &format!(": >waiting; {until_keys}; exec /bin/readlink \"$@\""));
     let call = agent.begin("copy_file", copying("put", "again", "here50000"));
     world.file_has("waiting", "");
