@@ -12,8 +12,8 @@ use super::remote::Machine;
 use super::{Client, unreachable};
 use crate::model::limits::GRACE_MS;
 use crate::model::{
-    Arm, Closed, Code, Done, End, Error, Excerpt, Follow, Followed, Info, Input, Mode, Name, Overview, Read, Result,
-    Run, Signalled, Size, Standing, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
+    Arm, Closed, Code, Done, End, Error, Excerpt, FileAnswer, FileCall, Follow, Followed, Info, Input, Mode, Name,
+    Overview, Read, Result, Run, Signalled, Size, Standing, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
 };
 use crate::store::{self, Ended, Search};
 use crate::sys::process::Identity;
@@ -233,6 +233,22 @@ impl Session {
     pub async fn follow(&mut self, follow: Follow) -> Result<Followed> {
         let time = Duration::from_millis(follow.timeout_ms);
         self.call_while_live(&Request::Follow(follow), time).await
+    }
+
+    pub async fn file(&mut self, call: FileCall) -> Result<FileAnswer> {
+        let time = Duration::from_millis(call.timeout_ms) + HOOKING;
+        self.call_to_type(&Request::File(call), time).await
+    }
+
+    pub async fn follow_file(&mut self, job: u64, timeout_ms: u64) -> Result<FileAnswer> {
+        let answer =
+            self.call_while_live(&Request::FollowFile { job, timeout_ms }, Duration::from_millis(timeout_ms)).await;
+        answer.map_err(|error| match error.code {
+            Code::Ended => {
+                Error::new(error.code, "the session has ended; pairtty log --audit says what became of the file")
+            }
+            _ => error,
+        })
     }
 
     /// Adds what is `unknown` to the error of a call that got no answer.

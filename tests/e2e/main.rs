@@ -18,6 +18,7 @@ mod devices;
 mod drops;
 mod encodings;
 mod ends;
+mod files;
 mod fleet;
 mod guard;
 mod guard_spawned;
