@@ -36,11 +36,13 @@ fn is_known_prompt(line: &str) -> bool {
 fn follows_known_prompt(caret: &Caret) -> bool {
     let line = caret.before.as_str();
     let ends = line.char_indices().take_while(|(at, _)| *at < PROMPT_BYTES).filter(|(_, c)| "$#%>):".contains(*c));
+    // A shell's prompt may start as a device's does.
+    let may_be_shells = line.ends_with(' ') && text::ends_like_a_prompt(line);
     let is_prompt = |(at, _): (usize, char)| {
         let (bare, spaced) = (&line[..=at], line.get(..at + 2).filter(|spaced| spaced.ends_with(' ')));
         let end = spaced
             .filter(|spaced| is_known_prompt(spaced))
-            .or(Some(bare).filter(|bare| spaced.is_none() && text::is_repl_prompt(bare)));
+            .or(Some(bare).filter(|bare| spaced.is_none() && !may_be_shells && text::is_repl_prompt(bare)));
         end.is_some_and(|prompt| prompt.len() < line.len() || !caret.ends_line())
     };
     ends.into_iter().any(is_prompt)
@@ -155,8 +157,18 @@ mod tests {
     fn text_after_a_prompt_of_a_known_shape_is_a_draft_at_first_sight() {
         let shows = |line| ScreenDrafts::default().shows_draft(&at(1, line), false);
         let drafts = ["me@web1:~$ git sta", "$ echo $ ", ">>> 1 +", "sw1#show", "[root@db ~]# x", "(gdb) bt"];
-        let empty = ["me@web1:~$ ", "me@h:~/C#/x$ ", ">>> ", "sw1#", "sw1(config)# ", "➜  ~ ", "cost: 5 $ or so", ""];
-        assert_eq!((drafts.map(shows), empty.map(shows)), ([true; 6], [false; 8]));
+        let empty = [
+            "me@web1:~$ ",
+            "me@h:~/C#/x$ ",
+            ">>> ",
+            "sw1#",
+            "sw1(config)# ",
+            "➜  ~ ",
+            "cost: 5 $ or so",
+            "",
+            "<me>@h ~ $ ",
+        ];
+        assert_eq!((drafts.map(shows), empty.map(shows)), ([true; 6], [false; 9]));
     }
 
     #[test]

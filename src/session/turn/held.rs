@@ -29,6 +29,12 @@ pub fn not_read() -> Error {
 }
 
 impl Turn<'_> {
+    /// How long the program may go without reading.
+    pub(super) fn reading_time(&self) -> Duration {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        timers::READING + if self.target.is_awaited { left } else { Duration::ZERO }
+    }
+
     /// Waits until the screen or the marks are as `wanted`, for as long as an echo may take.
     pub async fn wait_for_echo(&self, wanted: impl Fn(&SessionState) -> bool) -> bool {
         self.wait_up_to(timers::ECHO, wanted).await

@@ -80,7 +80,7 @@ impl Turn<'_> {
         }
         if tests_question {
             self.write_keys(&AFTER_QUESTION.to_string(), [&erase, &erase]).await?;
-            if self.see_shown(line, &format!("{text}{AFTER_QUESTION}"), &start).await? {
+            if self.see_shown(line, &format!("{text}{AFTER_QUESTION}"), &start).await?.is_some() {
                 self.write_keys("\x7f", [&erase, &erase]).await?;
             } else if session.state().emulator.caret().line > start.line {
                 session.keyboard.set_cleanup(b"");
@@ -91,11 +91,15 @@ impl Turn<'_> {
         }
         // A serial line's echo has been checked piece by piece, up to any control character.
         let is_checked = is_blind || (self.paced().is_some() && !text.contains('?'));
-        if !is_checked && !self.see_shown(line, text, &start).await? {
+        let at = if is_checked {
+            session.catch_up();
+            Some(session.state().emulator.caret().line)
+        } else {
+            self.see_shown(line, text, &start).await?
+        };
+        let Some(at) = at else {
             return Ok(Entry::Withheld { is_erased: self.erase_line(profiles, &start.before, text).await? });
-        }
-        session.catch_up();
-        let at = session.state().emulator.caret().line;
+        };
         let enter = profiles.key(|profile| &profile.enter_key).unwrap_or("\r");
         // Several keys for Enter must come in one read. The line before them is known to have been read.
         self.target.is_raw &= enter.len() == 1;
@@ -112,8 +116,9 @@ impl Turn<'_> {
         if taken == keys.len() { Ok(()) } else { Err(not_read()) }
     }
 
-    /// Waits until the screen shows `text` after the prompt at `start`, for as long as an echo may still come.
-    async fn see_shown(&mut self, line: &PromptLine<'_>, text: &str, start: &Caret) -> Result<bool> {
+    /// Waits until the screen shows `text` after the prompt at `start`, for as long as an echo may still come. Gives the line
+    /// on which it ends, which the cursor may then leave for a moment, as node's does for a preview.
+    async fn see_shown(&mut self, line: &PromptLine<'_>, text: &str, start: &Caret) -> Result<Option<LineNo>> {
         let (session, began, learned) = (self.session, Instant::now(), line.learned);
         let completes = learned.profiles.any(|profile| profile.device);
         // The line that ends a text may be followed by the prompt only after a while.
@@ -132,15 +137,15 @@ impl Turn<'_> {
             self.wait_for_echo(|state| is_shown(state) || self.has_target_ended()).await;
             self.check_target().await?;
             let state = session.state();
-            let has_answered = state.emulator.caret().line > start.line && !text.contains('\n');
+            let has_answered = completes && state.emulator.caret().line > start.line;
             let max_wait = if has_answered { timers::ECHO } else { timers::SHELL_ANSWER };
             if is_shown(&state) {
-                return Ok(true);
+                return Ok(Some(state.emulator.caret().line));
             } else if state.last_output.max(began).elapsed() >= max_wait
                 || began.elapsed() >= self.deadline.saturating_duration_since(began).max(timers::SHELL_ANSWER)
                 || session.keyboard.person_waits()
             {
-                return Ok(false);
+                return Ok(None);
             }
         }
     }

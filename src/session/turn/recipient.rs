@@ -173,7 +173,7 @@ impl Turn<'_> {
 
     /// Waits until the program has read all that was written. If it doesn't, that is taken back, and this gives its size.
     pub async fn see_read(&mut self) -> Result<Option<usize>> {
-        let (session, start) = (self.session, Instant::now());
+        let (session, start, reading_time) = (self.session, Instant::now(), self.reading_time());
         while self.target.is_raw {
             // In line mode, a line without its Enter doesn't count as unread.
             let (unread, is_line_mode) =
@@ -184,7 +184,7 @@ impl Turn<'_> {
             if self.has_target_ended() {
                 return Err(self.give_up().await);
             }
-            let max_wait = if session.keyboard.person_waits() { timers::ECHO_HURRIED } else { timers::READING };
+            let max_wait = if session.keyboard.person_waits() { timers::ECHO_HURRIED } else { reading_time };
             if unread == 0 && (!is_line_mode || is_reading) {
                 self.target.is_read = !is_line_mode;
                 break;

@@ -26,6 +26,9 @@ pub struct Target {
     pub(super) is_read: bool,
     /// How many spaces have tested the prompt and are still there, before the probe.
     pub spaces: usize,
+    /// Whether a shell has said that it waits for what is written, so that only slowness can hold that up. zellij works through
+    /// a kilobyte for seconds before it reads the next.
+    pub is_awaited: bool,
     /// Whether a line has been entered.
     pub has_entered: bool,
     /// Whether its last text is known not to have been read by it.

@@ -34,7 +34,7 @@ impl Turn<'_> {
         let (mut done, mut progress) = (0, Instant::now());
         self.session.state().shells.last_input = progress;
         while done < bytes.len() {
-            let give_up = deadline.min(progress + timers::READING + 4 * pause);
+            let give_up = deadline.min(progress + self.reading_time() + 4 * pause);
             if Instant::now() >= give_up {
                 return Ok(());
             }

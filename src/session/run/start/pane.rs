@@ -103,6 +103,7 @@ impl Starter<'_> {
 
     /// Writes `lines`, each with its Enter. None waits for an echo, since all are harmless to any other reader.
     async fn feed(&mut self, lines: &[String]) -> Result<()> {
+        self.turn.target.is_awaited = true;
         for (at, line) in lines.iter().enumerate() {
             self.turn.write_all(format!("{}{line}", if at == 0 { "" } else { "\r" }).as_bytes(), INTERRUPT).await?;
         }
