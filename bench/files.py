@@ -148,7 +148,9 @@ def on_link(report: Report, link: str) -> None:
             for name, way in ways.items():
                 seconds = timed(way, case[1], near.home / case[0], terminal)
                 times.setdefault(case, {}).setdefault(name, []).append(seconds)
-    rows = [[f"{direction} {name}", *(spread(row[way], "s") for way in ways)] for (name, direction), row in times.items()]
+    rows = [
+        [f"{direction} {name}", *(spread(row[way], "s") for way in ways)] for (name, direction), row in times.items()
+    ]
     report.table(f"20 MB through ssh: {link}", ["", *ways], rows)
     for (name, direction), row in times.items():
         bars = {"a bare base64 pipe": 1.2} if name == "random" else {}

@@ -96,7 +96,7 @@ pub fn check_shell(session: &Session, situation: &Situation) -> Result<()> {
 
 /// The refusal in a multiplexer that would draw the file, or drop it.
 pub fn no_way_out() -> Error {
-    let message = "files can pass through a tmux only from a shell that can reach that tmux, as its own user and on its \
-                   own machine, and through no other multiplexer; go back there (with sudo: true if need be), or use run";
+    let message = "files pass through no multiplexer but tmux, and there only from a shell of tmux's own machine and user; \
+                   go back to that shell (with sudo: true if need be), or use run";
     Error::new(Code::Unsupported, message)
 }

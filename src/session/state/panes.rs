@@ -1,6 +1,6 @@
 //! What is known of a tmux, screen, zellij or mosh within the session.
 
-use crate::model::{Caret, Pane, Stroke, Who};
+use crate::model::{Caret, Login, Pane, Stroke, Who};
 use crate::session::event::{FLOOD_BYTES, Keys};
 use crate::shell::multiplexer::script::Form;
 use crate::shell::multiplexer::{Client, Ending};
@@ -28,6 +28,8 @@ pub struct Panes {
     /// The last reports, with their serials.
     pub client: Option<(u32, Client)>,
     pub endings: Vec<(u32, Ending)>,
+    /// The last client that has led to us, with its stay and its machine.
+    reached: Option<(Option<u64>, String, Client)>,
 }
 
 fn sight(emulator: &Emulator) -> (Pane, Caret, Vec<String>) {
@@ -44,6 +46,14 @@ impl Panes {
     /// Whether a shell has been seen within this `stay` on the alternate screen.
     pub fn has_shell(&self, stay: Option<u64>) -> bool {
         stay.is_some() && self.marked == stay
+    }
+
+    /// The client whose tty a shell with this `login` can write to: the one that it has `found`, or else, for root, the one
+    /// that another shell of its machine has found during this `stay`.
+    pub fn client_for(&mut self, login: &Login, stay: Option<u64>, found: Option<&Client>) -> Option<Client> {
+        self.reached = found.map(|client| (stay, login.host.clone(), client.clone())).or(self.reached.take());
+        let (then, machine, client) = self.reached.as_ref()?;
+        (found.is_some() || (login.user == "root" && (*then, machine) == (stay, &login.host))).then(|| client.clone())
     }
 
     pub fn has_ending(&self, serial: u32) -> bool {

@@ -161,7 +161,14 @@ fn they_work_in_a_tmux_beyond_ssh_and_are_refused_where_its_client_is_out_of_rea
     let pane = tmux.run(&["capture-pane", "-pJ", "-S", "-"]);
     assert!(pane.contains("$ # pairtty: read it's") && !pane.contains("stty"), "{pane}");
     lacks(&terminal.text(), &random(300_000, 300_000));
-    agent.run("unset TMUX").expect("exit 0");
+    // As after `sudo -i`, and then as after `su - guest`.
+    script(&world, "as/id", "cat user");
+    world.write("user", "root\n");
+    agent.run("unset TMUX; PATH=$PWD/as:$PATH").expect("exit 0");
+    until("root", || Some(read(&mut agent, "user")).filter(|reply| !reply.is_error).ok_or_else(String::new))
+        .expect("ok");
+    world.write("user", "guest\n");
+    read(&mut agent, "far.conf").error("changed");
     read(&mut agent, "far.conf").error("unsupported");
     assert_eq!(agent.output("echo fine", "exit 0"), "fine");
 }

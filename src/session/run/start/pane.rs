@@ -57,13 +57,14 @@ impl Starter<'_> {
         let client = session.state().panes.client.take().filter(|(serial, _)| *serial == nonce.serial);
         let (client, first_line) = (client.as_ref().map(|(_, client)| client), self.hides().then_some(first_line));
         let script = Script { nonce, kind, first_line, prompt: &prompt, client, encoding: session.encoding };
+        let way_out = session.state().panes.client_for(&login, self.turn.target.here.stay, client);
         let here = Whereabouts { tty: Some(tty), ..whereabouts_at(session, Place::Shell(login)) };
         let here = Whereabouts { text: self.turn.target.here.text.clone(), ..here };
         let believed = self.run.ties.believed.as_ref().filter(|believed| matches!(believed.place, Place::Shell(_)));
         let who = self.who.clone();
         let check = || believed.map_or(Ok(()), |then| place::check(session, &who, Sent::Command, then, &here));
         let authorization = self.authorization;
-        let check = || check().and_then(|()| authorization.check_pane(client.is_some()));
+        let check = || check().and_then(|()| authorization.check_pane(way_out.is_some()));
         if let Err(changed) = check() {
             self.feed(&script.withdrawing()).await?;
             self.turn.wait_for_echo(|state| !state.emulator.caret().is_blank()).await;
@@ -72,7 +73,7 @@ impl Starter<'_> {
         }
 
         let command = &self.run.command;
-        let (lines, subshell) = script.running(&self.authorization.line(self.run, kind, client), command);
+        let (lines, subshell) = script.running(&self.authorization.line(self.run, kind, way_out.as_ref()), command);
         let shown = format!("{prompt}{}", script::shown(command));
         let shown = session.masker.text(&shown).split('\n').map(|line| line.trim_end().to_owned()).collect();
         let way = Way::Pane(new_run(nonce, kind, prompt.clone(), client.map(|_| shown)));
