@@ -22,6 +22,9 @@ fn the_tools_have_flat_schemas_and_say_whether_they_only_look() {
         ("run", false),
         ("send", false),
         ("send_key", false),
+        ("read_file", false),
+        ("edit_file", false),
+        ("copy_file", false),
         ("spawn", false),
         ("resize", false),
         ("signal", false),
@@ -31,7 +34,7 @@ fn the_tools_have_flat_schemas_and_say_whether_they_only_look() {
         tools.as_array().unwrap().iter().map(looks).collect::<Vec<_>>(),
         expected.map(|(name, looks)| (name.into(), looks))
     );
-    assert!(tools.to_string().len() < 8 << 10, "{}", tools.to_string().len());
+    assert!(tools.to_string().len() < 10 << 10, "{}", tools.to_string().len());
     for word in ["$ref", "anyOf", "\"format\"", "outputSchema", "\"type\":["] {
         assert!(!tools.to_string().contains(word), "{word}");
     }
@@ -116,7 +119,7 @@ fn a_server_can_be_given_fewer_tools_and_fewer_sessions() {
     let id = looker.begin("send", json!({"text": "x"}));
     assert!(looker.response(id)["error"]["message"].as_str().unwrap().starts_with("no tool is named"));
     let mut expected = all.tools();
-    expected.retain(|tool| tool != "spawn");
+    expected.retain(|tool| tool != "spawn" && tool != "copy_file");
     assert_eq!(world.agent(&["--no-spawn"]).tools(), expected);
     assert_eq!(world.agent(&["--read-only", "--dialect", "socket-pty"]).tools(), ["read", "wait", "status"]);
 

@@ -59,6 +59,8 @@ pub struct Helper<'a> {
     pub line: &'a mut Line,
     tools: Option<Tools>,
     phase: Phase,
+    /// The number of the last step. A late answer has another.
+    number: u64,
     /// Frames, one a line, and how many bytes of them have been read.
     arrived: Vec<u8>,
     read: usize,
@@ -68,7 +70,8 @@ pub struct Helper<'a> {
 
 /// Has `work` use the helper, which is then seen out, whatever has happened.
 pub fn with_helper<T>(line: &mut Line, work: impl FnOnce(&mut Helper<'_>) -> Result<T, Halt>) -> Result<T, Halt> {
-    let mut helper = Helper { line, tools: None, phase: Phase::New, arrived: Vec::new(), read: 0, is_in_doubt: false };
+    let mut helper =
+        Helper { line, tools: None, phase: Phase::New, number: 0, arrived: Vec::new(), read: 0, is_in_doubt: false };
     let outcome = helper.greet().map_err(Halt::from).and_then(|()| work(&mut helper));
     let has_left = helper.leave().is_ok();
     helper.line.signals.has_left.store(has_left, Ordering::Release);
@@ -128,8 +131,9 @@ impl Helper<'_> {
     pub fn step(&mut self, step: &Step<'_>) -> Result<Vec<Part>> {
         let is_new = self.phase == Phase::New;
         let first = if is_new && self.is_slow() { FOR_SERIAL } else { "" };
-        let last = if step.commits { format!(";say K;{LEAVE}") } else { String::new() };
-        let script = format!("{first}{}{last}", step.script);
+        self.number += 1;
+        let last = if step.commits { format!(";say K$q;{LEAVE}") } else { String::new() };
+        let script = format!("q={};{first}{}{last}", self.number, step.script);
         self.phase = Phase::Working;
         let mut lead = if is_new { self.line.act.helper.script() } else { String::new() };
         for _ in 0..TRIES {
@@ -163,10 +167,10 @@ impl Helper<'_> {
         if has_spoken { Ok(()) } else { written }
     }
 
-    /// None if the step didn't arrive whole, and so was not carried out.
+    /// None if something has arrived that was no whole step.
     fn answer(&mut self, step: &Step<'_>) -> Result<Option<Vec<Part>>> {
         let max_wait = timers::TRANSFER_SILENCE + Duration::from_secs(step.work / SLOWEST_BYTES);
-        let (mut parts, mut text, mut size) = (Vec::<Part>::new(), Vec::new(), 0);
+        let (mut parts, mut text, mut size, number) = (Vec::<Part>::new(), Vec::new(), 0, self.number.to_string());
         loop {
             let (kind, frame) = self.frame(max_wait, step.commits)?;
             size += frame.len();
@@ -185,10 +189,12 @@ impl Helper<'_> {
                         .lock()
                         .extend(keys.into_iter().filter(|_| !early.starts_with(b"\x1b")));
                 }
-                b'K' | b'B' => {
+                b'K' if frame == number.as_bytes() => {
                     self.is_in_doubt = false;
-                    return Ok(Some(parts).filter(|_| kind == b'K'));
+                    return Ok(Some(parts));
                 }
+                b'K' => (parts, text) = Default::default(),
+                b'B' => return Ok(None),
                 b'F' => {
                     let (cause, said) = (frame.first().copied(), parts.last().and_then(|part| self.checked(part)));
                     // Only a failed read leaves it going.
@@ -223,7 +229,7 @@ impl Helper<'_> {
         if self.line.host.capabilities.sees_keys {
             return Ok(());
         }
-        let fetch = self.framed(r#"give "$(printf %s "$bad"|enc)""#);
+        let fetch = self.framed(&format!(r#"q={};give "$(printf %s "$bad"|enc)""#, self.number));
         self.line.write(fetch.as_bytes(), |_| Ok(()))?;
         let Some(parts) = self.answer(&Step::default())? else {
             // More keys have come, and the first are gone.
@@ -240,6 +246,23 @@ impl Helper<'_> {
         Error::new(Code::Declined, "it was stopped on the far side, as by the person's ctrl-c")
     }
 
+    /// Presses Ctrl-C until the helper says that it stops. A shell misses one that comes just as it starts a program.
+    fn interrupt(&mut self) -> Result<()> {
+        let has_stopped = |frames: &[u8]| frames.split(|&byte| byte == b'\n').any(|frame| matches!(frame, b"S" | b"Z"));
+        let mut waited = Duration::ZERO;
+        while !has_stopped(&self.arrived[self.read..]) && waited < timers::TRANSFER_STOP {
+            if waited.is_zero() || self.line.host.keyboard.is_kept() {
+                self.line.interrupt()?;
+            }
+            while !has_stopped(&self.arrived[self.read..])
+                && self.arrived.len() < ANSWER_BYTES
+                && self.line.read(&mut self.arrived, timers::ECHO, true).is_ok()
+            {}
+            waited += timers::ECHO;
+        }
+        Ok(())
+    }
+
     /// Ends the helper, and waits until it has put the tty back.
     fn leave(&mut self) -> Result<()> {
         for _ in 0..TRIES {
@@ -247,7 +270,7 @@ impl Helper<'_> {
             match self.phase {
                 Phase::New => return self.line.write_last(b"\x03").and(Err(garbled())),
                 Phase::Idle => self.line.write_last(leave.as_bytes())?,
-                Phase::Working => self.line.interrupt()?,
+                Phase::Working => self.interrupt()?,
                 Phase::Stopped => self.line.write_last(RESUME)?,
                 Phase::Leaving => {}
             }

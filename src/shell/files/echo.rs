@@ -9,6 +9,8 @@ const TELLING: usize = 16;
 const SUSPECT: usize = 5;
 const LONGEST: usize = 32;
 
+const ESC: u8 = 0x1b;
+
 fn is_encoded(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || b"+/=\\".contains(&byte)
 }
@@ -20,6 +22,8 @@ pub struct EchoFilter {
     /// The start of a word that may be its echo, and once that is long enough, whether it is.
     word: Vec<u8>,
     verdict: Option<bool>,
+    /// The start of an escape sequence.
+    escape: Vec<u8>,
     /// How many words have been taken out.
     pub echoes: u64,
 }
@@ -31,7 +35,7 @@ impl EchoFilter {
     }
 
     pub fn is_idle(&self) -> bool {
-        self.sent.is_none() && self.word.is_empty()
+        self.sent.is_none() && self.word.is_empty() && self.escape.is_empty()
     }
 
     /// What is to be shown of `bytes`, and of what was held back before.
@@ -39,10 +43,11 @@ impl EchoFilter {
         let mut shown = Vec::with_capacity(bytes.len());
         if self.sent.as_ref().is_none_or(|sent| sent.is_empty()) {
             self.verdict = None;
-            return [&std::mem::take(&mut self.word), bytes].concat();
+            return [&std::mem::take(&mut self.word), &std::mem::take(&mut self.escape), bytes].concat();
         }
         for &byte in bytes {
             match (is_encoded(byte), self.verdict) {
+                _ if !self.escape.is_empty() => self.follow_escape(byte, &mut shown),
                 (true, Some(true)) => {}
                 (true, Some(false)) => shown.push(byte),
                 (true, None) => {
@@ -52,11 +57,22 @@ impl EchoFilter {
                 (false, _) => {
                     self.judge(&mut shown);
                     self.verdict = None;
-                    shown.push(byte);
+                    if byte == ESC { self.escape.push(byte) } else { shown.push(byte) }
                 }
             }
         }
         shown
+    }
+
+    /// An editor goes back up over the rows that it has echoed. Those aren't there, so it would draw over others.
+    fn follow_escape(&mut self, byte: u8, shown: &mut Vec<u8>) {
+        self.escape.push(byte);
+        let is_csi = self.escape[1] == b'[';
+        if is_csi && (self.escape.len() == 2 || (b' '..b'@').contains(&byte)) && self.escape.len() < LONGEST {
+            return;
+        }
+        let goes_up = if is_csi { b"AFH".contains(&byte) } else { byte == b'M' };
+        shown.extend(self.escape.drain(..).filter(|_| !(goes_up && self.echoes > 0)));
     }
 
     /// Whether the word is an echo. If not, it is added to `shown`.
@@ -78,8 +94,8 @@ mod tests {
     #[test]
     fn only_the_echo_of_what_was_sent_is_taken_out() {
         let sent = "q83vEjRWeJCrze8SNFZ4kKvN7xI0VniQq83vEjRWeJCrze8SNFZ4kA+/0123456789abcdefghij";
-        let other = "job: /usr/share/doc/averylongnamethatisnoechoofanything done\r\n$ ";
-        let stream = format!("{other}{} \r{}^C\r\nclosed", &sent[3..60], &sent[60..70]);
+        let other = "\x1b[Ajob: /usr/share/doc/averylongnamethatisnoechoofanything done\r\n$ ";
+        let stream = format!("{other}{} \r\x1b[2A\x1b[K{}^C\r\nclosed", &sent[3..60], &sent[60..70]);
         for size in [1, 7, 999] {
             let mut filter = EchoFilter::default();
             filter.expect(Some(sent.as_bytes().into()));
@@ -87,7 +103,7 @@ mod tests {
             assert_eq!(filter.echoes, 2);
             filter.expect(None);
             shown.extend(filter.feed(b""));
-            assert_eq!(String::from_utf8(shown).unwrap(), format!("{other} \r^C\r\nclosed"));
+            assert_eq!(String::from_utf8(shown).unwrap(), format!("{other} \r\x1b[K^C\r\nclosed"));
         }
     }
 }

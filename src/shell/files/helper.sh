@@ -1,7 +1,7 @@
-# shellcheck shell=sh disable=SC1007,SC2015,SC2016,SC2295,SC2034,SC2046,SC2086,SC2154,SC3013
+# shellcheck shell=sh disable=SC1007,SC2012,SC2172,SC2015,SC2016,SC2295,SC2034,SC2046,SC2086,SC2154,SC3013
 # It has its name in $1, the tty's settings in $s, and all that it has read in $x.
 # `f` is the file, and `t` a draft that is removed at the end.
-i=$1 h=$0 t= ok= idle=3 at=$(printf '\100')
+i=$1 h=$0 t= ok= added= good= idle=3 at=$(printf '\100')
 [ "$h" = sh ]&&h=$HOME
 export LC_ALL=C
 unset BLOCK_SIZE LS_BLOCK_SIZE GZIP
@@ -32,7 +32,7 @@ finish() {
     exit 0
 }
 trap finish 0
-trap exit 1 2 13 15
+trap 'trap "" 1 2 13 15;exit' 1 2 13 15
 # Ctrl-C must cut no frame short, and no other key may stop the helper.
 stty noflsh susp undef quit undef
 
@@ -89,11 +89,12 @@ part() {
     fi||say Fr
 }
 
+# Each step sets `q` to its number.
 n=0
 while [ $n -lt $idle ];do x=$(dd bs=1 count=6) y=
     n=$((n+1))
     [ "$x" ]||continue
     n=0
     case $x in 1[0-9][0-9][0-9][0-9][0-9])y=$(dd bs=1 count=$((x-100000)));esac
-    case ${y%%:*} in *,$(printf %s "${y#*:}"|sum),*)eval "${y#*:}";say K;;*)x=$x$y;say B;drain;bad=$x;say R;esac
+    case ${y%%:*} in *,$(printf %s "${y#*:}"|sum),*)eval "${y#*:}";say K$q;;*)x=$x$y;say B;drain;bad=$x;say R;esac
 done

@@ -1,14 +1,17 @@
-# shellcheck shell=sh disable=SC1007,SC2015,SC2034,SC2046,SC2086,SC2154
+# shellcheck shell=sh disable=SC1007,SC2172,SC2015,SC2034,SC2046,SC2086,SC2154
 # Makes the draft `t`, beside `f` if that can be done. `inside` says that it can't be renamed to `f`.
 begin() {
+    [ "$t" ]&&return
     y=${f%/*}/ inside=
     [ -w "$y" ]||[ ! -e "$f" ]||y=${TMPDIR:-/tmp}/ inside=1
     e=$( (umask 77;set -C;:>"$y.pairtty-$i") 2>&1)||fail w "$e"
     t=$y.pairtty-$i
 }
 
-# Adds what the pipeline $1 prints.
+# Adds what the pipeline $1 prints. On a serial line a step may come twice.
 add() {
+    [ "$added" = $q ]&&return
+    added=$q
     e=$({ eval "$1" >>"$t";} 2>&1)||fail w "$e"
 }
 
@@ -31,6 +34,7 @@ ready() {
     fi
     flush "$t"
     [ "$(sum<"$t")" = $1 ]||fail s
+    good=1
 }
 
 # Writes the draft into `f` itself. What is beyond the old end goes first, so a full disk leaves the old contents.
@@ -53,6 +57,7 @@ claim() {
 
 # A rename is the first choice, unless it would change the owner, the mode or a link.
 commit() {
+    [ "$good" ]||fail s
     claim $1
     if [ ! -e "$f" ];then [ -h "$f" ]&&fail l
         e=$(mv -f "$t" "$f" 2>&1)||fail w "$e"

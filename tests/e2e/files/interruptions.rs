@@ -24,36 +24,34 @@ fn is_sane(agent: &mut Agent, settings: &str) {
 
 #[test]
 fn keys_wait_other_output_shows_and_a_long_copy_outlives_its_call() {
-    let world = World::new();
-    let (terminal, mut agent) = world.shell(BASH);
-    let bytes = random(1, 1_000_000);
-    world.write("here", &bytes);
-    agent
-        .run("(until [ -e waiting ]; do sleep 0.01; done; n=0; until [ -e done ]; do echo tick$((n+=1)).; sleep 0.01; done; echo $n >ticks) & disown")
-        .expect("exit 0");
-    pauses(&world, "head", "-c*");
-    agent.call("copy_file", with(copying("put", "there", "here"), json!({"timeout_ms": 1}))).expect("running");
-    world.file_has("waiting", "");
-    terminal.shows("of 976.6 KiB; ctrl-c stops it, other keys wait");
-    terminal.press("echo typed >typed\r");
-    world.agent(&[]).call("send", json!({"text": "echo other"})).error("busy");
-    agent.call("copy_file", with(copying("put", "there", "here"), json!({"timeout_ms": 1}))).expect("running");
-    world.open_gate();
-    agent.call("run", json!({"timeout_ms": FLOOD_MS})).expect("ok").notes("copied 1000000 bytes");
-    world.file_has("typed", "typed\n");
-    until("a turn", || {
-        let reply = agent.call("copy_file", copying("get", "there", "back"));
-        holds(!reply.is_error, reply)
-    });
-    has(&world, "back", &bytes);
-    world.write("done", "");
-    let count: u32 = until("the count", || {
-        fs::read_to_string(world.path("ticks")).ok().and_then(|count| count.trim().parse().ok()).ok_or_else(String::new)
-    });
-    terminal.shows(&format!("tick{count}."));
-    let shown = terminal.text();
-    assert!((1..=count).all(|tick| shown.contains(&format!("tick{tick}."))));
-    lacks(&world.log(), &bytes);
+    for (direction, program, pattern) in [("put", "head", "-c*"), ("get", "dd", "if=*skip=32*")] {
+        let world = World::new();
+        let (terminal, mut agent) = world.shell(BASH);
+        let bytes = random(1, 1_000_000);
+        world.write("from", &bytes);
+        let ticks = "n=0; until [ -e done ]; do echo tick$((n+=1)).; sleep 0.01; done; echo $n >n; mv n ticks";
+        agent.run(&format!("(until [ -e waiting ]; do sleep 0.01; done; {ticks}) & disown")).expect("exit 0");
+        pauses(&world, program, pattern);
+        let (path, local) = if direction == "put" { ("to", "from") } else { ("from", "to") };
+        let copy = with(copying(direction, path, local), json!({"timeout_ms": 1}));
+        agent.call("copy_file", copy.clone()).expect("running");
+        world.file_has("waiting", "");
+        terminal.shows("of 976.6 KiB; ctrl-c stops it, other keys wait");
+        terminal.press("echo typed >typed\r");
+        world.agent(&[]).call("send", json!({"text": "echo other"})).error("busy");
+        agent.call("copy_file", copy).expect("running");
+        world.open_gate();
+        agent.call("run", json!({"timeout_ms": FLOOD_MS})).expect("ok").notes("copied 1000000 bytes");
+        has(&world, "to", &bytes);
+        world.file_has("typed", "typed\n");
+        world.write("done", "");
+        let count = until("the count", || fs::read_to_string(world.path("ticks")).map_err(|error| error.to_string()));
+        until("every tick", || {
+            let log = world.cli(&["log", "s"]).1;
+            holds((1..=count.trim().parse().unwrap()).all(|tick: u32| log.contains(&format!("tick{tick}."))), log)
+        });
+        lacks(&world.log(), &bytes);
+    }
 }
 
 /// The programs that the helper runs at each of an edit's steps: the look, the read, the draft, its check, and the rename.
@@ -121,8 +119,11 @@ fn a_drop_at_every_step_leaves_a_whole_file_and_gives_the_shell_behind_nothing()
         pauses(&world, program, pattern);
         let call = agent.begin("edit_file", change);
         world.file_has("waiting", "");
-        terminal.press("touch astray\r");
-        terminal.shows("other keys wait");
+        if program == STEPS[0].0 {
+            // The change of mode shows that the keys before it have come.
+            terminal.press("touch astray\r\x1dg");
+            agent.is_in("guard");
+        }
         relay.cut_last();
         let reply = agent.finish(call);
         if program == "mv" {
@@ -136,8 +137,9 @@ fn a_drop_at_every_step_leaves_a_whole_file_and_gives_the_shell_behind_nothing()
         has_no_draft(&world);
         agent.run("touch astray").error("changed");
         agent.call("read", json!({}));
-        let history = agent.output("history | cut -c8-20 | grep -vc '^history'; history -c", "exit 0");
-        assert!(history.parse::<u32>().unwrap() <= 2 && !world.path("astray").exists(), "{history}");
+        let history = agent.output("history | cut -c8-", "exit 0");
+        let is_known = |line: &str| ["true", "ssh -F", "PATH=", "history"].iter().any(|known| line.starts_with(known));
+        assert!(history.lines().all(is_known) && !world.path("astray").exists(), "{history}");
         ["waiting", &format!("bin/{program}")].iter().for_each(|file| fs::remove_file(world.path(file)).unwrap());
     }
     assert!(world.log().len() < 10_000, "{}", world.log());
@@ -201,6 +203,7 @@ fn a_shell_that_is_left_with_the_files_bytes_neither_shows_nor_runs_them() {
         });
         assert_eq!(history, "python3 breaking.py\nhistory | cut -c8-30");
         lacks(&world.log(), &bytes);
+        assert!(world.log().contains("$ python3 breaking.py\n"), "{}", world.log());
         lacks(&terminal.text(), &bytes);
         lacks(&reply.whole, &bytes);
         has_no_draft(&world);

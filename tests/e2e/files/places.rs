@@ -16,11 +16,12 @@ fn they_work_in_each_posix_shell_and_in_fish_and_leave_one_line_each() {
         let (terminal, mut agent) = world.shell(shell);
         does_everything(&world, &mut agent, 300_000, json!({}));
         lacks(&terminal.text(), &random(300_000, 300_000));
-        let log = world.log();
-        assert!(
-            log.replace("$ ", "").contains("# pairtty: read it's a \"conf\" é\n# pairtty: edit it's"),
-            "{shell:?}: {log}"
-        );
+        // The typed line stays if the prompt overtakes its label.
+        until("two labels", || {
+            (0..2).for_each(|_| drop(read(&mut agent, "no file")));
+            let shown = agent.call("screen", json!({})).whole.replace("$ ", "");
+            holds(shown.contains(&"# pairtty: read no file\n".repeat(2)), shown)
+        });
     }
 }
 
@@ -79,7 +80,9 @@ fn the_password_for_sudo_is_the_persons() {
     has(&world, "conf", "a = 2\n");
     assert!(!world.stored().contains("hunter2"));
 
-    agent.call("spawn", json!({"name": "own", "command": "bash --norc", "wait_for": "[$#] $"})).expect("matched");
+    agent
+        .call("spawn", json!({"name": "own", "command": "PATH=$PWD/bin:$PATH bash --norc", "wait_for": "[$#] $"}))
+        .expect("matched");
     agent.call("read_file", json!({"session": "own", "path": "conf", "sudo": true})).needs("password");
     agent.call("send", json!({"session": "own", "text": "hunter2"})).expect("ok");
     assert_eq!(agent.call("run", json!({"session": "own"})).text(), "a = 2");
