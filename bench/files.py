@@ -22,8 +22,8 @@ from .tools import Pairtty
 from .world import Terminal, World, new_world
 
 SIZE = 20_000_000
-ROUNDS = 3
 SLOW = "20 Mbit/s, 50 ms"
+ROUNDS = {"loopback": 5, SLOW: 1}
 LOGIN = "cd; PS1='me@far:~$ ' exec bash --norc"
 SETTLE_S = 0.3
 TIMEOUT_MS = 200_000
@@ -108,16 +108,17 @@ def by_scp(ssh: list[str]) -> Way:
 
 @contextlib.contextmanager
 def logged_in_terminal(world: World, ssh: list[str]) -> Iterator[Terminal]:
-    with Terminal(world, [*ssh, "-e", "none", "-t", "far", LOGIN]) as terminal:
+    with Terminal(world, [*ssh, "-t", "far", LOGIN]) as terminal:
         terminal.read_until(b"$ ")
         tty.setraw(terminal.master)
         yield terminal
 
 
-def timed(way: Way, direction: str, source: Path, terminal: Terminal) -> float:
+def timed(way: Way, direction: str, source: Path, *terminals: Terminal) -> float:
     target = source.parent / "copies" / source.name
     target.unlink(missing_ok=True)
-    terminal.settle(SETTLE_S)
+    for terminal in terminals:
+        terminal.settle(SETTLE_S)
     start = time.monotonic()
     way(direction, source, target)
     seconds = time.monotonic() - start
@@ -134,19 +135,21 @@ def on_link(report: Report, link: str) -> None:
             port = stack.enter_context(Relay(int(port), 0.05, 20e6)).port
         ssh = ["ssh", "-F", config, "-o", f"Port={port}"]
         terminal = stack.enter_context(logged_in_terminal(near, ssh))
+        # ZMODEM would set off ssh's escapes.
+        unescaped = stack.enter_context(logged_in_terminal(near, [*ssh, "-e", "none"]))
         ways = {
             "pairtty": by_pairtty(near, ssh),
             "a bare base64 pipe": by_pipe(terminal),
-            "lrzsz": by_lrzsz(terminal),
+            "lrzsz": by_lrzsz(unescaped),
             "scp": by_scp(ssh),
         }
         (near.home / "copies").mkdir()
         (near.home / "random").write_bytes(random.Random(1).randbytes(SIZE))
         (near.home / "log").write_bytes(log_lines())
         times: dict[tuple[str, str], dict[str, list[float]]] = {}
-        for case in [(name, direction) for name in ("random", "log") for direction in ("put", "get")] * ROUNDS:
+        for case in [(name, direction) for name in ("random", "log") for direction in ("put", "get")] * ROUNDS[link]:
             for name, way in ways.items():
-                seconds = timed(way, case[1], near.home / case[0], terminal)
+                seconds = timed(way, case[1], near.home / case[0], terminal, unescaped)
                 times.setdefault(case, {}).setdefault(name, []).append(seconds)
     rows = [
         [f"{direction} {name}", *(spread(row[way], "s") for way in ways)] for (name, direction), row in times.items()
@@ -178,5 +181,5 @@ def round_trips(report: Report) -> None:
 
 def files(report: Report) -> None:
     round_trips(report)
-    for link in ("loopback", SLOW):
+    for link in ROUNDS:
         on_link(report, link)

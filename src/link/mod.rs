@@ -126,6 +126,11 @@ pub trait Link: Send + Sync {
         true
     }
 
+    /// The same for at most `max_wait`, on any thread. False if it can't, and hasn't waited.
+    fn wait_for_room(&self, _max_wait: Duration) -> bool {
+        false
+    }
+
     /// Waits until the far end stops or ends.
     fn wait(&self) -> Change;
 

@@ -72,6 +72,10 @@ impl Link for Pty {
         self.wait_writable()
     }
 
+    fn wait_for_room(&self, max_wait: Duration) -> bool {
+        self.wait_for_room(max_wait)
+    }
+
     fn wait(&self) -> Change {
         match self.wait() {
             Ok(Fate::Suspended) => Change::Stopped { by_itself: true },

@@ -72,7 +72,7 @@ pub fn get(line: &mut Line, call: &FileCall, local: &Path, overwrite: bool) -> R
         if destination.replaces.is_some() {
             helper.line.require(acts::overwriting(acts::of(call)))?;
         }
-        let mut download = Download::begin(helper, &call.path)?;
+        let mut download = Download::begin(helper, &call.path, true)?;
         download.found.check('r').and_then(|()| check_size(download.found.size, COPY_BYTES, "split it"))?;
         let (mut draft, mut screening) = (destination.begin()?, Screening::new(helper.line)?);
         while let Some(bytes) = download.next(helper)? {

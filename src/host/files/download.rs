@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::found::Found;
-use super::helper::{Helper, Part, Step, TRIES, garbled};
+use super::helper::{Helper, Part, Sent, Step, TRIES, garbled};
 use super::tools::{Hasher, compresses, expanded};
 use crate::model::limits::EDIT_BYTES;
 use crate::model::{Code, Error, Result};
@@ -24,7 +24,7 @@ const BLOCK_TIME: Duration = Duration::from_millis(1500);
 
 /// The size of the block after one of `size` that took since `start`.
 pub fn next_size(size: usize, start: Instant, most: usize) -> usize {
-    let factor = BLOCK_TIME.div_duration_f64(start.elapsed()).clamp(0.25, 8.0);
+    let factor = BLOCK_TIME.div_duration_f64(start.elapsed()).clamp(0.25, 16.0);
     ((size as f64 * factor) as usize).clamp(UNIT, most) / UNIT * UNIT
 }
 
@@ -33,6 +33,9 @@ pub struct Download {
     pub hasher: Hasher,
     /// The first block, which has come with the look.
     first: Option<Part>,
+    /// Whether all is wanted. The next block is then asked for at once, and comes while this one is dealt with.
+    looks_ahead: bool,
+    asked: Option<Sent>,
     block_bytes: usize,
     compresses: bool,
     blocks: u64,
@@ -51,11 +54,21 @@ fn changed() -> Error {
 
 impl Download {
     /// Looks at `path`, which may be no file.
-    pub fn begin(helper: &mut Helper<'_>, path: &str) -> Result<Self> {
+    pub fn begin(helper: &mut Helper<'_>, path: &str, looks_ahead: bool) -> Result<Self> {
         let block_bytes = if helper.is_slow() { SLOW_BYTES } else { FIRST_BYTES };
         let (found, first) = Found::look(helper, path, None, &script(0, block_bytes, true, true))?;
         let hasher = Hasher::new(helper.tools()?.sum);
-        Ok(Self { found, hasher, first, block_bytes, compresses: true, blocks: 0, is_whole: false })
+        Ok(Self {
+            found,
+            hasher,
+            first,
+            looks_ahead,
+            asked: None,
+            block_bytes,
+            compresses: true,
+            blocks: 0,
+            is_whole: false,
+        })
     }
 
     /// The next bytes, up to the size that the file had at first. They count only once `finish` has checked them.
@@ -63,39 +76,49 @@ impl Download {
         if self.is_whole {
             return Ok(None);
         }
-        let (offset, size, start) = (self.hasher.size, self.found.size, Instant::now());
-        let is_checked = self.blocks == 0 || helper.is_careful();
-        let most = if size == 0 { EDIT_BYTES as usize } else { self.block_bytes };
+        let (offset, size) = (self.hasher.size, self.found.size);
+        let mut start = Instant::now();
         let mut fetch = || {
-            let script = script(offset, self.block_bytes, self.compresses, is_checked);
             let part = match self.first.take() {
-                None => helper.step(&Step { script: &script, ..Step::default() })?.pop(),
+                None => {
+                    let sent = self.asked.take().map_or_else(|| self.ask(helper, offset), Ok)?;
+                    start = sent.at;
+                    helper.end(&sent)?.pop()
+                }
                 first => first,
             };
-            let tools = helper.tools()?;
+            let (tools, is_checked) = (helper.tools()?, offset == 0 || helper.is_careful());
             let bytes = part.and_then(|part| if is_checked { helper.checked(&part) } else { tools.decode(&part.0) });
+            let most = if size == 0 { EDIT_BYTES as usize } else { self.block_bytes };
             let is_gzip = self.compresses && tools.has("gzip");
             Ok(bytes.and_then(|bytes| if is_gzip { expanded(&bytes, most) } else { Some(bytes) }))
         };
         let mut bytes = (0..TRIES).find_map(|_| fetch().transpose()).unwrap_or_else(|| Err(garbled()))?;
         let is_short = size == 0 || bytes.len() < self.block_bytes;
-        if self.blocks > 0 {
+        if offset > 0 {
             // A log may have grown since.
             bytes.truncate(usize::try_from(size - offset).unwrap_or(usize::MAX));
         }
-        self.hasher.add(&bytes);
-        (self.blocks, self.is_whole) = (self.blocks + 1, is_short || self.hasher.size >= size);
-        let is_of_sys = self.hasher.size < UNIT as u64 && PAGE_SIZES.contains(&size);
-        if self.is_whole && self.hasher.size < size && !is_of_sys {
+        let got = offset + bytes.len() as u64;
+        (self.blocks, self.is_whole) = (self.blocks + 1, is_short || got >= size);
+        let is_of_sys = got < UNIT as u64 && PAGE_SIZES.contains(&size);
+        if self.is_whole && got < size && !is_of_sys {
             return Err(changed());
         }
-        helper.line.advance(self.hasher.size, size);
+        helper.line.advance(got, size);
         if !self.is_whole && !helper.is_slow() {
             self.block_bytes =
                 next_size(self.block_bytes, start, if helper.is_careful() { FIRST_BYTES } else { MOST_BYTES });
             self.compresses = compresses(&bytes);
         }
+        self.asked = (self.looks_ahead && !self.is_whole).then(|| self.ask(helper, got)).transpose()?;
+        self.hasher.add(&bytes);
         Ok(Some(bytes))
+    }
+
+    fn ask(&self, helper: &mut Helper<'_>, offset: u64) -> Result<Sent> {
+        let script = script(offset, self.block_bytes, self.compresses, offset == 0 || helper.is_careful());
+        helper.begin(Step { script, ..Step::default() })
     }
 
     /// Sees that the file still starts with the bytes so far. Returns the checksum of all of it, unless it is too large to edit.
@@ -108,7 +131,7 @@ impl Download {
         let whole = if !self.is_whole && self.found.size <= EDIT_BYTES { r#";say V$(sum<"$f")"# } else { "" };
         let (blocks, rest) = (got / UNIT as u64, got % UNIT as u64);
         let script = format!(r#"say V$({{ dd bs={UNIT} count={blocks};dd bs=1 count={rest};}} <"$f"|sum){whole}"#);
-        let parts = helper.step(&Step { script: &script, work: got.max(EDIT_BYTES), ..Step::default() })?;
+        let parts = helper.step(Step { script, work: got.max(EDIT_BYTES), ..Step::default() })?;
         match &parts[..] {
             [(_, start), ..] if *start == sum && self.is_whole => Ok(Some(sum)),
             [(_, start), rest @ ..] if *start == sum => Ok(rest.first().map(|(_, whole)| whole.clone())),

@@ -34,7 +34,7 @@ struct Old {
 
 impl Old {
     fn read(helper: &mut Helper<'_>, path: &str) -> Result<Self> {
-        let mut download = Download::begin(helper, path)?;
+        let mut download = Download::begin(helper, path, true)?;
         if !download.found.exists() {
             return Ok(Self { found: download.found, bytes: None, sum: "none".into() });
         }
@@ -64,7 +64,7 @@ impl Old {
     fn replace(&self, helper: &mut Helper<'_>, new: Option<&[u8]>) -> Result<String> {
         let Some(mut rest) = new else {
             let script = format!("{};remove {}", writing(), self.sum);
-            return helper.step(&Step { script: &script, commits: true, ..Step::default() }).map(|_| "none".into());
+            return helper.step(Step { script, commits: true, ..Step::default() }).map(|_| "none".into());
         };
         let mut upload = Upload::begin(helper, &self.found, rest.len() as u64)?;
         while let Some(block) = rest.split_off(..upload.block_bytes.min(rest.len())).filter(|block| !block.is_empty()) {

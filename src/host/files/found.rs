@@ -34,7 +34,7 @@ impl Found {
             within.unwrap_or_default()
         );
         for _ in 0..TRIES {
-            let mut parts = helper.step(&Step { script: &script, ..Step::default() })?.into_iter();
+            let mut parts = helper.step(Step { script: script.clone(), ..Step::default() })?.into_iter();
             let Some(said) = parts.next().and_then(|part| helper.checked(&part)) else { continue };
             let said =
                 encoding.map_or_else(|| String::from_utf8_lossy(&said).into(), |encoding| encoding.decoder()(&said));

@@ -28,8 +28,8 @@ const LEAVE: &str = "ok=1;exit";
 
 /// One thing that the helper is to do.
 #[derive(Default)]
-pub struct Step<'a> {
-    pub script: &'a str,
+pub struct Step {
+    pub script: String,
     /// What the script reads, and else what it has of the file's encoded bytes.
     pub input: Option<Arc<[u8]>>,
     pub encoded: Option<Arc<[u8]>>,
@@ -39,6 +39,13 @@ pub struct Step<'a> {
     pub progress: Option<(u64, u64, u64)>,
     /// Whether it changes the file. Nothing then stops it once it has been sent, and the helper leaves after it.
     pub commits: bool,
+}
+
+/// A step that has yet to be answered, and when it began.
+pub struct Sent {
+    step: Step,
+    framed: String,
+    pub at: Instant,
 }
 
 /// Encoded text, and the checksum of that or another value.
@@ -127,29 +134,44 @@ impl Helper<'_> {
         self.tools.as_ref().filter(|tools| tools.sum.of(text) == *sum)?.decode(text)
     }
 
-    /// Has `step` carried out once, and returns what it has sent.
-    pub fn step(&mut self, step: &Step<'_>) -> Result<Vec<Part>> {
-        let is_new = self.phase == Phase::New;
+    /// Has `step` carried out, and returns what it has sent.
+    pub fn step(&mut self, step: Step) -> Result<Vec<Part>> {
+        let sent = self.begin(step)?;
+        self.end(&sent)
+    }
+
+    /// Sends `step`. Other work can be done before its [`Self::end`], but no other step.
+    pub fn begin(&mut self, step: Step) -> Result<Sent> {
+        let is_new = std::mem::replace(&mut self.phase, Phase::Working) == Phase::New;
         let first = if is_new && self.is_slow() { FOR_SERIAL } else { "" };
-        self.number += 1;
         let last = if step.commits { format!(";say K$q;{LEAVE}") } else { String::new() };
-        let script = format!("q={};{first}{}{last}", self.number, step.script);
-        self.phase = Phase::Working;
-        let mut lead = if is_new { self.line.act.helper.script() } else { String::new() };
+        self.number += 1;
+        let framed = self.framed(&format!("q={};{first}{}{last}", self.number, step.script));
+        self.line.host.tap.expect_no_echo_of(step.input.clone().or(step.encoded.clone()).or(Some(Arc::default())));
+        if is_new {
+            self.line.write(self.line.act.helper.script().as_bytes(), |_| Ok(()))?;
+        }
+        let sent = Sent { step, framed, at: Instant::now() };
+        self.write(&sent).map(|()| sent)
+    }
+
+    fn write(&mut self, Sent { step, framed, .. }: &Sent) -> Result<()> {
+        self.line.write(framed.as_bytes(), |_| Ok(()))?;
+        self.is_in_doubt = step.commits;
+        step.input.iter().try_for_each(|input| self.send(input, step.progress))
+    }
+
+    /// Waits for the answer to a step, which is sent again if it didn't arrive whole.
+    pub fn end(&mut self, sent: &Sent) -> Result<Vec<Part>> {
         for _ in 0..TRIES {
-            let framed = self.framed(&script);
-            self.line.host.tap.expect_no_echo_of(step.input.clone().or(step.encoded.clone()).or(Some(Arc::default())));
-            self.line.write(std::mem::take(&mut lead).as_bytes(), |_| Ok(()))?;
-            self.line.write(framed.as_bytes(), |_| Ok(()))?;
-            self.is_in_doubt = step.commits;
-            step.input.iter().try_for_each(|input| self.send(input, step.progress))?;
-            if let Some(parts) = self.answer(step)? {
-                self.phase = if step.commits { Phase::Leaving } else { Phase::Idle };
+            if let Some(parts) = self.answer(&sent.step)? {
+                self.phase = if sent.step.commits { Phase::Leaving } else { Phase::Idle };
                 self.line.signals.is_owed.store(false, Ordering::Release);
                 self.line.host.tap.expect_no_echo_of(None);
                 return Ok(parts);
             }
-            self.resume(framed.as_bytes())?;
+            self.resume(sent.framed.as_bytes())?;
+            self.write(sent)?;
         }
         Err(garbled())
     }
@@ -168,7 +190,7 @@ impl Helper<'_> {
     }
 
     /// None if something has arrived that was no whole step.
-    fn answer(&mut self, step: &Step<'_>) -> Result<Option<Vec<Part>>> {
+    fn answer(&mut self, step: &Step) -> Result<Option<Vec<Part>>> {
         let max_wait = timers::TRANSFER_SILENCE + Duration::from_secs(step.work / SLOWEST_BYTES);
         let (mut parts, mut text, mut size, number) = (Vec::<Part>::new(), Vec::new(), 0, self.number.to_string());
         loop {

@@ -88,7 +88,7 @@ impl Pager<'_> {
 pub fn read(line: &mut Line, call: &FileCall, page: &Page) -> Result<FileDone, Halt> {
     with_helper(line, |helper| {
         let grep = page.grep.as_deref().map(|pattern| regex("grep", pattern)).transpose()?;
-        let mut download = Download::begin(helper, &call.path)?;
+        let mut download = Download::begin(helper, &call.path, false)?;
         let size = download.found.size;
         download.found.check('r').and_then(|()| check_size(size, COPY_BYTES, "use run, with tail or grep"))?;
         let mut pager = Pager { page, grep, text: String::new(), count: 0, shown: None, next: None, is_cut: false };

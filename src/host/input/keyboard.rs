@@ -284,7 +284,9 @@ impl Keyboard {
         let piece = &bytes[..bytes.len().min(self.link.room())];
         let taken = if writer.backlog.is_empty() && !piece.is_empty() { self.link.try_write(piece) } else { Ok(0) };
         let taken = taken.map_err(no_more_input)?;
-        if taken == 0 {
+        // Waiting here spares two switches between threads for each few kilobytes.
+        let is_clear = writer.backlog.is_empty();
+        if taken == 0 && !(is_clear && MutexGuard::unlocked(&mut writer, || self.link.wait_for_room(max_wait))) {
             writer.blocked = true;
             self.changed.notify_all();
             self.changed.wait_while_for(&mut writer, |writer| writer.blocked && !writer.closed, max_wait);

@@ -42,18 +42,24 @@ fn text_in(bytes: &[u8]) -> String {
     if memchr::memchr(0, bytes).is_none() {
         return String::from_utf8_lossy(bytes).into();
     }
-    let (mut text, mut start, mut last) = (String::new(), 0, 0);
-    for &byte in bytes {
-        match byte {
-            b' '..=b'~' | b'\t' | b'\n' | b'\r' => text.push(byte.into()),
-            0 if last != 0 => {}
-            _ if text.len() - start < TEXT_BYTES => text.truncate(start),
-            _ => {
-                text.push('\n');
-                start = text.len();
-            }
+    let may_be_text = |byte: &u8| matches!(byte, 0 | b' '..=b'~' | b'\t' | b'\n' | b'\r');
+    let (mut text, mut rest) = (String::new(), bytes);
+    while let Some(window) = rest.get(..TEXT_BYTES) {
+        // Looking from its end skips most of what is no text.
+        if let Some(at) = window.iter().rposition(|byte| !may_be_text(byte)) {
+            rest = &rest[at + 1..];
+            continue;
         }
-        last = byte;
+        let (stretch, after) = rest.split_at(rest.iter().position(|byte| !may_be_text(byte)).unwrap_or(rest.len()));
+        // One NUL stands between two letters of UTF-16, or else between two strings.
+        for (at, word) in stretch.split(|&byte| byte == 0).enumerate() {
+            if at > 0 && word.len() != 1 && !text.ends_with('\n') {
+                text.push('\n');
+            }
+            text.extend(word.iter().map(|&byte| char::from(byte)));
+        }
+        text.push('\n');
+        rest = after;
     }
     text
 }
@@ -86,5 +92,20 @@ impl Screening {
             self.tail.drain(..memchr::memchr(b'\n', &self.tail[from..]).map_or(from, |at| from + at + 1));
         }
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_found_amid_binary_data_and_in_utf16() {
+        let wide: Vec<u8> = "password=secret".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let bytes = [b"\x01ab\xffname\0token=0123456789\0\0\xfe", &wide[..], b"\x02cd"].concat();
+        assert_eq!(
+            text_in(&bytes).split_whitespace().collect::<Vec<_>>(),
+            ["name", "token=0123456789", "password=secret"]
+        );
     }
 }

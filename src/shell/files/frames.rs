@@ -10,7 +10,16 @@ const BEL: u8 = 0x07;
 const FRAME_BYTES: usize = 16 << 10;
 
 fn is_text(byte: &u8) -> bool {
-    byte.is_ascii_alphanumeric() || b"+/=,;".contains(byte)
+    // Every byte of a file is looked up, and a table has no branch to mispredict.
+    static TABLE: [bool; 256] = {
+        let (mut table, mut byte) = ([false; 256], 0u8);
+        while byte.is_ascii() {
+            table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/' | b'=' | b',' | b';');
+            byte += 1;
+        }
+        table
+    };
+    TABLE[usize::from(*byte)]
 }
 
 #[derive(Default)]

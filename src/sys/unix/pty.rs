@@ -162,6 +162,12 @@ impl Pty {
         os::wait([(self.master.as_fd(), PollFlags::OUT)], None).is_ok_and(|[events]| events == PollFlags::OUT)
     }
 
+    /// The same for at most `max_wait`. False if it never will.
+    pub fn wait_for_room(&self, max_wait: Duration) -> bool {
+        let waited = os::wait([(self.master.as_fd(), PollFlags::OUT)], Some(max_wait));
+        waited.is_ok_and(|[events]| PollFlags::OUT.contains(events))
+    }
+
     pub fn resize(&self, size: Size) {
         let _ = termios::tcsetwinsize(&self.master, window(size));
     }

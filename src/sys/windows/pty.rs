@@ -133,6 +133,11 @@ impl Pty {
         self.input.wait_for_room(None)
     }
 
+    /// The same for at most `max_wait`. False if it doesn't by then.
+    pub fn wait_for_room(&self, max_wait: Duration) -> bool {
+        self.input.wait_for_room(Some(max_wait))
+    }
+
     pub fn resize(&self, size: Size) {
         if let Some(console) = &*self.console.lock() {
             // SAFETY: it is open for as long as the lock is held.
