@@ -6,7 +6,6 @@ import filecmp
 import os
 import random
 import re
-import select
 import shlex
 import subprocess
 import time
@@ -86,8 +85,8 @@ def by_lrzsz(terminal: Terminal) -> Way:
     def copy(direction: str, source: Path, target: Path) -> None:
         send, receive = ["sz", "-bq", str(source)], ["rz", "-bqy"]
         near, far = (send, receive) if direction == "put" else (receive, send)
-        terminal.press(f"cd {target.parent}; {shlex.join(far)}\r".encode())
-        select.select([terminal.master], [], [])
+        terminal.press(f"\x15cd {target.parent}; {shlex.join(far)}\r".encode())
+        terminal.read_until(b"**\x18B")
         # Through pipes, since lrzsz would change the settings of a tty.
         with subprocess.Popen(near, stdin=subprocess.PIPE, stdout=subprocess.PIPE, cwd=target.parent) as program:
             assert program.stdin and program.stdout
