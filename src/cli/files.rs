@@ -29,7 +29,8 @@ pub fn own_arguments(verb: &Verb) -> Vec<Arg> {
 fn in_session(word: &str) -> Option<(&str, &str)> {
     let split = |(at, _)| Some((&word[..at], &word[at + 1..])).filter(|(name, _)| Name::of_session(name).is_ok());
     let (name, path) = word.match_indices(':').take(2).filter_map(split).last()?;
-    (!word.starts_with(['.', '/']) && !(name.len() == 1 && path.starts_with('\\'))).then_some((name, path))
+    let is_local = word.starts_with(['.', '/']) || (name.len() == 1 && path.starts_with('\\'));
+    (!is_local).then_some((name, path))
 }
 
 /// Shows a copy's bytes so far on stderr. A total of 0 erases that.

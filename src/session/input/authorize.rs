@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use super::act::Act;
 use super::audit::Storing;
 use super::bounds::off_on_that_machine;
-use super::file_act::{check_shell, no_way_out};
+use super::file_place::{check_shell, no_way_out};
 use super::password;
 use super::request::{Context, Question, Stop, Trust};
 use super::ruling::{Ruled, mode_for, rule};

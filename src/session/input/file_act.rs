@@ -1,14 +1,10 @@
-//! What a file tool asks leave to do, and where it can do it.
+//! What a file tool asks leave to do.
 
 use crate::config::Policy;
 use crate::gate::Ruling;
 use crate::judge::{Effect, Judgement, Language};
-use crate::model::{Code, Error, Intent, Result, Run, Ties, Treat, Who};
-use crate::session::observe::situation::Situation;
-use crate::session::owner::Session;
-use crate::session::state::runs::Known;
+use crate::model::{Intent, Run, Ties, Treat, Who};
 use crate::shell::files::Helper;
-use crate::shell::{Class, Program, text};
 
 /// It is entered as a run, whose line starts the helper.
 #[derive(Clone, Debug, Default)]
@@ -71,32 +67,4 @@ impl FileAct {
         };
         Ruling { judgement, unclear: false, unlisted: by_rules.unlisted || is_grave, ..by_rules }
     }
-}
-
-/// Refuses a terminal whose prompt isn't known to be that of a shell with `sh` behind it.
-pub fn check_shell(session: &Session, situation: &Situation) -> Result<()> {
-    let unsupported = |message: &str| Err(Error::new(Code::Unsupported, message));
-    let known = session.state().shells.memory.of(&situation.prompt).cloned();
-    let is_shell = match known {
-        Some(known) => !matches!(known, Known::Other(_)),
-        None => situation.class() == Some(Class::Prompt(Program::Shell)),
-    };
-    if !session.link.streams {
-        unsupported("files can't pass through a window whose text is only copied; use run")
-    } else if text::is_windows_prompt(&situation.prompt) {
-        unsupported("the file tools need sh, and this shell is on Windows; use run, with Get-Content or Set-Content")
-    } else if is_shell || situation.hooked().is_some() || situation.evidence.caret.full_screen {
-        Ok(())
-    } else {
-        let message = "the file tools need a shell's prompt; if this is one, run any command with as: shell first. Its \
-                       last lines:";
-        Err(Error::new(Code::NotReady, message))
-    }
-}
-
-/// The refusal in a multiplexer that would draw the file, or drop it.
-pub fn no_way_out() -> Error {
-    let message = "files pass through no multiplexer but tmux, and there only from a shell of tmux's own machine and user; \
-                   go back to that shell (with sudo: true if need be), or use run";
-    Error::new(Code::Unsupported, message)
 }

@@ -1,7 +1,7 @@
 //! An agent's `act`, from its call to its keys. `dispatch` carries it out once `authorize` allows it, or once the person has
 //! answered its `request`, which `approvals` keeps track of. `typing` types text and keys, and `triggers` does so when
 //! later output matches. `password` leaves those to the person, and `audit` makes its entry. A `file_act`
-//! starts a transfer, and `transfer` follows that for the host.
+//! starts a transfer where `file_place` lets it, and `transfer` follows that for the host.
 
 pub mod act;
 pub mod approvals;
@@ -10,6 +10,7 @@ pub mod authorize;
 pub mod bounds;
 pub mod dispatch;
 pub mod file_act;
+pub mod file_place;
 pub mod password;
 pub mod request;
 pub mod ruling;

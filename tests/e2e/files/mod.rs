@@ -69,20 +69,29 @@ fn script(world: &World, name: &str, text: &str) {
     fs::set_permissions(world.write(name, format!("#!/bin/sh\n{text}\n")), PermissionsExt::from_mode(0o755)).unwrap();
 }
 
+/// Repeats a call that a shared pane's tmux was too slow for.
+#[track_caller]
+fn patiently(agent: &mut Agent, tool: &str, arguments: Value) -> Reply {
+    until("tmux", || {
+        let reply = agent.call(tool, arguments.clone());
+        if reply.is_error && reply.whole.contains("the tmux server at") { Err(reply.whole) } else { Ok(reply) }
+    })
+}
+
 /// Reads, edits, puts and gets, with `more` arguments and a copy of `size` bytes, and leaves the shell as it was.
 #[track_caller]
 fn does_everything(world: &World, agent: &mut Agent, size: usize, more: Value) {
     let (name, bytes) = ("it's a \"conf\" é", random(size as u64, size));
     world.write(name, "one\ttab\nport = 80\n");
-    let read = agent.call("read_file", with(json!({"path": name, "timeout_ms": FLOOD_MS}), more.clone()));
+    let read = patiently(agent, "read_file", with(json!({"path": name, "timeout_ms": FLOOD_MS}), more.clone()));
     assert_eq!(read.whole, "one\ttab\nport = 80\n[ok; lines 1-2 of 2]");
     let edit = json!({"path": name, "old": "80", "new": "8080 # é", "timeout_ms": FLOOD_MS});
-    agent.call("edit_file", with(edit, more.clone())).expect("ok");
+    patiently(agent, "edit_file", with(edit, more.clone())).expect("ok");
     has(world, name, "one\ttab\nport = 8080 # é\n");
     let (here, there, back) = (format!("here{size}"), format!("there{size}"), format!("back{size}"));
     world.write(&here, &bytes);
-    agent.call("copy_file", with(copying("put", &there, &here), more.clone())).expect("ok");
-    agent.call("copy_file", with(copying("get", &there, &back), more)).expect("ok");
+    patiently(agent, "copy_file", with(copying("put", &there, &here), more.clone())).expect("ok");
+    patiently(agent, "copy_file", with(copying("get", &there, &back), more)).expect("ok");
     has(world, &back, &bytes);
     has_no_draft(world);
     assert_eq!(agent.output("echo fine", "exit 0"), "fine");

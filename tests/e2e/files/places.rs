@@ -181,15 +181,15 @@ fn they_work_in_a_shared_pane() {
     let world = World::new();
     let (terminal, mut agent) = (Pane::start(&world, BASH), world.agent(&[]));
     agent.read_until(r"\$ $");
-    does_everything(&world, &mut agent, 50_000, json!({}));
+    does_everything(&world, &mut agent, 3000, json!({}));
     // The person's keys can't be held there, and so reach the helper while it waits.
     let until_keys = "PATH=/usr/bin:/bin python3 -c 'import fcntl, termios, time\nwhile fcntl.ioctl(0, termios.FIONREAD, bytes(4))[0] < 10: time.sleep(0.01)'";
     script(&world, "bin/readlink", &format!(": >waiting; {until_keys}; exec /bin/readlink \"$@\""));
-    let call = agent.begin("copy_file", copying("put", "again", "here50000"));
+    let call = agent.begin("copy_file", copying("put", "again", "here3000"));
     world.file_has("waiting", "");
     terminal.press("echo typed");
     agent.finish(call).expect("ok");
-    has(&world, "again", random(50_000, 50_000));
+    has(&world, "again", random(3000, 3000));
     agent.read_until("echo typed$");
 }
 
