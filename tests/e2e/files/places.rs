@@ -16,11 +16,12 @@ fn they_work_in_each_posix_shell_and_in_fish_and_leave_one_line_each() {
         let (terminal, mut agent) = world.shell(shell);
         does_everything(&world, &mut agent, 300_000, json!({}));
         lacks(&terminal.text(), &random(300_000, 300_000));
-        let log = world.log();
-        assert!(
-            log.replace("$ ", "").contains("# pairtty: read it's a \"conf\" é\n# pairtty: edit it's"),
-            "{shell:?}: {log}"
-        );
+        // The typed line stays if the prompt overtakes its label.
+        until("two labels", || {
+            (0..2).for_each(|_| drop(read(&mut agent, "no file")));
+            let shown = agent.call("screen", json!({})).whole.replace("$ ", "");
+            holds(shown.contains(&"# pairtty: read no file\n".repeat(2)), shown)
+        });
     }
 }
 
@@ -79,7 +80,9 @@ fn the_password_for_sudo_is_the_persons() {
     has(&world, "conf", "a = 2\n");
     assert!(!world.stored().contains("hunter2"));
 
-    agent.call("spawn", json!({"name": "own", "command": "bash --norc", "wait_for": "[$#] $"})).expect("matched");
+    agent
+        .call("spawn", json!({"name": "own", "command": "PATH=$PWD/bin:$PATH bash --norc", "wait_for": "[$#] $"}))
+        .expect("matched");
     agent.call("read_file", json!({"session": "own", "path": "conf", "sudo": true})).needs("password");
     agent.call("send", json!({"session": "own", "text": "hunter2"})).expect("ok");
     assert_eq!(agent.call("run", json!({"session": "own"})).text(), "a = 2");
@@ -161,7 +164,14 @@ fn they_work_in_a_tmux_beyond_ssh_and_are_refused_where_its_client_is_out_of_rea
     let pane = tmux.run(&["capture-pane", "-pJ", "-S", "-"]);
     assert!(pane.contains("$ # pairtty: read it's") && !pane.contains("stty"), "{pane}");
     lacks(&terminal.text(), &random(300_000, 300_000));
-    agent.run("unset TMUX").expect("exit 0");
+    // As after `sudo -i`, and then as after `su - guest`.
+    script(&world, "as/id", "cat user");
+    world.write("user", "root\n");
+    agent.run("unset TMUX; PATH=$PWD/as:$PATH").expect("exit 0");
+    until("root", || Some(read(&mut agent, "user")).filter(|reply| !reply.is_error).ok_or_else(String::new))
+        .expect("ok");
+    world.write("user", "guest\n");
+    read(&mut agent, "far.conf").error("changed");
     read(&mut agent, "far.conf").error("unsupported");
     assert_eq!(agent.output("echo fine", "exit 0"), "fine");
 }
