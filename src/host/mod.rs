@@ -23,6 +23,7 @@ mod forwarding;
 mod input;
 mod launch;
 mod listeners;
+mod modem;
 mod modes;
 mod nesting;
 mod notifier;

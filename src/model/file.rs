@@ -17,6 +17,9 @@ pub struct FileCall {
     pub path: String,
     pub sudo: bool,
     pub op: FileOp,
+    /// What carries a copy, unless the shell does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub modem: Option<Modem>,
     /// The files as this reader last saw them.
     pub known: Vec<Stamp>,
     pub ties: Ties,
@@ -54,6 +57,20 @@ impl FileOp {
     /// Whether it names a file on the host's machine.
     pub fn is_copy(&self) -> bool {
         matches!(self, Self::Put { .. } | Self::Get { .. })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Modem {
+    Xmodem,
+    Ymodem,
+    Zmodem,
+}
+
+impl fmt::Display for Modem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(["xmodem", "ymodem", "zmodem"][*self as usize])
     }
 }
 

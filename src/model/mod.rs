@@ -32,7 +32,7 @@ pub use command::{
 pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
 pub use file::{
-    FileAnswer, FileCall, FileDone, FileOp, FileState, NO_LAST_NEWLINE, Page, Progress, Stamp, size_in_words,
+    FileAnswer, FileCall, FileDone, FileOp, FileState, Modem, NO_LAST_NEWLINE, Page, Progress, Stamp, size_in_words,
 };
 pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent, Pane, Stroke, Typed, Who};
 pub use key::{Click, Key, KeyCode, Modifiers};

@@ -84,6 +84,15 @@ pub const WINDOW_COPY: Duration = ms(1600);
 /// The next bytes of a transfer, or room for ours. After that it is given up, and says what became of the file.
 pub const TRANSFER_SILENCE: Duration = ms(30_000);
 
+/// A pause after which a modem's far side has said all. With a longer one within its words, a packet is sent twice.
+pub const MODEM_PAUSE: Duration = ms(100);
+
+/// The next byte of a modem's packet, and the far side's stopping when it is told. After that it is asked again.
+pub const MODEM_BYTE: Duration = ms(1500);
+
+/// The next packet from a modem's sender. After that it is asked again.
+pub const MODEM_ANSWER: Duration = ms(3000);
+
 /// The end of a transfer that the person has stopped. After that they have the keyboard, though the far side may not be back.
 pub const TRANSFER_STOP: Duration = ms(8000);
 

@@ -22,7 +22,7 @@ pub use event::{Arrival, Event, FLOOD_BYTES, Keys};
 pub use input::act::Act;
 pub use input::bounds::{Bounds, Reach, floor, off_on_that_machine};
 pub use input::dispatch::{carry_on, judge_start, note_start, request_state, submit};
-pub use input::file_act::FileAct;
+pub use input::file_act::{FileAct, is_at_u_boot};
 pub use input::password::watch_for_password;
 pub use input::request::Stop;
 pub use input::standing::{machine, machine_of_act, mode_now};

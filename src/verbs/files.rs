@@ -10,7 +10,7 @@ use super::call::Call;
 use super::note::{Note, quote};
 use super::reply::{Reply, Status};
 use super::typing::within_limit;
-use crate::model::{Code, Error, FileAnswer, FileCall, FileDone, FileOp, FileState, Page, Result};
+use crate::model::{Code, Error, FileAnswer, FileCall, FileDone, FileOp, FileState, Modem, Page, Result};
 use crate::term::regex;
 use crate::wire::rpc::Caller;
 
@@ -108,15 +108,23 @@ fn slice_ms(call: &Call<'_>) -> u64 {
     if call.agent.progress.is_some() { left.min(PROGRESS_MS) } else { left }
 }
 
+fn modem(args: &Args) -> Result<Option<Modem>> {
+    let Some(name) = args.text("protocol").map(str::trim).filter(|name| !name.is_empty()) else { return Ok(None) };
+    let known = [Modem::Xmodem, Modem::Ymodem, Modem::Zmodem];
+    let unknown = || Error::bad_argument(format!("protocol must be xmodem, ymodem or zmodem, not {}", quote(name)));
+    known.into_iter().find(|modem| name.eq_ignore_ascii_case(&modem.to_string())).map(Some).ok_or_else(unknown)
+}
+
 async fn start(mut call: Call<'_>, args: &Args, op: FileOp) -> Result<Reply> {
     let (path, sudo) = (args.text("path").unwrap_or_default().to_owned(), args.flag("sudo") == Some(true));
+    let modem = if op.is_copy() { modem(args)? } else { None };
     let (ties, Caller { reader, intent, .. }) = (call.ties(&(&path, sudo, &op)).await?, call.caller());
     let known = if op.is_copy() || matches!(op, FileOp::Read(_)) {
         Vec::new()
     } else {
         call.memory().await?.belief.files.clone()
     };
-    let file = FileCall { reader, path, sudo, op, known, ties, intent, timeout_ms: slice_ms(&call) };
+    let file = FileCall { reader, path, sudo, op, modem, known, ties, intent, timeout_ms: slice_ms(&call) };
     let answer = call.act(async |session| session.file(file).await).await?;
     follow(call, answer).await
 }

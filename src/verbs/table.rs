@@ -181,6 +181,7 @@ pub const VERBS: &[Verb] = &[
             required("local", "On this machine"),
             required("direction", "put (to path) or get"),
             optional("overwrite", Kind::Flag, "Replace a file"),
+            optional("protocol", Kind::Text, "Serial: xmodem, ymodem or zmodem. At U-Boot, path is the address"),
             SUDO,
             FILE_TIMEOUT_MS,
             WHY,

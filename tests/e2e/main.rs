@@ -32,6 +32,7 @@ mod limits;
 mod masks;
 mod menus;
 mod mixing;
+mod modems;
 mod modes;
 mod multiplexers;
 mod nesting;

@@ -21,7 +21,7 @@ fn copied(helper: &Helper<'_>, hasher: &Hasher, to: &str) -> Result<FileDone> {
 }
 
 /// The mode of a new copy of a file with the permission bits `local`. `chmod` applies the umask where it isn't told whose.
-fn mode_like(local: u32) -> &'static str {
+pub fn mode_like(local: u32) -> &'static str {
     match (local & 0o044 != 0, local & 0o100 != 0) {
         (true, true) => "=rwx",
         (true, false) => "=rw",

@@ -129,6 +129,15 @@ impl Helper<'_> {
 
     /// Has `step` carried out once, and returns what it has sent.
     pub fn step(&mut self, step: &Step<'_>) -> Result<Vec<Part>> {
+        self.step_by(step, |line, framed| line.write(framed, |_| Ok(())))
+    }
+
+    /// The same, where `write` sends it, and may go on to talk with a program that it starts.
+    pub fn step_by(
+        &mut self,
+        step: &Step<'_>,
+        mut write: impl FnMut(&mut Line, &[u8]) -> Result<()>,
+    ) -> Result<Vec<Part>> {
         let is_new = self.phase == Phase::New;
         let first = if is_new && self.is_slow() { FOR_SERIAL } else { "" };
         self.number += 1;
@@ -140,7 +149,7 @@ impl Helper<'_> {
             let framed = self.framed(&script);
             self.line.host.tap.expect_no_echo_of(step.input.clone().or(step.encoded.clone()).or(Some(Arc::default())));
             self.line.write(std::mem::take(&mut lead).as_bytes(), |_| Ok(()))?;
-            self.line.write(framed.as_bytes(), |_| Ok(()))?;
+            write(self.line, framed.as_bytes())?;
             self.is_in_doubt = step.commits;
             step.input.iter().try_for_each(|input| self.send(input, step.progress))?;
             if let Some(parts) = self.answer(step)? {

@@ -3,6 +3,7 @@
 //! `helper` starts that, gives it steps and sees it out, and `tools` is what it has to work with. `download` and `upload`
 //! move a file in checked blocks. `read`, `edit` and `copy` are the tools. `view` is a file as an agent sees it, through
 //! which it is edited too, and `near` says what nearly fits. `acts` has what each asks leave for.
+//! `modem` is a copy with a `protocol`.
 
 mod acts;
 mod copy;
@@ -10,6 +11,7 @@ mod download;
 mod edit;
 mod found;
 mod helper;
+mod modem;
 mod near;
 mod read;
 mod tools;
@@ -36,7 +38,7 @@ pub fn start(host: &Arc<Host>, session: &Rc<Session>, call: FileCall) -> Result<
     } else if host.encoding.is_some_and(|encoding| path.chars().any(|c| encoding.encode(c).is_none())) {
         return Err(Error::bad_argument("path has a character that this session's encoding lacks"));
     }
-    let fingerprint = stable_hash(&serde_json::to_vec(&(path, call.sudo, &call.op)).unwrap_or_default());
+    let fingerprint = stable_hash(&serde_json::to_vec(&(path, call.sudo, &call.op, call.modem)).unwrap_or_default());
     match host.jobs.unfinished(&call.reader) {
         Some(job) if job.call == fingerprint => return Ok(job),
         Some(job) if job.is_entered.load(std::sync::atomic::Ordering::Acquire) => {
@@ -51,6 +53,7 @@ pub fn start(host: &Arc<Host>, session: &Rc<Session>, call: FileCall) -> Result<
     let protocol: Protocol = {
         let call = Arc::clone(&call);
         Arc::new(move |line| match &call.op {
+            _ if call.modem.is_some() => modem::copy(line, &call),
             FileOp::Read(page) => read::read(line, &call, page),
             FileOp::Replace { .. } | FileOp::Write { .. } => edit::edit(line, &call),
             FileOp::Undo { number } => edit::undo(line, &call, *number),
@@ -61,6 +64,7 @@ pub fn start(host: &Arc<Host>, session: &Rc<Session>, call: FileCall) -> Result<
     let (host, session, intent) = (Arc::clone(host), Rc::clone(session), call.intent.clone());
     let driver =
         Driver { host: Arc::clone(&host), session: Rc::clone(&session), job: Arc::clone(&job), intent, protocol };
-    spawn_local(driver.run(act, async move || acts::first(&host, &session, &call).await));
+    let first = async move || modem::adapt(&host, &session, &call, acts::first(&host, &session, &call).await?).await;
+    spawn_local(driver.run(act, first));
     Ok(job)
 }

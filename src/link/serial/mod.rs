@@ -1,8 +1,10 @@
 //! A serial line, which is a `port` of this machine or is at a `server`. The session outlives it: `receiving` reads it
-//! and connects it again, `sending` writes at its speed, and `control` works its signals.
+//! and connects it again, `sending` writes at its speed, `control` works its signals, and
+//! `raw` lends it to a binary protocol.
 
 mod control;
 mod port;
+mod raw;
 mod receiving;
 mod sending;
 mod server;
@@ -15,6 +17,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use port::{Listed, list};
+pub use raw::RawLine;
 
 use super::{Capabilities, Change, Event, Inbox, Link, Pace};
 use crate::model::{Code, Device, Error, Pin, Result, Serial};
@@ -50,6 +53,11 @@ struct LineState {
     dtr: Option<bool>,
     rts: Option<bool>,
     outbox: VecDeque<u8>,
+    /// What is sent first on the next connection.
+    when_back: Vec<u8>,
+    shown: receiving::Shown,
+    /// What has come for a binary protocol, while one has the line.
+    taken: Option<raw::Taken>,
     sent_at: Option<Instant>,
     ended: bool,
 }
@@ -129,6 +137,7 @@ impl SerialLine {
         self.change(|state| {
             // The session may have ended meanwhile.
             state.open = Some(open).filter(|_| !state.ended);
+            state.outbox.extend(std::mem::take(&mut state.when_back));
             (state.failure, state.released, state.dtr, state.rts) = (None, None, line.dtr, line.rts);
         });
         Ok(())
@@ -138,6 +147,7 @@ impl SerialLine {
     fn disconnect(&self) -> Option<Arc<dyn Connection>> {
         let open = self.change(|state| {
             state.outbox.clear();
+            state.taken.iter_mut().for_each(|taken| taken.is_broken = true);
             state.open.take()
         });
         open.inspect(|open| open.interrupt())

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{Connection, SerialLine};
+use super::{Connection, LineState, SerialLine};
 use crate::link::Event;
 use crate::model::{Device, Flow, Newline};
 use crate::shell::MarkRepair;
@@ -18,6 +18,9 @@ const FLOOD_BYTES: usize = 512;
 
 /// What may wait for a terminal that is slow. Without flow control the rest is lost.
 const WAITING_BYTES: usize = 16 << 20;
+
+/// More than a boot loader says of a transfer.
+const RECENT_BYTES: usize = 1 << 10;
 
 /// The pause before it is opened again. For a server it doubles until a connection has lasted.
 const AGAIN: Duration = Duration::from_millis(100);
@@ -38,13 +41,30 @@ fn map_newlines(bytes: &[u8], newline: Newline, last: &mut u8, out: &mut Vec<u8>
     }
 }
 
+/// What is kept of the output that has been passed on.
+#[derive(Default)]
+pub(super) struct Shown {
+    last: u8,
+    repair: MarkRepair,
+    pub recent: Vec<u8>,
+}
+
 impl SerialLine {
+    pub(super) fn show(&self, state: &mut LineState, bytes: &[u8]) {
+        let (Shown { last, repair, recent }, mut mapped) = (&mut state.shown, Vec::with_capacity(bytes.len()));
+        map_newlines(bytes, self.settings.receive_newline, last, &mut mapped);
+        recent.extend(&mapped[mapped.len().saturating_sub(RECENT_BYTES)..]);
+        recent.drain(..recent.len().saturating_sub(RECENT_BYTES));
+        self.inbox.push(&repair.feed(&mapped));
+    }
+
     /// Passes on what comes, until no more does.
     fn receive(&self, open: &dyn Connection) {
-        let (mut buffer, mut mapped, mut repair) = (vec![0; READ_BYTES], Vec::new(), MarkRepair::default());
+        let mut buffer = vec![0; READ_BYTES];
+        self.state.lock().shown = Shown::default();
         let gathering = (self.settings.char_time() * GATHERED_BYTES).min(LONGEST_GATHERING);
         let is_port = matches!(self.settings.device, Device::Port(_));
-        let (mut last, mut in_a_row, mut read_at, mut lost) = (0, 0, Instant::now(), 0);
+        let (mut in_a_row, mut read_at, mut lost) = (0, Instant::now(), 0);
         while let Ok(count @ 1..) = open.read(&mut buffer) {
             let pause = std::mem::replace(&mut read_at, Instant::now()).elapsed();
             in_a_row = count + if pause < 2 * gathering { in_a_row } else { 0 };
@@ -60,9 +80,14 @@ impl SerialLine {
                 let bytes = std::mem::take(&mut lost);
                 self.inbox.push_event(Event::Said(format!("{bytes} bytes were lost, since the terminal took none")));
             }
-            mapped.clear();
-            map_newlines(&buffer[..count], self.settings.receive_newline, &mut last, &mut mapped);
-            self.inbox.push(&repair.feed(&mapped));
+            let mut state = self.state.lock();
+            if let Some(taken) = &mut state.taken {
+                taken.add(&buffer[..count]);
+                self.changed.notify_all();
+                continue;
+            }
+            self.show(&mut state, &buffer[..count]);
+            drop(state);
             // With a full tty there is more already, and while something is typed its echo is waited for.
             if in_a_row >= FLOOD_BYTES && count < 3 * GATHERED_BYTES as usize / 2 && self.is_only_listening() {
                 std::thread::sleep(gathering);
@@ -88,8 +113,7 @@ impl SerialLine {
             }
             let is_port = matches!(self.settings.device, Device::Port(_));
             pause = if is_port || since.elapsed() > LONGEST_PAUSE { AGAIN } else { LONGEST_PAUSE.min(2 * pause) };
-            let is_missed =
-                |state: &mut super::LineState| state.open.is_none() && state.released.is_none() && !state.ended;
+            let is_missed = |state: &mut LineState| state.open.is_none() && state.released.is_none() && !state.ended;
             drop(self.wait_while(pause, is_missed));
             let _alone = self.working.lock();
             if is_missed(&mut self.state.lock()) {

@@ -17,17 +17,17 @@ const ANSWER: Duration = Duration::from_millis(100);
 impl SerialLine {
     /// Takes as much of `bytes` as it can.
     pub(super) fn queue(&self, bytes: &[u8]) -> Result<usize> {
-        let bytes = self.change(|state| {
+        let (bytes, is_raw) = self.change(|state| {
             self.trouble_in(state).map_or(Ok(()), Err)?;
-            if bytes.iter().all(|&byte| byte == 0x03) {
+            if state.taken.is_none() && bytes.iter().all(|&byte| byte == 0x03) {
                 state.outbox.clear();
             }
             let bytes = &bytes[..bytes.len().min(OUTBOX_BYTES - state.outbox.len())];
             state.outbox.extend(bytes);
             state.sent_at = Some(Instant::now());
-            Ok(bytes)
+            Ok((bytes, state.taken.is_some()))
         })?;
-        if self.settings.local_echo {
+        if self.settings.local_echo && !is_raw {
             let shown = |byte: &u8| match byte {
                 b'\r' | b'\n' => b"\r\n".to_vec(),
                 0x08 | 0x7f => b"\x08 \x08".to_vec(),
@@ -55,7 +55,7 @@ impl SerialLine {
             if state.ended {
                 return;
             }
-            let line_end = state.outbox.iter().take(most).position(|&byte| byte == b'\r');
+            let line_end = state.outbox.iter().take(most).position(|&byte| byte == b'\r' && state.taken.is_none());
             let count = line_end.map_or(most.min(state.outbox.len()), |at| at + 1);
             let (mut piece, open): (Vec<u8>, _) = (state.outbox.drain(..count).collect(), state.open.clone());
             drop(state);

@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use super::act::Act;
 use super::audit::Storing;
 use super::bounds::off_on_that_machine;
-use super::file_act::{check_shell, no_way_out};
+use super::file_act::{check_prompt, no_way_out};
 use super::help_key;
 use super::password;
 use super::request::{Context, Question, Stop, Trust};
@@ -101,8 +101,8 @@ impl<'a> Authorization<'a> {
             findings.secret = is_password(&format!("{}:", arm.after));
         }
         self.check_place(situation)?;
-        if let Act::File(_) = self.act {
-            check_shell(session, situation)?;
+        if let Act::File(act) = self.act {
+            check_prompt(session, situation, act)?;
         }
         let (mut agent_line, tail) = {
             let typing = &session.state().shells.typing;

@@ -29,6 +29,8 @@ pub struct FileAct {
     /// Whether it moves a file that has a secret.
     pub has_secret: bool,
     pub helper: Helper,
+    /// What is typed at U-Boot's prompt, in the helper's place.
+    pub at_u_boot: Option<String>,
     /// Where its reader's last run has left the terminal.
     pub ties: Ties,
 }
@@ -49,7 +51,7 @@ impl FileAct {
     pub(super) fn run(&self, who: &Who) -> Run {
         Run {
             reader: if let Who::Agent(reader) = who { reader.clone() } else { String::new() },
-            command: format!("# pairtty: {}", self.label()),
+            command: self.at_u_boot.clone().unwrap_or_else(|| format!("# pairtty: {}", self.label())),
             treat: Treat::Auto,
             prompt: None,
             ties: self.ties.clone(),
@@ -73,8 +75,27 @@ impl FileAct {
     }
 }
 
+fn is_u_boot(session: &Session, situation: &Situation) -> bool {
+    situation.hooked().is_none() && situation.identify(session, &situation.prompt).0.names() == "u-boot"
+}
+
+pub fn is_at_u_boot(session: &Session) -> bool {
+    session.catch_up();
+    is_u_boot(session, &Situation::of(session))
+}
+
+/// Refuses a terminal whose prompt isn't the one that `act` is for.
+pub fn check_prompt(session: &Session, situation: &Situation, act: &FileAct) -> Result<()> {
+    match (act.at_u_boot.is_some(), is_u_boot(session, situation)) {
+        (true, true) => Ok(()),
+        (true, false) => Err(Error::new(Code::NotReady, "U-Boot's prompt is no longer up. Its last lines:")),
+        (false, true) => Err(Error::new(Code::Unsupported, "U-Boot takes only copy_file, with protocol: ymodem")),
+        (false, false) => check_shell(session, situation),
+    }
+}
+
 /// Refuses a terminal whose prompt isn't known to be that of a shell with `sh` behind it.
-pub fn check_shell(session: &Session, situation: &Situation) -> Result<()> {
+fn check_shell(session: &Session, situation: &Situation) -> Result<()> {
     let unsupported = |message: &str| Err(Error::new(Code::Unsupported, message));
     let known = session.state().shells.memory.of(&situation.prompt).cloned();
     let is_shell = match known {

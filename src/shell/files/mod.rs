@@ -41,6 +41,11 @@ impl Helper {
         format!("p{:08x}", self.id)
     }
 
+    /// What each of its frames starts with.
+    pub fn frame_start(self) -> String {
+        format!("\x1b{}{};", frames::OPENING, self.name())
+    }
+
     /// What it reads first: its script between two names, whose length shows that it has come whole. Keys or a terminal's
     /// late answer may be ahead of that, and push some of the padding out.
     pub fn script(self) -> String {
