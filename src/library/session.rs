@@ -85,6 +85,7 @@ impl Session {
     }
 
     /// Copies this machine's file `local` to `path`. It replaces a file only `.with("overwrite", true)`.
+    /// On a serial line, this and [`Self::get_file`] also take `.with("protocol", "ymodem")`.
     pub fn put_file(&self, local: impl AsRef<Path>, path: &str) -> Call<'_> {
         self.copy_file(path, local.as_ref(), "put")
     }

@@ -33,12 +33,12 @@ fn copy(agent: &mut Agent, direction: &str, protocol: &str, path: &str, local: &
 }
 
 /// Starts a copy, and leaves it going once a part of the file has passed.
-fn start(agent: &mut Agent, mut arguments: Value, has_passed: impl Fn() -> bool) {
+fn start(agent: &mut Agent, mut arguments: Value, has_passed: impl Fn(&Reply) -> bool) {
     arguments["timeout_ms"] = 20.into();
     agent.call("copy_file", arguments).expect("running");
     until("a part of the file", || {
         let reply = agent.call("run", json!({"timeout_ms": 20})).expect("running");
-        holds(reply.has_note("% of") && has_passed(), reply)
+        holds(reply.has_note("% of") && has_passed(&reply), reply)
     });
 }
 
@@ -106,18 +106,18 @@ fn zmodem_passes_exact_bytes_both_ways() {
 fn a_lost_byte_and_a_kernel_message_cost_only_a_packet() {
     let world = World::new();
     let (board, mut agent) = at_shell(&world, &[]);
-    // Only the file has this byte, and this word.
-    let bytes =
-        [contents(3000).iter().map(|byte| byte & 0x7f).collect(), b"\xe7 middle".to_vec(), contents(9000)].concat();
+    // Only the file has these two bytes.
+    let bytes = [&[b'a'; 3000][..], b"\xe7~", &[b'b'; 9000]].concat();
     world.write("here", &bytes);
-    for protocol in ["ymodem", "zmodem"] {
+    // Only the receiver says ACK or XON.
+    for (protocol, word) in [("ymodem", "\x06"), ("zmodem", "\x11")] {
         let (back, message) = (format!("{protocol}.back"), format!("[   12.345678] CPU0: {protocol} C\r\n"));
         board.wiring().loses = Some(0xe7);
-        board.wiring().cuts_in = Some((";M\x07".into(), message.clone()));
+        board.wiring().cuts_in = Some((word.into(), message.clone()));
         copy(&mut agent, "put", protocol, protocol, "here").expect("ok");
         assert!(board.wiring().loses.is_none());
         agent.read_until(&format!("CPU0: {protocol} C"));
-        board.wiring().cuts_in = Some(("middle".into(), message));
+        board.wiring().cuts_in = Some(("~".into(), message));
         copy(&mut agent, "get", protocol, protocol, &back).expect("ok");
         assert!(board.wiring().cuts_in.is_none() && fs::read(world.path(&back)).unwrap() == bytes);
     }
@@ -125,7 +125,7 @@ fn a_lost_byte_and_a_kernel_message_cost_only_a_packet() {
 
 /// A file that no test waits for the end of.
 fn endless(world: &World, name: &str) {
-    fs::File::options().append(true).open(world.write(name, contents(30_000))).unwrap().set_len(30 << 20).unwrap();
+    fs::File::options().append(true).open(world.write(name, contents(30_000))).unwrap().set_len(200 << 20).unwrap();
 }
 
 fn has_draft_with_data(world: &World) -> bool {
@@ -145,8 +145,8 @@ fn ctrl_c_stops_a_copy_that_has_outlived_its_call_and_leaves_the_old_file_and_a_
         let (path, local) = if direction == "put" { ("old", "large") } else { ("large", "old") };
         let (mut arguments, before) = (arguments(direction, protocol, path, local), board.received().len());
         arguments["overwrite"] = true.into();
-        start(&mut agent, arguments, || board.received().len() > before + 20_000 || has_draft_with_data(&world));
-        terminal.shows("of 30 MiB; ctrl-c stops it");
+        start(&mut agent, arguments, |_| board.received().len() > before + 20_000 || has_draft_with_data(&world));
+        terminal.shows("of 200 MiB; ctrl-c stops it");
         terminal.press("\x03");
         assert!(finish(&mut agent).error("declined").contains("ctrl-c"));
         world.file_has("old", "old");
@@ -163,7 +163,7 @@ fn a_line_that_drops_ends_the_copy_and_its_sender_is_stopped_when_it_is_back() {
     let (board, mut agent) = at_shell(&world, &[]);
     let terminal = world.attach(&[]);
     endless(&world, "large");
-    start(&mut agent, arguments("get", "zmodem", "large", "back"), || has_draft_with_data(&world));
+    start(&mut agent, arguments("get", "zmodem", "large", "back"), |_| has_draft_with_data(&world));
     drop(board);
     finish(&mut agent).error("unreachable");
     assert!(!world.path("back").exists());
@@ -232,10 +232,11 @@ fn u_boot_loads_a_file_in_one_call() {
     let machine = ["-M", "virt", "-nodefaults", "-display", "none", "-nic", "none", "-bios", firmware];
     let mut qemu = world.command(&[&["qemu-system-arm", "-serial", &line], &machine[..]].concat());
     let mut qemu = qemu.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap();
+    // At this rate a block is one write, so no pause of ours falls within it.
     until("the server", || {
         let device = format!("tcp://127.0.0.1:{port}");
         let (code, _, error) =
-            world.cli(&["serial", "--detach", "-n", "s", "--mode", "allow", "-b", "921600", &device]);
+            world.cli(&["serial", "--detach", "-n", "s", "--mode", "allow", "-b", "4000000", &device]);
         holds(code == 0, error)
     });
     let (mut agent, terminal) = (world.agent(&[]), world.attach(&[]));
@@ -257,8 +258,8 @@ fn u_boot_loads_a_file_in_one_call() {
     assert!(copy(&mut agent, "put", "", "0", "image").error("unsupported").contains("ymodem"));
     copy(&mut agent, "get", "ymodem", "0", "back").error("unsupported");
 
-    fs::write(world.path("large"), contents(3 << 20)).unwrap();
-    start(&mut agent, arguments("put", "ymodem", "42000000", "large"), || terminal.text().contains("1% of 3 MiB"));
+    fs::File::create(world.path("large")).unwrap().set_len(12 << 20).unwrap();
+    start(&mut agent, arguments("put", "ymodem", "42000000", "large"), |reply| !reply.has_note("0% of"));
     terminal.press("\x03");
     assert!(finish(&mut agent).error("declined").contains("may have a part"));
     let echo =

@@ -16,6 +16,7 @@ use crate::host::transfer::local::{Destination, Source};
 use crate::host::transfer::secrets::Screening;
 use crate::model::{Code, Error, FileCall, FileDone, FileOp, Modem, Result};
 use crate::session::{FileAct, Session, deadline, is_at_u_boot};
+use crate::shell::files::writing;
 use crate::store::Contents;
 
 /// A transfer that the far side gives up within so many bytes is started again, so many times in all.
@@ -27,6 +28,9 @@ const PIECE_BYTES: usize = 32 << 10;
 
 /// What a file is called on its way, in a folder of its own beside the draft.
 const NAME: &str = "file";
+
+/// Has the helper start the program.
+const GO: &str = "G";
 
 /// `act`, as it is done at the prompt that is up.
 pub async fn adapt(host: &Host, session: &Session, call: &FileCall, act: FileAct) -> Result<FileAct> {
@@ -69,17 +73,16 @@ fn program(helper: &mut Helper<'_>, modem: Modem, sends: bool) -> Result<String>
         (false, _) => ('r', "-bq".to_owned()),
     };
     let name = format!("{way}{}", ["x", "b", "z"][modem as usize]);
-    let lrzsz = [name.clone(), format!("{way}z"), format!("l{way}z")];
-    let mut known = Vec::from(lrzsz.map(|name| (format!("{name} --{modem} {flags}"), name, "--ymodem")));
-    if name == "rx" {
-        known.extend(["rx", "busybox rx"].map(|name| (format!("{name} {NAME}"), name.into(), "'rx FILE'")));
-    }
     // Another program may have one of these short names, and its help tells.
-    let test = |(at, (_, name, sign)): (usize, &(String, String, &str))| {
-        format!("case $({name} --help 2>&1 </dev/null) in *{sign}*)say V{at};;*)false;esac")
+    let lrzsz = |name: &str| (format!("{name} --{modem} {flags}"), format!("{name} --help"), "--ymodem");
+    let mut known = vec![lrzsz(&format!("{way}z")), lrzsz(&format!("l{way}z"))];
+    known.extend((name == "rx").then(|| (format!("busybox rx {NAME}"), "echo $(busybox --list)".into(), "' rx '")));
+    known.push(lrzsz(&name));
+    let test = |(at, (_, probe, sign)): (usize, &(String, String, &str))| {
+        format!("case $({probe} 2>&1 </dev/null) in *{sign}*)say V{at};;*)false;esac")
     };
     let script = known.iter().enumerate().map(test).collect::<Vec<_>>().join("||");
-    let parts = helper.step(&Step { script: &script, ..Step::default() })?;
+    let parts = helper.step(Step { script, ..Step::default() })?;
     let found = parts.first().and_then(|(_, at)| known.get(at.parse::<usize>().ok()?));
     found.map(|(command, ..)| command.clone()).ok_or_else(|| {
         let whose = if name == "rx" { "lrzsz or busybox" } else { "lrzsz" };
@@ -97,32 +100,36 @@ fn carry(
     (size, is_receiving): (u64, bool),
     mut protocol: impl FnMut(&mut Port<'_>) -> Result<(), Halt>,
 ) -> Result<(), (Halt, bool)> {
-    // What is still on its way to a program that has failed is read here, while none of it is a key.
+    // The program starts only on our word, so a step that is sent again starts none. What is still on its way to a program
+    // that has failed is read here, while none of it is a key.
     let script = format!(
-        r#"m=$(stty -g);stty raw min 1 time 0;say M;{command}||{{ say E;stty min 0 time 5;while [ "$(dd bs=4096 count=1|enc)" ];do :;done;}};stty $m"#
+        r#"m=$(stty -g);stty raw min 0 time 50;say M;[ "$(dd bs=1 count=1)" = {GO} ]&&{{ stty min 1 time 0;{command}||{{ say E;stty min 0 time 5;while [ "$(dd bs=4096 count=1|enc)" ];do :;done;}};}};stty $m"#
     );
     let (host, frame) = (Arc::clone(&helper.line.host), helper.line.act.helper.frame_start());
-    let (mut outcome, mut is_early) = (Err(Halt::from(garbled())), false);
-    let stepped = helper.step_by(&Step { script: &script, ..Step::default() }, |line, step| {
-        let mut port = Port::take(line, modem::serial_line(&host, modem)?, frame.as_bytes(), size, is_receiving);
-        port.line.write(step, |_| Ok(()))?;
+    let last = |error: Error| (Halt::from(error), false);
+    let raw = modem::serial_line(&host, modem).map_err(last)?.raw();
+    let sent = helper.begin(Step { script, ..Step::default() }).map_err(last)?;
+    let (mut port, mut outcome) = (Port::new(helper.line, raw, frame.as_bytes(), size, is_receiving), None);
+    let mut attend = || {
         port.wait_for_ending(Cancel::Never)?;
         if port.pass_ending(b'M')? {
-            outcome = port.pass_bell().map_err(Halt::from).and_then(|()| protocol(&mut port));
-            is_early = port.done < EARLY_BYTES;
-            port.wait_for_ending(Cancel::after(&outcome))?;
+            let started = port.start(GO.as_bytes()).map_err(Halt::from);
+            let cancel = Cancel::after(outcome.insert(started.and_then(|()| protocol(&mut port))));
+            port.wait_for_ending(cancel)?;
             if port.pass_ending(b'E')? {
                 port.wait_for_ending(Cancel::Never)?;
             }
         }
-        port.give_back();
         Ok(())
-    });
-    match (outcome, stepped) {
-        (_, Err(error)) => Err((error.into(), false)),
-        (Err(halt), _) if is_early && modem::is_given_up(&halt) => Err((halt, true)),
-        (Err(halt), _) => Err((halt, false)),
-        (Ok(()), Ok(_)) => Ok(()),
+    };
+    let (attended, is_early) = (attend(), port.done < EARLY_BYTES);
+    port.give_back();
+    match (outcome, attended.and_then(|()| helper.end(&sent))) {
+        (Some(Ok(())), Ok(_)) => Ok(()),
+        (Some(Err(halt)), Ok(_)) if is_early && modem::is_given_up(&halt) => Err((halt, true)),
+        (Some(Err(halt)), Ok(_)) | (Some(Err(halt @ Halt::Failed(_))), Err(_)) => Err((halt, false)),
+        (None, Ok(_)) => Err((garbled().into(), true)),
+        (_, Err(error)) => Err(last(error)),
     }
 }
 
@@ -146,8 +153,7 @@ fn put(line: &mut Line, call: &FileCall, modem: Modem, local: &Path, overwrite: 
             helper.line.signals.facts.lock().1.before = Some(Contents { size: found.size, sha256: None });
         }
         let program = program(helper, modem, false)?;
-        // This makes the draft.
-        upload.add(helper, &[])?;
+        helper.step(Step { script: format!("{};begin", writing()), ..Step::default() })?;
         let mut starts = 1..STARTS;
         loop {
             upload.hasher = Hasher::new(helper.tools()?.sum);
@@ -177,7 +183,7 @@ fn check_received(helper: &mut Helper<'_>, hasher: &Hasher, size: u64) -> Result
     // A file of /proc has no size, and so one byte is asked for.
     let (blocks, rest) = (size / 4096, if size == 0 { 1 } else { size % 4096 });
     let script = format!(r#"say V$({{ dd bs=4096 count={blocks};dd bs=1 count={rest};}} <"$f"|sum)"#);
-    let parts = helper.step(&Step { script: &script, work: size, ..Step::default() })?;
+    let parts = helper.step(Step { script, work: size, ..Step::default() })?;
     if hasher.size == size && parts.first().is_some_and(|(_, sum)| *sum == hasher.sum()) {
         return Ok(());
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use regex::bytes::Regex;
 
 use crate::host::transfer::line::{Halt, Line};
-use crate::link::serial::{RawLine, SerialLine};
+use crate::link::serial::RawLine;
 use crate::model::{Code, Error, Result, timers};
 
 pub(super) const CAN: u8 = 0x18;
@@ -81,13 +81,13 @@ pub struct Port<'a> {
 }
 
 impl<'a> Port<'a> {
-    /// Takes the line for a file of `total` bytes. The far side prints `ending` after its program.
-    pub fn take(line: &'a mut Line, serial: &'a SerialLine, ending: &[u8], total: u64, is_receiving: bool) -> Self {
+    /// For a file of `total` bytes. The far side prints `ending` after its program.
+    pub fn new(line: &'a mut Line, raw: RawLine<'a>, ending: &[u8], total: u64, is_receiving: bool) -> Self {
         line.advance(0, total);
         Self {
             line,
-            raw: serial.raw(),
-            char_time: serial.settings().char_time(),
+            char_time: raw.char_time(),
+            raw,
             is_receiving,
             arrived: Vec::new(),
             read: 0,
@@ -189,11 +189,14 @@ impl<'a> Port<'a> {
     /// silent for a second, and busybox stops only at its tenth error.
     pub fn wait_for_ending(&mut self, cancel: Cancel) -> Result<()> {
         let (mut waited, mut due) = (Duration::ZERO, Duration::ZERO);
+        // Meanwhile the person sees nothing, but a sender that goes on would show them the file.
+        let is_brief = cancel == Cancel::Now && !self.is_receiving;
+        let max_wait = if is_brief { timers::TRANSFER_STOP } else { timers::TRANSFER_SILENCE };
         loop {
             let has_spoken = std::iter::from_fn(|| self.pop()).count() > 0;
             if self.has_ended() {
                 return Ok(());
-            } else if waited > timers::TRANSFER_SILENCE || !self.line.host.keyboard.is_kept() {
+            } else if waited > max_wait + self.char_time * PACKET_BYTES || !self.line.host.keyboard.is_kept() {
                 return Err(Error::new(Code::Unreachable, "the far side's program hasn't ended; see screen"));
             }
             let time = self.fill(LOOK);
@@ -224,9 +227,10 @@ impl<'a> Port<'a> {
         Ok(!self.has_ended())
     }
 
-    /// Passes over the bell that ends one of the helper's frames.
-    pub fn pass_bell(&mut self) -> Result<()> {
-        self.byte(timers::MODEM_ANSWER).map(drop)
+    /// Passes over the bell that ends the helper's question, and gives that its `answer`.
+    pub fn start(&mut self, answer: &[u8]) -> Result<()> {
+        self.byte(timers::MODEM_ANSWER)?;
+        self.write(answer)
     }
 
     /// Gives the line back. The ending and what follows it are shown, if it has come.

@@ -114,7 +114,7 @@ pub fn load(line: &mut Line, local: &Path, modem: Modem) -> Result<FileDone, Hal
     };
     let file = Outgoing::open(line, local, &mut hash);
     let size = file.as_ref().map_or(0, Outgoing::size);
-    let mut port = Port::take(line, serial, ENDING, size, false);
+    let mut port = Port::new(line, serial.raw(), ENDING, size, false);
     let name = (modem == Modem::Ymodem).then_some("file");
     let sent = file.and_then(|mut file| xmodem::send(&mut port, Receiver::UBoot, name, &mut file));
     let ended = port.wait_for_ending(Cancel::after(&sent));

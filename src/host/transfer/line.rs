@@ -108,7 +108,8 @@ impl Line {
             let Some(granted) = self.in_core(move |session| passes_unasked(session, &asked))?? else {
                 return Err(Halt::Needs(act.into()));
             };
-            (self.act, self.granted) = (act, granted.min(self.granted));
+            // The hold on the person's keys, and so their Ctrl-C, go by the helper's id.
+            (self.act, self.granted) = (FileAct { helper: self.act.helper, ..act }, granted.min(self.granted));
         }
         Ok(())
     }

@@ -43,6 +43,11 @@ impl SerialLine {
 }
 
 impl RawLine<'_> {
+    /// How long one byte takes.
+    pub fn char_time(&self) -> Duration {
+        self.0.settings.char_time()
+    }
+
     /// Adds what has come within `max_wait` to `to`.
     pub fn read(&self, to: &mut Vec<u8>, max_wait: Duration) -> Result<()> {
         let is_idle = |taken: &Taken| taken.bytes.is_empty() && !taken.is_broken;
