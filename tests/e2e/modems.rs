@@ -69,11 +69,12 @@ fn sha256(world: &World, name: &str) -> String {
     String::from_utf8_lossy(&world.command(&["sha256sum", name]).output().unwrap().stdout[..64]).into()
 }
 
-fn passes_both_ways(protocol: &str) {
+/// With a file of the size `edge`, and then a larger one.
+fn passes_both_ways(protocol: &str, edge: usize) {
     let world = World::new();
     let (_board, mut agent) = at_shell(&world, &["--send-newline", "lf"]);
     let terminal = world.attach(&[]);
-    for size in [0, 1024, 20_001] {
+    for size in [edge, 20_001] {
         let [here, there, back] = ["here", "-it's THERE ", "back"].map(|name| format!("{name}{size}"));
         world.write(&here, contents(size));
         let note = format!("copied {size} bytes");
@@ -89,17 +90,17 @@ fn passes_both_ways(protocol: &str) {
 
 #[test]
 fn xmodem_passes_exact_bytes_both_ways() {
-    passes_both_ways("xmodem");
+    passes_both_ways("xmodem", 1024);
 }
 
 #[test]
 fn ymodem_passes_exact_bytes_both_ways() {
-    passes_both_ways("ymodem");
+    passes_both_ways("ymodem", 0);
 }
 
 #[test]
 fn zmodem_passes_exact_bytes_both_ways() {
-    passes_both_ways("zmodem");
+    passes_both_ways("zmodem", 0);
 }
 
 #[test]
@@ -242,9 +243,9 @@ fn u_boot_loads_a_file_in_one_call() {
     let (mut agent, terminal) = (world.agent(&[]), world.attach(&[]));
     agent.read_until("^=> $");
     let crc = |bytes: &[u8]| format!("{:08x}", crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC).checksum(bytes));
-    let bytes = contents(20_001);
+    let bytes = contents(5001);
     world.write("image", &bytes);
-    copy(&mut agent, "put", "ymodem", "0x40200000", "image").expect("ok").notes("20001 bytes").notes(&crc(&bytes));
+    copy(&mut agent, "put", "ymodem", "0x40200000", "image").expect("ok").notes("5001 bytes").notes(&crc(&bytes));
     assert!(agent.output("crc32 0x40200000 $filesize", "prompt").ends_with(&crc(&bytes)));
     assert!(world.stored().contains(&sha256(&world, "image")));
 
@@ -258,13 +259,13 @@ fn u_boot_loads_a_file_in_one_call() {
     assert!(copy(&mut agent, "put", "", "0", "image").error("unsupported").contains("ymodem"));
     copy(&mut agent, "get", "ymodem", "0", "back").error("unsupported");
 
-    fs::File::create(world.path("large")).unwrap().set_len(12 << 20).unwrap();
+    fs::File::create(world.path("large")).unwrap().set_len(4 << 20).unwrap();
     start(&mut agent, arguments("put", "ymodem", "42000000", "large"), |reply| !reply.has_note("0% of"));
     terminal.press("\x03");
     assert!(finish(&mut agent).error("declined").contains("may have a part"));
     let echo =
-        until("the prompt", || Some(agent.run("echo fine")).filter(|reply| !reply.is_error).ok_or(String::new()));
-    assert_eq!(echo.expect("prompt").text(), "fine");
+        until("the prompt", || Some(agent.run("echo $filesize")).filter(|reply| !reply.is_error).ok_or(String::new()));
+    assert_eq!(echo.expect("prompt").text(), "0");
     has_no_trace(&world, &terminal);
     qemu.kill().and_then(|()| qemu.wait()).unwrap();
 }

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::outgoing::Outgoing;
 use super::port::{Cancel, Port};
-use super::xmodem::{self, Receiver};
+use super::xmodem::{self, Receiver, SUB};
 use crate::host::transfer::line::{Halt, Line};
 use crate::link::serial::SerialLine;
 use crate::model::{Code, Error, FileCall, FileDone, FileOp, Modem, Result, size_in_words, timers, visible};
@@ -18,6 +18,9 @@ use crate::store::Contents;
 
 /// Starts each of the lines that U-Boot prints when a transfer has ended.
 const ENDING: &[u8] = b"## ";
+
+/// The most that fills the last block.
+const PADDING_BYTES: u64 = 127;
 
 /// How often its output is looked at, outside the transfer.
 const LOOK: Duration = Duration::from_millis(10);
@@ -33,8 +36,9 @@ pub fn command(call: &FileCall, modem: Modem, size: u64) -> Result<String> {
             Err(Error::bad_argument("at U-Boot's prompt, path is the load address, such as 0x40200000 or $loadaddr"))
         }
         _ if size == 0 => Err(Error::bad_argument("the file is empty, so there is nothing to load")),
-        Modem::Xmodem => Ok(format!("loadx {address}; crc32 {address} {size:#x}")),
-        Modem::Ymodem => Ok(format!("loady {address}; crc32 {address} {size:#x}")),
+        // A load that is stopped leaves filesize as it was, and crc32 must then read no memory, which may not be there.
+        Modem::Xmodem => Ok(format!("setenv filesize 0; loadx {address}; crc32 {address} $filesize")),
+        Modem::Ymodem => Ok(format!("setenv filesize 0; loady {address}; crc32 {address} $filesize")),
     }
 }
 
@@ -74,7 +78,7 @@ fn wait_until_ready(line: &Line, serial: &SerialLine) -> Result<String> {
 }
 
 /// What it says of `size` bytes with the checksum `crc`, as a note.
-fn verdict(said: &str, size: u64, crc: u32) -> Result<String> {
+fn verdict(said: &str, size: u64, mut crc: flate2::Crc) -> Result<String> {
     let said = said.rsplit("## Ready").next().unwrap_or_default();
     let number = |pattern| u64::from_str_radix(find(pattern, said)?, 16).ok();
     let failed = |why: String| Err(Error::new(Code::Failed, why));
@@ -85,11 +89,16 @@ fn verdict(said: &str, size: u64, crc: u32) -> Result<String> {
                 "U-Boot has kept only {total} of {size} bytes; by xmodem it takes some 0x1A for padding, so use ymodem"
             ));
         }
+        Some(total) if total > size + PADDING_BYTES => {
+            return failed(format!("U-Boot has taken {total} bytes, and the file has {size}"));
+        }
         Some(total) if total > size => {
+            crc.update(&vec![SUB; (total - size) as usize]);
             format!(", and filesize also counts {} of padding (0x1A) after it", size_in_words(total - size))
         }
         Some(_) => String::new(),
     };
+    let crc = crc.sum();
     match number(r"==> ([0-9a-fA-F]{8})") {
         Some(found) if found == u64::from(crc) => Ok(format!("checked by crc32 ({crc:08x}){padding}")),
         Some(found) => {
@@ -124,7 +133,7 @@ pub fn load(line: &mut Line, local: &Path, modem: Modem) -> Result<FileDone, Hal
     line.signals.has_left.store(ended.is_ok(), Ordering::Release);
     // A Ctrl-C would only stop the boot of a board that has been reset.
     let has_sent = line.signals.is_owed.swap(false, Ordering::AcqRel);
-    let checked = sent.and_then(|()| Ok(ended.and_then(|()| verdict(&recent(serial), size, crc.sum()))?));
+    let checked = sent.and_then(|()| Ok(ended.and_then(|()| verdict(&recent(serial), size, crc))?));
     let checked = checked.map_err(|halt| match halt {
         Halt::Failed(error) if has_sent => {
             let (why, rest) = error.message.split_at(error.message.find('\n').unwrap_or(error.message.len()));
@@ -143,8 +152,9 @@ mod tests {
 
     #[test]
     fn only_what_u_boot_has_said_of_this_transfer_counts() {
-        let earlier = "## Total Size = 0x00000010 = 16 Bytes\ncrc32 for 0 ... f ==> 000000aa\n## Ready\n";
-        let judge = |said: &str| verdict(&format!("{earlier}{said}"), 16, 0xaa).map_err(|error| error.message);
+        let earlier = "## Total Size = 0x00000010 = 16 Bytes\ncrc32 for 0 ... f ==> 00000000\n## Ready\n";
+        let judge =
+            |said: &str| verdict(&format!("{earlier}{said}"), 16, flate2::Crc::new()).map_err(|error| error.message);
         assert!(judge("## Binary (ymodem) download aborted").unwrap_err().contains("doesn't say"));
         assert!(judge("## Total Size = 0x10\n==> 000000ab").unwrap_err().contains("000000ab"));
         assert!(judge("## Total Size = 0x10\nUnknown command 'crc32'").unwrap().contains("only block by block"));

@@ -13,7 +13,7 @@ const STX: u8 = 0x02;
 const EOT: u8 = 0x04;
 const ACK: u8 = 0x06;
 const NAK: u8 = 0x15;
-const SUB: u8 = 0x1a;
+pub const SUB: u8 = 0x1a;
 
 /// Asks for the first block, with a CRC. U-Boot also has it in place of NAK.
 const WANT_CRC: u8 = b'C';

@@ -58,10 +58,10 @@ fn escaped(bytes: &[u8]) -> Vec<u8> {
     bytes.iter().flat_map(escape).flatten().collect()
 }
 
-/// It is never in hex, since that form ends with Enter.
+/// It is never in hex, since that form ends with Enter. sz uses one ZPAD up to see that the receiver speaks ZMODEM.
 pub fn header(kind: u8, value: u32) -> Vec<u8> {
     let bytes = [&[kind][..], &value.to_le_bytes()].concat();
-    [vec![ZPAD, ZDLE, ZBIN32], escaped(&bytes), escaped(&crc(&bytes, true))].concat()
+    [vec![ZPAD, ZPAD, ZDLE, ZBIN32], escaped(&bytes), escaped(&crc(&bytes, true))].concat()
 }
 
 pub fn subpacket(data: &[u8], end: u8) -> Vec<u8> {
