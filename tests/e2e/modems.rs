@@ -203,6 +203,25 @@ fn nothing_is_replaced_or_leaked_unasked_and_the_far_side_names_no_local_file() 
 }
 
 #[test]
+fn a_receiver_is_judged_by_what_it_has_written() {
+    let world = World::new();
+    let (_board, mut agent) = at_shell(&world, &[]);
+    let stand_in = |then: &str| {
+        let script = format!("#!/bin/sh\n/usr/bin/rz \"$@\"\n[ $1 = --help ] || {then}");
+        fs::set_permissions(world.write("bin/rz", script), PermissionsExt::from_mode(0o755)).unwrap();
+    };
+    world.write("here", "text");
+    // As busybox's rx does.
+    stand_in("exit 1");
+    copy(&mut agent, "put", "zmodem", "there", "here").expect("ok");
+    world.file_has("there", "text");
+    // As a full disk does.
+    stand_in(": >file");
+    assert!(copy(&mut agent, "put", "zmodem", "lost", "here").error("failed").contains("has room"));
+    assert!(!world.path("lost").exists() && drafts(&world).is_empty());
+}
+
+#[test]
 fn what_is_missing_is_named() {
     let world = World::new();
     world.write("here", "text");

@@ -76,7 +76,7 @@ fn program(helper: &mut Helper<'_>, modem: Modem, sends: bool) -> Result<String>
     // Another program may have one of these short names, and its help tells.
     let lrzsz = |name: &str| (format!("{name} --{modem} {flags}"), format!("{name} --help"), "--ymodem");
     let mut known = vec![lrzsz(&format!("{way}z")), lrzsz(&format!("l{way}z"))];
-    known.extend((name == "rx").then(|| (format!("busybox rx {NAME}"), "echo $(busybox --list)".into(), "' rx '")));
+    known.extend((name == "rx").then(|| (format!("busybox rx {NAME}"), "echo x $(busybox --list) x".into(), "' rx '")));
     known.push(lrzsz(&name));
     let test = |(at, (_, probe, sign)): (usize, &(String, String, &str))| {
         format!("case $({probe} 2>&1 </dev/null) in *{sign}*)say V{at};;*)false;esac")
@@ -117,6 +117,10 @@ fn carry(
             let cancel = Cancel::after(outcome.insert(started.and_then(|()| protocol(&mut port))));
             port.wait_for_ending(cancel)?;
             if port.pass_ending(b'E')? {
+                // A receiver may find only at the end that it can't write.
+                if !is_receiving && matches!(outcome, Some(Ok(()))) {
+                    outcome = Some(Err(modem::given_up().into()));
+                }
                 port.wait_for_ending(Cancel::Never)?;
             }
         }
@@ -160,9 +164,9 @@ fn put(line: &mut Line, call: &FileCall, modem: Modem, local: &Path, overwrite: 
             let mut hash = |bytes: &[u8]| upload.hasher.add(bytes);
             let mut file = Outgoing::open(helper.line, local, &mut hash)?;
             let size = file.size();
-            // dd cuts the padding off.
+            // The size tells whether it has all come, since busybox's rx exits with 1 when it has. dd cuts the padding off.
             let command = format!(
-                r#"(umask 77;d=$t.d;mkdir "$d"||exit;trap 'rm -rf "$d"' 0;trap exit 1 2 15;cd "$d"&&{program}&&dd if=/dev/null of={NAME} bs=1 seek={size}&&mv -f {NAME} "$t")"#
+                r#"(umask 77;d=$t.d;mkdir "$d"||exit;trap 'rm -rf "$d"' 0;trap exit 1 2 15;cd "$d"||exit;{program};set -- $(ls -ln {NAME});[ "$5" -ge {size} ]&&dd if=/dev/null of={NAME} bs=1 seek={size}&&mv -f {NAME} "$t")"#
             );
             match carry(helper, modem, &command, (size, false), |port| modem::send(port, modem, NAME, &mut file)) {
                 Err((_, true)) if starts.next().is_some() => {}

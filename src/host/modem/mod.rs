@@ -13,7 +13,7 @@ mod xmodem;
 mod zmodem;
 
 pub use outgoing::Outgoing;
-pub use port::{Cancel, Port, is_given_up};
+pub use port::{Cancel, Port, given_up, is_given_up};
 
 use super::shared::Host;
 use super::transfer::line::{Halt, Line};

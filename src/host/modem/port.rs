@@ -32,7 +32,7 @@ static KERNEL_MESSAGE: LazyLock<Regex> =
 
 const GIVEN_UP: &str = "the far side has given the transfer up";
 
-pub(super) fn given_up() -> Error {
+pub fn given_up() -> Error {
     Error::new(Code::Failed, format!("{GIVEN_UP}; see that it has room, and if the line loses bytes, try --char-delay"))
 }
 
@@ -165,7 +165,10 @@ impl<'a> Port<'a> {
         // It fails if the device has been away.
         self.fill(Duration::ZERO)?;
         let owed = &mut self.owed;
-        self.line.write(packet, |done| Ok(*owed = packet.len() - done))
+        self.line.write(packet, |done| {
+*owed = packet.len() - done;
+Ok(())
+})
     }
 
     /// Notes a good packet, with `bytes` more of the file.

@@ -53,7 +53,10 @@ impl RawLine<'_> {
         let is_idle = |taken: &Taken| taken.bytes.is_empty() && !taken.is_broken;
         let mut state = self.0.wait_while(max_wait, |state| state.taken.as_ref().is_some_and(is_idle));
         match &mut state.taken {
-            Some(Taken { bytes, is_broken: false }) => Ok(to.append(bytes)),
+            Some(Taken { bytes, is_broken: false }) => {
+to.append(bytes);
+Ok(())
+}
             _ => Err(Error::new(Code::Unreachable, format!("{} went away meanwhile", self.0.settings.device))),
         }
     }

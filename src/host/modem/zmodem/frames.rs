@@ -109,7 +109,7 @@ fn read_bytes(port: &mut Port<'_>, count: usize) -> Result<Vec<u8>> {
 pub fn read_header(port: &mut Port<'_>, mut max_wait: Duration) -> Result<Option<Header>> {
     let mut last = [0; 2];
     while let Some(byte) = port.byte(max_wait)? {
-        let bytes = match (std::mem::replace(&mut last, [0; 2]), byte) {
+        let bytes = match (std::mem::take(&mut last), byte) {
             ([ZPAD, ZDLE], ZBIN) => read_bytes(port, 7)?,
             ([ZPAD, ZDLE], ZBIN32) => read_bytes(port, 9)?,
             ([ZPAD, ZDLE], ZHEX) => {

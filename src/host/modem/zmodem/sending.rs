@@ -36,7 +36,8 @@ fn exchange(port: &mut Port<'_>, packet: &[u8], kind: u8) -> Result<()> {
     loop {
         port.write(packet)?;
         if answer(port, |header| header.kind == kind)?.kind == kind {
-            return Ok(port.advance(0));
+            port.advance(0);
+return Ok(());
         }
         port.retry()?;
     }
