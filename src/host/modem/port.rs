@@ -166,9 +166,9 @@ impl<'a> Port<'a> {
         self.fill(Duration::ZERO)?;
         let owed = &mut self.owed;
         self.line.write(packet, |done| {
-*owed = packet.len() - done;
-Ok(())
-})
+            *owed = packet.len() - done;
+            Ok(())
+        })
     }
 
     /// Notes a good packet, with `bytes` more of the file.

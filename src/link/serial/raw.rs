@@ -54,9 +54,9 @@ impl RawLine<'_> {
         let mut state = self.0.wait_while(max_wait, |state| state.taken.as_ref().is_some_and(is_idle));
         match &mut state.taken {
             Some(Taken { bytes, is_broken: false }) => {
-to.append(bytes);
-Ok(())
-}
+                to.append(bytes);
+                Ok(())
+            }
             _ => Err(Error::new(Code::Unreachable, format!("{} went away meanwhile", self.0.settings.device))),
         }
     }

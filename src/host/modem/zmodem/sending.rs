@@ -37,7 +37,7 @@ fn exchange(port: &mut Port<'_>, packet: &[u8], kind: u8) -> Result<()> {
         port.write(packet)?;
         if answer(port, |header| header.kind == kind)?.kind == kind {
             port.advance(0);
-return Ok(());
+            return Ok(());
         }
         port.retry()?;
     }
