@@ -13,19 +13,16 @@ mod xmodem;
 mod zmodem;
 
 pub use outgoing::Outgoing;
-pub use port::{Cancel, Port, given_up, is_given_up};
+pub use port::{Cancel, Port, Sink, given_up, is_given_up};
 
 use super::shared::Host;
-use super::transfer::line::{Halt, Line};
+use super::transfer::line::Halt;
 use super::transfer::local;
 use crate::link::serial::SerialLine;
 use crate::model::{Code, Error, Flow, Modem, Parity, Result};
 
 /// lrzsz cuts a file off here.
 const LARGEST_BYTES: u64 = 2_000_000_000;
-
-/// Takes a file's next bytes.
-pub type Sink<'a> = &'a mut dyn FnMut(&mut Line, &[u8]) -> Result<(), Halt>;
 
 /// The session's line, if that can carry `modem`.
 pub fn serial_line(host: &Host, modem: Modem) -> Result<&SerialLine> {

@@ -41,6 +41,9 @@ pub fn is_given_up(halt: &Halt) -> bool {
     matches!(halt, Halt::Failed(error) if error.message.starts_with(GIVEN_UP))
 }
 
+/// Takes a file's next bytes.
+pub type Sink<'a> = &'a mut dyn FnMut(&mut Line, &[u8]) -> Result<(), Halt>;
+
 /// When the far side's program is told to stop.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Cancel {

@@ -2,9 +2,8 @@
 
 use std::time::Duration;
 
-use super::Sink;
 use super::outgoing::Outgoing;
-use super::port::{CAN, Port, given_up};
+use super::port::{CAN, Port, Sink, given_up};
 use crate::host::transfer::line::Halt;
 use crate::model::{Result, timers};
 

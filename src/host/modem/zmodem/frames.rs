@@ -31,6 +31,9 @@ pub const ZCRCW: u8 = b'k';
 const ZRUB0: u8 = b'l';
 const ZRUB1: u8 = b'm';
 
+/// The most that is on its way at a time, and so what a far side that has gone is left with.
+pub const FRAME_BYTES: usize = 8 << 10;
+
 /// The longest subpacket that lrzsz makes.
 const SUBPACKET_BYTES: usize = 8 << 10;
 

@@ -6,6 +6,3 @@ mod sending;
 
 pub use receiving::receive;
 pub use sending::send;
-
-/// The most that is on its way at a time, and so what a far side that has gone is left with.
-const FRAME_BYTES: usize = 8 << 10;

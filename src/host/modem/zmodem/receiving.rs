@@ -1,9 +1,7 @@
 //! Receives one file from `sz`. A command that it sends is never run, nor answered.
 
-use super::FRAME_BYTES;
 use super::frames::*;
-use crate::host::modem::Sink;
-use crate::host::modem::port::{Port, given_up};
+use crate::host::modem::port::{Port, Sink, given_up};
 use crate::host::transfer::line::Halt;
 use crate::model::{Result, timers};
 

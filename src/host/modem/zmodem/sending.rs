@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use super::FRAME_BYTES;
 use super::frames::*;
 use crate::host::modem::outgoing::Outgoing;
 use crate::host::modem::port::{Port, given_up};
