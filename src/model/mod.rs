@@ -12,19 +12,22 @@ mod input;
 mod key;
 pub mod limits;
 mod line;
+mod menu;
 mod name;
 mod overview;
 mod process;
 mod reading;
 mod serial;
 mod session;
+mod style;
 mod text;
 pub mod timers;
 mod whereabouts;
 
 pub use address::Address;
 pub use command::{
-    CommandInfo, Facts, Follow, Followed, Login, Need, Outcome, Own, Report, ResultWanted, Run, Started, Treat, Want,
+    CommandInfo, Facts, Follow, Followed, Halt, Login, Need, Open, Outcome, Own, Report, ResultWanted, Run, Started,
+    Treat, Want,
 };
 pub use encoding::Encoding;
 pub use error::{Code, Error, Result};
@@ -32,13 +35,15 @@ pub use file::{
     FileAnswer, FileCall, FileDone, FileOp, FileState, NO_LAST_NEWLINE, Page, Progress, Stamp, size_in_words,
 };
 pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent, Pane, Stroke, Typed, Who};
-pub use key::{Key, KeyCode, Modifiers};
+pub use key::{Click, Key, KeyCode, Modifiers};
 pub use line::{Given, LineNo, Mark, Position, Span};
+pub use menu::{Certainty, Menu, MenuKind};
 pub use name::{Name, short_name};
 pub use overview::{Asked, Overview, Standing, Timed, Verdict};
 pub use process::{Foreground, Process, Signalled, Waiting, is_connection, is_relay};
 pub use reading::{Excerpt, Filter, Found, LeftOut, Read, Resume, Scope, Select, Until, Wait, Waited};
 pub use serial::{Device, Flow, LineAct, Newline, Parity, Pin, Protocol, Serial};
 pub use session::{Closed, End, Highlight, Info, Mode, Screen, Size, State, Status};
+pub use style::{Attribute, Colour, Style, Styled};
 pub use text::{is_secret, stable_hash, visible};
 pub use whereabouts::{Place, Recipient, Ties, Whereabouts};

@@ -11,7 +11,9 @@ mod audit;
 mod backlog;
 mod commands;
 mod control;
+mod databases;
 mod ddx;
+mod devices;
 #[cfg(target_os = "linux")]
 mod drops;
 mod encodings;
@@ -28,6 +30,7 @@ mod library;
 #[cfg(target_os = "linux")]
 mod limits;
 mod masks;
+mod menus;
 mod mixing;
 mod modes;
 mod multiplexers;
@@ -49,6 +52,7 @@ mod remote;
 mod rules;
 mod run;
 mod saving;
+mod screens;
 mod scripts;
 mod sdks;
 mod serial;

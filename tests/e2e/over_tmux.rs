@@ -7,6 +7,7 @@ mod approvals;
 mod arming;
 mod audit;
 mod control;
+mod devices;
 #[cfg(target_os = "linux")]
 mod drops;
 mod encodings;
@@ -22,6 +23,7 @@ mod prompts;
 mod reading;
 mod rules;
 mod run;
+mod screens;
 mod ssh;
 mod status;
 mod turns;

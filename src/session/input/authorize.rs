@@ -7,6 +7,7 @@ use super::act::Act;
 use super::audit::Storing;
 use super::bounds::off_on_that_machine;
 use super::file_place::{check_shell, no_way_out};
+use super::help_key;
 use super::password;
 use super::request::{Context, Question, Stop, Trust};
 use super::ruling::{Ruled, mode_for, rule};
@@ -108,6 +109,7 @@ impl<'a> Authorization<'a> {
             (typing.agent_line.clone(), typing.tail.clone())
         };
         check_unmasked(&(tail + &self.act.characters()))?;
+        help_key::check(session, self.act, agent_line.text(), situation)?;
         let (mode, policy) = (mode_for(session, mode, Some(self.act), situation), &*session.bounds.policy.borrow());
         if mode > Mode::Ask {
             return Err(off_on_that_machine().into());
@@ -179,7 +181,7 @@ impl<'a> Authorization<'a> {
     }
 
     /// Refuses an input that would go elsewhere than its sender believes.
-    fn check_place(&self, situation: &Situation) -> Result<()> {
+    pub fn check_place(&self, situation: &Situation) -> Result<()> {
         let sent = match self.act {
             Act::Run(_) | Act::File(_) => Sent::Command,
             Act::Input(_) if self.act.is_ctrl_c() => Sent::Interrupt,

@@ -5,12 +5,16 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::profile::identify;
 use crate::gate::EmptyPrompt;
-use crate::model::{Caret, Discipline, Input, Need, State, Waiting, Want, Whereabouts, Who, timers};
+use crate::model::{
+    Caret, Certainty, Discipline, Input, Menu, MenuKind, Need, State, Waiting, Want, Whereabouts, Who, timers,
+};
+use crate::profile::Profiles;
 use crate::session::owner::Session;
 use crate::session::state::shell::typed_line;
 use crate::shell::dialect::Drawing;
-use crate::shell::{Class, Classification, Dialect, Evidence, Kind, Phase, Program, Shell, repl, text};
+use crate::shell::{Class, Classification, Dialect, Evidence, Kind, Phase, Program, Shell, menu, repl, text};
 use crate::term::Live;
 
 /// No boot prints as few lines as this.
@@ -36,8 +40,12 @@ pub struct Situation {
     pub line: Option<PromptLine>,
     /// What the program is waiting for, where marks don't say.
     pub classified: Option<Classification>,
+    /// What looks like a menu or a wizard's step.
+    pub menu: Option<Menu>,
     /// The cursor's line up to the cursor, or else a prompt that only log lines have followed.
     pub prompt: String,
+    /// Whose that is, if it is known to be no shell's.
+    pub profiles: Profiles,
     /// Who has an unfinished line.
     pub holder: Option<Who>,
     /// Who has pressed keys since a prompt was last seen to answer, and how long ago the person did.
@@ -148,7 +156,9 @@ impl Situation {
         let enclosing = shells.tracker.enclosing().filter(|command| command.outcome.is_none());
         let typed = |command| typed_line(command, &state.emulator.live()).map(|(_, typed)| typed.to_owned());
         let launched_by = enclosing.and_then(|command| command.text.clone().or_else(|| typed(command)));
+        let is_raw = line.is_none() && !tty.is_some_and(Discipline::is_line_mode);
         let mut situation = Self {
+            menu: is_raw.then(|| state.emulator.menu()).flatten(),
             evidence: Evidence {
                 caret,
                 pastes,
@@ -162,6 +172,7 @@ impl Situation {
             line,
             classified: None,
             prompt: String::new(),
+            profiles: Profiles::default(),
             holder: None,
             pressed_by: shells.drafts.pressed_by.clone(),
             since_person: shells.drafts.person_at.map(|at| shells.time(now).saturating_sub(at)),
@@ -188,14 +199,19 @@ impl Situation {
             let ending = situation.shell.as_ref().is_some_and(|shell| matches!(shell.phase, Phase::Ending(_)));
             // A hooked shell is about to draw its own prompt.
             let lag = if ending { timers::PAUSED } else { Duration::ZERO };
-            situation.classified =
-                situation.evidence.classify().map(|seen| Classification { quiet: seen.quiet.max(lag), ..seen });
+            let caret = &situation.evidence.caret;
+            if !caret.full_screen && !caret.is_blank() {
+                (situation.profiles, situation.evidence.is_no_shell) = situation.identify(session, &caret.before);
+            }
+            situation.menu.take_if(|menu| !menu::counts(menu, &situation.evidence));
+            situation.classified = menu::classify(situation.menu.as_ref(), &situation.evidence)
+                .map(|seen| Classification { quiet: seen.quiet.max(lag), ..seen });
             if job == prompt_job && situation.is_running_by_itself() {
                 situation.classified.take_if(|seen| seen.class == Class::Prompt(Program::Shell));
             }
         }
         situation.prompt.clone_from(&situation.evidence.caret.before);
-        situation.look_behind_logs(&lines);
+        situation.look_behind_logs(session, &lines);
         situation.holder = situation.find_holder(session, job);
         situation
     }
@@ -211,18 +227,26 @@ impl Situation {
             && !Dialect::is_prompt(&evidence.caret.before)
     }
 
-    fn look_behind_logs(&mut self, lines: &[String]) {
+    /// The profiles of the prompt `line`, and whether it is known to be no shell's.
+    pub fn identify(&self, session: &Session, line: &str) -> (Profiles, bool) {
+        let Self { evidence, job, enclosing, counts, .. } = self;
+        identify(session, evidence, &Whereabouts { job: *job, within: *enclosing, ..counts.clone() }, line)
+    }
+
+    fn look_behind_logs(&mut self, session: &Session, lines: &[String]) {
         let Some((_, prompt)) = repl::before_logs(lines).filter(|_| !self.evidence.is_busy()) else { return };
         // A line that the cursor has left has lost its last blank.
         for before in [format!("{prompt} "), prompt.into()] {
+            let (profiles, is_no_shell) = self.identify(session, &before);
             let classified = Evidence {
+                is_no_shell,
                 caret: Caret { before: before.clone(), ..Caret::default() },
                 running: true,
                 ..Evidence::default()
             }
             .classify();
             if let Some(Classification { class: Class::Prompt(Program::Shell | Program::Other), .. }) = classified {
-                (self.classified, self.prompt) = (classified, before);
+                (self.classified, self.prompt, self.profiles) = (classified, before, profiles);
             }
         }
     }
@@ -247,6 +271,14 @@ impl Situation {
 
     pub fn class(&self) -> Option<Class> {
         self.classified.map(|classified| classified.class)
+    }
+
+    /// The menu, unless it could still turn out to be output.
+    pub fn sure_menu(&self) -> Option<&Menu> {
+        let is_seen = !self.evidence.is_far() && !self.evidence.caret.full_screen;
+        self.menu
+            .as_ref()
+            .filter(|menu| menu.certainty == Certainty::Plain || is_seen || self.quiet >= timers::SUSPECTED)
     }
 
     /// Whether the class is a prompt, be it a first or a continuation prompt.
@@ -314,7 +346,10 @@ impl Situation {
 
     /// What the program needs, taking `classified` as true.
     pub fn need(&self, classified: Classification) -> Need {
+        let menu =
+            self.sure_menu().filter(|menu| menu.kind != MenuKind::Entry || classified.class != Class::FullScreen);
         let want = match classified.class {
+            Class::Question | Class::FullScreen if menu.is_some_and(|menu| menu.kind != MenuKind::Entry) => Want::Menu,
             Class::Prompt(_) | Class::Continuation => Want::NewPrompt,
             Class::Password => Want::Password,
             Class::Question => Want::Question,
@@ -322,6 +357,7 @@ impl Situation {
             Class::FullScreen => Want::FullScreen,
         };
         let Caret { line, before, .. } = &self.evidence.caret;
+        let (line, before) = menu.map_or((line, before), |menu| (&menu.line, &menu.question));
         let text = before[before.ceil_char_boundary(before.len().saturating_sub(200))..].into();
         let (by_text, continues) = (classified.by_text, classified.class == Class::Continuation);
         Need { want, line: *line, text, by_text, continues, agent_passwords: self.agent_passwords }
@@ -330,7 +366,7 @@ impl Situation {
     /// The same terminal, as the shell in a tmux or screen within it has it.
     pub fn within_multiplexer(&self, running: bool) -> Option<Classification> {
         let caret = Caret { full_screen: false, ..self.evidence.caret.clone() };
-        Evidence { caret, running, ..Evidence::default() }.classify()
+        menu::classify(self.menu.as_ref(), &Evidence { caret, running, ..Evidence::default() })
     }
 
     /// Whether what has the terminal is a command of `who`'s, and not a shell or a program that it has led to.

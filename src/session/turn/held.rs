@@ -7,7 +7,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::target::Target;
 use crate::model::{Code, Error, Mode, timers};
-use crate::session::observe::external::Watch;
+use crate::session::observe::external::{self, Watch};
 use crate::session::owner::Session;
 use crate::session::state::screen::SessionState;
 
@@ -29,6 +29,12 @@ pub fn not_read() -> Error {
 }
 
 impl Turn<'_> {
+    /// How long the program may go without reading.
+    pub(super) fn reading_time(&self) -> Duration {
+        let left = self.deadline.saturating_duration_since(Instant::now());
+        timers::READING + if self.target.is_awaited { left } else { Duration::ZERO }
+    }
+
     /// Waits until the screen or the marks are as `wanted`, for as long as an echo may take.
     pub async fn wait_for_echo(&self, wanted: impl Fn(&SessionState) -> bool) -> bool {
         self.wait_up_to(timers::ECHO, wanted).await
@@ -43,7 +49,12 @@ impl Turn<'_> {
             }
             let max_wait = if self.session.keyboard.person_waits() { timers::ECHO_HURRIED } else { max_wait };
             if start.elapsed() >= max_wait {
-                return false;
+                // The time may have passed in a stall of the host's own, with the output waiting.
+                if self.session.link.streams {
+                    let _ = external::catch_up(self.session).await;
+                    self.session.catch_up();
+                }
+                return wanted(&self.session.state());
             }
             let _ = timeout_at(Instant::now() + LOOK, changes.changed()).await;
         }

@@ -6,12 +6,12 @@ use alacritty_terminal::grid::Dimensions;
 use alacritty_terminal::term::cell::Cell;
 use alacritty_terminal::vte::ansi::{Color, NamedColor};
 
-use super::capture::background;
 use super::cells::{self, Tabs};
+use super::highlights::background;
 use super::panes::is_border;
 use super::private_cells::mark_private;
 use super::{Emulator, cursor_offset, cursor_row};
-use crate::model::{LineNo, Pane};
+use crate::model::{LineNo, MenuKind, Pane};
 
 /// Where some text starts in the pane, and all from there to the cursor.
 pub struct Located {
@@ -52,6 +52,29 @@ impl Emulator {
     pub(super) fn rows_above(&self, columns: &Range<usize>) -> Range<usize> {
         let border = (0..self.row()).rfind(|&row| self.full_screen() && self.is_beyond(row, columns));
         border.map_or(0, |row| row + 1)..self.row()
+    }
+
+    /// The pane's rows below the cursor's.
+    pub(super) fn rows_below(&self, columns: &Range<usize>) -> Range<usize> {
+        let mut below = self.row() + 1..self.term.screen_lines();
+        let end = below.end;
+        self.row() + 1..below.find(|&row| self.full_screen() && self.is_beyond(row, columns)).unwrap_or(end)
+    }
+
+    /// The row and the column, counted from 1, in the middle of the program that has the cursor. One that has only a few
+    /// rows, like `fzf --height`, has its cursor among them.
+    pub fn middle(&self) -> (u16, u16) {
+        let columns = self.pane_columns();
+        let is_list = self.menu().is_some_and(|menu| menu.kind == MenuKind::List);
+        let rows = if is_list || !(self.full_screen() || self.caret().in_place) {
+            self.row()..self.row() + 1
+        } else if columns.len() == self.term.columns() {
+            0..self.term.screen_lines()
+        } else {
+            self.rows_above(&columns).start..self.rows_below(&columns).end
+        };
+        let middle = |range: Range<usize>| range.start.midpoint(range.end - 1) as u16 + 1;
+        (middle(rows), middle(columns))
     }
 
     /// Whether the line in `row` goes on. Between borders, one that reaches the edge is taken to.
