@@ -132,6 +132,10 @@ impl Line {
         if self.host.keyboard.stop_asked(self.act.helper.id).is_some() {
             return Err(Error::new(Code::Declined, "the person stopped it with ctrl-c"));
         }
+        // Without the hold, their keys would join the file's bytes and their Ctrl-C would go unseen.
+        if self.signals.has_begun.load(Ordering::Acquire) && !self.host.keyboard.is_kept_for(self.act.helper.id) {
+            return Err(Error::new(Code::PersonTyping, "the person needed the keyboard"));
+        }
         self.host.keyboard.with_gate(|gate| gate.admit_up_to(self.granted))
     }
 
