@@ -229,7 +229,7 @@ impl Keyboard {
     /// Has the hold outlast its turn, for the transfer `id`.
     pub fn keep(&self, id: u32, is_firm: bool) {
         if let Some(hold) = &mut self.control.lock().hold {
-            (hold.kept_for, hold.is_firm, hold.cleanup) = (Some(id), is_firm, Vec::new());
+            (hold.kept_for, hold.is_firm, hold.cleanup) = (Some(id), hold.is_firm || is_firm, Vec::new());
         }
     }
 
@@ -254,6 +254,10 @@ impl Keyboard {
         if is_soft {
             self.end_hold(&mut writer);
         }
+    }
+
+    pub fn is_kept_for(&self, id: u32) -> bool {
+        self.control.lock().hold.as_ref().is_some_and(|hold| hold.kept_for == Some(id))
     }
 
     /// When the person asked the transfer `id` to stop.

@@ -108,7 +108,8 @@ impl Line {
             let Some(granted) = self.in_core(move |session| passes_unasked(session, &asked))?? else {
                 return Err(Halt::Needs(act.into()));
             };
-            (self.act, self.granted) = (act, granted.min(self.granted));
+            // The hold on the person's keys, and so their Ctrl-C, go by the helper's id.
+            (self.act, self.granted) = (FileAct { helper: self.act.helper, ..act }, granted.min(self.granted));
         }
         Ok(())
     }
@@ -130,6 +131,10 @@ impl Line {
         self.job.check()?;
         if self.host.keyboard.stop_asked(self.act.helper.id).is_some() {
             return Err(Error::new(Code::Declined, "the person stopped it with ctrl-c"));
+        }
+        // Without the hold, their keys would join the file's bytes and their Ctrl-C would go unseen.
+        if self.signals.has_begun.load(Ordering::Acquire) && !self.host.keyboard.is_kept_for(self.act.helper.id) {
+            return Err(Error::new(Code::PersonTyping, "the person needed the keyboard"));
         }
         self.host.keyboard.with_gate(|gate| gate.admit_up_to(self.granted))
     }

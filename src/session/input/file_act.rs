@@ -25,6 +25,8 @@ pub struct FileAct {
     /// Whether it moves a file that has a secret.
     pub has_secret: bool,
     pub helper: Helper,
+    /// What is typed at U-Boot's prompt, in the helper's place.
+    pub at_u_boot: Option<String>,
     /// Where its reader's last run has left the terminal.
     pub ties: Ties,
 }
@@ -45,7 +47,7 @@ impl FileAct {
     pub(super) fn run(&self, who: &Who) -> Run {
         Run {
             reader: if let Who::Agent(reader) = who { reader.clone() } else { String::new() },
-            command: format!("# pairtty: {}", self.label()),
+            command: self.at_u_boot.clone().unwrap_or_else(|| format!("# pairtty: {}", self.label())),
             treat: Treat::Auto,
             prompt: None,
             ties: self.ties.clone(),

@@ -1,13 +1,33 @@
 //! Where the file tools can't work.
 
+use super::file_act::FileAct;
 use crate::model::{Code, Error, Result};
 use crate::session::observe::situation::Situation;
 use crate::session::owner::Session;
 use crate::session::state::runs::Known;
 use crate::shell::{Class, Program, text};
 
+fn is_u_boot(session: &Session, situation: &Situation) -> bool {
+    situation.hooked().is_none() && situation.identify(session, &situation.prompt).0.names() == "u-boot"
+}
+
+pub fn is_at_u_boot(session: &Session) -> bool {
+    session.catch_up();
+    is_u_boot(session, &Situation::of(session))
+}
+
+/// Refuses a terminal whose prompt isn't the one that `act` is for.
+pub fn check_prompt(session: &Session, situation: &Situation, act: &FileAct) -> Result<()> {
+    match (act.at_u_boot.is_some(), is_u_boot(session, situation)) {
+        (true, true) => Ok(()),
+        (true, false) => Err(Error::new(Code::NotReady, "U-Boot's prompt is no longer up. Its last lines:")),
+        (false, true) => Err(Error::new(Code::Unsupported, "U-Boot takes only copy_file, with protocol: ymodem")),
+        (false, false) => check_shell(session, situation),
+    }
+}
+
 /// Refuses a terminal whose prompt isn't known to be that of a shell with `sh` behind it.
-pub fn check_shell(session: &Session, situation: &Situation) -> Result<()> {
+fn check_shell(session: &Session, situation: &Situation) -> Result<()> {
     let unsupported = |message: &str| Err(Error::new(Code::Unsupported, message));
     let known = session.state().shells.memory.of(&situation.prompt).cloned();
     let is_shell = match known {

@@ -81,7 +81,7 @@ impl RunState {
     pub fn take_line(&mut self, number: u64) {
         if self.lines.pop_front().is_none() {
             self.lines = std::mem::take(&mut self.script.dropped);
-            self.lines.pop_front_if(|(next, _)| *next == number);
+            self.lines.drain(..usize::from(self.lines.front().is_some_and(|(next, _)| *next == number)));
             self.facts.unsent = None;
             drop_lines(self);
         }
