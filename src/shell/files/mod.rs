@@ -60,8 +60,13 @@ impl Helper {
     pub fn line(self, kind: Kind, client: Option<&Client>) -> String {
         let (name, count) = (self.name(), self.script().len());
         let output = client.map_or(String::new(), |client| format!("exec>{};", client.tty));
+        let is_xonsh = kind.dialect().is_some_and(|dialect| dialect.names[0] == "xonsh");
+        let read = format!("x=$(dd bs=1 count={count} 2>/dev/null)");
+        // xonsh gives a job the terminal only after its start, and would leave `stty` or `dd` stopped for good.
+        let (early, read) =
+            if is_xonsh { (r#"trap "" TTOU TTIN;"#, format!("until {read};do :;done")) } else { ("", read) };
         let reader = format!(
-            r#"type dd stty>/dev/null&&s=$(stty -g)||exit {LACKS_TOOLS};{output}trap "stty $s" 0;trap exit 2;stty -icanon -echo min 0 time 250;printf "\033{}$1;H\a";x=$(dd bs=1 count={count} 2>/dev/null);case $x in *$1*$1*)y=${{x#*$1}};eval "${{y%$1*}}";esac;exit {GARBLED}"#,
+            r#"type dd stty>/dev/null&&s=$(stty -g)||exit {LACKS_TOOLS};{output}{early}trap "stty $s" 0;trap exit 2;stty -icanon -echo min 0 time 250;printf "\033{}$1;H\a";{read};case $x in *$1*$1*)y=${{x#*$1}};eval "${{y%$1*}}";esac;exit {GARBLED}"#,
             frames::OPENING
         );
         let forget = match kind {
@@ -72,9 +77,9 @@ impl Helper {
         };
         // Under sudo, `~/` is still the home of the shell's user.
         let (sudo, home) = if self.sudo { ("sudo ", "~") } else { ("", "sh") };
-        match kind.dialect().map(|dialect| dialect.names[0]) {
-            Some("xonsh") => format!("$[{sudo}sh -c r'{reader}' {home} {name}]"),
-            _ => format!(" {forget}{sudo}sh -c '{reader}' {home} {name}"),
+        match is_xonsh {
+            true => format!("$[{sudo}sh -c r'{reader}' {home} {name}]"),
+            false => format!(" {forget}{sudo}sh -c '{reader}' {home} {name}"),
         }
     }
 
