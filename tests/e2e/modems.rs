@@ -104,6 +104,16 @@ fn zmodem_passes_exact_bytes_both_ways() {
 }
 
 #[test]
+fn a_zmodem_sender_waits_to_be_acknowledged_and_so_is_never_far_ahead() {
+    let world = World::new();
+    let (board, mut agent) = at_shell(&world, &[]);
+    world.write("there", contents(80 << 10));
+    copy(&mut agent, "get", "zmodem", "there", "here").expect("ok");
+    let zacks = memchr::memmem::find_iter(&board.received(), b"**\x18C\x18C").count();
+    assert!(zacks >= 10, "{zacks}");
+}
+
+#[test]
 fn a_lost_byte_and_a_kernel_message_cost_only_a_packet() {
     let world = World::new();
     let (board, mut agent) = at_shell(&world, &[]);

@@ -9,7 +9,7 @@ use super::found::Found;
 use super::helper::{Helper, Step, garbled, with_helper};
 use super::tools::Hasher;
 use super::upload::{Upload, with_fate};
-use crate::host::modem::{self, Cancel, Outgoing, Port, u_boot};
+use crate::host::modem::{self, Cancel, FRAME_BYTES, Outgoing, Port, u_boot};
 use crate::host::shared::Host;
 use crate::host::transfer::line::{Halt, Line};
 use crate::host::transfer::local::{Destination, Source};
@@ -67,7 +67,8 @@ pub fn copy(line: &mut Line, call: &FileCall) -> Result<FileDone, Halt> {
 /// The command of the first program that the far side has for `modem`.
 fn program(helper: &mut Helper<'_>, modem: Modem, sends: bool) -> Result<String> {
     let (way, flags) = match (sends, modem) {
-        (true, Modem::Zmodem) => ('s', r#"-bq "$f""#.into()),
+        // Without a window, lrzsz ignores the size of our buffer and sends the whole file without waiting for a word.
+        (true, Modem::Zmodem) => ('s', format!(r#"-bq -w {FRAME_BYTES} "$f""#)),
         (true, _) => ('s', r#"-bqk "$f""#.into()),
         (false, Modem::Xmodem) => ('r', format!("-bqc {NAME}")),
         (false, _) => ('r', "-bq".to_owned()),

@@ -14,6 +14,7 @@ mod zmodem;
 
 pub use outgoing::Outgoing;
 pub use port::{Cancel, Port, Sink, given_up, is_given_up};
+pub use zmodem::FRAME_BYTES;
 
 use super::shared::Host;
 use super::transfer::line::Halt;

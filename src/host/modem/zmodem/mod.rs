@@ -4,5 +4,6 @@ mod frames;
 mod receiving;
 mod sending;
 
+pub use frames::FRAME_BYTES;
 pub use receiving::receive;
 pub use sending::send;
