@@ -5,10 +5,8 @@
 use std::time::Duration;
 
 use crate::model::{Caret, LineNo, timers};
+use crate::profile::PROMPT_BYTES;
 use crate::shell::{is_password, text};
-
-/// Where prompts end, and so how far one is looked for.
-const PROMPT_BYTES: usize = 300;
 
 /// The lines on which the host has entered something, and when.
 #[derive(Debug)]

@@ -23,6 +23,8 @@ pub const PROMPT_BYTES: usize = 300;
 const PROMPT_ENDS: [char; 6] = ['>', '#', '$', ']', ')', ':'];
 
 pub const BACKSPACE: &str = "\x08";
+
+/// What drops half a line at a tty, in a line editor and in most boot loaders.
 pub const ERASE_LINE: &str = "\x15";
 
 /// One family of devices, or one REPL. docs/prompts.md describes each key.

@@ -19,7 +19,7 @@ use crate::shell::{Kind, text};
 const POLL: Duration = Duration::from_millis(1);
 
 pub const INTERRUPT: &[u8] = b"\x03";
-pub const ERASE_LINE: &[u8] = b"\x15";
+pub const ERASE_LINE: &[u8] = crate::profile::ERASE_LINE.as_bytes();
 
 impl Turn<'_> {
     pub fn has_target_ended(&self) -> bool {

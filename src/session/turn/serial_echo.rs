@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
 use super::held::Turn;
+use super::recipient::ERASE_LINE;
 use crate::gate::{Echoed, echoed};
 use crate::link::Pace;
 use crate::model::{Code, Error, Result, timers, visible};
@@ -16,9 +17,6 @@ const WINDOW_BYTES: usize = 8;
 
 /// How much of the output an error shows.
 const SHOWN_BYTES: usize = 60;
-
-/// What drops half a line at a tty, in a line editor and in most boot loaders.
-const ERASE_LINE: &[u8] = b"\x15";
 
 /// While this lives, the output is captured.
 struct Listening<'a>(&'a dyn OutputPort);
