@@ -13,6 +13,8 @@ pub enum MenuKind {
     Dialog,
     /// A wizard's step that takes text.
     Entry,
+    /// A box with a field for text, which is empty or shows only stars.
+    Field,
 }
 
 /// How much its looks alone say.

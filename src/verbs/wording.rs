@@ -73,7 +73,7 @@ pub fn reply(
     let (flaws, armed) = (flaw_notes(&excerpt), Vec::from_iter(excerpt.armed.iter().map(armed_note)));
     let full_screen = excerpt.screen.as_ref().is_some_and(|screen| screen.full_screen);
     let looks_back = read.is_some_and(|read| matches!(read.select, Select::Range { .. }));
-    let at_menu = excerpt.menu.as_ref().is_some_and(|menu| menu.kind != MenuKind::Entry);
+    let at_menu = excerpt.menu.as_ref().is_some_and(|menu| matches!(menu.kind, MenuKind::List | MenuKind::Dialog));
     let state = match excerpt.state {
         Some(State::PersonTyping) => state_note(State::PersonTyping),
         _ if at_menu => Some("at a menu"),

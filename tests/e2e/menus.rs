@@ -151,6 +151,24 @@ fn dialog_and_whiptail_give_the_item_and_the_button() {
 }
 
 #[test]
+fn a_password_box_is_the_persons_to_fill_in() {
+    for words in [BASH, SSH] {
+        let world = World::new();
+        let _sshd = (words == SSH).then(|| Sshd::start(&world));
+        let (terminal, mut agent) = world.shell(words);
+        for program in ["dialog", "whiptail"] {
+            let asks = format!("{program} --passwordbox 'New password for root' 9 40");
+            let reply = agent.run(&format!("got=$({asks} 2>&1 >/dev/tty); clear; echo {program} got ${{#got}}"));
+            step(&mut agent, reply, "password", "");
+            agent.call("send", json!({"text": "guess"})).error("password_prompt");
+            terminal.press("theirs1\r");
+            terminal.shows(&format!("{program} got 7"));
+            while agent.go_on().status() == "needs_input" {}
+        }
+    }
+}
+
+#[test]
 fn menus_are_found_in_a_tmux_within_the_session() {
     let world = World::new();
     let mut agent = shell(&world, BASH);

@@ -216,6 +216,10 @@ impl ShellState {
         self.read_prompt(emulator);
         self.infer_enter(emulator);
         let last_id = self.tracker.last_id();
+        if matches!(mark.signal, Signal::Start(_) | Signal::Done(_)) {
+            // On the alternate screen, the next command may ask in the very same place.
+            self.password = Called::default();
+        }
         self.prompted |= !matches!(mark.signal, Signal::OutputEnd | Signal::Line(_, Ok(())));
         let open: Vec<u64> =
             self.tracker.commands().filter(|command| command.outcome.is_none()).map(|command| command.id).collect();

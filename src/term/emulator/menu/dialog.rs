@@ -44,16 +44,24 @@ pub(super) fn find(view: &View<'_>) -> Option<Found> {
     };
     let has_text = |&row: &usize| columns.clone().any(|at| view.cell(row, at).is_some_and(is_text));
     let lit_rows: Vec<usize> = (top + 1..foot).filter(|&row| lit(row).any(|(_, cell)| is_text(cell))).collect();
-    // whiptail lights every row of a checklist, and keeps its hidden cursor on the one that has the focus.
-    let row = match lit_rows[..] {
-        _ if view.row < foot && !view.is_cursor_hidden && is_field(view, &lit_rows) => return None,
-        [row] => Some(row),
-        _ => Some(view.row).filter(|row| lit_rows.contains(row)),
-    };
     let inner = |row: usize| -> Option<Place> {
         let at = columns.clone().find(|&at| view.cell(row, at).is_some_and(is_text))?;
         let is_end = |&at: &usize| view.cell(row, at).is_some_and(|cell| is_border(cell) || "─↑↓▮▒".contains(cell.c));
         Some((row, at..(at..columns.end).find(is_end).unwrap_or(columns.end)))
+    };
+    if view.row < foot && !view.is_cursor_hidden && is_field(view, &lit_rows) {
+        let is_unreadable =
+            |at: usize| !view.cell(view.row, at).is_some_and(is_text) || "_*".contains(view.char(view.row, at));
+        let above = (top + 1..view.row).rev().skip_while(|row| !has_text(row));
+        let mut question: Vec<Place> = above.take_while(has_text).filter_map(inner).collect();
+        question.reverse();
+        let found = Found { question, ..Found::plain(MenuKind::Field, (top, 0..0), None) };
+        return columns.clone().all(is_unreadable).then_some(found);
+    }
+    // whiptail lights every row of a checklist, and keeps its hidden cursor on the one that has the focus.
+    let row = match lit_rows[..] {
+        [row] => Some(row),
+        _ => Some(view.row).filter(|row| lit_rows.contains(row)),
     };
     let label: Vec<usize> = lit(foot).filter(|(_, cell)| !matches!(cell.c, '<' | '>')).map(|(at, _)| at).collect();
     let button = label.first().zip(label.last()).map(|(&first, &last)| (foot, first..last + 1));

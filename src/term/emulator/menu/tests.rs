@@ -1,6 +1,6 @@
 use super::*;
 use crate::model::Certainty::{Likely, Plain, Possible};
-use crate::model::MenuKind::{Dialog, Entry, List};
+use crate::model::MenuKind::{Dialog, Entry, Field, List};
 use crate::model::Size;
 use crate::term::MaskRules;
 
@@ -37,6 +37,13 @@ fn each_family_gives_its_question_and_its_item() {
             Some("b B"),
         ),
         (
+            "┌───────┐\n│ Why   │\n│       │\n│ Your  │\n│ PIN   │\n│ ^7m**___^m │\n│ <Ok>  │\n└───────┘^6;5H",
+            Field,
+            Plain,
+            "Your PIN",
+            None,
+        ),
+        (
             "^?25lUse arrows\n> db --password=q7R8s9T0\n  none\n",
             List,
             Plain,
@@ -67,7 +74,7 @@ fn output_and_prompts_that_only_resemble_a_menu_are_none() {
         "> x\n  1/2\n> ",
         "? untracked",
         "┌───────┐\n│ Sure  │\n│ ^7m<Ok>^m  │\n└───────┘\n$ ",
-        "┌───────┐\n│ Name  │\n│ ^7m_____^m │\n│ <Ok>  │\n└───────┘^3;3H",
+        "┌───────┐\n│ Name  │\n│ ^7mme___^m │\n│ <Ok>  │\n└───────┘^3;5H",
     ] {
         assert_eq!(menu_of(output), None, "{output}");
     }
