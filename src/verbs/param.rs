@@ -20,18 +20,24 @@ pub struct Param {
     /// Whether the command line takes it without a flag.
     pub positional: bool,
     pub help: &'static str,
+    /// Whether its name tells a model enough, so that the schema leaves `help` out.
+    pub is_obvious: bool,
 }
 
 pub(super) const fn optional(name: &'static str, kind: Kind, help: &'static str) -> Param {
-    Param { name, kind, required: false, positional: false, help }
+    Param { name, kind, required: false, positional: false, help, is_obvious: false }
 }
 
 pub(super) const fn required(name: &'static str, help: &'static str) -> Param {
-    Param { name, kind: Kind::Text, required: true, positional: true, help }
+    Param { required: true, ..positional(name, Kind::Text, help) }
 }
 
 pub(super) const fn positional(name: &'static str, kind: Kind, help: &'static str) -> Param {
     Param { positional: true, ..optional(name, kind, help) }
+}
+
+pub(super) const fn obvious(param: Param) -> Param {
+    Param { is_obvious: true, ..param }
 }
 
 impl Kind {

@@ -25,8 +25,10 @@ pub struct Verb {
 impl Verb {
     /// Its arguments' JSON Schema, which is flat: some model APIs reject anything more.
     pub fn schema(&self) -> Map<String, Value> {
-        let property =
-            |param: &Param| (param.name.into(), json!({"type": param.kind.json_type(), "description": param.help}));
+        let property = |param: &Param| match param.is_obvious {
+            true => (param.name.into(), json!({"type": param.kind.json_type()})),
+            false => (param.name.into(), json!({"type": param.kind.json_type(), "description": param.help})),
+        };
         let required: Vec<&str> = self.params.iter().filter(|param| param.required).map(|param| param.name).collect();
         let mut schema = Map::new();
         schema.insert("type".into(), "object".into());
