@@ -2,10 +2,10 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use crate::model::{Code, Error, Name, Result, Who, visible};
-use crate::store::{Contents, Entry, Home, audit_path, parts_of};
+use crate::store::{Contents, Entry, audit_path, parts_of};
 
 /// The sizes and hashes of a file tool's entry.
 fn sizes(entry: &Entry) -> String {
@@ -34,11 +34,11 @@ fn readable(entry: &Entry) -> String {
     format!("{time}Z  {by:<14}  {what:<9}  {}{note}", more.trim_end()).trim_end().to_owned() + "\n"
 }
 
-/// Prints the audit of the latest session called `name`. The outer error is ours, and the inner one stdout's.
-pub fn show(home: &Home, name: &Name) -> Result<io::Result<()>> {
+/// Prints the audit that goes with the `log` of the session `name`. The outer error is ours, and the inner one stdout's.
+pub fn show(log: Option<PathBuf>, name: &Name) -> Result<io::Result<()>> {
     let no_log =
         || Error::new(Code::NoSession, format!("no session named {name} has a log, and so none has an audit file"));
-    let path = audit_path(&home.latest_log(name).ok_or_else(no_log)?);
+    let path = audit_path(&log.ok_or_else(no_log)?);
     let parts = parts_of(&path);
     if parts.is_empty() && !path.exists() {
         return Ok(writeln!(io::stderr(), "No agent has acted in {name}."));

@@ -11,7 +11,7 @@ use super::{persons_session, session, switch};
 use crate::client::{self, Session, Target};
 use crate::config::Settings;
 use crate::model::{Code, Error, Excerpt, LineNo, Read, Result, Resume, Scope, Select, Until, Wait};
-use crate::store;
+use crate::store::{self, Stored};
 
 pub const NAME: &str = "log";
 
@@ -22,6 +22,9 @@ const PAGE_BYTES: usize = 2 << 20;
 const LOOK_MS: u64 = 100;
 const LOOK_MAX_MS: u64 = 3000;
 
+/// How long a host may take to store the latest times.
+const TIMES_MS: u64 = 30_000;
+
 /// How often a session that is private is tried again.
 const PRIVATE_PAUSE: std::time::Duration = std::time::Duration::from_secs(1);
 
@@ -29,34 +32,40 @@ pub fn command() -> Command {
     Command::new(NAME).about("Print a session's transcript").args([
         switch("follow", "Go on printing lines as they are finished, until the session ends").short('f'),
         switch("audit", "Print what agents did there, and what was decided, instead").conflicts_with("follow"),
+        switch("times", "Print each line's time before it, in UTC").conflicts_with("audit"),
         session(),
     ])
 }
 
 pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
     let (name, client) = persons_session(matches, settings)?;
-    let (home, follow) = (client.home().clone(), matches.get_flag("follow"));
+    let (home, follow, times) = (client.home().clone(), matches.get_flag("follow"), matches.get_flag("times"));
     // Following the session that it prints to would never end.
     let client = if follow { client.but_its_own() } else { client };
     let printed = client::block_on(async {
         if matches.get_flag("audit") {
-            return super::audit::show(&home, &name);
+            let log = match home.latest_log(&name) {
+                None if name.as_id().is_some() => Some(client.stored_session(name.as_str()).await?.log(&home)),
+                log => log,
+            };
+            return super::audit::show(log, &name);
         }
-        match (client.open(&Target::Name(name.clone())).await, home.latest_log(&name)) {
-            (Ok(session), _) => {
-                let mut printer = Printer { session, next: LineNo::FIRST, live: BTreeMap::new() };
-                loop {
-                    match printer.print(follow).await {
-                        Err(error) if error.code == Code::Private && follow => tokio::time::sleep(PRIVATE_PAUSE).await,
-                        printed => return printed,
-                    }
-                }
-            }
-            // A host that was killed has left its log, and nothing else.
+        let session = match (client.open(&Target::Name(name.clone())).await, home.latest_log(&name)) {
+            // A host that was killed has left its log, and no record under its name.
             (Err(error), Some(path)) if error.code == Code::NoSession && !home.is_alive(&name) => {
-                Ok(print_files(&path))
+                let Some(killed) = Stored::all(&home).into_iter().find(|it| times && it.log(&home) == path) else {
+                    return Ok(print_files(&path));
+                };
+                client.open(&Target::Name(killed.id.parse()?)).await?
             }
-            (Err(error), _) => Err(error),
+            (session, _) => session?,
+        };
+        let mut printer = Printer { session, times, next: LineNo::FIRST, live: BTreeMap::new() };
+        loop {
+            match printer.print(follow).await {
+                Err(error) if error.code == Code::Private && follow => tokio::time::sleep(PRIVATE_PAUSE).await,
+                printed => return printed,
+            }
         }
     });
     match printed? {
@@ -80,6 +89,7 @@ fn print_files(log: &Path) -> io::Result<()> {
 
 struct Printer {
     session: Session,
+    times: bool,
     /// The first line that is unprinted, or could yet change.
     next: LineNo,
     /// What was printed of those.
@@ -88,7 +98,8 @@ struct Printer {
 
 impl Printer {
     async fn read(&mut self, select: Select, bytes: usize) -> Result<Excerpt> {
-        self.session.read(Read::of(select, bytes)).await
+        let times = self.times && matches!(select, Select::Range { .. });
+        self.session.read(Read { times, timeout_ms: if times { TIMES_MS } else { 0 }, ..Read::of(select, bytes) }).await
     }
 
     /// The outer error is the session's, and the inner one stdout's.

@@ -3,13 +3,15 @@
 use std::io::Write;
 
 use jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
+use crate::client::Client;
 use crate::model::{Result, visible};
 use crate::sys::tty;
 
 const HEAD: [&str; 8] = ["NAME", "STATE", "MODE", "BY", "ATTACHED", "AGE", "COMMAND", "LAST LINE"];
+const HEAD_OF_ALL: [&str; 7] = ["NAME", "ID", "STATE", "BY", "AGE", "COMMAND", "LAST LINE"];
 
 /// The most cells that a command takes.
 const COMMAND_CELLS: usize = 20;
@@ -58,19 +60,49 @@ fn row(session: &Value) -> [String; 8] {
     ]
 }
 
-pub fn show(listing: &Value) -> Result<()> {
-    let rows: Vec<[String; 8]> = listing["sessions"].as_array().into_iter().flatten().map(row).collect();
+/// The row of a session in the table of all, where an ended one has its exit code in its state.
+fn row_among_all(session: &Value) -> [String; 7] {
+    let [name, state, _, by, _, age, command, last_line] = row(session);
+    let state = session["exit_code"].as_i64().map_or(state, |code| format!("ended {code}"));
+    [name, visible(session["id"].as_str().unwrap_or_default()), state, by, age, command, last_line]
+}
+
+/// Adds the sessions that have ended to `listing`, the latest first.
+pub async fn with_ended(mut listing: Value, client: &Client) -> Result<Value> {
+    let (past, notes) = client.past_sessions("", usize::MAX).await?;
+    if let Some(fields) = listing.as_object_mut().filter(|_| !past.is_empty()) {
+        fields.shift_remove("note");
+    }
+    if !notes.is_empty() {
+        listing["ended_note"] = notes.join("\n").into();
+    }
+    let ended = past.into_iter().map(|session| {
+        let mut session = json!(session);
+        session["state"] = "ended".into();
+        session
+    });
+    if let Some(sessions) = listing["sessions"].as_array_mut() {
+        sessions.extend(ended);
+    }
+    Ok(listing)
+}
+
+pub fn show(listing: &Value, is_of_all: bool) -> Result<()> {
+    let sessions = listing["sessions"].as_array().map_or(&[][..], Vec::as_slice);
     let notes = listing.as_object().into_iter().flatten().filter(|(name, _)| name.ends_with("_note"));
     notes
         .filter_map(|(_, note)| note.as_str())
         .flat_map(str::lines)
         .for_each(|note| _ = writeln!(std::io::stderr(), "{}", visible(note)));
-    if rows.is_empty() {
+    if sessions.is_empty() {
         let _ = writeln!(std::io::stderr(), "{}", listing["note"].as_str().unwrap_or_default());
         return Ok(());
     }
     let room = tty::size().filter(|_| tty::output_is_terminal()).map_or(usize::MAX, |size| size.cols.into());
-    super::print(&table(HEAD, rows, room))
+    super::print(&match is_of_all {
+        true => table(HEAD_OF_ALL, sessions.iter().map(row_among_all).collect(), room),
+        false => table(HEAD, sessions.iter().map(row).collect(), room),
+    })
 }
 
 /// Columns that line up, in at most `room` cells.

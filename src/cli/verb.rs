@@ -5,7 +5,7 @@ use std::io::{IsTerminal, Write};
 use clap::{Arg, ArgMatches, Command};
 use serde_json::{Map, Value, json};
 
-use super::{FAILED, NOT_FINISHED, files, ls, print, report, session, switch, text};
+use super::{FAILED, NOT_FINISHED, files, history, ls, print, report, session, switch, text};
 use crate::client::{self, Client, Launcher};
 use crate::config::Settings;
 use crate::model::{Error, Result};
@@ -55,7 +55,7 @@ fn arguments(param: &Param) -> Vec<Arg> {
             vec![flag.num_args(0..=1).default_missing_value("true"), switch("no-enter", "Don't press Enter after it")]
         }
         "image" => vec![Arg::new("png").long("png").value_name("FILE").help("Also write a picture of it to this file")],
-        "paste" | "style" | "sudo" | "undo" | "overwrite" => {
+        "failed" | "times" | "paste" | "style" | "sudo" | "undo" | "overwrite" => {
             vec![flag.num_args(0..=1).require_equals(true).default_missing_value("true")]
         }
         "command" | "key" => vec![place.num_args(1..), flag.hide(true)],
@@ -70,10 +70,15 @@ pub fn command(verb: &Verb) -> Command {
     let command = Command::new(name(verb)).about(about).long_about(verb.help).after_help(EXIT_CODES);
     let own = files::own_arguments(verb);
     let params = verb.params.iter().filter(|param| own.is_empty() || !param.required);
-    command.args(params.flat_map(arguments)).args(&own).args([
+    let command = command.args(params.flat_map(arguments)).args(&own).args([
         switch("json", "Print one JSON object"),
         reader.help("Be a reader of this name, with its own inputs and runs, and read only what is new"),
-    ])
+    ]);
+    match verb.name {
+        history::NAME => history::command(command),
+        "list_sessions" => command.arg(switch("all", "Also list the sessions that have ended, with their ids")),
+        _ => command,
+    }
 }
 
 /// The tool's arguments that the command line gives.
@@ -100,6 +105,9 @@ fn show_progress(done: usize, total: usize) {
 }
 
 fn call(verb: &Verb, matches: &ArgMatches, settings: Settings) -> Result<Reply> {
+    if verb.name == history::NAME {
+        return history::call(verb, given(verb, matches), matches, settings);
+    }
     let reader = text(matches, "reader").map_or(Ok(Reader::Command), |name| name.parse().map(Reader::Named));
     let reader = reader.map_err(|error| Error::bad_argument(format!("--reader: {}", error.message)))?;
     let settings = if verb.name == "spawn" { settings.no_looser_than_file()? } else { settings };
@@ -107,7 +115,14 @@ fn call(verb: &Verb, matches: &ArgMatches, settings: Settings) -> Result<Reply> 
         Agent::new(Client::new(Home::open(&settings.home)?), Launcher::Itself, settings.without_ceiling(), reader);
     agent.progress = std::io::stderr().is_terminal().then_some(show_progress);
     let arguments = files::complete(verb, matches, given(verb, matches), &mut agent)?;
-    let reply = client::block_on(verb.call(&agent, arguments))?;
+    let reply = client::block_on(async {
+        match verb.call(&agent, arguments).await? {
+            Reply::Json(listing) if verb.name == "list_sessions" && matches.get_flag("all") => {
+                ls::with_ended(listing, agent.client()).await.map(Reply::Json)
+            }
+            reply => Ok(reply),
+        }
+    })?;
     if let Some((png, file)) = reply.png().and_then(|png| Some((png, text(matches, "png")?))) {
         let failed =
             |error| Error::bad_argument(format!("--png: {file} can't be written ({error}); give another file"));
@@ -156,7 +171,9 @@ pub fn run(command: &str, matches: &ArgMatches, settings: Result<Settings>) -> R
                 .is_ok_and(|pattern| pattern.is_some_and(|text| !text.is_empty()));
             Ok(exit_code(status, verb.name == "run", sought))
         }
-        Ok(Reply::Json(listing)) if command == "ls" && !as_json => ls::show(&listing).map(|()| 0),
+        Ok(Reply::Json(listing)) if command == "ls" && !as_json => {
+            ls::show(&listing, matches.get_flag("all")).map(|()| 0)
+        }
         Ok(Reply::Json(value)) if !as_json => print(&format!("{value:#}\n")).map(|()| 0),
         Ok(reply) => print(&format!("{reply}\n")).map(|()| 0),
         Err(error) => {

@@ -1,8 +1,9 @@
 //! Finds sessions. `launch` starts one, `listing` lists them, `connection` reaches its host, and `session` has its calls.
 //! `offered` adds the `panes` of a tmux server and PuTTY's `windows`, and `remote` other machines' sessions. `persons` asks
-//! the person's own sessions on behalf of another.
+//! the person's own sessions on behalf of another, and `history` looks back.
 
 mod connection;
+mod history;
 mod launch;
 mod listing;
 mod offered;
@@ -185,6 +186,14 @@ impl Client {
     }
 
     async fn open_named(&self, name: &Name) -> Result<Session> {
+        // A session may have been given a name that looks like an id.
+        let is_taken = || self.home.socket(name).exists() || Ended::load(&self.home, name).is_ok_and(|it| it.is_some());
+        if name.as_id().is_some() && !is_taken() {
+            return match name.remote() {
+                Some((host, id)) => self.open_remote_by_id(host, id).await,
+                None => self.open_by_id(name).await,
+            };
+        }
         if !self.shows(name) || self.withholds(name) {
             return Err(self.no_session(name.as_str()));
         }

@@ -33,6 +33,9 @@ const PACING: Duration = Duration::from_secs(9);
 const CLOSING: Duration = Duration::from_secs(10);
 const LEAVING: Duration = Duration::from_secs(1);
 
+/// How long a host may take to write its log.
+const FLUSHING: Duration = Duration::from_secs(10);
+
 /// For a call that lasts as long as its caller waits.
 const UNBOUNDED: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -107,6 +110,12 @@ impl Session {
 
     pub(super) fn remote(client: &Client, name: Name, id: String, machine: Arc<Machine>) -> Self {
         Self { client: client.clone(), name, id, source: Source::Remote { machine, lost: false } }
+    }
+
+    /// The same, where results call it `name`.
+    pub(super) fn going_by(mut self, name: &Name) -> Self {
+        self.name = name.clone();
+        self
     }
 
     pub fn name(&self) -> &Name {
@@ -211,6 +220,16 @@ impl Session {
             *connection = None;
         }
         info
+    }
+
+    /// Has its host store all that it has, and says whether it is still live. It is refused while the session is private.
+    pub(super) async fn flush(mut self) -> Result<bool> {
+        let flushed = self.call::<bool>(&Request::Flush, FLUSHING).await;
+        // A history makes a connection to every host.
+        if let Source::Host { connection, .. } = &mut self.source {
+            *connection = None;
+        }
+        Ok(flushed?.is_some())
     }
 
     pub async fn input(&mut self, input: Input, seen: Option<Whereabouts>, caller: Caller) -> Result<Typed> {
@@ -385,7 +404,9 @@ impl Session {
 
     pub async fn status(&mut self) -> Result<Status> {
         if let Some(mut status) = self.call::<Status>(&Request::Status, Duration::ZERO).await? {
-            status.info.name = self.name.clone();
+            // One that has ended on another machine, and was asked for by its id, has a name of its own.
+            let by_id = self.name.remote().filter(|_| self.name.as_id().is_some());
+            status.info.name = by_id.map_or_else(|| self.name.clone(), |(host, _)| status.info.name.at(host));
             return Ok(status);
         }
         self.in_files(|Ended { info, commands, snapshot, .. }| {

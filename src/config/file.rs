@@ -7,10 +7,10 @@ use std::path::{Path, PathBuf};
 use toml::Spanned;
 use toml::de::{DeString, DeTable, DeValue};
 
-use super::rules::{MASK, NOTIFY, POLICY, PROFILE, Place, Rules, table};
+use super::rules::{KEEP, MASK, NOTIFY, POLICY, PROFILE, Place, Rules, table};
 use super::serial::{self, DEVICE, LINE_SETTINGS, SERIAL};
 use super::table::{HOME, LISTS, SETTINGS};
-use super::values::Given;
+use super::values::{self, Given};
 use crate::model::{Error, Result};
 
 /// The key that may state the file's format, and the one version that there is.
@@ -125,7 +125,7 @@ fn parse(RulesFile { path, bytes }: &RulesFile) -> Result<File> {
     let keys: Vec<_> = SETTINGS.iter().map(|setting| setting.name).filter(|&name| name != HOME).collect();
     let (mut file, others) = (
         File::default(),
-        format!("this file; it takes [{POLICY}], [{MASK}], [{PROFILE}.NAME], [{SERIAL}.NAME], {NOTIFY},"),
+        format!("this file; it takes [{POLICY}], [{MASK}], [{PROFILE}.NAME], [{SERIAL}.NAME], {NOTIFY}, {KEEP},"),
     );
     // First, since another format's keys would only be called unknown.
     if let Some(entry) = entries.get_ref().iter().find(|(key, _)| key.get_ref() == FORMAT_KEY) {
@@ -141,6 +141,11 @@ fn parse(RulesFile { path, bytes }: &RulesFile) -> Result<File> {
             MASK => file.rules.add_masks(value, &place)?,
             PROFILE => file.rules.add_profiles(value, &place)?,
             name if name.replace('_', "-") == NOTIFY => file.rules.set_notify(value, &place)?,
+            KEEP => {
+                let mut stated = Values::new();
+                add(&mut stated, (key, value), &[KEEP], "", &place)?;
+                file.rules.keep = Some(stated[KEEP].parse(values::retention)?);
+            }
             SERIAL => {
                 for (name, value) in table(value, &format!("{SERIAL}.NAME"), &place)? {
                     file.profiles.insert(name.get_ref().to_string(), profile(name.get_ref(), value, &place)?);

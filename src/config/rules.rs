@@ -16,6 +16,7 @@ pub const POLICY: &str = "policy";
 pub const MASK: &str = "mask";
 pub const PROFILE: &str = "profile";
 pub const NOTIFY: &str = "notify-command";
+pub const KEEP: &str = "keep";
 
 /// The rules for one session.
 #[derive(Clone, Debug, Default)]
@@ -41,6 +42,8 @@ pub struct Rules {
     pub profiles: Vec<Arc<Profile>>,
     /// The shell line that calls the person.
     pub notify: Option<String>,
+    /// How long what sessions leave is kept. No flag or variable sets it, since an agent could give those.
+    pub keep: Option<std::time::Duration>,
 }
 
 /// Gives the file and line of a byte.

@@ -38,6 +38,8 @@ pub struct ReaderSettings {
     pub tail_lines: u64,
     pub timeout: Duration,
     pub max_timeout: Duration,
+    /// Whether `list_sessions` gives them all, however many there are.
+    pub lists_all: bool,
 }
 
 /// The other machines, and the way to them.
@@ -139,8 +141,9 @@ impl Settings {
         Ok(self)
     }
 
-    /// The ceiling on waits is for MCP, whose clients give up. Elsewhere a wait may last a year.
+    /// The ceiling on waits is for MCP, whose clients give up. Elsewhere a wait may last a year, and a listing is whole.
     pub fn without_ceiling(mut self) -> Self {
+        self.reader.lists_all = true;
         self.reader.max_timeout = Duration::from_secs(365 * 24 * 3600);
         self
     }
@@ -177,6 +180,7 @@ impl Settings {
             read_max: sources.get("read-max", |text| values::size(text, 1..=2 << 20))? as usize,
             tail_lines: sources.get("tail-lines", values::count)?,
             timeout: sources.get("timeout", values::duration)?,
+            lists_all: false,
             max_timeout: sources.get("max-timeout", values::duration)?,
         };
         let (tmux, max_spawned) = (sources.get("tmux", values::switch)?, sources.get("max-spawned", values::count)?);

@@ -81,6 +81,14 @@ pub fn age(text: &str) -> Result<Duration, String> {
     age.ok_or_else(|| "an age; write one like 30d, 2w or 12h, where m is minutes".into())
 }
 
+/// How long files are kept. Whoever writes `6m` may well mean months, and 0 may mean for ever.
+pub fn retention(text: &str) -> Result<Duration, String> {
+    let kept = age(text).ok().filter(|age| !age.is_zero() && !text.contains('m'));
+    kept.ok_or_else(|| {
+        "an age above 0 in days, weeks or hours; write one like \"90d\", or leave it out to keep everything".into()
+    })
+}
+
 pub fn count(text: &str) -> Result<u64, String> {
     text.parse().ok().filter(|&count| count > 0).ok_or_else(|| "a whole number above 0".into())
 }

@@ -121,7 +121,7 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
             return value(overview::standing(host, session, &machine));
         }
         // A listing and a change of mode are no cause to disturb the person's clipboard.
-        Request::Info | Request::Tighten { .. } if !host.capabilities.streams => {}
+        Request::Info | Request::Flush | Request::Tighten { .. } if !host.capabilities.streams => {}
         _ => catch_up(session).await?,
     }
     session.catch_up();
@@ -222,6 +222,11 @@ async fn unless_private<T>(host: &Host, reading: impl Future<Output = T>) -> Res
 async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<Box<RawValue>> {
     match request {
         Request::Status => value(status::status(host, session).await?),
+        Request::Flush => {
+            session.flush().await;
+            host.audit.failure().await;
+            value(true)
+        }
         Request::Follow(request) => value(follow(session, request).await?),
         Request::Wait(wait) => value(crate::session::wait(session, wait).await?),
         Request::Screen | Request::StyledScreen => {
@@ -238,6 +243,9 @@ async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<B
                 if state.is_some() && read.filter.is_none() { selection(session) } else { Excerpt::default() };
             let snapshot = session.snapshot(Some(LineNo::FIRST));
             let armed = read.own.as_ref().map(|own| session.triggers.collect(&own.reader)).unwrap_or_default();
+            if read.times {
+                let _ = tokio::time::timeout_at(deadline(read.timeout_ms), session.flush()).await;
+            }
             let is_for_news = matches!(read.select, Select::Since(_)) && !host.capabilities.streams;
             let excerpt =
                 session.offload(deadline(read.timeout_ms), move |give_up| store::excerpt(&snapshot, &read, give_up));

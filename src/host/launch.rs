@@ -16,18 +16,22 @@ use super::ports::{draw, open_core};
 use super::rules::LiveRules;
 use super::server::HostServer;
 use super::shared::{Host, Parts, own_attachment};
+use super::sinks::record::RecordWriter;
 use super::sinks::recorder::Recorder;
 use super::sinks::{log_writer, recorder};
 use super::terminals::writer::TerminalWriter;
 use super::worker::{Worker, thread};
-use super::{modes, nesting};
+use super::{modes, nesting, retention};
 use crate::gate::Request;
 use crate::link;
 use crate::link::{Change, Link};
 use crate::model::{Code, End, Error, Mode, Name, Result, Who};
-use crate::session::{Bounds, Reach, floor, hook_soon, judge_start, named_in, note_start, off_on_that_machine};
+use crate::session::{
+    Bounds, Reach, Session, floor, hook_soon, judge_start, named_in, note_start, off_on_that_machine,
+};
+use crate::shell::login::word;
 use crate::shell::startup::Startup;
-use crate::shell::{Nonce, Token, startup};
+use crate::shell::{Kind, Nonce, Token, startup};
 use crate::store::{AuditFile, Cast, Claim, Ended, Home, Log, Spawned};
 use crate::sys::pty::Setup;
 use crate::sys::signals::Signal;
@@ -226,9 +230,14 @@ pub async fn launch(
         drawn_session.masker.text(" ");
         draw(drawing, drawn_session).await;
     });
-    let write =
-        |log| Ok(spawn_local(log_writer::write(Rc::clone(&session), host.orders.clone(), Worker::start("log")?, log)));
-    let logged = log.map(write).transpose()?;
+    record_program(&start, &host, &session);
+    session.draws_the_past(matches!(start.origin, Origin::Share { .. }));
+    let write = |(log, max): (Log, u64)| {
+        let (record, worker) = (RecordWriter::open(&home, &host, &log.path(), max), Worker::start("log")?);
+        Ok(spawn_local(log_writer::write(Rc::clone(&session), host.orders.clone(), worker, log, record)))
+    };
+    let logged = log.zip(start.settings.log_max).map(write).transpose()?;
+    let pruned = retention::prune(&host, &home);
     let record = |(cast_queue, cast)| {
         let (size, is_masked) = (start.size, start.settings.mask);
         let write = move |host: &Host| {
@@ -245,6 +254,7 @@ pub async fn launch(
     if let Origin::Share { hook, .. } = start.origin {
         with_host("notices", Box::new(crate::host::external::notices::attend))?;
         screen::take_history(&host, &session).await;
+        session.draws_the_past(false);
         hook.then(|| spawn_local(hook_soon(Rc::clone(&session))));
     }
     if let Origin::Spawn { reader, .. } = &start.origin {
@@ -264,10 +274,29 @@ pub async fn launch(
             drawn,
             logged,
             recorded,
+            pruned,
             leave_after,
         },
         begun,
     ))
+}
+
+/// A program that is no shell is itself a command of the history's, as a build that an agent spawns is.
+fn record_program(start: &Start, host: &Host, session: &Session) {
+    let text = if let [line] = &host.command[..] {
+        line.clone()
+    } else {
+        Vec::from_iter(host.command.iter().map(|it| word(it))).join(" ")
+    };
+    let is_shell = Kind::interactive(&text.split_whitespace().map(String::from).collect::<Vec<_>>()).is_some();
+    let by = match &start.origin {
+        _ if is_shell || text.is_empty() || start.program.line.is_some() => return,
+        Origin::Share { .. } => return,
+        Origin::Spawn { reader, .. } => Who::Agent(reader.clone()),
+        _ => Who::Person,
+    };
+    let folder = start.program.folder.as_ref().map(Into::into).or_else(|| std::env::current_dir().ok());
+    session.record_program(&by, &folder.unwrap_or_default().to_string_lossy(), text);
 }
 
 /// Tells the pump when the program stops and ends.

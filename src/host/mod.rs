@@ -31,6 +31,7 @@ mod open_request;
 mod output;
 mod overview;
 mod ports;
+mod retention;
 mod rules;
 mod server;
 mod shared;

@@ -34,6 +34,10 @@ impl LiveRules {
         self.0.lock().0.profiles.clone()
     }
 
+    pub fn keep(&self) -> Option<std::time::Duration> {
+        self.0.lock().0.keep
+    }
+
     pub fn notify_command(&self) -> Option<String> {
         self.0.lock().0.notify.clone()
     }

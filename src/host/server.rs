@@ -46,13 +46,15 @@ pub struct HostServer {
     pub drawn: JoinHandle<()>,
     pub logged: Option<JoinHandle<()>>,
     pub recorded: Option<oneshot::Receiver<()>>,
+    pub pruned: Option<oneshot::Receiver<()>>,
     /// For a host that nobody asked for by name: how long it stays without a client.
     pub leave_after: Option<Duration>,
 }
 
 impl HostServer {
     pub async fn run(self) -> End {
-        let Self { host, session, home, claims, listeners, pumped, mut drawn, logged, recorded, leave_after } = self;
+        let Self { host, session, home, claims, listeners, pumped, mut drawn, logged, recorded, pruned, leave_after } =
+            self;
         let flush = FLUSH.max(host.events.max_wait);
         let (mut calls, unauthenticated) = (JoinSet::new(), Arc::new(Semaphore::new(UNAUTHENTICATED)));
         let running = async {
@@ -73,6 +75,7 @@ impl HostServer {
                 host.events.cut_short();
                 let _ = timeout(flush, drawn).await;
             }
+            session.record_end(end);
             session.close_log();
             host.recorder.iter().for_each(|recorder| recorder.add(CastEvent::End));
             if let Some(logged) = logged {
@@ -126,6 +129,9 @@ impl HostServer {
         calls.shutdown().await;
         session.write_audit(true);
         let _ = timeout(flush, host.audit.close(Entry { exit_code: end.exit_code, ..Entry::now("end") })).await;
+        if let Some(pruned) = pruned {
+            let _ = timeout(flush, pruned).await;
+        }
         end
     }
 }

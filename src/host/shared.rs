@@ -128,7 +128,8 @@ impl Host {
         let SessionSettings { mode, encoding, prefix, log_wait, .. } = start.settings;
         let capabilities = link.capabilities();
         let (orders, received) = Orders::new(Arc::clone(&link));
-        let (events, private) = (Arc::new(EventQueue::new(capabilities.output_wait(log_wait))), Flag::default());
+        let events = EventQueue::new(capabilities.output_wait(log_wait)).timed(capabilities.noisy);
+        let (events, private) = (Arc::new(events), Flag::default());
         let hook_filter = Arc::new(HookFilter::new(Arc::clone(&link), orders.clone(), is_hooked));
         private.set(mode == Mode::Private);
         let host = Self {

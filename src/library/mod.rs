@@ -110,7 +110,7 @@ impl Pairtty {
         Ok(listing["sessions"].as_array().into_iter().flatten().cloned().map(SessionInfo::of).collect())
     }
 
-    /// The session called `name`, live or ended.
+    /// The session with this name or id, live or ended.
     pub fn session(&self, name: &str) -> Result<Session, Error> {
         let session = Session::new(self, name.into());
         session.status().map(|_| session)
@@ -119,6 +119,12 @@ impl Pairtty {
     /// Several sessions, as a glob or a list like `web*` or `db1,db2`, for `run`, `read`, `send`, `send_key` and `close`.
     pub fn group(&self, sessions: &str) -> Session {
         Session::new(self, sessions.into())
+    }
+
+    /// The past commands of every session, live or ended, one a line. It takes `session`, `since`, `until`, `grep`, `failed`
+    /// and `max_bytes`: `history().with("since", "2h").with("failed", true)`.
+    pub fn history(&self) -> Call<'_> {
+        Call::new(self, "history")
     }
 
     /// Starts a session that runs a shell line, or for `""` the user's shell.

@@ -21,7 +21,7 @@ impl Session {
     }
 
     fn begin(&self, verb: &'static str) -> Call<'_> {
-        Call { pairtty: &self.pairtty, verb, arguments: Map::new() }.with("session", &self.name)
+        Call::new(&self.pairtty, verb).with("session", &self.name)
     }
 
     /// Its name.
@@ -129,7 +129,11 @@ fn milliseconds(time: Duration) -> u128 {
     time.as_millis().max(1)
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    pub(super) fn new(pairtty: &'a Pairtty, verb: &'static str) -> Self {
+        Self { pairtty, verb, arguments: Map::new() }
+    }
+
     /// Waits for a line that has this, as a regular expression or as plain text.
     pub fn wait_for(self, pattern: &str) -> Self {
         self.with("wait_for", pattern)
@@ -164,7 +168,7 @@ pub struct Spawn<'a>(Call<'a>);
 
 impl<'a> Spawn<'a> {
     pub(super) fn new(pairtty: &'a Pairtty, command: &str) -> Self {
-        Self(Call { pairtty, verb: "spawn", arguments: Map::new() }.with("command", command))
+        Self(Call::new(pairtty, "spawn").with("command", command))
     }
 
     /// Its name, in place of one made from the command.

@@ -188,6 +188,15 @@ impl Who {
         label.chars().take(40).map(|c| if c.is_ascii_alphanumeric() || " ._-".contains(c) { c } else { '_' }).collect()
     }
 
+    /// What the history calls it. No agent is called `person` there.
+    pub fn in_history(&self) -> String {
+        match (self, self.label()) {
+            (Self::Person, _) => "person".into(),
+            (_, label) if label.to_lowercase().contains("person") => format!("agent {label}"),
+            (_, label) => label,
+        }
+    }
+
     /// Whether a line that one began is the other's to finish. Readers whose names agree up to a `/` are
     /// one party, as the calls of a script are.
     pub fn is_with(&self, other: &Self) -> bool {

@@ -8,6 +8,7 @@ mod command;
 mod encoding;
 mod error;
 mod file;
+mod history;
 mod input;
 mod key;
 pub mod limits;
@@ -34,11 +35,12 @@ pub use error::{Code, Error, Result};
 pub use file::{
     FileAnswer, FileCall, FileDone, FileOp, FileState, Modem, NO_LAST_NEWLINE, Page, Progress, Stamp, size_in_words,
 };
+pub use history::{History, HistoryEntry, MatchedLine, PastSession, Query};
 pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent, Pane, Stroke, Typed, Who};
 pub use key::{Click, Key, KeyCode, Modifiers};
 pub use line::{Given, LineNo, Mark, Position, Span};
 pub use menu::{Certainty, Menu, MenuKind};
-pub use name::{Name, short_name};
+pub use name::{Name, is_id, short_name};
 pub use overview::{Asked, Overview, Standing, Timed, Verdict};
 pub use process::{Foreground, Process, Signalled, Waiting, is_connection, is_relay};
 pub use reading::{Excerpt, Filter, Found, LeftOut, Read, Resume, Scope, Select, Until, Wait, Waited};

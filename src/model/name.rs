@@ -99,6 +99,11 @@ impl Name {
         self.0.contains(':') && self.remote().is_none()
     }
 
+    /// The id that it is, without its machine, if it has the shape of one.
+    pub fn as_id(&self) -> Option<&str> {
+        self.0.rsplit('/').next().filter(|own| is_id(own))
+    }
+
     /// As a part of a file's name.
     pub fn file(&self) -> String {
         self.0.replace(':', "@").replace('/', "%")
@@ -155,6 +160,15 @@ impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+/// Whether `text` has the shape of a session's id: the millisecond of its start and a random number, both in hex.
+pub fn is_id(text: &str) -> bool {
+    let is_hex = |digits: &str| digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    let fits = |(time, number): (&str, &str)| {
+        time.len() == 11 && (1..=8).contains(&number.len()) && is_hex(time) && is_hex(number)
+    };
+    text.split_once('-').is_some_and(fits)
 }
 
 /// The name by which a machine is compared with others: `db1` of `DB1.example.com`, or all of an address.

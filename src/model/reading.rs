@@ -119,12 +119,24 @@ pub struct Read {
     /// How long a search may take.
     pub timeout_ms: u64,
     pub own: Option<Own>,
+    /// Whether each line has its time before it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub times: bool,
 }
 
 impl Read {
     /// A plain read of up to `bytes`.
     pub fn of(select: Select, bytes: usize) -> Self {
-        Self { select, filter: None, whole_bytes: bytes, cut_bytes: bytes, cut_lines: None, timeout_ms: 0, own: None }
+        Self {
+            select,
+            filter: None,
+            whole_bytes: bytes,
+            cut_bytes: bytes,
+            cut_lines: None,
+            timeout_ms: 0,
+            own: None,
+            times: false,
+        }
     }
 }
 

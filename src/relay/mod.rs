@@ -68,6 +68,8 @@ async fn answer(agent: &Agent, ask: Value) -> Result<Box<RawValue>> {
         Ask::Ping | Ask::Cancel => value(()),
         Ask::List => value(client.list().await),
         Ask::Names => value(client.live_names().await),
+        Ask::History(query) => value(client.history(&query).await?),
+        Ask::Past { like, most } => value(client.past_sessions(&like, most).await?.0),
         Ask::Open(name) => {
             client.open(&Target::Name(name)).await.and_then(|session| value((session.name(), session.id())))
         }

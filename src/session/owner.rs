@@ -156,6 +156,7 @@ impl Session {
     pub(super) fn announce(&self) {
         self.reached.notify();
         self.changed.notify();
+        self.log_changed.notify();
     }
 
     pub fn end(&self, end: End) {
@@ -182,6 +183,7 @@ impl Session {
             live,
             withheld: 0,
             undecoded: state.emulator.undecoded(),
+            times: None,
         }
     }
 

@@ -28,6 +28,7 @@ pub mod startup;
 pub mod submit;
 pub mod text;
 mod tracker;
+mod unhooked;
 
 pub use classify::{Class, Classification, Evidence, Program};
 pub use dialect::Dialect;
@@ -38,6 +39,7 @@ pub use password_prompts::is_password;
 pub use quote::{Editor, Plan, plan};
 pub use split::split;
 pub use tracker::{Command, Delivery, INTERRUPTED, Phase, Shell, Tracker};
+pub use unhooked::{Sighting, Unhooked};
 
 /// The shells that differ in how they are hooked and quoted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

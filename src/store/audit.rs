@@ -62,6 +62,9 @@ pub struct FileFacts {
     pub before: Option<Contents>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub after: Option<Contents>,
+    /// What an edit has changed: a unified diff, masked, and cut if it is long.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
 }
 
 /// Some bytes, by their number and their hash. Those that were replaced unread have no hash.

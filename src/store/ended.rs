@@ -1,17 +1,25 @@
-//! `ended/NAME.json`: what a session leaves, so that it can be read until its name is used again.
+//! What a session leaves, so that it can be read: by its name in `ended/NAME.json`, until that is used again, and with a
+//! log also by its id, in `history/`.
 
 use std::fs;
 use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Home, Snapshot};
-use crate::model::{CommandInfo, Error, Info, Name, Result};
+use super::excerpt::page;
+use super::history_names::{HISTORY, ended_name, stem_of};
+use super::{Home, LogView, Snapshot};
+use crate::model::{CommandInfo, End, Error, Info, Name, Result, Resume, Screen, Size};
 use crate::sys;
 use crate::sys::process::Identity;
+use crate::term::Live;
 
 /// The version of this file's format. Fields may be added without raising it.
 const FORMAT: u32 = 1;
+
+/// How much of a log's end stands in for a screen that was never stored.
+const SCREEN_BYTES: usize = 16 << 10;
 
 /// An ended session.
 #[derive(Debug, Serialize, Deserialize)]
@@ -23,6 +31,9 @@ pub struct Ended {
     /// The processes that a spawned session's program has left running.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left: Vec<Identity>,
+    /// Whether its host has also stored it by its id. Those of 0.1.0 didn't.
+    #[serde(default)]
+    is_lasting: bool,
     /// Its status, last screen and log, and the lines that the log lacks.
     #[serde(flatten)]
     pub snapshot: Snapshot,
@@ -30,17 +41,61 @@ pub struct Ended {
 
 impl Ended {
     pub fn new(info: Info, commands: Vec<CommandInfo>, left: Vec<Identity>, snapshot: Snapshot) -> Self {
-        Self { format: FORMAT, info, commands, left, snapshot }
+        Self { format: FORMAT, info, commands, left, is_lasting: false, snapshot }
     }
 
-    /// Writes the file, whole or not at all.
-    pub fn save(&self, home: &Home) -> io::Result<()> {
-        sys::fs::replace_private(&home.ended(&self.info.name), &serde_json::to_vec(self)?)
+    /// A session of which only a `log` is left, with its rolling `parts`. Its last lines stand in for its screen.
+    pub(super) fn of_log(info: Info, log: &Path, parts: &[u64]) -> Self {
+        let (log, size) = (LogView::of_files(log, parts), Size::FALLBACK);
+        let end = log.end();
+        let mut snapshot = Snapshot {
+            end: Some(End { exit_code: None }),
+            screen: Screen { sketch: true, ..Screen::blank(size) },
+            live: Live { first: end, offset: log.size(), cursor_line: end, ..Live::default() },
+            log: Some(log),
+            recent: Vec::new(),
+            withheld: 0,
+            undecoded: None,
+            times: None,
+        };
+        let last = page(&snapshot, Resume { line: end.back(size.rows.into()), byte: 0 }, end, SCREEN_BYTES);
+        snapshot.screen.rows = last.text.lines().map(String::from).collect();
+        Self::new(info, Vec::new(), Vec::new(), snapshot)
+    }
+
+    pub(super) fn log(&self) -> Option<PathBuf> {
+        self.snapshot.log.as_ref().map(LogView::path)
+    }
+
+    /// Where it is kept by its id, having ended at that time. Without a log it isn't.
+    fn lasting_path(&self, home: &Home, ended: jiff::Timestamp) -> Option<PathBuf> {
+        let name = ended_name(stem_of(&self.log()?), &self.info.id, ended.as_millisecond());
+        crate::model::is_id(&self.info.id).then(|| Some(home.folder(HISTORY).ok()?.join(name)))?
+    }
+
+    /// Writes the files, each whole or not at all.
+    pub fn save(&mut self, home: &Home) -> io::Result<()> {
+        self.is_lasting = true;
+        let json = serde_json::to_vec(self)?;
+        let by_name = sys::fs::replace_private(&home.ended(&self.info.name), &json);
+        by_name.and(
+            self.lasting_path(home, jiff::Timestamp::now())
+                .map_or(Ok(()), |path| sys::fs::replace_private(&path, &json)),
+        )
     }
 
     pub fn load(home: &Home, name: &Name) -> Result<Option<Self>> {
-        let path = home.ended(name);
-        let loaded = fs::read(&path).and_then(|bytes| {
+        Self::load_at(home, &home.ended(name))
+    }
+
+    /// The one in `ended/` that has `id`.
+    pub fn find(home: &Home, id: &str) -> Option<Self> {
+        let files = fs::read_dir(home.records()).ok()?.flatten();
+        files.filter_map(|file| Self::load_at(home, &file.path()).ok()?).find(|ended| ended.info.id == id)
+    }
+
+    pub(super) fn load_at(home: &Home, path: &Path) -> Result<Option<Self>> {
+        let loaded = fs::read(path).and_then(|bytes| {
             super::format::check_format(&bytes, FORMAT)?;
             Ok(serde_json::from_slice::<Self>(&bytes)?)
         });
@@ -59,8 +114,13 @@ impl Ended {
         }
     }
 
-    /// Forgets the last session that had `name`. Its log stays.
+    /// Forgets the last session that had `name`. It can still be read by its id, if it had a log.
     pub fn forget(home: &Home, name: &Name) {
-        let _ = fs::remove_file(home.ended(name));
+        let path = home.ended(name);
+        let lasting = || {
+            let ended = Self::load(home, name).ok()?.filter(|ended| !ended.is_lasting)?;
+            ended.lasting_path(home, fs::metadata(&path).ok()?.modified().ok()?.try_into().ok()?)
+        };
+        let _ = lasting().map_or_else(|| fs::remove_file(&path), |lasting| fs::rename(&path, lasting));
     }
 }

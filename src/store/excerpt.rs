@@ -17,7 +17,8 @@ pub fn left_out_line(lines: Span) -> String {
 
 /// Answers `read`. A search stops early once `give_up` says so.
 pub fn excerpt(snapshot: &Snapshot, read: &Read, give_up: &dyn Fn() -> bool) -> Result<Excerpt> {
-    let end = snapshot.live.end();
+    let timed = read.times.then(|| snapshot.timed());
+    let (snapshot, end) = (timed.as_ref().unwrap_or(snapshot), snapshot.live.end());
     let (total, last_is_whole) = (end.since(LineNo::FIRST), snapshot.live.cursor_line >= end);
     let mut out = Excerpt { total, last_is_whole, end: snapshot.end, ..Excerpt::default() };
     let rows = snapshot.full_screen().map_or(&[][..], |screen| &screen.rows);
@@ -150,14 +151,15 @@ struct Piece {
     whole: bool,
 }
 
-fn join<'a>(pieces: impl IntoIterator<Item = &'a Piece>) -> String {
-    pieces.into_iter().flat_map(|piece| [piece.text.as_str(), "\n"]).collect()
+fn join<'a>(snapshot: &Snapshot, pieces: impl IntoIterator<Item = &'a Piece>) -> String {
+    pieces.into_iter().fold(String::new(), |text, piece| text + &snapshot.stamp(piece.line) + &piece.text + "\n")
 }
 
 /// The first lines of `wanted` that fit in `room` bytes, newlines between them included, with the line of `from` taken
 /// from its byte. A line that could never fit is cut. It stops at lines that are missing after the first piece.
 fn head(snapshot: &Snapshot, from: Resume, wanted: &[Span], room: usize) -> Head {
     let (mut head, mut used) = (Head { pieces: Vec::new(), next: None, missing: None }, 0);
+    let (stamp, room) = (snapshot.stamp_bytes(), room.saturating_sub(snapshot.stamp_bytes()));
     for span in wanted {
         let mut expected = span.first;
         let missing = snapshot.blocks(span.first, span.last + 1, |block| {
@@ -187,7 +189,7 @@ fn head(snapshot: &Snapshot, from: Resume, wanted: &[Span], room: usize) -> Head
                     head.next = Some(Resume { line, byte: byte + cut });
                     return Break(());
                 }
-                used += text.len() + 1;
+                used += stamp + text.len() + 1;
                 head.pieces.push(Piece { line, offset: start, text: text.into(), whole: true });
             }
             Continue(())
@@ -227,7 +229,7 @@ fn last_of(spans: &[Span], mut count: u64) -> Vec<Span> {
 
 /// The last lines of `wanted` that fit in `room` bytes, the earliest of them cut if it is long.
 fn tail(snapshot: &Snapshot, wanted: &[Span], room: usize) -> VecDeque<Piece> {
-    let (mut pieces, mut used) = (VecDeque::new(), 0);
+    let (mut pieces, mut used, stamp) = (VecDeque::new(), 0, snapshot.stamp_bytes());
     // Each line takes a byte at least, and of the transcript's own end more is known.
     let mut wanted = last_of(wanted, room as u64 + 1);
     let (enough, end) = (snapshot.line_before_last(room), snapshot.live.end());
@@ -244,15 +246,15 @@ fn tail(snapshot: &Snapshot, wanted: &[Span], room: usize) -> VecDeque<Piece> {
             for (line, text) in block.lines() {
                 pieces.push_back(Piece { line, offset, text: text.into(), whole: true });
                 offset += text.len() as u64 + 1;
-                used += text.len() + 1;
+                used += stamp + text.len() + 1;
                 while let Some(first) = pieces.front_mut().filter(|_| used > room) {
                     let cut = first.text.ceil_char_boundary(used - room);
                     // Of a line that could never fit, the end is worth more than nothing.
-                    if (first.text.len() >= room || !first.whole) && cut < first.text.len() {
+                    if (stamp + first.text.len() >= room || !first.whole) && cut < first.text.len() {
                         first.text = first.text[cut..].into();
                         (first.offset, first.whole, used) = (first.offset + cut as u64, false, used - cut);
                     } else {
-                        used -= first.text.len() + 1;
+                        used -= stamp + first.text.len() + 1;
                         pieces.pop_front();
                     }
                 }
@@ -266,7 +268,7 @@ fn tail(snapshot: &Snapshot, wanted: &[Span], room: usize) -> VecDeque<Piece> {
 /// The lines from `from` up to `end`, as far as they fit in `room` bytes.
 pub fn page(snapshot: &Snapshot, from: Resume, end: LineNo, room: usize) -> Excerpt {
     let head = head(snapshot, from, Span::between(from.line, end).as_slice(), room);
-    let (text, lines) = (join(&head.pieces), head.lines());
+    let (text, lines) = (join(snapshot, &head.pieces), head.lines());
     let continued = from.byte > 0 && lines.is_some_and(|lines| lines.first == from.line);
     Excerpt { text, lines, continued, next: head.next, missing: head.missing, ..Excerpt::default() }
 }
@@ -277,7 +279,7 @@ fn whole_or_ends(snapshot: &Snapshot, from: Resume, given: &[Span], read: &Read,
     let news = without(from.line, end, &[given, &out.unchanged].concat());
     let all = head(snapshot, from, &news, read.whole_bytes);
     if all.next.is_none() && all.missing.is_none() {
-        (out.text, out.lines, out.unchanged) = (join(&all.pieces), all.lines(), gaps(&news).collect());
+        (out.text, out.lines, out.unchanged) = (join(snapshot, &all.pieces), all.lines(), gaps(&news).collect());
         return;
     }
     // The end of a flood tends to matter more: it has the errors and the prompt.
@@ -290,7 +292,7 @@ fn whole_or_ends(snapshot: &Snapshot, from: Resume, given: &[Span], read: &Read,
     if start.first().is_some_and(|first| first.line > top) {
         start.clear();
     }
-    let mut text = join(&start);
+    let mut text = join(snapshot, &start);
     let first = start.last().map_or(top, |last| last.line + u64::from(last.whole));
     let rest = tail(snapshot, &last_of(&without(first, end, given), lines), room.saturating_sub(text.len()));
     let last = rest.front().map_or(end.back(1), |next| next.line.back(u64::from(next.whole)));
@@ -301,7 +303,7 @@ fn whole_or_ends(snapshot: &Snapshot, from: Resume, given: &[Span], read: &Read,
         out.left_out = Some(LeftOut { lines: Span { first, last }, bytes });
         text += &(left_out_line(Span { first, last }) + "\n");
     }
-    out.text = text + &join(&rest);
+    out.text = text + &join(snapshot, &rest);
     out.lines = Span::between(top, wanted.last().map_or(top, |last| last.last + 1));
     out.missing = all.missing;
     let is_left_out =

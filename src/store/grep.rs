@@ -30,11 +30,11 @@ fn gaps(text: &str) -> u64 {
 }
 
 /// One line of the answer, with a mark wherever part of it is left out.
-fn show(line: LineNo, text: &str, found: Option<usize>, room: usize) -> String {
+fn show(line: LineNo, text: &str, found: Option<usize>, room: usize, stamp: &str) -> String {
     let lead = if text.len() > room { found.unwrap_or(0).saturating_sub(room / 4) } else { 0 };
     let start = text.floor_char_boundary(lead);
     let end = text.floor_char_boundary(start + room);
-    let mut shown = format!("{line}{} ", if found.is_some() { ':' } else { '-' });
+    let mut shown = format!("{line}{} {stamp}", if found.is_some() { ':' } else { '-' });
     for (left_out, then) in [(start, &text[start..end]), (text.len() - end, "\n")] {
         if left_out > 0 {
             let _ = write!(shown, "[… {left_out} bytes left out …]");
@@ -70,6 +70,12 @@ fn candidates<'a>(block: Block<'a>, regex: Option<&Regex>, context: usize) -> im
     })
 }
 
+/// Whether `pattern` matches in a block of lines wherever it does in one of them. Some anchors don't.
+pub(super) fn suits_blocks(pattern: &str) -> bool {
+    let mut flags = pattern.split("(?").skip(1).map(|group| group.split([':', ')']).next().unwrap_or_default());
+    !["\\A", "\\z"].iter().any(|anchor| pattern.contains(anchor)) && !flags.any(|flags| flags.contains('-'))
+}
+
 /// Searches `lines`. If the matches don't fit, it gives the first ones and says where to go on.
 pub fn grep(
     snapshot: &Snapshot,
@@ -82,10 +88,8 @@ pub fn grep(
     let regex = regex("grep", &filter.pattern)?;
     let context = filter.context.min(CONTEXT_LINES) as usize;
     let room = SHOWN_BYTES.min(read.cut_bytes / 2);
-    // These anchors mean one thing in a line and another in a block of lines.
-    let has_anchor = ["\\A", "\\z"].iter().any(|anchor| filter.pattern.contains(anchor));
-    let flags = filter.pattern.split("(?").skip(1).map(|group| group.split([':', ')']).next().unwrap_or_default());
-    let by_block = Some(&regex).filter(|_| !has_anchor && !flags.into_iter().any(|flags| flags.contains('-')));
+    let by_block = Some(&regex).filter(|_| suits_blocks(&filter.pattern));
+    let show = |line, text: &str, found, room| show(line, text, found, room, &snapshot.stamp(line));
 
     let mut before = VecDeque::with_capacity(context);
     let (mut after, mut matches) = (0, 0);

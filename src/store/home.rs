@@ -27,6 +27,14 @@ fn name_of_socket(socket: &str) -> Option<Name> {
     sys::fs::name_in(stem).parse().ok().filter(|name| file(name) == stem)
 }
 
+/// It follows no link.
+fn bytes_in(folder: &Path) -> u64 {
+    let size = |entry: fs::DirEntry| {
+        entry.metadata().map_or(0, |found| if found.is_dir() { bytes_in(&entry.path()) } else { found.len() })
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().map(size).sum()
+}
+
 impl Home {
     /// Opens the folder, making what is missing.
     pub fn open(path: &Path) -> Result<Self> {
@@ -160,13 +168,9 @@ impl Home {
             .max()
     }
 
-    /// The size of all logs, with their audits and recordings.
-    pub fn log_bytes(&self) -> u64 {
-        fs::read_dir(self.logs())
-            .into_iter()
-            .flatten()
-            .filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len()))
-            .sum()
+    /// The size of all its files.
+    pub fn bytes(&self) -> u64 {
+        bytes_in(&self.path)
     }
 
     /// The names that have a socket, in order. Some may be dead.

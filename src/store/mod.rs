@@ -2,7 +2,7 @@
 //!
 //! `home` has the folder and `claim` its locks, `log` writes a log, `recent` keeps the latest lines in memory
 //! and `ended` what is left of a session; `audit`, `cast`, `served`, `undo` and `reader` are the other files, and `prune` finds
-//! the old ones. A [`Snapshot`] joins log, memory and screen into one run of
+//! the old ones. `times` has each line's time, and `history` the commands of all sessions. A [`Snapshot`] joins log, memory and screen into one run of
 //! lines, over which `excerpt`, `grep` and `search` answer reads and waits: the same code for a live
 //! session, in its host, and for an ended one, in the client.
 
@@ -14,6 +14,8 @@ mod ended;
 mod excerpt;
 mod format;
 mod grep;
+mod history;
+mod history_names;
 mod home;
 mod log;
 mod prune;
@@ -22,6 +24,7 @@ mod recent;
 mod search;
 mod served;
 mod snapshot;
+mod times;
 mod undo;
 
 pub use audit::{AuditFile, Contents, Entry, FileFacts, audit_path};
@@ -29,15 +32,17 @@ pub use cast::Cast;
 pub use claim::{Claim, Spawned};
 pub use ended::Ended;
 pub use excerpt::{excerpt, left_out_line, page};
+pub use history::{CommandsFile, Ending, Recorded, Stored, history};
 pub use home::Home;
 pub use log::names::parts_of;
 pub use log::{Log, LogView};
-pub use prune::older_than;
+pub use prune::{keep_only, older_than};
 pub use reader::ReaderFile;
 pub use recent::Recent;
 pub use search::Search;
 pub use served::Served;
 pub use snapshot::Snapshot;
+pub use times::{TimesFile, utc};
 pub use undo::{Edit, Edits};
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::LogView;
 use super::block::Block;
+use super::times::Times;
 use crate::model::{End, Excerpt, LineNo, Screen, Span};
 use crate::term::{Chunk, Emulator, Live};
 
@@ -24,6 +25,9 @@ pub struct Snapshot {
     pub withheld: usize,
     /// The last line that may show bytes that aren't UTF-8.
     pub undecoded: Option<LineNo>,
+    /// If it is there, each line that is read has its time before it.
+    #[serde(skip)]
+    pub times: Option<Arc<Times>>,
 }
 
 impl Snapshot {
@@ -37,7 +41,23 @@ impl Snapshot {
             live: emulator.live(),
             withheld: emulator.withheld(),
             undecoded: emulator.undecoded(),
+            times: None,
         }
+    }
+
+    /// The same, with the times of its log.
+    pub(super) fn timed(&self) -> Self {
+        let times = self.log.as_ref().map(|log| Times::of(&log.path())).unwrap_or_default();
+        Self { times: Some(times.into()), ..self.clone() }
+    }
+
+    /// What stands before `line` in a read, and the size of that.
+    pub(super) fn stamp(&self, line: LineNo) -> String {
+        self.times.as_ref().map(|times| times.stamp(line)).unwrap_or_default()
+    }
+
+    pub(super) fn stamp_bytes(&self) -> usize {
+        self.times.as_ref().map_or(0, |_| Times::STAMP_BYTES)
     }
 
     /// The screen, if a full-screen program is up.

@@ -58,7 +58,18 @@ impl Agent {
     pub(super) async fn begin(&self, args: &Args) -> Result<Call<'_>> {
         let name = args.text("session").unwrap_or_default();
         let name = Name::of_session(name).map_err(|_| self.client.no_session(name))?;
-        Ok(Call { intent: args.intent(), ..self.begin_at(Target::Name(name), self.deadline(args)).await? })
+        let deadline = self.deadline(args);
+        // A live session has one memory, whether it is called by its name or by its id.
+        let by_id = match name.as_id() {
+            Some(_) => Some(self.client.open(&Target::Name(name.clone())).await?),
+            None => None,
+        };
+        let (name, id) = by_id.map_or((name, None), |session| (session.name().clone(), Some(session.id().to_owned())));
+        let call = self.begin_at(Target::Name(name), deadline).await?;
+        if id.is_some_and(|id| id != call.session.id()) {
+            return Err(Error::new(Code::Ended, "the session has just ended, and a new one has its name; call again"));
+        }
+        Ok(Call { intent: args.intent(), ..call })
     }
 
     pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut, made): Deadline) -> Result<Call<'_>> {

@@ -4,12 +4,12 @@ use serde_json::{Map, Value};
 
 use super::agent::Agent;
 use super::args::Args;
-use super::fleet;
 use super::reply::Reply;
 use super::spawn::start_here;
 use super::table::VERBS;
 use super::verb::Verb;
-use crate::model::{Error, Intent, Mode, Result};
+use super::{fleet, history};
+use crate::model::{Error, History, Intent, Mode, Query, Result};
 use crate::wire::start::Begun;
 
 impl Verb {
@@ -20,6 +20,12 @@ impl Verb {
             Some(argument) => fleet::fan_out(self, agent, args, argument).await,
             None => (self.run)(agent, args).await.or_else(Reply::for_approval),
         }
+    }
+
+    /// For `history`: the entries themselves, all of them unless `max_bytes` is given, and perhaps with the audit's `events`.
+    pub async fn whole_history(&self, agent: &Agent, arguments: Map<String, Value>, events: bool) -> Result<History> {
+        let query = history::query(agent, &Args::check(self.name, self.params, arguments)?)?;
+        agent.client.history(&Query { events, ..query }).await
     }
 }
 

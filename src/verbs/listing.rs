@@ -8,7 +8,38 @@ use super::reply::Reply;
 use crate::client::Listed;
 use crate::model::{Result, Status};
 
-pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
+/// What a listing needs for the note on its rest.
+const REST_BYTES: usize = 160;
+
+/// Leaves the first `skip` sessions out of `listing`, and as many of the last as it takes to fit in `room` bytes.
+fn page(listing: &mut Value, skip: usize, room: usize) {
+    let mut sessions = listing["sessions"].as_array_mut().map(std::mem::take).unwrap_or_default();
+    let (total, mut used) = (sessions.len(), listing.to_string().len());
+    sessions.drain(..skip.min(total));
+    let size = |session: &Value| session.to_string().len() + 1;
+    if used + sessions.iter().map(size).sum::<usize>() > room {
+        used += REST_BYTES;
+        let fits = |session: &&Value| {
+            used += size(session);
+            used <= room
+        };
+        let fitting = sessions.iter().take_while(fits).count();
+        sessions.truncate(fitting.max(1));
+        if fitting == 0 {
+            sessions.iter_mut().for_each(|only| *only = json!({"name": only["name"], "state": only["state"]}));
+        }
+    }
+    let next = skip.min(total) + sessions.len();
+    if next < total {
+        listing["rest_note"] =
+            format!("{} more of {total} sessions didn't fit; call again with skip {next}", total - next).into();
+    } else if sessions.is_empty() && total > 0 {
+        listing["note"] = format!("There are only {total} sessions; leave skip out.").into();
+    }
+    listing["sessions"] = sessions.into();
+}
+
+pub async fn list_sessions(agent: &Agent, args: Args) -> Result<Reply> {
     let entry = |listed| match listed {
         Listed::Live(info) => json!(info),
         Listed::Unreachable(name) => json!({"name": name, "state": "unreachable"}),
@@ -37,6 +68,12 @@ pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
         *note =
             format!("{}{lead}: {error}", note.as_str().map_or(String::new(), |earlier| format!("{earlier}\n"))).into();
     }
+    let reader = &agent.settings.reader;
+    page(
+        &mut listing,
+        args.count("skip").unwrap_or(0) as usize,
+        if reader.lists_all { usize::MAX } else { reader.read_max },
+    );
     Ok(Reply::Json(listing))
 }
 

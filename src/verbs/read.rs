@@ -25,6 +25,7 @@ pub struct Wanted {
     select: Option<Select>,
     filter: Option<Filter>,
     max_bytes: Option<u64>,
+    times: bool,
 }
 
 impl Wanted {
@@ -45,7 +46,7 @@ impl Wanted {
         let range = from.or(to).is_some() || (filter.is_some() && !waiting);
         let from = Resume { line: LineNo(from.unwrap_or(1)), byte: byte.unwrap_or(0) as usize };
         let select = tail.map(Select::Tail).or_else(|| range.then(|| Select::Range { from, to: to.map(LineNo) }));
-        Ok(Self { select, filter, max_bytes: args.count("max_bytes") })
+        Ok(Self { select, filter, max_bytes: args.count("max_bytes"), times: args.flag("times").unwrap_or(false) })
     }
 }
 
@@ -93,7 +94,8 @@ pub async fn lines(mut call: Call<'_>, waits: &Waits, wanted: Wanted) -> Result<
     // A count that was asked for is cut only by size.
     let cut_lines = sizes.lines.filter(|_| !matches!(select, Select::Tail(_)));
     let (whole_bytes, cut_bytes) = (sizes.whole, sizes.cut);
-    let read = Read { select, filter: wanted.filter, whole_bytes, cut_bytes, cut_lines, timeout_ms, own };
+    let read =
+        Read { select, filter: wanted.filter, whole_bytes, cut_bytes, cut_lines, timeout_ms, own, times: wanted.times };
     let mut excerpt = call.read(read.clone()).await?;
     if let Some(position) = excerpt.position.take().filter(|_| !searching) {
         let memory = call.memory().await?;

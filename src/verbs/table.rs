@@ -2,7 +2,7 @@
 
 use super::param::{Kind, Param, obvious, optional, positional, required};
 use super::verb::Verb;
-use super::{control, files, listing, read, run, spawn, typing};
+use super::{control, files, history, listing, read, run, spawn, typing};
 
 /// What a model is told of the tools as a whole. Some clients show only the first 512 characters.
 pub const INSTRUCTIONS: &str = "\
@@ -29,9 +29,9 @@ pub const VERBS: &[Verb] = &[
     Verb {
         name: "list_sessions",
         help: "List the shared and spawned terminals.",
-        params: &[],
+        params: &[optional("skip", Kind::Count, "For the rest of a long list")],
         read_only: true,
-        run: |agent, _| Box::pin(listing::list_sessions(agent)),
+        run: |agent, args| Box::pin(listing::list_sessions(agent, args)),
     },
     Verb {
         name: "read",
@@ -46,6 +46,7 @@ pub const VERBS: &[Verb] = &[
             obvious(optional("to_line", Kind::Count, "Last line of the page")),
             optional("from_byte", Kind::Count, "Within from_line"),
             optional("grep", Kind::Pattern, "Regex; searches the whole log, or in a wait only new text"),
+            optional("times", Kind::Flag, "Give each line's time"),
             optional("context", Kind::Count, "Lines around a match"),
             MAX_BYTES,
         ],
@@ -72,6 +73,20 @@ pub const VERBS: &[Verb] = &[
         params: &[SESSION],
         read_only: true,
         run: |agent, args| Box::pin(listing::status(agent, args)),
+    },
+    Verb {
+        name: "history",
+        help: "Get past commands, the person's too, even of ended terminals. read takes their ids.",
+        params: &[
+            optional("session", Kind::Pattern, "Name, id or glob (default all)"),
+            optional("since", Kind::Pattern, "2h, monday or a UTC time"),
+            optional("until", Kind::Pattern, "Likewise"),
+            optional("grep", Kind::Pattern, "Regex for commands and output"),
+            optional("failed", Kind::Flag, "Only failures"),
+            MAX_BYTES,
+        ],
+        read_only: true,
+        run: |agent, args| Box::pin(history::history(agent, args)),
     },
     Verb {
         name: "run",

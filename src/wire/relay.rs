@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::rpc::Request;
-use crate::model::{Intent, Mode, Name, Result};
+use crate::model::{Intent, Mode, Name, Query, Result};
 
 /// The command that is the relay.
 pub const COMMAND: &str = "relay";
@@ -35,6 +35,10 @@ pub enum Ask {
     List,
     /// Gives the names of the live sessions.
     Names,
+    /// Gives `History`.
+    History(Query),
+    /// Gives the sessions that have ended, as `Client::past_sessions` does.
+    Past { like: String, most: usize },
     /// Gives the session's own name, and its id.
     Open(Name),
     /// Gives what the session with that id does, be it live or ended.

@@ -88,6 +88,8 @@ pub enum Request {
     Screen,
     /// The same, with its `styles` too.
     StyledScreen,
+    /// Has the log and the record written now. Gives true.
+    Flush,
     /// Gives `Status`.
     Status,
     /// Gives `Started`.

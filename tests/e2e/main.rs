@@ -23,6 +23,7 @@ mod fleet;
 mod guard;
 mod guard_spawned;
 mod harness;
+mod history;
 mod hooks;
 mod judge;
 mod keys;

@@ -45,9 +45,12 @@ fn folder(home: &Home) -> Finding {
             "{shown} can't be written ({error}); make room, or choose another with --home"
         ));
     }
-    match home.log_bytes() {
+    match home.bytes() {
         0 => Finding::Fine(format!("{shown} is yours alone")),
-        bytes => Finding::Fine(format!("{shown} is yours alone, and has {} of logs; see pairtty prune", size(bytes))),
+        bytes => Finding::Fine(format!(
+            "{shown} is yours alone, and holds {}; see pairtty prune, and keep in config.toml",
+            size(bytes)
+        )),
     }
 }
 

@@ -15,8 +15,9 @@ use tokio::time::timeout;
 
 use super::{Client, Listed, Session};
 use crate::config::{Remote, Settings};
-use crate::model::{Code, Error, Intent, Mode, Name, Result};
+use crate::model::{Code, Error, Intent, Mode, Name, Result, Status};
 use crate::wire::relay::Ask;
+use crate::wire::rpc::Request;
 use crate::wire::start::Begun;
 use tunnel::{Lost, Tunnel};
 
@@ -130,6 +131,39 @@ impl Client {
         let machine = self.machine(host)?;
         let (own_name, id): (Name, String) = machine.ask(|| Ask::Open(name.clone())).await?;
         Ok(Session::remote(self, own_name.at(host), id, Arc::clone(machine)))
+    }
+
+    pub(super) async fn open_remote_by_id(&self, host: &str, id: Name) -> Result<Session> {
+        let unknown = || self.no_session(id.at(host).as_str());
+        let session = self.open_remote(host, id.clone()).await?;
+        if self.shows(session.name()) {
+            return Ok(session);
+        }
+        // One that has ended goes by its id, and only its status has the name that it had.
+        let ask = || Ask::Call { name: id.clone(), id: session.id().into(), request: Request::Status.into() };
+        let Status { info, .. } = self.machine(host)?.ask(ask).await.map_err(|_| unknown())?;
+        if self.shows(&info.name.at(host)) { Ok(session) } else { Err(unknown()) }
+    }
+
+    /// The machines that fit `hosts`. It is an error if none does.
+    pub(super) fn hosts_like(&self, hosts: &str) -> Result<Vec<String>> {
+        let (pattern, all) = (super::pattern(hosts)?, || self.machines.iter().map(|machine| machine.host.as_str()));
+        let fitting: Vec<String> =
+            all().filter(|&host| host == hosts || pattern.matches(host)).map(String::from).collect();
+        if fitting.is_empty() { Err(Remote::unnamed(hosts, all())) } else { Ok(fitting) }
+    }
+
+    /// Asks `host` what changes nothing and may take some `time`, once it has answered at all.
+    pub(super) async fn ask_machine<T: DeserializeOwned>(
+        &self,
+        host: &str,
+        ask: &(dyn Fn() -> Ask + Sync),
+        time: Duration,
+    ) -> Result<T> {
+        let machine = self.machine(host)?;
+        machine.ask_among_others::<()>(|| Ask::Ping).await?;
+        let slow = |_| Error::new(Code::Unreachable, format!("{host} hasn't answered in time; ask for less"));
+        timeout(time + AMONG_OTHERS, machine.ask(ask)).await.map_err(slow)?
     }
 
     /// Adds every machine's sessions, and returns why those of some are missing.

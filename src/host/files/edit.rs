@@ -23,6 +23,9 @@ use crate::term::Context;
 /// The lines around each change that the person is shown.
 const CONTEXT: usize = 3;
 
+/// How much of an edit's diff the audit has.
+const AUDITED_BYTES: usize = 64 << 10;
+
 /// A file as it is before an edit.
 struct Old {
     found: Found,
@@ -135,6 +138,18 @@ fn changed(line: &Line, op: &FileOp, bytes: &[u8]) -> Result<(Vec<u8>, View, Edi
     Ok((if has_escapes { unescaped(&edited.text) } else { edited.text.clone().into() }, view, edited, notes))
 }
 
+/// Gives the audit the diff of a file that was as in `before`. The `new` bytes are masked afresh, since an agent may have
+/// written a secret.
+fn audit_change(line: &Line, before: &View, new: &[u8]) {
+    let Ok(after) = view_of(line, new) else { return };
+    let mut change = diff(&before.masked, &after.masked, CONTEXT);
+    if change.len() > AUDITED_BYTES {
+        let kept = change[..change.floor_char_boundary(AUDITED_BYTES)].rfind('\n').map_or(0, |at| at + 1);
+        change.replace_range(kept.., &format!("[… {} bytes of the diff left out …]\n", change.len() - kept));
+    }
+    line.signals.facts.lock().1.diff = Some(change);
+}
+
 fn edits(line: &Line) -> Option<Edits> {
     line.host.home.as_ref().map(|home| Edits::of(home, &line.host.id))
 }
@@ -180,6 +195,7 @@ pub fn edit(line: &mut Line, call: &FileCall) -> Result<FileDone, Halt> {
             is_in_doubt = helper.is_in_doubt;
             kept.iter().filter(|_| !is_in_doubt).for_each(|(edits, edit)| edits.remove(edit.number));
         })?;
+        audit_change(helper.line, &view, &new);
         Ok(FileDone { notes, stamp: Some(old.found.stamp(&sum)), ..FileDone::default() })
     });
     outcome.map_err(|halt| with_fate(halt, is_in_doubt))
@@ -228,6 +244,9 @@ pub fn undo(line: &mut Line, call: &FileCall, number: Option<u64>) -> Result<Fil
             Ok(diff(&from?.masked, &to?.masked, CONTEXT))
         })?;
         let sum = now.replace(helper, copy.as_deref()).inspect_err(|_| is_in_doubt = helper.is_in_doubt)?;
+        if let Ok(before) = view_of(helper.line, now.bytes.as_deref().unwrap_or_default()) {
+            audit_change(helper.line, &before, copy.as_deref().unwrap_or_default());
+        }
         let did = if copy.is_some() { "restored" } else { "removed" };
         let notes = vec![format!("{did} {:?}, undoing edit {}", edit.path, edit.number)];
         // Its contents show that it is undone, even if this fails.

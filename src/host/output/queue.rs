@@ -35,6 +35,9 @@ const LAZY_EVENTS: usize = 64;
 /// How long output may wait for more while more is expected, which saves a wake-up for each read.
 const BATCH_DELAY: Duration = Duration::from_millis(2);
 
+/// Output that comes within this time of other output has the same time, even on a serial line.
+const SAME_TIME: Duration = Duration::from_micros(500);
+
 /// What the core's task is doing, and so what wakes it.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Idle {
@@ -83,6 +86,8 @@ struct Queue {
     rest: Idle,
     /// Whether the pump waits for room.
     awaited: bool,
+    /// Whether each line must keep its own time, so that output joins only that of the same millisecond.
+    is_timed: bool,
     closed: bool,
 }
 
@@ -143,13 +148,15 @@ impl Queue {
             let marks = if has_marks { marks.into() } else { Vec::new() };
             Some(Event::Gap { bytes: bytes.len() as u64, marks, full_screen })
         };
-        let (now, is_crowded) = (Instant::now(), self.events.len() >= LAZY_EVENTS);
+        let (now, is_crowded) =
+            (Instant::now(), self.events.len() >= if self.is_timed { QUEUE_EVENTS / 2 } else { LAZY_EVENTS });
         self.bytes += bytes.len();
         match self.events.back_mut() {
-            Some(Queued { arrival: Arrival { event: Event::Output(earlier), last, .. }, gap: its_gap })
+            Some(Queued { arrival: Arrival { event: Event::Output(earlier), first, last }, gap: its_gap })
                 if earlier.len() + bytes.len() <= SLICE_BYTES
                     && its_gap.is_some() == reserve.is_some()
-                    && (is_crowded || now < *last + timers::OUTPUT_PAUSE) =>
+                    && (is_crowded
+                        || now < if self.is_timed { *first + SAME_TIME } else { *last + timers::OUTPUT_PAUSE }) =>
             {
                 earlier.extend(bytes);
                 *last = now;
@@ -207,6 +214,12 @@ pub struct EventQueue {
 impl EventQueue {
     pub fn new(max_wait: Duration) -> Self {
         Self { max_wait, ..Self::default() }
+    }
+
+    /// The same, but keeping each line's time to the millisecond if it `is_timed`, as is worth it on a serial line.
+    pub fn timed(mut self, is_timed: bool) -> Self {
+        self.queue.get_mut().is_timed = is_timed;
+        self
     }
 
     /// Queues output, waiting for room for up to `max_wait`, and then using the reserve. `marks` are those that end in

@@ -1,7 +1,8 @@
-//! Writes the log.
+//! Writes the log, and with it the record.
 
 use std::rc::Rc;
 
+use super::record::RecordWriter;
 use crate::host::output::orders::Orders;
 use crate::host::worker::Worker;
 use crate::session::{Session, ToLog};
@@ -19,16 +20,22 @@ fn carry_out(log: &mut Log, work: &ToLog) -> std::io::Result<bool> {
 }
 
 /// Keeps `log` up to date until the session ends. While it can't be written, it is tried again and again.
-pub async fn write(session: Rc<Session>, orders: Orders, worker: Worker, mut log: Log) {
-    let (mut passed, mut has_stopped) = (0, false);
+pub async fn write(session: Rc<Session>, orders: Orders, worker: Worker, mut log: Log, mut record: RecordWriter) {
+    let (mut passed, mut has_stopped, mut is_unrecorded) = (0, false, false);
     while let Some(work) = session.to_log(log.end()).await {
         let was_rolling = log.is_rolling();
         let write = move || {
             let written = carry_out(&mut log, &work).inspect_err(|cause| log.pause(cause));
-            (log, work, written)
+            let recorded = record.write(&work, &log);
+            (log, record, work, written, recorded)
         };
-        let (work, written);
-        (log, work, written) = worker.run(write).await;
+        let (work, written, recorded);
+        (log, record, work, written, recorded) = worker.run(write).await;
+        // If the log has failed too, its own notice says so.
+        let was_unrecorded = std::mem::replace(&mut is_unrecorded, recorded.is_err());
+        if let Some(cause) = recorded.err().filter(|_| written.is_ok() && !was_unrecorded) {
+            orders.notice(format!("pairtty: the history can't be written: {cause}"));
+        }
         let failure = written.as_ref().err().map(std::io::Error::kind);
         session.logged(&work, log.view(), failure.is_some(), failure == Some(std::io::ErrorKind::FileTooLarge));
         passed += work.bytes;

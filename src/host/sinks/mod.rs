@@ -2,4 +2,5 @@
 
 pub mod audit;
 pub mod log_writer;
+pub mod record;
 pub mod recorder;

@@ -1,12 +1,14 @@
 //! A session's latest commands, as `status` and the page list them.
 
+use std::time::Duration;
+
 use tokio::time::Instant;
 
 use super::situation::Situation;
 use crate::model::{CommandInfo, LineNo, Outcome, Result, Resume, Span, Timed, Who};
 use crate::session::owner::Session;
 use crate::session::state::screen::SessionState;
-use crate::shell::{Class, Command, Delivery};
+use crate::shell::{Class, Command, Delivery, Sighting};
 use crate::store;
 use crate::store::Snapshot;
 
@@ -51,15 +53,30 @@ fn describe(command: &Command, snapshot: &Snapshot) -> Option<CommandInfo> {
     })
 }
 
-/// Why the person's commands aren't among them, if they aren't.
+/// The same for a command at a prompt without marks.
+fn sighted(Sighting { by, text, lines, began, ended, .. }: &Sighting, state: &SessionState) -> Timed {
+    let end = ended.map_or_else(|| state.emulator.live().end(), |(until, _)| until);
+    let (output, cut) = (lines.and_then(|(_, from)| Span::between(from, end)), text.floor_char_boundary(COMMAND_BYTES));
+    let command = CommandInfo {
+        command: Some(format!("{}{}", &text[..cut], if cut < text.len() { "…" } else { "" })),
+        by: if *by == Who::Person { "person" } else { "agent" }.into(),
+        exit_code: None,
+        running: ended.is_none() && lines.is_some() && state.end.is_none(),
+        from_line: output.map(|lines| lines.first),
+        to_line: output.map(|lines| lines.last),
+    };
+    Timed { command, duration_ms: ended.map(|(_, ended)| ended.saturating_sub(*began).as_millis() as u64) }
+}
+
+/// Why the person's commands have no codes, if they have none.
 pub fn untracked(session: &Session) -> Option<String> {
     let situation = Situation::of(session);
     let unmarked = matches!(situation.class(), Some(Class::Prompt(_))) && situation.line.is_none();
     let reason = match session.hooks {
         _ if situation.shell.is_some() && !unmarked => return None,
-        _ if situation.polled => "no marks can be seen in this window, so the person's commands aren't tracked",
-        true => "this prompt has no marks, so the person's commands aren't tracked; if it is a shell, run hooks it",
-        false => "the session was started with --no-hook, so the person's commands aren't tracked",
+        _ if situation.polled => "no marks can be seen in this window, so the person's commands have no exit codes",
+        true => "this prompt has no marks, so the person's commands have no exit codes; if it is a shell, run hooks it",
+        false => "the session was started with --no-hook, so the person's commands have no exit codes",
     };
     Some(reason.into())
 }
@@ -79,10 +96,14 @@ pub async fn timeline(session: &Session, count: usize) -> Result<Vec<Timed>> {
         let duration_ms = took.map(|took| took.as_millis() as u64);
         describe(command, &snapshot).map(|command| Timed { command, duration_ms })
     };
-    let describe_all = move |_: &dyn Fn() -> bool| latest.iter().filter_map(timed).take(count).collect::<Vec<_>>();
+    let dated = move |command: &Command| Some((command.began.unwrap_or(Duration::MAX), timed(command)?));
+    let describe_all = move |_: &dyn Fn() -> bool| latest.iter().filter_map(&dated).take(count).collect::<Vec<_>>();
     let mut commands = session.offload(Instant::now(), describe_all).await?;
     commands.reverse();
-    Ok(commands)
+    let state = session.state();
+    commands.extend(state.record.sighted.iter().map(|(sighting, _)| (sighting.began, sighted(sighting, &state))));
+    commands.sort_by_key(|(began, _)| *began);
+    Ok(commands.drain(commands.len().saturating_sub(count)..).map(|(_, timed)| timed).collect())
 }
 
 /// The few of them that `status` has.

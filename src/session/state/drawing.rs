@@ -68,6 +68,7 @@ impl Session {
             (emulator.take_answers(), std::mem::take(&mut shells.exits), std::mem::take(&mut shells.prompted))
         };
         self.commit();
+        self.state().record_event(event, *last, &self.masker);
         exits.into_iter().for_each(|entry| self.audit(entry));
         if !answers.is_empty() && self.link.owns_terminal {
             self.keyboard.answer_queries(answers.as_bytes());

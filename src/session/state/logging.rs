@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, timeout, timeout_at};
 
-use super::screen::{SessionState, ToLog};
+use super::screen::{Backlog, ToLog};
 use crate::model::LineNo;
 use crate::session::owner::Session;
 use crate::store::LogView;
@@ -60,14 +60,30 @@ impl Session {
         let mut changes = self.log_changed.subscribe();
         loop {
             let due = {
-                let SessionState { backlog, recent, emulator, .. } = &mut *self.state();
-                let backlog = backlog.as_mut()?;
+                let state = &mut *self.state();
+                // A run's supervisor ends its command without any event.
+                self.record_start(state);
+                state.record_commands(&self.masker);
+                let backlog = state.backlog.as_mut()?;
+                if !state.record.unrecorded.commands.is_empty() {
+                    backlog.since.get_or_insert_with(Instant::now);
+                }
                 let due = backlog.since.map(|since| since + LOG_LAG);
-                let is_due = backlog.closing || due.is_some_and(|due| due <= Instant::now());
+                let is_due = backlog.closing
+                    || backlog.flushes > backlog.flushed
+                    || due.is_some_and(|due| due <= Instant::now());
                 if is_due || backlog.bytes >= LOG_BATCH {
                     backlog.since.take_if(|_| is_due);
-                    let (chunks, live) = (recent.from(from), is_due.then(|| emulator.live()));
-                    return Some(ToLog { chunks, live, last: backlog.closing, bytes: backlog.bytes });
+                    let (flushes, last, bytes) = (backlog.flushes, backlog.closing, backlog.bytes);
+                    let (chunks, live) = (state.recent.from(from), is_due.then(|| state.emulator.live()));
+                    if is_due {
+                        // A run in a multiplexer adds lines without any event, and a flood's last prompt is still unseen.
+                        state.record.reach(state.emulator.cursor_line(), state.last_output);
+                        state.look_for_prompt();
+                        state.record_commands(&self.masker);
+                    }
+                    let record = state.record.take(state.emulator.bookmark().line, state.last_output);
+                    return Some(ToLog { chunks, live, record, flushes, last, bytes });
                 }
                 due
             };
@@ -86,11 +102,23 @@ impl Session {
         state.backlog.take_if(|_| work.last);
         if let Some(backlog) = &mut state.backlog {
             (backlog.bytes, backlog.stuck, backlog.is_hopeless) = (backlog.bytes - work.bytes, false, is_hopeless);
-            backlog.has_failed = has_failed;
+            (backlog.has_failed, backlog.flushed) = (has_failed, work.flushes);
             backlog.since = backlog.since.or(has_failed.then(Instant::now));
         }
         state.trim();
         self.log_changed.notify();
+    }
+
+    /// Has the writer bring the log and the record up to date now, and waits until it has tried.
+    pub async fn flush(&self) {
+        let ask = |backlog: &mut Backlog| {
+            backlog.flushes += 1;
+            backlog.flushes
+        };
+        let Some(asked) = self.state().backlog.as_mut().map(ask) else { return };
+        self.log_changed.notify();
+        let is_done = || self.state().backlog.as_ref().is_none_or(|backlog| backlog.flushed >= asked);
+        self.log_changed.subscribe().wait_for(is_done).await;
     }
 
     /// Has the writer write everything, and finish.

@@ -4,10 +4,12 @@
 
 pub mod copies;
 pub mod drawing;
-pub mod inference;
+pub mod history;
+mod inference;
 pub mod logging;
 mod pane_runs;
 pub mod panes;
+pub mod record;
 pub mod runs;
 pub mod screen;
 pub mod shell;

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::panes::Panes;
+use super::record::{Record, Unrecorded};
 use super::runs::Visible;
 use super::shell::ShellState;
 use crate::config::SessionSettings;
@@ -25,6 +26,7 @@ pub struct SessionState {
     pub drawn: u64,
     pub end: Option<End>,
     pub(in crate::session) recent: Recent,
+    pub(in crate::session) record: Record,
     pub(in crate::session) pins: Vec<Weak<Cell<LineNo>>>,
     pub(in crate::session) log: Option<LogView>,
     /// None when no log is being written.
@@ -46,12 +48,17 @@ pub struct Backlog {
     /// Whether the file has a limit, so that lines aren't worth keeping for it.
     pub is_hopeless: bool,
     pub closing: bool,
+    /// How often all has been asked to be written at once, and how often that has been done.
+    pub flushes: u64,
+    pub flushed: u64,
 }
 
 /// One turn's work for the log's writer.
 pub struct ToLog {
     pub chunks: Vec<Arc<Chunk>>,
     pub live: Option<Live>,
+    pub record: Unrecorded,
+    pub flushes: u64,
     pub last: bool,
     pub bytes: usize,
 }
@@ -81,6 +88,7 @@ impl SessionState {
             drawn: 0,
             end: None,
             recent: Recent::new(settings.buffer_size),
+            record: Record::default(),
             pins: Vec::new(),
             backlog: log.as_ref().map(|_| Backlog { max_wait: output_wait * 4 / 5, ..Backlog::default() }),
             log,

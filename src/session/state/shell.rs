@@ -11,7 +11,9 @@ use crate::gate::{AgentLine, Drafts, KeyHistory, ScreenDrafts};
 use crate::link::Capabilities;
 use crate::model::{LineNo, Need, Outcome, Stroke, Who, timers};
 use crate::session::event::Keys;
-use crate::shell::{Command, Delivery, INTERRUPTED, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, hook, text};
+use crate::shell::{
+    Command, Delivery, INTERRUPTED, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, Unhooked, hook, text,
+};
 use crate::store::Entry;
 use crate::term::{Emulator, Live};
 
@@ -38,6 +40,7 @@ pub struct Called {
 
 pub struct ShellState {
     pub tracker: Tracker,
+    pub unhooked: Unhooked,
     pub drafts: Drafts,
     pub key_history: KeyHistory,
     /// The commands that have been seen to start ssh or its like.
@@ -81,6 +84,7 @@ impl ShellState {
         tracker.noisy = link.noisy;
         Self {
             tracker,
+            unhooked: Unhooked::new(link.sees_keys),
             drafts: Drafts::default(),
             key_history: KeyHistory::default(),
             connections: Vec::new(),
@@ -109,6 +113,10 @@ impl ShellState {
     /// A moment as the pure modules take it.
     pub fn time(&self, at: Instant) -> Duration {
         at.saturating_duration_since(self.epoch)
+    }
+
+    pub fn instant(&self, time: Duration) -> Instant {
+        self.epoch + time
     }
 
     pub fn nonce(&mut self) -> Nonce {

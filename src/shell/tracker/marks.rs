@@ -1,6 +1,6 @@
 //! What each mark does to the shells and their commands.
 
-use super::{Command, Delivery, INTERRUPTED, Phase, SHELLS, Shell, Tracker, same_process, shortened};
+use super::{Command, Delivery, INTERRUPTED, Phase, SHELLS, Shell, Tracker, long_text, same_process, shortened};
 use crate::model::{Caret, LineNo, Login, Outcome};
 use crate::shell::osc_marks::Done;
 use crate::shell::{Kind, Mark, Signal};
@@ -94,7 +94,11 @@ impl Tracker {
         if let Some(command) = self.open_at_prompt(self.ahead.clone()) {
             (command.started, command.incomplete) = (true, false);
             (command.from, command.lead) = (caret.line, caret.before.clone());
-            command.text = command.text.take().or(text.as_deref().map(shortened));
+            // The time that it took to type its further lines isn't the command's.
+            command.began.take_if(|_| command.continued && command.text.is_none());
+            if let Some(text) = text.filter(|_| command.text.is_none()) {
+                (command.text, command.long_text) = (Some(shortened(&text)), long_text(&text));
+            }
         }
         self.set_phase(Phase::Running);
         self.shells.last_mut().into_iter().for_each(|shell| shell.readline.forget_unmarked());
@@ -126,7 +130,7 @@ impl Tracker {
             self.ready(caret);
         }
         if let Some(command) = self.open_at_prompt(by) {
-            (command.incomplete, command.from) = (true, command.from.max(from));
+            (command.incomplete, command.continued, command.from) = (true, true, command.from.max(from));
         }
         self.set_phase(Phase::More);
         if let Some(shell) = self.shells.last_mut() {

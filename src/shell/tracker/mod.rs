@@ -12,14 +12,18 @@ use std::time::Duration;
 
 use super::Kind;
 use super::submit::Refusal;
-use crate::model::{Caret, LineNo, Login, Outcome, Stroke, Who};
+use crate::model::{Caret, LineNo, Login, Outcome, Place, Stroke, Who};
 
 /// How many commands are remembered, and how many shells, nested or left.
 const COMMANDS: usize = 64;
 const SHELLS: usize = 64;
 
-/// How much of a command's text is kept.
+/// How many of the commands that are no longer remembered may wait to be recorded.
+const DROPPED: usize = 4096;
+
+/// How much of a command's text is kept, and how much for the record, which masks that and cuts it shorter.
 const TEXT_BYTES: usize = 500;
+const LONG_TEXT_BYTES: usize = 20 << 10;
 
 /// The code that a shell has after Ctrl-C.
 pub const INTERRUPTED: i32 = 130;
@@ -87,6 +91,11 @@ pub struct Command {
     pub by: Who,
     /// None where it must be read from the transcript: the lines from `typed_at` up to `from`.
     pub text: Option<String>,
+    /// More of that text, if it was cut.
+    pub long_text: Option<Box<str>>,
+    /// What it was typed to, and whether that has shown a prompt for more of it.
+    pub place: Place,
+    pub continued: bool,
     /// A line, and the bytes of prompt on it.
     pub typed_at: (LineNo, usize),
     /// The first line of its output, and once that has ended, the line after its last.
@@ -138,6 +147,7 @@ pub struct Tracker {
     /// Shells that were left and may come back, as a suspended one does.
     left: VecDeque<Shell>,
     commands: VecDeque<Command>,
+    dropped: Vec<Command>,
     last_id: u64,
     /// The command that was typed to a program without our marks.
     unmarked: Option<u64>,
@@ -189,6 +199,11 @@ impl Tracker {
             command.began = command.began.or(began);
             command.ended = command.outcome.as_ref().map(|_| command.ended.unwrap_or(ended));
         }
+    }
+
+    /// The commands that have made room for later ones since the last call.
+    pub fn take_dropped(&mut self) -> Vec<Command> {
+        std::mem::take(&mut self.dropped)
     }
 
     pub fn latest_by(&self, who: &Who) -> Option<&Command> {
@@ -288,13 +303,20 @@ impl Tracker {
         if self.commands.len() == COMMANDS {
             // An `ssh` outlasts any number of the commands within it.
             let oldest = self.commands.iter().position(|command| command.outcome.is_some());
-            self.commands.remove(oldest.unwrap_or(0));
+            let oldest = self.commands.remove(oldest.unwrap_or(0));
+            self.dropped.extend(oldest.filter(|_| self.dropped.len() < DROPPED));
         }
         self.last_id += 1;
         self.commands.push_back(Command {
             id: self.last_id,
             by,
             text: text.map(shortened),
+            long_text: text.and_then(long_text),
+            place: match self.shell().filter(|shell| shell.serial.is_some() && shell.phase != Phase::Running) {
+                Some(shell) => Place::Shell(shell.login.clone()),
+                None => Place::Prompt(caret.before.clone()),
+            },
+            continued: false,
             typed_at: (caret.line, caret.before.len()),
             from: caret.line + 1,
             until: None,
@@ -417,4 +439,8 @@ fn same_process(a: &Login, b: &Login) -> bool {
 fn shortened(text: &str) -> String {
     let cut = text.floor_char_boundary(TEXT_BYTES);
     format!("{}{}", &text[..cut], if cut < text.len() { "…" } else { "" })
+}
+
+fn long_text(text: &str) -> Option<Box<str>> {
+    (text.len() > TEXT_BYTES).then(|| text[..text.floor_char_boundary(LONG_TEXT_BYTES)].into())
 }

@@ -18,7 +18,7 @@ use self::names::{CHANGED, PARTS, part_bytes, part_path};
 pub use self::view::LogView;
 use super::Home;
 use super::block::Block;
-use crate::model::{Error, LineNo, Name, Result};
+use crate::model::{Error, LineNo, Name, Result, Span};
 use crate::sys;
 use crate::term::{Chunk, Live};
 
@@ -69,6 +69,11 @@ impl Log {
     /// The first line that it is still to be given.
     pub fn end(&self) -> LineNo {
         self.floor.max(self.parts.last().unwrap_or(&self.main).view.end)
+    }
+
+    /// The lines between the file and its rolling parts.
+    pub fn rolled_away(&self) -> Option<Span> {
+        Span::between(self.main.view.end, self.parts.first()?.view.first)
     }
 
     pub fn is_rolling(&self) -> bool {

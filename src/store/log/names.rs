@@ -21,12 +21,18 @@ fn split_number(file: &str) -> Option<(&str, u64)> {
 
 /// For the name of a log, an audit, a part of either or a recording: its session's name, and what they all start with.
 pub fn session_of(file: &str) -> Option<(&str, &str)> {
-    const TIME: &str = "-00000000-000000";
     let changed = file.rsplit_once('.').filter(|(_, end)| end.starts_with(CHANGED)).map(|(whole, _)| whole);
     let file = changed.or(split_number(file).map(|(whole, _)| whole)).unwrap_or(file);
     let stem = [".log", ".audit.jsonl", ".cast"].iter().find_map(|extension| file.strip_suffix(extension))?;
+    Some((name_in_stem(stem)?, stem))
+}
+
+/// The session's name in what its files start with.
+pub fn name_in_stem(stem: &str) -> Option<&str> {
+    const TIME: &str = "-00000000-000000";
     let (name, time) = stem.split_at_checked(stem.len().checked_sub(TIME.len())?)?;
-    (time.replace(|c: char| c.is_ascii_digit(), "0") == TIME).then_some((name, stem))
+    let fits = |(byte, wanted): (u8, u8)| if wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
+    time.bytes().zip(TIME.bytes()).all(fits).then_some(name)
 }
 
 /// The path of the rolling part `number` of the log or audit at `path`.

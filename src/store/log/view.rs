@@ -59,7 +59,39 @@ fn read_at(mut file: &File, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
 }
 
 impl LogView {
-    pub(super) fn path(&self) -> PathBuf {
+    /// The view of a `log` that no host has described, with its rolling `parts`. It takes one pass over the files.
+    pub(in crate::store) fn of_files(log: &Path, parts: &[u64]) -> Self {
+        let mut view = Self::of_file(log, LineNo::FIRST, parts.first().copied().map(LineNo));
+        for (at, &first) in parts.iter().enumerate() {
+            let (path, next) = (log.with_added_extension(first.to_string()), parts.get(at + 1).copied().map(LineNo));
+            view.parts.push(Self { lead: view.size(), ..Self::of_file(&path, LineNo(first), next) });
+        }
+        view
+    }
+
+    /// Of one file, whose lines end where the `next` file's begin, if not before.
+    fn of_file(path: &Path, first: LineNo, next: Option<LineNo>) -> Self {
+        let (folder, file) = (path.parent().unwrap_or(path).into(), path.file_name().unwrap_or_default());
+        let mut view = Self { folder, file: file.to_string_lossy().into(), first, end: first, ..Self::default() };
+        let (Ok(mut file), mut piece, mut offset) = (File::open(path), vec![0; PIECE as usize], 0) else { return view };
+        while let Ok(count @ 1..) = file.read(&mut piece) {
+            view.index.lock().push((view.end, view.bytes));
+            let room = next.map_or(usize::MAX, |next| next.since(view.end) as usize);
+            for newline in memchr::memchr_iter(b'\n', &piece[..count]).take(room) {
+                (view.end, view.bytes) = (view.end + 1, offset + newline as u64 + 1);
+            }
+            offset += count as u64;
+        }
+        view
+    }
+
+    /// The transcript's size up to its end.
+    pub(in crate::store) fn size(&self) -> u64 {
+        let last = self.parts.last().unwrap_or(self);
+        last.lead + last.bytes
+    }
+
+    pub(in crate::store) fn path(&self) -> PathBuf {
         self.folder.join(&self.file)
     }
 

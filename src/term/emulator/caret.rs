@@ -50,6 +50,18 @@ impl Emulator {
         Caret { line, before, after, room: columns.len() - offset, full_screen: self.full_screen(), in_place }
     }
 
+    /// The transcript's line that has the main screen's cursor. It costs only a look at each row's last cell.
+    pub fn cursor_line(&self) -> LineNo {
+        let (grid, base) = (self.main_grid(), self.transcript.open_line().0);
+        let above = self.live_rows().start..super::cursor_row(grid);
+        let wrapped = above.clone().filter(|&row| cells::wraps(&grid[Line(row as i32)][..])).count();
+        match self.transcript.has_room_for((wrapped + 1) * grid.columns() * CELL_BYTES) {
+            _ if self.private => base,
+            true => base + (above.len() - wrapped) as u64,
+            false => self.joined_rows().cursor_line(),
+        }
+    }
+
     /// Whether bracketed paste is on.
     pub fn pastes(&self) -> bool {
         self.term.mode().contains(TermMode::BRACKETED_PASTE)

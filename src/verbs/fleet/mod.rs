@@ -9,6 +9,7 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
+pub use self::names::expand;
 use super::agent::Agent;
 use super::args::Args;
 use super::reply::Reply;
@@ -34,6 +35,7 @@ const GRACE: Duration = Duration::from_secs(20);
 pub fn many(verb: &Verb, args: &Args) -> Result<Option<&'static str>> {
     let argument = if verb.name == "spawn" { "name" } else { "session" };
     match args.text(argument).filter(|text| names::is_list(text)) {
+        Some(_) if verb.name == "history" => Ok(None),
         Some(_) if verb.name == "spawn" || FOR_MANY.contains(&verb.name) => Ok(Some(argument)),
         Some(_) => {
             Err(Error::bad_argument(format!("{} takes one session; {} take several", verb.name, FOR_MANY.join(", "))))

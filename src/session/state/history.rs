@@ -1,0 +1,305 @@
+//! Keeps the record up to date with the tracker's commands, and with those at prompts that have no marks.
+
+use tokio::time::Instant;
+
+use super::panes::shows_shell;
+use super::record::Noted;
+use super::screen::SessionState;
+use crate::model::limits::APPROVAL_BYTES;
+use crate::model::{Caret, End, LineNo, Outcome, Place, Span, Stroke, Who};
+use crate::session::event::{Event, FLOOD_BYTES, Keys};
+use crate::session::owner::Session;
+use crate::shell::{Command, Delivery, Kind, Phase, Sighting};
+use crate::store::{Ending, Recorded};
+use crate::term::Masker;
+
+/// How many commands at prompts without marks are remembered, and how many lines of a command are read.
+const SIGHTED: usize = 64;
+const TYPED_LINES: u64 = 256;
+
+fn ending(command: &Command) -> Ending {
+    match (&command.outcome, &command.by) {
+        _ if matches!(command.delivery, Delivery::Refused(_)) => Ending::Withdrawn,
+        (None, _) => Ending::Running,
+        (_, Who::Agent(reader)) if reader.ends_with("/file") => Ending::File,
+        (Some(Outcome::Exit(code) | Outcome::Left(code)), _) => Ending::Exit(*code),
+        _ if command.delivery == Delivery::Unconfirmed && !command.started => Ending::Unconfirmed,
+        (Some(Outcome::SyntaxError), _) => Ending::SyntaxError,
+        (Some(Outcome::Suspended), _) => Ending::Suspended,
+        _ => Ending::Unknown,
+    }
+}
+
+fn shortened(mut text: String) -> String {
+    if text.len() > APPROVAL_BYTES {
+        text.replace_range(text.floor_char_boundary(APPROVAL_BYTES).., "…");
+    }
+    text
+}
+
+impl SessionState {
+    /// The lines of `span`, if memory has the first.
+    fn lines_of(&self, span: Span) -> Vec<String> {
+        let (chunks, count) = (self.recent.from(span.first), (span.last + 1).since(span.first) as usize);
+        let live = (span.last >= self.emulator.bookmark().line).then(|| self.emulator.live());
+        let start = chunks.first().map(|chunk| chunk.first).or(live.as_ref().map(|live| live.first));
+        let Some(skipped) = start.and_then(|start| span.first.0.checked_sub(start.0)) else { return Vec::new() };
+        let committed = chunks.iter().flat_map(|chunk| chunk.text.split_terminator('\n'));
+        let all = committed.chain(live.iter().flat_map(|live| &live.lines).map(String::as_str));
+        all.skip(skipped as usize).take(count).map(|line| line.trim_end().into()).collect()
+    }
+
+    /// What the transcript has between the prompt of `command` and its output.
+    fn typed(&self, command: &Command) -> String {
+        let (line, byte) = command.typed_at;
+        let lines = self.lines_of(Span { first: line, last: command.from.back(1).clamp(line, line + TYPED_LINES) });
+        let first = lines.first().and_then(|first| first.get(byte..)).unwrap_or_default();
+        let further =
+            lines.iter().skip(1).map(|line| line.strip_prefix("> ").filter(|_| command.continued).unwrap_or(line));
+        [first].into_iter().chain(further).collect::<Vec<_>>().join("\n").trim().into()
+    }
+
+    /// Whether marks or a run tell of the command on `line`.
+    fn is_tracked(&self, line: LineNo) -> bool {
+        let tracker = &self.shells.tracker;
+        let is_its = |command: &Command| !command.full_screen && (command.typed_at.0..command.from).contains(&line);
+        tracker.shell().is_some_and(|shell| shell.prompt.line == line || shell.phase == Phase::More)
+            || tracker.commands().any(is_its)
+    }
+
+    /// Follows `event`, which has been drawn and committed, and had arrived `at` that time.
+    pub(super) fn record_event(&mut self, event: &Event, at: Instant, masker: &Masker) {
+        let cursor = self.emulator.cursor_line();
+        if self.backlog.is_some() {
+            self.record.reach(cursor, at);
+        }
+        match event {
+            Event::Keys(keys) if !self.emulator.is_private() => self.follow_keys(keys, at, masker),
+            Event::Private(_) | Event::Gap { .. } | Event::Note(_) | Event::Repainted => {
+                self.shells.unhooked.forget(cursor);
+                self.look_for_prompt();
+            }
+            Event::Output(bytes) => {
+                self.follow_lines(cursor, at, masker);
+                // The last of a flood is looked at before the next key, or when it is logged.
+                if bytes.len() < FLOOD_BYTES && !bytes.ends_with(b"\n") {
+                    self.look_for_prompt();
+                }
+            }
+            _ => {}
+        }
+        self.record_commands(masker);
+    }
+
+    fn follow_keys(&mut self, keys: &Keys, at: Instant, masker: &Masker) {
+        self.look_for_prompt();
+        let (now, is_echoed) = (self.shells.time(at), self.record.last_key.replace(at) < Some(self.last_output));
+        let is_hidden = keys.tty.is_some_and(|tty| tty.is_line_mode() && !tty.echo);
+        let is_shown = !is_hidden && !self.emulator.full_screen();
+        let Self { emulator, shells, .. } = self;
+        for stroke in &keys.strokes {
+            if emulator.full_screen() {
+                let (caret, is_echoed) = (emulator.caret(), is_echoed && keys.strokes.len() == 1);
+                shells.unhooked.press_in_pane(&keys.by, stroke, &caret, || shows_shell(emulator), is_echoed, now);
+            }
+            shells.unhooked.press(&keys.by, stroke, is_shown, now);
+        }
+        if keys.strokes.contains(&Stroke::Enter) {
+            self.look_in_pane(at, masker);
+        }
+    }
+
+    fn look_in_pane(&mut self, at: Instant, masker: &Masker) {
+        let (Self { emulator, shells, .. }, mask) = (self, |text: &str| masker.command(text));
+        let lines = || {
+            let Caret { before, after, .. } = emulator.caret();
+            emulator.lines_above().into_iter().chain([before + &after]).collect()
+        };
+        let now = shells.time(at);
+        emulator.full_screen().then(|| shells.unhooked.look_in_pane(lines, &mask, now));
+    }
+
+    fn follow_lines(&mut self, cursor: LineNo, at: Instant, masker: &Masker) {
+        self.look_in_pane(at, masker);
+        let (now, Some(passed)) = (self.shells.time(at), self.shells.unhooked.passed(cursor)) else { return };
+        for (line, shown) in (passed.first.0..).map(LineNo).zip(self.lines_of(passed)) {
+            let (is_tracked, shells) = (self.is_tracked(line), &mut self.shells);
+            let is_ours = shells.is_hooking
+                || self.record.is_of_the_past
+                || shells
+                    .screen_drafts
+                    .as_ref()
+                    .is_some_and(|drafts| drafts.is_echo(&Caret { line, ..Caret::default() }, now));
+            shells.unhooked.line(line, &shown, is_tracked, is_ours, &|text| masker.command(text), now);
+        }
+    }
+
+    pub(super) fn look_for_prompt(&mut self) {
+        let Self { emulator, shells, last_output, .. } = self;
+        let (cursor, at) = (emulator.cursor_line(), shells.time(*last_output));
+        match shells.tracker.shell() {
+            _ if emulator.full_screen() || emulator.is_private() => {}
+            Some(shell) if shell.prompt.line == cursor => shells.unhooked.end(cursor, at),
+            Some(shell) if matches!(shell.phase, Phase::Ending(_) | Phase::More) => {}
+            _ => shells.unhooked.look(&emulator.caret(), emulator.pastes(), at),
+        }
+    }
+
+    /// Records each command that has begun or changed.
+    pub(super) fn record_commands(&mut self, masker: &Masker) {
+        for sighting in std::mem::take(&mut self.shells.unhooked.news) {
+            self.record_sighting(sighting);
+        }
+        let dropped = self.shells.tracker.take_dropped();
+        if self.backlog.is_none() {
+            return;
+        }
+        self.shells.tracker.stamp(None, self.shells.time(self.last_output));
+        let mut noted = std::mem::take(&mut self.record.noted);
+        let mut changed = Vec::new();
+        for command in dropped.iter().chain(self.shells.tracker.commands()) {
+            let new = || Noted { in_pane: command.full_screen, ..Noted::default() };
+            changed.extend(self.change_of(command, noted.entry(command.id).or_insert_with(new), masker));
+        }
+        for (id, mut dated) in changed {
+            let earlier = noted.entry(id).or_default();
+            dated.1.number = earlier.recorded.as_ref().map_or_else(|| self.record.next_number(), |(_, it)| it.number);
+            earlier.recorded = Some(dated.clone());
+            self.record.add(dated);
+        }
+        dropped.iter().for_each(|command| drop(noted.remove(&command.id)));
+        let tracker = &self.shells.tracker;
+        if noted.len() > tracker.commands().count() {
+            for (_, gone) in noted.extract_if(.., |id, _| tracker.command(*id).is_none()) {
+                let withdrawn = |(began, command)| (began, Recorded { ending: Ending::Withdrawn, ..command });
+                gone.recorded.map(withdrawn).into_iter().for_each(|dated| self.record.add(dated));
+            }
+        }
+        self.record.noted = noted;
+    }
+
+    /// The new record of `command`, with its id, if it differs from what is `noted`.
+    fn change_of(&self, command: &Command, noted: &mut Noted, masker: &Masker) -> Option<(u64, (Instant, Recorded))> {
+        let is_cut_off = self.record.is_over && command.outcome.is_none();
+        let ending = if is_cut_off { Ending::Unknown } else { ending(command) };
+        let until = if is_cut_off {
+            Some(self.emulator.live().end())
+        } else {
+            command.until.filter(|_| command.outcome.is_some())
+        };
+        let run = self.shells.runs.iter().find(|run| run.id == command.id);
+        let unsent = run.and_then(|run| run.facts.unsent.as_ref()).map(|(lines, _)| lines.first.0);
+        let state = Some((ending, command.from, until, command.full_screen, unsent));
+        if noted.state == state || command.private {
+            return None;
+        }
+        // sh marks no start, so its line is whole once the cursor has left it.
+        let is_sh =
+            || self.shells.tracker.shell().is_some_and(|shell| shell.kind == Kind::Sh && shell.phase == Phase::Entered);
+        let has_begun = command.started || command.text.is_some() || command.outcome.is_some();
+        if !has_begun && !(is_sh() && self.emulator.cursor_line() >= command.from) {
+            return None;
+        }
+        let earlier = noted.recorded.as_ref().map(|(_, earlier)| earlier);
+        let text = match (command.long_text.as_deref().or(command.text.as_deref()), earlier) {
+            (Some(text), _) => {
+                let sent =
+                    text.split_inclusive('\n').take(unsent.map_or(usize::MAX, |first| first.max(2) as usize - 1));
+                shortened(masker.command(sent.collect::<String>().trim_end()))
+            }
+            (None, Some(earlier)) if earlier.from == Some(command.from) => earlier.text.clone(),
+            (None, _) => shortened(self.typed(command)),
+        };
+        noted.state = state;
+        if earlier.is_none() && (text.is_empty() || ending == Ending::Withdrawn) {
+            return None;
+        }
+        let place = match run
+            .map(|run| &run.typed_at.place)
+            .filter(|place| **place != Place::default())
+            .unwrap_or(&command.place)
+        {
+            Place::Shell(login) => masker.command(&login.to_string()),
+            Place::Prompt(prompt) => prompt.trim().into(),
+        };
+        let from = Some(command.from).filter(|_| !command.full_screen);
+        let took = command.ended.zip(command.began).map(|(ended, began)| ended.saturating_sub(began));
+        let recorded = Recorded {
+            duration_ms: took.map(|took| took.as_millis() as u64),
+            ending,
+            line: from.map(|from| if noted.in_pane { from.back(1) } else { command.typed_at.0.min(from) }),
+            from,
+            until,
+            by: command.by.in_history(),
+            place,
+            text,
+            ..Recorded::default()
+        };
+        Some((command.id, (command.began.map_or_else(Instant::now, |began| self.shells.instant(began)), recorded)))
+    }
+
+    fn record_sighting(&mut self, sighting: Sighting) {
+        let record = &mut self.record;
+        let earlier = record.sighted.iter().position(|(earlier, _)| earlier.id == sighting.id);
+        let number =
+            earlier.and_then(|at| record.sighted.remove(at)).map_or_else(|| record.next_number(), |(_, number)| number);
+        let recorded = Recorded {
+            number,
+            duration_ms: sighting.ended.map(|(_, ended)| ended.saturating_sub(sighting.began).as_millis() as u64),
+            ending: match sighting.ended {
+                _ if sighting.is_withdrawn => Ending::Withdrawn,
+                None if sighting.lines.is_some() => Ending::Running,
+                _ => Ending::Unknown,
+            },
+            line: sighting.lines.map(|(line, _)| line),
+            from: sighting.lines.map(|(_, from)| from),
+            until: sighting.ended.map(|(until, _)| until),
+            by: sighting.by.in_history(),
+            place: sighting.prompt.trim().into(),
+            text: sighting.text.clone(),
+            ..Recorded::default()
+        };
+        if self.backlog.is_some() {
+            record.add((self.shells.instant(sighting.began), recorded));
+        }
+        record.sighted.drain(..usize::from(record.sighted.len() == SIGHTED));
+        record.sighted.extend((!sighting.is_withdrawn).then_some((sighting, number)));
+    }
+}
+
+impl Session {
+    /// Has the session's own program count as a command, which `by` has started in the folder `place`.
+    pub fn record_program(&self, by: &Who, place: &str, text: String) {
+        let (by, place, from) = (by.in_history(), self.masker.command(place), Some(LineNo::FIRST));
+        let program = Recorded { by, place, text: shortened(text), from, ..Recorded::default() };
+        self.state().record.program = Some(((Instant::now(), program), false));
+    }
+
+    /// Records that program once it has been let start.
+    pub(super) fn record_start(&self, state: &mut SessionState) {
+        if let Some((program, is_recorded @ false)) = state.record.program.as_mut().filter(|_| !self.host.is_held()) {
+            *is_recorded = true;
+            let program = program.clone();
+            state.record.add(program);
+        }
+    }
+
+    /// Ends all that is still running in the record.
+    pub fn record_end(&self, End { exit_code }: End) {
+        let state = &mut *self.state();
+        let (end, now) = (state.emulator.live().end(), Instant::now());
+        state.shells.unhooked.end(end, state.shells.time(now));
+        state.record.is_over = true;
+        state.record_commands(&self.masker);
+        if let Some(((began, program), _)) = state.record.program.take().filter(|_| !self.host.is_held()) {
+            let (duration_ms, ending) =
+                (Some((now - began).as_millis() as u64), exit_code.map_or(Ending::Unknown, Ending::Exit));
+            state.record.add((began, Recorded { duration_ms, ending, until: Some(end), ..program }));
+        }
+    }
+
+    /// Says whether the output that is drawn from now on is what an external terminal had before it was shared.
+    pub fn draws_the_past(&self, is_past: bool) {
+        self.state().record.is_of_the_past = is_past;
+    }
+}
