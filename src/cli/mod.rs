@@ -19,6 +19,7 @@ mod remote;
 mod serial;
 mod serve;
 mod share;
+mod stop;
 mod undo;
 mod verb;
 mod web;
@@ -132,6 +133,7 @@ fn command() -> Command {
         .subcommands([
             undo::command(),
             mode::command(),
+            stop::command(),
             judge::command(),
             log::command(),
             mask::command(),
@@ -178,6 +180,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         mask::NAME => mask::run(&settings(matches)?).map(|()| 0),
         judge::NAME => judge::run(matches, &settings(matches)?).map(|()| 0),
         mode::NAME => mode::run(matches, &settings(matches)?),
+        stop::NAME => stop::run(matches.get_flag("quiet"), &settings(matches)?),
         undo::NAME => undo::run(matches, settings(matches)?),
         prune::NAME => prune::run(matches, &settings(matches)?),
         doctor::NAME => doctor::run(settings(matches)),

@@ -13,6 +13,7 @@ pub const NAME: &str = "wrap";
 
 pub const KEYS: &str = "\
 Keys, after the prefix (ctrl-]):
+  s       stop all agents, in every session; a resumes
   a       deny the agent's input; again, go back to the mode before
   c       confirm each input (ask mode), on or off
   v       review all but what only looks, on or off

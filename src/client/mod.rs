@@ -1,6 +1,6 @@
 //! Finds sessions. `launch` starts one, `listing` lists them, `connection` reaches its host, and `session` has its calls.
 //! `offered` adds the `panes` of a tmux server and PuTTY's `windows`, and `remote` other machines' sessions. `persons` asks
-//! the person's own sessions on behalf of another.
+//! the person's own sessions on behalf of another, and `stop` stops all agents.
 
 mod connection;
 mod launch;
@@ -10,6 +10,7 @@ mod panes;
 mod persons;
 mod remote;
 mod session;
+mod stop;
 mod windows;
 
 use std::io;

@@ -9,6 +9,7 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::{Connection, Endpoint};
 use super::remote::Machine;
+use super::stop::passing_on_stop;
 use super::{Client, unreachable};
 use crate::model::limits::GRACE_MS;
 use crate::model::{
@@ -32,6 +33,9 @@ const PACING: Duration = Duration::from_secs(9);
 /// How long a host may take to end its processes and store its session, and then to leave.
 const CLOSING: Duration = Duration::from_secs(10);
 const LEAVING: Duration = Duration::from_secs(1);
+
+/// For a stop, a host may have to ask tmux, or copy a window's text.
+const STOPPING: Duration = Duration::from_secs(5);
 
 /// For a call that lasts as long as its caller waits.
 const UNBOUNDED: Duration = Duration::from_secs(365 * 24 * 3600);
@@ -129,29 +133,33 @@ impl Session {
         if let (Source::Remote { machine, lost }, Some((_, name))) = (&mut self.source, self.name.remote()) {
             let start = Instant::now();
             let ask = || {
-                let mut request = Box::new(request.clone());
+                let mut request = request.clone();
                 if let Request::Wait(Wait { timeout_ms, .. }) | Request::Follow(Follow { timeout_ms, .. }) =
-                    &mut *request
+                    &mut request
                 {
                     *timeout_ms = timeout_ms.saturating_sub(start.elapsed().as_millis() as u64);
                 }
-                Ask::Call { name: name.clone(), id: self.id.clone(), request }
+                Ask::call(&name, &self.id, request)
             };
+            let (home, call) = (&self.client.home, |request| Ask::call(&name, &self.id, request));
             return match request {
-                Request::Wait(_) | Request::Follow(_) | Request::Read(_) | Request::Screen | Request::Status => {
-                    machine.ask(ask).await
+                Request::Read(_) | Request::Screen | Request::Status => machine.ask(ask).await,
+                Request::Wait(_) | Request::Follow(_) => {
+                    passing_on_stop(home, machine, &call(Request::Interrupt), machine.ask(ask)).await
                 }
+                _ if request.is_act() && home.is_stopped() => Err(Error::stopped()),
                 _ => {
-                    let (ask, call) = (ask(), |request| Ask::Call { name: name.clone(), id: self.id.clone(), request });
+                    let (ask, interrupt) = (ask(), call(Request::Interrupt));
                     // Its host can't reach the person's terminals on this machine.
                     let bring_request = async {
                         sleep(MAY_BE_ASKED).await;
-                        let request: gate::Request = machine.ask(|| call(Request::Unseen.into())).await?;
+                        let request: gate::Request = machine.ask(|| call(Request::Unseen)).await?;
                         let decision =
                             self.client.show_to_person(&request.elsewhere(self.name.as_str()), None, &|| {}).await;
-                        machine.ask::<bool>(|| call(Request::Decide(decision.clone()).into())).await
+                        machine.ask::<bool>(|| call(Request::Decide(decision.clone()))).await
                     };
-                    let mut outcome = std::pin::pin!(machine.ask_once(&ask));
+                    let mut outcome =
+                        std::pin::pin!(passing_on_stop(home, machine, &interrupt, machine.ask_once(&ask)));
                     let outcome = tokio::select! {
                         outcome = &mut outcome => outcome,
                         _ = bring_request => outcome.await,
@@ -286,6 +294,19 @@ impl Session {
 
     pub async fn tighten(&mut self, mode: Mode) -> Result<Mode> {
         self.call_while_live(&Request::Tighten { mode }, Duration::ZERO).await
+    }
+
+    /// Says whether a command was interrupted.
+    pub async fn stop(&mut self) -> Result<bool> {
+        self.call_while_live(&Request::Stop, STOPPING).await
+    }
+
+    pub async fn interrupt(&mut self) -> Result<bool> {
+        self.call_while_live(&Request::Interrupt, STOPPING).await
+    }
+
+    pub async fn resume(&mut self) -> Result<Mode> {
+        self.call_while_live(&Request::Resume, STOPPING).await
     }
 
     pub async fn overview(&mut self, commands: bool, answers: bool) -> Result<Overview> {

@@ -59,12 +59,14 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
     };
     let (line, Begun { name, .. }) = launcher.start(&start, Some(tty::Output::open().map_err(failed)?))?;
     drop(wrap.inherited);
-    let outer = Outer::find(&Home::open(&settings.home)?, &name);
+    let home = Home::open(&settings.home)?;
+    let outer = Outer::find(&home, &name);
     let mut console = Console::new(line, &name, prefix, has_keys, outer).map_err(failed)?;
     if !wrap.quiet {
         let twice = console.around.as_ref().map_or_else(String::new, |_| format!("{prefix} "));
         let help = if has_keys { format!("; {twice}{prefix} ? for help{quits}") } else { String::new() };
         say(&format!("pairtty: sharing {name} (mode {mode}){help}"));
+        home.is_stopped().then(|| say(&format!("pairtty: you have stopped all agents; {twice}{prefix} a resumes")));
     }
 
     let exit = console.run();

@@ -41,6 +41,10 @@ pub struct Gate {
     asks: bool,
     denies: bool,
     private: bool,
+    /// Whether the person has stopped all agents. It counts as `deny`, and leaves the session's own mode beneath.
+    pub stopped: bool,
+    /// The mode of the session that this one is beside, which it is never looser than.
+    pub floor: Mode,
     suspended: bool,
     ended: bool,
     line: line_limits::LineLength,
@@ -65,6 +69,8 @@ impl Gate {
             asks,
             denies,
             private,
+            stopped: false,
+            floor: Mode::Allow,
             suspended: false,
             ended: false,
             line: line_limits::LineLength::default(),
@@ -73,11 +79,15 @@ impl Gate {
     }
 
     pub fn mode(&self) -> Mode {
-        if self.private { Mode::Private } else { self.mode_beneath() }
+        if self.private { Mode::Private } else { self.mode_beneath().max(self.floor) }
     }
 
     /// The mode, apart from `private`.
     pub fn mode_beneath(&self) -> Mode {
+        if self.stopped { Mode::Deny } else { self.own_mode().max(self.floor.min(Mode::Deny)) }
+    }
+
+    fn own_mode(&self) -> Mode {
         let levels = [
             (self.denies, Mode::Deny),
             (self.asks, Mode::Ask),
@@ -87,12 +97,23 @@ impl Gate {
         levels.into_iter().find(|(is_on, _)| *is_on).map_or(Mode::Allow, |(_, mode)| mode)
     }
 
-    /// The person's key for `mode`. Only its own key ends `private`, and that of `guard` never leads to `allow`.
+    /// The person's key for `mode`. Only its own key ends `private`, and that of `guard` never leads to `allow`. Any
+    /// but that of `private` ends a stop.
     pub fn toggle(&mut self, mode: Mode) {
-        let is_on = self.mode_beneath() == mode;
+        let is_on = match mode {
+            Mode::Private => self.private,
+            Mode::Deny => self.denies || self.stopped,
+            _ => self.mode_beneath() == mode,
+        };
+        self.stopped &= mode == Mode::Private;
+        self.switch(mode, is_on);
+    }
+
+    /// Turns `mode` off if it `is_on`, and otherwise on.
+    fn switch(&mut self, mode: Mode, is_on: bool) {
         match mode {
-            Mode::Private => self.private ^= true,
-            Mode::Deny => self.denies ^= true,
+            Mode::Private => self.private = !is_on,
+            Mode::Deny => self.denies = !is_on,
             Mode::Ask => (self.denies, self.asks) = (false, !is_on),
             Mode::Review => (self.denies, self.asks, self.reviews) = (false, false, !is_on),
             Mode::Guard | Mode::Allow => {
@@ -109,15 +130,15 @@ impl Gate {
             let message = format!("its mode is {now}, and only the person's keys in its terminal can loosen that");
             return Err(Error::new(Code::Denied, message));
         }
-        if mode > now {
-            self.toggle(mode);
+        if mode > self.own_mode() {
+            self.switch(mode, false);
         }
         Ok(())
     }
 
     pub fn take_mode(&mut self, other: &Self) {
         (self.guards, self.reviews, self.asks) = (other.guards, other.reviews, other.asks);
-        (self.denies, self.private) = (other.denies, other.private);
+        (self.denies, self.private, self.stopped) = (other.denies, other.private, other.stopped);
     }
 
     /// Follows a mode that is kept elsewhere.
@@ -130,12 +151,12 @@ impl Gate {
 
     /// Whether agents may see nothing.
     pub fn is_hidden(&self) -> bool {
-        self.private || self.inner.is_some()
+        self.mode() == Mode::Private || self.inner.is_some()
     }
 
     /// The refusal for whatever an agent does then.
     pub fn hidden(&self) -> Error {
-        let message = match self.inner.as_ref().filter(|_| !self.private).map(|inner| &inner.name) {
+        let message = match self.inner.as_ref().filter(|_| self.mode() != Mode::Private).map(|inner| &inner.name) {
             Some(Some(name)) => format!("this terminal is showing the session {name}; use that one"),
             Some(None) => "this terminal is showing another session; list_sessions has it".into(),
             None => "the person has made this session private; wait until they say that it no longer is".into(),
@@ -166,7 +187,9 @@ impl Gate {
             Err(Error::new(Code::Ended, "the session has ended; read still gives its output"))
         } else if self.is_hidden() {
             Err(self.hidden())
-        } else if self.denies {
+        } else if self.stopped {
+            Err(Error::stopped())
+        } else if self.mode() == Mode::Deny {
             Err(Error::new(
                 Code::Denied,
                 "the person has turned agent input off; you can still read, and ask them to turn it on",

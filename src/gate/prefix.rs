@@ -16,6 +16,8 @@ pub enum Command {
     /// Declines with a reason, which is typed next.
     Explain,
     Detach,
+    /// Stops all agents, in every session.
+    Stop,
     Help,
     /// For a serial line alone. `Release` also stands for taking it again.
     Line(LineAct),
@@ -127,6 +129,7 @@ fn command(key: Key) -> Option<Command> {
         KeyCode::Char('u' | 'U') => Some(Command::Toggle(Mode::Allow)),
         KeyCode::Char('w' | 'W') => Some(Command::Explain),
         KeyCode::Char('p' | 'P') => Some(Command::Toggle(Mode::Private)),
+        KeyCode::Char('s' | 'S') => Some(Command::Stop),
         KeyCode::Char('d' | 'D') => Some(Command::Detach),
         KeyCode::Char('?') => Some(Command::Help),
         // Unless asked for more, kitty reports only the unshifted key.

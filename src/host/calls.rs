@@ -15,7 +15,7 @@ use super::bounds::update_bounds;
 use super::external::screen;
 use super::shared::Host;
 use super::transfer::driver;
-use super::{attach, control, files, forwarding, modes, nesting, overview, status};
+use super::{attach, control, files, forwarding, modes, nesting, overview, status, stop};
 use crate::gate::Inner;
 use crate::model::limits::GRACE_MS;
 use crate::model::{Arm, Code, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
@@ -104,7 +104,13 @@ pub async fn serve(
 
 /// The answer to any call that leaves its connection as it is.
 pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -> Result<Box<RawValue>> {
+    if request.is_act() && host.home.as_ref().is_some_and(store::Home::is_stopped) {
+        host.with_link(stop::follow_home).await?;
+    }
     match request {
+        Request::Stop => return value(stop::stop(host, session).await?),
+        Request::Interrupt => return value(stop::interrupt(host, session).await),
+        Request::Resume => return value(host.with_link(stop::resume).await?),
         Request::Release => return value(control::release(host).await?),
         Request::Panes => return value(host.with_link(panes).await?),
         Request::Overview { commands, answers } => {

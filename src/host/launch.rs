@@ -20,7 +20,7 @@ use super::sinks::recorder::Recorder;
 use super::sinks::{log_writer, recorder};
 use super::terminals::writer::TerminalWriter;
 use super::worker::{Worker, thread};
-use super::{modes, nesting};
+use super::{modes, nesting, stop};
 use crate::gate::Request;
 use crate::link;
 use crate::link::{Change, Link};
@@ -90,6 +90,9 @@ fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool)
 /// What holds for the session from its start, and what the person must be asked if an agent spawns it.
 async fn bound(home: &Home, name: &Name, start: &Start, rules: &LiveRules) -> Result<(Bounds, Option<Request>)> {
     let Origin::Spawn { reader, intent, is_relayed, .. } = &start.origin else { return Ok(Default::default()) };
+    if home.is_stopped() {
+        return Err(Error::stopped());
+    }
     let line = start.program.shown.join(" ");
     let machine = Some(named_in(&line)).filter(|names| *is_relayed || !names.is_empty());
     let (policy, persons_mode) = rules.bounds(name, Some(home), machine.as_deref()).await;
@@ -250,6 +253,7 @@ pub async fn launch(
     if let Origin::Spawn { reader, .. } = &start.origin {
         note_start(&session, Who::Agent(reader.clone()), start.program.shown.join(" "), request)?;
     }
+    let _ = host.with_link(stop::follow_home).await;
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
     let begun =
         Begun { name, address: listeners.address(), twins, held, confined: is_process && process::is_confined() };

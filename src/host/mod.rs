@@ -38,6 +38,7 @@ mod shared;
 mod simulator;
 mod sinks;
 mod status;
+mod stop;
 mod terminals;
 mod transfer;
 mod worker;

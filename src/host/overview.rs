@@ -70,7 +70,7 @@ pub fn standing(host: &Host, session: &Session, machine: &[String]) -> Standing 
 }
 
 pub fn set_mode(host: &Host, mode: Mode) -> Result<Mode> {
-    modes::switch(host, "person", |gate| {
+    modes::switch(host, modes::PERSON, |gate| {
         gate.set(mode);
         Ok(())
     })

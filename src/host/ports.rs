@@ -303,6 +303,11 @@ impl HostPort for Ports {
         self.host.recorder.iter().for_each(|recorder| recorder.add(CastEvent::Marker(label())));
     }
 
+    fn time_since(&self, microseconds: i64) -> Duration {
+        let age = jiff::Timestamp::now().as_microsecond().saturating_sub(microseconds);
+        Duration::from_micros(age.try_into().unwrap_or(0))
+    }
+
     fn offload(&self, job: Job) {
         (self.offload)(job);
     }

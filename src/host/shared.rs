@@ -80,6 +80,8 @@ pub struct Host {
     /// Whether the mode is `private` or another session is shown here, and what is held while the mode is being switched.
     pub private: Flag,
     pub switching: Mutex<()>,
+    /// Tells the other sessions of each stop and its end, in their order.
+    pub stop_teller: OnceLock<Result<Worker>>,
     /// An outer session that shows this one to its own agents.
     pub seen_in: Mutex<Option<Name>>,
     pub audit: Audit,
@@ -168,6 +170,7 @@ impl Host {
             line_acts: OnceLock::new(),
             private,
             switching: Mutex::default(),
+            stop_teller: OnceLock::new(),
             seen_in: Mutex::default(),
             audit: Audit::new(audit),
             masks,

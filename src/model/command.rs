@@ -165,6 +165,9 @@ pub struct Facts {
     pub turned_off: bool,
     pub person_typed: bool,
     pub person_interrupted: bool,
+    /// That was by stopping all agents, who still are.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stopped: bool,
     /// A pager or a full-screen program showed some of the output.
     pub paged: bool,
     /// The output was read off a screen that no longer had its start.

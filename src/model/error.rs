@@ -64,6 +64,13 @@ impl Error {
         Self::new(Code::BadArgument, message)
     }
 
+    /// The refusal while the person has stopped all agents.
+    pub fn stopped() -> Self {
+        let message = "the person has stopped all agents, in every session; stop, and ask them what they want. You can \
+                       still read";
+        Self::new(Code::Denied, message)
+    }
+
     /// Its sentence, and the lines of the terminal that may follow that.
     pub fn parts(&self) -> (&str, &str) {
         self.message.split_once('\n').unwrap_or((&self.message, ""))

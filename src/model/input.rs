@@ -44,6 +44,9 @@ pub struct Intent {
     pub why: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fleet: Option<Fleet>,
+    /// When the agent made the call, which may then have waited behind others: microseconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub made_us: Option<i64>,
 }
 
 /// One call to several sessions, whose requests have one answer.

@@ -52,6 +52,7 @@ async fn call(mut session: Session, request: Request) -> Result<Box<RawValue>> {
         Request::Signal { signal, pid, caller } => value(session.signal(&signal, pid, caller).await?),
         Request::Close { grace_ms, caller } => value(session.close(grace_ms, caller).await?.0),
         Request::Await(caller) => value(session.carry_on(caller).await?),
+        Request::Interrupt => value(session.interrupt().await?),
         Request::Unseen if carries_answers() => value(session.unseen().await?),
         Request::Decide(decision) if carries_answers() => value(session.decide(decision).await?),
         _ => Err(Error::new(Code::Unsupported, "a relay doesn't pass that call on")),
@@ -71,10 +72,16 @@ async fn answer(agent: &Agent, ask: Value) -> Result<Box<RawValue>> {
         Ask::Open(name) => {
             client.open(&Target::Name(name)).await.and_then(|session| value((session.name(), session.id())))
         }
-        Ask::Call { name, id, request } => match client.open(&Target::Name(name)).await? {
-            session if session.id() == id => call(session, *request).await,
-            _ => Err(Error::new(Code::Ended, "the session has ended, and a new one has its name; read that one")),
-        },
+        Ask::Call { name, id, mut request, sent_us } => {
+            // The two machines' clocks may differ.
+            if let Some(made_us) = request.intent_mut().and_then(|intent| intent.made_us.as_mut()) {
+                *made_us = jiff::Timestamp::now().as_microsecond().saturating_sub(sent_us.saturating_sub(*made_us));
+            }
+            match client.open(&Target::Name(name)).await? {
+                session if session.id() == id => call(session, *request).await,
+                _ => Err(Error::new(Code::Ended, "the session has ended, and a new one has its name; read that one")),
+            }
+        }
         Ask::Spawn { arguments, reader, mode, intent } => {
             value(verbs::spawn_for(agent, arguments, &reader, mode, intent).await?)
         }

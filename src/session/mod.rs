@@ -24,6 +24,7 @@ pub use input::bounds::{Bounds, Reach, floor, off_on_that_machine};
 pub use input::dispatch::{carry_on, judge_start, note_start, request_state, submit};
 pub use input::file_act::FileAct;
 pub use input::file_place::is_at_u_boot;
+pub use input::interrupt::{runs_for_an_agent, wait_for_start};
 pub use input::password::watch_for_password;
 pub use input::request::Stop;
 pub use input::standing::{machine, machine_of_act, mode_now};

@@ -156,6 +156,9 @@ pub trait HostPort {
     /// Marks this place in the recording, if there is one.
     fn mark_recording(&self, label: &dyn Fn() -> String);
 
+    /// How long ago it was so many microseconds after 1970.
+    fn time_since(&self, microseconds: i64) -> Duration;
+
     /// Has another thread do `job`.
     fn offload(&self, job: Job);
 

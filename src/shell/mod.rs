@@ -6,7 +6,7 @@
 //! and `submit` hands it to a hooked shell's editor. Without marks, `text` says what a line looks
 //! like, `classify` what the program is waiting for, `repl` whose a prompt is and when it is back, and `markers` what a
 //! command printed between two visible lines. `dialect` has the shells with a language of their own, and
-//! `cmd` the markers for cmd.exe. `files` has the helper that reads and writes files.
+//! `cmd` the markers for cmd.exe. `files` has the helper that reads and writes files. `route` leads a second terminal to where a first one is.
 
 mod classify;
 pub mod cmd;
@@ -23,6 +23,7 @@ mod osc_repair;
 mod password_prompts;
 mod quote;
 pub mod repl;
+pub mod route;
 mod split;
 pub mod startup;
 pub mod submit;

@@ -22,6 +22,7 @@ mod recent;
 mod search;
 mod served;
 mod snapshot;
+mod stop;
 mod undo;
 
 pub use audit::{AuditFile, Contents, Entry, FileFacts, audit_path};

@@ -88,7 +88,7 @@ impl Args {
 
     pub fn intent(&self) -> Intent {
         let why = self.text("why").map(|why| why.trim().chars().take(REASON_CHARS).collect::<String>());
-        Intent { why: why.filter(|why| !why.is_empty()), fleet: self.1.clone() }
+        Intent { why: why.filter(|why| !why.is_empty()), fleet: self.1.clone(), made_us: None }
     }
 
     pub fn into_map(self) -> Map<String, Value> {

@@ -20,7 +20,7 @@ impl CallId {
 
 /// A moment by the system's clock, which the command line's processes share.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Moment(i64);
+pub struct Moment(pub i64);
 
 impl Moment {
     pub fn now() -> Self {

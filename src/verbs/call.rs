@@ -171,7 +171,8 @@ impl Call<'_> {
 
     pub fn caller(&self) -> Caller {
         let timeout_ms = self.time_left().as_millis() as u64;
-        Caller { reader: self.agent.reader().into(), timeout_ms, intent: self.intent.clone() }
+        let intent = Intent { made_us: Some(self.made.0), ..self.intent.clone() };
+        Caller { reader: self.agent.reader().into(), timeout_ms, intent }
     }
 
     /// Makes a call that the person may have to approve. If that takes a while, this reader's other calls go on.

@@ -213,7 +213,8 @@ fn fact_notes(facts: &Facts, going_on: bool, notes: &mut Vec<Note>) {
         false => format!("the person edited the command, and ran {}", quote_up_to(ran, EDITED_BYTES)).into(),
     }));
     let said = [
-        (facts.person_interrupted, "the person pressed ctrl-c".to_owned()),
+        (facts.person_interrupted && !facts.stopped, "the person pressed ctrl-c".to_owned()),
+        (facts.stopped, "the person stopped all agents, so ask them what they want".into()),
         (facts.person_typed, "the person typed meanwhile, and their echo may be in the output".into()),
         (facts.subshell, "ran in a subshell to spare the login, so cd and variables didn't last".into()),
         (facts.paged && !going_on, "a pager or full-screen program was up, so the output isn't whole".into()),

@@ -37,10 +37,17 @@ pub enum Ask {
     Names,
     /// Gives the session's own name, and its id.
     Open(Name),
-    /// Gives what the session with that id does, be it live or ended.
-    Call { name: Name, id: String, request: Box<Request> },
+    /// Gives what the session with that id does, be it live or ended. `sent_us` is by the clock of the call's `made_us`.
+    Call { name: Name, id: String, request: Box<Request>, sent_us: i64 },
     /// Gives `Begun`. The session's mode is no looser than `mode`.
     Spawn { arguments: Map<String, Value>, reader: String, mode: Mode, intent: Intent },
+}
+
+impl Ask {
+    pub fn call(name: &Name, id: &str, request: Request) -> Self {
+        let sent_us = jiff::Timestamp::now().as_microsecond();
+        Self::Call { name: name.clone(), id: id.into(), request: request.into(), sent_us }
+    }
 }
 
 #[derive(Serialize, Deserialize)]

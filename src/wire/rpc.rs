@@ -157,6 +157,41 @@ pub enum Request {
     Unseen,
     /// Gives `true`. It is the person's alone.
     Decide(Decision),
+    /// Gives whether a command was interrupted. It turns agent input off, until `Resume`.
+    Stop,
+    /// The same, but it leaves agent input as it is.
+    Interrupt,
+    /// Gives `Mode`. It ends a stop that the home folder no longer has.
+    Resume,
+}
+
+impl Request {
+    /// Whether an agent changes something with it.
+    pub fn is_act(&self) -> bool {
+        matches!(
+            self,
+            Self::Input { .. }
+                | Self::Arm(_)
+                | Self::Run(_)
+                | Self::File(_)
+                | Self::Resize { .. }
+                | Self::Signal { .. }
+                | Self::Close { .. }
+                | Self::Destroy(_)
+                | Self::Clear(_)
+        )
+    }
+
+    /// That of a call which types.
+    pub fn intent_mut(&mut self) -> Option<&mut Intent> {
+        match self {
+            Self::Input { intent, .. }
+            | Self::Arm(Arm { intent, .. })
+            | Self::Run(Run { intent, .. })
+            | Self::File(FileCall { intent, .. }) => Some(intent),
+            _ => None,
+        }
+    }
 }
 
 /// What a client says first at a port, which any user can reach. The answer is [`Hello`].

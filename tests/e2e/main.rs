@@ -69,6 +69,7 @@ mod spawn;
 mod spawned_gate;
 mod ssh;
 mod status;
+mod stop;
 mod stored;
 mod strangers;
 mod stuck;

@@ -180,6 +180,9 @@ impl Client {
         intent: Intent,
     ) -> Result<Begun> {
         let machine = self.machine(host)?;
+        if self.home.is_stopped() {
+            return Err(Error::stopped());
+        }
         // A connection that has died unnoticed is found out before anything is at stake.
         machine.ask::<()>(|| Ask::Ping).await?;
         let unknown = |lost: Error| {

@@ -6,8 +6,8 @@ use std::time::{Duration, Instant};
 
 use crate::gate::{Command, Prefix, Request};
 use crate::host::input::answers::{Answering, Shown};
-use crate::host::modes;
 use crate::host::shared::Host;
+use crate::host::{modes, stop};
 use crate::link::{ExternalTerminal, Popup};
 use crate::model::{Size, Stroke, timers};
 use crate::term::{Decoder, Unit, add_stroke};
@@ -73,6 +73,7 @@ impl Asking<'_> {
                 Some(Command::Help) => answering.show(0, size),
                 Some(Command::Explain) => answering.explain(size),
                 Some(Command::Toggle(mode)) => modes::toggle(host, mode),
+                Some(Command::Stop) => stop::press(host),
                 Some(Command::Detach | Command::Line(_) | Command::Quit) => {}
                 None if answering.has_view() && !stray.is_empty() => {
                     let mut pressed = Vec::new();
@@ -109,10 +110,10 @@ impl Asking<'_> {
         }
         if stray.is_empty() {
             // Keys that come as it closes are too late for an answer, and otherwise do what they would have done.
-            decoder.feed(&popup.close(), |unit, bytes| {
-                if let Some(Command::Toggle(mode)) = prefix.take(unit, bytes, &mut stray) {
-                    modes::toggle(host, mode);
-                }
+            decoder.feed(&popup.close(), |unit, bytes| match prefix.take(unit, bytes, &mut stray) {
+                Some(Command::Toggle(mode)) => modes::toggle(host, mode),
+                Some(Command::Stop) => stop::press(host),
+                _ => {}
             });
             external.pass_on(viewer, &[&stray, decoder.held()].concat());
         } else {

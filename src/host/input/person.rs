@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 
 use super::answers::Answering;
 use crate::gate::{Command, Prefix, brief_help};
-use crate::host::modes;
 use crate::host::output::orders::{Order, TerminalEvent};
 use crate::host::shared::Host;
 use crate::host::terminals::notice::{HELP_LIFE, Notice};
 use crate::host::terminals::presence::Attachment;
+use crate::host::{modes, stop};
 use crate::model::{LineAct, Size, Stroke};
 use crate::session::Event;
 use crate::sys::socket;
@@ -248,6 +248,7 @@ impl PersonKeys<'_> {
                 }
             }
             _ if self.attachment.read_only => self.answering.tell(&format!("read-only; {prefix} d detaches")),
+            Command::Stop => stop::press(host),
             Command::Toggle(mode) => modes::toggle(host, mode),
             Command::Answer(answer) => self.answering.answer(answer, self.size),
             Command::Line(act) => _ = host.line_acts.get().map(|acts| acts.try_send(act)),

@@ -88,6 +88,10 @@ impl Jobs {
         self.0.lock().iter().find(|job| !job.is_finished()).cloned()
     }
 
+    pub fn stop_all(&self, why: &Error) {
+        self.0.lock().iter().filter(|job| !job.is_finished()).for_each(|job| job.stop(why.clone()));
+    }
+
     /// The latest of `reader`'s party that is still going.
     pub fn unfinished(&self, reader: &str) -> Option<Arc<Job>> {
         let is_theirs = |job: &Job| Who::Agent(job.reader.clone()).is_with(&Who::Agent(reader.into()));

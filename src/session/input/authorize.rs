@@ -3,11 +3,14 @@
 
 use std::cell::RefCell;
 
+use tokio::time::Instant;
+
 use super::act::Act;
 use super::audit::Storing;
 use super::bounds::off_on_that_machine;
 use super::file_place::{check_prompt, no_way_out};
 use super::help_key;
+use super::interrupt::check_not_overtaken;
 use super::password;
 use super::request::{Context, Question, Stop, Trust};
 use super::ruling::{Ruled, mode_for, rule};
@@ -57,6 +60,8 @@ pub struct Authorization<'a> {
     /// What its sender believes that it will go to, or for an armed input, what that was armed at.
     pub ties: Ties,
     pub armed_at: Option<Whereabouts>,
+    /// When its call was made, unless the person has approved it since.
+    pub made: Option<Instant>,
     pub approved: Option<Context>,
     /// Whether it was approved when it was armed, for whatever the terminal would then be doing.
     pub approved_ahead: bool,
@@ -78,7 +83,18 @@ pub fn check_unmasked(text: &str) -> Result<()> {
 impl<'a> Authorization<'a> {
     pub fn new(session: &'a Session, who: &'a Who, act: &'a Act, ties: Ties) -> Self {
         let findings = RefCell::default();
-        Self { session, who, act, ties, armed_at: None, approved: None, approved_ahead: false, edits: false, findings }
+        Self {
+            session,
+            who,
+            act,
+            ties,
+            armed_at: None,
+            made: None,
+            approved: None,
+            approved_ahead: false,
+            edits: false,
+            findings,
+        }
     }
 
     pub fn is_approved(&self) -> bool {
@@ -90,6 +106,7 @@ impl<'a> Authorization<'a> {
         let (session, mode) = (self.session, self.session.keyboard.gate().admit()?);
         let mut findings = self.findings.borrow_mut();
         *findings = Findings { storing: findings.storing.take(), ..Findings::default() };
+        check_not_overtaken(session, self.who, self.act, self.made)?;
         if session.keyboard.is_kept() && matches!(self.act, Act::Input(_) | Act::Run(_) | Act::File(_)) {
             return Err(Error::new(Code::Busy, "a file is passing through the terminal; wait, and try again").into());
         } else if self.is_own_to_stop(situation) {

@@ -12,7 +12,7 @@ use super::approvals::PendingRequest;
 use super::audit::{Storing, record};
 use super::authorize::{Authorization, Findings};
 use super::request::{Context, Stop, Trust};
-use super::{authorize, triggers, typing};
+use super::{authorize, interrupt, triggers, typing};
 use crate::config::Policy;
 use crate::gate::{Answer, Request, Ruling};
 use crate::judge::Language;
@@ -158,6 +158,7 @@ pub async fn submit(
         ties.seen = Some(whereabouts_now(session));
     }
     let mut attempt = Attempt::new(session, &who, &act, ties.clone());
+    attempt.authorization.made = interrupt::made(session, &intent);
     let done = attempt.make(deadline, "allowed").await;
     let secret = attempt.authorization.findings.borrow().secret;
     drop(attempt);

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use tokio::task::AbortHandle;
 
-use crate::model::{Armed, Who};
+use crate::model::{Armed, Error, Who};
 
 pub struct Trigger {
     pub who: Who,
@@ -18,6 +18,14 @@ pub struct Trigger {
 pub struct Triggers(pub(super) RefCell<VecDeque<Trigger>>);
 
 impl Triggers {
+    /// Withdraws every input that is still waiting.
+    pub fn withdraw(&self, why: &Error) {
+        for entry in self.0.borrow_mut().iter_mut().filter(|entry| entry.outcome.is_none()) {
+            entry.task.abort();
+            entry.outcome = Some(Armed { after: entry.after.clone(), matched: false, refused: Some(why.clone()) });
+        }
+    }
+
     /// What has become of the inputs of `reader`'s party since it last asked.
     pub fn collect(&self, reader: &str) -> Vec<Armed> {
         let (who, mut outcomes) = (Who::Agent(reader.into()), Vec::new());

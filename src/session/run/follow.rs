@@ -112,6 +112,7 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
         (facts.cut_off, facts.started) = (true, command.started);
     }
     (facts.person_typed, facts.person_interrupted) = (command.person_typed, command.person_interrupted);
+    facts.stopped = command.person_interrupted && session.keyboard.gate().stopped;
     let text = command.text.as_deref().map(|text| session.masker.command(text));
     if let Some(edited) = &mut facts.edited {
         *edited = text.clone().or(commands::text_of(session, &command).await).unwrap_or_default();

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::copies::Looks;
+use super::prompt_lines::PromptLines;
 use super::runs::{Memory, RunState, Way};
 use crate::gate::{AgentLine, Drafts, KeyHistory, ScreenDrafts};
 use crate::link::Capabilities;
@@ -58,6 +59,9 @@ pub struct ShellState {
     pub presses: u64,
     /// How many times the person has pressed Ctrl-C.
     pub interrupts: u64,
+    /// The agent whose command the person last interrupted, and when.
+    pub interrupted: Option<(Who, Instant)>,
+    pub prompt_lines: PromptLines,
     /// How many tests with a space have ended without their answer since the last that had one.
     pub unanswered_tests: usize,
     /// Whether a shell is being hooked, so that keys go to its prompt whatever the screen shows.
@@ -94,6 +98,8 @@ impl ShellState {
             exits: Vec::new(),
             presses: 0,
             interrupts: 0,
+            interrupted: None,
+            prompt_lines: PromptLines::default(),
             is_hooking: false,
             unanswered_tests: 0,
             last_input: Instant::now(),
@@ -144,6 +150,10 @@ impl ShellState {
             // In a tmux, any key may switch to another shell.
             self.key_history.enter(&keys.by, false);
         }
+        if keys.by == Who::Person && keys.strokes.contains(&Stroke::Interrupt) {
+            self.interrupted = self.agent_at_work().map(|agent| (agent, at)).or(self.interrupted.take());
+        }
+        self.prompt_lines.keys(keys, &caret, &self.tracker);
         let mut leaving = false;
         for stroke in &keys.strokes {
             let at_prompt = self.is_hooking
@@ -188,6 +198,19 @@ impl ShellState {
             current => current.is_none_or(|command| self.connections.contains(&command.id)) && is_recent(),
         };
         self.is_agents_screen.unwrap_or_else(|| self.key_history.is_last_line_an_agents() && is_sure())
+    }
+
+    /// The agent whose line has the terminal, unless a prompt is up. Within an agent's ssh or REPL, that may be the person's.
+    pub fn agent_at_work(&self) -> Option<Who> {
+        let current = self.tracker.current();
+        let by = match self.prompt_lines.typist_within(current.map(|command| command.id)) {
+            Some(typist) => Some(typist).filter(|_| self.is_agents_program()),
+            // Where the person's keys can't be seen, nor can their lines beyond an agent's ssh.
+            None => current
+                .filter(|command| self.screen_drafts.is_none() || !self.connections.contains(&command.id))
+                .map(|command| &command.by),
+        };
+        by.filter(|by| **by != Who::Person).cloned()
     }
 
     /// Shows the tracker the line of a prompt whose start has been marked.
@@ -273,6 +296,9 @@ impl ShellState {
             let live = emulator.live();
             let mut output = live.lines.iter().skip(command.from.since(live.first) as usize);
             command.person_interrupted |= output.any(|line| line.contains("^C"));
+            if command.person_interrupted && command.by != Who::Person {
+                self.interrupted = Some((command.by.clone(), Instant::now()));
+            }
         }
         // Shells differ in the code that they give a stopped job, but each says that it stopped.
         if has_stopped != Some(false) && (command.suspend_pressed || STOP_CODES.contains(&code)) {
