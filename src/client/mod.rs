@@ -1,6 +1,6 @@
 //! Finds sessions. `launch` starts one, `listing` lists them, `connection` reaches its host, and `session` has its calls.
 //! `offered` adds the `panes` of a tmux server and PuTTY's `windows`, and `remote` other machines' sessions. `persons` asks
-//! the person's own sessions on behalf of another, and `history` looks back.
+//! the person's own sessions on behalf of another, `stop` stops all agents, and `history` looks back.
 
 mod connection;
 mod history;
@@ -11,6 +11,7 @@ mod panes;
 mod persons;
 mod remote;
 mod session;
+mod stop;
 mod windows;
 
 use std::io;

@@ -39,6 +39,7 @@ mod shared;
 mod simulator;
 mod sinks;
 mod status;
+mod stop;
 mod terminals;
 mod transfer;
 mod worker;

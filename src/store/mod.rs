@@ -24,6 +24,7 @@ mod recent;
 mod search;
 mod served;
 mod snapshot;
+mod stop;
 mod times;
 mod undo;
 

@@ -74,7 +74,12 @@ fn cut(text: &str, bytes: usize) -> String {
 /// A line that was found in the output of `entry`, with its own time if that is much later.
 pub fn match_text(entry: &HistoryEntry, found: &MatchedLine) -> String {
     let later = found.time_ms.filter(|time_ms| time_ms.saturating_sub(entry.time_ms) >= LATER_MS);
-    format!("{}{}: {}", found.line, later.map(|time_ms| format!(" at {}", utc(time_ms))).unwrap_or_default(), found.text)
+    format!(
+        "{}{}: {}",
+        found.line,
+        later.map(|time_ms| format!(" at {}", utc(time_ms))).unwrap_or_default(),
+        found.text
+    )
 }
 
 /// An entry as a result has it: one line, and under that, indented, its command's further lines and its matches.

@@ -14,6 +14,9 @@ use crate::store::log::names::{name_in_stem, session_of};
 use crate::store::{Ended, Home, cast};
 use crate::sys;
 
+/// How many of the last sessions of one name may be the one that `ended/` is about.
+const LATEST: usize = 3;
+
 /// One session, live or ended, that has a log or has had one.
 #[derive(Clone, Debug)]
 pub struct Stored {
@@ -24,7 +27,7 @@ pub struct Stored {
     pub(super) has_commands: bool,
     /// When it ended, if its host has stored that under its id.
     pub ended_ms: Option<i64>,
-    /// Whether it is the last of its name, which `ended/` may therefore be about.
+    /// Whether it is among the last of its name, which `ended/` may therefore be about.
     is_latest: bool,
     pub(super) has_audit: bool,
     pub has_recording: bool,
@@ -103,12 +106,12 @@ impl Stored {
                 }
             }
         }
-        let mut latest = HashMap::new();
-        for (at, session) in all.iter().enumerate().filter(|(_, session)| session.ended_ms.is_none()) {
-            let known: &mut usize = latest.entry(session.name.clone()).or_insert(at);
-            *known = if all[*known].stem < session.stem { at } else { *known };
+        // A name's record is that of its last session, but a clock that was set back may have named that as if it weren't.
+        let mut unrecorded: Vec<&mut Self> = all.iter_mut().filter(|session| session.ended_ms.is_none()).collect();
+        unrecorded.sort_unstable_by(|a, b| a.name.cmp(&b.name).then_with(|| b.stem.cmp(&a.stem)));
+        for namesakes in unrecorded.chunk_by_mut(|a, b| a.name == b.name) {
+            namesakes.iter_mut().take(LATEST).for_each(|session| session.is_latest = true);
         }
-        latest.into_values().for_each(|at| all[at].is_latest = true);
         all
     }
 

@@ -233,7 +233,9 @@ impl Reader<'_> {
             match owners.of(line).map(|at| (at, &owners.commands[at])) {
                 // Its own text is searched by itself, without its prompt.
                 Some((_, command)) if Some(line) < command.from => {}
-                Some((at, command)) if query.covers(command.time_ms) => within.entry(at).or_default().add(line, &time_ms, text),
+                Some((at, command)) if query.covers(command.time_ms) => {
+                    within.entry(at).or_default().add(line, &time_ms, text)
+                }
                 _ if query.failed => {}
                 _ => {
                     let has_begun = || query.until.is_none_or(|until| session.started_ms() < until);
