@@ -4,6 +4,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{LineNo, Name};
 
+/// A place among the entries: a millisecond since 1970, and an order within that, which is written as nanoseconds. So a
+/// result can end between two entries of the same time.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Cursor(pub i64, pub u32);
+
 /// Which entries are wanted. Times are milliseconds since 1970.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Query {
@@ -11,7 +16,7 @@ pub struct Query {
     pub sessions: Vec<String>,
     /// The entries from `since` on, and before `until`.
     pub since: Option<i64>,
-    pub until: Option<i64>,
+    pub until: Option<Cursor>,
     /// A regular expression for the commands, their output, and the text of events.
     pub grep: Option<String>,
     pub failed: bool,
@@ -23,8 +28,8 @@ pub struct Query {
 }
 
 impl Query {
-    pub fn covers(&self, time_ms: i64) -> bool {
-        self.since.is_none_or(|since| since <= time_ms) && self.until.is_none_or(|until| time_ms < until)
+    pub fn covers(&self, place: Cursor) -> bool {
+        self.since.is_none_or(|since| since <= place.0) && self.until.is_none_or(|until| place < until)
     }
 }
 
@@ -47,6 +52,8 @@ pub struct HistoryEntry {
     /// RFC 3339, in UTC, and the same in milliseconds since 1970.
     pub time: String,
     pub time_ms: i64,
+    /// Its place among the entries of that millisecond.
+    pub order: u32,
     /// Whether its own time was never stored, so that this is its session's start.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub untimed: bool,
@@ -91,6 +98,10 @@ impl HistoryEntry {
     /// How much of a command a result that is short of room shows.
     pub const SHOWN_BYTES: usize = 500;
 
+    pub fn cursor(&self) -> Cursor {
+        Cursor(self.time_ms, self.order)
+    }
+
     /// No form of it takes less room than this.
     pub fn least_bytes(&self) -> usize {
         let texts = [&self.by, &self.place, &self.command, &self.text, &self.diff].into_iter().flatten();
@@ -106,7 +117,7 @@ pub struct History {
     /// The oldest first.
     pub entries: Vec<HistoryEntry>,
     /// If earlier entries may have been left out: the `until` that gives them.
-    pub earlier_until: Option<i64>,
+    pub earlier_until: Option<Cursor>,
     /// What is missing, and why.
     pub notes: Vec<String>,
 }
@@ -119,18 +130,21 @@ impl History {
         self.earlier_until = self.earlier_until.max(other.earlier_until);
     }
 
-    /// Puts the entries in order, and keeps the latest whose `size`s fit in `room`. Those of one millisecond stay together,
-    /// and the last always stay, so that each `until` gets further.
+    /// Puts the entries in order, and keeps the latest whose `size`s fit in `room`. The last always stays, so that each
+    /// `until` gets further.
     pub fn keep_latest(&mut self, room: usize, size: impl Fn(&HistoryEntry) -> usize) {
-        self.entries.sort_by_key(|entry| entry.time_ms);
-        let (mut used, last) = (0_usize, self.entries.last().map(|entry| entry.time_ms));
-        let over = self.entries.iter().rfind(|entry| {
+        self.entries.sort_by_key(HistoryEntry::cursor);
+        let (mut used, last) = (0_usize, self.entries.last().map(HistoryEntry::cursor));
+        let over = self.entries.iter().rposition(|entry| {
             used = used.saturating_add(size(entry));
-            used > room && Some(entry.time_ms) != last
+            used > room && Some(entry.cursor()) != last
         });
-        self.earlier_until = self.earlier_until.max(over.map(|entry| entry.time_ms + 1));
-        let until = self.earlier_until.unwrap_or(i64::MIN);
-        self.entries.retain(|entry| entry.time_ms >= until);
+        let after = |at: usize| match self.entries[at].cursor() {
+            Cursor(time_ms, _) if time_ms < self.entries[at + 1].time_ms => Cursor(time_ms + 1, 0),
+            Cursor(time_ms, order) => Cursor(time_ms, order + 1),
+        };
+        self.earlier_until = self.earlier_until.max(over.map(after));
+        self.entries.retain(|entry| Some(entry.cursor()) >= self.earlier_until);
     }
 }
 

@@ -35,7 +35,7 @@ pub use error::{Code, Error, Result};
 pub use file::{
     FileAnswer, FileCall, FileDone, FileOp, FileState, Modem, NO_LAST_NEWLINE, Page, Progress, Stamp, size_in_words,
 };
-pub use history::{History, HistoryEntry, MatchedLine, PastSession, Query};
+pub use history::{Cursor, History, HistoryEntry, MatchedLine, PastSession, Query};
 pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent, Pane, Stroke, Typed, Who};
 pub use key::{Click, Key, KeyCode, Modifiers};
 pub use line::{Given, LineNo, Mark, Position, Span};

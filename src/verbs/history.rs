@@ -7,7 +7,7 @@ use super::moment::moment;
 use super::note::Note;
 use super::reply::{Reply, Status};
 use super::wording::Sizes;
-use crate::model::{Error, History, HistoryEntry, MatchedLine, Query, Result, visible};
+use crate::model::{Cursor, Error, History, HistoryEntry, MatchedLine, Query, Result, visible};
 use crate::store::utc;
 
 /// How many notes on missing sessions a result has, and how long each may be.
@@ -21,8 +21,8 @@ const LATER_MS: i64 = 10_000;
 pub(super) fn query(agent: &Agent, args: &Args) -> Result<Query> {
     let now = jiff::Timestamp::now();
     let [since, until] = ["since", "until"].map(|name| args.text(name).map(|text| moment(name, text, now)).transpose());
-    let (since, until) = (since?, until?);
-    if since.zip(until).is_some_and(|(since, until)| until < since) {
+    let (since, until) = (since?.map(|since| since.0), until?);
+    if since.zip(until).is_some_and(|(since, until)| until.0 < since) {
         return Err(Error::bad_argument("until is before since; swap them"));
     }
     Ok(Query {
@@ -105,7 +105,9 @@ pub fn entry_text(entry: &HistoryEntry) -> String {
 
 /// Says how to get the entries that were left out, if any were.
 pub fn earlier_note(history: &History) -> Option<String> {
-    history.earlier_until.map(|until| format!("earlier ones with until {}", utc(until)))
+    let Cursor(time_ms, order) = history.earlier_until?;
+    let until = if order == 0 { utc(time_ms) } else { utc(time_ms).replace('Z', &format!("{order:06}Z")) };
+    Some(format!("earlier ones with until {until}"))
 }
 
 /// The reply that has the latest of `history` that fit.

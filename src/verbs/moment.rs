@@ -5,7 +5,7 @@ use jiff::tz::Offset;
 use jiff::{Timestamp, ToSpan};
 
 use crate::config::age;
-use crate::model::{Error, Result};
+use crate::model::{Cursor, Error, Result};
 
 const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
 
@@ -21,16 +21,19 @@ fn day_named(word: &str, today: Date) -> Option<Date> {
     today.checked_sub(back.days()).ok()
 }
 
-fn parse(text: &str, now: Timestamp) -> Option<i64> {
+fn parse(text: &str, now: Timestamp) -> Option<Cursor> {
     let (word, today) = (text.to_ascii_lowercase(), Offset::UTC.to_datetime(now).date());
     let span = word.strip_suffix("ago").unwrap_or(&word).trim();
     let spelt = || span.parse::<jiff::Span>().ok()?.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok();
     if let Some(age) =
         age(span).ok().or_else(|| spelt().map(|age| age.unsigned_abs())).or((word == "now").then(Default::default))
     {
-        return Some(now.as_millisecond().saturating_sub(age.as_millis().try_into().unwrap_or(i64::MAX)).max(0));
+        return Some(Cursor(
+            now.as_millisecond().saturating_sub(age.as_millis().try_into().unwrap_or(i64::MAX)).max(0),
+            0,
+        ));
     } else if let Ok(time) = text.parse::<Timestamp>() {
-        return Some(time.as_millisecond());
+        return Some(Cursor(time.as_millisecond(), time.subsec_nanosecond().unsigned_abs() % 1_000_000));
     }
     let word = word.strip_suffix("utc").unwrap_or(&word).trim();
     // Without a colon or a dash, a number would pass for an hour or a date.
@@ -43,11 +46,11 @@ fn parse(text: &str, now: Timestamp) -> Option<i64> {
     };
     let dated = || word.parse::<DateTime>().ok().filter(|_| word.contains('-'));
     let civil = named().or_else(dated).or_else(|| time_of(word).map(|time| today.to_datetime(time)))?;
-    Some(Offset::UTC.to_timestamp(civil).ok()?.as_millisecond())
+    Some(Cursor(Offset::UTC.to_timestamp(civil).ok()?.as_millisecond(), 0))
 }
 
-/// The moment that the argument `name` gives as `text`, in milliseconds since 1970. Without a zone it is in UTC.
-pub fn moment(name: &str, text: &str, now: Timestamp) -> Result<i64> {
+/// The moment that the argument `name` gives as `text`. Without a zone it is in UTC.
+pub fn moment(name: &str, text: &str, now: Timestamp) -> Result<Cursor> {
     parse(text.trim(), now).ok_or_else(|| {
         let text: String = text.chars().take(60).collect();
         Error::bad_argument(format!(
@@ -76,7 +79,11 @@ mod tests {
             ("2026-12-01T08:00:00.123+01:00", "2026-12-01T07:00:00.123Z"),
             ("99999999999999w", "1970-01-01T00:00Z"),
         ] {
-            assert_eq!(moment("since", text, now), Ok(wanted.parse::<Timestamp>().unwrap().as_millisecond()), "{text}");
+            assert_eq!(
+                moment("since", text, now),
+                Ok(Cursor(wanted.parse::<Timestamp>().unwrap().as_millisecond(), 0)),
+                "{text}"
+            );
         }
         for text in ["12", "20261201", "soon", "é", "14:30+01:00", "2026-13-01"] {
             assert!(moment("since", text, now).is_err(), "{text}");

@@ -116,7 +116,7 @@ fn enter(terminal: &Terminal, agent: &mut Agent, line: &str, next: &str) {
 #[test]
 fn beyond_ssh_the_persons_commands_are_listed_by_their_echo_and_no_password_is() {
     let world = World::new();
-    let (_sshd, _relay) = Sshd::behind_relay(&world, "bash --norc", Duration::from_millis(20));
+    let (_sshd, _relay) = Sshd::behind_relay(&world, "bash", Duration::from_millis(20));
     world.write("notes", "me@db1:~$ rm -rf never\n");
     let (terminal, mut agent) = world.shell(SSH);
     for (line, next) in [
@@ -164,7 +164,7 @@ fn beyond_ssh_the_persons_commands_are_listed_by_their_echo_and_no_password_is()
 #[test]
 fn the_persons_commands_are_listed_in_a_shared_pane_and_in_a_tmux_within() {
     let world = World::new();
-    let (terminal, mut agent) = (Pane::start(&world, BASH), world.agent(&[]));
+    let (terminal, mut agent) = (Pane::start(&world, &[&["--no-hook"], BASH].concat()), world.agent(&[]));
     agent.read_until(r"\$ $");
     enter(&terminal, &mut agent, "echo in a pane", "$");
     ends_with(&world, "person: echo in a pane = unknown");
@@ -397,7 +397,7 @@ fn another_machines_history_comes_with_ids_that_read_its_old_sessions() {
     let words: Vec<&str> = found.text().split(' ').collect();
     assert!(words[1] == "m1/s" && found.text().contains("[exit 1;") && found.text().ends_with(": on m1"), "{found:?}");
     assert!(
-        agent.call("read", json!({"session": words[2], "grep": "^on"})).expect("ended").text().ends_with(": on m1")
+        agent.call("read", json!({"session": words[2], "grep": "^on"})).expect("ended 129").text().ends_with(": on m1")
     );
     assert_eq!(agent.call("status", json!({"session": words[2]})).json()["name"], "m1/s");
     lab.desk.agent(&["--only", "m1/web*"]).call("read", json!({"session": words[2]})).error("no_session");

@@ -140,7 +140,7 @@ impl Client {
             return Ok(session);
         }
         // One that has ended goes by its id, and only its status has the name that it had.
-        let ask = || Ask::Call { name: id.clone(), id: session.id().into(), request: Request::Status.into() };
+        let ask = || Ask::call(&id, session.id(), Request::Status);
         let Status { info, .. } = self.machine(host)?.ask(ask).await.map_err(|_| unknown())?;
         if self.shows(&info.name.at(host)) { Ok(session) } else { Err(unknown()) }
     }

@@ -34,7 +34,7 @@ pub fn history(
 ) -> Result<History> {
     let searcher = query.grep.as_deref().map(Searcher::new).transpose()?;
     let last = |session: &Stored| if session.is_live { i64::MAX } else { session.last_ms(home) + AFTER_END_MS };
-    let has_begun = |session: &Stored| query.until.is_none_or(|until| session.started_ms() < until + AFTER_END_MS);
+    let has_begun = |session: &Stored| query.until.is_none_or(|until| session.started_ms() < until.0 + AFTER_END_MS);
     let mut sessions: Vec<(i64, Stored)> =
         sessions.into_iter().filter(has_begun).map(|session| (last(&session), session)).collect();
     sessions.retain(|(last, _)| query.since.is_none_or(|since| since <= *last));
@@ -45,8 +45,8 @@ pub fn history(
     let work = || {
         let mut reader = Reader { home, query, searcher: searcher.clone(), give_up, buffer: Vec::new() };
         while let Some((last, session)) = sessions.get(next.fetch_add(1, Ordering::Relaxed)) {
-            let floor = gathered.lock().history.earlier_until.unwrap_or(i64::MIN);
-            if *last < floor {
+            let floor = gathered.lock().history.earlier_until.unwrap_or_default();
+            if *last < floor.0 {
                 return;
             }
             let read = if give_up() { Err(ErrorKind::TimedOut.into()) } else { reader.read(session.clone(), floor) };

@@ -9,7 +9,7 @@ use super::catalog::Stored;
 use super::commands::{self, Ending, Recorded};
 use super::events::{commands_among, events, has_failed, is_news};
 use super::output::Searcher;
-use crate::model::{History, HistoryEntry, LineNo, MatchedLine, Query};
+use crate::model::{Cursor, History, HistoryEntry, LineNo, MatchedLine, Query, stable_hash};
 use crate::store::Home;
 use crate::store::times::{Times, utc};
 
@@ -72,6 +72,21 @@ impl<'a> Owners<'a> {
         while self.open.pop_if(|at| commands[*at].until.is_some_and(|until| until <= line)).is_some() {}
         self.open.last().copied()
     }
+}
+
+/// The entries of one millisecond are ordered by their sessions, and then by their `rank` in one.
+fn place(session: &Stored, time_ms: i64, rank: usize) -> Cursor {
+    Cursor(time_ms, (stable_hash(session.stem.as_bytes()) % 100 * 10_000) as u32 + rank.min(9998) as u32)
+}
+
+/// The place of the command `at` among `commands`.
+fn place_of(session: &Stored, commands: &[Recorded<&str>], at: usize) -> Cursor {
+    let time_ms = commands[at].time_ms;
+    place(
+        session,
+        time_ms,
+        commands[..at].iter().rev().take(9998).take_while(|earlier| earlier.time_ms == time_ms).count(),
+    )
 }
 
 fn is_failure(ending: Ending) -> bool {
@@ -137,7 +152,7 @@ fn borrowed(command: &Recorded) -> Recorded<&str> {
 
 impl Reader<'_> {
     /// Its entries from `floor` on, in order.
-    pub fn read(&mut self, mut session: Stored, floor: i64) -> io::Result<History> {
+    pub fn read(&mut self, mut session: Stored, floor: Cursor) -> io::Result<History> {
         let (home, query, mut buffer) = (self.home, self.query, std::mem::take(&mut self.buffer));
         buffer.clear();
         if session.has_commands {
@@ -167,9 +182,11 @@ impl Reader<'_> {
 
         let mut history = History::default();
         let listed = if may_match || !within.is_empty() { commands() } else { &[] };
-        for (at, command) in listed.iter().enumerate().filter(|(_, command)| query.covers(command.time_ms)) {
-            let found = within.remove(&at);
-            if command.ending == Ending::Lost {
+        for (at, command) in listed.iter().enumerate() {
+            let (found, place) = (within.remove(&at), place_of(&session, listed, at));
+            if !query.covers(place) {
+                continue;
+            } else if command.ending == Ending::Lost {
                 let (time, cause) = (utc(command.time_ms), command.text);
                 history.notes.push(format!("{}: commands from {time} on are missing, since {cause}", session.name));
             } else if (query.failed && !is_failure(command.ending)) || (query.events && command.ending == Ending::File)
@@ -177,10 +194,10 @@ impl Reader<'_> {
                 continue;
             } else if found.is_none() && !matches(command.text) {
                 continue;
-            } else if command.time_ms < floor {
+            } else if place < floor {
                 history.earlier_until = Some(floor);
             } else {
-                let entry = entry_of(command, &session);
+                let entry = HistoryEntry { order: place.1, ..entry_of(command, &session) };
                 history.entries.push(found.into_iter().fold(entry, |entry, found| found.attach(entry)));
             }
         }
@@ -189,6 +206,7 @@ impl Reader<'_> {
             let entry = HistoryEntry {
                 kind: HistoryEntry::OUTPUT.into(),
                 time_ms: time_ms.unwrap_or_else(|| session.started_ms()),
+                order: place(&session, 0, usize::MAX).1,
                 untimed: time_ms.is_none(),
                 from_line: found.first.first().map(|first| first.line),
                 to_line: Some(found.last),
@@ -197,8 +215,9 @@ impl Reader<'_> {
             found.attach(entry)
         }));
         if query.events {
+            events.iter_mut().for_each(|event| event.order = place(&session, 0, 0).1);
             events
-                .retain(|event| is_news(event) && query.covers(event.time_ms) && (!query.failed || has_failed(event)));
+                .retain(|event| is_news(event) && query.covers(event.cursor()) && (!query.failed || has_failed(event)));
             let texts = |event: &HistoryEntry| [&event.text, &event.note, &event.diff].map(Option::clone);
             events.retain(|event| self.searcher.is_none() || texts(event).iter().flatten().any(|text| matches(text)));
             history.entries.extend(events);
@@ -233,13 +252,14 @@ impl Reader<'_> {
             match owners.of(line).map(|at| (at, &owners.commands[at])) {
                 // Its own text is searched by itself, without its prompt.
                 Some((_, command)) if Some(line) < command.from => {}
-                Some((at, command)) if query.covers(command.time_ms) => {
+                Some((at, _)) if within.contains_key(&at) || query.covers(place_of(session, owners.commands, at)) => {
                     within.entry(at).or_default().add(line, &time_ms, text)
                 }
                 _ if query.failed => {}
                 _ => {
-                    let has_begun = || query.until.is_none_or(|until| session.started_ms() < until);
-                    if time_ms().map_or_else(has_begun, |time_ms| query.covers(time_ms)) {
+                    let has_begun =
+                        || query.until.is_none_or(|until| place(session, session.started_ms(), usize::MAX) < until);
+                    if time_ms().map_or_else(has_begun, |time_ms| query.covers(place(session, time_ms, usize::MAX))) {
                         between.entry(owners.begun).or_default().add(line, &time_ms, text);
                     }
                 }
