@@ -4,6 +4,7 @@ mod attach;
 mod audit;
 mod completions;
 mod doctor;
+mod events;
 mod files;
 mod hook;
 mod judge;
@@ -133,6 +134,7 @@ fn command() -> Command {
             undo::command(),
             mode::command(),
             judge::command(),
+            events::command(),
             log::command(),
             mask::command(),
             prune::command(),
@@ -175,6 +177,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         web::NAME => web::run(matches, &settings(matches)?).map(|()| 0),
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),
+        events::NAME => events::run(matches, settings(matches)?).map(|()| 0),
         mask::NAME => mask::run(&settings(matches)?).map(|()| 0),
         judge::NAME => judge::run(matches, &settings(matches)?).map(|()| 0),
         mode::NAME => mode::run(matches, &settings(matches)?),

@@ -11,7 +11,7 @@ use crate::config::Settings;
 use crate::model::{Error, Result};
 use crate::shell::login;
 use crate::store::Home;
-use crate::verbs::{Agent, Kind, Param, Reader, Reply, Status, VERBS, Verb, status_line};
+use crate::verbs::{Agent, Answer, Kind, Param, Reader, Reply, Status, VERBS, Verb, status_line};
 
 const EXIT_CODES: &str = "\
 Text goes to stdout, and the status to stderr. Exit codes: 0 done, 124 not finished or timed out, 125 refused or \
@@ -55,7 +55,7 @@ fn arguments(param: &Param) -> Vec<Arg> {
             vec![flag.num_args(0..=1).default_missing_value("true"), switch("no-enter", "Don't press Enter after it")]
         }
         "image" => vec![Arg::new("png").long("png").value_name("FILE").help("Also write a picture of it to this file")],
-        "paste" | "style" | "sudo" | "undo" | "overwrite" => {
+        "paste" | "style" | "sudo" | "undo" | "overwrite" | "wait" | "first" => {
             vec![flag.num_args(0..=1).require_equals(true).default_missing_value("true")]
         }
         "command" | "key" => vec![place.num_args(1..), flag.hide(true)],
@@ -99,7 +99,7 @@ fn show_progress(done: usize, total: usize) {
     let _ = write!(std::io::stderr(), "\r{}\r", if done < total { line } else { " ".repeat(line.len()) });
 }
 
-fn call(verb: &Verb, matches: &ArgMatches, settings: Settings) -> Result<Reply> {
+fn call(verb: &Verb, matches: &ArgMatches, settings: Settings) -> Result<Answer> {
     let reader = text(matches, "reader").map_or(Ok(Reader::Command), |name| name.parse().map(Reader::Named));
     let reader = reader.map_err(|error| Error::bad_argument(format!("--reader: {}", error.message)))?;
     let settings = if verb.name == "spawn" { settings.no_looser_than_file()? } else { settings };
@@ -107,19 +107,21 @@ fn call(verb: &Verb, matches: &ArgMatches, settings: Settings) -> Result<Reply> 
         Agent::new(Client::new(Home::open(&settings.home)?), Launcher::Itself, settings.without_ceiling(), reader);
     agent.progress = std::io::stderr().is_terminal().then_some(show_progress);
     let arguments = files::complete(verb, matches, given(verb, matches), &mut agent)?;
-    let reply = client::block_on(verb.call(&agent, arguments))?;
-    if let Some((png, file)) = reply.png().and_then(|png| Some((png, text(matches, "png")?))) {
+    let answer = client::block_on(async { Ok(verb.call(&agent, arguments).await) })?;
+    if let Some((png, file)) =
+        answer.outcome.as_ref().ok().and_then(Reply::png).and_then(|png| Some((png, text(matches, "png")?)))
+    {
         let failed =
             |error| Error::bad_argument(format!("--png: {file} can't be written ({error}); give another file"));
         std::fs::write(file, png).map_err(failed)?;
     }
-    Ok(reply)
+    Ok(answer)
 }
 
 /// `sought` says that the call had a pattern to wait for.
 fn exit_code(status: Status, is_run: bool, sought: bool) -> u8 {
     match status {
-        Status::Ok | Status::Matched | Status::Idle => 0,
+        Status::Ok | Status::Matched | Status::Idle | Status::Message => 0,
         Status::Timeout | Status::Running | Status::NeedsInput | Status::Suspended => NOT_FINISHED,
         Status::SyntaxError | Status::CutOff | Status::Partial { refused: true, .. } => FAILED,
         Status::Partial { unfinished: true, .. } => NOT_FINISHED,
@@ -136,7 +138,19 @@ pub fn run(command: &str, matches: &ArgMatches, settings: Result<Settings>) -> R
     let verb =
         VERBS.iter().find(|verb| name(verb) == command).ok_or_else(|| Error::failed("find the command", command))?;
     let as_json = matches.get_flag("json");
-    match settings.and_then(|settings| call(verb, matches, settings)) {
+    let answer = settings.and_then(|settings| call(verb, matches, settings)).unwrap_or_else(Answer::from);
+    let messages = answer.json();
+    let with_messages = |mut object: Value| {
+        messages.iter().for_each(|messages| object["messages_from_the_person"] = messages.clone());
+        format!("{object}\n")
+    };
+    match answer.outcome {
+        _ if as_json => {}
+        Ok(Reply::Text { status: Status::Message, .. }) => print(&answer.lead())?,
+        // They are no part of a command's output, or of a file.
+        _ => drop(write!(std::io::stderr(), "{}", answer.lead())),
+    }
+    match answer.outcome {
         Ok(Reply::Text { text, status, notes, session, groups, .. }) => {
             if as_json {
                 let (text, word, code) = (text.strip_suffix('\n').unwrap_or(&text), status.word(), status.exit_code());
@@ -146,7 +160,7 @@ pub fn run(command: &str, matches: &ArgMatches, settings: Result<Settings>) -> R
                 if !groups.is_empty() {
                     object["groups"] = groups.into();
                 }
-                print(&format!("{object}\n"))?;
+                print(&with_messages(object))?;
             } else {
                 print(&files::as_printed(verb, &text, &notes))?;
                 let _ = writeln!(std::io::stderr(), "{}", status_line(status, &notes));
@@ -154,15 +168,16 @@ pub fn run(command: &str, matches: &ArgMatches, settings: Result<Settings>) -> R
             let sought = matches
                 .try_get_one::<String>("wait-for")
                 .is_ok_and(|pattern| pattern.is_some_and(|text| !text.is_empty()));
-            Ok(exit_code(status, verb.name == "run", sought))
+            Ok(exit_code(status, verb.name == "run", sought || verb.name == "talk"))
         }
         Ok(Reply::Json(listing)) if command == "ls" && !as_json => ls::show(&listing).map(|()| 0),
         Ok(Reply::Json(value)) if !as_json => print(&format!("{value:#}\n")).map(|()| 0),
+        Ok(Reply::Json(value)) => print(&with_messages(value)).map(|()| 0),
         Ok(reply) => print(&format!("{reply}\n")).map(|()| 0),
         Err(error) => {
             let Error { code, message, .. } = &error;
             let object = json!({"text": "", "status": "error", "exit_code": null, "code": code, "message": message});
-            as_json.then(|| print(&format!("{object}\n"))).transpose()?;
+            as_json.then(|| print(&with_messages(object))).transpose()?;
             Ok(report(&error))
         }
     }

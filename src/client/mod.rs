@@ -1,10 +1,11 @@
 //! Finds sessions. `launch` starts one, `listing` lists them, `connection` reaches its host, and `session` has its calls.
 //! `offered` adds the `panes` of a tmux server and PuTTY's `windows`, and `remote` other machines' sessions. `persons` asks
-//! the person's own sessions on behalf of another.
+//! the person's own sessions on behalf of another, and `news` reaches `pairtty events`.
 
 mod connection;
 mod launch;
 mod listing;
+mod news;
 mod offered;
 mod panes;
 mod persons;
@@ -20,6 +21,7 @@ use tokio::time::{sleep, timeout};
 
 pub use launch::Launcher;
 pub use listing::Listed;
+pub use news::{Subscription, publish};
 pub use offered::{offload, start_for};
 pub use remote::ssh;
 pub use session::Session;

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -12,8 +13,9 @@ use super::remote::Machine;
 use super::{Client, unreachable};
 use crate::model::limits::GRACE_MS;
 use crate::model::{
-    Arm, Closed, Code, Done, End, Error, Excerpt, FileAnswer, FileCall, Follow, Followed, Info, Input, Mode, Name,
-    Overview, Read, Result, Run, Signalled, Size, Standing, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
+    Arm, Closed, Code, Done, End, Error, Excerpt, FileAnswer, FileCall, Follow, Followed, Inbox, Info, Input, Listen,
+    Mode, Name, Overview, Read, Result, Run, Signalled, Size, Standing, Started, Status, Talk, Talked, Typed, Verdict,
+    Wait, Waited, Whereabouts,
 };
 use crate::store::{self, Ended, Search};
 use crate::sys::process::Identity;
@@ -45,6 +47,8 @@ pub struct Session {
     name: Name,
     id: String,
     source: Source,
+    /// The id of the person's latest message, as of the host's last answer.
+    latest_message: Arc<AtomicU64>,
 }
 
 enum Source {
@@ -90,23 +94,22 @@ impl Drop for Session {
 }
 
 impl Session {
+    fn new(client: &Client, name: Name, id: String, source: Source) -> Self {
+        Self { client: client.clone(), name, id, source, latest_message: Arc::default() }
+    }
+
     pub(super) fn live(client: &Client, name: Name, endpoint: Endpoint, connection: Connection) -> Self {
         let Hello { id, pid, revision, .. } = connection.hello.clone();
-        Self {
-            client: client.clone(),
-            name,
-            id,
-            source: Source::Host { endpoint, pid, revision, connection: Some(connection.into()) },
-        }
+        Self::new(client, name, id, Source::Host { endpoint, pid, revision, connection: Some(connection.into()) })
     }
 
     pub(super) fn ended(client: &Client, ended: Ended) -> Self {
         let Info { name, id, .. } = ended.info.clone();
-        Self { client: client.clone(), name, id, source: Source::Files(Arc::new(ended)) }
+        Self::new(client, name, id, Source::Files(Arc::new(ended)))
     }
 
     pub(super) fn remote(client: &Client, name: Name, id: String, machine: Arc<Machine>) -> Self {
-        Self { client: client.clone(), name, id, source: Source::Remote { machine, lost: false } }
+        Self::new(client, name, id, Source::Remote { machine, lost: false })
     }
 
     pub fn name(&self) -> &Name {
@@ -123,6 +126,17 @@ impl Session {
         &self.id
     }
 
+    /// Has each call store the id of the person's latest message in `latest`.
+    pub fn note_messages_in(&mut self, latest: &Arc<AtomicU64>) {
+        self.latest_message = Arc::clone(latest);
+    }
+
+    fn note_stored_messages(&self) {
+        if let Source::Files(ended) = &self.source {
+            self.latest_message.store(ended.messages.last().map_or(0, |message| message.id), Ordering::Relaxed);
+        }
+    }
+
     /// Calls the host, which may take `time` over it. None if the session has ended, and its files
     /// must answer instead.
     async fn call<T: DeserializeOwned>(&mut self, request: &Request, time: Duration) -> Result<Option<T>> {
@@ -130,17 +144,21 @@ impl Session {
             let start = Instant::now();
             let ask = || {
                 let mut request = Box::new(request.clone());
-                if let Request::Wait(Wait { timeout_ms, .. }) | Request::Follow(Follow { timeout_ms, .. }) =
-                    &mut *request
+                if let Request::Wait(Wait { timeout_ms, .. })
+                | Request::Follow(Follow { timeout_ms, .. })
+                | Request::Listen(Listen { timeout_ms, .. }) = &mut *request
                 {
                     *timeout_ms = timeout_ms.saturating_sub(start.elapsed().as_millis() as u64);
                 }
                 Ask::Call { name: name.clone(), id: self.id.clone(), request }
             };
             return match request {
-                Request::Wait(_) | Request::Follow(_) | Request::Read(_) | Request::Screen | Request::Status => {
-                    machine.ask(ask).await
-                }
+                Request::Wait(_)
+                | Request::Follow(_)
+                | Request::Read(_)
+                | Request::Screen
+                | Request::Status
+                | Request::Listen(_) => machine.call(ask, &self.latest_message).await,
                 _ => {
                     let (ask, call) = (ask(), |request| Ask::Call { name: name.clone(), id: self.id.clone(), request });
                     // Its host can't reach the person's terminals on this machine.
@@ -151,7 +169,7 @@ impl Session {
                             self.client.show_to_person(&request.elsewhere(self.name.as_str()), None, &|| {}).await;
                         machine.ask::<bool>(|| call(Request::Decide(decision.clone()).into())).await
                     };
-                    let mut outcome = std::pin::pin!(machine.ask_once(&ask));
+                    let mut outcome = std::pin::pin!(machine.call_once(&ask, &self.latest_message));
                     let outcome = tokio::select! {
                         outcome = &mut outcome => outcome,
                         _ = bring_request => outcome.await,
@@ -160,6 +178,7 @@ impl Session {
                 }
             };
         }
+        self.note_stored_messages();
         let Source::Host { endpoint, revision, connection: slot, .. } = &mut self.source else { return Ok(None) };
         // An upgrade never takes a terminal from the person, nor the means to guard it or to end it.
         if !matches!(
@@ -179,6 +198,7 @@ impl Session {
                 },
             };
             let outcome = connection.channel.call(request).await?;
+            self.latest_message.store(connection.channel.latest_message, Ordering::Relaxed);
             *slot = Some(connection);
             Ok(outcome)
         };
@@ -189,6 +209,7 @@ impl Session {
         };
         let ended = Ended::load(&self.client.home, &self.name)?.filter(|ended| ended.info.id == self.id);
         self.source = Source::Files(Arc::new(ended.ok_or_else(|| unreachable(&self.name, cause))?));
+        self.note_stored_messages();
         Ok(None)
     }
 
@@ -207,10 +228,36 @@ impl Session {
     /// None if it has ended. The connection isn't kept, since a listing makes one to every host.
     pub(super) async fn describe(mut self) -> Result<Option<Info>> {
         let info = self.call(&Request::Info, Duration::ZERO).await;
+        self.disconnect();
+        info
+    }
+
+    pub(super) fn disconnect(&mut self) {
         if let Source::Host { connection, .. } = &mut self.source {
             *connection = None;
         }
-        info
+    }
+
+    pub async fn talk(&mut self, talk: Talk) -> Result<Talked> {
+        self.call_while_live(&Request::Talk(talk), Duration::ZERO).await
+    }
+
+    pub async fn listen(&mut self, listen: Listen) -> Result<Inbox> {
+        let time = Duration::from_millis(listen.timeout_ms);
+        if let Some(inbox) = self.call(&Request::Listen(listen.clone()), time).await? {
+            return Ok(inbox);
+        }
+        self.in_files(move |ended| Ok(Inbox { end: ended.snapshot.end, ..listen.select(ended.messages.iter()) })).await
+    }
+
+    /// Sends a message of the person's. False if it waits for the end of `private`.
+    pub async fn say(&mut self, text: String) -> Result<bool> {
+        self.call_while_live(&Request::Say { text }, Duration::ZERO).await
+    }
+
+    /// Opens the person's editor for a message over a tmux pane.
+    pub async fn compose(&mut self) -> Result<()> {
+        self.call_while_live::<bool>(&Request::Compose, Duration::ZERO).await.map(drop)
     }
 
     pub async fn input(&mut self, input: Input, seen: Option<Whereabouts>, caller: Caller) -> Result<Typed> {

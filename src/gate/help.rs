@@ -3,7 +3,8 @@
 use super::request::{bar, painted, rows};
 use crate::model::{Key, Mode, Size};
 
-const KEYS: [&str; 13] = [
+const KEYS: &[&str] = &[
+    "m message   Write to the agents. Tab then shows all messages.",
     "a deny      Agents only read. Again goes back.",
     "c ask       You approve each input. Again goes back.",
     "v review    You approve all but what only looks. Again goes back.",
@@ -28,7 +29,8 @@ const LINE_KEYS: [&str; 5] = [
 ];
 
 /// The same keys, two to a row.
-const BRIEF: [[&str; 2]; 6] = [
+const BRIEF: &[[&str; 2]] = &[
+    ["m message: write to the agents", ""],
     ["a deny: agents only read", "c ask: you approve each input"],
     ["v review: only looking goes unasked", "g guard: you approve what destroys"],
     ["u allow: nothing is asked about", "p private: nothing is seen or stored"],

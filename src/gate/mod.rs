@@ -3,9 +3,10 @@
 //! `viewer` judges keys for a pager or a full-screen program; `request` is what the person is shown to approve. `line_limits` says
 //! whether the bytes would arrive as they were sent, `echoed` and `prompt_echo` whether they have, `drafts` whether someone has an unfinished
 //! line (`screen_drafts`, where the person's keys can't be seen), and `place` whether the terminal is still where a reader left
-//! it. `prefix` picks the person's commands out of their keys, and `help` explains those.
+//! it. `prefix` picks the person's commands out of their keys, and `help` explains those. `conversation` lays out messages.
 
 mod agent_line;
+mod conversation;
 mod drafts;
 mod echoed;
 mod help;
@@ -19,6 +20,7 @@ mod screen_drafts;
 pub mod viewer;
 
 pub use agent_line::{AgentLine, Listener, Typing};
+pub use conversation::{conversation_page, editor_row, receipt, talk_notice};
 pub use drafts::{Drafts, EmptyPrompt};
 pub use echoed::{Echoed, echoed};
 pub use help::{brief_help, help};

@@ -15,6 +15,8 @@ pub enum Command {
     Answer(Answer),
     /// Declines with a reason, which is typed next.
     Explain,
+    /// Starts a message to the agents.
+    Message,
     Detach,
     Help,
     /// For a serial line alone. `Release` also stands for taking it again.
@@ -108,11 +110,18 @@ impl Prefix {
                 return None;
             }
         }
-        if self.swallowed.len() == HELD_KEYS {
-            self.swallowed.remove(0);
-        }
-        self.swallowed.push(id);
+        self.swallow(unit);
         command
+    }
+
+    /// Keeps the release of a key from the program, which hasn't had its press.
+    pub fn swallow(&mut self, unit: Unit) {
+        if let Unit::Key { id, action: Action::Press, .. } = unit {
+            if self.swallowed.len() == HELD_KEYS {
+                self.swallowed.remove(0);
+            }
+            self.swallowed.push(id);
+        }
     }
 }
 
@@ -127,6 +136,7 @@ fn command(key: Key) -> Option<Command> {
         KeyCode::Char('u' | 'U') => Some(Command::Toggle(Mode::Allow)),
         KeyCode::Char('w' | 'W') => Some(Command::Explain),
         KeyCode::Char('p' | 'P') => Some(Command::Toggle(Mode::Private)),
+        KeyCode::Char('m' | 'M') => Some(Command::Message),
         KeyCode::Char('d' | 'D') => Some(Command::Detach),
         KeyCode::Char('?') => Some(Command::Help),
         // Unless asked for more, kitty reports only the unshifted key.

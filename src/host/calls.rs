@@ -14,11 +14,14 @@ use tokio::time::timeout;
 use super::bounds::update_bounds;
 use super::external::screen;
 use super::shared::Host;
+use super::talk::{calls as talk, news, popup};
 use super::transfer::driver;
 use super::{attach, control, files, forwarding, modes, nesting, overview, status};
 use crate::gate::Inner;
 use crate::model::limits::GRACE_MS;
-use crate::model::{Arm, Code, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
+use crate::model::{
+    Arm, Code, Done, Error, Excerpt, Info, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who,
+};
 use crate::session::{
     Act, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, own_end, prompt_result, reported_state,
     selection, submit, watch_for_password,
@@ -89,6 +92,8 @@ pub async fn serve(
                 | Request::SetMode { .. }
                 | Request::Unseen
                 | Request::Decide(_)
+                | Request::Say { .. }
+                | Request::Compose
         ) && let Err(error) = attach::check_is_person(&host, channel.peer(), "watch over")
         {
             channel.answer(id, Err(error)).await?;
@@ -97,7 +102,10 @@ pub async fn serve(
         tokio::select! {
             biased;
             () = channel.closed() => return Ok(()),
-            outcome = answer(&host, &session, request) => channel.answer(id, outcome).await?,
+            outcome = answer(&host, &session, request) => {
+                channel.latest_message = talk::latest(&host);
+                channel.answer(id, outcome).await?;
+            }
         }
     }
 }
@@ -119,6 +127,22 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         Request::Standing { machine } => {
             host.with_link(modes::follow_mode).await?;
             return value(overview::standing(host, session, &machine));
+        }
+        Request::Talk(words) => {
+            host.with_link(modes::follow_mode).await?;
+            return value(talk::talk(host, session, words)?);
+        }
+        Request::Listen(listen) => {
+            host.with_link(modes::follow_mode).await?;
+            return value(talk::listen(host, listen).await);
+        }
+        Request::Say { text } => {
+            host.with_link(modes::follow_mode).await?;
+            return value(talk::say(host, &text)?);
+        }
+        Request::Compose => {
+            let shared = Arc::clone(host);
+            return value(host.with_link(move |_| popup::compose(&shared)).await?);
         }
         // A listing and a change of mode are no cause to disturb the person's clipboard.
         Request::Info | Request::Tighten { .. } if !host.capabilities.streams => {}
@@ -174,7 +198,7 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
             let tighten = move |host: &Host| modes::switch(host, "pairtty mode", |gate| gate.tighten(mode));
             return value(host.with_link(tighten).await?);
         }
-        Request::Info => return value(status::info(host, session)),
+        Request::Info => return value(Info { extent: talk::extent(host, session), ..status::info(host, session) }),
         request => return unless_private(host, look(host, session, request)).await?,
     };
     let wanted = if let Act::Run(run) = &act { run.result } else { None };
@@ -219,10 +243,15 @@ async fn unless_private<T>(host: &Host, reading: impl Future<Output = T>) -> Res
     }
 }
 
-async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<Box<RawValue>> {
+async fn look(host: &Arc<Host>, session: &Rc<Session>, request: Request) -> Result<Box<RawValue>> {
     match request {
         Request::Status => value(status::status(host, session).await?),
-        Request::Follow(request) => value(follow(session, request).await?),
+        Request::Follow(request) => {
+            let _following = request.id.map(|id| news::follow(host, session, id));
+            let followed = follow(session, request).await?;
+            (followed.finished && followed.own).then(|| host.open_runs.close(followed.id));
+            value(followed)
+        }
         Request::Wait(wait) => value(crate::session::wait(session, wait).await?),
         Request::Screen | Request::StyledScreen => {
             let Excerpt { here, menu, highlights, .. } = selection(session);
@@ -233,6 +262,7 @@ async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<B
         Request::Read(read) => {
             // Taken before the text, so that all that came before them is in it.
             let report = own_end(session, read.own.as_ref());
+            report.iter().for_each(|report| _ = host.open_runs.close(report.id));
             let state = (!matches!(read.select, Select::Range { .. })).then(|| reported_state(session));
             let Excerpt { here, menu, highlights, .. } =
                 if state.is_some() && read.filter.is_none() { selection(session) } else { Excerpt::default() };

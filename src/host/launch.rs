@@ -18,6 +18,7 @@ use super::server::HostServer;
 use super::shared::{Host, Parts, own_attachment};
 use super::sinks::recorder::Recorder;
 use super::sinks::{log_writer, recorder};
+use super::talk::{calls as talk, news};
 use super::terminals::writer::TerminalWriter;
 use super::worker::{Worker, thread};
 use super::{modes, nesting};
@@ -34,7 +35,7 @@ use crate::sys::signals::Signal;
 use crate::sys::socket::LocalStream;
 use crate::sys::tty::Output;
 use crate::sys::{process, signals};
-use crate::term::{MaskRules, Mirror};
+use crate::term::{MaskRules, Mirror, Pattern};
 use crate::wire::start::{Begun, Open, Origin, Program, Start};
 
 /// How many of the person's acts on a serial line may wait for the one that is under way.
@@ -118,6 +119,8 @@ pub async fn launch(
     if start.name.remote().is_some() {
         return Err(Error::bad_argument("a session is started on its own machine, under its name there"));
     }
+    let watch = if let Origin::Spawn { watch, .. } = &start.origin { watch.as_deref() } else { None };
+    let watch = watch.map(Pattern::new).transpose()?;
     let (offered, server) = match &start.origin {
         Origin::Share { terminal, .. } => Some(terminal.offered_as()).unzip(),
         _ => (None, None),
@@ -250,6 +253,8 @@ pub async fn launch(
     if let Origin::Spawn { reader, .. } = &start.origin {
         note_start(&session, Who::Agent(reader.clone()), start.program.shown.join(" "), request)?;
     }
+    spawn_local(talk::attend(Arc::clone(&host), Rc::clone(&session)));
+    let watched = watch.map(|pattern| spawn_local(news::watch(Arc::clone(&host), Rc::clone(&session), pattern)));
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
     let begun =
         Begun { name, address: listeners.address(), twins, held, confined: is_process && process::is_confined() };
@@ -264,6 +269,7 @@ pub async fn launch(
             drawn,
             logged,
             recorded,
+            watched,
             leave_after,
         },
         begun,

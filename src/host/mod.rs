@@ -11,6 +11,7 @@
 //! `input` and `output` have threads of their own, so that no call is ever in the person's way. The core and the calls
 //! share one more, which leaves whatever blocks to a `worker`. `shared` is what all these threads have in common, `launch`
 //! starts them, and `server` takes calls until the end. A `transfer` takes the link for a while, and `files` moves files that way.
+//! `talk` has the messages between the person and the agents.
 
 mod attach;
 mod bounds;
@@ -38,6 +39,7 @@ mod shared;
 mod simulator;
 mod sinks;
 mod status;
+mod talk;
 mod terminals;
 mod transfer;
 mod worker;

@@ -103,6 +103,7 @@ pub fn follow_gate(host: &Host) {
     if let Some(refusal) = gate.admit().err().filter(|_| gate.mode() > Mode::Ask || gate.is_hidden()) {
         host.open_request.withdraw_own(refusal);
     }
+    host.conversation.changed.notify_waiters();
     // An agent whose input is waiting for the program learns at once.
     host.keyboard.writable.notify_one();
 }

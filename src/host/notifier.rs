@@ -9,7 +9,7 @@ use std::sync::atomic::Ordering;
 use super::shared::Host;
 use super::worker::thread;
 use crate::gate::Request;
-use crate::model::visible;
+use crate::model::{Message, visible};
 use crate::sys::process;
 
 /// How many of the commands may be running. Commands that hang then don't pile up.
@@ -23,6 +23,8 @@ pub enum Event<'a> {
     Request(&'a Request),
     /// With its prompt.
     Password(&'a str),
+    /// An agent's message, for whose answer it waits.
+    Talk(&'a Message),
 }
 
 /// Keeps the other sessions of a fleet from calling the person about the same request.
@@ -39,6 +41,12 @@ fn facts(host: &Host, event: &Event<'_>) -> Vec<(&'static str, String)> {
         Event::Password(prompt) => {
             vec![("EVENT", "password".into()), ("SESSION", host.name.to_string()), ("TEXT", prompt.trim().into())]
         }
+        Event::Talk(Message { agent, text, .. }) => vec![
+            ("EVENT", "talk".into()),
+            ("SESSION", host.name.to_string()),
+            ("AGENT", agent.clone().unwrap_or_default()),
+            ("TEXT", text.clone()),
+        ],
         Event::Request(request) => vec![
             ("EVENT", "request".into()),
             ("SESSION", request.session.clone().unwrap_or_else(|| host.name.to_string())),

@@ -30,12 +30,15 @@ pub async fn overview(host: &Host, session: &Session, with_commands: bool, answe
         request.iter().for_each(|request| host.open_request.appeared(request.id));
     }
     let is_untracked = with_commands && untracked(session).is_some();
+    let mut messages = host.conversation.messages(|_| true);
+    messages.drain(..if with_commands { 0 } else { messages.len().saturating_sub(1) });
     Ok(Overview {
         info: status::info(host, session),
         size: host.size().clamped(),
         request,
         commands,
         untracked: is_untracked,
+        messages,
     })
 }
 

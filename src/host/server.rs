@@ -11,9 +11,10 @@ use tokio::time::{sleep, timeout};
 use super::listeners::Listeners;
 use super::shared::Host;
 use super::sinks::recorder::CastEvent;
+use super::talk::{calls as talk, news};
 use super::{calls, modes, status};
 use crate::link::ExternalTerminal;
-use crate::model::{Code, End, Error, timers};
+use crate::model::{Code, End, Error, Message, timers};
 use crate::session::{Owner, Session, commands};
 use crate::store::{Claim, Ended, Entry, Home};
 use crate::sys::process::Identity;
@@ -46,13 +47,15 @@ pub struct HostServer {
     pub drawn: JoinHandle<()>,
     pub logged: Option<JoinHandle<()>>,
     pub recorded: Option<oneshot::Receiver<()>>,
+    pub watched: Option<JoinHandle<()>>,
     /// For a host that nobody asked for by name: how long it stays without a client.
     pub leave_after: Option<Duration>,
 }
 
 impl HostServer {
     pub async fn run(self) -> End {
-        let Self { host, session, home, claims, listeners, pumped, mut drawn, logged, recorded, leave_after } = self;
+        let Self { host, session, home, claims, listeners, pumped, mut drawn, logged, recorded, watched, leave_after } =
+            self;
         let flush = FLUSH.max(host.events.max_wait);
         let (mut calls, unauthenticated) = (JoinSet::new(), Arc::new(Semaphore::new(UNAUTHENTICATED)));
         let running = async {
@@ -91,7 +94,10 @@ impl HostServer {
             let latest = commands(&session).await.unwrap_or_default();
             let left = if host.owner == Owner::Agent { host.link.processes() } else { Vec::new() };
             let left = left.iter().filter_map(|process| Identity::of(process.pid)).collect();
-            let _ = Ended::new(status::info(&host, &session), latest, left, session.remains()).save(&home);
+            talk::send_written(&host, &session).await;
+            let messages = host.conversation.messages(Message::is_persons);
+            let ended = Ended::new(status::info(&host, &session), latest, left, session.remains());
+            let _ = ended.with_messages(messages).save(&home);
             drop(host.closing.lock().await);
             end
         };
@@ -124,6 +130,10 @@ impl HostServer {
         host.gone.set(true);
         let _ = timeout(LINGER, async { while calls.join_next().await.is_some() {} }).await;
         calls.shutdown().await;
+        if let Some(watched) = watched {
+            let _ = timeout(flush, watched).await;
+        }
+        news::publish_end(&host, end).await;
         session.write_audit(true);
         let _ = timeout(flush, host.audit.close(Entry { exit_code: end.exit_code, ..Entry::now("end") })).await;
         end

@@ -18,6 +18,8 @@ use super::output::queue::EventQueue;
 use super::rules::LiveRules;
 use super::sinks::audit::Audit;
 use super::sinks::recorder::{CastEvent, Recorder};
+use super::talk::conversation::Conversation;
+use super::talk::open_runs::OpenRuns;
 use super::terminals::presence::{Attachment, Presence};
 use super::transfer::job::Jobs;
 use super::transfer::tap::Tap;
@@ -69,6 +71,8 @@ pub struct Host {
 
     pub presence: Presence,
     pub open_request: OpenRequest,
+    pub conversation: Conversation,
+    pub open_runs: OpenRuns,
     /// Where the person's other sessions are. The simulator has none.
     pub home: Option<Home>,
     pub rules: LiveRules,
@@ -160,6 +164,8 @@ impl Host {
             size: start.size.into(),
             presence: Presence::new(own_attachment(&start.origin)),
             open_request: OpenRequest::new(orders.clone()),
+            conversation: Conversation::default(),
+            open_runs: OpenRuns::default(),
             home,
             rules,
             notifiers: AtomicUsize::new(0),

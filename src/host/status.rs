@@ -33,6 +33,7 @@ pub fn info(host: &Host, session: &Session) -> Info {
         spawned: host.owner == Owner::Agent,
         place: None,
         inner: gate.inner.and_then(|inner| inner.name),
+        extent: None,
     }
 }
 

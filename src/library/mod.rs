@@ -11,6 +11,7 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::{Arc, mpsc};
 
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -25,6 +26,9 @@ use crate::store::Home;
 use crate::verbs::{self, Agent, Reader, VERBS};
 use crate::{host, model};
 
+/// How many of the person's messages may wait for a `Reply`.
+const UNDELIVERED: usize = 100;
+
 /// The sessions of one home folder, as one agent sees them. Clones share their read positions.
 #[derive(Clone)]
 pub struct Pairtty(Arc<Shared>);
@@ -34,6 +38,7 @@ struct Shared {
     launcher: Launcher,
     settings: Settings,
     runtime: Handle,
+    undelivered: Mutex<Vec<verbs::Received>>,
     /// Dropping it ends the runtime's thread.
     _running: oneshot::Sender<()>,
 }
@@ -78,7 +83,14 @@ impl Builder {
         let client = Client::new(Home::open(&settings.home).map_err(Error)?);
         let agent = Agent::new(client, launcher.clone(), settings.clone().without_ceiling(), Reader::Process).into();
         let (_running, stopped) = oneshot::channel();
-        Ok(Pairtty(Arc::new(Shared { agent, launcher, settings, runtime: start_runtime(stopped)?, _running })))
+        Ok(Pairtty(Arc::new(Shared {
+            agent,
+            launcher,
+            settings,
+            runtime: start_runtime(stopped)?,
+            undelivered: Mutex::default(),
+            _running,
+        })))
     }
 }
 
@@ -137,16 +149,27 @@ impl Pairtty {
         Mcp::new(self)
     }
 
-    fn call(&self, verb: &str, arguments: Map<String, Value>) -> Result<verbs::Reply, Error> {
+    fn call(&self, verb: &str, arguments: Map<String, Value>) -> Result<verbs::Answer, Error> {
         let failed = |cause| Error(model::Error::failed(format_args!("carry out {verb}"), cause));
         let verb = VERBS.iter().find(|known| known.name == verb).ok_or_else(|| failed("there is no such verb"))?;
         let (agent, (done, reply)) = (Arc::clone(&self.0.agent), mpsc::channel());
         self.0.runtime.spawn(async move { done.send(verb.call(&agent, arguments).await).is_ok() });
-        reply.recv().map_err(|_| failed("it panicked"))?.map_err(Error)
+        let mut answer = reply.recv().map_err(|_| failed("it panicked"))?;
+        // Only a `Reply` has a place for messages, so those of any other result wait for the next.
+        let mut undelivered = self.0.undelivered.lock();
+        undelivered.append(&mut answer.messages);
+        match &answer.outcome {
+            Ok(verbs::Reply::Text { session: None, .. }) => answer.messages = std::mem::take(&mut undelivered),
+            _ => {
+                let excess = undelivered.len().saturating_sub(UNDELIVERED);
+                undelivered.drain(..excess);
+            }
+        }
+        Ok(answer)
     }
 
     fn call_for_json(&self, verb: &str, arguments: Map<String, Value>) -> Result<Value, Error> {
-        match self.call(verb, arguments)? {
+        match self.call(verb, arguments)?.outcome.map_err(Error)? {
             verbs::Reply::Json(value) => Ok(value),
             other => Err(Error(model::Error::failed(format_args!("read the result of {verb}"), other))),
         }

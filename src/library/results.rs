@@ -51,6 +51,8 @@ pub enum Status {
     Ended,
     /// Of several sessions, not all went well. The text says how each did.
     Partial,
+    /// The person has written. [`Reply::messages`] has their words.
+    Message,
 }
 
 /// The result of a call. It is shown as an agent would read it.
@@ -67,14 +69,26 @@ pub struct Reply {
     pub notes: Vec<String>,
     /// The picture that `screen` gives with `image`.
     pub png: Option<Vec<u8>>,
+    /// What the person has written since the last reply, oldest first.
+    pub messages: Vec<String>,
     whole: String,
 }
 
 impl Reply {
-    pub(super) fn of(reply: verbs::Reply) -> Self {
-        let (whole, png) = (reply.to_string(), reply.png().map(Vec::from));
+    pub(super) fn of(answer: verbs::Answer) -> Result<Self, Error> {
+        let (whole, reply) = (answer.text(), answer.outcome.map_err(Error)?);
+        let png = reply.png().map(Vec::from);
+        let messages = answer.messages.into_iter().map(|received| received.message.text).collect();
         let verbs::Reply::Text { mut text, status, notes, .. } = reply else {
-            return Self { text: whole.clone(), status: Status::Ok, exit_code: None, notes: Vec::new(), png, whole };
+            return Ok(Self {
+                text: whole.clone(),
+                status: Status::Ok,
+                exit_code: None,
+                notes: Vec::new(),
+                png,
+                messages,
+                whole,
+            });
         };
         text.pop();
         let exit_code = status.exit_code();
@@ -91,8 +105,17 @@ impl Reply {
             verbs::Status::Suspended => Status::Suspended,
             verbs::Status::Ended(_) => Status::Ended,
             verbs::Status::Partial { .. } => Status::Partial,
+            verbs::Status::Message => Status::Message,
         };
-        Self { text, status, exit_code, notes: notes.iter().map(ToString::to_string).collect(), png, whole }
+        Ok(Self {
+            text,
+            status,
+            exit_code,
+            notes: notes.iter().map(ToString::to_string).collect(),
+            png,
+            messages,
+            whole,
+        })
     }
 }
 

@@ -99,6 +99,11 @@ impl Session {
         self.begin("copy_file").with("path", path).with("local", local.display()).with("direction", direction)
     }
 
+    /// Shows the person `text`. `.with("wait", true)` returns their next message, and `""` then only waits.
+    pub fn talk(&self, text: &str) -> Call<'_> {
+        self.begin("talk").with("text", text)
+    }
+
     /// Changes its size, unless a person's terminal sets that.
     pub fn resize(&self, cols: u16, rows: u16) -> Call<'_> {
         self.begin("resize").with("cols", cols).with("rows", rows)
@@ -153,7 +158,7 @@ impl Call<'_> {
 
     /// Makes the call. A wait that runs out of time is no error, so look at the reply's status.
     pub fn call(self) -> Result<Reply, Error> {
-        self.pairtty.call(self.verb, self.arguments).map(Reply::of)
+        self.pairtty.call(self.verb, self.arguments).and_then(Reply::of)
     }
 }
 
@@ -182,11 +187,16 @@ impl<'a> Spawn<'a> {
         Self(self.0.with("cols", cols).with("rows", rows))
     }
 
+    /// Has `pairtty events` report the lines that have this, as a regular expression or as plain text.
+    pub fn watch(self, pattern: &str) -> Self {
+        Self(self.0.with("watch", pattern))
+    }
+
     /// Starts it. The first wait covers all that it has printed.
     pub fn start(self) -> Result<Session, Error> {
         let Call { pairtty, verb, arguments } = self.0;
         let names = arguments.get("name").and_then(Value::as_str).unwrap_or_default().to_owned();
-        match pairtty.call(verb, arguments)? {
+        match pairtty.call(verb, arguments)?.outcome.map_err(Error)? {
             verbs::Reply::Text { session: Some(name), .. } => Ok(Session::new(pairtty, name.into())),
             verbs::Reply::Text { status: verbs::Status::Ok, .. } if !names.is_empty() => {
                 Ok(Session::new(pairtty, names))

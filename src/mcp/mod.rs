@@ -21,7 +21,7 @@ use crate::client::{self, Client, Launcher};
 use crate::config::Settings;
 use crate::model::{Error, Result};
 use crate::store::Home;
-use crate::verbs::{Agent, DIALECTS, Dialect, Reader, Reply, Verb};
+use crate::verbs::{Agent, Answer, DIALECTS, Dialect, Reader, Reply, Verb};
 
 /// What a model is told where it is given only the tools that look.
 const READ_ONLY: &str = "These tools read terminals that a person shares with you. You can't type: ask the person to \
@@ -62,6 +62,7 @@ pub fn serve(offer: &Offer, launcher: Launcher, settings: Settings) -> Result<()
         agent: Arc::new((dialect.prepare)(Agent::new(client, launcher, settings, Reader::Process))?),
         verbs: dialect.verbs.iter().filter(offered).collect(),
         instructions: if offer.read_only { READ_ONLY } else { dialect.instructions },
+        is_dialect: dialect.name != DIALECTS[0].name,
     };
     let (transport, ended) = stdio::open().map_err(|error| Error::failed("start the server", error))?;
     // On one thread, calls start in the order in which they arrived.
@@ -88,6 +89,8 @@ struct Server {
     agent: Arc<Agent>,
     verbs: Vec<&'static Verb>,
     instructions: &'static str,
+    /// Whether the tools are another program's, whose results have a shape of their own.
+    is_dialect: bool,
 }
 
 fn tool(verb: &Verb) -> Tool {
@@ -95,14 +98,22 @@ fn tool(verb: &Verb) -> Tool {
 }
 
 /// One text block, and a picture if one was asked for. Given `structuredContent` as well, some clients show a model only that.
-fn tool_result(outcome: Result<Reply>) -> CallToolResult {
-    match outcome {
-        Ok(reply @ Reply::Failure(_)) => CallToolResult::error(vec![ContentBlock::text(reply.to_string())]),
+/// A dialect's text stays as it is, and the person's messages follow it in a second block.
+fn tool_result(answer: Answer, is_dialect: bool) -> CallToolResult {
+    let texts = match &answer.outcome {
+        _ if !is_dialect => [Some(answer.text()), None],
+        outcome => {
+            let text = outcome.as_ref().map_or_else(Error::to_string, Reply::to_string);
+            [Some(text), Some(answer.lead()).filter(|lead| !lead.is_empty())]
+        }
+    };
+    let texts = texts.into_iter().flatten().map(ContentBlock::text);
+    match &answer.outcome {
+        Ok(Reply::Failure(_)) | Err(_) => CallToolResult::error(texts.collect()),
         Ok(reply) => {
             let image = reply.png().map(|png| ContentBlock::image(BASE64_STANDARD.encode(png), "image/png"));
-            CallToolResult::success([ContentBlock::text(reply.to_string())].into_iter().chain(image).collect())
+            CallToolResult::success(texts.chain(image).collect())
         }
-        Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
     }
 }
 
@@ -150,15 +161,15 @@ impl ServerHandler for Server {
         call.spawn(async move {
             tokio::select! {
                 biased;
-                () = cancel.cancelled() => Err(Error::failed("finish the call", "it was cancelled")),
+                () = cancel.cancelled() => Error::failed("finish the call", "it was cancelled").into(),
                 outcome = verb.call(&agent, request.arguments.unwrap_or_default()) => outcome,
             }
         });
         let outcome = tokio::select! {
-            Some(joined) = call.join_next() => joined.unwrap_or_else(|panic| Err(Error::failed("finish the call", panic))),
+            Some(joined) = call.join_next() => joined.unwrap_or_else(|panic| Error::failed("finish the call", panic).into()),
             never = report_progress(&context) => match never {},
         };
-        Ok(tool_result(outcome).into())
+        Ok(tool_result(outcome, self.is_dialect).into())
     }
 }
 

@@ -36,6 +36,10 @@ pub const GRACE_MS: u64 = 10_000;
 /// The longest reason, be it an agent's for its request or the person's for declining that.
 pub const REASON_CHARS: usize = 300;
 
+/// The longest message of the person's, and the longest of an agent's.
+pub const MESSAGE_CHARS: usize = 4000;
+pub const TALK_BYTES: usize = 8 << 10;
+
 /// Largest file that can be edited, and longest line of one that can be read.
 pub const EDIT_BYTES: u64 = 8 << 20;
 

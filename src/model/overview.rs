@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandInfo, Info, Mode, Size};
+use super::{CommandInfo, Info, Message, Mode, Size};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Overview {
@@ -13,6 +13,8 @@ pub struct Overview {
     pub commands: Vec<Timed>,
     /// Whether the person's commands would not be among them.
     pub untracked: bool,
+    /// The conversation, oldest first. Without the commands, it has only the latest message.
+    pub messages: Vec<Message>,
 }
 
 /// A request that waits for the person's answer.

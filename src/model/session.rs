@@ -142,6 +142,9 @@ pub struct Info {
     /// The session that its terminal is showing, and that agents use in its place.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub inner: Option<Name>,
+    /// Only in the answer to `info`, and not while it is private.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extent: Option<super::Extent>,
 }
 
 impl Info {
@@ -163,6 +166,7 @@ impl Info {
             spawned: false,
             place: None,
             inner: None,
+            extent: None,
         }
     }
 }

@@ -4,14 +4,15 @@
 use std::collections::HashMap;
 use std::io::{self, Write};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::{RawValue, to_raw_value};
-use tokio::sync::mpsc;
+use tokio::sync::{Mutex, mpsc};
 use tokio::task::{AbortHandle, JoinSet};
 
-use crate::client::{self, Client, Launcher, Session, Target};
+use crate::client::{self, Client, Launcher, Session, Subscription, Target};
 use crate::config::Settings;
 use crate::model::{Code, Error, Result};
 use crate::store::Home;
@@ -52,13 +53,20 @@ async fn call(mut session: Session, request: Request) -> Result<Box<RawValue>> {
         Request::Signal { signal, pid, caller } => value(session.signal(&signal, pid, caller).await?),
         Request::Close { grace_ms, caller } => value(session.close(grace_ms, caller).await?.0),
         Request::Await(caller) => value(session.carry_on(caller).await?),
+        Request::Talk(talk) => value(session.talk(talk).await?),
+        Request::Listen(listen) => value(session.listen(listen).await?),
         Request::Unseen if carries_answers() => value(session.unseen().await?),
         Request::Decide(decision) if carries_answers() => value(session.decide(decision).await?),
         _ => Err(Error::new(Code::Unsupported, "a relay doesn't pass that call on")),
     }
 }
 
-async fn answer(agent: &Agent, ask: Value) -> Result<Box<RawValue>> {
+async fn answer(
+    agent: &Agent,
+    news: &Mutex<Option<Subscription>>,
+    ask: Value,
+    latest_message: &Arc<AtomicU64>,
+) -> Result<Box<RawValue>> {
     let unknown = |error| {
         let version = env!("CARGO_PKG_VERSION");
         Error::new(Code::Unsupported, format!("pairtty {version} doesn't know that call ({error}); upgrade it"))
@@ -72,8 +80,15 @@ async fn answer(agent: &Agent, ask: Value) -> Result<Box<RawValue>> {
             client.open(&Target::Name(name)).await.and_then(|session| value((session.name(), session.id())))
         }
         Ask::Call { name, id, request } => match client.open(&Target::Name(name)).await? {
-            session if session.id() == id => call(session, *request).await,
+            mut session if session.id() == id => {
+                session.note_messages_in(latest_message);
+                call(session, *request).await
+            }
             _ => Err(Error::new(Code::Ended, "the session has ended, and a new one has its name; read that one")),
+        },
+        Ask::News => match &mut *news.lock().await {
+            Some(subscription) => value(subscription.next().await?),
+            none => value(none.insert(client.subscribe()?).next().await?),
         },
         Ask::Spawn { arguments, reader, mode, intent } => {
             value(verbs::spawn_for(agent, arguments, &reader, mode, intent).await?)
@@ -107,6 +122,7 @@ pub fn serve(mut settings: Settings) -> Result<()> {
     threads.map_err(|error| Error::failed("start the relay", error))?;
     client::block_on(async {
         let (mut calls, mut handles) = (JoinSet::new(), HashMap::<u64, AbortHandle>::new());
+        let news = Arc::new(Mutex::new(None));
         loop {
             let line = tokio::select! {
                 Some(done) = calls.join_next() => {
@@ -122,10 +138,12 @@ pub fn serve(mut settings: Settings) -> Result<()> {
                 handles.remove(&id).iter().for_each(AbortHandle::abort);
                 continue;
             }
-            let (agent, outgoing) = (Arc::clone(&agent), outgoing.clone());
+            let (agent, news, outgoing) = (Arc::clone(&agent), Arc::clone(&news), outgoing.clone());
             let handle = calls.spawn(async move {
-                let outcome = answer(&agent, ask).await;
-                let _ = outgoing.send(relay::line(&Answer { id, outcome })).await;
+                let latest = Arc::default();
+                let outcome = answer(&agent, &news, ask, &latest).await;
+                let latest_message = latest.load(Ordering::Relaxed);
+                let _ = outgoing.send(relay::line(&Answer { id, outcome, latest_message })).await;
                 id
             });
             handles.insert(id, handle);

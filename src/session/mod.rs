@@ -31,6 +31,7 @@ pub use input::transfer::{Entered, passes_unasked};
 pub use observe::commands::{commands, timeline, untracked};
 pub use observe::external::catch_up;
 pub use observe::machine::named_in;
+pub use observe::news::{LineWatch, end_of_run};
 pub use observe::place::{forget_ended_shells, whereabouts_now};
 pub use observe::selection::selection;
 pub use observe::summary::{last_line, profile_names, reported_state, shell_folder};

@@ -251,7 +251,7 @@ impl Session {
         }
     }
 
-    pub(super) fn audit(&self, entry: Entry) {
+    pub fn audit(&self, entry: Entry) {
         self.audit_queue.add(entry);
         self.write_audit(false);
     }

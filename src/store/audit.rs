@@ -20,6 +20,11 @@ pub fn audit_path(log: &Path) -> PathBuf {
     log.with_extension("audit.jsonl")
 }
 
+/// The time that was so long `ago`, as RFC 3339 in UTC.
+pub fn now_in_seconds(ago: Duration) -> String {
+    (jiff::Timestamp::now() - ago).strftime("%Y-%m-%dT%H:%M:%SZ").to_string()
+}
+
 /// One line. Every field but the first three is left out where it doesn't apply.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -27,7 +32,7 @@ pub struct Entry {
     pub format: u32,
     /// RFC 3339, in UTC.
     pub time: String,
-    /// `input`, `exit`, `file`, `mode`, `end` or `lost`.
+    /// `input`, `exit`, `file`, `message`, `talk`, `mode`, `end` or `lost`.
     pub event: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub by: Option<String>,

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use serde::{Deserialize, Serialize};
 
 use super::{Home, Snapshot};
-use crate::model::{CommandInfo, Error, Info, Name, Result};
+use crate::model::{CommandInfo, Error, Info, Message, Name, Result};
 use crate::sys;
 use crate::sys::process::Identity;
 
@@ -23,6 +23,9 @@ pub struct Ended {
     /// The processes that a spawned session's program has left running.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub left: Vec<Identity>,
+    /// The person's messages, which agents may have yet to get.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<Message>,
     /// Its status, last screen and log, and the lines that the log lacks.
     #[serde(flatten)]
     pub snapshot: Snapshot,
@@ -30,7 +33,11 @@ pub struct Ended {
 
 impl Ended {
     pub fn new(info: Info, commands: Vec<CommandInfo>, left: Vec<Identity>, snapshot: Snapshot) -> Self {
-        Self { format: FORMAT, info, commands, left, snapshot }
+        Self { format: FORMAT, info, commands, left, messages: Vec::new(), snapshot }
+    }
+
+    pub fn with_messages(self, messages: Vec<Message>) -> Self {
+        Self { messages, ..self }
     }
 
     /// Writes the file, whole or not at all.

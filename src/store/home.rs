@@ -133,6 +133,21 @@ impl Home {
         Ok(folder)
     }
 
+    /// The sockets at which `pairtty events` listens. Those of processes that have gone are removed.
+    pub fn listeners(&self) -> Vec<PathBuf> {
+        let pid = |path: &Path| path.file_name()?.to_str()?.split_once('-')?.0.parse::<u32>().ok();
+        let paths = fs::read_dir(self.path.join("events")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let (live, dead): (Vec<_>, Vec<_>) =
+            paths.filter(|path| pid(path).is_some()).partition(|path| pid(path).is_some_and(sys::process::is_running));
+        dead.iter().for_each(|path| drop(fs::remove_file(path)));
+        live
+    }
+
+    /// The path for one more of those, of this process.
+    pub fn new_listener(&self) -> io::Result<PathBuf> {
+        Ok(self.folder("events")?.join(format!("{}-{:x}.sock", std::process::id(), sys::random() as u32)))
+    }
+
     pub(super) fn logs(&self) -> PathBuf {
         self.path.join("log")
     }

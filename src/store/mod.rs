@@ -24,7 +24,7 @@ mod served;
 mod snapshot;
 mod undo;
 
-pub use audit::{AuditFile, Contents, Entry, FileFacts, audit_path};
+pub use audit::{AuditFile, Contents, Entry, FileFacts, audit_path, now_in_seconds};
 pub use cast::Cast;
 pub use claim::{Claim, Spawned};
 pub use ended::Ended;
@@ -35,7 +35,7 @@ pub use log::{Log, LogView};
 pub use prune::older_than;
 pub use reader::ReaderFile;
 pub use recent::Recent;
-pub use search::Search;
+pub use search::{Search, count_matches};
 pub use served::Served;
 pub use snapshot::Snapshot;
 pub use undo::{Edit, Edits};

@@ -45,6 +45,12 @@ impl ReaderFile {
         }
     }
 
+    /// What that file has now, without taking it or making it. None if there is none that can be read.
+    pub fn peek<T: DeserializeOwned>(home: &Home, reader: Option<&Name>, session: &Name) -> Option<T> {
+        let path = format!("readers/{}/{}.json", reader.map_or(UNNAMED.into(), file), file(session));
+        serde_json::from_slice::<Stored<T>>(&fs::read(home.path().join(path)).ok()?).ok().map(|stored| stored.memory)
+    }
+
     pub fn load<T: DeserializeOwned + Default>(&self) -> Result<T> {
         let bytes = fs::read(&self.path).and_then(|bytes| super::format::check_format(&bytes, FORMAT).map(|()| bytes));
         match bytes.and_then(|bytes| Ok(serde_json::from_slice::<Stored<T>>(&bytes)?)) {

@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use super::Snapshot;
 use crate::model::{Found, LineNo, Result, Span, Wait};
-use crate::term::{Live, Watch};
+use crate::term::{Live, Pattern, Watch};
 
 /// One wait's way through a transcript.
 #[derive(Debug)]
@@ -50,4 +50,31 @@ impl Search {
         self.next = self.next.max(snapshot.live.first);
         found.or_else(|| self.watch.live(&snapshot.live))
     }
+}
+
+/// The lines that have a pattern.
+pub struct Matches {
+    pub first: Option<(LineNo, String)>,
+    pub count: u64,
+    /// Where to go on. The cursor's line is searched again, unless it has matched.
+    pub next: LineNo,
+}
+
+/// Searches the lines from `from` up to the cursor's.
+pub fn count_matches(snapshot: &Snapshot, from: LineNo, pattern: &Pattern) -> Matches {
+    let Live { first, lines, cursor_line, .. } = &snapshot.live;
+    let mut matches = Matches { first: None, count: 0, next: from.max(*cursor_line) };
+    let mut take = |number: LineNo, line: &str| {
+        if pattern.find(line).is_some() {
+            matches.first.get_or_insert_with(|| (number, line.into()));
+            (matches.count, matches.next) = (matches.count + 1, matches.next.max(number + 1));
+        }
+    };
+    snapshot.blocks(from, *first, |block| {
+        block.lines().for_each(|(number, line)| take(number, line));
+        ControlFlow::Continue(())
+    });
+    let live = lines.iter().zip(0..).map(|(line, at)| (*first + at, line));
+    live.filter(|(number, _)| (from..=*cursor_line).contains(number)).for_each(|(number, line)| take(number, line));
+    matches
 }

@@ -4,7 +4,7 @@
 //! `emulator` draws it and yields the transcript, from which `mask` takes the secrets. `recording` takes them from
 //! the stream itself. `mirror` makes such a stream from copies of a window's text.
 //! Input: `encode` turns keys and text into bytes, `mouse` its clicks, `decode` the person's bytes into keys, and
-//! `strokes` says what those do to a line.
+//! `strokes` says what those do to a line. `line_editor` keeps a line of our own from them.
 //! Reading: `seen` compares lines with what a reader has had, `echo` tells an input's echo from
 //! output, and `watch` decides whether a line ends a wait. `picture` draws a screen as a PNG.
 
@@ -12,6 +12,7 @@ mod decode;
 mod echo;
 mod emulator;
 mod encode;
+mod line_editor;
 mod mask;
 mod mirror;
 mod modes;
@@ -30,6 +31,7 @@ pub use decode::{Action, Decoder, Unit};
 pub use echo::{expect_echo, is_echoed};
 pub use emulator::{Bookmark, Emulator, Overlay, SLICE_BYTES};
 pub use encode::{PASTE_END, PASTE_START, encode};
+pub use line_editor::{EditKey, LineEditor};
 pub use mask::{AROUND_BYTES, Context, MaskRules, Masker, mask_in};
 pub use mirror::{Looks, Mirror, Update};
 pub use modes::Modes;

@@ -80,9 +80,14 @@ pub struct Pattern {
 
 impl Pattern {
     pub fn new(pattern: &str) -> Result<Self> {
-        check("wait_for", pattern)?;
+        Self::named("wait_for", pattern)
+    }
+
+    /// The same for another `argument`.
+    pub fn named(argument: &str, pattern: &str) -> Result<Self> {
+        check(argument, pattern)?;
         let is_literal = !pattern.contains(['\\', '.', '+', '*', '?', '(', ')', '|', '[', '{', '^', '$']);
-        let regex = (!is_literal).then(|| regex("wait_for", pattern).ok()).flatten();
+        let regex = (!is_literal).then(|| regex(argument, pattern).ok()).flatten();
         Ok(Self { plain: pattern.into(), script: None, is_regex: is_literal || regex.is_some(), regex })
     }
 

@@ -63,6 +63,13 @@ impl Viewer {
         now > self.activity + 1
     }
 
+    /// The most that a popup on its screen can hold. None if that is too small for one.
+    pub fn popup_size(&self) -> Option<Size> {
+        // tmux 3.2 keeps a popup out of the last column.
+        let Size { cols, rows, .. } = self.size;
+        (cols >= 20 && rows >= 8).then(|| Size::new(cols - 2 - u16::from(self.is_oldest), rows - 4).clamped())
+    }
+
     /// The command that shows `text` in its status line. In tmux 3.2 that can't name a client, and goes to the one that
     /// was last active.
     pub fn message(&self, text: &str) -> Words {

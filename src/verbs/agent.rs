@@ -2,6 +2,7 @@
 
 use parking_lot::Mutex;
 use std::collections::HashMap;
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -40,6 +41,9 @@ pub struct Shared {
     pub memory: Arc<tokio::sync::Mutex<Memory>>,
     /// Signalled just before each input.
     pub typing: watch::Sender<()>,
+    /// The id of the person's latest message as the host has last given it, and of the last that the memory has.
+    pub latest_message: Arc<AtomicU64>,
+    pub had_message: Arc<AtomicU64>,
 }
 
 impl Agent {

@@ -5,6 +5,7 @@
 //! twice. It doesn't hold it while it waits, so a Ctrl-C can overtake a wait.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -68,7 +69,7 @@ impl Agent {
             Error::new(Code::Busy, "an earlier call of yours is still typing or searching in this session; try again")
         };
         let memory = timeout_at(deadline, Arc::clone(&shared.memory).lock_owned()).await.map_err(busy)?;
-        let session = self.client.open(&target).await.inspect_err(|error| {
+        let mut session = self.client.open(&target).await.inspect_err(|error| {
             if error.code == Code::NoSession {
                 sessions().remove(&target);
             }
@@ -81,6 +82,8 @@ impl Agent {
             *memory = Memory::of(session.id());
         }
         memory.belief.begin(made);
+        session.note_messages_in(&shared.latest_message);
+        shared.had_message.store(memory.messages.after, Ordering::Relaxed);
         Ok(Call {
             agent: self,
             session,
@@ -121,6 +124,14 @@ impl Call<'_> {
     /// Lets this reader's other calls go on while this one waits.
     pub fn unlock_memory(&mut self) {
         self.held = None;
+    }
+
+    /// Notes that the reader is given the person's messages up to the id `after`.
+    pub async fn had_messages(&mut self, after: u64) -> Result<()> {
+        let cursor = &mut self.memory().await?.messages;
+        cursor.after = cursor.after.max(after);
+        self.shared.had_message.fetch_max(after, Ordering::Relaxed);
+        Ok(())
     }
 
     /// How much text the result may hold.

@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::agent::Agent;
 use super::args::Args;
 use super::fleet;
+use super::messages::Answer;
 use super::reply::Reply;
 use super::spawn::start_here;
 use super::table::VERBS;
@@ -13,8 +14,12 @@ use crate::model::{Error, Intent, Mode, Result};
 use crate::wire::start::Begun;
 
 impl Verb {
-    /// Checks `arguments`, and carries the verb out.
-    pub async fn call(&self, agent: &Agent, arguments: Map<String, Value>) -> Result<Reply> {
+    /// Checks `arguments`, carries the verb out, and adds what the person has written meanwhile.
+    pub async fn call(&self, agent: &Agent, arguments: Map<String, Value>) -> Answer {
+        Answer::of(agent, self.carry_out(agent, arguments).await).await
+    }
+
+    async fn carry_out(&self, agent: &Agent, arguments: Map<String, Value>) -> Result<Reply> {
         let args = Args::check(self.name, self.params, arguments)?;
         match fleet::many(self, &args)? {
             Some(argument) => fleet::fan_out(self, agent, args, argument).await,

@@ -1,20 +1,55 @@
 //! `list_sessions` and `status`.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::agent::Agent;
 use super::args::Args;
+use super::memory::{Memory, Reader};
 use super::reply::Reply;
-use crate::client::Listed;
-use crate::model::{Result, Status};
+use crate::client::{Listed, Target};
+use crate::model::{Extent, Info, Result, Status};
+use crate::store::ReaderFile;
+
+/// How long a listing waits for a call that is typing, to learn what its reader has had.
+const MEMORY_WAIT: Duration = Duration::from_secs(1);
+
+/// A session, and how much of it the reader has yet to get.
+async fn entry(agent: &Agent, mut info: Info) -> Value {
+    let (extent, mut entry) = (info.extent.take(), json!(info));
+    let Some(Extent { line, messages }) = extent else { return entry };
+    let unread = |memory: Option<&Memory>| {
+        let new = Memory::of(&info.id);
+        let memory = memory.filter(|memory| memory.session == info.id).unwrap_or(&new);
+        let lines = memory.read_until().filter(|_| agent.keeps_position()).map_or(0, |until| line.since(until));
+        (messages.iter().filter(|message| memory.messages.wants(message)).count() as u64, lines)
+    };
+    let stored = |reader| unread(ReaderFile::peek(agent.client.home(), reader, &info.name).as_ref());
+    let shared = agent.sessions.lock().get(&Target::Name(info.name.clone())).cloned();
+    let (messages, lines) = match (&agent.kind, shared) {
+        (Reader::Command, _) => stored(None),
+        (Reader::Named(name), _) => stored(Some(name)),
+        (Reader::Process, None) => unread(None),
+        (Reader::Process, Some(shared)) => {
+            timeout(MEMORY_WAIT, shared.memory.lock()).await.map_or((0, 0), |memory| unread(Some(&memory)))
+        }
+    };
+    let counts = [("unread_messages", messages), ("unread_lines", lines)];
+    counts.into_iter().filter(|(_, count)| *count > 0).for_each(|(name, count)| entry[name] = count.into());
+    entry
+}
 
 pub async fn list_sessions(agent: &Agent) -> Result<Reply> {
-    let entry = |listed| match listed {
-        Listed::Live(info) => json!(info),
-        Listed::Unreachable(name) => json!({"name": name, "state": "unreachable"}),
-    };
     let (listed, missing) = agent.client.list().await;
-    let sessions: Vec<Value> = listed.into_iter().map(entry).collect();
+    let mut sessions = Vec::new();
+    for listed in listed {
+        sessions.push(match listed {
+            Listed::Live(info) => entry(agent, *info).await,
+            Listed::Unreachable(name) => json!({"name": name, "state": "unreachable"}),
+        });
+    }
     let mut listing = json!({"sessions": sessions});
     if sessions.is_empty() {
         let home = agent.client.home();

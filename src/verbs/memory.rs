@@ -8,8 +8,8 @@ use tokio::sync::OwnedMutexGuard;
 
 use super::belief::Belief;
 use super::redraw::Shown;
-use crate::model::{Echo, Given, LineNo, Name, Need, Outcome, Own, Position, Result, Scope, Typed};
-use crate::store::{Home, ReaderFile};
+use crate::model::{Echo, Given, LineNo, MessageCursor, Name, Need, Outcome, Own, Position, Result, Scope, Typed};
+use crate::store::{Home, ReaderFile, now_in_seconds};
 
 /// How many of a reader's latest inputs may still have an echo to come.
 const ECHOES: usize = 4;
@@ -24,6 +24,9 @@ const STRETCHES: usize = 16;
 
 /// How often to try for a file that another command of the same reader has.
 const TRY_AGAIN: Duration = Duration::from_millis(5);
+
+/// A reader that is new to a session gets the messages of this time even if another agent has had them.
+const RECENT: Duration = Duration::from_secs(600);
 
 /// Who reads.
 pub enum Reader {
@@ -65,6 +68,7 @@ pub struct Memory {
     pub told: Option<Need>,
     /// Whether the person has yet to answer its last input, as far as it knows.
     pub awaiting: bool,
+    pub messages: MessageCursor,
     /// What it has typed since its last Enter, where a dialect's own list must judge that.
     #[serde(skip)]
     pub unentered: String,
@@ -88,7 +92,11 @@ impl Memory {
     }
 
     pub fn of(session: &str) -> Self {
-        Self { session: session.into(), ..Self::default() }
+        Self {
+            session: session.into(),
+            messages: MessageCursor { after: 0, since: now_in_seconds(RECENT) },
+            ..Self::default()
+        }
     }
 
     /// Notes an input.
@@ -143,6 +151,12 @@ impl Memory {
         } else if let Some(Outcome::Needs(need)) = outcome {
             self.told = Some(need.clone());
         }
+    }
+
+    /// The line after the last that a read or a run has given it.
+    pub fn read_until(&self) -> Option<LineNo> {
+        let given = self.position.as_ref().map_or(&self.given, |position| &position.given);
+        self.position.iter().chain(given.iter().map(|given| &given.until)).map(Position::end).max()
     }
 
     /// The line at which its unanswered input was typed.

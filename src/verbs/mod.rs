@@ -1,6 +1,6 @@
 //! What an agent can do. `table` lists the verbs, and every way in is made from it. `dispatch` checks a call's `args`
 //! and starts it, in one session or through `fleet` in many. A `call` keeps its read positions in the `agent`'s `memory`,
-//! and `wording` turns what it finds into a `reply` and its `note`s.
+//! and `wording` turns what it finds into a `reply` and its `note`s. The person's `messages` come with that.
 
 mod agent;
 mod args;
@@ -13,6 +13,7 @@ mod files;
 mod fleet;
 mod listing;
 mod memory;
+mod messages;
 mod note;
 mod param;
 mod read;
@@ -22,6 +23,7 @@ mod run;
 mod spawn;
 mod styles;
 mod table;
+mod talk;
 mod typing;
 mod verb;
 mod waits;
@@ -32,8 +34,9 @@ pub use dialect::{DIALECTS, Dialect};
 pub use dispatch::spawn_for;
 pub use files::undo_edit;
 pub use memory::Reader;
+pub use messages::Answer;
 pub use param::{Kind, Param};
-pub use reply::{Reply, Status, status_line};
+pub use reply::{Received, Reply, Status, status_line};
 pub use spawn::{folder, headless_variables};
 pub use table::VERBS;
 pub use verb::Verb;

@@ -2,8 +2,10 @@
 
 use std::fmt;
 
+use serde::Serialize;
+
 use super::note::Note;
-use crate::model::{Code, End, Error, Name, Result};
+use crate::model::{Code, End, Error, Message, Name, Result};
 
 /// Why a call returned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +23,8 @@ pub enum Status {
     SyntaxError,
     Suspended,
     Ended(End),
+    /// The person has written.
+    Message,
     /// Of several sessions, not all went well.
     Partial {
         refused: bool,
@@ -57,10 +61,25 @@ impl fmt::Display for Status {
             Self::NeedsInput => f.write_str("needs_input"),
             Self::SyntaxError => f.write_str("syntax_error"),
             Self::Partial { .. } => f.write_str("partial"),
+            Self::Message => f.write_str("message"),
             Self::Suspended => f.write_str("suspended"),
             Self::Ended(End { exit_code: Some(code) }) => write!(f, "ended {code}"),
             Self::Ended(End { exit_code: None }) => f.write_str("ended; its program's status is unknown"),
         }
+    }
+}
+
+/// A message of the person's, as an agent gets it.
+#[derive(Debug, Serialize)]
+pub struct Received {
+    pub session: Name,
+    #[serde(flatten)]
+    pub message: Message,
+}
+
+impl Received {
+    pub fn all(session: &Name, messages: Vec<Message>) -> Vec<Self> {
+        messages.into_iter().map(|message| Self { session: session.clone(), message }).collect()
     }
 }
 
@@ -71,6 +90,8 @@ pub enum Reply {
     /// A dialect's: text without a status, and an error in its own shape.
     Plain(String),
     Failure(serde_json::Value),
+    /// What a `talk` has waited for.
+    Messages(Vec<Received>, Vec<Note>),
     /// Each line of `text` ends with a newline.
     Text {
         text: String,
@@ -113,6 +134,7 @@ impl fmt::Display for Reply {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Json(value) | Self::Failure(value) => value.fmt(f),
+            Self::Messages(_, notes) => f.write_str(&status_line(Status::Message, notes)),
             Self::Plain(text) => f.write_str(text),
             Self::Text { text, status, notes, .. } => write!(f, "{text}{}", status_line(*status, notes)),
         }

@@ -16,6 +16,7 @@ use crate::config::SessionSettings;
 use crate::model::{Code, Error, Mode, Name, Position, Result, Size, short_name};
 use crate::shell::{Kind, login};
 use crate::sys::{fs, process};
+use crate::term::Pattern;
 use crate::wire::REVISION;
 use crate::wire::start::{Begun, Origin, Program, SPAWNED, Start};
 
@@ -147,6 +148,8 @@ pub async fn start_here(
         return Err(Error::new(Code::TooLarge, format!("command may have {COMMAND_BYTES} bytes; put it in a script")));
     }
     let (size, folder) = (Size::SPAWNED.with(args.count("cols"), args.count("rows"))?, folder(args.text("cwd"))?);
+    let watch = args.text("watch").map(String::from);
+    watch.as_deref().map(|watch| Pattern::named("watch", watch)).transpose()?;
     let words = match &line {
         Some(line) => login::main_command(&process::unix_spelling(line)),
         None => vec![process::unix_spelling(&process::default_shell().to_string_lossy())],
@@ -162,7 +165,13 @@ pub async fn start_here(
         name,
         program: Program::default(),
         size,
-        origin: Origin::Spawn { reader: reader.into(), most: settings.max_spawned, intent: args.intent(), is_relayed },
+        origin: Origin::Spawn {
+            reader: reader.into(),
+            most: settings.max_spawned,
+            intent: args.intent(),
+            is_relayed,
+            watch,
+        },
         settings: SessionSettings { mode, ..settings.session.clone() },
     };
     let launcher = agent.launcher.clone();

@@ -2,7 +2,7 @@
 
 use super::param::{Kind, Param, obvious, optional, positional, required};
 use super::verb::Verb;
-use super::{control, files, listing, read, run, spawn, typing};
+use super::{control, files, listing, read, run, spawn, talk, typing};
 
 /// What a model is told of the tools as a whole. Some clients show only the first 512 characters.
 pub const INSTRUCTIONS: &str = "\
@@ -47,6 +47,7 @@ pub const VERBS: &[Verb] = &[
             optional("from_byte", Kind::Count, "Within from_line"),
             optional("grep", Kind::Pattern, "Regex; searches the whole log, or in a wait only new text"),
             optional("context", Kind::Count, "Lines around a match"),
+            optional("first", Kind::Flag, "Of several sessions: return at the first match"),
             MAX_BYTES,
         ],
         read_only: true,
@@ -72,6 +73,18 @@ pub const VERBS: &[Verb] = &[
         params: &[SESSION],
         read_only: true,
         run: |agent, args| Box::pin(listing::status(agent, args)),
+    },
+    Verb {
+        name: "talk",
+        help: "Show the person a message in their terminal, or wait for theirs. Theirs also lead your other results.",
+        params: &[
+            SESSION,
+            obvious(positional("text", Kind::Pattern, "What to show")),
+            optional("wait", Kind::Flag, "Return their next message"),
+            TIMEOUT_MS,
+        ],
+        read_only: true,
+        run: |agent, args| Box::pin(talk::talk(agent, args)),
     },
     Verb {
         name: "run",
@@ -185,6 +198,7 @@ pub const VERBS: &[Verb] = &[
             obvious(optional("cwd", Kind::Pattern, "Folder")),
             obvious(optional("cols", Kind::Count, "Width (default 120)")),
             obvious(optional("rows", Kind::Count, "Height (default 40)")),
+            optional("watch", Kind::Pattern, "Regex for lines that pairtty events reports"),
             WAIT_FOR,
             IDLE_MS,
             TIMEOUT_MS,

@@ -39,6 +39,8 @@ pub enum Ask {
     Open(Name),
     /// Gives what the session with that id does, be it live or ended.
     Call { name: Name, id: String, request: Box<Request> },
+    /// Gives `News`, once there is any.
+    News,
     /// Gives `Begun`. The session's mode is no looser than `mode`.
     Spawn { arguments: Map<String, Value>, reader: String, mode: Mode, intent: Intent },
 }
@@ -53,6 +55,8 @@ pub struct Call<A> {
 pub struct Answer {
     pub id: u64,
     pub outcome: Result<Box<RawValue>>,
+    /// For a call to a session: the id of the person's latest message there.
+    pub latest_message: u64,
 }
 
 pub fn line(message: &impl Serialize) -> Vec<u8> {

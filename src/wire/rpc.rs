@@ -11,8 +11,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use crate::gate::{self, Answer};
 use crate::model::{
-    Arm, Code, Error, FileCall, Follow, Input, Intent, Mode, Name, Read, Result, Run, Verdict, Wait, Whereabouts,
-    is_secret,
+    Arm, Code, Error, FileCall, Follow, Input, Intent, Listen, Mode, Name, Read, Result, Run, Talk, Verdict, Wait,
+    Whereabouts, is_secret,
 };
 use crate::sys::socket::{self, LocalStream, Stream};
 
@@ -157,6 +157,14 @@ pub enum Request {
     Unseen,
     /// Gives `true`. It is the person's alone.
     Decide(Decision),
+    /// Gives `Talked`.
+    Talk(Talk),
+    /// Gives `Inbox`.
+    Listen(Listen),
+    /// Gives whether the message goes out now, and not only at the end of `private`. It is the person's alone.
+    Say { text: String },
+    /// Gives `true`, and opens the person's editor for a message over a tmux pane. It is the person's alone.
+    Compose,
 }
 
 /// What a client says first at a port, which any user can reach. The answer is [`Hello`].
@@ -198,6 +206,9 @@ struct Reply<T> {
     result: Option<T>,
     #[serde(skip_serializing_if = "Option::is_none")]
     error: Option<Failure>,
+    /// The id of the person's latest message, so that a reader asks for messages only when it lacks some.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    latest_message: Option<u64>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -231,17 +242,21 @@ pub fn parse_call(line: &[u8]) -> (Value, Result<Request>) {
 }
 
 /// One end of a connection.
-pub struct Channel(BufReader<Stream>);
+pub struct Channel {
+    stream: BufReader<Stream>,
+    /// What the host's next answer says of the person's messages, or what its last has said.
+    pub latest_message: u64,
+}
 
 impl Channel {
     pub fn new(stream: Stream) -> Self {
-        Self(BufReader::new(stream))
+        Self { stream: BufReader::new(stream), latest_message: 0 }
     }
 
     async fn send(&mut self, message: &impl Serialize) -> io::Result<()> {
         let mut line = serde_json::to_vec(&Envelope { jsonrpc: "2.0", message })?;
         line.push(b'\n');
-        self.0.get_mut().write_all(&line).await
+        self.stream.get_mut().write_all(&line).await
     }
 
     async fn receive(&mut self) -> io::Result<Vec<u8>> {
@@ -250,7 +265,7 @@ impl Channel {
 
     async fn receive_at_most(&mut self, bytes: u64) -> io::Result<Vec<u8>> {
         let mut line = Vec::new();
-        (&mut self.0).take(bytes).read_until(b'\n', &mut line).await?;
+        (&mut self.stream).take(bytes).read_until(b'\n', &mut line).await?;
         if line.last() != Some(&b'\n') {
             return Err(io::Error::new(io::ErrorKind::UnexpectedEof, "the connection ended"));
         }
@@ -271,7 +286,9 @@ impl Channel {
     /// The client's side: one call. The outer error is the connection's, the inner the host's.
     pub async fn call<T: DeserializeOwned>(&mut self, request: &impl Serialize) -> io::Result<Result<T>> {
         self.send(&Call { id: 1.into(), request }).await?;
-        match serde_json::from_slice(&self.receive().await?)? {
+        let reply: Reply<T> = serde_json::from_slice(&self.receive().await?)?;
+        self.latest_message = reply.latest_message.unwrap_or(0);
+        match reply {
             Reply { error: Some(failure), .. } => Ok(Err(failure.data)),
             Reply { result: Some(result), .. } => Ok(Ok(result)),
             _ => Err(io::Error::new(io::ErrorKind::InvalidData, "the answer has no result")),
@@ -291,7 +308,7 @@ impl Channel {
             Err(_) => Default::default(),
         };
         if is_secret(token, &given) {
-            return self.send(&Reply { id, result: Some(hello), error: None }).await.map(|()| true);
+            return self.reply(id, Some(hello), None).await.map(|()| true);
         }
         let message = "the first call at a port must be authenticate, with the token from the home folder's address/";
         self.fail(id, REFUSED, Error::new(Code::Denied, message)).await.map(|()| false)
@@ -310,33 +327,37 @@ impl Channel {
     /// The host's side: the outcome of the call `id`.
     pub async fn answer(&mut self, id: Value, outcome: Result<Box<RawValue>>) -> io::Result<()> {
         match outcome {
-            Ok(result) => self.send(&Reply { id, result: Some(result), error: None }).await,
+            Ok(result) => self.reply(id, Some(result), None).await,
             Err(error) => self.fail(id, REFUSED, error).await,
         }
     }
 
     async fn fail(&mut self, id: Value, code: i32, error: Error) -> io::Result<()> {
         let failure = Failure { code, message: error.message.clone(), data: error };
-        self.send(&Reply::<()> { id, result: None, error: Some(failure) }).await
+        self.reply(id, None::<()>, Some(failure)).await
+    }
+
+    async fn reply(&mut self, id: Value, result: Option<impl Serialize>, error: Option<Failure>) -> io::Result<()> {
+        self.send(&Reply { id, result, error, latest_message: Some(self.latest_message).filter(|&id| id > 0) }).await
     }
 
     pub fn peer(&self) -> Option<u32> {
-        socket::peer(self.0.get_ref())
+        socket::peer(self.stream.get_ref())
     }
 
     /// Whether it is still open, after lying unused.
     pub fn is_idle(&self) -> bool {
-        socket::is_idle(self.0.get_ref())
+        socket::is_idle(self.stream.get_ref())
     }
 
     /// The connection, to carry frames from now on.
     pub fn into_line(self) -> io::Result<LocalStream> {
-        socket::into_line(self.0.into_inner())
+        socket::into_line(self.stream.into_inner())
     }
 
     /// Returns when the other end has gone; never, if it sends more first.
     pub async fn closed(&mut self) {
-        if self.0.fill_buf().await.is_ok_and(|more| !more.is_empty()) {
+        if self.stream.fill_buf().await.is_ok_and(|more| !more.is_empty()) {
             std::future::pending().await
         }
     }

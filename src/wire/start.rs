@@ -78,7 +78,14 @@ pub enum Origin {
     /// The person, for agents alone. It ends when this line does.
     Serve(Address),
     /// An agent, of whose sessions there may be `most`. It `is_relayed` if it is on another machine.
-    Spawn { reader: String, most: u64, intent: Intent, is_relayed: bool },
+    Spawn {
+        reader: String,
+        most: u64,
+        intent: Intent,
+        is_relayed: bool,
+        /// The pattern for the lines that are news.
+        watch: Option<String>,
+    },
     /// The person, who has a terminal open already: they have named it, or it is among those that are offered.
     Share {
         terminal: Open,

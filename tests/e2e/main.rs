@@ -18,6 +18,7 @@ mod devices;
 mod drops;
 mod encodings;
 mod ends;
+mod events;
 mod files;
 mod fleet;
 mod guard;
@@ -73,6 +74,8 @@ mod stored;
 mod strangers;
 mod stuck;
 mod surroundings;
+#[cfg(target_os = "linux")]
+mod talking;
 mod transparency;
 mod turns;
 mod typing;

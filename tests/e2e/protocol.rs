@@ -19,6 +19,7 @@ fn the_tools_have_flat_schemas_and_say_whether_they_only_look() {
         ("read", true),
         ("screen", true),
         ("status", true),
+        ("talk", true),
         ("run", false),
         ("send", false),
         ("send_key", false),
@@ -115,7 +116,7 @@ fn a_server_can_be_given_fewer_tools_and_fewer_sessions() {
     let world = World::new();
     let (_terminal, mut all) = world.shell(BASH);
     let mut looker = world.agent(&["--read-only"]);
-    assert_eq!(looker.tools(), ["list_sessions", "read", "screen", "status"]);
+    assert_eq!(looker.tools(), ["list_sessions", "read", "screen", "status", "talk"]);
     let id = looker.begin("send", json!({"text": "x"}));
     assert!(looker.response(id)["error"]["message"].as_str().unwrap().starts_with("no tool is named"));
     let mut expected = all.tools();

@@ -22,6 +22,8 @@ pub fn command() -> Command {
         new_name(),
         switch("stop", "End the sharing, and leave the terminal alone").conflicts_with_all(["name", "hook"]),
         switch("hook", "Hook a pane's shell now and not at the first run, so that your commands are tracked"),
+        switch("message", "Open a line for a message to the agents of a shared pane; for a key binding")
+            .conflicts_with_all(["name", "hook", "stop"]),
         switch("quiet", "Print nothing").short('q'),
         Arg::new("target").value_name("TARGET").help(
             "tmux: and any target of tmux's, like tmux:%3 or tmux:work:2; putty:PID; with --stop also a name \
@@ -102,6 +104,14 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
     }
     super::check_is_person(NAME)?;
     let found = find()?;
+    if matches.get_flag("message") {
+        let compose = async {
+            let unshared = || Error::new(Code::NoSession, "this pane is not shared; run pairtty share first");
+            live(&client, &found.terminal.offered_as().0).await?.ok_or_else(unshared)?.compose().await
+        };
+        return client::block_on(compose)
+            .or_else(|error| if found.bound { say(error.message, true) } else { Err(error) });
+    }
     let is_window = matches!(found.terminal, Open::Window { .. });
     if is_window && matches.get_flag("hook") {
         return Err(Error::bad_argument("a hook's marks can't be seen in PuTTY; leave --hook out"));

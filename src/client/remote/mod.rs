@@ -4,18 +4,20 @@ pub mod ssh;
 mod tunnel;
 
 use parking_lot::Mutex;
+use std::convert::Infallible;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use futures_util::future::join_all;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use tokio::sync::watch;
-use tokio::time::timeout;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{sleep, timeout};
 
 use super::{Client, Listed, Session};
 use crate::config::{Remote, Settings};
-use crate::model::{Code, Error, Intent, Mode, Name, Result};
+use crate::model::{Code, Error, Intent, Mode, Name, News, Result};
 use crate::wire::relay::Ask;
 use crate::wire::start::Begun;
 use tunnel::{Lost, Tunnel};
@@ -23,6 +25,9 @@ use tunnel::{Lost, Tunnel};
 /// How long a call to all machines waits for one, and for one that failed the last time.
 const AMONG_OTHERS: Duration = Duration::from_secs(4);
 const AFTER_FAILURE: Duration = Duration::from_millis(300);
+
+/// The first and the longest pause before a machine is asked for news again.
+const NEWS_RETRY: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(60));
 
 /// One try at connecting, which has no outcome while it goes on.
 type Attempt = watch::Receiver<Option<Result<Arc<Tunnel>>>>;
@@ -66,15 +71,25 @@ impl Machine {
 
     /// Asks once. The outer error is for when it is unknown whether that was carried out.
     pub(super) async fn ask_once<T: DeserializeOwned>(&self, ask: &Ask) -> Result<Result<T>, Error> {
+        self.call_once(ask, &AtomicU64::default()).await
+    }
+
+    /// The same for a call to a session, whose `latest_message` it notes.
+    pub(super) async fn call_once<T: DeserializeOwned>(
+        &self,
+        ask: &Ask,
+        latest_message: &AtomicU64,
+    ) -> Result<Result<T>, Error> {
         let host = &self.host;
         let outcome = match self.tunnel().await {
             Ok(tunnel) => tunnel.ask(ask).await,
             Err(error) => return Ok(Err(error)),
         };
-        let outcome =
+        let answer =
             outcome.map_err(|Lost| Error::new(Code::Unreachable, format!("the connection to {host} was lost")))?;
         *self.failure.lock() = None;
-        Ok(match outcome {
+        latest_message.store(answer.latest_message, Ordering::Relaxed);
+        Ok(match answer.outcome {
             Ok(result) => serde_json::from_str(result.get())
                 .map_err(|error| Error::failed(format_args!("understand {host}"), error)),
             Err(error) => Err(Error::new(error.code, format!("on {host}: {}", error.message))),
@@ -83,10 +98,19 @@ impl Machine {
 
     /// Asks what changes nothing, and again on a new connection if the first is lost.
     pub(super) async fn ask<T: DeserializeOwned>(&self, ask: impl Fn() -> Ask) -> Result<T> {
-        if let Ok(outcome) = self.ask_once(&ask()).await {
+        self.call(ask, &AtomicU64::default()).await
+    }
+
+    /// The same for a call to a session, whose `latest_message` it notes.
+    pub(super) async fn call<T: DeserializeOwned>(
+        &self,
+        ask: impl Fn() -> Ask,
+        latest_message: &AtomicU64,
+    ) -> Result<T> {
+        if let Ok(outcome) = self.call_once(&ask(), latest_message).await {
             return outcome;
         }
-        self.ask_once(&ask())
+        self.call_once(&ask(), latest_message)
             .await
             .map_err(|lost| Error::new(lost.code, format!("{}; its sessions go on, so try again", lost.message)))?
     }
@@ -168,6 +192,31 @@ impl Client {
             asks.push(names(machine));
         }
         join_all(asks).await
+    }
+
+    /// Passes on every machine's news. `failed` is told when a machine can't be reached, which is then tried again.
+    pub async fn remote_news(&self, news: &mpsc::Sender<News>, failed: impl Fn(&Error)) -> Infallible {
+        let follow = async |machine: &Arc<Machine>| {
+            let mut pause = NEWS_RETRY.0;
+            loop {
+                match machine.ask::<News>(|| Ask::News).await {
+                    Ok(next) => {
+                        pause = NEWS_RETRY.0;
+                        let session = next.session.at(&machine.host);
+                        if self.shows(&session) {
+                            let _ = news.send(News { session, ..next }).await;
+                        }
+                    }
+                    Err(error) => {
+                        (pause == NEWS_RETRY.0).then(|| failed(&error));
+                        sleep(pause).await;
+                        pause = (pause * 2).min(NEWS_RETRY.1);
+                    }
+                }
+            }
+        };
+        join_all(self.machines.iter().map(follow)).await;
+        std::future::pending().await
     }
 
     /// Has `host` spawn a session, whose name there is in `arguments`.

@@ -7,7 +7,6 @@ use std::process::{Child, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
@@ -30,14 +29,12 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 /// How many lines the login's start-up files may print.
 const BANNER_LINES: usize = 1000;
 
-type Outcome = Result<Box<RawValue>>;
-
 /// The connection has gone, and whether the call had been carried out is unknown.
 pub struct Lost;
 
 struct TunnelState {
     /// None once the connection has gone.
-    waiting: Option<HashMap<u64, oneshot::Sender<Outcome>>>,
+    waiting: Option<HashMap<u64, oneshot::Sender<Answer>>>,
     last_id: u64,
     heard: Instant,
     pinged: Instant,
@@ -72,9 +69,9 @@ fn listen(output: impl Read, state: &Arc<Mutex<TunnelState>>, greeted: mpsc::Sen
     let mut lines = std::iter::from_fn(|| relay::read_line(&mut output).ok());
     let hello = lines.by_ref().take(BANNER_LINES).find_map(|line| serde_json::from_slice(&line).ok());
     if hello.is_some_and(|hello| greeted.send(hello).is_ok()) {
-        for Answer { id, outcome } in lines.map_while(|line| serde_json::from_slice(&line).ok()) {
-            let waiter = state.lock().waiting.as_mut().and_then(|waiting| waiting.remove(&id));
-            waiter.map(|waiter| waiter.send(outcome));
+        for answer in lines.map_while(|line| serde_json::from_slice::<Answer>(&line).ok()) {
+            let waiter = state.lock().waiting.as_mut().and_then(|waiting| waiting.remove(&answer.id));
+            waiter.map(|waiter| waiter.send(answer));
         }
     }
     state.lock().waiting = None;
@@ -148,7 +145,7 @@ impl Tunnel {
         let _ = ssh.kill().and_then(|()| ssh.wait());
     }
 
-    pub async fn ask(&self, ask: &Ask) -> Result<Outcome, Lost> {
+    pub async fn ask(&self, ask: &Ask) -> Result<Answer, Lost> {
         let ((waiter, mut answer), start) = (oneshot::channel(), Instant::now());
         let id = {
             let TunnelState { waiting, last_id, .. } = &mut *self.state.lock();

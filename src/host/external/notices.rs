@@ -10,13 +10,10 @@ use super::notice_queue::Pending;
 use super::popup::Asking;
 use crate::host::shared::Host;
 use crate::host::terminals::notice::alert;
-use crate::model::{Size, visible};
+use crate::model::visible;
 
 /// While a request is up, how often the viewers are asked for.
 const LOOK: Duration = Duration::from_millis(200);
-
-/// The least that a viewer's screen must have for a popup.
-const LEAST: Size = Size::new(20, 8);
 
 /// A thread's whole job.
 pub fn attend(host: &Host) {
@@ -39,7 +36,7 @@ pub fn attend(host: &Host) {
                     external.tell(&viewer, &visible(text));
                 }
                 let Some((id, request)) = open.clone().filter(|_| !viewer.read_only) else { continue };
-                let fits = viewer.size.cols >= LEAST.cols && viewer.size.rows >= LEAST.rows;
+                let fits = viewer.popup_size().is_some();
                 let is_free = fits && !viewer.in_mode && viewer.has_paused(Timestamp::now().as_second());
                 if told.insert(viewer.tty.clone(), id) != Some(id) {
                     let text = request.alert(host.name.as_str());

@@ -19,9 +19,6 @@ const KEY_LOOK: Duration = Duration::from_millis(20);
 /// How long a popup that was closed stays away, at least.
 const AWAY: Duration = Duration::from_secs(2);
 
-/// What it leaves of the viewer's screen.
-const MARGIN: Size = Size::new(2, 4);
-
 /// One request, before one viewer.
 pub struct Asking<'a> {
     pub host: &'a Host,
@@ -43,9 +40,7 @@ impl Asking<'_> {
 
     pub fn ask(&self) {
         let Self { host, external, viewer, .. } = *self;
-        // tmux 3.2 keeps a popup out of the last column.
-        let cols = viewer.size.cols - MARGIN.cols - u16::from(viewer.is_oldest);
-        let size = Size::new(cols, viewer.size.rows - MARGIN.rows).clamped();
+        let Some(size) = viewer.popup_size() else { return };
         let notice = self.request.notice(size.cols, host.prefix).0;
         let height = (notice.len() as u16).min(size.rows);
         let notice = notice[..height.into()].join("\r\n ");
@@ -73,7 +68,7 @@ impl Asking<'_> {
                 Some(Command::Help) => answering.show(0, size),
                 Some(Command::Explain) => answering.explain(size),
                 Some(Command::Toggle(mode)) => modes::toggle(host, mode),
-                Some(Command::Detach | Command::Line(_) | Command::Quit) => {}
+                Some(Command::Message | Command::Detach | Command::Line(_) | Command::Quit) => {}
                 None if answering.has_view() && !stray.is_empty() => {
                     let mut pressed = Vec::new();
                     add_stroke(&mut pressed, unit, &std::mem::take(&mut stray));

@@ -10,6 +10,7 @@ use crate::gate::{Command, Prefix, brief_help};
 use crate::host::modes;
 use crate::host::output::orders::{Order, TerminalEvent};
 use crate::host::shared::Host;
+use crate::host::talk::composer::Composer;
 use crate::host::terminals::notice::{HELP_LIFE, Notice};
 use crate::host::terminals::presence::Attachment;
 use crate::model::{LineAct, Size, Stroke};
@@ -21,7 +22,7 @@ use crate::wire::frames;
 use crate::wire::frames::{Frame, ToHost};
 
 /// How long the start of a key is held back for its rest. A lone Escape is held only while the
-/// prefix itself may begin with one, and then too briefly to be felt.
+/// prefix itself may begin with one or it would drop a message, and then too briefly to be felt.
 const HOLD: Duration = Duration::from_millis(50);
 const HOLD_ESCAPE: Duration = Duration::from_millis(10);
 
@@ -45,6 +46,7 @@ pub fn listen(host: &Host, attachment: Attachment, line: LocalStream) {
         prefix: Prefix::new(host.prefix, host.link.serial().is_some()),
         last: Instant::now(),
         answering: Answering::at(host, attachment),
+        composer: Composer::at(host, attachment),
         has_typed: false,
         detached: false,
         helped: None,
@@ -104,6 +106,7 @@ struct PersonKeys<'a> {
     prefix: Prefix,
     last: Instant,
     answering: Answering<'a>,
+    composer: Composer<'a>,
     has_typed: bool,
     detached: bool,
     /// When the brief help came up, unless a key has taken it away.
@@ -114,7 +117,7 @@ impl PersonKeys<'_> {
     fn hold(&self) -> Duration {
         let modes = self.host.modes();
         match self.decoder.held() {
-            b"\x1b" if modes.kitty_keys() || modes.modify_other_keys() => HOLD_ESCAPE,
+            b"\x1b" if modes.kitty_keys() || modes.modify_other_keys() || self.composer.is_open() => HOLD_ESCAPE,
             b"\x1b" => Duration::ZERO,
             _ => HOLD,
         }
@@ -122,6 +125,7 @@ impl PersonKeys<'_> {
 
     fn take(&mut self, bytes: &[u8]) {
         let pause = std::mem::replace(&mut self.last, Instant::now()).elapsed();
+        let bytes = &*self.composer.as_meant(bytes);
         self.sort(|decoder, sink| {
             if pause > if decoder.in_paste() { PASTE_PAUSE } else { SEQUENCE_PAUSE } {
                 decoder.reset(&mut *sink);
@@ -152,6 +156,7 @@ impl PersonKeys<'_> {
                 self.size = size;
                 self.report_first(TerminalEvent::Resized(size));
                 self.answering.resized(size);
+                self.composer.resized(size);
             }
             ToHost::Within(outer) => *self.host.seen_in.lock() = Some(outer),
             ToHost::Ping => self.report(TerminalEvent::Pinged),
@@ -194,6 +199,7 @@ impl PersonKeys<'_> {
             };
             if let Some(command) = command {
                 self.answering.close_help();
+                self.composer.close_page();
                 self.carry_out(command);
             } else if unit.types() && out.len() > before && self.answering.press_in_help(bytes, self.size) {
                 out.truncate(before);
@@ -204,6 +210,13 @@ impl PersonKeys<'_> {
                 // A lone Escape closes it. A paste answers nothing.
                 let stroke = if bytes == b"\x1b" { Some(Stroke::Interrupt) } else { pressed.pop() };
                 stroke.filter(|_| unit != Unit::Paste).inspect(|stroke| self.answering.press(stroke, self.size));
+            } else if unit.types()
+                && !is_inners
+                && !self.prefix.is_pending()
+                && self.composer.press(unit, bytes, self.size)
+            {
+                out.truncate(before);
+                self.prefix.swallow(unit);
             } else if out.len() > before {
                 add_stroke(&mut strokes, unit, bytes);
                 self.helped.take_if(|_| unit.types());
@@ -214,6 +227,7 @@ impl PersonKeys<'_> {
             }
         });
         self.decoder = decoder;
+        self.composer.flush(self.size);
         match (attachment.read_only, strokes.is_empty()) {
             (true, true) => return,
             (true, false) => return self.answering.tell(&format!("read-only; {} d detaches", host.prefix)),
@@ -251,6 +265,7 @@ impl PersonKeys<'_> {
             Command::Toggle(mode) => modes::toggle(host, mode),
             Command::Answer(answer) => self.answering.answer(answer, self.size),
             Command::Line(act) => _ = host.line_acts.get().map(|acts| acts.try_send(act)),
+            Command::Message => self.composer.open(),
             Command::Quit => host.hang_up(),
             Command::Help if host.open_request.open().is_some() => self.answering.show(0, self.size),
             Command::Help if self.helped.take().is_some_and(|time| time.elapsed() < HELP_LIFE) => {

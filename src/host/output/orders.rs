@@ -22,6 +22,8 @@ pub enum TerminalEvent {
     Pinged,
     /// The rows of the page of this request that it is to show in place of the session, or None to go back.
     Page(Option<(u64, Vec<String>)>),
+    /// The row of the message that is being written on it, or None once that is over.
+    Editor(Option<String>),
     /// It asks to be left alone until it is ready again.
     Released,
     Detached,
@@ -42,7 +44,10 @@ pub enum Order {
         by_itself: bool,
     },
     Notice(Notice),
+    /// The person has pressed a key.
     Dismiss,
+    /// An agent has talked.
+    Talk,
     /// A request has come or gone.
     OpenRequest,
     Private(bool),

@@ -168,7 +168,8 @@ impl<'a> Pump<'a> {
                 host.external_notices.post(&notice);
                 self.terminals.post(notice, point);
             }
-            Order::Dismiss => self.terminals.dismiss(point),
+            Order::Dismiss => self.terminals.acknowledge(point),
+            Order::Talk => self.terminals.show_talk(point),
             Order::OpenRequest => {
                 host.external_notices.wake();
                 self.terminals.show_open_request(point);

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::notice::Notice;
 use super::point::OutputPoint;
 use super::presence::Attachment;
-use super::terminal::{HELP_PAGE, Painted, Terminal, View};
+use super::terminal::{HELP_PAGE, Painted, TALK_PAGE, Terminal, View};
 use crate::host::output::orders::TerminalEvent;
 use crate::model::{End, Size};
 use crate::session::Event;
@@ -20,6 +20,8 @@ pub struct Terminals {
     pub(super) notice: Option<Notice>,
     /// The last request that has been rung for.
     pub(super) alerted: u64,
+    /// The same for the agents' messages.
+    pub(super) talked: u64,
     typings: u64,
 }
 
@@ -30,8 +32,8 @@ impl Terminals {
         let own = self.all.iter().find(|terminal| terminal.attachment.is_own());
         let is_watched =
             |own: &Terminal| own.is_attached() || (own.attachment.screen && self.all.iter().any(Terminal::is_attached));
-        own.is_none_or(|own| is_watched(own) && own.page().is_none())
-            && !self.notice.as_ref().is_some_and(Notice::holds_output)
+        own.is_none_or(|own| is_watched(own) && own.page().is_none_or(|page| page == TALK_PAGE))
+            && !self.notice.iter().chain(self.editors()).any(Notice::holds_output)
     }
 
     /// Whether `wrap` is there, and if so whether it has given its terminal back.
@@ -73,8 +75,10 @@ impl Terminals {
                     painted.scrollback.bookmark = None;
                     painted.invalidate();
                 }
+                self.close_talk_pages(point);
                 self.dismiss(point);
             }
+            TerminalEvent::Editor(row) => terminal.edit(row, point),
             TerminalEvent::Page(page) => terminal.turn_page(
                 page.filter(|(id, _)| {
                     *id == HELP_PAGE || point.host.open_request.open().is_some_and(|open| open.0 == *id)
@@ -178,6 +182,10 @@ impl Terminals {
     /// To be called before each piece of output, while `point` is still at its start.
     pub fn prepare(&mut self, point: OutputPoint<'_>) {
         self.erase_notice(point);
+        // An agent's page neither holds up nor hides lines that scroll. A full screen is simply repainted afterwards.
+        if !point.modes.full_screen() && self.close_talk_pages(point) {
+            self.arrange(point);
+        }
         let mut behind =
             self.all.iter_mut().filter(|terminal| terminal.is_live() && terminal.writer.is_full()).peekable();
         if behind.peek().is_some() {
@@ -212,7 +220,11 @@ impl Terminals {
 
     /// When [`Self::tick`] is next needed.
     pub fn due(&self) -> Option<Instant> {
-        self.all.iter().filter_map(Terminal::due).chain(self.notice.as_ref().and_then(Notice::due)).min()
+        self.all
+            .iter()
+            .filter_map(Terminal::due)
+            .chain(self.notice.iter().chain(self.editors()).filter_map(Notice::due))
+            .min()
     }
 
     /// Does what has become due.

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::presence::Attachment;
-use crate::gate::Request;
-use crate::model::{Key, visible};
+use crate::gate::{Request, talk_notice};
+use crate::model::{Key, Message, visible};
 use crate::term::{Emulator, Overlay};
 
 /// How long a notice stays, unless a key is pressed: a plain one, an aside, one that calls the person, and the help.
@@ -14,11 +14,14 @@ const ASIDE_LIFE: Duration = Duration::from_millis(1500);
 const CALL_LIFE: Duration = Duration::from_secs(120);
 pub const HELP_LIFE: Duration = Duration::from_secs(10);
 
+/// An agent's words stay until a key is pressed, and at least this long, since the person may have been typing all along.
+const TALK_LIFE: Duration = Duration::from_secs(6);
+
 /// Output erases it; it is drawn again this much later, so that it costs a flood little. An aside waits for a pause.
 const REDRAW: Duration = Duration::from_millis(20);
 const ASIDE_PAUSE: Duration = Duration::from_millis(60);
 
-/// A flood would erase a request before it could be seen. So once it has gone this soon after being drawn,
+/// A flood would erase a request or an editor before it could be seen. So once it has gone this soon after being drawn,
 /// so many times in a row, output is held for a moment, and then not again for a while.
 const GLANCE: Duration = Duration::from_millis(15);
 const GLANCES: u32 = 3;
@@ -46,13 +49,18 @@ enum Kind {
     Hint(String),
     /// It stays for as long as the request with this id does.
     Request(u64, Arc<Request>),
+    /// Agents' messages, and since when they are up.
+    Talk(Arc<[Message]>, Instant),
+    /// A message that is being written, and the rows beneath it.
+    Editor(Vec<String>),
 }
 
 impl Kind {
     fn lines(&self, columns: u16, prefix: Key) -> Vec<String> {
         match self {
             Self::Plain(text) | Self::Hint(text) => vec![text.clone()],
-            Self::Rows(rows) => rows.clone(),
+            Self::Rows(rows) | Self::Editor(rows) => rows.clone(),
+            Self::Talk(messages, _) => talk_notice(messages, columns, prefix).0,
             Self::Request(_, request) => request.notice(columns, prefix).0,
         }
     }
@@ -106,6 +114,40 @@ impl Notice {
         Self { alert, ..Self::of(Kind::Request(id, request), None) }
     }
 
+    /// `alert` is what the desktop notification says, if one of them is new.
+    pub fn talk(messages: Vec<Message>, alert: Option<String>) -> Self {
+        Self { alert, ..Self::of(Kind::Talk(messages.into(), Instant::now()), None) }
+    }
+
+    /// Its messages, if it is an agents' that has yet to expire.
+    pub fn talked(&self) -> Option<&[Message]> {
+        if let Kind::Talk(messages, _) = &self.kind {
+            Some(&messages[..]).filter(|_| !self.expired(Instant::now()))
+        } else {
+            None
+        }
+    }
+
+    pub fn awaits_key(&self) -> bool {
+        matches!(self.kind, Kind::Talk(..)) && self.until.is_none()
+    }
+
+    /// Lets agents' words expire.
+    pub fn acknowledge(&mut self) {
+        if let Kind::Talk(_, since) = self.kind {
+            self.until = Some(since + TALK_LIFE);
+        }
+    }
+
+    pub fn editor() -> Self {
+        Self::of(Kind::Editor(Vec::new()), None)
+    }
+
+    /// Gives an editor the rows that it is next drawn with.
+    pub fn set_rows(&mut self, rows: Vec<String>) {
+        self.kind = Kind::Editor(rows);
+    }
+
     pub fn request_id(&self) -> Option<u64> {
         if let Kind::Request(id, _) = self.kind { Some(id) } else { None }
     }
@@ -124,8 +166,8 @@ impl Notice {
         self.only_for.is_none_or(|only| only == attachment)
     }
 
-    pub fn text(&self, columns: u16, prefix: Key) -> String {
-        self.kind.lines(columns, prefix).join("  ")
+    pub fn lines(&self, columns: u16, prefix: Key) -> Vec<String> {
+        self.kind.lines(columns, prefix)
     }
 
     pub fn take_alert(&mut self) -> Option<String> {
@@ -171,7 +213,8 @@ impl Notice {
             return None;
         }
         self.state = Drawing::Due(now + REDRAW);
-        let may_hold = self.request_id().is_some() && self.held_until.is_none_or(|time| time + BETWEEN_HOLDS <= now);
+        let may_hold = matches!(self.kind, Kind::Request(..) | Kind::Editor(_))
+            && self.held_until.is_none_or(|time| time + BETWEEN_HOLDS <= now);
         let holds = may_hold && self.glances >= GLANCES;
         let (kind, is_hint) = (self.kind.clone(), self.is_hint());
         let paint = move |emulator: &Emulator| {

@@ -6,6 +6,7 @@
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
 
+use super::notice::Notice;
 use super::point::{AT_ONCE, DRAWN, OutputPoint};
 use super::presence::Attachment;
 use super::writer::TerminalWriter;
@@ -16,6 +17,12 @@ use crate::term::{Bookmark, CANCEL, Modes};
 
 /// Stands for the help where a page has the id of its request. No request has it.
 pub const HELP_PAGE: u64 = 0;
+
+/// The same for an agent's words, on a page that has opened by itself.
+pub const TALK_PAGE: u64 = u64::MAX;
+
+pub const PASTE_ON: &str = "\x1b[?2004h";
+pub const PASTE_OFF: &str = "\x1b[?2004l";
 
 /// The scrollback that a repaint brings.
 const HISTORY_LINES: usize = 2000;
@@ -36,6 +43,8 @@ pub struct Terminal {
     pub view: View,
     /// Whether `wrap` has yet to be told how to undo the modes.
     pub undo_owed: bool,
+    /// The row of the message that is being written on it, and the notice that it has for that in place of the others'.
+    pub editor: Option<(String, Notice)>,
 }
 
 pub enum View {
@@ -125,6 +134,7 @@ impl Terminal {
             writer,
             view: View::Released { from: None, missed: !attachment.is_own() },
             undo_owed: false,
+            editor: None,
         }
     }
 
@@ -201,6 +211,14 @@ impl Terminal {
         }
     }
 
+    /// Its editor must not be on the screen.
+    pub fn edit(&mut self, row: Option<String>, point: OutputPoint<'_>) {
+        self.undo_owed |= self.editor.is_some() != row.is_some();
+        self.editor = row.map(|row| (row, Notice::editor()));
+        self.offer_undo(point);
+        self.outdate();
+    }
+
     /// When it next needs attention.
     pub fn due(&self) -> Option<Instant> {
         let painting = if let View::Painted(painted) = &self.view { painted.due } else { None };
@@ -271,7 +289,8 @@ impl Terminal {
         let seen = point.host.events.inspect(When::Now, if is_drawn { DRAWN } else { AT_ONCE }, look);
         painted.due = (!is_drawn || seen.is_none()).then(|| Instant::now() + FRAME);
         let Some((rows, history)) = seen else { return };
-        let (keys, mut bytes) = (point.modes.for_keys(), String::new());
+        let (mut keys, mut bytes) = (point.modes.for_keys(), String::new());
+        self.editor.iter().for_each(|_| keys.follow(PASTE_ON));
         let (old_rows, old_keys) = painted.preview.take().unwrap_or_else(|| {
             // Without autowrap, a terminal that finds a character wider than we do can't scroll.
             bytes = painted.reset(self.size);
@@ -307,6 +326,7 @@ impl Terminal {
             View::Painted(painted) => painted.modes.clone(),
             _ => Modes::default(),
         };
+        self.editor.iter().filter(|_| self.is_live() && self.attachment.screen).for_each(|_| modes.follow(PASTE_ON));
         modes.fit(self.size.rows);
         modes.undo()
     }

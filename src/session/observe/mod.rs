@@ -7,6 +7,7 @@ pub mod commands;
 pub mod external;
 pub mod input_wanted;
 pub mod machine;
+pub mod news;
 pub mod place;
 mod profile;
 pub mod quiet;

@@ -164,6 +164,18 @@ pub fn reply(results: Vec<(String, Result<Reply>)>, sizes: Sizes) -> Reply {
     Reply::Text { text, status, notes, session: None, png: None, groups: blocks.iter().map(Block::json).collect() }
 }
 
+/// The `results` so far, of which the last has ended the wait of all `total` sessions with `status`.
+pub fn first(results: Vec<(String, Result<Reply>)>, total: usize, status: Status, sizes: Sizes) -> Reply {
+    let (name, others) = (results.last().map(|(name, _)| name.clone()).unwrap_or_default(), total - results.len());
+    let mut reply = reply(results, sizes);
+    if let Reply::Text { status: of_all, notes, .. } = &mut reply {
+        *of_all = status;
+        notes.insert(0, format!("first in {name}").into());
+        notes.extend((others > 0).then(|| format!("{others} more left unread").into()));
+    }
+    reply
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,7 +11,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::agent::Agent;
 use super::args::Args;
-use super::reply::Reply;
+use super::reply::{Reply, Status};
 use super::verb::Verb;
 use super::waits::Waits;
 use super::wording::Sizes;
@@ -87,7 +87,12 @@ async fn resolve(client: &Client, list: &str, is_new: bool) -> Result<Vec<(Strin
 }
 
 pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> Result<Reply> {
-    let deadline = agent.deadline(&args).0;
+    let (deadline, first) = (agent.deadline(&args).0, args.flag("first") == Some(true));
+    if first && !Waits::of(&args)?.any() && args.count("timeout_ms").is_none() {
+        return Err(Error::bad_argument("first ends a wait; add wait_for, or leave first out"));
+    }
+    // Each session may be the one, so all must be waited for at once.
+    let at_once = if first { names::MOST } else { AT_ONCE };
     let sessions = resolve(&agent.client, args.text(argument).unwrap_or_default(), verb.name == "spawn").await?;
     let named = sessions.iter().take(NAMED).map(|(name, _)| name.clone()).collect();
     let command = args.text("command").filter(|_| verb.name == "spawn").map(String::from);
@@ -97,7 +102,7 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
         let outcome = async {
             error.map_or(Ok(()), Err)?;
             let left = deadline.saturating_duration_since(Instant::now());
-            if left.is_zero() && index >= AT_ONCE {
+            if left.is_zero() && index >= at_once {
                 return Err(Error::new(
                     Code::Busy,
                     "the time ran out before its turn, so nothing was done here; call again",
@@ -123,11 +128,21 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
     for session in sessions.into_iter().enumerate() {
         calls.push(call(session));
     }
-    let (mut calls, mut results) = (stream::iter(calls).buffer_unordered(AT_ONCE), Vec::new());
+    let sizes = Sizes::new(agent.settings.reader.read_max, args.count("max_bytes"));
+    let (mut calls, mut results) = (stream::iter(calls).buffer_unordered(at_once), Vec::new());
     loop {
         agent.progress.iter().for_each(|report| report(results.len(), total));
         let Some(result) = calls.next().await else { break };
-        results.push(result);
+        let is_sought =
+            |status| status == Status::Matched || (status == Status::Idle && args.text("wait_for").is_none());
+        match result {
+            (_, Ok(Reply::Text { status, .. })) if first && is_sought(status) => {
+                results.push(result);
+                agent.progress.iter().for_each(|report| report(total, total));
+                return Ok(folding::first(results, total, status, sizes));
+            }
+            _ => results.push(result),
+        }
     }
     // What is wrong with the call is wrong for each.
     let is_bad = |(_, outcome): &(String, Result<Reply>)| {
@@ -139,6 +154,6 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
         .filter(|first| results.iter().all(|result| is_bad(result).as_ref() == Some(first)))
     {
         Some(error) => Err(error),
-        None => Ok(folding::reply(results, Sizes::new(agent.settings.reader.read_max, args.count("max_bytes")))),
+        None => Ok(folding::reply(results, sizes)),
     }
 }
