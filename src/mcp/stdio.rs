@@ -107,7 +107,7 @@ fn refuse(id: Value, code: i32, message: String) -> Value {
 }
 
 fn refuse_call(id: Value, error: Error) -> Value {
-    json!({"jsonrpc": "2.0", "id": id, "result": tool_result(Err(error))})
+    json!({"jsonrpc": "2.0", "id": id, "result": tool_result(error.into(), false)})
 }
 
 impl Transport<RoleServer> for Stdio {

@@ -40,7 +40,7 @@ pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent,
 pub use key::{Click, Key, KeyCode, Modifiers};
 pub use line::{Given, LineNo, Mark, Position, Span};
 pub use menu::{Certainty, Menu, MenuKind};
-pub use message::{Extent, Inbox, Listen, Message, MessageCursor, MessageStub, Talk, Talked};
+pub use message::{Extent, Inbox, Listen, Message, MessageCursor, Talk, Talked};
 pub use name::{Name, short_name};
 pub use news::{News, NewsEvent};
 pub use overview::{Asked, Overview, Standing, Timed, Verdict};

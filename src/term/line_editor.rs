@@ -55,7 +55,7 @@ impl EditKey {
                 b"\x1bf" => Self::Move(Reach::WordForward),
                 b"\x1bOM" => Self::Enter,
                 [0x1b, b'O', last] => arrow(*last, false).map_or(Self::Other, Self::Move),
-                [0x80.., ..] => Self::Text(bytes.into()),
+                [0x80..=0xff, ..] => Self::Text(bytes.into()),
                 _ => Self::Other,
             };
         };

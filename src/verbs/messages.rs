@@ -121,7 +121,7 @@ impl Answer {
             let is_last = self.messages.get(at + 1).is_none_or(|next| next.session != received.session);
             let last_lines = if is_last { received.message.last_lines.as_str() } else { "" };
             lead.extend([
-                &line(received),
+                line(received).as_str(),
                 if last_lines.is_empty() { "]\n" } else { "; the screen then ended with]\n" },
             ]);
             lead.extend(last_lines.lines().flat_map(|line| ["| ", line, "\n"]));

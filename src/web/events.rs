@@ -37,7 +37,8 @@ async fn ask(site: &Site, client: &Client, name: &Name, chosen: &str) -> Result<
     match session.overview(session.id() == chosen, !site.read_only).await {
         Err(error) if matches!(error.code, Code::Denied | Code::Unsupported) => {
             let (info, size) = (session.info().await?, Size::FALLBACK);
-            let overview = Overview { info, size, request: None, commands: Vec::new(), untracked: false };
+            let overview =
+                Overview { info, size, request: None, commands: Vec::new(), untracked: false, messages: Vec::new() };
             Ok(Entry { overview, refusal: Some(error.message) })
         }
         overview => Ok(Entry { overview: overview?, refusal: None }),

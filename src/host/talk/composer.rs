@@ -99,7 +99,7 @@ impl<'a> Composer<'a> {
         match keys {
             _ if self.editor.is_none() => keys.into(),
             b"\x1b\x7f" => b"\x17"[..].into(),
-            _ if keys.iter().all(is_text) && keys.trim_ascii_end().iter().any(is_break) => {
+            _ if keys.iter().all(is_text) && keys.trim_ascii().iter().any(is_break) => {
                 keys.iter().map(|&byte| if byte < b' ' { b' ' } else { byte }).collect()
             }
             _ => keys.into(),
