@@ -18,6 +18,8 @@ pub enum Command {
     /// Starts a message to the agents.
     Message,
     Detach,
+    /// Stops all agents, in every session.
+    Stop,
     Help,
     /// For a serial line alone. `Release` also stands for taking it again.
     Line(LineAct),
@@ -137,6 +139,7 @@ fn command(key: Key) -> Option<Command> {
         KeyCode::Char('w' | 'W') => Some(Command::Explain),
         KeyCode::Char('p' | 'P') => Some(Command::Toggle(Mode::Private)),
         KeyCode::Char('m' | 'M') => Some(Command::Message),
+        KeyCode::Char('s' | 'S') => Some(Command::Stop),
         KeyCode::Char('d' | 'D') => Some(Command::Detach),
         KeyCode::Char('?') => Some(Command::Help),
         // Unless asked for more, kitty reports only the unshifted key.

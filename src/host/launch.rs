@@ -21,7 +21,7 @@ use super::sinks::{log_writer, recorder};
 use super::talk::{calls as talk, news};
 use super::terminals::writer::TerminalWriter;
 use super::worker::{Worker, thread};
-use super::{modes, nesting};
+use super::{modes, nesting, stop};
 use crate::gate::Request;
 use crate::link;
 use crate::link::{Change, Link};
@@ -91,6 +91,9 @@ fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool)
 /// What holds for the session from its start, and what the person must be asked if an agent spawns it.
 async fn bound(home: &Home, name: &Name, start: &Start, rules: &LiveRules) -> Result<(Bounds, Option<Request>)> {
     let Origin::Spawn { reader, intent, is_relayed, .. } = &start.origin else { return Ok(Default::default()) };
+    if home.is_stopped() {
+        return Err(Error::stopped());
+    }
     let line = start.program.shown.join(" ");
     let machine = Some(named_in(&line)).filter(|names| *is_relayed || !names.is_empty());
     let (policy, persons_mode) = rules.bounds(name, Some(home), machine.as_deref()).await;
@@ -253,6 +256,7 @@ pub async fn launch(
     if let Origin::Spawn { reader, .. } = &start.origin {
         note_start(&session, Who::Agent(reader.clone()), start.program.shown.join(" "), request)?;
     }
+    let _ = host.with_link(stop::follow_home).await;
     spawn_local(talk::attend(Arc::clone(&host), Rc::clone(&session)));
     let watched = watch.map(|pattern| spawn_local(news::watch(Arc::clone(&host), Rc::clone(&session), pattern)));
     let leave_after = name.is_offered().then_some(start.settings.leave_after);

@@ -55,6 +55,7 @@ async fn call(mut session: Session, request: Request) -> Result<Box<RawValue>> {
         Request::Await(caller) => value(session.carry_on(caller).await?),
         Request::Talk(talk) => value(session.talk(talk).await?),
         Request::Listen(listen) => value(session.listen(listen).await?),
+        Request::Interrupt => value(session.interrupt().await?),
         Request::Unseen if carries_answers() => value(session.unseen().await?),
         Request::Decide(decision) if carries_answers() => value(session.decide(decision).await?),
         _ => Err(Error::new(Code::Unsupported, "a relay doesn't pass that call on")),
@@ -79,13 +80,19 @@ async fn answer(
         Ask::Open(name) => {
             client.open(&Target::Name(name)).await.and_then(|session| value((session.name(), session.id())))
         }
-        Ask::Call { name, id, request } => match client.open(&Target::Name(name)).await? {
-            mut session if session.id() == id => {
-                session.note_messages_in(latest_message);
-                call(session, *request).await
+        Ask::Call { name, id, mut request, sent_us } => {
+            // The two machines' clocks may differ.
+            if let Some(made_us) = request.intent_mut().and_then(|intent| intent.made_us.as_mut()) {
+                *made_us = jiff::Timestamp::now().as_microsecond().saturating_sub(sent_us.saturating_sub(*made_us));
             }
-            _ => Err(Error::new(Code::Ended, "the session has ended, and a new one has its name; read that one")),
-        },
+            match client.open(&Target::Name(name)).await? {
+                mut session if session.id() == id => {
+                    session.note_messages_in(latest_message);
+                    call(session, *request).await
+                }
+                _ => Err(Error::new(Code::Ended, "the session has ended, and a new one has its name; read that one")),
+            }
+        }
         Ask::News => match &mut *news.lock().await {
             Some(subscription) => value(subscription.next().await?),
             none => value(none.insert(client.subscribe()?).next().await?),

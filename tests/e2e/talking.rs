@@ -164,6 +164,8 @@ fn in_vim_a_message_and_a_long_answer_leave_the_screen_and_the_text_as_they_were
     tmux.press(&["C-]", "m"]);
     tmux.shows(EDITOR);
     tmux.press(&["d", "d", "Tab"]);
+    tmux.shows("page 1 of 2");
+    tmux.press(&["Space"]);
     tmux.shows("step 30.");
     tmux.press(&["q"]);
     tmux.shows("dd|");

@@ -113,6 +113,6 @@ pub fn talk(host: &Arc<Host>, session: &Session, Talk { reader, text, waits }: T
     host.orders.send(Order::Talk);
     popup::show(host, &message);
     waits.then(|| notifier::notify(host, Event::Talk(&message)));
-    let is_shown = host.presence.is_shown() || host.viewer_state().shown || host.open_request.is_watched();
+    let is_shown = host.presence.is_shown() || host.viewer_state().attended || host.open_request.is_watched();
     Ok(Talked { id: message.id, is_shown })
 }

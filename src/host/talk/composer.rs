@@ -78,9 +78,16 @@ impl<'a> Composer<'a> {
     }
 
     pub fn show(&mut self, messages: Vec<Message>, number: usize, size: Size) {
-        let (rows, last) = conversation_page(&messages, number.min(u16::MAX.into()), size);
+        let (rows, last) = conversation_page(&messages, number, size);
         (self.put)(Shown::Page(Some(rows)));
         self.page = Some(Page { messages, number: number.min(last), last });
+    }
+
+    /// Shows the whole conversation, from about where its last message starts.
+    fn show_all(&mut self, size: Size) {
+        let messages = self.host.conversation.messages(|_| true);
+        let number = conversation_page(&messages[..messages.len().saturating_sub(1)], 0, size).1;
+        self.show(messages, number, size);
     }
 
     /// Closes its page, and one that has opened by itself.
@@ -133,7 +140,7 @@ impl<'a> Composer<'a> {
                 }
             }
             Some(EditKey::Escape) => self.editor = None,
-            Some(EditKey::Tab) => self.show(self.host.conversation.messages(|_| true), usize::MAX, size),
+            Some(EditKey::Tab) => self.show_all(size),
             _ => {}
         }
         true

@@ -34,9 +34,10 @@ pub fn publish(host: &Host, event: NewsEvent) -> impl Future<Output = ()> + use<
 }
 
 /// Has the end of the run `id` published, unless a result gives it.
-pub fn follow<'a>(host: &'a Arc<Host>, session: &Rc<Session>, id: u64) -> Following<'a> {
+pub fn follow<'a>(host: &'a Arc<Host>, session: &Rc<Session>, id: u64) -> Option<Following<'a>> {
+    host.home.as_ref()?;
     spawn_local(publish_end_of_run(Arc::clone(host), Rc::clone(session), id));
-    host.open_runs.open(id)
+    Some(host.open_runs.open(id))
 }
 
 async fn publish_end_of_run(host: Arc<Host>, session: Rc<Session>, id: u64) {

@@ -9,10 +9,10 @@ use jiff::Timestamp;
 
 use super::composer::{Composer, Shown};
 use crate::gate::{Command, Prefix, talk_notice};
-use crate::host::modes;
 use crate::host::shared::Host;
 use crate::host::terminals::notice::alert;
 use crate::host::worker::thread;
+use crate::host::{modes, stop};
 use crate::link::ExternalTerminal;
 use crate::model::{Code, Error, Message, Result, Size, timers, visible};
 use crate::term::{Decoder, Unit};
@@ -61,7 +61,7 @@ fn offer(host: &Host, tty: &str) {
         }
         let is_free = |viewer: &Viewer| !viewer.in_mode && viewer.has_paused(Timestamp::now().as_second());
         if let Some(viewer) = viewer.filter(|viewer| is_free(viewer) && host.open_request.open().is_none()) {
-            converse(host, external, &viewer, Some(until));
+            converse(host, external, &viewer, Opening::Offer(until));
             // tmux doesn't count the keys that a popup has taken.
             std::thread::sleep(4 * timers::TOO_SOON);
         }
@@ -80,11 +80,26 @@ pub fn compose(host: &Arc<Host>) -> Result<bool> {
         return Err(Error::new(Code::Unsupported, message));
     };
     let host = Arc::clone(host);
-    thread("talk", move || host.link.external().map(|external| converse(&host, external, &viewer, None))).map(|_| true)
+    thread("talk", move || {
+        host.link.external().map(|external| converse(&host, external, &viewer, Opening::Editor(Vec::new())))
+    })
+    .map(|_| true)
 }
 
-/// Keeps a popup up until the person is done with it. It starts as the editor, unless it is `offered` until some time.
-fn converse(host: &Host, external: &dyn ExternalTerminal, viewer: &Viewer, offered: Option<Instant>) {
+/// What a popup starts as.
+pub enum Opening {
+    /// With the keys that have been pressed for it so far.
+    Editor(Vec<u8>),
+    /// What is unseen, until this time at most.
+    Offer(Instant),
+}
+
+/// Keeps a popup up until the person is done with it.
+pub fn converse(host: &Host, external: &dyn ExternalTerminal, viewer: &Viewer, opening: Opening) {
+    let (mut keys, offered) = match opening {
+        Opening::Editor(keys) => (keys, None),
+        Opening::Offer(until) => (Vec::new(), Some(until)),
+    };
     let Some(size) = viewer.popup_size() else { return };
     let (editor, page) = (RefCell::new(None), RefCell::new(None));
     let mut composer = Composer::new(host, |shown| match shown {
@@ -124,8 +139,12 @@ fn converse(host: &Host, external: &dyn ExternalTerminal, viewer: &Viewer, offer
             popup.write(&format!("\x1b[?25l\x1b[?7l\x1b[?2004h{frame}"));
             painted = frame;
         }
-        let Some(count) = popup.read(&mut buffer, if decoder.held().is_empty() { LOOK } else { HOLD }) else { break };
-        let keys = composer.as_meant(&buffer[..count]);
+        if keys.is_empty() {
+            let Some(count) = popup.read(&mut buffer, if decoder.held().is_empty() { LOOK } else { HOLD }) else {
+                break;
+            };
+            keys = composer.as_meant(&buffer[..count]).into();
+        }
         let mut take = |unit: Unit, bytes: &[u8]| {
             let before = stray.len();
             has_pressed |= unit.types();
@@ -135,6 +154,7 @@ fn converse(host: &Host, external: &dyn ExternalTerminal, viewer: &Viewer, offer
                     composer.open();
                 }
                 Some(Command::Toggle(mode)) => modes::toggle(host, mode),
+                Some(Command::Stop) => stop::press(host),
                 Some(_) => {}
                 None if offered.is_some() && editor.borrow().is_none() && opened.elapsed() < timers::TOO_SOON => {
                     composer.close_page();
@@ -146,7 +166,7 @@ fn converse(host: &Host, external: &dyn ExternalTerminal, viewer: &Viewer, offer
             }
             composer.flush(size);
         };
-        if count > 0 { decoder.feed(&keys, &mut take) } else { decoder.pass_held(&mut take) }
+        if keys.is_empty() { decoder.pass_held(&mut take) } else { decoder.feed(&std::mem::take(&mut keys), &mut take) }
     }
     // Closed sooner, it can't have been read, and it comes back.
     if has_pressed && opened.elapsed() > 2 * timers::TOO_SOON {
