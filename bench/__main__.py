@@ -21,6 +21,7 @@ from . import (
     search,
     serial,
     sessions,
+    talk,
     tenfold,
     web,
 )
@@ -32,6 +33,7 @@ PARTS = {
     "echo": passthrough.echo,
     "jobs": jobs.jobs,
     "screens": screens.screens,
+    "talk": talk.talk,
     "start": jobs.start,
     "memory": resources.memory,
     "search": search.search,
