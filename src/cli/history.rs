@@ -34,7 +34,7 @@ pub fn call(history: &Verb, arguments: Map<String, Value>, matches: &ArgMatches,
     let client = Client::for_person(Home::open(&settings.home)?);
     let agent = Agent::new(client, Launcher::Itself, settings.without_ceiling(), Reader::Command);
     if !(as_json || as_markdown || events) {
-        return client::block_on(history.call(&agent, arguments));
+        return client::block_on(async { history.call(&agent, arguments).await.outcome });
     }
     let found = client::block_on(history.whole_history(&agent, arguments, events || as_markdown))?;
     let notes: Vec<String> = verbs::earlier_note(&found).into_iter().chain(found.notes.iter().cloned()).collect();

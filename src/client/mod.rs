@@ -1,11 +1,13 @@
 //! Finds sessions. `launch` starts one, `listing` lists them, `connection` reaches its host, and `session` has its calls.
 //! `offered` adds the `panes` of a tmux server and PuTTY's `windows`, and `remote` other machines' sessions. `persons` asks
-//! the person's own sessions on behalf of another, `stop` stops all agents, and `history` looks back.
+//! the person's own sessions on behalf of another, `stop` stops all agents, `news` reaches `pairtty events`, and
+//! `history` looks back.
 
 mod connection;
 mod history;
 mod launch;
 mod listing;
+mod news;
 mod offered;
 mod panes;
 mod persons;
@@ -22,6 +24,7 @@ use tokio::time::{sleep, timeout};
 
 pub use launch::Launcher;
 pub use listing::Listed;
+pub use news::{Subscription, publish};
 pub use offered::{offload, start_for};
 pub use remote::ssh;
 pub use session::Session;

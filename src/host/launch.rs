@@ -19,6 +19,7 @@ use super::shared::{Host, Parts, own_attachment};
 use super::sinks::record::RecordWriter;
 use super::sinks::recorder::Recorder;
 use super::sinks::{log_writer, recorder};
+use super::talk::{calls as talk, news};
 use super::terminals::writer::TerminalWriter;
 use super::worker::{Worker, thread};
 use super::{modes, nesting, retention, stop};
@@ -38,7 +39,7 @@ use crate::sys::signals::Signal;
 use crate::sys::socket::LocalStream;
 use crate::sys::tty::Output;
 use crate::sys::{process, signals};
-use crate::term::{MaskRules, Mirror};
+use crate::term::{MaskRules, Mirror, Pattern};
 use crate::wire::start::{Begun, Open, Origin, Program, Start};
 
 /// How many of the person's acts on a serial line may wait for the one that is under way.
@@ -125,6 +126,8 @@ pub async fn launch(
     if start.name.remote().is_some() {
         return Err(Error::bad_argument("a session is started on its own machine, under its name there"));
     }
+    let watch = if let Origin::Spawn { watch, .. } = &start.origin { watch.as_deref() } else { None };
+    let watch = watch.map(Pattern::new).transpose()?;
     let (offered, server) = match &start.origin {
         Origin::Share { terminal, .. } => Some(terminal.offered_as()).unzip(),
         _ => (None, None),
@@ -264,6 +267,8 @@ pub async fn launch(
         note_start(&session, Who::Agent(reader.clone()), start.program.shown.join(" "), request)?;
     }
     let _ = host.with_link(stop::follow_home).await;
+    spawn_local(talk::attend(Arc::clone(&host), Rc::clone(&session)));
+    let watched = watch.map(|pattern| spawn_local(news::watch(Arc::clone(&host), Rc::clone(&session), pattern)));
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
     let begun =
         Begun { name, address: listeners.address(), twins, held, confined: is_process && process::is_confined() };
@@ -279,6 +284,7 @@ pub async fn launch(
             logged,
             recorded,
             pruned,
+            watched,
             leave_after,
         },
         begun,

@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::excerpt::page;
 use super::history_names::{HISTORY, ended_name, stem_of};
 use super::{Home, LogView, Snapshot};
-use crate::model::{CommandInfo, End, Error, Info, Name, Result, Resume, Screen, Size};
+use crate::model::{CommandInfo, End, Error, Info, Message, Name, Result, Resume, Screen, Size};
 use crate::sys;
 use crate::sys::process::Identity;
 use crate::term::Live;
@@ -34,6 +34,9 @@ pub struct Ended {
     /// Whether its host has also stored it by its id. Those of 0.1.0 didn't.
     #[serde(default)]
     is_lasting: bool,
+    /// The person's messages, which agents may have yet to get.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<Message>,
     /// Its status, last screen and log, and the lines that the log lacks.
     #[serde(flatten)]
     pub snapshot: Snapshot,
@@ -41,7 +44,11 @@ pub struct Ended {
 
 impl Ended {
     pub fn new(info: Info, commands: Vec<CommandInfo>, left: Vec<Identity>, snapshot: Snapshot) -> Self {
-        Self { format: FORMAT, info, commands, left, is_lasting: false, snapshot }
+        Self { format: FORMAT, info, commands, left, is_lasting: false, messages: Vec::new(), snapshot }
+    }
+
+    pub fn with_messages(self, messages: Vec<Message>) -> Self {
+        Self { messages, ..self }
     }
 
     /// A session of which only a `log` is left, with its rolling `parts`. Its last lines stand in for its screen.

@@ -116,7 +116,7 @@ fn enter(terminal: &Terminal, agent: &mut Agent, line: &str, next: &str) {
 #[test]
 fn beyond_ssh_the_persons_commands_are_listed_by_their_echo_and_no_password_is() {
     let world = World::new();
-    let (_sshd, _relay) = Sshd::behind_relay(&world, "bash", Duration::from_millis(20));
+    let (_sshd, _relay) = Sshd::behind_relay(&world, "env PS1='far$ ' bash --norc", Duration::from_millis(20));
     world.write("notes", "me@db1:~$ rm -rf never\n");
     let (terminal, mut agent) = world.shell(SSH);
     for (line, next) in [
@@ -253,6 +253,10 @@ fn the_markdown_has_approvals_refusals_and_diffs_and_no_terminal_text_is_markup(
     agent.call("edit_file", json!({"path": "app.conf", "old": "absent", "new": "b"})).error("bad_argument");
     agent.run("echo '`` <img src=x> [a](b)'").expect("exit 0");
     agent.run("cat <<'E'\n```\n# no heading\nE").expect("exit 0");
+    agent.call("talk", json!({"text": "done, see <a>"})).expect("ok");
+    terminal.press("\x1dm");
+    terminal.press("*thanks*\r");
+    until("the message", || holds(world.stored().contains("*thanks*"), terminal.text()));
     let page = world.cli(&["history", "--markdown"]).1;
     let parts = [
         "was **refused** `run` (policy): `uptime`",
@@ -262,6 +266,8 @@ fn the_markdown_has_approvals_refusals_and_diffs_and_no_terminal_text_is_markup(
         "**failed** with `edit_file`",
         ": ``` echo '`` <img src=x> [a](b)' ```\n",
         "\n  ````text\n  cat <<'E'\n  ```\n  # no heading\n  E\n  ````\n",
+        "wrote to the person: `done, see <a>`",
+        "The person wrote to the agents: `*thanks*`",
     ];
     let places = parts.map(|part| page.find(part).unwrap_or_else(|| panic!("{part} in {page}")));
     assert!(places.is_sorted() && !page.contains("Zx81"), "{page}");

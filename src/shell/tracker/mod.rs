@@ -261,6 +261,11 @@ impl Tracker {
     pub fn set_private(&mut self, private: bool, from: &Caret, to: &Caret) {
         (self.private, self.private_line) = (private, true);
         if private {
+            // Its Enter was pressed just after the key that began the stretch, which reaches us later.
+            let unechoed = |command: &&mut Command| {
+                command.text.is_none() && command.outcome.is_none() && from.line < command.from
+            };
+            self.commands.iter_mut().filter(unechoed).for_each(|command| command.private |= !command.started);
             self.shells.iter_mut().for_each(|shell| shell.prompt.follow_hiding(from, to));
         }
     }
