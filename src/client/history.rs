@@ -15,6 +15,9 @@ use crate::wire::relay::Ask;
 /// How many hosts are asked at once.
 const AT_ONCE: usize = 64;
 
+/// How much history one machine gives at a time, so that it fits in a message.
+const REMOTE_BYTES: usize = 4 << 20;
+
 fn no_id(id: &str) -> Error {
     Error::new(Code::NoSession, format!("no session has the id {id}; history gives those that are kept"))
 }
@@ -105,9 +108,10 @@ impl Client {
         asks.extend(
             self.hosts_like("*").into_iter().flatten().filter(|_| query.sessions.is_empty()).map(|host| (host, None)),
         );
+        let max_bytes = Some(query.max_bytes.map_or(REMOTE_BYTES, |bytes| bytes.min(REMOTE_BYTES)));
         let mut queries = BTreeMap::<String, Query>::new();
         for (host, item) in asks {
-            let own = queries.entry(host).or_insert_with(|| Query { sessions: Vec::new(), ..query.clone() });
+            let own = queries.entry(host).or_insert_with(|| Query { sessions: Vec::new(), max_bytes, ..query.clone() });
             own.sessions.extend(item.map(String::from));
         }
         let elsewhere: Vec<_> = queries.into_iter().map(|(host, query)| self.history_on(host, query)).collect();
@@ -145,9 +149,10 @@ impl Client {
     /// machine it gives at `most` so many, among those whose name or id has the text `like`.
     pub async fn past_sessions(&self, like: &str, most: usize) -> Result<(Vec<PastSession>, Vec<String>)> {
         let (client, mut stored, part) = (self.clone(), self.stored().await?, like.to_lowercase());
-        stored.retain(|session| session.name.as_str().to_lowercase().contains(&part) || session.id.contains(&part));
+        let wanted = move |name: &Name, id: &str| name.as_str().to_lowercase().contains(&part) || id.contains(&part);
+        stored.retain(|session| wanted(&session.name, &session.id));
         self.ask_hosts(&mut stored).await;
-        let mut past = offload(move || Ok(client.describe_past(stored, most))).await?;
+        let mut past = offload(move || Ok(client.describe_past(stored, most, wanted))).await?;
         let (hosts, mut notes) = (self.hosts_like("*").unwrap_or_default(), Vec::new());
         let ask = || Ask::Past { like: like.into(), most };
         let asks: Vec<_> = hosts
@@ -165,27 +170,34 @@ impl Client {
         Ok((past, notes))
     }
 
-    fn describe_past(&self, stored: Vec<Stored>, most: usize) -> Vec<PastSession> {
+    /// The latest of `stored` that have ended, and those without a log that are `wanted`.
+    fn describe_past(
+        &self,
+        stored: Vec<Stored>,
+        most: usize,
+        wanted: impl Fn(&Name, &str) -> bool,
+    ) -> Vec<PastSession> {
         let ended = stored.into_iter().filter(|session| !session.is_live);
         let mut ended: Vec<_> = ended.map(|session| (session.last_ms(&self.home), session)).collect();
         ended.sort_by_key(|(last_ms, _)| std::cmp::Reverse(*last_ms));
-        let describe = |(last_ms, session): (i64, Stored)| {
-            let record = session.record(&self.home).ok().flatten();
-            let exit_code = record.as_ref().and_then(|record| record.snapshot.end?.exit_code);
-            let info = record.map_or_else(|| session.info(&self.home), |record| record.info);
-            PastSession {
-                started_at: utc(session.started_ms()),
-                ended_at: utc(last_ms),
-                recorded: session.has_recording,
-                name: session.name,
-                id: info.id,
-                command: info.command,
-                exit_code,
-                spawned: info.spawned,
-                last_line: info.last_line,
-            }
-        };
-        ended.into_iter().take(most).map(describe).collect()
+        let logged: HashSet<(&Name, i64)> =
+            ended.iter().map(|(last_ms, session)| (&session.name, last_ms / 1000)).collect();
+        let unlogged = Ended::without_logs(&self.home, |name, ended_ms| !logged.contains(&(name, ended_ms / 1000)));
+        let unlogged =
+            unlogged.into_iter().filter(|(it, _)| self.offers(&it.info.name) && wanted(&it.info.name, &it.info.id));
+        let mut past: Vec<_> =
+            unlogged.map(|(it, ended_ms)| PastSession::of(it.info, it.snapshot.end, utc(ended_ms))).collect();
+        past.extend(ended.iter().take(most).map(|(last_ms, session)| {
+            let (info, end) = match session.record(&self.home) {
+                Ok(Some(record)) => (record.info, record.snapshot.end),
+                _ => (session.info(&self.home), None),
+            };
+            let (started_at, recorded) = (utc(session.started_ms()), session.has_recording);
+            PastSession { started_at, recorded, ..PastSession::of(info, end, utc(*last_ms)) }
+        }));
+        past.sort_by(|a, b| b.ended_at.cmp(&a.ended_at));
+        past.truncate(most);
+        past
     }
 
     /// The session of this machine that has `id`, if it may be read now.

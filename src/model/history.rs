@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{LineNo, Name};
+use super::{End, Info, LineNo, Name};
 
 /// A place among the entries: a millisecond since 1970, and an order within that, which is written as nanoseconds. So a
 /// result can end between two entries of the same time.
@@ -148,7 +148,7 @@ impl History {
     }
 }
 
-/// A session that has ended, and has left a log.
+/// A session that has ended.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PastSession {
     pub name: Name,
@@ -163,4 +163,12 @@ pub struct PastSession {
     pub last_line: String,
     /// Whether it has a recording.
     pub recorded: bool,
+}
+
+impl PastSession {
+    pub fn of(info: Info, end: Option<End>, ended_at: String) -> Self {
+        let Info { name, id, command, started_at, spawned, last_line, .. } = info;
+        let exit_code = end.and_then(|end| end.exit_code);
+        Self { name, id, command, started_at, ended_at, exit_code, spawned, last_line, recorded: false }
+    }
 }

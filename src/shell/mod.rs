@@ -40,7 +40,7 @@ pub use password_prompts::is_password;
 pub use quote::{Editor, Plan, plan};
 pub use split::split;
 pub use tracker::{Command, Delivery, INTERRUPTED, Phase, Shell, Tracker};
-pub use unhooked::{Sighting, Unhooked};
+pub use unhooked::{Sighting, Unhooked, without_right_prompt};
 
 /// The shells that differ in how they are hooked and quoted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

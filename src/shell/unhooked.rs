@@ -6,6 +6,8 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use unicode_width::UnicodeWidthStr;
+
 use super::{is_password, text};
 use crate::model::{Caret, LineNo, Span, Stroke, Who, timers};
 use crate::profile::PROMPT_BYTES;
@@ -93,6 +95,20 @@ fn could_be_prompt(line: &str) -> bool {
     let is_of_repl = || line.ends_with([' ', ')']) && (text::is_repl_prompt(line) || line.starts_with("..."));
     let names_place = line.contains(['@', '/', '#', '$']);
     line.len() <= PROMPT_BYTES && (text::ends_like_a_prompt(line) || is_of_repl()) && (names_place || !asks())
+}
+
+/// `line` without the prompt that a theme has drawn at the right edge of a row of so many `columns`.
+pub fn without_right_prompt(line: &str, columns: usize) -> &str {
+    let line = line.trim_end();
+    if line.len() > 4 * columns || !(columns.saturating_sub(1)..=columns).contains(&line.width()) {
+        return line;
+    }
+    let (mut widest, mut start) = (0..0, 0);
+    for (at, _) in line.match_indices(|c| c != ' ') {
+        widest = if at.saturating_sub(start) >= widest.len().max(2) { start..at } else { widest };
+        start = line.ceil_char_boundary(at + 1);
+    }
+    if widest.start == 0 { line } else { &line[..widest.start] }
 }
 
 impl Unhooked {
@@ -292,7 +308,8 @@ impl Unhooked {
             let typed = self.draft.take().unwrap_or_default();
             let Some(prompt) = self.pane_prompt.take() else { return };
             let entered = Entered { by: by.clone(), typed, at: now };
-            let shown = caret.before.strip_prefix(&prompt).map(|before| format!("{before}{}", caret.after));
+            let after = if caret.ends_line() { "" } else { &caret.after };
+            let shown = caret.before.strip_prefix(&prompt).map(|before| format!("{before}{after}"));
             match shown.filter(|shown| entered.typed.is_edited && is_echoed && !shown.trim().is_empty()) {
                 Some(shown) => drop(self.add(entered, prompt, &shown, None)),
                 None => self.pane_line = Some((prompt, entered)),

@@ -95,6 +95,17 @@ impl Ended {
         Self::load_at(home, &home.ended(name))
     }
 
+    /// Those in `ended/` that had no log, each with when it ended. It opens only those that `may_be`, by their name and that time.
+    pub fn without_logs(home: &Home, may_be: impl Fn(&Name, i64) -> bool) -> Vec<(Self, i64)> {
+        let load = |file: fs::DirEntry| {
+            let ended_ms = jiff::Timestamp::try_from(file.metadata().ok()?.modified().ok()?).ok()?.as_millisecond();
+            let name = sys::fs::name_in(file.file_name().to_str()?.strip_suffix(".json")?).parse();
+            name.ok().is_none_or(|name| may_be(&name, ended_ms)).then_some(())?;
+            Self::load_at(home, &file.path()).ok()?.filter(|ended| ended.log().is_none()).map(|ended| (ended, ended_ms))
+        };
+        fs::read_dir(home.records()).into_iter().flatten().flatten().filter_map(load).collect()
+    }
+
     /// The one in `ended/` that has `id`.
     pub fn find(home: &Home, id: &str) -> Option<Self> {
         let files = fs::read_dir(home.records()).ok()?.flatten();

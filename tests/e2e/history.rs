@@ -109,7 +109,7 @@ fn enter(terminal: &Terminal, agent: &mut Agent, line: &str, next: &str) {
     terminal.press(format!("{line}\r"));
     until(next, || {
         let text = agent.call("read", json!({"from_line": 1})).text().to_owned();
-        holds(text.lines().count() > before && text.trim_end().ends_with(next), text)
+        holds(text.lines().count() > before && text.trim_end_matches("[main]").trim_end().ends_with(next), text)
     });
 }
 
@@ -117,6 +117,7 @@ fn enter(terminal: &Terminal, agent: &mut Agent, line: &str, next: &str) {
 fn beyond_ssh_the_persons_commands_are_listed_by_their_echo_and_no_password_is() {
     let world = World::new();
     let (_sshd, _relay) = Sshd::behind_relay(&world, "env PS1='far$ ' bash --norc", Duration::from_millis(20));
+    world.write(".zshrc", "PROMPT='far%% ' RPROMPT='[main]'");
     world.write("notes", "me@db1:~$ rm -rf never\n");
     let (terminal, mut agent) = world.shell(SSH);
     for (line, next) in [
@@ -129,6 +130,9 @@ fn beyond_ssh_the_persons_commands_are_listed_by_their_echo_and_no_password_is()
         ("\x1b[A\x15echo one two\x17three", "far$"),
         ("for n in 1 2; do", ">"),
         ("echo n$n; done", "far$"),
+        ("zsh", "far%"),
+        ("echo under   a theme", "far%"),
+        ("exit", "far$"),
         ("never entered\x15", "far$"),
     ] {
         enter(&terminal, &mut agent, line, next);
@@ -141,6 +145,9 @@ fn beyond_ssh_the_persons_commands_are_listed_by_their_echo_and_no_password_is()
         "read -p 'PIN> ' x",
         "echo one three",
         "for n in 1 2; do\necho n$n; done",
+        "zsh",
+        "echo under   a theme",
+        "exit",
         "echo ahead1",
         "echo ahead2",
     ];
@@ -183,6 +190,20 @@ fn the_persons_commands_are_listed_in_a_shared_pane_and_in_a_tmux_within() {
     agent.call("screen", json!({"wait_for": r"within\$"})).expect("matched");
     terminal.press("\r");
     ends_with(&world, "person: echo within$? = unknown");
+}
+
+#[test]
+fn a_spawn_that_was_never_let_start_is_no_command() {
+    let world = World::new();
+    world.configure("[policy]\nask = ['^id']\n");
+    let (terminal, mut agent) = world.shell(BASH);
+    let call = agent.begin("spawn", json!({"name": "held", "command": "id -u", "wait_for": "never"}));
+    terminal.shows("id -u");
+    assert!(listed(&world, &[]).is_empty());
+    terminal.answer(&world, "id -u", 'n');
+    agent.finish(call);
+    until("its end", || holds(world.files("ended") == ["held.json"], world.files("ended")));
+    assert!(listed(&world, &[]).is_empty() && world.cli(&["history", "--events"]).1.contains("[declined] id -u"));
 }
 
 #[test]
@@ -365,6 +386,7 @@ fn sessions_of_the_first_release_are_listed_and_searched_with_what_they_have() {
         assert!(all.contains(id) && all.contains(page[1]), "{all}");
         assert_eq!(world.cli(&["wrap", "-n", "s", "--no-log", "true"]).0, 0);
     }
+    assert_eq!(world.cli(&["ls", "--all"]).1.lines().filter(|row| row.starts_with("s ")).count(), 3);
 }
 
 #[test]

@@ -21,7 +21,7 @@ pub fn command() -> Command {
     Command::new(NAME).about("Share a tmux pane or a PuTTY window that is already open, as it is").args([
         new_name(),
         switch("stop", "End the sharing, and leave the terminal alone").conflicts_with_all(["name", "hook"]),
-        switch("hook", "Hook a pane's shell now and not at the first run, so that your commands are tracked"),
+        switch("hook", "Hook a pane's shell now and not at the first run, so that your commands get exit codes"),
         switch("message", "Open a line for a message to the agents of a shared pane; for a key binding")
             .conflicts_with_all(["name", "hook", "stop"]),
         switch("quiet", "Print nothing").short('q'),

@@ -9,7 +9,7 @@ use crate::model::limits::APPROVAL_BYTES;
 use crate::model::{Caret, End, LineNo, Outcome, Place, Span, Stroke, Who};
 use crate::session::event::{Event, FLOOD_BYTES, Keys};
 use crate::session::owner::Session;
-use crate::shell::{Command, Delivery, Kind, Phase, Sighting};
+use crate::shell::{Command, Delivery, Kind, Phase, Sighting, without_right_prompt};
 use crate::store::{Ending, Recorded};
 use crate::term::Masker;
 
@@ -38,7 +38,7 @@ fn shortened(mut text: String) -> String {
 }
 
 impl SessionState {
-    /// The lines of `span`, if memory has the first.
+    /// The lines of `span` without any prompt at their right, if memory has the first.
     fn lines_of(&self, span: Span) -> Vec<String> {
         let (chunks, count) = (self.recent.from(span.first), (span.last + 1).since(span.first) as usize);
         let live = (span.last >= self.emulator.bookmark().line).then(|| self.emulator.live());
@@ -46,7 +46,8 @@ impl SessionState {
         let Some(skipped) = start.and_then(|start| span.first.0.checked_sub(start.0)) else { return Vec::new() };
         let committed = chunks.iter().flat_map(|chunk| chunk.text.split_terminator('\n'));
         let all = committed.chain(live.iter().flat_map(|live| &live.lines).map(String::as_str));
-        all.skip(skipped as usize).take(count).map(|line| line.trim_end().into()).collect()
+        let columns = self.emulator.size().cols.into();
+        all.skip(skipped as usize).take(count).map(|line| without_right_prompt(line, columns).into()).collect()
     }
 
     /// What the transcript has between the prompt of `command` and its output.
@@ -113,7 +114,8 @@ impl SessionState {
         let (Self { emulator, shells, .. }, mask) = (self, |text: &str| masker.command(text));
         let lines = || {
             let Caret { before, after, .. } = emulator.caret();
-            emulator.lines_above().into_iter().chain([before + &after]).collect()
+            let (all, columns) = (emulator.lines_above().into_iter().chain([before + &after]), emulator.pane().width);
+            all.map(|line| without_right_prompt(&line, columns).into()).collect()
         };
         let now = shells.time(at);
         emulator.full_screen().then(|| shells.unhooked.look_in_pane(lines, &mask, now));
