@@ -97,7 +97,9 @@ def queries(report: Report, count: int) -> None:
     for name, bar in [("the last day", 50), ("a command", 1000), ("the failures", 1000)]:
         took = ratio(times[name], [1])
         report.bar(f"asking for {name} takes under {bar} ms ({took:.0f})", took < bar)
-    report.share("a search of all output", "ripgrep's", ratio(times["a line of output"], times["that line, by ripgrep"]), 2)
+    report.share(
+        "a search of all output", "ripgrep's", ratio(times["a line of output"], times["that line, by ripgrep"]), 2
+    )
 
 
 def cat_once(program: str, file: Path) -> tuple[float, float]:

@@ -79,4 +79,6 @@ fn with_a_host_program_a_session_outlives_the_handle_and_errors_have_codes() {
     assert!(stranger.spawn("cat").start().unwrap_err().message().contains("check that it is pairtty"));
     session.close().call().unwrap();
     assert_eq!(session.status().unwrap().exit_code, Some(129));
+    let failed = pairtty.history().with("failed", true).call().unwrap().text;
+    assert!(failed.contains("[exit 129;") && failed.ends_with("echo up; cat"), "{failed}");
 }
