@@ -141,6 +141,10 @@ impl Client {
             (entry.session, entry.id) = (format!("{host}/{}", entry.session), format!("{host}/{}", entry.id));
         }
         history.entries.retain(|entry| Name::of_session(&entry.session).is_ok_and(|name| self.shows(&name)));
+        if !self.only.is_empty() && !history.notes.is_empty() {
+            // They may name sessions that this client isn't offered.
+            history.notes = vec!["some sessions may be left out".into()];
+        }
         history.notes.iter_mut().for_each(|note| note.insert_str(0, &format!("on {host}: ")));
         history
     }

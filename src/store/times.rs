@@ -221,7 +221,7 @@ mod tests {
         let log = home.logs().join("s-20261225-080000.log");
         let (mut file, mut wanted, mut random) = (TimesFile::new(&home, &log), Vec::new(), fastrand::Rng::with_seed(1));
         let (mut time_ms, mut live) = (1_800_000_000_000, 0);
-        for _ in 0..60_000 {
+        for _ in 0..300_000 {
             time_ms += random.i64(-50..5000);
             let ended = (wanted.len() + random.usize(..6)).saturating_sub(2).max(live);
             wanted.resize(ended, time_ms);
@@ -239,6 +239,7 @@ mod tests {
         for at in (wanted.len() - 120..wanted.len()).chain(0..100) {
             assert_eq!(times.at(LineNo(at as u64 + 1)), Some(wanted[at]), "{at}");
         }
-        assert!(times.at(end).is_none() && file.compacted > 0 && file.bytes < 2 * GROWTH_BYTES);
+        assert_eq!(times.at(end), None);
+        assert!(file.compacted > 0 && file.bytes < 2 * GROWTH_BYTES, "{} {}", file.compacted, file.bytes);
     }
 }
