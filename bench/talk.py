@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import IO
 
 from .client import Client
-from .processes import field
+from .processes import switches
 from .report import Report, spread
 from .world import PAIRTTY, Terminal, new_world
 
@@ -30,10 +30,6 @@ def delay_ms(terminal: Terminal, text: str, lines: IO[bytes]) -> float:
     return elapsed * 1000
 
 
-def switches(pid: int) -> int:
-    return sum(field(task / "status", "voluntary_ctxt_switches") for task in Path(f"/proc/{pid}/task").iterdir())
-
-
 def talk(report: Report) -> None:
     with new_world() as world, Terminal(world, [PAIRTTY, "wrap", "-n", "s", "bash"]) as terminal:
         terminal.read_until(b"$ ")
@@ -47,9 +43,10 @@ def talk(report: Report) -> None:
         assert events.stdout
         to_events = [delay_ms(terminal, f"for events {number}", events.stdout) for number in range(MESSAGES)]
         terminal.settle(1)
-        before = switches(events.pid)
+        listener = [Path(f"/proc/{events.pid}")]
+        before = switches(listener)
         time.sleep(IDLE_S)
-        wakes = switches(events.pid) - before
+        wakes = switches(listener) - before
     rows = [
         ("a `talk` that waits", spread(to_talk, "ms")),
         ("`pairtty events`", spread(to_events, "ms")),

@@ -86,6 +86,7 @@ fn the_man_page_in_the_reference_is_up_to_date() {
     let keys = [
         ("a, c, p", "Turn the mode deny, ask or private on, or off again."),
         ("y, n, Y, e", "Approve what an agent asks, decline it, approve it from now on, or put it on your prompt."),
+        ("m", "Write a message to the agents."),
         ("d", "Detach."),
         ("?", "Show the mode and these keys."),
     ];

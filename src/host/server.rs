@@ -130,12 +130,9 @@ impl HostServer {
         host.gone.set(true);
         let _ = timeout(LINGER, async { while calls.join_next().await.is_some() {} }).await;
         calls.shutdown().await;
-        if let Some(watched) = watched {
-            let _ = timeout(flush, watched).await;
-        }
-        news::publish_end(&host, end).await;
         session.write_audit(true);
         let _ = timeout(flush, host.audit.close(Entry { exit_code: end.exit_code, ..Entry::now("end") })).await;
+        news::publish_end(&host, end, watched).await;
         end
     }
 }

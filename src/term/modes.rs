@@ -8,6 +8,7 @@ use std::fmt::Write;
 use super::scan::{Csi, Token, number};
 
 const APP_CURSOR: u32 = 1;
+const CURSOR: u32 = 25;
 const ORIGIN: u32 = 6;
 const AUTOWRAP: u32 = 7;
 const SIDE_MARGINS: u32 = 69;
@@ -24,8 +25,8 @@ const PRIVATE: [(u32, bool); 21] = [
     (5, false), // reverse video
     (ORIGIN, false),
     (AUTOWRAP, true),
-    (9, false),  // mouse: presses
-    (25, true),  // visible cursor
+    (9, false), // mouse: presses
+    (CURSOR, true),
     (66, false), // application keypad
     (SIDE_MARGINS, false),
     (1000, false), // mouse: buttons
@@ -192,6 +193,10 @@ impl Modes {
 
     pub fn bracketed_paste(&self) -> bool {
         self.is_on(PASTE)
+    }
+
+    pub fn shows_cursor(&self) -> bool {
+        self.is_on(CURSOR)
     }
 
     /// Whether the program has asked for arrows when the wheel turns.

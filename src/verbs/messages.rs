@@ -91,6 +91,7 @@ fn line(Received { session, message }: &Received) -> String {
         _ => write!(line, "; written {} hours ago", minutes / 60),
     };
     line.extend((!message.read_by.is_empty()).then(|| format!("; {} had it before you", message.read_by.join(", "))));
+    line.extend(message.is_streamed.then_some("; pairtty events has printed it too"));
     line.extend(message.command.as_ref().map(|command| format!("; {}", about(command))));
     line
 }

@@ -31,7 +31,7 @@ pub fn check_part(file: &str, source: &str, part: &str) {
 fn the_reference_page_is_up_to_date() {
     let mut part = String::new();
     for verb in VERBS {
-        let looks = if verb.read_only { " It only looks." } else { "" };
+        let looks = if verb.read_only { " It types nothing." } else { "" };
         write!(part, "\n### `{}`\n\n{}{looks}\n", verb.name, verb.help).unwrap();
         if !verb.params.is_empty() {
             part.push_str("\n| argument | type | meaning |\n|---|---|---|\n");

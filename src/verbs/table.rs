@@ -190,7 +190,7 @@ pub const VERBS: &[Verb] = &[
     },
     Verb {
         name: "spawn",
-        help: "Start a terminal of your own, for a server, a long build or a shell. It outlives you until \
+        help: "Start a terminal of your own on this machine, for a server, a long build or a shell. It outlives you until \
                it ends or you close it. With wait_for or idle_ms, returns its output.",
         params: &[
             positional("command", Kind::Pattern, "A shell line (default: a shell)"),

@@ -17,7 +17,7 @@ pub struct Verb {
     pub name: &'static str,
     pub help: &'static str,
     pub params: &'static [Param],
-    /// Whether it only looks.
+    /// Whether it types nothing and changes nothing.
     pub read_only: bool,
     pub(super) run: fn(&Agent, Args) -> Outcome<'_>,
 }

@@ -99,10 +99,9 @@ fn no_key_of_a_message_reaches_the_program_in_any_encoding() {
     assert!(wait_for_message(&mut agent).contains(r#"in s: "é a b"; id 1"#));
 
     // A paste gets its brackets while the editor is up, and one that still lacks them isn't sent line by line.
-    let shown = terminal.text().matches(EDITOR).count();
-    terminal.press("\x1dm");
-    terminal.shows_times(EDITOR, shown + 1);
-    terminal.press("one\rtwo");
+    terminal.press("\x1dmon");
+    terminal.shows("on|");
+    terminal.press("e\rtwo");
     terminal.shows("one two|");
     terminal.press("\r4");
     assert!(wait_for_message(&mut agent).contains(r#""one two""#));
@@ -155,6 +154,9 @@ fn in_vim_a_message_and_a_long_answer_leave_the_screen_and_the_text_as_they_were
     tmux.enter("pairtty wrap --quiet -n s vim -u NONE -N notes");
     tmux.shows("second");
     tmux.shows("\"notes\" 2");
+    let cursor = || tmux.run(&["display-message", "-p", "#{cursor_x} #{cursor_y} #{cursor_flag}"]);
+    until("vim's cursor", || holds(cursor() == "0 0 1\n", cursor()));
+    world.is_at_rest();
     let before = tmux.visible_state();
     let long: String = (1..=30).map(|step| format!("step {step}.\n")).collect();
     agent.call("talk", json!({"text": long})).expect("ok").notes("shown to the person");
@@ -178,6 +180,32 @@ fn in_vim_a_message_and_a_long_answer_leave_the_screen_and_the_text_as_they_were
 }
 
 #[test]
+fn at_a_prompt_the_editor_hides_no_output_and_leaves_an_unfinished_line_as_it_was() {
+    let world = World::new();
+    let tmux = Tmux::start(&world, "desk");
+    tmux.enter("PS1='in> ' pairtty wrap --quiet -n s bash --norc");
+    until("the prompt", || holds(tmux.screen().contains("\nin>"), tmux.screen()));
+    tmux.enter("seq 100 140");
+    until("the next", || holds(tmux.screen().contains("140\nin>"), tmux.screen()));
+    tmux.press(&["-l", "echo 漢half"]);
+    tmux.shows("漢half");
+    let before = tmux.visible_state();
+    tmux.press(&["C-]", "m", "x"]);
+    tmux.shows("140\n message to agents: x|");
+    tmux.press(&["Escape"]);
+    is_restored(&tmux, &before);
+
+    let pairtty = pairtty::Pairtty::builder().home(world.path(".pairtty")).build().unwrap();
+    let session = pairtty.session("s").unwrap();
+    session.talk("which half?").call().unwrap();
+    tmux.shows("says: which half?");
+    write_in(&tmux, "this");
+    let reply = session.talk("").with("wait", true).call().unwrap();
+    assert_eq!((reply.status, reply.messages), (pairtty::Status::Message, vec!["this".to_owned()]));
+    is_restored(&tmux, &before);
+}
+
+#[test]
 fn an_agents_page_gives_way_to_output_and_words_wait_for_someone_to_attach() {
     let world = World::new();
     let mut agent = world.agent(&[]);
@@ -188,7 +216,7 @@ fn an_agents_page_gives_way_to_output_and_words_wait_for_someone_to_attach() {
     agent.call("talk", json!({"text": "long ".repeat(200)})).expect("ok");
     terminal.shows("page 1 of 1");
     world.open_gate();
-    terminal.shows("\n3000\r");
+    terminal.shows("3000");
     terminal.shows("there is more: ctrl-] m, then Tab");
     terminal.press("q \r");
     agent.read_until("^q");
@@ -212,6 +240,12 @@ fn in_a_shared_pane_both_ways_go_through_a_popup() {
     write_in(&desk, "the red one");
     assert!(agent.finish(waiting).expect("message").text().contains("the red one"));
     until("no popup", || holds(!desk.screen().contains(EDITOR), desk.screen()));
+    assert_eq!(pane.visible_state(), before);
+
+    agent.begin("send", json!({"text": "rm nothing"}));
+    desk.shows("asks to type: rm nothing");
+    write_in(&desk, "why that?");
+    assert_eq!(audited(&world, 4)[3][2], "why that?");
     assert_eq!(pane.visible_state(), before);
 }
 

@@ -22,6 +22,9 @@ const CONNECTING: Duration = Duration::from_secs(20);
 const QUIET: Duration = Duration::from_secs(1);
 const SILENT: Duration = Duration::from_secs(6);
 
+/// A wait for news lasts for days, and has so many times those.
+const FOR_NEWS: u32 = 30;
+
 /// What is kept of ssh's complaints, and how long the last of them is waited for.
 const SAID_BYTES: u64 = 16 << 10;
 const LAST_WORDS: Duration = Duration::from_millis(500);
@@ -155,15 +158,17 @@ impl Tunnel {
         };
         let _pending = Pending(self, id);
         self.send(id, ask);
+        let (quiet, silent) =
+            if matches!(ask, Ask::News) { (QUIET * FOR_NEWS, SILENT * FOR_NEWS) } else { (QUIET, SILENT) };
         loop {
-            if let Ok(answer) = timeout(QUIET, &mut answer).await {
+            if let Ok(answer) = timeout(quiet, &mut answer).await {
                 return answer.map_err(|_| Lost);
             }
             let mut state = self.state.lock();
-            if state.heard.max(start).elapsed() > SILENT {
+            if state.heard.max(start).elapsed() > silent {
                 drop(state);
                 self.close();
-            } else if state.heard.max(state.pinged).elapsed() >= QUIET {
+            } else if state.heard.max(state.pinged).elapsed() >= quiet {
                 state.pinged = Instant::now();
                 self.send(0, &Ask::Ping);
             }

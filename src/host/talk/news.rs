@@ -4,7 +4,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::task::spawn_local;
+use tokio::task::{JoinHandle, spawn_local};
 use tokio::time::sleep;
 
 use super::open_runs::Following;
@@ -71,8 +71,11 @@ pub async fn watch(host: Arc<Host>, session: Rc<Session>, pattern: Pattern) {
     }
 }
 
-/// Publishes the end of a session that an agent spawned, or has left a run in.
-pub async fn publish_end(host: &Host, End { exit_code }: End) {
+/// Publishes the end of a session that an agent spawned, or has left a run in, after the last matches of its `watch`.
+pub async fn publish_end(host: &Host, End { exit_code }: End, watch: Option<JoinHandle<()>>) {
+    if let Some(watch) = watch {
+        let _ = watch.await;
+    }
     if host.owner == Owner::Agent || !host.open_runs.is_empty() {
         publish(host, NewsEvent::Ended { exit_code }).await;
     }

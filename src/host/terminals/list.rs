@@ -96,7 +96,10 @@ impl Terminals {
                 self.release(attachment.id, &ToTerminal::Detached, point);
                 self.all.retain(|terminal| terminal.attachment != attachment || !attachment.is_own());
             }
-            TerminalEvent::Lost => self.all.remove(at).writer.close(),
+            TerminalEvent::Lost => {
+                point.host.conversation.close_page(attachment.id);
+                self.all.remove(at).writer.close();
+            }
         }
         self.show_open_request(point);
         self.arrange(point);
@@ -183,8 +186,8 @@ impl Terminals {
     pub fn prepare(&mut self, point: OutputPoint<'_>) {
         self.erase_notice(point);
         // An agent's page neither holds up nor hides lines that scroll. A full screen is simply repainted afterwards.
-        if !point.modes.full_screen() && self.close_talk_pages(point) {
-            self.arrange(point);
+        if !point.modes.full_screen() {
+            self.close_talk_pages(point);
         }
         let mut behind =
             self.all.iter_mut().filter(|terminal| terminal.is_live() && terminal.writer.is_full()).peekable();

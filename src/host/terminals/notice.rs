@@ -216,10 +216,14 @@ impl Notice {
         let may_hold = matches!(self.kind, Kind::Request(..) | Kind::Editor(_))
             && self.held_until.is_none_or(|time| time + BETWEEN_HOLDS <= now);
         let holds = may_hold && self.glances >= GLANCES;
-        let (kind, is_hint) = (self.kind.clone(), self.is_hint());
+        let kind = self.kind.clone();
         let paint = move |emulator: &Emulator| {
             let lines = kind.lines(emulator.size().cols, prefix);
-            is_hint.then(|| emulator.corner(&lines[0])).flatten().unwrap_or_else(|| emulator.overlay(&lines))
+            match kind {
+                Kind::Hint(_) => emulator.corner(&lines[0]).unwrap_or_else(|| emulator.overlay(&lines)),
+                Kind::Editor(_) => emulator.overlay_at_cursor(&lines),
+                _ => emulator.overlay(&lines),
+            }
         };
         let Some(Overlay { draw, erase }) = at_rest.then(|| overlay(holds, Box::new(paint))).flatten() else {
             self.glances += 1;

@@ -43,7 +43,9 @@ impl Terminals {
     pub fn show_open_request(&mut self, point: OutputPoint<'_>) {
         let open = point.host.open_request.open().filter(|_| self.is_seen());
         let (id, up) = (open.as_ref().map(|(id, _)| *id), self.notice.as_ref().map(Notice::request_id));
-        id.map(|_| self.close_talk_pages(point));
+        if id.is_some() {
+            self.close_talk_pages(point);
+        }
         for terminal in self.all.iter_mut().filter(|terminal| {
             terminal.page().is_some_and(|page| ![HELP_PAGE, TALK_PAGE].contains(&page) && Some(page) != id)
         }) {

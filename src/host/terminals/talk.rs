@@ -6,7 +6,7 @@ use std::time::Instant;
 use super::list::Terminals;
 use super::notice::{Notice, Paint};
 use super::point::{DRAWN, OutputPoint};
-use super::terminal::{PASTE_OFF, PASTE_ON, TALK_PAGE};
+use super::terminal::{EDITING, TALK_PAGE};
 use crate::gate::{conversation_page, talk_notice};
 use crate::host::output::queue::When;
 use crate::term::Overlay;
@@ -18,6 +18,7 @@ impl Terminals {
         // What they have seen on a page or have answered needs no key.
         if unseen.is_empty() && self.notice.as_ref().is_some_and(Notice::awaits_key) {
             self.replace_notice(None, point);
+            self.close_talk_pages(point);
         }
         let Some(latest) = unseen.last().filter(|_| self.is_seen() && self.notice.is_none()) else { return };
         let is_new = std::mem::replace(&mut self.talked, latest.id) < latest.id;
@@ -48,10 +49,11 @@ impl Terminals {
                 terminal.turn_page(Some((TALK_PAGE, conversation_page(&unseen, 0, terminal.size).0)), point);
             }
         }
+        self.arrange(point);
     }
 
-    /// Closes the pages that have opened by themselves, and says whether there were any.
-    pub(super) fn close_talk_pages(&mut self, point: OutputPoint<'_>) -> bool {
+    /// Closes the pages that have opened by themselves.
+    pub(super) fn close_talk_pages(&mut self, point: OutputPoint<'_>) {
         let mut has_closed = false;
         for terminal in self.all.iter_mut().filter(|terminal| terminal.page() == Some(TALK_PAGE)) {
             point.host.conversation.close_page(terminal.attachment.id);
@@ -61,13 +63,14 @@ impl Terminals {
             }
             has_closed = true;
         }
-        has_closed
+        has_closed.then(|| self.arrange(point));
     }
 
-    /// Draws each editor that is due, with the notice beneath it. Meanwhile a paste has its brackets, so that its line breaks
-    /// aren't taken for Enter.
+    /// Draws each editor that is due, with the notice beneath it.
     pub(super) fn draw_editors(&mut self, point: OutputPoint<'_>, now: Instant) {
-        let (host, has_paste) = (point.host, point.modes.bracketed_paste());
+        let OutputPoint { host, modes, .. } = point;
+        let restore = [(!modes.bracketed_paste(), "\x1b[?2004l"), (modes.shows_cursor(), "\x1b[?25h")];
+        let restore: String = restore.into_iter().filter_map(|(needed, bytes)| needed.then_some(bytes)).collect();
         for terminal in self.all.iter_mut().filter(|terminal| terminal.is_live() && terminal.attachment.screen) {
             let Some((row, editor)) = &mut terminal.editor else { continue };
             let notice = self.notice.iter().filter(|notice| notice.is_for(terminal.attachment) && !notice.is_hint());
@@ -76,11 +79,7 @@ impl Terminals {
             let overlay = |_, paint: Paint| {
                 let Overlay { draw, erase } =
                     host.events.inspect(When::Drawn, DRAWN, |state| paint(&state.emulator))?;
-                Some(if has_paste {
-                    Overlay { draw, erase }
-                } else {
-                    Overlay { draw: draw + PASTE_ON, erase: erase + PASTE_OFF }
-                })
+                Some(Overlay { draw: draw + EDITING, erase: erase + &restore })
             };
             if let Some(draw) = editor.draw(point.at_rest, now, host.prefix, overlay) {
                 terminal.write(draw.as_bytes(), point);

@@ -21,8 +21,9 @@ pub const HELP_PAGE: u64 = 0;
 /// The same for an agent's words, on a page that has opened by itself.
 pub const TALK_PAGE: u64 = u64::MAX;
 
-pub const PASTE_ON: &str = "\x1b[?2004h";
-pub const PASTE_OFF: &str = "\x1b[?2004l";
+/// While a message is being written, a paste has its brackets, so that its line breaks aren't taken for Enter. The editor draws a
+/// cursor of its own.
+pub const EDITING: &str = "\x1b[?2004h\x1b[?25l";
 
 /// The scrollback that a repaint brings.
 const HISTORY_LINES: usize = 2000;
@@ -290,7 +291,7 @@ impl Terminal {
         painted.due = (!is_drawn || seen.is_none()).then(|| Instant::now() + FRAME);
         let Some((rows, history)) = seen else { return };
         let (mut keys, mut bytes) = (point.modes.for_keys(), String::new());
-        self.editor.iter().for_each(|_| keys.follow(PASTE_ON));
+        self.editor.iter().for_each(|_| keys.follow(EDITING));
         let (old_rows, old_keys) = painted.preview.take().unwrap_or_else(|| {
             // Without autowrap, a terminal that finds a character wider than we do can't scroll.
             bytes = painted.reset(self.size);
@@ -326,7 +327,7 @@ impl Terminal {
             View::Painted(painted) => painted.modes.clone(),
             _ => Modes::default(),
         };
-        self.editor.iter().filter(|_| self.is_live() && self.attachment.screen).for_each(|_| modes.follow(PASTE_ON));
+        self.editor.iter().filter(|_| self.is_live() && self.attachment.screen).for_each(|_| modes.follow(EDITING));
         modes.fit(self.size.rows);
         modes.undo()
     }
@@ -350,6 +351,7 @@ impl Terminal {
     /// Stops writing to it.
     pub fn stop_writing(&mut self, point: OutputPoint<'_>) {
         self.settle_undo(point);
+        point.host.conversation.close_page(self.attachment.id);
         self.view = match &self.view {
             View::Live => {
                 View::Released { from: Some(point.top_line(point.bookmark())), missed: !self.attachment.is_own() }

@@ -50,6 +50,13 @@ impl Emulator {
         Overlay { draw: room + &draw, erase }
     }
 
+    /// The same, but a single line on the main screen takes the place of the cursor's row, and so hides no output.
+    pub fn overlay_at_cursor(&self, lines: &[String]) -> Overlay {
+        let ([line], false) = (lines, self.full_screen()) else { return self.overlay(lines) };
+        let (draw, erase) = self.cover(self.row(), &format!("{line}{}", " ".repeat(self.term.columns())));
+        Overlay { draw, erase }
+    }
+
     /// The bytes that put `text` over `row`, and those that paint that back.
     fn cover(&self, row: usize, text: &str) -> (String, String) {
         let under = &self.term.grid()[Line(row as i32)][..];
