@@ -196,7 +196,7 @@ impl Modes {
     }
 
     pub fn shows_cursor(&self) -> bool {
-        self.is_on(CURSOR)
+        !self.changed().any(|(mode, _)| mode == CURSOR)
     }
 
     /// Whether the program has asked for arrows when the wheel turns.
