@@ -42,6 +42,8 @@ pub struct Conversation {
     state: Mutex<State>,
     /// Notified when the person has written or a message has gone out, and when the mode changes.
     pub changed: Notify,
+    /// Held while the person's messages go out, so that the session's end waits for one that is on its way.
+    pub sending: tokio::sync::Mutex<()>,
 }
 
 impl Conversation {
