@@ -20,7 +20,7 @@ fn five_machines_take_one_connection_each_and_each_has_its_own_gate() {
     let lab = Lab::new(5);
     lab.machines[1].world.configure("[policy]\ndeny = ['^uptime']\n");
     let mut idle = lab.desk.agent(&[]);
-    assert_eq!((idle.tools().len(), lab.machines[0].logins()), (15, 0));
+    assert_eq!((idle.tools().len(), lab.machines[0].logins()), (16, 0));
     let mut agent = lab.agent_with_shells();
     assert_eq!(names(&mut agent), ["m1/s", "m2/s", "m3/s", "m4/s", "m5/s"]);
     assert_eq!(on(&mut agent, "m5/s", "run", json!({"command": "echo $MACHINE"})).expect("exit 0").text(), "m5");
