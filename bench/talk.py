@@ -38,6 +38,8 @@ def talk(report: Report) -> None:
         for number in range(MESSAGES):
             client.begin("tools/call", {"name": "talk", "arguments": {"session": "s", "wait": True}})
             to_talk.append(delay_ms(terminal, f"for talk {number}", client.stdout))
+        # A listener also gets the messages of the second in which it starts.
+        terminal.settle(1)
         events = subprocess.Popen([PAIRTTY, "events"], stdout=subprocess.PIPE, env=world.environment)
         world.children.append(events)
         assert events.stdout
