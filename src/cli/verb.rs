@@ -2,7 +2,7 @@
 
 use std::io::{IsTerminal, Write};
 
-use clap::{Arg, ArgMatches, Command};
+use clap::{Arg, ArgAction, ArgMatches, Command};
 use serde_json::{Map, Value, json};
 
 use super::{FAILED, NOT_FINISHED, files, ls, print, report, session, switch, text};
@@ -51,6 +51,7 @@ fn arguments(param: &Param) -> Vec<Arg> {
         Arg::new(place_name(param)).help(param.help).conflicts_with(flag_name(param)).allow_negative_numbers(true);
     match param.name {
         "name" => vec![flag.short('n')],
+        "env" => vec![flag.value_name("NAME=VALUE").help("A variable; can be given again").action(ArgAction::Append)],
         "enter" => {
             vec![flag.num_args(0..=1).default_missing_value("true"), switch("no-enter", "Don't press Enter after it")]
         }
@@ -83,6 +84,7 @@ fn given(verb: &Verb, matches: &ArgMatches) -> Map<String, Value> {
         let words: Vec<&str> = words.into_iter().flatten().map(String::as_str).collect();
         match (param.name, &words[..]) {
             ("enter", _) if matches.get_flag("no-enter") => Some("false".into()),
+            ("env", _) => Some(matches.get_many::<String>("env")?.cloned().collect::<Vec<_>>().join("\n")),
             ("image", _) => text(matches, "png").map(|_| "true".into()),
             _ if verb.name == "copy_file" && param.required => None,
             (_, []) => text(matches, &flag_name(param)).map(String::from),

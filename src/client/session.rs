@@ -13,8 +13,9 @@ use super::stop::passing_on_stop;
 use super::{Client, unreachable};
 use crate::model::limits::GRACE_MS;
 use crate::model::{
-    Arm, Closed, Code, Done, End, Error, Excerpt, FileAnswer, FileCall, Follow, Followed, Info, Input, Mode, Name,
-    Overview, Read, Result, Run, Signalled, Size, Standing, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
+    Arm, Closed, Code, Companion, Done, End, Error, Excerpt, FileAnswer, FileCall, Follow, Followed, Info, Input, Lead,
+    Mode, Name, Overview, Read, Result, Route, Run, Signalled, Size, Standing, Started, Status, Typed, Verdict, Wait,
+    Waited, Whereabouts,
 };
 use crate::store::{self, Ended, Search};
 use crate::sys::process::Identity;
@@ -294,6 +295,16 @@ impl Session {
 
     pub async fn tighten(&mut self, mode: Mode) -> Result<Mode> {
         self.call_while_live(&Request::Tighten { mode }, Duration::ZERO).await
+    }
+
+    /// The way to where it is, and that as it may be shown.
+    pub async fn route(&mut self) -> Result<(Route, String)> {
+        self.call_while_live(&Request::Route, Duration::ZERO).await
+    }
+
+    pub async fn accompany(&mut self, companion: Companion) -> Result<Lead> {
+        let time = if companion.known.is_some() { UNBOUNDED } else { Duration::ZERO };
+        self.call_while_live(&Request::Accompany(companion), time).await
     }
 
     /// Says whether a command was interrupted.

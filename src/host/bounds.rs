@@ -14,7 +14,8 @@ pub async fn update_bounds(host: &Host, session: &Session, act: &Act) {
     // A connection whose machine has no name that can be seen isn't this machine either.
     let machine =
         machine_of_act(session, act).filter(|names| !names.is_empty() || session.bounds.reach == Reach::Relayed);
-    let (policy, persons_mode) = host.rules.bounds(&host.name, host.home.as_ref(), machine.as_deref()).await;
+    let beside = host.leader.as_ref().map_or(&[][..], |leader| &leader.first.rules);
+    let (policy, persons_mode) = host.rules.bounds(&host.name, beside, host.home.as_ref(), machine.as_deref()).await;
     session.bounds.policy.replace(policy);
     session.bounds.profiles.replace(host.rules.profiles());
     session.bounds.persons_mode.set(persons_mode);

@@ -15,7 +15,7 @@ use super::bounds::update_bounds;
 use super::external::screen;
 use super::shared::Host;
 use super::transfer::driver;
-use super::{attach, control, files, forwarding, modes, nesting, overview, status, stop};
+use super::{attach, beside, control, files, forwarding, modes, nesting, overview, status, stop};
 use crate::gate::Inner;
 use crate::model::limits::GRACE_MS;
 use crate::model::{Arm, Code, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
@@ -67,6 +67,10 @@ pub async fn serve(
             channel.answer(id, Err(Error::new(Code::Denied, message))).await?;
             continue;
         }
+        if is_at_port && matches!(request, Request::Route | Request::Accompany(_)) {
+            channel.answer(id, Err(Error::new(Code::Denied, "no session can be beside one through a port"))).await?;
+            continue;
+        }
         if let Request::Attach { read_only } = request {
             match attach::admit(&host, &channel, read_only) {
                 Ok(attachment) => {
@@ -108,6 +112,7 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         host.with_link(stop::follow_home).await?;
     }
     match request {
+        Request::Accompany(companion) => return value(beside::lead(host, session, companion).await?),
         Request::Stop => return value(stop::stop(host, session).await?),
         Request::Interrupt => return value(stop::interrupt(host, session).await),
         Request::Resume => return value(host.with_link(stop::resume).await?),
@@ -129,6 +134,15 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         // A listing and a change of mode are no cause to disturb the person's clipboard.
         Request::Info | Request::Tighten { .. } if !host.capabilities.streams => {}
         _ => catch_up(session).await?,
+    }
+    match request {
+        Request::Info | Request::Tighten { .. } => {}
+        Request::Close { .. } => drop(beside::follow(host, session).await),
+        // One that is about to end with the session that it is beside can still be read.
+        _ => beside::follow(host, session).await.or_else(|error| match error.code {
+            Code::Ended if !request.is_act() => Ok(()),
+            _ => Err(error),
+        })?,
     }
     session.catch_up();
     forget_ended_shells(session);
@@ -180,6 +194,7 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
             let tighten = move |host: &Host| modes::switch(host, "pairtty mode", |gate| gate.tighten(mode));
             return value(host.with_link(tighten).await?);
         }
+        Request::Route => return value(beside::route(host, session).await?),
         Request::Info => return value(status::info(host, session)),
         request => return unless_private(host, look(host, session, request)).await?,
     };

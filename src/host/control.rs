@@ -180,7 +180,7 @@ async fn start(host: &Host) -> Result<()> {
 }
 
 /// Returns the processes that had to be killed, and those that can't be.
-async fn end_processes(host: Arc<Host>, grace: Duration) -> (Vec<u32>, Vec<u32>) {
+pub async fn end_processes(host: Arc<Host>, grace: Duration) -> (Vec<u32>, Vec<u32>) {
     let _closing = host.closing.lock().await;
     let (killed, left) =
         process::end_all(|| host.link.processes().iter().map(|process| process.pid).collect(), grace).await;

@@ -18,14 +18,14 @@ use super::server::HostServer;
 use super::shared::{Host, Parts, own_attachment};
 use super::sinks::recorder::Recorder;
 use super::sinks::{log_writer, recorder};
+use super::spawned::Terms;
 use super::terminals::writer::TerminalWriter;
 use super::worker::{Worker, thread};
-use super::{modes, nesting, stop};
-use crate::gate::Request;
+use super::{beside, modes, nesting, spawned, stop};
 use crate::link;
 use crate::link::{Change, Link};
 use crate::model::{Code, End, Error, Mode, Name, Result, Who};
-use crate::session::{Bounds, Reach, floor, hook_soon, judge_start, named_in, note_start, off_on_that_machine};
+use crate::session::{hook_soon, note_start, watch_for_password};
 use crate::shell::startup::Startup;
 use crate::shell::{Nonce, Token, startup};
 use crate::store::{AuditFile, Cast, Claim, Ended, Home, Log, Spawned};
@@ -55,7 +55,8 @@ fn hook(home: &Home, program: &mut Program, token: Token) -> bool {
         Some((_, value)) => value.clone(),
         None => std::env::var_os(name),
     };
-    let startup = Startup { nonce: Nonce { token, serial: 0 }, folder: &folder, environment };
+    let startup =
+        Startup { nonce: Nonce { token, serial: 0 }, folder: &folder, environment, prelude: &program.prelude };
     let Some(launch) = startup.launch(&program.words) else { return false };
     program.words = launch.words;
     program.variables.extend(launch.variables.into_iter().map(|(name, value)| (name.into(), Some(value))));
@@ -87,30 +88,6 @@ fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool)
     Ok(Box::new(link::spawn(name, &start.program, Setup { size: start.size, settings, leads, afresh, held })?))
 }
 
-/// What holds for the session from its start, and what the person must be asked if an agent spawns it.
-async fn bound(home: &Home, name: &Name, start: &Start, rules: &LiveRules) -> Result<(Bounds, Option<Request>)> {
-    let Origin::Spawn { reader, intent, is_relayed, .. } = &start.origin else { return Ok(Default::default()) };
-    if home.is_stopped() {
-        return Err(Error::stopped());
-    }
-    let line = start.program.shown.join(" ");
-    let machine = Some(named_in(&line)).filter(|names| *is_relayed || !names.is_empty());
-    let (policy, persons_mode) = rules.bounds(name, Some(home), machine.as_deref()).await;
-    let mode = machine.as_ref().map_or(start.settings.mode, |_| start.settings.mode.max(floor(persons_mode)));
-    if mode > start.settings.mode.max(Mode::Ask) {
-        return Err(off_on_that_machine());
-    }
-    let place = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
-    let request = judge_start(&Who::Agent(reader.clone()), line, mode, &policy)?;
-    let reach = match machine {
-        Some(names) if names.is_empty() => Reach::Relayed,
-        Some(names) => Reach::Connects(names),
-        None => Reach::Here,
-    };
-    let bounds = Bounds { policy: policy.into(), persons_mode: persons_mode.into(), reach, ..Bounds::default() };
-    Ok((bounds, request.map(|request| Request { place, intent: intent.clone(), ..request })))
-}
-
 /// All that can be refused comes before the command starts.
 pub async fn launch(
     mut start: Start,
@@ -136,7 +113,7 @@ pub async fn launch(
     let listeners = Listeners::open(&home, &name, &id, &start.origin)?;
     let rules = LiveRules::open(start.home.clone().into())?;
     let masks = MaskRules::of(start.settings.mask, rules.masks());
-    let (bounds, request) = bound(&home, &name, &start, &rules).await?;
+    let Terms { bounds, request, leader } = spawned::terms(&home, &name, &mut start, &rules).await?;
     let twins = match start.origin {
         Origin::Spawn { most, .. } => {
             let folder = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
@@ -184,6 +161,7 @@ pub async fn launch(
         rules,
         held,
         is_hooked,
+        leader,
     };
     let (host, orders) = Host::new(&start, parts)?;
     let offload = |job| drop(tokio::task::spawn_blocking(job));
@@ -252,11 +230,21 @@ pub async fn launch(
     }
     if let Origin::Spawn { reader, .. } = &start.origin {
         note_start(&session, Who::Agent(reader.clone()), start.program.shown.join(" "), request)?;
+        if host.leader.is_some() {
+            spawn_local(beside::accompany(Arc::clone(&host), Rc::clone(&session), reader.clone()));
+            spawn_local(watch_for_password(Rc::clone(&session)));
+        }
     }
     let _ = host.with_link(stop::follow_home).await;
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
-    let begun =
-        Begun { name, address: listeners.address(), twins, held, confined: is_process && process::is_confined() };
+    let begun = Begun {
+        name,
+        address: listeners.address(),
+        twins,
+        held,
+        confined: is_process && process::is_confined(),
+        notes: Vec::new(),
+    };
     Ok((
         HostServer {
             host,

@@ -13,6 +13,7 @@
 //! starts them, and `server` takes calls until the end. A `transfer` takes the link for a while, and `files` moves files that way.
 
 mod attach;
+mod beside;
 mod bounds;
 mod calls;
 mod control;
@@ -22,6 +23,7 @@ mod flag;
 mod forwarding;
 mod input;
 mod launch;
+mod lead;
 mod listeners;
 mod modem;
 mod modes;
@@ -37,6 +39,7 @@ mod shared;
 #[cfg(test)]
 mod simulator;
 mod sinks;
+mod spawned;
 mod status;
 mod stop;
 mod terminals;

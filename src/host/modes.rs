@@ -139,4 +139,5 @@ pub fn follow_gate(host: &Host) {
     }
     // An agent whose input is waiting for the program learns at once.
     host.keyboard.writable.notify_one();
+    host.switched.notify_waiters();
 }

@@ -17,7 +17,7 @@ use super::{control, forwarding, modes, notifier};
 use crate::config::SessionSettings;
 use crate::gate::{Answer, Gate, Request};
 use crate::link::ExternalTerminal;
-use crate::model::{Code, Discipline, Done, Error, Foreground, Mode, Process, Result};
+use crate::model::{Code, Discipline, Done, Error, Foreground, Mode, News, Process, Result};
 use crate::session::{
     Act, Arrival, Authorize, Bounds, Cleanup, Event, HostPort, Job, KeyboardPort, Keys, Later, OutputPort, PersonPort,
     Session, Setup, Stop, TtyPort,
@@ -264,6 +264,12 @@ impl PersonPort for Ports {
         let text = format!("pairtty {}: the agent waits for you to type the password", self.host.name);
         self.host.orders.send(Order::Notice(Notice::call(text)));
         notifier::notify(&self.host, notifier::Event::Password(prompt));
+        if self.host.leader.is_some() && !self.host.is_attended() {
+            let host = Arc::clone(&self.host);
+            tokio::task::spawn_local(
+                async move { Some(host.leader.as_ref()?.ask(Some(News::WantsPassword), None).await) },
+            );
+        }
     }
 
     fn is_attending(&self) -> bool {

@@ -55,15 +55,23 @@ impl LiveRules {
     }
 
     /// The rules for the session `name`, and the tightest mode of the person's sessions on its other `machine`, whose `deny`
-    /// and `ask` rules hold for it too.
-    pub async fn bounds(&self, name: &Name, home: Option<&Home>, machine: Option<&[String]>) -> (Policy, Option<Mode>) {
+    /// and `ask` rules hold for it too. So do all rules of the sessions that it is `beside`.
+    pub async fn bounds(
+        &self,
+        name: &Name,
+        beside: &[Name],
+        home: Option<&Home>,
+        machine: Option<&[String]>,
+    ) -> (Policy, Option<Mode>) {
         let persons = match home.zip(machine) {
             Some((home, machine)) => Client::for_person(home.clone()).persons_on(machine).await,
             None => Vec::new(),
         };
         let rules = &self.0.lock().0;
-        let mut policy = rules.policy(name);
-        for Policy { deny, ask, .. } in persons.iter().map(|(name, _)| rules.policy(name)) {
+        let names: Vec<&Name> = [name].into_iter().chain(beside).collect();
+        let mut policy = rules.policy(beside.last().unwrap_or(name));
+        let others = names[..beside.len()].iter().copied().chain(persons.iter().map(|(name, _)| name));
+        for Policy { deny, ask, .. } in others.map(|name| rules.policy(name)) {
             policy.deny.extend(deny);
             policy.ask.extend(ask);
         }

@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 use super::external::notice_queue::NoticeQueue;
 use super::flag::Flag;
 use super::input::keyboard::Keyboard;
+use super::lead::Leader;
 use super::open_request::OpenRequest;
 use super::output::capture::Capture;
 use super::output::hook_filter::HookFilter;
@@ -80,6 +81,10 @@ pub struct Host {
     /// Whether the mode is `private` or another session is shown here, and what is held while the mode is being switched.
     pub private: Flag,
     pub switching: Mutex<()>,
+    /// Notified after each change of the gate.
+    pub switched: Notify,
+    /// The session that this one is beside.
+    pub leader: Option<Leader>,
     /// Tells the other sessions of each stop and its end, in their order.
     pub stop_teller: OnceLock<Result<Worker>>,
     /// An outer session that shows this one to its own agents.
@@ -115,6 +120,7 @@ pub struct Parts {
     pub held: bool,
     /// Whether its shell starts with the hook.
     pub is_hooked: bool,
+    pub leader: Option<Leader>,
 }
 
 /// The attachment of `wrap`'s terminal, if there is one.
@@ -126,7 +132,7 @@ pub fn own_attachment(origin: &Origin) -> Option<Attachment> {
 impl Host {
     /// The host, and the receiving end of its orders to the pump.
     pub fn new(start: &Start, parts: Parts) -> Result<(Arc<Self>, mpsc::Receiver<Order>)> {
-        let Parts { name, id, link, audit, recorder, token, root, masks, home, rules, held, is_hooked } = parts;
+        let Parts { name, id, link, audit, recorder, token, root, masks, home, rules, held, is_hooked, leader } = parts;
         let SessionSettings { mode, encoding, prefix, log_wait, .. } = start.settings;
         let capabilities = link.capabilities();
         let (orders, received) = Orders::new(Arc::clone(&link));
@@ -170,6 +176,8 @@ impl Host {
             line_acts: OnceLock::new(),
             private,
             switching: Mutex::default(),
+            switched: Notify::new(),
+            leader,
             stop_teller: OnceLock::new(),
             seen_in: Mutex::default(),
             audit: Audit::new(audit),
@@ -183,6 +191,7 @@ impl Host {
             end: OnceLock::new(),
             gone: Flag::default(),
         };
+        host.leader.iter().for_each(|leader| host.keyboard.with_gate(|gate| gate.floor = leader.first.mode));
         Ok((Arc::new(host), received))
     }
 

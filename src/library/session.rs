@@ -177,6 +177,18 @@ impl<'a> Spawn<'a> {
         Self(self.0.with("cwd", folder.as_ref().display()))
     }
 
+    /// Starts it on the machine and in the folder where `session` is. It follows that session's mode, and ends with it.
+    pub fn beside(self, session: &str) -> Self {
+        Self(self.0.with("beside", session))
+    }
+
+    /// Adds a variable to its environment. The value is one line.
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        let lines = self.0.arguments.entry("env").or_insert_with(|| Value::Array(Vec::new())).as_array_mut();
+        lines.into_iter().for_each(|lines| lines.push(format!("{name}={value}").into()));
+        self
+    }
+
     /// Its size, in place of 120 by 40.
     pub fn size(self, cols: u16, rows: u16) -> Self {
         Self(self.0.with("cols", cols).with("rows", rows))

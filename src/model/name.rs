@@ -9,7 +9,7 @@ use super::Error;
 use super::limits::NAME_CHARS;
 
 /// The options of ssh(1) that take a value, which is therefore not the destination.
-const SSH_VALUE_OPTIONS: &str = "BbcDEeFIiJLlmOoPpQRSWw";
+pub const SSH_VALUE_OPTIONS: &str = "BbcDEeFIiJLlmOoPpQRSWw";
 
 /// The longest name of a machine, which is a part of a file's name too.
 const HOST_CHARS: usize = 180;

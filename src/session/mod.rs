@@ -33,6 +33,7 @@ pub use observe::commands::{commands, timeline, untracked};
 pub use observe::external::catch_up;
 pub use observe::machine::named_in;
 pub use observe::place::{forget_ended_shells, whereabouts_now};
+pub use observe::route::{route, until_after_output};
 pub use observe::selection::selection;
 pub use observe::summary::{last_line, profile_names, reported_state, shell_folder};
 pub use observe::waiting::{own_end, wait};

@@ -119,7 +119,7 @@ impl Session {
             bounds,
             masker,
             encoding: settings.encoding,
-            agent_passwords: settings.agent_passwords || owner == Owner::Agent,
+            agent_passwords: settings.agent_passwords,
             ask_timeout: settings.ask_timeout,
             tty: ports.clone(),
             keyboard: ports.clone(),

@@ -20,13 +20,18 @@ pub fn word(text: &str) -> String {
     format!("'{}'", quoted.collect::<String>())
 }
 
-/// `line`, for a login shell. Some profiles replace `PATH`, so the caller's `path` is added after theirs.
-pub fn script(line: &str, kind: Kind, path: Option<&str>) -> String {
-    match (path.filter(|path| !path.is_empty()), kind) {
-        (None, _) => line.into(),
-        (Some(path), Kind::Fish) => format!("set PATH $PATH (string split : -- {}); {line}", word(path)),
-        (Some(path), _) => format!("PATH=$PATH:{}; {line}", word(path)),
-    }
+/// The commands that set `variables`, in fish too.
+pub fn exports(variables: &[(String, String)]) -> String {
+    variables.iter().map(|(name, value)| format!("export {name}={}; ", word(value))).collect()
+}
+
+/// What a login shell runs after its profile, which may have replaced `PATH` or any of `variables`. The caller's `path` goes first.
+pub fn prelude(kind: Kind, path: Option<&str>, variables: &[(String, String)]) -> String {
+    let path = path.filter(|path| !path.is_empty()).map(|path| match kind {
+        Kind::Fish => format!("set PATH (string split : -- {}) $PATH; ", word(path)),
+        _ => format!("PATH={}${{PATH:+:$PATH}}; ", word(path)),
+    });
+    path.unwrap_or_default() + &exports(variables)
 }
 
 /// The line that fails if a login shell doesn't know `program`.

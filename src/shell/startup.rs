@@ -57,6 +57,8 @@ pub struct Startup<'a> {
     /// Makes the folder that holds [`FILES`].
     pub folder: &'a dyn Fn() -> Option<PathBuf>,
     pub environment: &'a dyn Fn(&str) -> Option<OsString>,
+    /// What it runs after its start-up files: nothing, or commands that end with a semicolon.
+    pub prelude: &'a str,
 }
 
 fn quoted(text: &OsStr) -> Option<String> {
@@ -72,7 +74,8 @@ impl Startup<'_> {
             Kind::Bash => self.bash(flags)?,
             Kind::Zsh => self.zsh(flags)?,
             Kind::Fish => {
-                let code = format!("{}{}", self.integration(Kind::Fish), definitions(Kind::Fish, self.nonce));
+                let code =
+                    format!("{}{}{}", self.prelude, self.integration(Kind::Fish), definitions(Kind::Fish, self.nonce));
                 let words = flags.iter().map(OsString::from).chain(["-C".into(), code.into()]);
                 Launch { words: words.collect(), variables: Vec::new() }
             }
@@ -137,7 +140,8 @@ impl Startup<'_> {
         // All that can be done before the person's files is, since those may set a trap, an alias or `set -v`.
         let hook = quoted(definitions(Kind::Bash, self.nonce).as_ref())?;
         let code = format!(
-            "unset {VARIABLE}\n((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 404)) || eval {hook}\n{{ {start}\n}};{}{}",
+            "unset {VARIABLE}\n((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] < 404)) || eval {hook}\n{{ {start}\n}};{}{}{}",
+            self.prelude,
             self.integration(Kind::Bash),
             install(Kind::Bash)
         );
@@ -154,7 +158,8 @@ impl Startup<'_> {
         // `sched` runs it after the start-up files and the first precmd functions, just before the prompt.
         let (restore, hook) = (self.restore("ZDOTDIR")?, definitions(Kind::Zsh, self.nonce));
         let (install, integration) = (install(Kind::Zsh), self.integration(Kind::Zsh));
-        let code = format!("unset {VARIABLE}\n{restore}\n{hook}\nsched +0 '{install}'\n{start}\n{integration}");
+        let first = quoted(format!("{}{install}", self.prelude).as_ref())?;
+        let code = format!("unset {VARIABLE}\n{restore}\n{hook}\nsched +0 {first}\n{start}\n{integration}");
         Some(Launch {
             words: kept.into_iter().map(OsString::from).collect(),
             variables: vec![("ZDOTDIR", (self.folder)()?.into()), (VARIABLE, code.into())],

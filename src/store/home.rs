@@ -63,6 +63,10 @@ impl Home {
         &self.path
     }
 
+    pub fn server(&self) -> u32 {
+        self.server
+    }
+
     pub fn with_server(self, server: u32) -> Self {
         Self { server, ..self }
     }

@@ -40,6 +40,15 @@ fn coerce(kind: Kind, value: &Value) -> Result<Value, &'static str> {
     }
 }
 
+/// The `NAME=value` lines of an object or a list, unless one of them is several.
+fn lines_of(value: &Value) -> Option<Vec<String>> {
+    let text = |value| coerce(Kind::Text, value).ok()?.as_str().filter(|text| !text.contains('\n')).map(String::from);
+    match value {
+        Value::Object(pairs) => pairs.iter().map(|(name, value)| Some(format!("{name}={}", text(value)?))).collect(),
+        _ => value.as_array()?.iter().map(text).collect(),
+    }
+}
+
 impl Args {
     pub fn check(verb: &str, params: &[Param], given: Map<String, Value>) -> Result<Self> {
         let refuse = |problem: String| {
@@ -61,6 +70,10 @@ impl Args {
                     .collect::<Vec<_>>()
                     .join(" ")
                     .into();
+            }
+            // And "env" for an object, or a list of lines.
+            if let Some(lines) = lines_of(&value).filter(|_| name == "env") {
+                value = lines.join("\n").into();
             }
             match coerce(param.kind, &value) {
                 Ok(Value::Null) => {}

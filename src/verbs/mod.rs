@@ -5,6 +5,7 @@
 mod agent;
 mod args;
 mod belief;
+mod beside;
 mod call;
 mod control;
 mod dialect;
@@ -15,6 +16,7 @@ mod listing;
 mod memory;
 mod note;
 mod param;
+mod program;
 mod read;
 mod redraw;
 mod reply;
@@ -33,8 +35,8 @@ pub use dispatch::spawn_for;
 pub use files::undo_edit;
 pub use memory::Reader;
 pub use param::{Kind, Param};
+pub use program::{folder, headless_variables};
 pub use reply::{Reply, Status, status_line};
-pub use spawn::{folder, headless_variables};
 pub use table::VERBS;
 pub use verb::Verb;
 

@@ -182,7 +182,9 @@ pub const VERBS: &[Verb] = &[
         params: &[
             positional("command", Kind::Pattern, "A shell line (default: a shell)"),
             optional("name", Kind::Pattern, "NAME; HOST/NAME for another machine; or a list, with {name} in command"),
+            optional("beside", Kind::Pattern, "A busy session: start on its machine, in its folder"),
             obvious(optional("cwd", Kind::Pattern, "Folder")),
+            optional("env", Kind::Pattern, "NAME=value lines"),
             obvious(optional("cols", Kind::Count, "Width (default 120)")),
             obvious(optional("rows", Kind::Count, "Height (default 40)")),
             WAIT_FOR,

@@ -11,8 +11,8 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 
 use crate::gate::{self, Answer};
 use crate::model::{
-    Arm, Code, Error, FileCall, Follow, Input, Intent, Mode, Name, Read, Result, Run, Verdict, Wait, Whereabouts,
-    is_secret,
+    Arm, Code, Companion, Error, FileCall, Follow, Input, Intent, Mode, Name, Read, Result, Run, Verdict, Wait,
+    Whereabouts, is_secret,
 };
 use crate::sys::socket::{self, LocalStream, Stream};
 
@@ -157,6 +157,10 @@ pub enum Request {
     Unseen,
     /// Gives `true`. It is the person's alone.
     Decide(Decision),
+    /// Gives `Route`, and its hops as they may be shown.
+    Route,
+    /// Gives `Lead`, or `ended` once the session or that connection has.
+    Accompany(Companion),
     /// Gives whether a command was interrupted. It turns agent input off, until `Resume`.
     Stop,
     /// The same, but it leaves agent input as it is.

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use serde::{Deserialize, Serialize};
 
 use crate::config::SessionSettings;
-use crate::model::{Address, Intent, Name, Serial, Size};
+use crate::model::{Address, Connection, Intent, Name, Serial, Size};
 use crate::sys::{process, tty};
 use crate::tmux::Server;
 
@@ -40,6 +40,8 @@ pub struct Program {
     pub variables: Vec<(OsString, Option<OsString>)>,
     /// The variables that are set to the name of its own tty.
     pub tty_variables: Vec<String>,
+    /// What a shell that starts hooked runs after its start-up files: nothing, or commands that end with a semicolon.
+    pub prelude: String,
     /// A serial line, in place of all that.
     pub line: Option<Serial>,
 }
@@ -78,13 +80,28 @@ pub enum Origin {
     /// The person, for agents alone. It ends when this line does.
     Serve(Address),
     /// An agent, of whose sessions there may be `most`. It `is_relayed` if it is on another machine.
-    Spawn { reader: String, most: u64, intent: Intent, is_relayed: bool },
+    Spawn { reader: String, most: u64, intent: Intent, is_relayed: bool, beside: Option<Box<Beside>> },
     /// The person, who has a terminal open already: they have named it, or it is among those that are offered.
     Share {
         terminal: Open,
         /// Whether its shell is hooked at once.
         hook: bool,
     },
+}
+
+/// The session beside which one is spawned.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Beside {
+    pub name: Name,
+    pub id: String,
+    /// The tmux server whose pane that name stands for.
+    pub server: u32,
+    pub connection: Option<Connection>,
+    /// For a request: where it goes, and whether that takes sudo.
+    pub place: String,
+    pub uses_sudo: bool,
+    /// Whether the command that is shown is only the way there.
+    pub is_bare: bool,
 }
 
 /// A terminal that another program keeps.
@@ -123,4 +140,6 @@ pub struct Begun {
     pub held: bool,
     /// Whether its host could not leave the job object of whoever started it.
     pub confined: bool,
+    /// What its agent must know of where it is.
+    pub notes: Vec<String>,
 }

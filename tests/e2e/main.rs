@@ -9,6 +9,7 @@ mod attach;
 mod audit;
 #[cfg(target_os = "linux")]
 mod backlog;
+mod beside;
 mod commands;
 mod control;
 mod databases;

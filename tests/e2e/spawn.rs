@@ -79,6 +79,38 @@ fn what_cannot_start_is_an_error_and_no_session() {
 }
 
 #[test]
+fn the_servers_path_and_env_win_over_the_profile() {
+    for shell in ["/bin/bash", "/bin/zsh", "/usr/bin/fish", "/bin/dash"] {
+        let world = World::new();
+        world.spare_fish_the_manuals();
+        world.stand_in("uname", "echo the servers");
+        for profile in [".profile", ".zprofile", ".config/fish/config.fish"] {
+            world.write(profile, "export PATH=/usr/bin:/bin A=profile\n");
+        }
+        let mut command = world.command(&[PAIRTTY, "mcp"]);
+        command.env("SHELL", shell);
+        let (mut agent, line) = (Agent::start(command), "uname; printenv A B");
+        let expected = "the servers\nit's $A\n\"b=\"";
+        let env = "\u{feff}export A=it's $A\r\n\r\n# B\r\nB=\"b=\"\r\n";
+        let reply = agent.call("spawn", json!({"command": line, "env": env, "wait_for": "never"}));
+        assert_eq!(reply.expect("ended 0").text(), expected, "{shell}");
+        if shell != "/bin/dash" {
+            let env = json!({"A": "it's $A", "B": "\"b=\""});
+            agent.call("spawn", json!({"name": "s", "env": env, "wait_for": "[$#%>] $"})).expect("matched");
+            assert_eq!(agent.output(line, "exit 0"), expected, "{shell}");
+        }
+    }
+    let world = World::new();
+    let words = ["spawn", "--env", "A=1", "--env", "B=2", "--wait-for", "never", "echo $A$B"];
+    assert_eq!(world.cli(&words).1, "12\n");
+    let mut agent = world.agent(&["--mode", "review"]);
+    for env in ["A", "1=a", "A B=c", "PAIRTTY_SPAWNED=", "A=\0"] {
+        agent.call("spawn", json!({"command": "true", "env": env})).error("bad_argument");
+    }
+    agent.call("spawn", json!({"command": "ls", "env": "LD_PRELOAD=./theirs.so"})).needs("approval");
+}
+
+#[test]
 fn programs_are_found_by_the_profiles_path_and_by_the_servers() {
     for shell in ["/bin/bash", "/bin/zsh", "/usr/bin/fish", "/bin/dash", "/bin/cat"] {
         let world = World::new();

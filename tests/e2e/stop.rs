@@ -80,11 +80,7 @@ fn a_stop_ends_a_transfer_and_a_panes_mode_resumes() {
     let (_pane, own) = (Pane::start(&world, BASH), wrap_as(&world, "own", BASH));
     let mut agent = world.agent(&[]);
     // The far side gets no further than its first block.
-    let stand_in = world.write(
-        "bin/head",
-        "#!/bin/sh\ncase $2 in ????*) touch ~/begun; exec sleep 600;; esac\nexec /usr/bin/head \"$@\"\n",
-    );
-    std::fs::set_permissions(stand_in, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    world.stand_in("head", r#"case $2 in ????*) touch ~/begun; exec sleep 600;; esac; exec /usr/bin/head "$@""#);
     let local = world.write("large", std::iter::repeat_with(|| fastrand::u8(..)).take(1 << 20).collect::<Vec<_>>());
     let copy = agent.begin("copy_file", json!({"session": "own", "path": "copy", "local": local, "direction": "put"}));
     world.file_has("begun", "");

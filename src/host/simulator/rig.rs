@@ -63,6 +63,7 @@ impl Rig {
             rules: Default::default(),
             held: false,
             is_hooked,
+            leader: None,
         };
         let (host, orders) = Host::new(&start, parts).unwrap();
         let session = open_core(&host, &start.settings, Default::default(), None, |job| job());

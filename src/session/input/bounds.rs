@@ -25,6 +25,8 @@ pub enum Reach {
     Here,
     /// Its own command connects to these.
     Connects(Vec<String>),
+    /// It is beside a session of the person's on the machine with these names, whose mode they have chosen.
+    Beside(Vec<String>),
     /// Its agent is on another machine.
     Relayed,
 }

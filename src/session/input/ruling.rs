@@ -23,18 +23,23 @@ pub struct Ruled {
     pub program: Option<String>,
 }
 
+/// The machines that the agent's line connects to, with `act`.
+fn named_by(session: &Session, act: Option<&Act>) -> Vec<String> {
+    let typed = act.map_or(String::new(), Act::characters);
+    let line = session.state().shells.typing.agent_line.text().to_owned() + &typed;
+    machine::named_in(&line)
+}
+
 /// The names of the other machine that `act` bears on, if a spawned session is on one or the act leads to one. There are none
 /// for this machine, if the agent is on another.
 pub fn machine_for(session: &Session, act: Option<&Act>, situation: &Situation) -> Option<Vec<String>> {
     if session.owner != Owner::Agent || matches!(act, Some(Act::Close(_) | Act::Resize { .. })) {
         return None;
     }
-    let typed = act.map_or(String::new(), Act::characters);
-    let line = session.state().shells.typing.agent_line.text().to_owned() + &typed;
-    let (mut names, on) = (machine::named_in(&line), machine::of(session, situation));
+    let (mut names, on) = (named_by(session, act), machine::of(session, situation));
     let is_elsewhere = on.is_some() || !names.is_empty() || session.bounds.reach != Reach::Here;
     names.extend(on.into_iter().flatten());
-    if let Reach::Connects(first) = &session.bounds.reach {
+    if let Reach::Connects(first) | Reach::Beside(first) = &session.bounds.reach {
         names.extend_from_slice(first);
     }
     is_elsewhere.then_some(names)
@@ -42,7 +47,15 @@ pub fn machine_for(session: &Session, act: Option<&Act>, situation: &Situation) 
 
 /// The mode that holds for `act`, where the session's own is `mode`.
 pub fn mode_for(session: &Session, mode: Mode, act: Option<&Act>, situation: &Situation) -> Mode {
-    machine_for(session, act, situation).map_or(mode, |_| mode.max(floor(session.bounds.persons_mode.get())))
+    let (persons_mode, is_beside) =
+        (session.bounds.persons_mode.get(), matches!(session.bounds.reach, Reach::Beside(_)));
+    match machine_for(session, act, situation) {
+        None => mode,
+        Some(_) if is_beside && named_by(session, act).is_empty() && place::of(session, situation).hops.is_empty() => {
+            mode.max(persons_mode.unwrap_or(mode).min(Mode::Deny))
+        }
+        Some(_) => mode.max(floor(persons_mode)),
+    }
 }
 
 /// The language in which a line is judged at the prompt that is up.

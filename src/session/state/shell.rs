@@ -178,6 +178,7 @@ impl ShellState {
         self.read_prompt(emulator);
         self.infer_enter(emulator);
         self.drafts.observe(|| emulator.caret());
+        self.prompt_lines.observe(emulator);
         self.tracker.observe(|| emulator.caret());
         self.is_agents_screen =
             emulator.full_screen().then(|| self.is_agents_screen.unwrap_or_else(|| self.is_agents_program()));

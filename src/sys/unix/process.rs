@@ -150,9 +150,26 @@ pub fn lineage(pid: u32) -> Vec<u32> {
 
 /// Whether `pid` was started with the variable `name`.
 pub fn has_variable(pid: u32, name: &str) -> bool {
-    let environment = os::environment(pid);
-    let mut names = environment.split(|&byte| byte == 0).filter_map(|pair| pair.split(|&byte| byte == b'=').next());
-    names.any(|found| found == name.as_bytes())
+    environment(pid).iter().any(|(found, _)| found == name)
+}
+
+/// The words that `pid` was started with.
+pub fn arguments(pid: u32) -> Vec<String> {
+    super::os_jobs::words(pid)
+}
+
+/// The variables that `pid` was started with. There are none if it is another user's.
+pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
+    let split = |pair: &[u8]| {
+        let at = memchr::memchr(b'=', pair).filter(|&at| at > 0)?;
+        Some((OsStr::from_bytes(&pair[..at]).into(), OsStr::from_bytes(&pair[at + 1..]).into()))
+    };
+    os::environment(pid).split(|&byte| byte == 0).filter_map(split).collect()
+}
+
+/// The current folder of `pid`, unless it is another user's.
+pub fn folder(pid: u32) -> Option<String> {
+    jobs::folder(pid)
 }
 
 /// One process, which a later one with its id is not taken for.

@@ -168,8 +168,25 @@ pub fn lineage(pid: u32) -> Vec<u32> {
 
 /// Whether `pid` has the variable `name`.
 pub fn has_variable(pid: u32, name: &str) -> bool {
+    environment(pid).iter().any(|(found, _)| found.eq_ignore_ascii_case(name))
+}
+
+/// The words that `pid` was started with. Here a backslash is a part of a path.
+pub fn arguments(pid: u32) -> Vec<String> {
+    let line = Parameters::of(pid).and_then(|parameters| parameters.command_line());
+    line.and_then(|line| shlex::split(&line.replace('\\', r"\\"))).unwrap_or_default()
+}
+
+/// The variables that `pid` has.
+pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
     let environment = Parameters::of(pid).map(|parameters| parameters.environment()).unwrap_or_default();
-    environment.iter().filter_map(|pair| pair.split_once('=')).any(|(found, _)| found.eq_ignore_ascii_case(name))
+    let pairs = environment.iter().filter_map(|pair| pair.split_once('=')).filter(|(name, _)| !name.is_empty());
+    pairs.map(|(name, value)| (name.into(), value.into())).collect()
+}
+
+/// The current folder of `pid`.
+pub fn folder(pid: u32) -> Option<String> {
+    Parameters::of(pid)?.folder()
 }
 
 /// One process, which a later one with its id is not taken for.

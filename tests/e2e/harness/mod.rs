@@ -112,6 +112,12 @@ impl World {
         path
     }
 
+    /// Writes a shell script that is first on `PATH`.
+    pub fn stand_in(&self, name: &str, script: &str) {
+        let path = self.write(&format!("bin/{name}"), format!("#!/bin/sh\n{script}\n"));
+        fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    }
+
     pub fn configure(&self, text: &str) {
         self.write(".pairtty/config.toml", text);
         fs::set_permissions(self.path(".pairtty"), std::os::unix::fs::PermissionsExt::from_mode(0o700)).unwrap();

@@ -47,6 +47,12 @@ impl Sshd {
         Self::with_login(world, "PS1='far$ ' exec bash --norc", |port| (port, ())).0
     }
 
+    /// The same, but it runs the client's command, or else a login shell whose prompt is like `ops@web1:/etc$ `.
+    pub fn unforced(world: &World) -> Self {
+        world.write(".profile", "PS1='ops@${AS_HOST:-web1}:\\w$ '\n");
+        Self::with_login(world, "", |port| (port, ())).0
+    }
+
     /// The same for a login to `shell`, over a link with `delay` in each direction.
     pub fn behind_relay(world: &World, shell: &str, delay: Duration) -> (Self, Relay) {
         Self::with_login(world, &format!("exec {shell}"), |port| {
@@ -60,7 +66,8 @@ impl Sshd {
         let here = world.path("").display().to_string();
         let here = here.trim_end_matches('/');
         world.write("known_hosts", format!("web1 {}", keys(world)));
-        let login = format!("SetEnv HOME={here} LANG=C.UTF-8\nForceCommand cd {here} && {command}\n");
+        let forced = if command.is_empty() { String::new() } else { format!("ForceCommand cd {here} && {command}") };
+        let login = format!("SetEnv HOME={here} LANG=C.UTF-8\nAcceptEnv AS_HOST\n{forced}\n");
         let (sshd, port) = serve(world, &[], "127.0.0.1", here, &login);
         let (port, route) = route(port);
         // Since 9.5, ssh sends packets of its own between keys, which a relay would count as round trips.

@@ -6,7 +6,7 @@ use crate::client::{Client, offload};
 use crate::model::{Code, Error, Name, Result, Size};
 use crate::tmux::{self, Pane, Server, TERMINAL, Words, words};
 use crate::verbs::agent::Agent;
-use crate::verbs::spawn;
+use crate::verbs::program;
 
 /// The session's option with the last number that was given out, so that an old id never leads to a new terminal.
 const LAST: &str = "@pairtty-last-terminal";
@@ -129,7 +129,7 @@ impl<'a> Registry<'a> {
         if !panes.is_empty() && !lacks_ids {
             return Ok(panes);
         }
-        let folder = spawn::folder(None).unwrap_or_else(|_| "/".into());
+        let folder = program::folder(None).unwrap_or_else(|_| "/".into());
         let made = self.change(move |server, session, default| {
             let found = || {
                 server.panes().map(|panes| panes.into_iter().filter(|pane| pane.session == session).collect::<Vec<_>>())
@@ -173,7 +173,7 @@ impl<'a> Registry<'a> {
     }
 
     async fn open(&self, name: Option<&str>, cwd: Option<&str>) -> Outcome<String> {
-        let (folder, name) = (spawn::folder(cwd)?.to_string_lossy().into_owned(), name.map(String::from));
+        let (folder, name) = (program::folder(cwd)?.to_string_lossy().into_owned(), name.map(String::from));
         Ok(match &self.setup.broker {
             Some(broker) => broker.create(name.as_deref(), cwd.map(|_| folder.as_str())).await?.terminal_id,
             None => {
