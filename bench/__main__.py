@@ -21,6 +21,7 @@ from . import (
     search,
     serial,
     sessions,
+    standby,
     tenfold,
     web,
 )
@@ -38,6 +39,7 @@ PARTS = {
     "exit": resources.leaving,
     "sessions": sessions.idle,
     "spawn": sessions.starting,
+    "standby": standby.standby,
     "guards": guards.guards,
     "judge": judge.judge,
     "masking": masking.masking,

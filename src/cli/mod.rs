@@ -6,6 +6,7 @@ mod completions;
 mod doctor;
 mod files;
 mod hook;
+mod init;
 mod judge;
 mod log;
 mod ls;
@@ -140,7 +141,7 @@ fn command() -> Command {
             prune::command(),
             doctor::command(),
         ])
-        .subcommands([serve::command(), hook::command(), completions::command()])
+        .subcommands([serve::command(), hook::command(), init::command(), completions::command()])
         .subcommand(
             Command::new(wire::relay::COMMAND).about("Serve this machine's sessions to --remote, on stdio").hide(true),
         )
@@ -170,7 +171,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
     }
     match name {
         wire::relay::COMMAND => relay::serve(settings(matches)?).map(|()| 0),
-        wrap::NAME => wrap::run(matches, settings(matches)?),
+        wrap::NAME => wrap::run(matches, settings(matches)),
         serial::NAME => serial::run(matches, settings(matches)?),
         share::NAME => share::run(matches, &settings(matches)?).map(|()| 0),
         attach::NAME => attach::run(matches, &settings(matches)?),
@@ -186,6 +187,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         doctor::NAME => doctor::run(settings(matches)),
         serve::NAME => serve::run(matches, settings(matches)?),
         hook::NAME => hook::run(matches).map(|()| 0),
+        init::NAME => init::run(matches).map(|()| 0),
         completions::NAME => completions::run(matches).map(|()| 0),
         _ => verb::run(name, matches, settings(matches)),
     }
@@ -201,6 +203,8 @@ pub fn main() -> ExitCode {
     // A host has no use for the parser, which would only cost it time and memory.
     let outcome = if std::env::args_os().nth(1).is_some_and(|first| first == HOST_COMMAND) {
         host::run().map(|()| 0)
+    } else if let Some(printed) = init::answer() {
+        printed.map(|()| 0)
     } else if completions::answer(command) {
         Ok(0)
     } else {

@@ -31,18 +31,23 @@ pub fn command() -> Command {
         new_name(),
         switch("quiet", "Don't print the first line").short('q'),
         switch("keep", "Leave the session running when this terminal closes"),
+        switch("standby", "Share nothing and store nothing until ctrl-] p or m; see pairtty init")
+            .conflicts_with("keep"),
         words(),
     ])
 }
 
-pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
+pub fn run(matches: &ArgMatches, settings: Result<Settings>) -> Result<u8> {
     let wrap = Wrap {
         name: text(matches, "name").map(str::parse).transpose()?,
         command: matches.get_many("command").into_iter().flatten().cloned().collect(),
         quiet: matches.get_flag("quiet"),
         keep: matches.get_flag("keep"),
+        standby: matches.get_flag("standby"),
         line: None,
         inherited: Some(Inherited::take()),
     };
-    console::wrap(wrap, &Launcher::Itself, settings).map(process::exit_status)
+    let status =
+        if wrap.standby { console::standby(wrap, settings) } else { console::wrap(wrap, &Launcher::Itself, settings?) };
+    status.map(process::exit_status)
 }

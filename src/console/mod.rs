@@ -9,6 +9,7 @@ mod events;
 mod hold;
 mod outer;
 mod outgoing;
+mod standby;
 mod watchdog;
 mod wrap;
 
@@ -16,6 +17,7 @@ use std::io::{self, Write};
 use std::time::{Duration, Instant};
 
 pub use attach::attach;
+pub use standby::{is_nested, standby};
 pub use wrap::{Wrap, wrap};
 
 use crate::model::{Code, Error, Key, Name, Size};

@@ -10,6 +10,7 @@ use crate::store::Home;
 use crate::sys::process;
 use crate::sys::socket::LocalStream;
 use crate::tmux::Server;
+use crate::wire::start::STANDBY;
 
 /// How long the outer host gets to take its terminal's output back.
 const LEAVING: Duration = Duration::from_secs(3);
@@ -30,11 +31,26 @@ impl Drop for Nested {
     }
 }
 
+/// The session that has been on standby as `stand_in`: under its own name, if it has been shared.
+pub fn after_standby(home: &Home, stand_in: Name) -> (Home, Name) {
+    let unlisted = home.clone().on_standby();
+    let (client, target) = (Client::for_person(unlisted.clone()), Target::Name(stand_in.clone()));
+    match client::block_on(async { client.open(&target).await?.info().await }) {
+        Ok(info) => (home.clone(), info.name),
+        Err(_) => (unlisted, stand_in),
+    }
+}
+
 impl Outer {
     pub fn find(home: &Home, inner: &Name) -> Self {
         let named = std::env::var("PAIRTTY_SESSION").ok().and_then(|name| Some((home.clone(), name.parse().ok()?)));
         let pane = Server::own_pane().map(|(server, id)| (home.clone().with_server(server.key()), Name::of_pane(id)));
-        let live = named.into_iter().chain(pane).filter(|(home, name)| name != inner && home.socket(name).exists());
+        let standby = std::env::var(STANDBY).ok().and_then(|name| Some(after_standby(home, name.parse().ok()?)));
+        let live = named
+            .into_iter()
+            .chain(standby)
+            .chain(pane)
+            .filter(|(home, name)| name != inner && home.socket(name).exists());
         Self(live.collect())
     }
 

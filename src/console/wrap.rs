@@ -3,7 +3,7 @@
 use std::ffi::OsString;
 use std::time::{Duration, Instant};
 
-use super::outer::Outer;
+use super::outer::{Outer, after_standby};
 use super::{Console, Exit, host_killed, say, say_abandoned, say_detached, size};
 use crate::client::Launcher;
 use crate::config::Settings;
@@ -31,6 +31,8 @@ pub struct Wrap {
     pub quiet: bool,
     /// Whether it outlives the terminal.
     pub keep: bool,
+    /// Whether it waits, unlisted, until the person shares it.
+    pub standby: bool,
     /// Closed once the command has its copies.
     pub inherited: Option<Inherited>,
 }
@@ -54,7 +56,7 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
         name: wrap.name.unwrap_or(made),
         program,
         size: size(),
-        origin: Origin::Wrap { tty, screen: tty::output_is_terminal(), keep: wrap.keep },
+        origin: Origin::Wrap { tty, screen: tty::output_is_terminal(), keep: wrap.keep, standby: wrap.standby },
         settings: settings.session,
     };
     let (line, Begun { name, .. }) = launcher.start(&start, Some(tty::Output::open().map_err(failed)?))?;
@@ -62,7 +64,7 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
     let home = Home::open(&settings.home)?;
     let outer = Outer::find(&home, &name);
     let mut console = Console::new(line, &name, prefix, has_keys, outer).map_err(failed)?;
-    if !wrap.quiet {
+    if !wrap.quiet && !wrap.standby {
         let twice = console.around.as_ref().map_or_else(String::new, |_| format!("{prefix} "));
         let help = if has_keys { format!("; {twice}{prefix} ? for help{quits}") } else { String::new() };
         say(&format!("pairtty: sharing {name} (mode {mode}){help}"));
@@ -75,6 +77,10 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
         let max_wait = console.quit.map_or(LEAVING, |(_, deadline)| deadline.saturating_duration_since(Instant::now()));
         console.events.wait_for_host(max_wait);
     }
+    let (home, name) = match exit {
+        Exit::Detached | Exit::HostGone if wrap.standby => after_standby(&home, name),
+        _ => (home, name),
+    };
     match (console.quit, exit) {
         (Some((status, _)), _) | (None, Exit::Ended(status)) => Ok(status),
         (None, Exit::Detached) => {
@@ -87,7 +93,7 @@ pub fn wrap(wrap: Wrap, launcher: &Launcher, settings: Settings) -> Result<i32> 
         }
         (None, Exit::HostGone) => {
             // Taking its name cleans up after it.
-            drop(Home::open(&settings.home).and_then(|home| home.claim(&name)));
+            drop(home.claim(&name));
             Err(host_killed(&name))
         }
     }

@@ -158,7 +158,9 @@ impl Gate {
     pub fn hidden(&self) -> Error {
         let message = match self.inner.as_ref().filter(|_| self.mode() != Mode::Private).map(|inner| &inner.name) {
             Some(Some(name)) => format!("this terminal is showing the session {name}; use that one"),
-            Some(None) => "this terminal is showing another session; list_sessions has it".into(),
+            Some(None) => {
+                "this terminal is showing another session, which list_sessions has unless it is on standby".into()
+            }
             None => "the person has made this session private; wait until they say that it no longer is".into(),
         };
         Error::new(Code::Private, message)
@@ -170,6 +172,10 @@ impl Gate {
 
     pub fn set_suspended(&mut self, suspended: bool) {
         self.suspended = suspended;
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended
     }
 
     pub fn end(&mut self) {

@@ -56,6 +56,8 @@ pub struct Prefix {
     has_line: bool,
     /// Whether `l` and `w` are commands. With no request they are a full-screen program's: in vim they follow a jump to a tag.
     pub takes_answers: bool,
+    /// If there are any, all other commands are the program's keys.
+    pub only: &'static [Command],
     /// The prefix as the terminal sent it, while the key after it is awaited.
     pending: Option<Vec<u8>>,
     /// Keys whose press the program didn't get, so that it must not get their release.
@@ -65,7 +67,14 @@ pub struct Prefix {
 impl Prefix {
     /// `has_line` says that the session is a serial line.
     pub fn new(key: Key, has_line: bool) -> Self {
-        Self { byte: key.control_byte(), has_line, takes_answers: false, pending: None, swallowed: Vec::new() }
+        Self {
+            byte: key.control_byte(),
+            has_line,
+            takes_answers: false,
+            only: &[],
+            pending: None,
+            swallowed: Vec::new(),
+        }
     }
 
     /// Whether the prefix has come, and the key after it hasn't.
@@ -100,6 +109,7 @@ impl Prefix {
         let command = command.filter(|command| {
             self.takes_answers || !matches!(command, Command::Explain | Command::Answer(Answer::Alike))
         });
+        let command = command.filter(|command| self.only.is_empty() || self.only.contains(command));
         match (self.pending.take(), command) {
             (None, _) if is_prefix => self.pending = Some(bytes.into()),
             (Some(_), Some(_)) => {}

@@ -61,6 +61,11 @@ pub async fn serve(
             call = channel.next_call() => call?,
             () = host.gone.wait(), if !has_run => return Ok(()),
         };
+        if host.standby.is_on() && !matches!(request, Request::Nest { .. }) {
+            let message = "this terminal is on standby, and only the person's keys in it can share it";
+            channel.answer(id, Err(Error::new(Code::Private, message))).await?;
+            continue;
+        }
         has_run = matches!(request, Request::Run(_) | Request::Await(_) | Request::File(_));
         if is_at_port && matches!(&request, Request::File(call) if call.op.is_copy()) {
             let message = "a file of the host's machine can't be named through a port; use the session's own socket";

@@ -16,11 +16,11 @@ use super::ports::{draw, open_core};
 use super::rules::LiveRules;
 use super::server::HostServer;
 use super::shared::{Host, Parts, own_attachment};
-use super::sinks::recorder::Recorder;
-use super::sinks::{log_writer, recorder};
+use super::sharing::Unshared;
 use super::spawned::Terms;
+use super::storage::{Files, Writers};
 use super::terminals::writer::TerminalWriter;
-use super::worker::{Worker, thread};
+use super::worker::thread;
 use super::{beside, modes, nesting, spawned, stop};
 use crate::link;
 use crate::link::{Change, Link};
@@ -28,14 +28,14 @@ use crate::model::{Code, End, Error, Mode, Name, Result, Who};
 use crate::session::{hook_soon, note_start, watch_for_password};
 use crate::shell::startup::Startup;
 use crate::shell::{Nonce, Token, startup};
-use crate::store::{AuditFile, Cast, Claim, Ended, Home, Log, Spawned};
+use crate::store::{Claim, Ended, Home, Spawned};
 use crate::sys::pty::Setup;
 use crate::sys::signals::Signal;
 use crate::sys::socket::LocalStream;
 use crate::sys::tty::Output;
 use crate::sys::{process, signals};
 use crate::term::{MaskRules, Mirror};
-use crate::wire::start::{Begun, Open, Origin, Program, Start};
+use crate::wire::start::{Begun, Open, Origin, Program, STANDBY, Start};
 
 /// How many of the person's acts on a serial line may wait for the one that is under way.
 const LINE_ACTS: usize = 8;
@@ -106,11 +106,19 @@ pub async fn launch(
     // A terminal has one host, under whatever name.
     let offered =
         offered.filter(|offered| *offered != start.name).map(|offered| claim(&home, &offered, false)).transpose()?;
-    let claim = claim(&home, &start.name, start.numbered)?;
+    let unshared = matches!(start.origin, Origin::Wrap { standby: true, .. }).then(|| Unshared {
+        name: start.name.clone(),
+        is_chosen: !start.numbered,
+        settings: start.settings.clone(),
+    });
+    let (socket_home, claim) = match unshared {
+        Some(_) => (home.clone().on_standby(), home.clone().on_standby().claim_like(&"standby".parse()?)?),
+        None => (home.clone(), claim(&home, &start.name, start.numbered)?),
+    };
     let name = claim.name().clone();
     let token = Token(crate::sys::random() as u32);
     let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), crate::sys::random() as u16);
-    let listeners = Listeners::open(&home, &name, &id, &start.origin)?;
+    let listeners = Listeners::open(&socket_home, &name, &id, &start.origin)?;
     let rules = LiveRules::open(start.home.clone().into())?;
     let masks = MaskRules::of(start.settings.mask, rules.masks());
     let Terms { bounds, request, leader } = spawned::terms(&home, &name, &mut start, &rules).await?;
@@ -124,36 +132,29 @@ pub async fn launch(
     };
     let copy = || line.try_clone().map_err(|error| Error::failed("start the host", error));
     let (incoming, outgoing) = (copy()?, copy()?);
-    let log = start.settings.log_max.map(|max| Log::create(&home, &name, max)).transpose()?;
-    log.iter().for_each(|log| claim.note_log(&log.path()));
-    let cast = match log.as_ref().zip(start.settings.log_max).filter(|_| start.settings.record) {
-        Some((log, max)) => Some(Cast::create(&log.path(), max).map_err(|error| {
-            Error::failed("make the recording", format_args!("{error}; fix that, or start without --record"))
-        })?),
-        None => None,
-    };
+    let files = if unshared.is_some() { None } else { Files::create(&home, &claim, &start.settings)? };
+    if unshared.is_some() {
+        let names = [("PAIRTTY_SESSION", None), ("COTTY_SESSION", None), (STANDBY, Some(name.as_str().into()))];
+        start.program.variables.extend(names.map(|(variable, value)| (variable.into(), value)));
+    }
     let is_hooked = start.settings.hook && start.program.line.is_none() && hook(&home, &mut start.program, token);
     let link = match connect(&home, &name, &mut start, is_process, request.is_some()) {
         Ok(link) => link,
         Err(error) => {
-            log.into_iter().for_each(Log::discard);
+            files.into_iter().for_each(|files| files.log.discard());
             return Err(error);
         }
     };
-    Ended::forget(&home, &name);
+    Ended::forget(&socket_home, &name);
 
     let root = if is_process && link.capabilities().owns_terminal { std::process::id() } else { link.pid() };
     let held = request.is_some();
-    let (recorder, cast_queue) = cast.is_some().then(Recorder::new).unzip();
     // A window whose text is copied has its own setting for that.
     start.settings.encoding.take_if(|_| !link.capabilities().streams);
-    let audit = log.as_ref().zip(start.settings.log_max).map(|(log, max)| AuditFile::new(&home, &log.path(), max));
     let parts = Parts {
         name: name.clone(),
         id,
         link: link.into(),
-        audit,
-        recorder,
         token,
         root,
         masks,
@@ -165,7 +166,9 @@ pub async fn launch(
     };
     let (host, orders) = Host::new(&start, parts)?;
     let offload = |job| drop(tokio::task::spawn_blocking(job));
-    let session = open_core(&host, &start.settings, bounds, log.as_ref().map(Log::view), offload);
+    let session = open_core(&host, &start.settings, bounds, files.as_ref().map(|files| files.log.view()), offload);
+    session.state().is_on_standby = unshared.is_some();
+    let writers = files.map_or(Ok(Writers::default()), |files| files.write(&home, &host, &session))?;
     if !host.capabilities.owns_terminal {
         nesting::look_for_inner(&host, &session);
     }
@@ -207,20 +210,6 @@ pub async fn launch(
         drawn_session.masker.text(" ");
         draw(drawing, drawn_session).await;
     });
-    let write =
-        |log| Ok(spawn_local(log_writer::write(Rc::clone(&session), host.orders.clone(), Worker::start("log")?, log)));
-    let logged = log.map(write).transpose()?;
-    let record = |(cast_queue, cast)| {
-        let (size, is_masked) = (start.size, start.settings.mask);
-        let write = move |host: &Host| {
-            if let Some(recorder) = &host.recorder {
-                let masker = is_masked.then(|| host.masks.masker());
-                recorder::write(recorder, &host.orders, cast_queue, cast, size, masker);
-            }
-        };
-        with_host("recorder", Box::new(write))
-    };
-    let recorded = cast_queue.zip(cast).map(record).transpose()?;
     let (pumping, private) = (Arc::clone(&host), start.settings.mode == Mode::Private);
     let pumped = thread("pump", move || pump::run(&pumping, orders, private))?;
     if let Origin::Share { hook, .. } = start.origin {
@@ -235,7 +224,9 @@ pub async fn launch(
             spawn_local(watch_for_password(Rc::clone(&session)));
         }
     }
-    let _ = host.with_link(stop::follow_home).await;
+    if unshared.is_none() {
+        let _ = host.with_link(stop::follow_home).await;
+    }
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
     let begun = Begun {
         name,
@@ -254,8 +245,8 @@ pub async fn launch(
             listeners,
             pumped,
             drawn,
-            logged,
-            recorded,
+            writers,
+            unshared,
             leave_after,
         },
         begun,

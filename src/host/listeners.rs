@@ -24,8 +24,7 @@ fn listen(address: &Address) -> Result<Listener> {
 
 impl Listeners {
     pub fn open(home: &Home, name: &Name, id: &str, origin: &Origin) -> Result<Self> {
-        let address = home.address(name);
-        let mut listeners = Self { main: (listen(&address)?, address), other: None, served: None };
+        let mut listeners = Self { main: Self::bind(home, name)?, other: None, served: None };
         if let Origin::Serve(address) = origin
             && *address != listeners.main.1
         {
@@ -40,6 +39,16 @@ impl Listeners {
             listeners.other = Some(listen(&home.address(&terminal.offered_as().0))?);
         }
         Ok(listeners)
+    }
+
+    pub fn bind(home: &Home, name: &Name) -> Result<(Listener, Address)> {
+        let address = home.address(name);
+        Ok((listen(&address)?, address))
+    }
+
+    /// For a terminal that was on standby, whose programs still know only its first socket.
+    pub fn make_main(&mut self, main: (Listener, Address)) {
+        self.other = Some(std::mem::replace(&mut self.main, main).0);
     }
 
     pub fn address(&self) -> Address {

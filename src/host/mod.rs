@@ -36,12 +36,15 @@ mod ports;
 mod rules;
 mod server;
 mod shared;
+mod sharing;
 #[cfg(test)]
 mod simulator;
 mod sinks;
 mod spawned;
+mod standby;
 mod status;
 mod stop;
+mod storage;
 mod terminals;
 mod transfer;
 mod worker;

@@ -40,7 +40,7 @@ pub fn open_core(
 ) -> Rc<Session> {
     bounds.profiles.replace(host.rules.profiles());
     let setup = Setup {
-        name: host.name.clone(),
+        name: host.name.handle(),
         owner: host.owner,
         settings,
         link: host.capabilities,
@@ -306,7 +306,7 @@ impl HostPort for Ports {
     }
 
     fn mark_recording(&self, label: &dyn Fn() -> String) {
-        self.host.recorder.iter().for_each(|recorder| recorder.add(CastEvent::Marker(label())));
+        self.host.recorder.get().iter().for_each(|recorder| recorder.add(CastEvent::Marker(label())));
     }
 
     fn time_since(&self, microseconds: i64) -> Duration {

@@ -1,5 +1,6 @@
 //! Takes calls for as long as a session lives, and stores what is left of it.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
@@ -10,7 +11,9 @@ use tokio::time::{sleep, timeout};
 
 use super::listeners::Listeners;
 use super::shared::Host;
+use super::sharing::Unshared;
 use super::sinks::recorder::CastEvent;
+use super::storage::Writers;
 use super::{calls, modes, status};
 use crate::link::ExternalTerminal;
 use crate::model::{Code, End, Error, timers};
@@ -39,20 +42,33 @@ pub struct HostServer {
     pub host: Arc<Host>,
     pub session: Rc<Session>,
     pub home: Home,
-    /// On its name, and on the one by which its terminal is offered.
+    /// On its first name, and on the one by which its terminal is offered, or has been shared after a standby.
     pub claims: (Claim, Option<Claim>),
     pub listeners: Listeners,
     pub pumped: oneshot::Receiver<End>,
     pub drawn: JoinHandle<()>,
-    pub logged: Option<JoinHandle<()>>,
-    pub recorded: Option<oneshot::Receiver<()>>,
+    pub writers: Writers,
+    /// There for a terminal on standby.
+    pub unshared: Option<Unshared>,
     /// For a host that nobody asked for by name: how long it stays without a client.
     pub leave_after: Option<Duration>,
 }
 
 impl HostServer {
     pub async fn run(self) -> End {
-        let Self { host, session, home, claims, listeners, pumped, mut drawn, logged, recorded, leave_after } = self;
+        let Self {
+            host,
+            session,
+            home,
+            mut claims,
+            mut listeners,
+            pumped,
+            mut drawn,
+            writers,
+            mut unshared,
+            leave_after,
+        } = self;
+        let writers = Cell::new(writers);
         let flush = FLUSH.max(host.events.max_wait);
         let (mut calls, unauthenticated) = (JoinSet::new(), Arc::new(Semaphore::new(UNAUTHENTICATED)));
         let running = async {
@@ -74,7 +90,8 @@ impl HostServer {
                 let _ = timeout(flush, drawn).await;
             }
             session.close_log();
-            host.recorder.iter().for_each(|recorder| recorder.add(CastEvent::End));
+            host.recorder.get().iter().for_each(|recorder| recorder.add(CastEvent::End));
+            let Writers { logged, recorded } = writers.take();
             if let Some(logged) = logged {
                 let _ = timeout(flush, logged).await;
             }
@@ -83,6 +100,9 @@ impl HostServer {
             }
             host.end.get_or_init(|| end);
             session.end(end);
+            if host.standby.is_on() {
+                return end;
+            }
             // A transfer has its draft to remove, and its caller to answer.
             while let Some(job) = host.jobs.going()
                 && timeout(timers::TRANSFER_STOP, job.finished()).await.is_ok()
@@ -106,6 +126,19 @@ impl HostServer {
                     if is_as_found && !host.presence.is_shown() && host.open_request.own().is_none() && host.jobs.going().is_none() {
                         host.hang_up();
                     }
+                }
+                () = host.standby.asked() => {
+                    // Once the keyboard has ended, the writers are about to be closed.
+                    let is_open = host.keyboard.with_gate(|gate| !gate.has_ended());
+                    match unshared.as_ref().filter(|_| is_open).map(|it| it.share(&home, &host, &session, &mut listeners)) {
+                        Some(Ok((claim, started))) => {
+                            (unshared, claims.1) = (None, Some(claim));
+                            writers.set(started);
+                        }
+                        Some(Err(error)) => host.orders.notice(format!("pairtty: not shared: {}", error.message)),
+                        None => {}
+                    }
+                    host.standby.note_tried(unshared.is_none());
                 }
                 accepted = listeners.accept() => match accepted {
                     Ok((stream, None)) => drop(calls.spawn_local(calls::serve(Arc::clone(&host), Rc::clone(&session), stream, None))),

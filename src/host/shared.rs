@@ -19,6 +19,7 @@ use super::output::queue::EventQueue;
 use super::rules::LiveRules;
 use super::sinks::audit::Audit;
 use super::sinks::recorder::{CastEvent, Recorder};
+use super::standby::Standby;
 use super::terminals::presence::{Attachment, Presence};
 use super::transfer::job::Jobs;
 use super::transfer::tap::Tap;
@@ -26,17 +27,17 @@ use super::worker::Worker;
 use crate::config::SessionSettings;
 use crate::gate::Gate;
 use crate::link::{Capabilities, ExternalTerminal, Link, ViewerState};
-use crate::model::{Encoding, End, Key, LineAct, Mode, Name, Result, Size};
+use crate::model::{CurrentName, Encoding, End, Key, LineAct, Mode, Name, Result, Size};
 use crate::session::{Event, Later, Owner};
 use crate::shell::Token;
-use crate::store::{AuditFile, Home};
+use crate::store::Home;
 use crate::term::{MaskRules, Modes};
 use crate::tmux::Server;
 use crate::wire::start::{Origin, Start};
 
 /// One session's host.
 pub struct Host {
-    pub name: Name,
+    pub name: CurrentName,
     pub id: String,
     /// As listings show them.
     pub command: Vec<String>,
@@ -90,7 +91,8 @@ pub struct Host {
     /// An outer session that shows this one to its own agents.
     pub seen_in: Mutex<Option<Name>>,
     pub audit: Audit,
-    pub recorder: Option<Recorder>,
+    pub recorder: OnceLock<Recorder>,
+    pub standby: Standby,
 
     /// Whether its program waits for approval to start, and the signal that it has stopped for that.
     pub held: AtomicBool,
@@ -110,8 +112,6 @@ pub struct Parts {
     pub name: Name,
     pub id: String,
     pub link: Arc<dyn Link>,
-    pub audit: Option<AuditFile>,
-    pub recorder: Option<Recorder>,
     pub token: Token,
     pub root: u32,
     pub masks: MaskRules,
@@ -132,7 +132,7 @@ pub fn own_attachment(origin: &Origin) -> Option<Attachment> {
 impl Host {
     /// The host, and the receiving end of its orders to the pump.
     pub fn new(start: &Start, parts: Parts) -> Result<(Arc<Self>, mpsc::Receiver<Order>)> {
-        let Parts { name, id, link, audit, recorder, token, root, masks, home, rules, held, is_hooked, leader } = parts;
+        let Parts { name, id, link, token, root, masks, home, rules, held, is_hooked, leader } = parts;
         let SessionSettings { mode, encoding, prefix, log_wait, .. } = start.settings;
         let capabilities = link.capabilities();
         let (orders, received) = Orders::new(Arc::clone(&link));
@@ -140,7 +140,7 @@ impl Host {
         let hook_filter = Arc::new(HookFilter::new(Arc::clone(&link), orders.clone(), is_hooked));
         private.set(mode == Mode::Private);
         let host = Self {
-            name,
+            name: CurrentName::new(name),
             id,
             command: masks.words_of_command(&start.program.shown),
             started_at: Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
@@ -180,9 +180,10 @@ impl Host {
             leader,
             stop_teller: OnceLock::new(),
             seen_in: Mutex::default(),
-            audit: Audit::new(audit),
+            audit: Audit::default(),
             masks,
-            recorder,
+            recorder: OnceLock::new(),
+            standby: Standby::new(matches!(start.origin, Origin::Wrap { standby: true, .. })),
             held: held.into(),
             stopped: Notify::new(),
             kept: matches!(start.origin, Origin::Wrap { keep: true, .. }).into(),
@@ -232,7 +233,7 @@ impl Host {
     pub fn resize(&self, size: Size) {
         // The emulator must have the new size before the program redraws for it.
         self.events.push(Event::Resize(size));
-        self.recorder.iter().for_each(|recorder| recorder.add(CastEvent::Resize(size)));
+        self.recorder.get().iter().for_each(|recorder| recorder.add(CastEvent::Resize(size)));
         *self.size.lock() = size;
         self.link.resize(size);
     }

@@ -44,3 +44,6 @@ pub const COPY_BYTES: u64 = 16 << 30;
 
 /// Longest path of a file.
 pub const PATH_BYTES: usize = 4 << 10;
+
+/// How many of its last lines a terminal on standby keeps.
+pub const STANDBY_LINES: u64 = 2000;

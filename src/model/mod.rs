@@ -39,7 +39,7 @@ pub use input::{Arm, Armed, Caret, Discipline, Done, Echo, Fleet, Input, Intent,
 pub use key::{Click, Key, KeyCode, Modifiers};
 pub use line::{Given, LineNo, Mark, Position, Span};
 pub use menu::{Certainty, Menu, MenuKind};
-pub use name::{Name, SSH_VALUE_OPTIONS, short_name};
+pub use name::{CurrentName, Name, SSH_VALUE_OPTIONS, short_name};
 pub use overview::{Asked, Overview, Standing, Timed, Verdict};
 pub use process::{Foreground, Process, Signalled, Waiting, is_connection, is_relay};
 pub use reading::{Excerpt, Filter, Found, LeftOut, Read, Resume, Scope, Select, Until, Wait, Waited};

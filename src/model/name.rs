@@ -1,7 +1,9 @@
 //! Session names, which are also file names.
 
 use std::fmt;
+use std::ops::Deref;
 use std::str::FromStr;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -106,6 +108,40 @@ impl Name {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+}
+
+/// A session's name. That of a terminal on standby is a stand-in, until it is shared under its own.
+#[derive(Debug)]
+pub struct CurrentName(Arc<(Name, OnceLock<Name>)>);
+
+impl CurrentName {
+    pub fn new(name: Name) -> Self {
+        Self(Arc::new((name, OnceLock::new())))
+    }
+
+    /// One that changes with this.
+    pub fn handle(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+
+    /// Only the first call counts.
+    pub fn settle(&self, name: Name) {
+        let _ = self.0.1.set(name);
+    }
+}
+
+impl Deref for CurrentName {
+    type Target = Name;
+
+    fn deref(&self) -> &Name {
+        self.0.1.get().unwrap_or(&self.0.0)
+    }
+}
+
+impl fmt::Display for CurrentName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
     }
 }
 

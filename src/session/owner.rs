@@ -18,7 +18,7 @@ use super::state::shell::ShellState;
 use crate::config::SessionSettings;
 use crate::link::Capabilities;
 use crate::model::limits::APPROVAL_BYTES;
-use crate::model::{Encoding, End, Error, LineNo, Mode, Name, Result, Screen, Size};
+use crate::model::{CurrentName, Encoding, End, Error, LineNo, Mode, Result, Screen, Size};
 use crate::shell::Token;
 use crate::store::{Entry, LogView, Snapshot};
 use crate::term::{Emulator, Live, Masker};
@@ -43,7 +43,7 @@ pub enum Owner {
 
 /// What a session is told once.
 pub struct Setup<'a> {
-    pub name: Name,
+    pub name: CurrentName,
     pub owner: Owner,
     pub settings: &'a SessionSettings,
     pub link: Capabilities,
@@ -58,7 +58,7 @@ pub struct Setup<'a> {
 
 /// One session.
 pub struct Session {
-    pub name: Name,
+    pub name: CurrentName,
     pub(super) owner: Owner,
     pub(super) link: Capabilities,
     pub(super) pid: u32,

@@ -6,7 +6,8 @@
 //! and `submit` hands it to a hooked shell's editor. Without marks, `text` says what a line looks
 //! like, `classify` what the program is waiting for, `repl` whose a prompt is and when it is back, and `markers` what a
 //! command printed between two visible lines. `dialect` has the shells with a language of their own, and
-//! `cmd` the markers for cmd.exe. `files` has the helper that reads and writes files. `route` leads a second terminal to where a first one is.
+//! `cmd` the markers for cmd.exe. `files` has the helper that reads and writes files. `route` leads a second terminal to where a first one is,
+//! and `init` has the start-up lines for standby.
 
 mod classify;
 pub mod cmd;
@@ -14,6 +15,7 @@ pub mod dialect;
 pub mod files;
 mod filter;
 pub mod hook;
+pub mod init;
 pub mod login;
 pub mod markers;
 pub mod menu;

@@ -59,15 +59,14 @@ type Obstacle = String;
 
 /// The hop that `words` make. None if they make none.
 pub fn hop(words: &[String]) -> Option<Result<Hop, Obstacle>> {
-    let name_at = |at: usize| words.get(at).map(|word| base_name(word));
-    let uses_sudo = USER_SWITCHES[..2].contains(&name_at(0)?);
+    // A script's process starts with its interpreter.
+    let words = &words[usize::from(Kind::named(words.first()?).is_some())..];
+    let uses_sudo = USER_SWITCHES[..2].contains(&base_name(words.first()?));
     let mut at = usize::from(uses_sudo);
     while let Some(option) = words.get(at).filter(|word| uses_sudo && word.starts_with('-')) {
         at += 1 + usize::from(SUDO_VALUE_OPTIONS.contains(&option.as_str()));
     }
-    // A script's process starts with its interpreter.
-    at += usize::from(Kind::named(name_at(at)?).is_some());
-    let (lead, words) = words.split_at(at);
+    let (lead, words) = words.split_at_checked(at)?;
     let name = base_name(words.first()?);
     let unknown = || Err(format!("pairtty can't open a second terminal by this {name} command"));
     let (words, rest) = match name {

@@ -15,6 +15,8 @@ pub struct Home {
     path: PathBuf,
     /// The tmux server whose panes the names of panes stand for.
     server: u32,
+    /// Whether names stand for terminals on standby, which no listing has.
+    is_standby: bool,
 }
 
 /// `name` as a part of a file's name, on this system.
@@ -56,11 +58,15 @@ impl Home {
             );
             return Err(Error::new(Code::Denied, message));
         }
-        Ok(Self { path: path.into(), server: 0 })
+        Ok(Self { path: path.into(), server: 0, is_standby: false })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub fn on_standby(self) -> Self {
+        Self { is_standby: true, ..self }
     }
 
     pub fn server(&self) -> u32 {
@@ -74,6 +80,9 @@ impl Home {
     /// What the files of `name` are called. Those of a terminal that is only offered are no session's name, so a client
     /// that isn't offered it doesn't list it.
     pub(super) fn stem(&self, name: &Name) -> String {
+        if self.is_standby {
+            return format!("{}@", file(name));
+        }
         let server = if name.pane().is_some() { self.server } else { 0 };
         if name.is_offered() { format!("{}@{server:x}", file(name)) } else { file(name) }
     }

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use super::block::Block;
 use crate::model::LineNo;
 use crate::term::Chunk;
 
@@ -55,6 +56,23 @@ impl Recent {
             }
             self.bytes = left;
             self.chunks.pop_front();
+        }
+    }
+
+    /// Drops the chunks that have only lines before `line`.
+    pub fn drop_before(&mut self, line: LineNo) {
+        while self.chunks.front().is_some_and(|oldest| oldest.end() <= line) {
+            self.bytes -= self.chunks.pop_front().map_or(0, |oldest| oldest.text.len());
+        }
+    }
+
+    /// Drops every line before `line`.
+    pub fn cut_before(&mut self, line: LineNo) {
+        self.drop_before(line);
+        if let Some(oldest) = self.chunks.front_mut() {
+            let Block { first, count, offset, text } = Block::of(oldest).from(line);
+            self.bytes -= oldest.text.len() - text.len();
+            *oldest = Arc::new(Chunk { first, count, offset, text: text.into() });
         }
     }
 

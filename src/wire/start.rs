@@ -15,6 +15,9 @@ pub const HOST_COMMAND: &str = "__host";
 /// Set for a session that an agent spawned, and so for all that descends from one.
 pub const SPAWNED: &str = "PAIRTTY_SPAWNED";
 
+/// Set within a terminal on standby, to the name that stands in for its own. With any value, no other starts there.
+pub const STANDBY: &str = "PAIRTTY_STANDBY";
+
 /// All that a host needs to start a session.
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Start {
@@ -74,6 +77,8 @@ pub enum Origin {
         screen: bool,
         /// Whether the session outlives that terminal.
         keep: bool,
+        /// Whether it is unlisted and stores nothing, until the person shares it.
+        standby: bool,
     },
     /// The person, without a terminal.
     Detached,

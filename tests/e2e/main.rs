@@ -69,6 +69,7 @@ mod socket_pty;
 mod spawn;
 mod spawned_gate;
 mod ssh;
+mod standby;
 mod status;
 mod stop;
 mod stored;

@@ -38,6 +38,8 @@ struct Found {
     name: Name,
     /// Whether a key binding has started this process.
     bound: bool,
+    /// Whether `wrap --standby` has it, which would leave agents nothing to see.
+    is_on_standby: bool,
 }
 
 async fn live(client: &Client, name: &Name) -> Result<Option<Session>> {
@@ -102,6 +104,11 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
     }
     super::check_is_person(NAME)?;
     let found = find()?;
+    if found.is_on_standby {
+        let message =
+            format!("that pane runs pairtty's standby; press {} p in it to share it", settings.session.prefix);
+        return Err(Error::new(Code::Unsupported, message));
+    }
     let is_window = matches!(found.terminal, Open::Window { .. });
     if is_window && matches.get_flag("hook") {
         return Err(Error::bad_argument("a hook's marks can't be seen in PuTTY; leave --hook out"));

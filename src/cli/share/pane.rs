@@ -1,7 +1,7 @@
 //! The tmux pane that is to be shared.
 
 use super::Found;
-use crate::model::{Error, Name, Result};
+use crate::model::{Error, Name, Process, Result};
 use crate::sys::pane::Tty;
 use crate::sys::process;
 use crate::tmux::{Pane, Server};
@@ -32,13 +32,15 @@ pub fn find(server: &Server, target: Option<&str>) -> Result<Found> {
     };
     let (pane, bound) =
         (pane.ok_or_else(outside)?, own.is_none() && around.is_some() && !crate::sys::tty::output_is_terminal());
+    let processes = Tty::open(pane.tty.as_ref(), pane.pid).map(|tty| tty.processes()).unwrap_or_default();
     let terminal = Open::Pane { server: server.clone(), id: pane.id };
-    Ok(Found { terminal, place: pane.place.clone(), name: name_for(pane), bound })
+    let is_on_standby =
+        processes.iter().any(|process| process.foreground && process.command.contains(" wrap --standby"));
+    Ok(Found { terminal, place: pane.place.clone(), name: name_for(pane, &processes), bound, is_on_standby })
 }
 
 /// From what is in the foreground, or from the pane's shell if that is this command.
-fn name_for(pane: &Pane) -> Name {
-    let processes = Tty::open(pane.tty.as_ref(), pane.pid).map(|tty| tty.processes()).unwrap_or_default();
+fn name_for(pane: &Pane, processes: &[Process]) -> Name {
     let is_inside = processes.iter().any(|process| process.pid == std::process::id());
     let mut running =
         processes.iter().filter(|process| if is_inside { process.pid == pane.pid } else { process.foreground });

@@ -19,5 +19,5 @@ pub fn find(pid: &str, programs: &[String]) -> Result<Found> {
     let host = window.title.split([' ', ':']).next().and_then(|word| word.rsplit('@').next()).unwrap_or_default();
     let terminal = Open::Window { pid: window.pid, programs: programs.into() };
     let name = host.parse().unwrap_or_else(|_| Name::for_command(&["putty".into()]));
-    Ok(Found { terminal, place: window.title.clone(), name, bound: false })
+    Ok(Found { terminal, place: window.title.clone(), name, bound: false, is_on_standby: false })
 }

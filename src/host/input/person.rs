@@ -12,7 +12,7 @@ use crate::host::shared::Host;
 use crate::host::terminals::notice::{HELP_LIFE, Notice};
 use crate::host::terminals::presence::Attachment;
 use crate::host::{modes, stop};
-use crate::model::{LineAct, Size, Stroke};
+use crate::model::{LineAct, Mode, Size, Stroke};
 use crate::session::Event;
 use crate::sys::socket;
 use crate::sys::socket::LocalStream;
@@ -190,6 +190,9 @@ impl PersonKeys<'_> {
             } else {
                 self.prefix.takes_answers =
                     self.prefix.is_pending() && (host.open_request.open().is_some() || !host.modes().full_screen());
+                let is_stopped =
+                    || self.prefix.is_pending() && host.home.as_ref().is_some_and(|home| home.is_stopped());
+                self.prefix.only = host.standby.commands(is_stopped);
                 self.prefix.take(unit, bytes, &mut out)
             };
             if let Some(command) = command {
@@ -248,6 +251,14 @@ impl PersonKeys<'_> {
                 }
             }
             _ if self.attachment.read_only => self.answering.tell(&format!("read-only; {prefix} d detaches")),
+            Command::Toggle(Mode::Private) if host.standby.is_on() => _ = host.standby.share(),
+            Command::Stop | Command::Toggle(_) if host.standby.is_on() => {
+                modes::spread_stop(host, command == Command::Stop)
+            }
+            Command::Help if host.standby.is_on() => {
+                host.orders
+                    .notice(format!("pairtty: on standby; {prefix} then p shares, m writes to agents, s stops them"));
+            }
             Command::Stop => stop::press(host),
             Command::Toggle(mode) => modes::toggle(host, mode),
             Command::Answer(answer) => self.answering.answer(answer, self.size),

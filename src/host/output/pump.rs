@@ -202,7 +202,7 @@ impl<'a> Pump<'a> {
         let private = private || self.external_private || self.host.private.is_set();
         if std::mem::replace(&mut self.private, private) != private {
             self.host.events.push(Event::Private(private));
-            let Some(recorder) = &self.host.recorder else { return };
+            let Some(recorder) = self.host.recorder.get() else { return };
             let before = std::mem::replace(&mut self.recorded_modes, self.progress.modes.clone());
             if private {
                 recorder.add(CastEvent::Marker("private".into()));
@@ -222,7 +222,7 @@ impl<'a> Pump<'a> {
 
     fn show(&mut self, bytes: &[u8], switched: bool) {
         self.terminals.show(bytes, switched, self.progress.point());
-        self.host.recorder.iter().filter(|_| !self.private).for_each(|recorder| recorder.output(bytes));
+        self.host.recorder.get().iter().filter(|_| !self.private).for_each(|recorder| recorder.output(bytes));
     }
 
     /// Gives `wrap` its terminal back, perhaps because the program has `stopped`.

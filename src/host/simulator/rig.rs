@@ -54,8 +54,6 @@ impl Rig {
             name,
             id: String::new(),
             link: world.link.clone(),
-            audit: None,
-            recorder: None,
             token: TOKEN,
             root: SHELL_PID,
             masks: MaskRules::new(Vec::new()),

@@ -1,7 +1,7 @@
 //! Writes the audit file, on a thread that starts with its first entry, so that the disk holds nobody up.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
@@ -19,10 +19,11 @@ const RETRY: Duration = Duration::from_secs(1);
 /// How long a call waits to learn whether its entry has been written.
 const WRITTEN: Duration = Duration::from_millis(100);
 
+#[derive(Default)]
 pub struct Audit {
     /// Until the thread has it. None without a log.
     file: Mutex<Option<AuditFile>>,
-    shared: Option<Arc<Writer>>,
+    shared: OnceLock<Arc<Writer>>,
 }
 
 struct Writer {
@@ -59,14 +60,15 @@ impl Queue {
 }
 
 impl Audit {
-    pub fn new(file: Option<AuditFile>) -> Self {
+    /// Until this is called, entries are dropped.
+    pub fn open(&self, file: AuditFile) {
         let (queue, queued, progress) = Default::default();
-        let shared = file.is_some().then(|| Arc::new(Writer { queue, queued, progress }));
-        Self { file: Mutex::new(file), shared }
+        *self.file.lock() = Some(file);
+        let _ = self.shared.set(Arc::new(Writer { queue, queued, progress }));
     }
 
     pub fn record(&self, entry: Entry) {
-        let Some(shared) = &self.shared else { return };
+        let Some(shared) = self.shared.get() else { return };
         if let Some(file) = self.file.lock().take() {
             let writer = Arc::clone(shared);
             if let Err(error) = thread("audit", move || writer.write(file)) {
@@ -85,7 +87,7 @@ impl Audit {
 
     /// Why entries aren't reaching the file, once those so far have been tried.
     pub async fn failure(&self) -> Option<String> {
-        let shared = self.shared.as_ref()?;
+        let shared = self.shared.get()?;
         let _ = tokio::time::timeout(WRITTEN, shared.tried()).await;
         let is_losing = shared.queue.lock().lost > 0;
         shared.progress.borrow().failure.clone().or(is_losing.then(|| "the disk is too slow".into()))
@@ -93,7 +95,7 @@ impl Audit {
 
     /// Adds `last` if there is a file, and waits until all has been tried.
     pub async fn close(&self, last: Entry) {
-        let Some(shared) = self.shared.as_ref().filter(|_| self.file.lock().is_none()) else { return };
+        let Some(shared) = self.shared.get().filter(|_| self.file.lock().is_none()) else { return };
         self.record(last);
         shared.tried().await;
         shared.queue.lock().is_closed = true;

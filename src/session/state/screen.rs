@@ -11,6 +11,7 @@ use super::panes::Panes;
 use super::runs::Visible;
 use super::shell::ShellState;
 use crate::config::SessionSettings;
+use crate::model::limits::STANDBY_LINES;
 use crate::model::{End, LineNo};
 use crate::store::{LogView, Recent};
 use crate::term::{Chunk, Emulator, Live};
@@ -27,6 +28,8 @@ pub struct SessionState {
     pub(in crate::session) recent: Recent,
     pub(in crate::session) pins: Vec<Weak<Cell<LineNo>>>,
     pub(in crate::session) log: Option<LogView>,
+    /// Whether it keeps only its last lines, since it isn't shared yet.
+    pub is_on_standby: bool,
     /// None when no log is being written.
     pub(in crate::session) backlog: Option<Backlog>,
 }
@@ -46,6 +49,13 @@ pub struct Backlog {
     /// Whether the file has a limit, so that lines aren't worth keeping for it.
     pub is_hopeless: bool,
     pub closing: bool,
+}
+
+impl Backlog {
+    /// The pump waits for drawing for `output_wait`.
+    pub fn new(output_wait: Duration) -> Self {
+        Self { max_wait: output_wait * 4 / 5, ..Self::default() }
+    }
 }
 
 /// One turn's work for the log's writer.
@@ -82,7 +92,8 @@ impl SessionState {
             end: None,
             recent: Recent::new(settings.buffer_size),
             pins: Vec::new(),
-            backlog: log.as_ref().map(|_| Backlog { max_wait: output_wait * 4 / 5, ..Backlog::default() }),
+            is_on_standby: false,
+            backlog: log.as_ref().map(|_| Backlog::new(output_wait)),
             log,
         }
     }
@@ -111,7 +122,19 @@ impl SessionState {
         })
     }
 
+    /// Ends the standby with just the last lines, which go to the `log` first. Says how many those are.
+    pub fn end_standby(&mut self, log: Option<LogView>, output_wait: Duration) -> u64 {
+        let live = self.emulator.live();
+        self.recent.cut_before(live.end().back(STANDBY_LINES));
+        self.backlog = log.as_ref().map(|_| Backlog { since: Some(Instant::now()), ..Backlog::new(output_wait) });
+        (self.log, self.is_on_standby) = (log, false);
+        live.end().since(self.recent.from(LineNo::FIRST).first().map_or(live.first, |chunk| chunk.first))
+    }
+
     pub(super) fn trim(&mut self) {
+        if self.is_on_standby {
+            self.recent.drop_before(self.emulator.bookmark().line.back(STANDBY_LINES));
+        }
         let pinned = self.pins.iter().filter_map(Weak::upgrade).map(|pin| pin.get());
         let unlogged = self
             .log

@@ -58,6 +58,11 @@ impl Log {
         }
     }
 
+    /// Gives the `cause`, should the first lines that it is given not be the transcript's first.
+    pub fn starting_late(self, cause: &str) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
     pub fn path(&self) -> PathBuf {
         self.main.view.path()
     }

@@ -97,6 +97,11 @@ pub fn start_host(mut command: Command, line: LocalStream, output: Option<Output
     Ok(())
 }
 
+/// Has this process become `command`. Only Windows, which can't do that, returns its status.
+pub fn replace_with(mut command: Command) -> io::Result<i32> {
+    Err(command.exec())
+}
+
 /// What runs a `line` of the person's, whose variables stay text.
 pub fn script(line: &str) -> Command {
     let mut command = Command::new("/bin/sh");

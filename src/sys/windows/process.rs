@@ -184,6 +184,11 @@ pub fn environment(pid: u32) -> Vec<(OsString, OsString)> {
     pairs.map(|(name, value)| (name.into(), value.into())).collect()
 }
 
+/// Runs `command` to its end, since no process can become another here, and returns its status.
+pub fn replace_with(mut command: Command) -> io::Result<i32> {
+    Ok(command.status()?.code().unwrap_or(1))
+}
+
 /// The current folder of `pid`.
 pub fn folder(pid: u32) -> Option<String> {
     Parameters::of(pid)?.folder()
