@@ -22,6 +22,7 @@ from . import (
     serial,
     sessions,
     standby,
+    talk,
     tenfold,
     web,
 )
@@ -33,6 +34,7 @@ PARTS = {
     "echo": passthrough.echo,
     "jobs": jobs.jobs,
     "screens": screens.screens,
+    "talk": talk.talk,
     "start": jobs.start,
     "memory": resources.memory,
     "search": search.search,

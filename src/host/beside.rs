@@ -9,7 +9,7 @@ use super::shared::Host;
 use super::terminals::notice::Notice;
 use super::{control, modes};
 use crate::model::limits::GRACE_MS;
-use crate::model::{Code, Companion, Connection, Error, Lead, Name, News, Result, Route, Who};
+use crate::model::{Announcement, Code, Companion, Connection, Error, Lead, Name, Result, Route, Who};
 use crate::session::{Event, Owner, Session, machine, until_after_output};
 use crate::store::Entry;
 use crate::sys::process;
@@ -31,9 +31,9 @@ fn has_ended(host: &Host, Connection { pid, is_raw, .. }: Connection) -> bool {
     !process::is_running(pid) || (is_raw && host.link.discipline().is_some_and(|tty| tty.signals) && is_in_front())
 }
 
-fn announce(host: &Host, name: &Name, news: News) {
-    match news {
-        News::Opened { reader } => {
+fn announce(host: &Host, name: &Name, announcement: Announcement) {
+    match announcement {
+        Announcement::Opened { reader } => {
             let agent = Who::Agent(reader.clone()).label();
             host.orders.notice(format!("pairtty {}: {agent} has opened {name} beside this terminal", host.name));
             let (kind, text) = (Some("spawn".into()), Some(format!("{name}, beside this session")));
@@ -45,7 +45,7 @@ fn announce(host: &Host, name: &Name, news: News) {
                 ..Entry::now("input")
             });
         }
-        News::WantsPassword => {
+        Announcement::WantsPassword => {
             let text = format!("pairtty: {name} needs your password; in another window, pairtty attach {name}");
             host.orders.send(Order::Notice(Notice::call(text)));
         }
@@ -54,10 +54,10 @@ fn announce(host: &Host, name: &Name, news: News) {
 
 /// Answers a session that is beside this one.
 pub async fn lead(host: &Arc<Host>, session: &Session, companion: Companion) -> Result<Lead> {
-    let Companion { name, connection, news, known } = companion;
+    let Companion { name, connection, announcement, known } = companion;
     let ended =
         |what| Error::new(Code::Ended, format!("the {what} {}, which this one is beside, has ended", host.name));
-    news.into_iter().for_each(|news| announce(host, &name, news));
+    announcement.into_iter().for_each(|announcement| announce(host, &name, announcement));
     host.with_link(modes::follow_mode).await?;
     follow(host, session).await?;
     if connection.is_some_and(|connection| !process::is_running(connection.pid)) {
@@ -104,11 +104,11 @@ pub async fn follow(host: &Host, session: &Session) -> Result<()> {
 /// Follows that session for as long as it lasts, and then closes this one.
 pub async fn accompany(host: Arc<Host>, session: Rc<Session>, reader: String) {
     let Some(leader) = &host.leader else { return };
-    let mut news = Some(News::Opened { reader });
+    let mut announcement = Some(Announcement::Opened { reader });
     let why = loop {
         let known = host.keyboard.with_gate(|gate| gate.floor);
         let followed = async {
-            leader.ask(news.take(), Some(known)).await?;
+            leader.ask(announcement.take(), Some(known)).await?;
             follow(&host, &session).await
         };
         match followed.await {

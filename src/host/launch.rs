@@ -19,6 +19,7 @@ use super::shared::{Host, Parts, own_attachment};
 use super::sharing::Unshared;
 use super::spawned::Terms;
 use super::storage::{Files, Writers};
+use super::talk::{calls as talk, news};
 use super::terminals::writer::TerminalWriter;
 use super::worker::thread;
 use super::{beside, modes, nesting, spawned, stop};
@@ -34,7 +35,7 @@ use crate::sys::signals::Signal;
 use crate::sys::socket::LocalStream;
 use crate::sys::tty::Output;
 use crate::sys::{process, signals};
-use crate::term::{MaskRules, Mirror};
+use crate::term::{MaskRules, Mirror, Pattern};
 use crate::wire::start::{Begun, Open, Origin, Program, STANDBY, Start};
 
 /// How many of the person's acts on a serial line may wait for the one that is under way.
@@ -98,6 +99,8 @@ pub async fn launch(
     if start.name.remote().is_some() {
         return Err(Error::bad_argument("a session is started on its own machine, under its name there"));
     }
+    let watch = if let Origin::Spawn { watch, .. } = &start.origin { watch.as_deref() } else { None };
+    let watch = watch.map(Pattern::new).transpose()?;
     let (offered, server) = match &start.origin {
         Origin::Share { terminal, .. } => Some(terminal.offered_as()).unzip(),
         _ => (None, None),
@@ -227,6 +230,8 @@ pub async fn launch(
     if unshared.is_none() {
         let _ = host.with_link(stop::follow_home).await;
     }
+    spawn_local(talk::attend(Arc::clone(&host), Rc::clone(&session)));
+    let watched = watch.map(|pattern| spawn_local(news::watch(Arc::clone(&host), Rc::clone(&session), pattern)));
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
     let begun = Begun {
         name,
@@ -247,6 +252,7 @@ pub async fn launch(
             drawn,
             writers,
             unshared,
+            watched,
             leave_after,
         },
         begun,

@@ -1,7 +1,7 @@
 //! The link from a session to the one beside which it was spawned.
 
 use crate::client::{Client, Target};
-use crate::model::{Code, Companion, Error, Lead, Mode, Name, News, Result};
+use crate::model::{Announcement, Code, Companion, Error, Lead, Mode, Name, Result};
 use crate::store::Home;
 use crate::wire::start::Beside;
 
@@ -27,14 +27,16 @@ async fn ask(client: &Client, beside: &Beside, companion: Companion) -> Result<L
 impl Leader {
     pub async fn reach(home: &Home, own_name: &Name, beside: &Beside) -> Result<Self> {
         let client = Client::for_person(home.clone().with_server(beside.server));
-        let companion = Companion { name: own_name.clone(), connection: beside.connection, news: None, known: None };
+        let companion =
+            Companion { name: own_name.clone(), connection: beside.connection, announcement: None, known: None };
         let first = ask(&client, beside, companion).await?;
         Ok(Self { client, own_name: own_name.clone(), beside: beside.clone(), first, asking: Default::default() })
     }
 
     /// Gives that session's mode, once that is not the `known` one.
-    pub async fn ask(&self, news: Option<News>, known: Option<Mode>) -> Result<Mode> {
-        let companion = Companion { name: self.own_name.clone(), connection: self.beside.connection, news, known };
+    pub async fn ask(&self, announcement: Option<Announcement>, known: Option<Mode>) -> Result<Mode> {
+        let companion =
+            Companion { name: self.own_name.clone(), connection: self.beside.connection, announcement, known };
         ask(&self.client, &self.beside, companion).await.map(|lead| lead.mode)
     }
 }

@@ -14,9 +14,10 @@ use super::shared::Host;
 use super::sharing::Unshared;
 use super::sinks::recorder::CastEvent;
 use super::storage::Writers;
+use super::talk::{calls as talk, news};
 use super::{calls, modes, status};
 use crate::link::ExternalTerminal;
-use crate::model::{Code, End, Error, timers};
+use crate::model::{Code, End, Error, Message, timers};
 use crate::session::{Owner, Session, commands};
 use crate::store::{Claim, Ended, Entry, Home};
 use crate::sys::process::Identity;
@@ -50,6 +51,7 @@ pub struct HostServer {
     pub writers: Writers,
     /// There for a terminal on standby.
     pub unshared: Option<Unshared>,
+    pub watched: Option<JoinHandle<()>>,
     /// For a host that nobody asked for by name: how long it stays without a client.
     pub leave_after: Option<Duration>,
 }
@@ -66,6 +68,7 @@ impl HostServer {
             mut drawn,
             writers,
             mut unshared,
+            watched,
             leave_after,
         } = self;
         let writers = Cell::new(writers);
@@ -111,7 +114,10 @@ impl HostServer {
             let latest = commands(&session).await.unwrap_or_default();
             let left = if host.owner == Owner::Agent { host.link.processes() } else { Vec::new() };
             let left = left.iter().filter_map(|process| Identity::of(process.pid)).collect();
-            let _ = Ended::new(status::info(&host, &session), latest, left, session.remains()).save(&home);
+            talk::send_written(&host, &session).await;
+            let messages = host.conversation.messages(Message::is_persons);
+            let ended = Ended::new(status::info(&host, &session), latest, left, session.remains());
+            let _ = ended.with_messages(messages).save(&home);
             drop(host.closing.lock().await);
             end
         };
@@ -157,6 +163,10 @@ impl HostServer {
         host.gone.set(true);
         let _ = timeout(LINGER, async { while calls.join_next().await.is_some() {} }).await;
         calls.shutdown().await;
+        if let Some(watched) = watched {
+            let _ = timeout(flush, watched).await;
+        }
+        news::publish_end(&host, end).await;
         session.write_audit(true);
         let _ = timeout(flush, host.audit.close(Entry { exit_code: end.exit_code, ..Entry::now("end") })).await;
         end

@@ -15,7 +15,7 @@ const SHARING: Duration = Duration::from_secs(5);
 
 /// The commands that count on standby. The last does only while all agents are stopped.
 const COMMANDS: &[Command] =
-    &[Command::Toggle(Mode::Private), Command::Stop, Command::Help, Command::Toggle(Mode::Deny)];
+    &[Command::Toggle(Mode::Private), Command::Message, Command::Stop, Command::Help, Command::Toggle(Mode::Deny)];
 
 pub struct Standby {
     is_on: AtomicBool,

@@ -46,14 +46,14 @@ pub struct Route {
 pub struct Companion {
     pub name: Name,
     pub connection: Option<Connection>,
-    pub news: Option<News>,
+    pub announcement: Option<Announcement>,
     /// Has the answer wait until the mode is another.
     pub known: Option<Mode>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum News {
+pub enum Announcement {
     Opened { reader: String },
     WantsPassword,
 }

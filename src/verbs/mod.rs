@@ -1,6 +1,6 @@
 //! What an agent can do. `table` lists the verbs, and every way in is made from it. `dispatch` checks a call's `args`
 //! and starts it, in one session or through `fleet` in many. A `call` keeps its read positions in the `agent`'s `memory`,
-//! and `wording` turns what it finds into a `reply` and its `note`s.
+//! and `wording` turns what it finds into a `reply` and its `note`s. The person's `messages` come with that.
 
 mod agent;
 mod args;
@@ -14,6 +14,7 @@ mod files;
 mod fleet;
 mod listing;
 mod memory;
+mod messages;
 mod note;
 mod param;
 mod program;
@@ -24,6 +25,7 @@ mod run;
 mod spawn;
 mod styles;
 mod table;
+mod talk;
 mod typing;
 mod verb;
 mod waits;
@@ -34,9 +36,10 @@ pub use dialect::{DIALECTS, Dialect};
 pub use dispatch::spawn_for;
 pub use files::undo_edit;
 pub use memory::Reader;
+pub use messages::Answer;
 pub use param::{Kind, Param};
 pub use program::{folder, headless_variables};
-pub use reply::{Reply, Status, status_line};
+pub use reply::{Received, Reply, Status, status_line};
 pub use table::VERBS;
 pub use verb::Verb;
 

@@ -12,6 +12,7 @@ use crate::config::SessionSettings;
 use crate::model::{Code, Error, Mode, Name, Position, Result, Size, short_name};
 use crate::shell::{login, route};
 use crate::sys::process;
+use crate::term::Pattern;
 use crate::wire::REVISION;
 use crate::wire::start::{Begun, Origin, Program, Start};
 
@@ -69,6 +70,8 @@ pub async fn start_here(
         let message = format!("command may have {COMMAND_BYTES} bytes, with env; put it in a script");
         return Err(Error::new(Code::TooLarge, message));
     }
+    let watch = args.text("watch").map(String::from);
+    watch.as_deref().map(|watch| Pattern::named("watch", watch)).transpose()?;
     let (size, variables) = (Size::SPAWNED.with(args.count("cols"), args.count("rows"))?, program::variables(env)?);
     let way = match args.text("beside") {
         Some(other) => Some(beside::Way::to(&agent.client, other, line.is_none()).await?),
@@ -96,6 +99,7 @@ pub async fn start_here(
             intent: args.intent(),
             is_relayed,
             beside: way.as_ref().map(|way| way.beside.clone().into()),
+            watch,
         },
         settings: SessionSettings { mode, ..settings.session.clone() },
     };

@@ -19,6 +19,7 @@ mod devices;
 mod drops;
 mod encodings;
 mod ends;
+mod events;
 mod files;
 mod fleet;
 mod guard;
@@ -76,6 +77,8 @@ mod stored;
 mod strangers;
 mod stuck;
 mod surroundings;
+#[cfg(target_os = "linux")]
+mod talking;
 mod transparency;
 mod turns;
 mod typing;

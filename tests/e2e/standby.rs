@@ -96,6 +96,25 @@ fn the_key_shares_it_with_its_last_2000_lines_under_the_name_of_where_it_is() {
 }
 
 #[test]
+fn a_message_shares_it_once_that_is_sent() {
+    let world = World::new();
+    let (terminal, mut agent) = (on_standby(&world, &["-n", "s"]), world.agent(&[]));
+    terminal.press("ls /missing\r");
+    terminal.shows_times("$ ", 2);
+    terminal.press("\x1dmnever mind");
+    terminal.shows("share the last 2000 lines and say: never mind");
+    terminal.press("\x03\x1d?");
+    terminal.shows("on standby");
+    assert!(agent.sessions().is_empty() && stored_files(&world).is_empty());
+
+    terminal.press("\x1dmwhy?\r");
+    names_come_to(&mut agent, &["s"]);
+    let message = agent.call("talk", json!({"wait": true})).expect("message");
+    assert!(message.whole.contains("why?") && message.whole.contains("ls /missing"), "{message:?}");
+    until("the history", || holds(world.stored().contains("No such file"), world.stored()));
+}
+
+#[test]
 fn a_session_within_it_has_the_keys_and_another_standby_is_none() {
     let world = World::new();
     let (terminal, mut agent) = (on_standby(&world, &["-n", "s"]), world.agent(&[]));
