@@ -24,13 +24,19 @@ pub fn command() -> Command {
         )
         .arg(Arg::new("shell").value_name("SHELL").required(true).value_parser(init::shells().collect::<Vec<_>>()))
         .arg(Arg::new("pid").long("pid").value_parser(value_parser!(u32)).hide(true))
+        .arg(Arg::new("login").long("login").value_parser(["0", "1"]).hide(true))
 }
 
-/// The line by which the shell `pid` starts again on standby, if it should.
-fn restart(shell: &str, pid: u32) -> Option<String> {
+/// The line by which the shell `pid` starts again on standby, if it should. `is_login` is given if its name doesn't say that.
+fn restart(shell: &str, pid: u32, is_login: Option<bool>) -> Option<String> {
     let is_wanted = std::env::var("TERM").is_ok_and(|term| !["", "dumb"].contains(&term.as_str()));
     (is_wanted && !console::is_nested() && tty::Settings::of_input().is_some()).then_some(())?;
-    let mut words = init::same_shell(&process::arguments(pid))?;
+    let mut started = process::arguments(pid);
+    if let Some(is_login) = is_login {
+        *started.first_mut()? = format!("{}{shell}", if is_login { "-" } else { "" });
+        started.retain(|word| word != "-l");
+    }
+    let mut words = init::same_shell(&started)?;
     let (own, path) = (process::default_shell(), std::env::var_os("PATH").unwrap_or_default());
     let places = std::env::split_paths(&path).map(|folder| folder.join(&words[0]));
     let program = match Path::new(&words[0]) {
@@ -43,12 +49,13 @@ fn restart(shell: &str, pid: u32) -> Option<String> {
     init::exec_line(shell, process::own_program().to_str()?, &words)
 }
 
-fn print_for(shell: &str, pid: Option<u32>) -> Result<()> {
-    print(&pid.map_or_else(|| init::lines(shell), |pid| restart(shell, pid).unwrap_or_default()))
+fn print_for(shell: &str, pid: Option<u32>, is_login: Option<bool>) -> Result<()> {
+    print(&pid.map_or_else(|| init::lines(shell), |pid| restart(shell, pid, is_login).unwrap_or_default()))
 }
 
 pub fn run(matches: &ArgMatches) -> Result<()> {
-    print_for(text(matches, "shell").unwrap_or_default(), matches.get_one("pid").copied())
+    let is_login = text(matches, "login").map(|login| login == "1");
+    print_for(text(matches, "shell").unwrap_or_default(), matches.get_one("pid").copied(), is_login)
 }
 
 /// Does that if this program was called just as start-up files call it. Each shell's start would wait for the parser.
@@ -60,5 +67,5 @@ pub fn answer() -> Option<Result<()>> {
         [name, shell, flag, pid] if name == NAME && flag == "--pid" => (shell, Some(pid.parse().ok()?)),
         _ => return None,
     };
-    init::shells().any(|known| known == shell).then(|| print_for(shell, pid))
+    init::shells().any(|known| known == shell).then(|| print_for(shell, pid, None))
 }

@@ -22,8 +22,8 @@ const FISH: &str = r#"if status is-interactive; and test -z "$PAIRTTY_STANDBY$PA
 end
 "#;
 
-/// One line, since backquotes would join several.
-const TCSH: &str = "if ($?prompt && -t 1 && -X pairtty) eval \"`pairtty init tcsh --pid $$`\"\n";
+/// One line, since backquotes would join several. tcsh writes a dash over its own name, so it says whether it is a login shell.
+const TCSH: &str = "if ($?prompt && -t 1 && -X pairtty) eval \"`pairtty init tcsh --pid $$ --login $?loginsh`\"\n";
 
 pub fn shells() -> impl Iterator<Item = &'static str> {
     Kind::NAMES.iter().map(|(name, _)| *name).chain(["tcsh"])

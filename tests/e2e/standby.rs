@@ -149,6 +149,7 @@ fn each_shells_line_starts_the_same_shell_on_standby_once() {
         (".mkshrc", eval("mksh"), "mksh".into()),
         (".kshrc", eval("ksh"), "ksh".into()),
         (".tcshrc", "eval \"`pairtty init tcsh`\"".into(), "tcsh".into()),
+        (".tcshrc", "eval \"`pairtty init tcsh`\"".into(), "-a -tcsh tcsh".into()),
         (fish, "pairtty init fish | source".into(), "fish".to_owned()),
     ];
     cases.extend(
@@ -158,7 +159,7 @@ fn each_shells_line_starts_the_same_shell_on_standby_once() {
         let world = World::new();
         world.spare_fish_the_manuals();
         // /etc/profile replaces PATH.
-        let path = if start.starts_with("-a") {
+        let path = if file.ends_with("profile") {
             format!("PATH={}:$PATH", PAIRTTY.trim_end_matches("pairtty"))
         } else {
             String::new()
