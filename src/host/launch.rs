@@ -22,13 +22,14 @@ use super::storage::{Files, Writers};
 use super::talk::{calls as talk, news};
 use super::terminals::writer::TerminalWriter;
 use super::worker::thread;
-use super::{beside, modes, nesting, spawned, stop};
+use super::{beside, modes, nesting, retention, spawned, stop};
 use crate::link;
 use crate::link::{Change, Link};
 use crate::model::{Code, End, Error, Mode, Name, Result, Who};
-use crate::session::{hook_soon, note_start, watch_for_password};
+use crate::session::{Session, hook_soon, note_start, watch_for_password};
+use crate::shell::login::word;
 use crate::shell::startup::Startup;
-use crate::shell::{Nonce, Token, startup};
+use crate::shell::{Kind, Nonce, Token, startup};
 use crate::store::{Claim, Ended, Home, Spawned};
 use crate::sys::pty::Setup;
 use crate::sys::signals::Signal;
@@ -213,11 +214,15 @@ pub async fn launch(
         drawn_session.masker.text(" ");
         draw(drawing, drawn_session).await;
     });
+    record_program(&start, &host, &session);
+    session.draws_the_past(matches!(start.origin, Origin::Share { .. }));
+    let pruned = unshared.is_none().then(|| retention::prune(&host, &home)).flatten();
     let (pumping, private) = (Arc::clone(&host), start.settings.mode == Mode::Private);
     let pumped = thread("pump", move || pump::run(&pumping, orders, private))?;
     if let Origin::Share { hook, .. } = start.origin {
         with_host("notices", Box::new(crate::host::external::notices::attend))?;
         screen::take_history(&host, &session).await;
+        session.draws_the_past(false);
         hook.then(|| spawn_local(hook_soon(Rc::clone(&session))));
     }
     if let Origin::Spawn { reader, .. } = &start.origin {
@@ -252,11 +257,30 @@ pub async fn launch(
             drawn,
             writers,
             unshared,
+            pruned,
             watched,
             leave_after,
         },
         begun,
     ))
+}
+
+/// A program that is no shell is itself a command of the history's, as a build that an agent spawns is.
+fn record_program(start: &Start, host: &Host, session: &Session) {
+    let text = if let [line] = &host.command[..] {
+        line.clone()
+    } else {
+        Vec::from_iter(host.command.iter().map(|it| word(it))).join(" ")
+    };
+    let is_shell = Kind::interactive(&text.split_whitespace().map(String::from).collect::<Vec<_>>()).is_some();
+    let by = match &start.origin {
+        _ if is_shell || text.is_empty() || start.program.line.is_some() => return,
+        Origin::Share { .. } => return,
+        Origin::Spawn { reader, .. } => Who::Agent(reader.clone()),
+        _ => Who::Person,
+    };
+    let folder = start.program.folder.as_ref().map(Into::into).or_else(|| std::env::current_dir().ok());
+    session.record_program(&by, &folder.unwrap_or_default().to_string_lossy(), text);
 }
 
 /// Tells the pump when the program stops and ends.

@@ -15,7 +15,7 @@ use super::sharing::Unshared;
 use super::sinks::recorder::CastEvent;
 use super::storage::Writers;
 use super::talk::{calls as talk, news};
-use super::{calls, modes, status};
+use super::{calls, modes, retention, status};
 use crate::link::ExternalTerminal;
 use crate::model::{Code, End, Error, Message, timers};
 use crate::session::{Owner, Session, commands};
@@ -51,6 +51,7 @@ pub struct HostServer {
     pub writers: Writers,
     /// There for a terminal on standby.
     pub unshared: Option<Unshared>,
+    pub pruned: Option<oneshot::Receiver<()>>,
     pub watched: Option<JoinHandle<()>>,
     /// For a host that nobody asked for by name: how long it stays without a client.
     pub leave_after: Option<Duration>,
@@ -68,6 +69,7 @@ impl HostServer {
             mut drawn,
             writers,
             mut unshared,
+            mut pruned,
             watched,
             leave_after,
         } = self;
@@ -92,6 +94,7 @@ impl HostServer {
                 host.events.cut_short();
                 let _ = timeout(flush, drawn).await;
             }
+            session.record_end(end);
             session.close_log();
             host.recorder.get().iter().for_each(|recorder| recorder.add(CastEvent::End));
             let Writers { logged, recorded } = writers.take();
@@ -140,6 +143,7 @@ impl HostServer {
                         Some(Ok((claim, started))) => {
                             (unshared, claims.1) = (None, Some(claim));
                             writers.set(started);
+                            pruned = retention::prune(&host, &home);
                         }
                         Some(Err(error)) => host.orders.notice(format!("pairtty: not shared: {}", error.message)),
                         None => {}
@@ -169,6 +173,9 @@ impl HostServer {
         news::publish_end(&host, end).await;
         session.write_audit(true);
         let _ = timeout(flush, host.audit.close(Entry { exit_code: end.exit_code, ..Entry::now("end") })).await;
+        if let Some(pruned) = pruned {
+            let _ = timeout(flush, pruned).await;
+        }
         end
     }
 }

@@ -8,6 +8,7 @@ use tokio::task::{JoinHandle, spawn_local};
 
 use super::shared::Host;
 use super::sinks::log_writer;
+use super::sinks::record::RecordWriter;
 use super::sinks::recorder::{self, Recorder};
 use super::worker::{Worker, thread};
 use crate::config::SessionSettings;
@@ -50,8 +51,8 @@ impl Files {
     pub fn write(self, home: &Home, host: &Arc<Host>, session: &Rc<Session>) -> Result<Writers> {
         let Self { log, cast, max, is_masked } = self;
         host.audit.open(AuditFile::new(home, &log.path(), max));
-        let logged =
-            spawn_local(log_writer::write(Rc::clone(session), host.orders.clone(), Worker::start("log")?, log));
+        let (record, worker) = (RecordWriter::open(home, host, &log.path(), max), Worker::start("log")?);
+        let logged = spawn_local(log_writer::write(Rc::clone(session), host.orders.clone(), worker, log, record));
         let record = |cast| {
             let ((recorder, queue), size, host) = (Recorder::new(), host.size(), Arc::clone(host));
             host.recorder.get_or_init(|| recorder);

@@ -61,6 +61,7 @@ fn it_is_unlisted_and_stores_nothing_and_leaves_other_keys_to_the_program() {
     drop((agent, by_socket));
     world.is_left_empty();
     assert_eq!((stored_files(&world), world.files("log"), world.files("ended")), Default::default());
+    assert!(!world.cli(&["history"]).1.contains("sec"));
 }
 
 #[test]
@@ -73,13 +74,19 @@ fn the_key_shares_it_with_its_last_2000_lines_under_the_name_of_where_it_is() {
     terminal.shows_times("$ ", 2);
     terminal.press(format!("{}\r", SSH.join(" ")));
     terminal.shows("far$ ");
+    terminal.press("uname\r");
+    terminal.shows_times("far$ ", 2);
     terminal.press("\x1dp");
     terminal.shows("sharing web1 (guard) with its last 2000 lines");
-    let found = agent.call("read", json!({"session": "web1", "grep": "^(ear|100[34]$|do)"}));
+    let found = agent.call("read", json!({"session": "web1", "grep": "^(ear|100[56]$|do)"}));
     assert!(
-        found.text().contains("1004") && found.text().contains("do2ne") && !found.text().contains("1003"),
+        found.text().contains("1006") && found.text().contains("do2ne") && !found.text().contains("1005"),
         "{found:?}"
     );
+    let history = agent.call("history", json!({"session": "web1"})).whole;
+    assert!(history.contains("ssh -F") && history.contains("uname") && !history.contains("seq"), "{history}");
+    let timed = agent.call("read", json!({"session": "web1", "from_line": 3000, "to_line": 3000, "times": true}));
+    assert!(timed.text().starts_with("(time unknown)"), "{timed:?}");
     agent.call("run", json!({"session": "web1", "command": "echo la$((1+1))ter"})).expect("exit 0");
     terminal.press("\x1dp");
     agent.is_in("private");
@@ -90,7 +97,7 @@ fn the_key_shares_it_with_its_last_2000_lines_under_the_name_of_where_it_is() {
     until("the files", || {
         holds(world.log().contains("\nla2ter") && world.stored().contains(r"la2ter\r\n"), world.log())
     });
-    assert!(world.log().contains("since the terminal was on standby") && world.log().contains("\n\n1004\n"));
+    assert!(world.log().contains("since the terminal was on standby") && world.log().contains("\n\n1006\n"));
     assert!(world.cli(&["log", "--audit", "web1"]).1.contains("echo la"));
     assert!(!world.stored().contains("ear2ly") && !world.stored().contains("echo ear"));
 }
@@ -111,7 +118,7 @@ fn a_message_shares_it_once_that_is_sent() {
     names_come_to(&mut agent, &["s"]);
     let message = agent.call("talk", json!({"wait": true})).expect("message");
     assert!(message.whole.contains("why?") && message.whole.contains("ls /missing"), "{message:?}");
-    until("the history", || holds(world.stored().contains("No such file"), world.stored()));
+    until("the log", || holds(world.stored().contains("No such file"), world.stored()));
 }
 
 #[test]

@@ -8,6 +8,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::panes::Panes;
+use super::record::{Record, Unrecorded};
 use super::runs::Visible;
 use super::shell::ShellState;
 use crate::config::SessionSettings;
@@ -26,6 +27,7 @@ pub struct SessionState {
     pub drawn: u64,
     pub end: Option<End>,
     pub(in crate::session) recent: Recent,
+    pub(in crate::session) record: Record,
     pub(in crate::session) pins: Vec<Weak<Cell<LineNo>>>,
     pub(in crate::session) log: Option<LogView>,
     /// Whether it keeps only its last lines, since it isn't shared yet.
@@ -49,6 +51,9 @@ pub struct Backlog {
     /// Whether the file has a limit, so that lines aren't worth keeping for it.
     pub is_hopeless: bool,
     pub closing: bool,
+    /// How often all has been asked to be written at once, and how often that has been done.
+    pub flushes: u64,
+    pub flushed: u64,
 }
 
 impl Backlog {
@@ -62,6 +67,8 @@ impl Backlog {
 pub struct ToLog {
     pub chunks: Vec<Arc<Chunk>>,
     pub live: Option<Live>,
+    pub record: Unrecorded,
+    pub flushes: u64,
     pub last: bool,
     pub bytes: usize,
 }
@@ -91,6 +98,7 @@ impl SessionState {
             drawn: 0,
             end: None,
             recent: Recent::new(settings.buffer_size),
+            record: Record::default(),
             pins: Vec::new(),
             is_on_standby: false,
             backlog: log.as_ref().map(|_| Backlog::new(output_wait)),
@@ -125,7 +133,9 @@ impl SessionState {
     /// Ends the standby with just the last lines, which go to the `log` first. Says how many those are.
     pub fn end_standby(&mut self, log: Option<LogView>, output_wait: Duration) -> u64 {
         let live = self.emulator.live();
-        self.recent.cut_before(live.end().back(STANDBY_LINES));
+        let first = live.end().back(STANDBY_LINES);
+        self.recent.cut_before(first);
+        self.shells.unhooked.news.splice(..0, self.record.begin_late(first, live.cursor_line));
         self.backlog = log.as_ref().map(|_| Backlog { since: Some(Instant::now()), ..Backlog::new(output_wait) });
         (self.log, self.is_on_standby) = (log, false);
         live.end().since(self.recent.from(LineNo::FIRST).first().map_or(live.first, |chunk| chunk.first))
