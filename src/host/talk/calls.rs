@@ -46,6 +46,7 @@ pub async fn attend(host: Arc<Host>, session: Rc<Session>) {
 }
 
 pub async fn send_written(host: &Arc<Host>, session: &Session) {
+    let _in_order = host.conversation.sending.lock().await;
     while !host.private.is_set()
         && let Some(Written { text, was_private }) = host.conversation.next_written()
     {
