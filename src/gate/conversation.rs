@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::request::{bar, painted, rows};
-use crate::model::limits::MESSAGE_CHARS;
+use crate::model::limits::{MESSAGE_CHARS, STANDBY_LINES};
 use crate::model::{Key, Message, Size, visible};
 use crate::term::LineEditor;
 
@@ -80,11 +80,14 @@ pub fn conversation_page(messages: &[Message], page: usize, size: Size) -> (Vec<
     (painted(all, page, size, top, bottom).0, pages.get() - 1)
 }
 
-/// The notice's row for a message that is being written.
-pub fn editor_row(editor: &LineEditor, columns: u16) -> String {
-    const LABEL: &str = "message to agents: ";
+/// The notice's row for a message that is being written. On standby, sending it `shares` the terminal.
+pub fn editor_row(editor: &LineEditor, columns: u16, shares: bool) -> String {
     let room = usize::from(columns).saturating_sub(3);
-    let label = if room >= LABEL.len() + LEAST_CELLS / 2 { LABEL } else { ": " };
+    let (label, short) = match shares {
+        true => (format!("share the last {STANDBY_LINES} lines and say: "), "share: "),
+        false => ("message to agents: ".into(), ": "),
+    };
+    let label = if room >= label.len() + LEAST_CELLS / 2 { &label } else { short };
     let keys = match editor.is_full {
         true => format!("  [cut at {MESSAGE_CHARS} characters]"),
         false if room < label.len() + 2 * LEAST_CELLS => String::new(),

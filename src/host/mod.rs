@@ -14,6 +14,7 @@
 //! `talk` has the messages between the person and the agents.
 
 mod attach;
+mod beside;
 mod bounds;
 mod calls;
 mod control;
@@ -23,6 +24,7 @@ mod flag;
 mod forwarding;
 mod input;
 mod launch;
+mod lead;
 mod listeners;
 mod modem;
 mod modes;
@@ -36,11 +38,15 @@ mod retention;
 mod rules;
 mod server;
 mod shared;
+mod sharing;
 #[cfg(test)]
 mod simulator;
 mod sinks;
+mod spawned;
+mod standby;
 mod status;
 mod stop;
+mod storage;
 mod talk;
 mod terminals;
 mod transfer;

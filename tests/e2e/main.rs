@@ -9,6 +9,7 @@ mod attach;
 mod audit;
 #[cfg(target_os = "linux")]
 mod backlog;
+mod beside;
 mod commands;
 mod control;
 mod databases;
@@ -70,6 +71,7 @@ mod socket_pty;
 mod spawn;
 mod spawned_gate;
 mod ssh;
+mod standby;
 mod status;
 mod stop;
 mod stored;

@@ -87,6 +87,15 @@ impl Record {
         }
     }
 
+    /// Starts after a standby, in which no times were kept of the lines before the `cursor`'s. Returns the commands that were
+    /// sighted from the line `first` on, to be recorded again.
+    pub fn begin_late(&mut self, first: LineNo, cursor: LineNo) -> Vec<Sighting> {
+        self.unrecorded.times = vec![(cursor, None)];
+        self.line = cursor;
+        let is_kept = |sighting: &&Sighting| sighting.lines.is_some_and(|(line, _)| line >= first);
+        self.sighted.iter().map(|(sighting, _)| sighting).filter(is_kept).cloned().collect()
+    }
+
     pub fn take(&mut self, live: LineNo, last_output: Instant) -> Unrecorded {
         let output = Some(last_output).filter(|&last| self.told_output.replace(last) != Some(last));
         Unrecorded { live, output, ..std::mem::take(&mut self.unrecorded) }
