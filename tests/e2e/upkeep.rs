@@ -122,7 +122,7 @@ fn doctor_goes_through_the_server_leaves_nothing_and_prints_registrations_that_w
     let output = command.env("PAIRTTY_MODE", "deny").output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(
-        output.status.success() && !text.contains("note ") && text.contains("ok     server    it has 14 tools"),
+        output.status.success() && !text.contains("note ") && text.contains("ok     server    it has 16 tools"),
         "{text}"
     );
     let entries = std::fs::read_dir(&home).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());
