@@ -5,6 +5,7 @@
 mod agent;
 mod args;
 mod belief;
+mod beside;
 mod call;
 mod control;
 mod dialect;
@@ -18,6 +19,7 @@ mod messages;
 mod moment;
 mod note;
 mod param;
+mod program;
 mod read;
 mod redraw;
 mod reply;
@@ -39,8 +41,8 @@ pub use history::{earlier_note, entry_text, facts, match_text};
 pub use memory::Reader;
 pub use messages::Answer;
 pub use param::{Kind, Param};
+pub use program::{folder, headless_variables};
 pub use reply::{Received, Reply, Status, status_line};
-pub use spawn::{folder, headless_variables};
 pub use table::VERBS;
 pub use verb::Verb;
 

@@ -40,6 +40,8 @@ struct Found {
     name: Name,
     /// Whether a key binding has started this process.
     bound: bool,
+    /// Whether `wrap --standby` has it, which would leave agents nothing to see.
+    is_on_standby: bool,
 }
 
 async fn live(client: &Client, name: &Name) -> Result<Option<Session>> {
@@ -104,6 +106,11 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
     }
     super::check_is_person(NAME)?;
     let found = find()?;
+    if found.is_on_standby {
+        let message =
+            format!("that pane runs pairtty's standby; press {} p in it to share it", settings.session.prefix);
+        return Err(Error::new(Code::Unsupported, message));
+    }
     if matches.get_flag("message") {
         let compose = async {
             let unshared = || Error::new(Code::NoSession, "this pane is not shared; run pairtty share first");
