@@ -51,6 +51,7 @@ fn sentence(entry: &HistoryEntry) -> String {
         ("file", _) => format!("{who} **failed** with {tool}"),
         ("message", _) => format!("{who} wrote to the agents"),
         ("talk", _) => format!("{who} wrote to the person"),
+        ("mode", _) if entry.by.as_deref() == Some("stop") => "A stop of all agents, or its end, set the mode".into(),
         ("mode", _) => format!("{who} set the mode"),
         ("end", _) => "The session ended".into(),
         ("lost", _) => "Entries are missing".into(),
