@@ -66,7 +66,7 @@ fn each_dependency_and_the_platform_are_known_only_where_they_belong() {
         (r"\balacritty_terminal\b", &["term"][..]),
         (r"\b(ab_glyph|dejavu|png)::", &["term"]),
         (r"\brmcp\b", &["mcp"]),
-        (r"\baxum\b", &["web"]),
+        (r"\baxum\b", &["web", "mcp"]),
         (r"\bclap\b", &["cli"]),
         (r"\bserialport\b", &["sys", "link"]),
         (r"\bencoding_rs\b", &["model"]),

@@ -158,7 +158,7 @@ impl Session {
             };
             let (home, call) = (&self.client.home, |request| Ask::call(&name, &self.id, request));
             return match request {
-                Request::Read(_) | Request::Screen | Request::Status | Request::Listen(_) => {
+                Request::Read(_) | Request::Screen | Request::Status | Request::Info | Request::Listen(_) => {
                     machine.call(ask, &self.latest_message).await
                 }
                 Request::Wait(_) | Request::Follow(_) => {
@@ -279,7 +279,7 @@ impl Session {
     }
 
     pub async fn arm(&mut self, arm: Arm) -> Result<Done> {
-        let time = Duration::from_millis(arm.timeout_ms);
+        let time = Duration::from_millis(arm.approval_ms.unwrap_or(arm.timeout_ms));
         self.call_to_type(&Request::Arm(arm), time).await
     }
 

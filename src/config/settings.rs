@@ -26,6 +26,9 @@ pub struct SessionSettings {
     pub ask_timeout: Duration,
     pub agent_passwords: bool,
     pub mask: bool,
+    /// Patterns that this session masks, beside those of `config.toml`.
+    #[serde(default)]
+    pub redacted: Vec<String>,
     pub leave_after: Duration,
     /// None for UTF-8.
     pub encoding: Option<Encoding>,
@@ -38,6 +41,8 @@ pub struct ReaderSettings {
     pub tail_lines: u64,
     pub timeout: Duration,
     pub max_timeout: Duration,
+    /// Whether the person has set that, and so it holds whatever the MCP client is.
+    pub is_max_timeout_set: bool,
 }
 
 /// The other machines, and the way to them.
@@ -163,6 +168,7 @@ impl Settings {
             ask_timeout: sources.get("ask-timeout", values::duration)?,
             agent_passwords: sources.get("agent-passwords", values::switch)?,
             mask: !sources.get("no-mask", values::switch)?,
+            redacted: Vec::new(),
             leave_after: sources.get("leave-after", values::duration)?,
             encoding: sources.get("encoding", Encoding::named)?,
             hook: !sources.get("no-hook", values::switch)?,
@@ -178,6 +184,7 @@ impl Settings {
             tail_lines: sources.get("tail-lines", values::count)?,
             timeout: sources.get("timeout", values::duration)?,
             max_timeout: sources.get("max-timeout", values::duration)?,
+            is_max_timeout_set: sources.chosen("max-timeout", true).is_some(),
         };
         let (tmux, max_spawned) = (sources.get("tmux", values::switch)?, sources.get("max-spawned", values::count)?);
         let tmux_socket =

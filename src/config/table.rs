@@ -62,7 +62,12 @@ pub const SETTINGS: &[Setting] = &[
     from_cotty(setting("read-max", "SIZE", "32KiB", "Most text that one result holds")),
     from_cotty(setting("tail-lines", "COUNT", "50", "Lines that a first read returns, and of a flood's end")),
     from_cotty(setting("timeout", "DURATION", "30s", "How long a wait lasts unless the call says")),
-    from_cotty(setting("max-timeout", "DURATION", "10m", "The longest that a wait may last over MCP")),
+    from_cotty(setting(
+        "max-timeout",
+        "DURATION",
+        "10m",
+        "The longest wait; unless it is set, less for a client that gives up sooner",
+    )),
 ];
 
 /// The settings that take several values.

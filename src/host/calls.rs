@@ -170,7 +170,8 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         }
         Request::Resize { cols, rows, caller } => (Act::Resize { cols, rows }, caller),
         Request::Arm(arm) => {
-            (Act::Arm(arm.clone()), Caller { reader: arm.reader, timeout_ms: arm.timeout_ms, intent: arm.intent })
+            let timeout_ms = arm.approval_ms.unwrap_or(arm.timeout_ms);
+            (Act::Arm(arm.clone()), Caller { reader: arm.reader, timeout_ms, intent: arm.intent })
         }
         Request::Signal { pid: Some(_), .. } if host.link.serial().is_some() => {
             return Err(Error::bad_argument("no process beyond a serial line can be signalled; leave pid out"));

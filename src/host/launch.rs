@@ -45,7 +45,7 @@ fn claim(home: &Home, name: &Name, numbered: bool) -> Result<Claim> {
     if numbered {
         return home.claim_like(name);
     }
-    let taken = || Error::new(Code::NameTaken, format!("a session named {name} is running; choose another name"));
+    let taken = || Error::new(Code::NameTaken, format!("session {name} is running already; choose another name"));
     home.claim(name)?.ok_or_else(taken)
 }
 
@@ -138,7 +138,9 @@ pub async fn launch(
     let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), crate::sys::random() as u16);
     let listeners = Listeners::open(&home, &name, &id, &start.origin)?;
     let rules = LiveRules::open(start.home.clone().into())?;
-    let masks = MaskRules::of(start.settings.mask, rules.masks());
+    let redacted = start.settings.redacted.iter().map(|pattern| crate::term::regex("--redact", pattern));
+    let masks =
+        MaskRules::of(start.settings.mask, rules.masks().into_iter().map(Ok).chain(redacted).collect::<Result<_>>()?);
     let (bounds, request) = bound(&home, &name, &start, &rules).await?;
     let twins = match start.origin {
         Origin::Spawn { most, .. } => {

@@ -11,11 +11,9 @@ use rmcp::transport::Transport;
 use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 
-use super::tool_result;
+use super::MESSAGE_BYTES;
+use super::tools::tool_result;
 use crate::model::{Code, Error};
-
-/// Longest message that is read: the largest input, with every byte escaped in six, and to spare.
-const MESSAGE_BYTES: usize = 16 << 20;
 
 /// Messages that may wait, in each direction.
 const QUEUED: usize = 16;

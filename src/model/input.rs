@@ -73,6 +73,8 @@ pub struct Arm {
     pub input: Input,
     pub after: String,
     pub timeout_ms: u64,
+    /// How long the call waits for approval, if less than that.
+    pub approval_ms: Option<u64>,
     #[serde(default)]
     pub reader: String,
     #[serde(flatten)]

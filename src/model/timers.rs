@@ -113,3 +113,16 @@ pub const KEY_HOLD: Duration = ms(2000);
 
 /// The time for which a request can't be approved, since the key was meant for something else. A slower key approves it.
 pub const TOO_SOON: Duration = ms(500);
+
+// How long an MCP client waits.
+
+/// The longest wait for a client that isn't known. Most give up after a minute; one that does so sooner loses the result.
+pub const UNKNOWN_CLIENT_WAIT: Duration = ms(55_000);
+
+/// How much sooner than its client gives up a wait ends.
+pub const CLIENT_MARGIN: Duration = ms(5000);
+
+/// When a call answers at the latest, where waits last up to `longest_wait`. A slower one says that it is still at work.
+pub fn last_answer(longest_wait: Duration) -> Duration {
+    longest_wait.max(UNKNOWN_CLIENT_WAIT) + CLIENT_MARGIN - ms(1000)
+}

@@ -23,6 +23,7 @@ mod search;
 mod served;
 mod snapshot;
 mod stop;
+mod token;
 mod undo;
 
 pub use audit::{AuditFile, Contents, Entry, FileFacts, audit_path, now_in_seconds};
@@ -39,6 +40,7 @@ pub use recent::Recent;
 pub use search::{Search, count_matches};
 pub use served::Served;
 pub use snapshot::Snapshot;
+pub use token::Token;
 pub use undo::{Edit, Edits};
 
 #[cfg(test)]

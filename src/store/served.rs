@@ -22,11 +22,16 @@ pub struct Served {
     pub token: Option<String>,
 }
 
+/// What a file for `address` is called.
+pub(super) fn file_stem(address: &Address) -> String {
+    match address {
+        Address::Tcp(port) => format!("tcp-{port}"),
+        Address::Unix(path) => format!("unix-{:016x}", stable_hash(path.as_os_str().as_encoded_bytes())),
+    }
+}
+
 fn path(home: &Home, address: &Address) -> io::Result<PathBuf> {
-    Ok(home.folder("address")?.join(match address {
-        Address::Tcp(port) => format!("tcp-{port}.json"),
-        Address::Unix(path) => format!("unix-{:016x}.json", stable_hash(path.as_os_str().as_encoded_bytes())),
-    }))
+    Ok(home.folder("address")?.join(file_stem(address) + ".json"))
 }
 
 impl Served {

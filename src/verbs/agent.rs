@@ -13,6 +13,7 @@ use super::args::Args;
 use super::belief::Moment;
 use super::dialect::ddx::Setup;
 use super::memory::{Memory, Reader};
+use super::note::Note;
 use crate::client::{Client, Launcher, Target};
 use crate::config::Settings;
 use crate::model::Who;
@@ -25,15 +26,17 @@ pub struct Agent {
     pub(super) settings: Settings,
     /// Is told how many of a call's sessions are done, and of how many.
     pub progress: Option<fn(usize, usize)>,
-    pub(super) ddx: Option<Setup>,
+    pub(super) ddx: Option<Arc<Setup>>,
     /// The name by which hosts tell its input from other agents'.
     reader: OnceLock<String>,
+    /// The longest wait, where the client gives up before `max-timeout`.
+    client_wait: OnceLock<Duration>,
     pub(super) kind: Reader,
     pub(super) sessions: Mutex<HashMap<Target, Shared>>,
 }
 
 /// When a call's time is up, a note if that is sooner than it asked, and when it was made.
-pub struct Deadline(pub(super) Instant, pub(super) Option<String>, pub(super) Moment);
+pub struct Deadline(pub(super) Instant, pub(super) Option<Note>, pub(super) Moment);
 
 /// What the calls to one session share.
 #[derive(Clone, Default)]
@@ -60,10 +63,26 @@ impl Agent {
             progress: None,
             ddx: None,
             reader: OnceLock::new(),
+            client_wait: OnceLock::new(),
             kind: reader,
             sessions: Mutex::default(),
         };
         if agent.settings.putty { agent.offering_windows() } else { agent }
+    }
+
+    /// A new reader of the same sessions, which shares this one's connections.
+    pub fn another(&self) -> Self {
+        Self {
+            client: self.client.clone(),
+            launcher: self.launcher.clone(),
+            settings: self.settings.clone(),
+            progress: None,
+            ddx: self.ddx.clone(),
+            reader: OnceLock::new(),
+            client_wait: OnceLock::new(),
+            kind: Reader::Process,
+            sessions: Mutex::default(),
+        }
     }
 
     pub fn client(&self) -> &Client {
@@ -98,10 +117,26 @@ impl Agent {
         self.deadline_for(args.count("timeout_ms"))
     }
 
+    /// Cuts waits to what the client sits through, unless the person has set a limit.
+    pub fn wait_at_most(&self, client_wait: Duration) {
+        if !self.settings.reader.is_max_timeout_set {
+            let _ = self.client_wait.set(client_wait);
+        }
+    }
+
+    pub fn longest_wait(&self) -> Duration {
+        self.client_wait.get().copied().unwrap_or(Duration::MAX).min(self.settings.reader.max_timeout)
+    }
+
+    /// How long something that outlives its call may last, if `asked_ms` is asked for.
+    pub(super) fn lifetime_ms(&self, asked_ms: u64) -> u64 {
+        asked_ms.min(self.settings.reader.max_timeout.as_millis() as u64)
+    }
+
     pub(super) fn deadline_for(&self, asked_ms: Option<u64>) -> Deadline {
-        let (asked, ceiling) = (asked_ms.map(Duration::from_millis), self.settings.reader.max_timeout);
-        let cut =
-            asked.filter(|&asked| asked > ceiling).map(|_| format!("timeout_ms was cut to {}", ceiling.as_millis()));
+        let (asked, ceiling) = (asked_ms.map(Duration::from_millis), self.longest_wait());
+        let why = if ceiling < self.settings.reader.max_timeout { ", before your client gives up" } else { "" };
+        let cut = asked.filter(|&asked| asked > ceiling).map(|_| Note::Cut(ceiling, why));
         Deadline(Instant::now() + asked.unwrap_or(self.settings.reader.timeout).min(ceiling), cut, Moment::now())
     }
 }

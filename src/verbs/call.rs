@@ -16,6 +16,7 @@ use super::args::Args;
 use super::belief::{CallId, Moment};
 use super::memory::{Memory, MemoryGuard, Reader};
 use super::note::Note;
+use super::progress::{self, Activity};
 use super::waits::Waits;
 use super::wording::Sizes;
 use crate::client::{Session, Target};
@@ -76,7 +77,8 @@ impl Agent {
         })?;
         let held = MemoryGuard::new(memory, self.client.home(), &self.kind, session.name());
         let mut memory = timeout_at(deadline, held).await.map_err(busy)??;
-        let mut notes = Vec::from_iter(cut.map(Note::from));
+        let mut notes = Vec::from_iter(cut);
+        progress::note(Activity::In(target));
         if memory.session != session.id() {
             notes.extend((!memory.session.is_empty()).then_some(Note::Renewed));
             *memory = Memory::of(session.id());
@@ -101,6 +103,11 @@ impl Agent {
 impl Call<'_> {
     pub fn time_left(&self) -> Duration {
         self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// Says that the call waits less than it asked, for a dialect's result, which has no notes.
+    pub fn cut_note(&self) -> Option<&Note> {
+        self.notes.iter().find(|note| note.is_of_the_wait())
     }
 
     /// The reader's memory, which stays this call's until it waits or ends.

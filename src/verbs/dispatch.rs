@@ -19,7 +19,8 @@ impl Verb {
         Answer::of(agent, self.carry_out(agent, arguments).await).await
     }
 
-    async fn carry_out(&self, agent: &Agent, arguments: Map<String, Value>) -> Result<Reply> {
+    /// The same without the messages.
+    pub async fn carry_out(&self, agent: &Agent, arguments: Map<String, Value>) -> Result<Reply> {
         let args = Args::check(self.name, self.params, arguments)?;
         match fleet::many(self, &args)? {
             Some(argument) => fleet::fan_out(self, agent, args, argument).await,

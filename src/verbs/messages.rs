@@ -49,7 +49,7 @@ async fn fetch(agent: &Agent, target: &Target, shared: &Shared) -> Result<Vec<Re
 }
 
 /// Fetches the messages that hosts have mentioned in their answers. Where there are none, it makes no call.
-async fn fetch_all(agent: &Agent) -> Vec<Received> {
+async fn fetch_all(agent: &Agent, max_wait: Duration) -> Vec<Received> {
     let is_behind =
         |shared: &Shared| shared.latest_message.load(Ordering::Relaxed) > shared.had_message.load(Ordering::Relaxed);
     let behind: Vec<(Target, Shared)> = {
@@ -64,7 +64,7 @@ async fn fetch_all(agent: &Agent) -> Vec<Received> {
     for (target, shared) in &behind {
         // The session's next answer mentions what is left, so one that has gone isn't asked again and again.
         shared.latest_message.store(0, Ordering::Relaxed);
-        fetches.push(timeout(FETCHING, fetch(agent, target, shared)));
+        fetches.push(timeout(max_wait, fetch(agent, target, shared)));
     }
     let mut all: Vec<Received> = join_all(fetches).await.into_iter().flatten().flatten().flatten().collect();
     all.sort_by_cached_key(|received| (received.session.clone(), received.message.id));
@@ -103,11 +103,16 @@ fn defused(text: &str) -> Option<String> {
 }
 
 impl Answer {
-    pub async fn of(agent: &Agent, mut outcome: Result<Reply>) -> Self {
+    pub async fn of(agent: &Agent, outcome: Result<Reply>) -> Self {
+        Self::within(FETCHING, agent, outcome).await
+    }
+
+    /// The same, for a caller that has only this much `time` left.
+    pub async fn within(time: Duration, agent: &Agent, mut outcome: Result<Reply>) -> Self {
         if let Ok(Reply::Messages(messages, notes)) = outcome {
             return Self { messages, outcome: Ok(Reply::text(String::new(), Status::Message, notes)) };
         }
-        let messages = fetch_all(agent).await;
+        let messages = fetch_all(agent, time.min(FETCHING)).await;
         if let (Ok(Reply::Text { notes, .. }), count @ 1..) = (&mut outcome, messages.len()) {
             notes.push(format!("{count} message{} from the person above", if count == 1 { "" } else { "s" }).into());
         }

@@ -16,6 +16,7 @@ mod memory;
 mod messages;
 mod note;
 mod param;
+mod progress;
 mod read;
 mod redraw;
 mod reply;
@@ -36,8 +37,9 @@ pub use files::undo_edit;
 pub use memory::Reader;
 pub use messages::Answer;
 pub use param::{Kind, Param};
+pub use progress::Progress;
 pub use reply::{Received, Reply, Status, status_line};
-pub use spawn::{folder, headless_variables};
+pub use spawn::{expanded, folder, headless_variables};
 pub use table::VERBS;
 pub use verb::Verb;
 

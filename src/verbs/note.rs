@@ -1,6 +1,7 @@
 //! The notes on a result's last line. Those that other code must tell apart are values until they are shown.
 
 use std::fmt::{self, Write};
+use std::time::Duration;
 
 use serde::{Serialize, Serializer};
 
@@ -30,6 +31,10 @@ pub enum Note {
     RowsLeftOut,
     Started(Name),
     Joinable(Name),
+    /// The other sessions that run the same command in the same folder.
+    Twins(Vec<String>),
+    /// How long the call waits, which is less than it asked, and why.
+    Cut(Duration, &'static str),
     /// The session is not the one that last had its name.
     Renewed,
     Text(String),
@@ -39,6 +44,11 @@ impl Note {
     /// Whether it differs from session to session, and says nothing of the outcome.
     pub fn is_of_the_session(&self) -> bool {
         !matches!(self, Self::LeftOut(_) | Self::RowsLeftOut | Self::Renewed | Self::Text(_))
+    }
+
+    /// Whether it says that the call waits less than it asked.
+    pub fn is_of_the_wait(&self) -> bool {
+        matches!(self, Self::Cut(..))
     }
 
     /// Whether it says that the text has lost its middle.
@@ -64,6 +74,8 @@ impl fmt::Display for Note {
             Self::RowsLeftOut => f.write_str("the lines left out are rows of this screen"),
             Self::Started(name) => write!(f, "session {name}"),
             Self::Joinable(name) => write!(f, "the person can join with pairtty attach {name}"),
+            Self::Twins(names) => write!(f, "the same command is running in this folder as {}", names.join(", ")),
+            Self::Cut(wait, why) => write!(f, "the wait was cut to {} ms{why}", wait.as_millis()),
             Self::Renewed => f.write_str("this is a new session of that name"),
             Self::Text(text) => f.write_str(text),
         }

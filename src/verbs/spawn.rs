@@ -46,7 +46,8 @@ pub fn headless_variables() -> Vec<(OsString, Option<OsString>)> {
     unset.chain(set.into_iter().map(|(name, value)| (name.into(), Some(value.into())))).collect()
 }
 
-fn expanded(path: &Path) -> PathBuf {
+/// `path` with the user's home folder for its `~`.
+pub fn expanded(path: &Path) -> PathBuf {
     path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
@@ -186,11 +187,11 @@ pub async fn spawn(agent: &Agent, args: Args) -> Result<Reply> {
     let (waits, deadline) = (Waits { program: true, ..Waits::of(&args)? }, agent.deadline(&args));
     let Begun { name, twins, held, confined, .. } = start(agent, &args, false).await?;
     let mut notes = vec![Note::Started(name.clone()), Note::Joinable(name.clone())];
-    let twins: Vec<&str> = twins.iter().filter(|twin| agent.client.shows(twin)).map(Name::as_str).collect();
-    notes.extend(
-        (!twins.is_empty())
-            .then(|| format!("the same command is running in this folder as {}", twins.join(", ")).into()),
-    );
+    // Those that the same call has started are no news.
+    let own = args.intent().fleet.map(|fleet| fleet.sessions).unwrap_or_default();
+    let twins = twins.into_iter().filter(|twin| agent.client.shows(twin)).map(String::from);
+    let twins: Vec<String> = twins.filter(|twin| !own.contains(twin)).collect();
+    notes.extend((!twins.is_empty()).then_some(Note::Twins(twins)));
     notes.extend(matches!(agent.launcher, Launcher::Thread(_)).then(|| "it ends when this program does".into()));
     notes.extend(confined.then(|| "it may end when your client does, whose job object doesn't let it leave".into()));
     let first_look = async {

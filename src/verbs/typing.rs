@@ -48,10 +48,14 @@ async fn arm(agent: &Agent, args: &Args, input: Input, after: &str, waits: &Wait
     let renamed = |error: Error| Error::new(error.code, error.message.replacen("wait_for", "after", 1));
     let is_plain = Waits::new(Some(after), None).map_err(renamed)?.plain;
     let mut call = agent.begin(args).await?;
-    let Caller { reader, timeout_ms, intent } = call.caller();
-    let ties = call.ties(&(&input, after)).await?;
-    call.act(async |session| session.arm(Arm { input, after: after.into(), timeout_ms, reader, ties, intent }).await)
-        .await?;
+    let Caller { reader, timeout_ms: approval_ms, intent } = call.caller();
+    // It stays armed after the call, so how long the client waits doesn't matter.
+    let asked_ms = args.count("timeout_ms").unwrap_or(agent.settings.reader.timeout.as_millis() as u64);
+    let (timeout_ms, ties) = (agent.lifetime_ms(asked_ms), call.ties(&(&input, after)).await?);
+    call.notes.retain(|note| !note.is_of_the_wait());
+    call.notes.extend((timeout_ms < asked_ms).then(|| format!("timeout_ms was cut to {timeout_ms}").into()));
+    let arm = Arm { input, after: after.into(), timeout_ms, approval_ms: Some(approval_ms), reader, ties, intent };
+    call.act(async |session| session.arm(arm).await).await?;
     call.notes.insert(0, "armed".into());
     call.notes.extend(is_plain.then(|| "after is not a valid regex, so it is sought as plain text".into()));
     Ok(Reply::text(String::new(), Status::Ok, call.notes))

@@ -72,3 +72,15 @@ fn the_command_line_shows_progress_and_tells_failure_from_refusal() {
     assert_eq!(world.cli(&["read", "a,c"]).0, 125);
     assert_eq!(world.cli(&["read", "a,b", "--wait-for", "never", "--timeout-ms", "50"]).0, 124);
 }
+
+#[test]
+fn sessions_that_are_spawned_alike_are_one_block() {
+    let world = World::new();
+    let mut agent = world.agent(&[]);
+    let mut spawn = |names| agent.call("spawn", json!({"name": names, "command": "cat"})).whole;
+    assert_eq!(spawn("a{1..5}"), "== a{1..5} (5) [ok]\n[ok; 5 sessions; 5 ok]");
+    let again = spawn("b{1..3}");
+    assert!(again.starts_with("== b{1..3} (3) [ok; the same command is running in this folder as a"), "{again}");
+    let taken = spawn("a{1..5}");
+    assert!(taken.starts_with("== a{1..5} (5) [name_taken]"), "{taken}");
+}

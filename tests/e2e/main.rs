@@ -9,6 +9,7 @@ mod attach;
 mod audit;
 #[cfg(target_os = "linux")]
 mod backlog;
+mod clients;
 mod commands;
 mod control;
 mod databases;
@@ -30,6 +31,7 @@ mod keys;
 mod library;
 #[cfg(target_os = "linux")]
 mod limits;
+mod listen;
 mod masks;
 mod menus;
 mod mixing;

@@ -5,10 +5,10 @@ use std::os::unix::process::CommandExt;
 
 use crate::harness::{PAIRTTY, Terminal, World};
 
-const NOBODY: u32 = 65534;
+pub const NOBODY: u32 = 65534;
 
 /// Only root can act as another user. CI is root.
-fn can_be_another() -> bool {
+pub fn can_be_another() -> bool {
     let is_root = rustix::process::geteuid().is_root();
     assert!(is_root || std::env::var_os("CI").is_none(), "in CI this test must run as root");
     if !is_root {

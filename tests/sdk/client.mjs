@@ -1,17 +1,33 @@
 // Makes the calls in calls.json through the official TypeScript SDK, and prints what came back.
 
 import { readFileSync } from "node:fs";
+import { request } from "node:http";
 import process from "node:process";
+import { Readable } from "node:stream";
 
-import { Client } from "@modelcontextprotocol/client";
+import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
-const [command, mode] = process.argv.slice(2);
+// `server` is a program, or unix:PATH with its token in $TOKEN. Node's own fetch can't reach a socket.
+function transport(server) {
+  if (!server.startsWith("unix:")) return new StdioClientTransport({ command: server, args: ["mcp"] });
+  const socketPath = server.slice("unix:".length);
+  const fetch = (url, { method, headers, body, signal }) =>
+    new Promise((resolve, reject) => {
+      const options = { socketPath, method, signal, headers: Object.fromEntries(new Headers(headers)) };
+      const answer = (got) => resolve(new Response(Readable.toWeb(got), { status: got.statusCode, headers: got.headers }));
+      request(url, options, answer).on("error", reject).end(body);
+    });
+  const requestInit = { headers: { Authorization: `Bearer ${process.env.TOKEN}` } };
+  return new StreamableHTTPClientTransport(new URL("http://localhost/mcp"), { fetch, requestInit });
+}
+
+const [server, mode] = process.argv.slice(2);
 const calls = JSON.parse(readFileSync(new URL("calls.json", import.meta.url), "utf8"));
 
 const versionNegotiation = { mode: mode === "legacy" ? mode : { pin: mode } };
 const client = new Client({ name: "test", version: "1" }, { versionNegotiation });
-await client.connect(new StdioClientTransport({ command, args: ["mcp"] }));
+await client.connect(transport(server));
 
 let progress = false;
 const { tools } = await client.listTools();

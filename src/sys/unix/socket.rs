@@ -23,7 +23,13 @@ pub type Stream = Either<UnixStream, TcpStream>;
 pub type LocalStream = std::os::unix::net::UnixStream;
 
 /// Accepts connections: at a path from this user alone, and at a port from anyone on this machine.
-pub struct Listener(Either<UnixListener, TcpListener>);
+pub struct Listener(Either<UnixListener, TcpListener>, Admits);
+
+#[derive(PartialEq)]
+enum Admits {
+    Owner,
+    All,
+}
 
 impl Listener {
     /// Must be called inside a runtime.
@@ -37,10 +43,19 @@ impl Listener {
                 }
                 let listener = os::with_short_path(path, |path| UnixListener::bind(path))?;
                 fs::set_permissions(path, Permissions::from_mode(0o600))?;
-                Ok(Self(Either::Left(listener)))
+                Ok(Self(Either::Left(listener), Admits::Owner))
             }
-            Address::Tcp(port) => Ok(Self(Either::Right(crate::sys::port::listen(*port)?))),
+            Address::Tcp(port) => Ok(Self(Either::Right(crate::sys::port::listen(*port)?), Admits::All)),
         }
+    }
+
+    /// The same, but a path too admits anyone who can reach it, so the caller must ask for a token.
+    pub fn bind_for_all(address: &Address) -> io::Result<Self> {
+        let Self(listener, _) = Self::bind(address)?;
+        if let Address::Unix(path) = address {
+            fs::set_permissions(path, Permissions::from_mode(0o666))?;
+        }
+        Ok(Self(listener, Admits::All))
     }
 
     pub fn port(&self) -> Option<u16> {
@@ -52,7 +67,7 @@ impl Listener {
         match &self.0 {
             Either::Left(listener) => loop {
                 let (stream, _) = listener.accept().await?;
-                if same_user(&stream).is_ok() {
+                if self.1 == Admits::All || same_user(&stream).is_ok() {
                     return Ok(Either::Left(stream));
                 }
             },

@@ -100,6 +100,14 @@ impl Listener {
         }
     }
 
+    /// The same for other programs than ours, which can't follow a path to its pipe.
+    pub fn bind_for_all(address: &Address) -> io::Result<Self> {
+        match address {
+            Address::Unix(_) => Err(io::Error::new(ErrorKind::Unsupported, "on Windows only a port can be served")),
+            Address::Tcp(_) => Self::bind(address),
+        }
+    }
+
     pub fn port(&self) -> Option<u16> {
         let Either::Right(listener) = &self.0 else { return None };
         listener.local_addr().ok().map(|address| address.port())

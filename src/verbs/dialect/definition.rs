@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::model::{Code, Error, Result};
 use crate::verbs::agent::Agent;
 use crate::verbs::verb::Verb;
@@ -15,6 +17,8 @@ pub struct Dialect {
     pub max_wait: Option<Duration>,
     /// Gives the agent what else these tools need.
     pub prepare: fn(Agent) -> Result<Agent>,
+    /// The JSON for an error that no tool has put into shape, such as a bad argument. None if errors are text.
+    pub failure: Option<fn(Error) -> Value>,
 }
 
 /// A dialect has no status for a request that is still up. `waiter` is its tool that waits.

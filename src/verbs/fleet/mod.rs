@@ -9,14 +9,15 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
-use super::agent::Agent;
+use super::agent::{Agent, Deadline};
 use super::args::Args;
+use super::progress::{self, Activity};
 use super::reply::{Reply, Status};
 use super::verb::Verb;
 use super::waits::Waits;
 use super::wording::Sizes;
 use crate::client::{self, Client};
-use crate::model::{Code, Error, Fleet, Result};
+use crate::model::{Code, Error, Fleet, Result, timers};
 
 /// The verbs that take several sessions. `spawn` takes several names.
 const FOR_MANY: [&str; 5] = ["run", "read", "send", "send_key", "close"];
@@ -29,6 +30,9 @@ const NAMED: usize = 64;
 
 /// A session whose machine is still being connected to when the time is up gets this much longer.
 const GRACE: Duration = Duration::from_secs(20);
+
+/// The time that is left for making one result.
+const FOLDING: Duration = Duration::from_secs(1);
 
 /// The argument that names several sessions, if one does.
 pub fn many(verb: &Verb, args: &Args) -> Result<Option<&'static str>> {
@@ -87,7 +91,10 @@ async fn resolve(client: &Client, list: &str, is_new: bool) -> Result<Vec<(Strin
 }
 
 pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> Result<Reply> {
-    let (deadline, first) = (agent.deadline(&args).0, args.flag("first") == Some(true));
+    let Deadline(deadline, cut, _) = agent.deadline(&args);
+    // What the others have answered must reach a client that is about to give up.
+    let overdue = (deadline + GRACE).min(Instant::now() + timers::last_answer(agent.longest_wait()) - FOLDING);
+    let first = args.flag("first") == Some(true);
     if first && !Waits::of(&args)?.any() && args.count("timeout_ms").is_none() {
         return Err(Error::bad_argument("first ends a wait; add wait_for, or leave first out"));
     }
@@ -109,8 +116,9 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
                 ));
             }
             let mut own = args.with(argument, name.as_str());
-            // Given alone, a timeout makes `read` wait.
-            if args.count("timeout_ms").is_some() || verb.name != "read" || Waits::of(args)?.any() {
+            // Given alone, a timeout makes `read` wait. For these it is also the time of something that outlives the call.
+            let outlives = args.count("timeout_ms").is_some() && (verb.name == "close" || args.text("after").is_some());
+            if !outlives && (args.count("timeout_ms").is_some() || verb.name != "read" || Waits::of(args)?.any()) {
                 own = own.with("timeout_ms", (left.as_millis() as u64).max(1));
             }
             if let Some(command) = args.text("command").filter(|_| verb.name == "spawn") {
@@ -119,7 +127,7 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
             }
             let late =
                 |_| Error::new(Code::Unreachable, "it didn't answer in time, and what was done is unknown; read it");
-            timeout_at(deadline + GRACE, (verb.run)(agent, own)).await.map_err(late)?.or_else(Reply::for_approval)
+            timeout_at(overdue, (verb.run)(agent, own)).await.map_err(late)?.or_else(Reply::for_approval)
         };
         let outcome = outcome.await;
         (name, outcome)
@@ -131,6 +139,7 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
     let sizes = Sizes::new(agent.settings.reader.read_max, args.count("max_bytes"));
     let (mut calls, mut results) = (stream::iter(calls).buffer_unordered(at_once), Vec::new());
     loop {
+        progress::note(Activity::Fleet { done: results.len(), total });
         agent.progress.iter().for_each(|report| report(results.len(), total));
         let Some(result) = calls.next().await else { break };
         let is_sought =
@@ -154,6 +163,12 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
         .filter(|first| results.iter().all(|result| is_bad(result).as_ref() == Some(first)))
     {
         Some(error) => Err(error),
-        None => Ok(folding::reply(results, sizes)),
+        None => {
+            let mut reply = folding::reply(results, sizes);
+            if let Reply::Text { status: Status::Partial { unfinished: true, .. }, notes, .. } = &mut reply {
+                notes.extend(cut);
+            }
+            Ok(reply)
+        }
     }
 }

@@ -90,7 +90,12 @@ impl Reply {
 }
 
 impl Agent {
-    pub fn start(mut command: Command) -> Self {
+    pub fn start(command: Command) -> Self {
+        Self::start_as(command, "test", "1")
+    }
+
+    /// Starts a client that gives this `name` and `version`.
+    pub fn start_as(mut command: Command, name: &str, version: &str) -> Self {
         let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         let (sender, incoming) = channel();
         let lines = BufReader::new(child.stdout.take().unwrap()).lines().map_while(Result::ok);
@@ -98,7 +103,7 @@ impl Agent {
             lines.map(|line| serde_json::from_str(&line).unwrap()).try_for_each(|line| sender.send(line))
         });
         let mut agent = Self { child, incoming, unclaimed: Vec::new(), last_id: 0 };
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
+        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": name, "version": version}});
         let id = agent.request("initialize", hello);
         agent.response(id);
         agent.write(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));

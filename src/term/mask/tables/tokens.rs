@@ -7,8 +7,9 @@ const fn token(prefixes: &'static str, least: usize, signs: &'static str, exampl
     Token { prefixes, least, signs, example }
 }
 
-/// The token of `pairtty web`, which is masked even where nothing else is.
-pub static OURS: Pattern = Pattern::new("pairtty_web_", TOKEN, "(pairtty_web_[0-9a-f]+)", "#«pairtty_web_{32x}»");
+/// The tokens of `pairtty web` and `pairtty mcp --listen`, which are masked even where nothing else is.
+pub static OURS: Pattern =
+    Pattern::new("pairtty_web_|pairtty_mcp_", TOKEN, "(pairtty_(?:web|mcp)_[0-9a-f]+)", "#«pairtty_web_{32x}»");
 
 /// Those that are known by their start.
 #[rustfmt::skip]

@@ -31,9 +31,12 @@ impl From<Error> for Failure {
     }
 }
 
+impl Failure {
+    pub fn json(self) -> Value {
+        json!({"code": self.0, "message": self.1, "retriable": self.0 == TMUX_ERROR})
+    }
+}
+
 pub async fn answer(work: impl Future<Output = Outcome<Value>>) -> Result<Reply> {
-    let failed = |Failure(code, message)| {
-        Reply::Failure(json!({"code": code, "message": message, "retriable": code == TMUX_ERROR}))
-    };
-    Ok(work.await.map_or_else(failed, Reply::Json))
+    Ok(work.await.map_or_else(|failure| Reply::Failure(failure.json()), Reply::Json))
 }

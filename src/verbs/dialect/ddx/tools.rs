@@ -195,6 +195,9 @@ pub async fn wait_for(agent: &Agent, args: Args) -> Outcome<Value> {
     }
     let reason = if waited.found.is_some() { "pattern" } else { "timeout" };
     let mut result = json!({"terminalId": id, "matched": waited.found.is_some(), "reason": reason});
+    if let Some(cut) = call.cut_note().filter(|_| waited.found.is_none()) {
+        result["note"] = json!(cut);
+    }
     if let Some(found) = waited.found {
         let screen = call.screen().await?.screen;
         let whole = match found.line {
