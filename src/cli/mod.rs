@@ -3,9 +3,11 @@
 mod attach;
 mod audit;
 mod completions;
+mod cotty;
 mod doctor;
 mod events;
 mod files;
+mod help;
 mod hook;
 mod judge;
 mod log;
@@ -19,6 +21,7 @@ mod reference;
 mod remote;
 mod serial;
 mod serve;
+mod setup;
 mod share;
 mod stop;
 mod undo;
@@ -130,6 +133,7 @@ fn command() -> Command {
         .args(SETTINGS.iter().map(flag))
         .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), web::command()])
         .subcommand(mcp::command())
+        .subcommand(setup::command())
         .subcommands(VERBS.iter().map(verb::command))
         .subcommands([
             undo::command(),
@@ -146,6 +150,7 @@ fn command() -> Command {
         .subcommand(
             Command::new(wire::relay::COMMAND).about("Serve this machine's sessions to --remote, on stdio").hide(true),
         )
+        .mut_subcommands(help::complete)
 }
 
 fn settings(matches: &ArgMatches) -> Result<Settings> {
@@ -178,6 +183,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         attach::NAME => attach::run(matches, &settings(matches)?),
         web::NAME => web::run(matches, &settings(matches)?).map(|()| 0),
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
+        setup::NAME => setup::run(matches, &settings(matches)?),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),
         events::NAME => events::run(matches, settings(matches)?).map(|()| 0),
         mask::NAME => mask::run(&settings(matches)?).map(|()| 0),

@@ -44,13 +44,19 @@ fn arguments(param: &Param) -> Vec<Arg> {
     let flag = Arg::new(flag_name(param)).long(flag_name(param)).help(param.help).allow_hyphen_values(true);
     let flag = match param.kind {
         Kind::Count => flag.value_name("N"),
-        Kind::Flag => flag.value_name("BOOL").value_parser(["true", "false"]).allow_hyphen_values(false),
+        Kind::Flag => flag
+            .value_name("BOOL")
+            .value_parser(["true", "false"])
+            .hide_possible_values(true)
+            .allow_hyphen_values(false),
         Kind::Text | Kind::Pattern => flag.value_name("TEXT"),
     };
     let place =
         Arg::new(place_name(param)).help(param.help).conflicts_with(flag_name(param)).allow_negative_numbers(true);
     match param.name {
         "name" => vec![flag.short('n')],
+        // A model knows from its name what it is.
+        "timeout_ms" if param.help.starts_with("Default") => vec![flag.help("Longest wait [default: --timeout]")],
         "enter" => {
             vec![flag.num_args(0..=1).default_missing_value("true"), switch("no-enter", "Don't press Enter after it")]
         }

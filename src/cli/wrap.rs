@@ -2,7 +2,7 @@
 
 use clap::{ArgMatches, Command};
 
-use super::{new_name, switch, text, words};
+use super::{cotty, new_name, switch, text, words};
 use crate::client::Launcher;
 use crate::config::Settings;
 use crate::console::{self, Wrap};
@@ -27,15 +27,20 @@ Keys, after the prefix (ctrl-]):
   ctrl-]  send ctrl-] itself";
 
 pub fn command() -> Command {
-    Command::new(NAME).about("Run a command in this terminal, shared with agents").after_help(KEYS).args([
-        new_name(),
-        switch("quiet", "Don't print the first line").short('q'),
-        switch("keep", "Leave the session running when this terminal closes"),
-        words(),
-    ])
+    Command::new(NAME)
+        .about("Run a command in this terminal, shared with agents")
+        .after_help(KEYS)
+        .args([
+            new_name(),
+            switch("quiet", "Don't print the first line").short('q'),
+            switch("keep", "Leave the session running when this terminal closes"),
+            words(),
+        ])
+        .args(cotty::arguments())
 }
 
-pub fn run(matches: &ArgMatches, settings: Settings) -> Result<u8> {
+pub fn run(matches: &ArgMatches, mut settings: Settings) -> Result<u8> {
+    cotty::apply(matches, &mut settings.session)?;
     let wrap = Wrap {
         name: text(matches, "name").map(str::parse).transpose()?,
         command: matches.get_many("command").into_iter().flatten().cloned().collect(),

@@ -63,6 +63,7 @@ mod serial;
 mod serial_servers;
 mod serial_typing;
 mod settings;
+mod setup;
 mod setups;
 mod shells;
 #[cfg(target_os = "linux")]

@@ -52,3 +52,21 @@ fn cottys_variables_and_the_file_are_used() {
     world.agent(&["--home", "cotty", "--timeout", "30s"]).read_until("9");
     assert_eq!(Agent::start(command).call("read", json!({"wait_for": "never"})).expect("timeout").lines(), ["8", "9"]);
 }
+
+#[test]
+fn what_cotty_was_told_to_hide_and_to_deny_stays_so() {
+    let world = World::new();
+    let script = "echo 'a hunter.2 b pin=(12) c tulip hunterX2'; cat";
+    world.write("script", script);
+    let variables = ["env", "COTTY_READ_ONLY=true", "COTTY_REDACT=hunter.2\r\n/pin=\\((\\d)+./\n"];
+    let wrap = [PAIRTTY, "wrap", "-n", "s", "--redact", "tulip", "sh", "script"];
+    let terminal = Terminal::start(&world, &[&variables[..], &wrap].concat());
+    terminal.shows("a hunter.2 b pin=(12) c tulip");
+    let mut agent = world.agent(&[]);
+    let read = agent.read_until("hunterX2");
+    assert!(["hunter.2", "pin", "12", "tulip"].iter().all(|secret| !read.text().contains(secret)), "{read:?}");
+    agent.call("send", json!({"text": "x"})).error("denied");
+    for flags in [["--redact", "/(/", "-r"], ["--redact", "x", "--no-mask"]] {
+        assert_eq!(world.cli(&[&["wrap"], &flags[..], &["true"]].concat()).0, 2);
+    }
+}
