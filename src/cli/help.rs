@@ -1,6 +1,7 @@
 //! Each command's `--help`: its own flags, the settings that matter most to it, and examples.
 
 use clap::Command;
+use clap::error::{Error, ErrorKind};
 
 use super::flag;
 use crate::config::SETTINGS;
@@ -22,6 +23,7 @@ const PAGES: &[(&str, &str, &[&str])] = &[
     ("read", WAITS, &["read build --wait-for 'error|Finished' --timeout 1h", "read web1 --grep denied --context 2"]),
     ("screen", "", &["screen web1", "screen web1 --png web1.png"]),
     ("status", "", &["status web1"]),
+    ("history", "", &["history --since 2h --failed", "history web1 --grep nginx --markdown"]),
     ("talk", WAITS, &["talk web1 'The deploy is done'", "talk web1 'Restart nginx?' --wait"]),
     ("run", WAITS, &["run web1 'df -h'", "run 'web*' uptime"]),
     ("send", "", &["send web1 y --wait-for Done"]),
@@ -50,7 +52,7 @@ const PAGES: &[(&str, &str, &[&str])] = &[
 /// A long description takes the short one's place. Left as clap's own, it would give each flag three lines.
 const LAYOUT: &str = "{before-help}{usage-heading} {usage}\n\n{all-args}{after-help}";
 
-pub fn complete(command: Command) -> Command {
+fn complete(command: Command) -> Command {
     let Some((_, shown, examples)) = PAGES.iter().find(|(name, ..)| *name == command.get_name()) else {
         return command;
     };
@@ -65,13 +67,21 @@ pub fn complete(command: Command) -> Command {
     command.args(settings).long_about(None).before_help(about).after_help(after).help_template(LAYOUT)
 }
 
+/// The parser's `usage`, as it is shown. Help is made only when it is asked for, so that no other start pays for it.
+pub fn in_full(usage: Error, parser: fn() -> Command) -> Error {
+    match usage.kind() {
+        ErrorKind::DisplayHelp => parser().mut_subcommands(complete).try_get_matches().err().unwrap_or(usage),
+        _ => usage,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
     fn each_command_has_a_short_help_with_examples_that_parse() {
-        let mut all = crate::cli::command();
+        let mut all = crate::cli::command().mut_subcommands(complete);
         all.build();
         for command in all.get_subcommands().filter(|command| !command.is_hide_set() && command.get_name() != "help") {
             let name = command.get_name();

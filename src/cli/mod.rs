@@ -150,7 +150,6 @@ fn command() -> Command {
         .subcommand(
             Command::new(wire::relay::COMMAND).about("Serve this machine's sessions to --remote, on stdio").hide(true),
         )
-        .mut_subcommands(help::complete)
 }
 
 fn settings(matches: &ArgMatches) -> Result<Settings> {
@@ -215,6 +214,7 @@ pub fn main() -> ExitCode {
     } else {
         command().try_get_matches().map_or_else(
             |usage| {
+                let usage = help::in_full(usage, command);
                 let _ = usage.print();
                 Ok(if usage.use_stderr() { BAD_USAGE } else { 0 })
             },

@@ -20,7 +20,7 @@ fn commands() -> Vec<(Command, String)> {
 fn spelling(argument: &Arg) -> String {
     let value =
         argument.get_value_names().filter(|_| argument.get_action().takes_values()).map(|names| names[0].to_string());
-    let value = value.filter(|_| argument.get_num_args().is_none_or(|count| count.takes_values()));
+    let value = value.filter(|_| argument.get_num_args().is_some_and(|count| count.takes_values()));
     let short = argument.get_short().map(|short| format!("-{short},"));
     [short, argument.get_long().map(|long| format!("--{long}")), value]
         .into_iter()
@@ -91,7 +91,7 @@ fn the_man_page_in_the_reference_is_up_to_date() {
     ];
     list(&mut page, keys);
     page.control("SH", ["SETTINGS"]).text([roman(super::command().get_after_help().unwrap().to_string())]);
-    list(&mut page, arguments(&super::command(), true));
+    list(&mut page, arguments(&commands[0].0, true));
     let statuses = [
         ("2", "Bad usage, or a bad setting."),
         ("124", "Not finished, or timed out."),

@@ -128,11 +128,6 @@ impl Agent {
         self.client_wait.get().copied().unwrap_or(Duration::MAX).min(self.settings.reader.max_timeout)
     }
 
-    /// How long something that outlives its call may last, if `asked_ms` is asked for.
-    pub(super) fn lifetime_ms(&self, asked_ms: u64) -> u64 {
-        asked_ms.min(self.settings.reader.max_timeout.as_millis() as u64)
-    }
-
     pub(super) fn deadline_for(&self, asked_ms: Option<u64>) -> Deadline {
         let (asked, ceiling) = (asked_ms.map(Duration::from_millis), self.longest_wait());
         let why = if ceiling < self.settings.reader.max_timeout { ", before your client gives up" } else { "" };

@@ -110,6 +110,14 @@ impl Call<'_> {
         self.notes.iter().find(|note| note.is_of_the_wait())
     }
 
+    /// How long something may last that outlives the call, and for which the client's limit so doesn't matter.
+    pub fn lifetime_ms(&mut self, asked_ms: u64) -> u64 {
+        let granted_ms = asked_ms.min(self.agent.settings.reader.max_timeout.as_millis() as u64);
+        self.notes.retain(|note| !note.is_of_the_wait());
+        self.notes.extend((granted_ms < asked_ms).then(|| format!("timeout_ms was cut to {granted_ms}").into()));
+        granted_ms
+    }
+
     /// The reader's memory, which stays this call's until it waits or ends.
     pub async fn memory(&mut self) -> Result<&mut Memory> {
         let memory = match self.held.take() {

@@ -49,9 +49,7 @@ pub async fn end(call: &mut Call<'_>, grace_ms: Option<u64>) -> Result<(Option<E
 
 pub async fn close(agent: &Agent, args: Args) -> Result<Reply> {
     let mut call = agent.begin(&args).await?;
-    let grace_ms = args.count("timeout_ms").map(|ms| agent.lifetime_ms(ms));
-    // Its processes get their time, also if the client can't wait that long.
-    call.notes.retain(|note| !note.is_of_the_wait() || grace_ms < args.count("timeout_ms"));
+    let grace_ms = args.count("timeout_ms").map(|ms| call.lifetime_ms(ms));
     let (mut end, killed) = end(&mut call, grace_ms).await?;
     if !killed.is_empty() {
         let what =

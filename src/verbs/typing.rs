@@ -49,11 +49,8 @@ async fn arm(agent: &Agent, args: &Args, input: Input, after: &str, waits: &Wait
     let is_plain = Waits::new(Some(after), None).map_err(renamed)?.plain;
     let mut call = agent.begin(args).await?;
     let Caller { reader, timeout_ms: approval_ms, intent } = call.caller();
-    // It stays armed after the call, so how long the client waits doesn't matter.
     let asked_ms = args.count("timeout_ms").unwrap_or(agent.settings.reader.timeout.as_millis() as u64);
-    let (timeout_ms, ties) = (agent.lifetime_ms(asked_ms), call.ties(&(&input, after)).await?);
-    call.notes.retain(|note| !note.is_of_the_wait());
-    call.notes.extend((timeout_ms < asked_ms).then(|| format!("timeout_ms was cut to {timeout_ms}").into()));
+    let (timeout_ms, ties) = (call.lifetime_ms(asked_ms), call.ties(&(&input, after)).await?);
     let arm = Arm { input, after: after.into(), timeout_ms, approval_ms: Some(approval_ms), reader, ties, intent };
     call.act(async |session| session.arm(arm).await).await?;
     call.notes.insert(0, "armed".into());

@@ -178,3 +178,13 @@ fn without_windows_there_is_no_putty_and_each_call_says_why() {
     }
     assert!(world.agent(&["--putty"]).call("list_sessions", json!({})).json()["putty_note"].is_string());
 }
+
+#[test]
+fn a_commands_help_has_an_example_and_leaves_most_settings_to_the_programs() {
+    let world = World::new();
+    for words in [["run", "--help"], ["run", "-h"], ["help", "run"]] {
+        let (code, help, _) = world.cli(&words);
+        assert!(code == 0 && help.contains("\n  pairtty run web1 ") && !help.contains("--log-max"), "{help}");
+    }
+    assert!(world.cli(&["--help"]).1.contains("--log-max"));
+}

@@ -4,7 +4,7 @@
 mod agents;
 mod plugin;
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use clap::{Arg, ArgMatches, Command};
 
@@ -113,13 +113,13 @@ pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<u8> {
     if !plans.is_empty() && !is_removal {
         print(&format!("\n{}", plugin.description()))?;
     }
-    if plans.is_empty() || matches.get_flag("dry-run") {
+    if matches.get_flag("dry-run") {
         return Ok(code);
-    } else if !matches.get_flag("yes") {
+    } else if !plans.is_empty() && !matches.get_flag("yes") {
         confirm()?;
     }
     // An agent can't take out a plugin whose folder has gone.
-    if !is_removal || !PathBuf::from(folder).exists() {
+    if !plans.is_empty() && (!is_removal || !Path::new(folder).exists()) {
         plugin.write()?;
     }
     for Plan { agent, commands } in plans {
