@@ -43,6 +43,8 @@ pub struct ReaderSettings {
     pub max_timeout: Duration,
     /// Whether the person has set that, and so it holds whatever the MCP client is.
     pub is_max_timeout_set: bool,
+    /// Whether `list_sessions` gives them all, however many there are.
+    pub lists_all: bool,
 }
 
 /// The other machines, and the way to them.
@@ -144,8 +146,9 @@ impl Settings {
         Ok(self)
     }
 
-    /// The ceiling on waits is for MCP, whose clients give up. Elsewhere a wait may last a year.
+    /// The ceiling on waits is for MCP, whose clients give up. Elsewhere a wait may last a year, and a listing is whole.
     pub fn without_ceiling(mut self) -> Self {
+        self.reader.lists_all = true;
         self.reader.max_timeout = Duration::from_secs(365 * 24 * 3600);
         self
     }
@@ -183,6 +186,7 @@ impl Settings {
             read_max: sources.get("read-max", |text| values::size(text, 1..=2 << 20))? as usize,
             tail_lines: sources.get("tail-lines", values::count)?,
             timeout: sources.get("timeout", values::duration)?,
+            lists_all: false,
             max_timeout: sources.get("max-timeout", values::duration)?,
             is_max_timeout_set: sources.chosen("max-timeout", true).is_some(),
         };
