@@ -23,7 +23,7 @@ const PAGES: &[(&str, &str, &[&str])] = &[
     ("read", WAITS, &["read build --wait-for 'error|Finished' --timeout 1h", "read web1 --grep denied --context 2"]),
     ("screen", "", &["screen web1", "screen web1 --png web1.png"]),
     ("status", "", &["status web1"]),
-    ("history", "", &["history --since 2h --failed", "history --session web1 --grep nginx --markdown"]),
+    ("history", "", &["history --since 2h --failed", "history web1 --grep nginx --markdown"]),
     ("talk", WAITS, &["talk web1 'The deploy is done'", "talk web1 'Restart nginx?' --wait"]),
     ("run", WAITS, &["run web1 'df -h'", "run 'web*' uptime"]),
     ("send", "", &["send web1 y --wait-for Done"]),

@@ -28,14 +28,17 @@ def install(kept):
 
 def answer(kept):
     source = kept.get("source")
+    is_lost = source and source.endswith("agent-plugin") and not os.path.exists(source)
     match [NAME, *sys.argv[1:]]:
         case ["claude", "plugin", "marketplace", "list", "--json"]:
             print(json.dumps([{"name": "pairtty", "path": source}] if source else [], indent=2))
         case ["codex", "plugin", "marketplace", "list", "--json"]:
-            if source and source.endswith("agent-plugin") and not os.path.exists(source):
+            if is_lost:
                 sys.exit(f"Error: failed to load marketplace(s):\n- `pairtty` at {source}: no supported manifest")
             print("WARNING: proceeding, even though we could not create PATH aliases", file=sys.stderr)
             print(json.dumps({"marketplaces": [{"name": "pairtty", "root": source}] if source else []}, indent=2))
+        case ["gemini", "extensions", "list", "--output-format", "json"] if is_lost:
+            print(f"Warning: Skipping extension in {source}: Configuration file not found\n[]", file=sys.stderr)
         case ["gemini", "extensions", "list", "--output-format", "json"]:
             listed = [{"name": "pairtty", "installMetadata": {"source": source}}] if source else []
             print(json.dumps(listed, indent=2), file=sys.stderr)

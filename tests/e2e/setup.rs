@@ -92,8 +92,8 @@ fn what_the_person_has_added_stays_and_one_agents_failure_stops_no_other() {
     assert!(code == 125 && printed.contains("Invalid JSON syntax") && printed.contains("Codex: set up"), "{printed}");
 
     std::fs::remove_dir_all(world.path(".pairtty/agent-plugin")).unwrap();
-    assert_eq!(setup(&world, &["-y", "--remove", "codex"], "").0, 0);
-    assert_eq!(kept(&world, "codex"), json!({}));
+    assert_eq!(setup(&world, &["-y", "--remove"], "").0, 0);
+    assert!(ALL.iter().all(|agent| kept(&world, agent).get("source").is_none()));
 
     let (code, printed) = setup(&with(&[]), &["-y"], "");
     assert!(code == 127 && printed.contains("pairtty doctor"), "{printed}");

@@ -146,11 +146,13 @@ impl Installed {
         let Agent { program, list: (list, entries, source), server: (server, sign), .. } = self.agent;
         let list = words(list, folder);
         let (is_done, printed) = self.ask(&list, &self.home)?;
+        // Of a folder that has gone, Codex tells only in an error, and Gemini CLI in a warning.
+        if printed.contains(folder) && !Path::new(folder).exists() {
+            return Ok(State::Ours);
+        }
         let json = json_in(&printed).filter(|_| is_done);
         let Some(entries) = json.as_ref().and_then(|json| json.pointer(entries)?.as_array()) else {
-            // Codex lists nothing once a folder that it was given has gone.
-            let has_lost_ours = printed.contains(folder) && !Path::new(folder).exists();
-            return if has_lost_ours { Ok(State::Ours) } else { Err(self.failure(&list, &printed)) };
+            return Err(self.failure(&list, &printed));
         };
         if let Some(entry) = entries.iter().find(|entry| entry["name"] == "pairtty") {
             let source = entry.pointer(source).and_then(Value::as_str);
