@@ -45,6 +45,7 @@ const PAGES: &[(&str, &str, &[&str])] = &[
     ("prune", "", &["prune --older-than 30d --dry-run"]),
     ("doctor", "", &["doctor"]),
     ("serve", "mode", &["serve --address unix:/tmp/build.sock make"]),
+    ("init", "", &["init bash"]),
     ("hook", "", &["hook bash"]),
     ("completions", "", &["completions bash"]),
 ];

@@ -27,27 +27,30 @@ Keys, after the prefix (ctrl-]):
   ctrl-]  send ctrl-] itself";
 
 pub fn command() -> Command {
-    Command::new(NAME)
-        .about("Run a command in this terminal, shared with agents")
-        .after_help(KEYS)
-        .args([
+    let command =
+        Command::new(NAME).about("Run a command in this terminal, shared with agents").after_help(KEYS).args([
             new_name(),
             switch("quiet", "Don't print the first line").short('q'),
             switch("keep", "Leave the session running when this terminal closes"),
+            switch("standby", "Share nothing and store nothing until ctrl-] p or m; see pairtty init")
+                .conflicts_with("keep"),
             words(),
-        ])
-        .args(cotty::arguments())
+        ]);
+    command.args(cotty::arguments())
 }
 
-pub fn run(matches: &ArgMatches, mut settings: Settings) -> Result<u8> {
-    cotty::apply(matches, &mut settings.session)?;
+pub fn run(matches: &ArgMatches, settings: Result<Settings>) -> Result<u8> {
+    let settings = settings.and_then(|mut settings| cotty::apply(matches, &mut settings.session).map(|()| settings));
     let wrap = Wrap {
         name: text(matches, "name").map(str::parse).transpose()?,
         command: matches.get_many("command").into_iter().flatten().cloned().collect(),
         quiet: matches.get_flag("quiet"),
         keep: matches.get_flag("keep"),
+        standby: matches.get_flag("standby"),
         line: None,
         inherited: Some(Inherited::take()),
     };
-    console::wrap(wrap, &Launcher::Itself, settings).map(process::exit_status)
+    let status =
+        if wrap.standby { console::standby(wrap, settings) } else { console::wrap(wrap, &Launcher::Itself, settings?) };
+    status.map(process::exit_status)
 }

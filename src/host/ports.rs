@@ -17,7 +17,7 @@ use super::{control, forwarding, modes, notifier};
 use crate::config::SessionSettings;
 use crate::gate::{Answer, Gate, Request};
 use crate::link::ExternalTerminal;
-use crate::model::{Code, Discipline, Done, Error, Foreground, Mode, Process, Result};
+use crate::model::{Announcement, Code, Discipline, Done, Error, Foreground, Mode, Process, Result};
 use crate::session::{
     Act, Arrival, Authorize, Bounds, Cleanup, Event, HostPort, Job, KeyboardPort, Keys, Later, OutputPort, PersonPort,
     Session, Setup, Stop, TtyPort,
@@ -40,7 +40,7 @@ pub fn open_core(
 ) -> Rc<Session> {
     bounds.profiles.replace(host.rules.profiles());
     let setup = Setup {
-        name: host.name.clone(),
+        name: host.name.handle(),
         owner: host.owner,
         settings,
         link: host.capabilities,
@@ -264,6 +264,12 @@ impl PersonPort for Ports {
         let text = format!("pairtty {}: the agent waits for you to type the password", self.host.name);
         self.host.orders.send(Order::Notice(Notice::call(text)));
         notifier::notify(&self.host, notifier::Event::Password(prompt));
+        if self.host.leader.is_some() && !self.host.is_attended() {
+            let host = Arc::clone(&self.host);
+            tokio::task::spawn_local(async move {
+                Some(host.leader.as_ref()?.ask(Some(Announcement::WantsPassword), None).await)
+            });
+        }
     }
 
     fn is_attending(&self) -> bool {
@@ -300,7 +306,7 @@ impl HostPort for Ports {
     }
 
     fn mark_recording(&self, label: &dyn Fn() -> String) {
-        self.host.recorder.iter().for_each(|recorder| recorder.add(CastEvent::Marker(label())));
+        self.host.recorder.get().iter().for_each(|recorder| recorder.add(CastEvent::Marker(label())));
     }
 
     fn time_since(&self, microseconds: i64) -> Duration {

@@ -5,6 +5,7 @@
 mod agent;
 mod args;
 mod belief;
+mod beside;
 mod call;
 mod control;
 mod dialect;
@@ -18,6 +19,7 @@ mod messages;
 mod moment;
 mod note;
 mod param;
+mod program;
 mod progress;
 mod read;
 mod redraw;
@@ -40,9 +42,9 @@ pub use history::{earlier_note, entry_text, facts, match_text};
 pub use memory::Reader;
 pub use messages::Answer;
 pub use param::{Kind, Param};
+pub use program::{expanded, folder, headless_variables};
 pub use progress::Progress;
 pub use reply::{Received, Reply, Status, status_line};
-pub use spawn::{expanded, folder, headless_variables};
 pub use table::VERBS;
 pub use verb::Verb;
 

@@ -9,6 +9,7 @@ mod attach;
 mod audit;
 #[cfg(target_os = "linux")]
 mod backlog;
+mod beside;
 mod clients;
 mod commands;
 mod control;
@@ -73,6 +74,7 @@ mod socket_pty;
 mod spawn;
 mod spawned_gate;
 mod ssh;
+mod standby;
 mod status;
 mod stop;
 mod stored;

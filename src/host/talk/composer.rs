@@ -65,7 +65,9 @@ impl<'a> Composer<'a> {
     /// Shows the editor as it is now. It is called once for all the keys that came together.
     pub fn flush(&mut self, size: Size) {
         if std::mem::take(&mut self.is_stale) {
-            (self.put)(Shown::Editor(self.editor.as_ref().map(|editor| editor_row(editor, size.cols))));
+            (self.put)(Shown::Editor(
+                self.editor.as_ref().map(|editor| editor_row(editor, size.cols, self.host.standby.is_on())),
+            ));
         }
     }
 
@@ -131,6 +133,8 @@ impl<'a> Composer<'a> {
         let Some(editor) = &mut self.editor else { return false };
         self.is_stale = true;
         match editor.press(unit, bytes) {
+            // A notice says why not, and the message stays.
+            Some(EditKey::Enter) if !self.host.standby.share() => {}
             Some(EditKey::Enter) => {
                 let text = editor.text();
                 self.host.conversation.mark_seen(&self.host.conversation.unseen());
