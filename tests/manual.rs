@@ -14,7 +14,7 @@ fn read(path: impl AsRef<Path>) -> String {
 
 fn pages() -> Vec<PathBuf> {
     let docs = fs::read_dir(format!("{ROOT}/docs")).unwrap().map(|entry| entry.unwrap().path());
-    let others = ["README.md", "skills/pairtty/SKILL.md"].map(|page| Path::new(ROOT).join(page));
+    let others = ["README.md", "plugin/skills/pairtty/SKILL.md"].map(|page| Path::new(ROOT).join(page));
     docs.filter(|path| path.extension().is_some_and(|extension| extension == "md")).chain(others).collect()
 }
 
@@ -49,8 +49,8 @@ fn each_manifest_has_the_crates_version() {
     for (file, place) in [
         ("server.json", "/version"),
         ("server.json", "/packages/0/version"),
-        (".claude-plugin/plugin.json", "/version"),
-        ("gemini-extension.json", "/version"),
+        ("plugin/.claude-plugin/plugin.json", "/version"),
+        ("plugin/gemini-extension.json", "/version"),
     ] {
         let manifest: Value = serde_json::from_str(&read(file)).unwrap();
         assert_eq!(manifest.pointer(place).unwrap(), env!("CARGO_PKG_VERSION"), "{file}");

@@ -12,10 +12,9 @@ use crate::model::{Error, Result, timers};
 use crate::shell::login;
 use crate::sys;
 
-const MARKETPLACE: &str = include_str!("../../../.claude-plugin/marketplace.json");
-const MANIFEST: &str = include_str!("../../../.claude-plugin/plugin.json");
-const MONITORS: &str = include_str!("../../../monitors/monitors.json");
-const SKILL: &str = include_str!("../../../skills/pairtty/SKILL.md");
+const MANIFEST: &str = include_str!("../../../plugin/.claude-plugin/plugin.json");
+const MONITORS: &str = include_str!("../../../plugin/monitors/monitors.json");
+const SKILL: &str = include_str!("../../../plugin/skills/pairtty/SKILL.md");
 
 /// What ssh, tmux and a desktop's notifications go by, and the session that an agent itself runs in. Codex passes on
 /// only the variables that it is told.
@@ -110,8 +109,8 @@ impl Plugin {
         let variables: Vec<String> = VARIABLES.map(String::from).into_iter().chain(settings).collect();
         // Gemini CLI holds back whatever has AUTH in its name.
         let for_gemini = json!({"timeout": limit_s * 1000, "env": {"SSH_AUTH_SOCK": "${SSH_AUTH_SOCK}"}});
-        let mut marketplace = built_in(MARKETPLACE)?;
-        marketplace["plugins"][0]["source"] = "./".into();
+        let owner = built_in(MANIFEST)?["author"].take();
+        let marketplace = json!({"name": "pairtty", "owner": owner, "plugins": [{"name": "pairtty", "source": "./"}]});
         let mut monitors = built_in(MONITORS)?;
         monitors[0]["command"] = self.line("events").into();
         Ok(vec![
