@@ -26,6 +26,7 @@ mod served;
 mod snapshot;
 mod stop;
 mod times;
+mod token;
 mod undo;
 
 pub use audit::{AuditFile, Contents, Entry, FileFacts, audit_path, now_in_seconds};
@@ -44,6 +45,7 @@ pub use search::{Search, count_matches};
 pub use served::Served;
 pub use snapshot::Snapshot;
 pub use times::{TimesFile, utc};
+pub use token::Token;
 pub use undo::{Edit, Edits};
 
 #[cfg(test)]

@@ -66,7 +66,8 @@ pub fn spawned(mut program: Program, folder: Option<OsString>, variables: &[(Str
     Program { folder, ..program }
 }
 
-fn expanded(path: &Path) -> PathBuf {
+/// `path` with the user's home folder for its `~`.
+pub fn expanded(path: &Path) -> PathBuf {
     path.strip_prefix("~").ok().zip(std::env::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 

@@ -10,6 +10,7 @@ mod audit;
 #[cfg(target_os = "linux")]
 mod backlog;
 mod beside;
+mod clients;
 mod commands;
 mod control;
 mod databases;
@@ -32,6 +33,7 @@ mod keys;
 mod library;
 #[cfg(target_os = "linux")]
 mod limits;
+mod listen;
 mod masks;
 mod menus;
 mod mixing;
@@ -63,6 +65,7 @@ mod serial;
 mod serial_servers;
 mod serial_typing;
 mod settings;
+mod setup;
 mod setups;
 mod shells;
 #[cfg(target_os = "linux")]
