@@ -33,7 +33,7 @@ pub(super) fn query(agent: &Agent, args: &Args) -> Result<Query> {
         failed: args.flag("failed").unwrap_or(false),
         events: false,
         max_bytes: args.count("max_bytes").map(|bytes| bytes as usize),
-        timeout_ms: agent.settings.reader.timeout.min(agent.settings.reader.max_timeout).as_millis() as u64,
+        timeout_ms: agent.settings.reader.timeout.min(agent.longest_wait()).as_millis() as u64,
     })
 }
 
