@@ -16,6 +16,9 @@ use crate::sys;
 const MANY_FILES: usize = 1000;
 const SELDOM: Duration = Duration::from_secs(3600);
 
+/// Gives what the name of a session's file starts with, if it is one.
+type StemOf = fn(&str) -> Option<&str>;
+
 /// The files of one session, one record in `ended/`, or what the command line remembers of one session.
 #[derive(Debug, Default)]
 pub struct Old {
@@ -36,7 +39,7 @@ fn files(folder: &Path, age: Duration) -> impl Iterator<Item = (String, u64, boo
 /// its commands and its times, and files that pairtty didn't name stay.
 pub fn older_than(home: &Home, age: Duration) -> Vec<Old> {
     let mut sessions = BTreeMap::<String, Option<Old>>::new();
-    let folders: [(PathBuf, fn(&str) -> Option<&str>); 3] = [
+    let folders: [(PathBuf, StemOf); 3] = [
         (home.logs(), |file| Some(session_of(file)?.1)),
         (home.path().join(HISTORY), |file| Some(in_history(file)?.0)),
         (home.path().join(TIMES), in_times),

@@ -121,7 +121,7 @@ impl SessionState {
         let is_sh =
             || self.shells.tracker.shell().is_some_and(|shell| shell.kind == Kind::Sh && shell.phase == Phase::Entered);
         let has_begun = command.started || command.text.is_some() || command.outcome.is_some();
-        if !has_begun && !(is_sh() && self.emulator.cursor_line() >= command.from) {
+        if !(has_begun || (is_sh() && self.emulator.cursor_line() >= command.from)) {
             return None;
         }
         let earlier = noted.recorded.as_ref().map(|(_, earlier)| earlier);

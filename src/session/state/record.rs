@@ -29,11 +29,14 @@ pub struct Unrecorded {
     bytes: usize,
 }
 
+/// All that a new record of a command could differ in: its ending, its lines, whether it is on the alternate screen, and
+/// the first of its own lines that was never typed.
+type Stage = (Ending, LineNo, Option<LineNo>, bool, Option<u64>);
+
 /// A command of the tracker's, as it was last recorded.
 #[derive(Default)]
 pub struct Noted {
-    /// All that a new record could differ in.
-    pub state: Option<(Ending, LineNo, Option<LineNo>, bool, Option<u64>)>,
+    pub state: Option<Stage>,
     /// Whether it was typed in a multiplexer, where its own line is only a row.
     pub in_pane: bool,
     pub recorded: Option<Dated>,

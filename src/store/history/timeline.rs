@@ -189,10 +189,10 @@ impl Reader<'_> {
             } else if command.ending == Ending::Lost {
                 let (time, cause) = (utc(command.time_ms), command.text);
                 history.notes.push(format!("{}: commands from {time} on are missing, since {cause}", session.name));
-            } else if (query.failed && !is_failure(command.ending)) || (query.events && command.ending == Ending::File)
+            } else if (query.failed && !is_failure(command.ending))
+                || (query.events && command.ending == Ending::File)
+                || (found.is_none() && !matches(command.text))
             {
-                continue;
-            } else if found.is_none() && !matches(command.text) {
                 continue;
             } else if place < floor {
                 history.earlier_until = Some(floor);
