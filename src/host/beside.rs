@@ -102,13 +102,12 @@ pub async fn follow(host: &Host, session: &Session) -> Result<()> {
 }
 
 /// Follows that session for as long as it lasts, and then closes this one.
-pub async fn accompany(host: Arc<Host>, session: Rc<Session>, reader: String) {
+pub async fn accompany(host: Arc<Host>, session: Rc<Session>) {
     let Some(leader) = &host.leader else { return };
-    let mut announcement = Some(Announcement::Opened { reader });
     let why = loop {
         let known = host.keyboard.with_gate(|gate| gate.floor);
         let followed = async {
-            leader.ask(announcement.take(), Some(known)).await?;
+            leader.ask(None, Some(known)).await?;
             follow(&host, &session).await
         };
         match followed.await {

@@ -174,6 +174,9 @@ pub async fn release(host: &Host) -> Result<End> {
 async fn start(host: &Host) -> Result<()> {
     host.stopped.notified().await;
     host.keyboard.with_gate(|gate| gate.admit())?;
+    if let Some(leader) = &host.leader {
+        leader.announce_start().await;
+    }
     host.held.store(false, Ordering::Release);
     host.link.resume();
     Ok(())

@@ -227,8 +227,11 @@ pub async fn launch(
     }
     if let Origin::Spawn { reader, .. } = &start.origin {
         note_start(&session, Who::Agent(reader.clone()), start.program.shown.join(" "), request)?;
-        if host.leader.is_some() {
-            spawn_local(beside::accompany(Arc::clone(&host), Rc::clone(&session), reader.clone()));
+        if let Some(leader) = &host.leader {
+            if !held {
+                leader.announce_start().await;
+            }
+            spawn_local(beside::accompany(Arc::clone(&host), Rc::clone(&session)));
             spawn_local(watch_for_password(Rc::clone(&session)));
         }
     }

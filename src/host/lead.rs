@@ -8,6 +8,8 @@ use crate::wire::start::Beside;
 pub struct Leader {
     client: Client,
     own_name: Name,
+    /// The agent that has spawned it.
+    reader: String,
     pub beside: Beside,
     /// Its first answer.
     pub first: Lead,
@@ -25,12 +27,24 @@ async fn ask(client: &Client, beside: &Beside, companion: Companion) -> Result<L
 }
 
 impl Leader {
-    pub async fn reach(home: &Home, own_name: &Name, beside: &Beside) -> Result<Self> {
+    pub async fn reach(home: &Home, own_name: &Name, reader: &str, beside: &Beside) -> Result<Self> {
         let client = Client::for_person(home.clone().with_server(beside.server));
         let companion =
             Companion { name: own_name.clone(), connection: beside.connection, announcement: None, known: None };
         let first = ask(&client, beside, companion).await?;
-        Ok(Self { client, own_name: own_name.clone(), beside: beside.clone(), first, asking: Default::default() })
+        Ok(Self {
+            client,
+            own_name: own_name.clone(),
+            reader: reader.into(),
+            beside: beside.clone(),
+            first,
+            asking: Default::default(),
+        })
+    }
+
+    /// Tells the person there that this session's program starts.
+    pub async fn announce_start(&self) {
+        let _ = self.ask(Some(Announcement::Opened { reader: self.reader.clone() }), None).await;
     }
 
     /// Gives that session's mode, once that is not the `known` one.

@@ -24,7 +24,7 @@ pub async fn terms(home: &Home, name: &Name, start: &mut Start, rules: &LiveRule
         return Err(Error::stopped());
     }
     let leader = match beside {
-        Some(beside) => Some(Leader::reach(home, name, beside).await?),
+        Some(beside) => Some(Leader::reach(home, name, reader, beside).await?),
         None => None,
     };
     let (line, lead) = (start.program.shown.join(" "), leader.as_ref().map(|leader| &leader.first));

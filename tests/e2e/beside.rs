@@ -2,22 +2,24 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Agent, BASH, PAIRTTY, Reply, Sshd, Terminal, World, holds, left_out, until};
+use crate::harness::{Agent, BASH, PAIRTTY, Pane, Reply, Sshd, Terminal, World, holds, left_out, until};
 
 /// A command of the person's that keeps their terminal, and has it by the time it prints.
 const BUSY: &str = "sh -c 'echo bu$0; exec cat' sy";
 
-fn ssh(world: &World, more: &str) -> String {
-    format!("ssh -F {} {more}", world.path("ssh_config").display())
-}
-
-/// The person types `line` once the agent can see a prompt that ends with `prompt`.
+/// Waits until the agent can see a prompt that ends with `prompt`.
 #[track_caller]
-fn enter_at(terminal: &Terminal, agent: &mut Agent, prompt: &str, line: &str) {
+fn comes_to(agent: &mut Agent, prompt: &str) {
     until(prompt, || {
         let screen = agent.call("screen", json!({}));
         holds(screen.text().trim_end().ends_with(prompt), screen)
     });
+}
+
+/// The person types `line` at such a prompt.
+#[track_caller]
+fn enter_at(terminal: &Terminal, agent: &mut Agent, prompt: &str, line: &str) {
+    comes_to(agent, prompt);
     terminal.press(format!("{line}\r"));
 }
 
@@ -55,7 +57,7 @@ fn it_goes_where_the_busy_session_is_follows_its_mode_and_rules_and_ends_with_it
     terminal.shows("ops@web1:");
     enter_at(&terminal, &mut agent, "$", "cd ~/it*");
     enter_at(&terminal, &mut agent, "here$", BUSY);
-    terminal.shows("busy");
+    agent.read_until("^busy");
 
     let opened = beside(&mut agent, json!({"env": "A=it's $A", "wait_for": r"here\$ $"})).expect("matched");
     assert!(opened.has_note("ssh -F ssh_config web1") && !opened.has_note("not confirmed"), "{opened:?}");
@@ -123,7 +125,10 @@ fn a_password_is_the_persons_unless_their_connection_is_shared() {
         run_in(&mut agent, "second", "test -n \"$SSH_TTY\"").expect("exit 0");
         // An ssh that shares its connection would wait for the second terminal.
         terminal.press("exit\r");
-        ends(&mut agent, "second");
+        until("its end", || {
+            terminal.press("\r");
+            holds(agent.sessions().is_empty(), ())
+        });
         assert_eq!(terminal.exit_code(), Some(0));
     }
 }
@@ -134,22 +139,21 @@ fn it_takes_both_hops_whether_or_not_they_are_hooked_and_never_their_sudo() {
     let _sshd = Sshd::unforced(&world);
     world.write("app/file", "");
     let (terminal, mut agent) = world.shell(BASH);
-    terminal.press(ssh(&world, "web1\r"));
+    terminal.press("ssh -F ssh_config web1\r");
     terminal.shows("ops@web1:");
     enter_at(&terminal, &mut agent, "$", "cd");
     enter_at(&terminal, &mut agent, "web1:~$", "ssh -F ssh_config -o SetEnv=AS_HOST=db web2");
     terminal.shows("ops@db:");
     enter_at(&terminal, &mut agent, "$", "cd ~/app");
     enter_at(&terminal, &mut agent, "db:~/app$", BUSY);
-    terminal.shows("busy");
+    agent.read_until("^busy");
     prints_beside(&mut agent, "echo $AS_HOST *", "db file");
 
     terminal.press("\x04");
     enter_at(&terminal, &mut agent, "db:~/app$", "exit");
-    enter_at(&terminal, &mut agent, "web1:~$", "");
+    comes_to(&mut agent, "web1:~$");
     prints_beside(&mut agent, "echo ${AS_HOST-first}", "first");
 
-    agent.read_until(r"web1:~\$ $");
     agent.enter("ssh -F ssh_config -o SetEnv=AS_HOST=cache web2");
     agent.run("cd ~/app").expect("exit 0");
     prints_beside(&mut agent, "echo $AS_HOST *", "cache file");
@@ -161,6 +165,29 @@ fn it_takes_both_hops_whether_or_not_they_are_hooked_and_never_their_sudo() {
     agent.run("cd /").expect("exit 0");
     prints_beside(&mut agent, "echo $AS_HOST $PWD ${SUDO_USER-plain}", "cache / plain")
         .notes("under sudo, and this one is not");
+}
+
+#[test]
+fn beside_a_pane_it_goes_by_the_prompt_and_checks_the_machine() {
+    let world = World::new();
+    let _sshd = Sshd::unforced(&world);
+    world.write("app/file", "");
+    let (terminal, mut agent) = (Pane::start(&world, BASH), world.agent(&[]));
+    let login = "ssh -F ssh_config -o SetEnv=AS_HOST=$(uname -n) web1";
+    enter_at(&terminal, &mut agent, "$", login);
+    terminal.shows("ops@");
+    enter_at(&terminal, &mut agent, "$", "cd ~/app");
+    enter_at(&terminal, &mut agent, ":~/app$", BUSY);
+    agent.read_until("^busy");
+    prints_beside(&mut agent, "ls", "file");
+
+    // This hop isn't seen, and its prompt names another machine.
+    terminal.press("\x04");
+    enter_at(&terminal, &mut agent, ":~/app$", "ssh -F ~/ssh_config -o SetEnv=AS_HOST=elsewhere web2");
+    terminal.shows("ops@elsewhere:");
+    comes_to(&mut agent, "$");
+    let reply = beside(&mut agent, json!({"command": "touch ~/harm", "wait_for": "never"})).expect("ended 1");
+    assert!(reply.text().contains("that session is on elsewhere") && !world.path("harm").exists(), "{reply:?}");
 }
 
 #[test]

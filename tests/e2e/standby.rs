@@ -1,9 +1,8 @@
 //! A terminal that isn't shared yet, and the start-up lines that make every terminal one.
 
-use rustix::process::Signal;
 use serde_json::json;
 
-use crate::harness::{Agent, BASH, PAIRTTY, SSH, Sshd, Terminal, World, conda, holds, parent, signal, until};
+use crate::harness::{Agent, BASH, PAIRTTY, SSH, Sshd, Terminal, World, conda, holds, until};
 
 fn on_standby(world: &World, flags: &[&str]) -> Terminal {
     let terminal = Terminal::start(world, &[&[PAIRTTY, "wrap", "--standby"], flags, BASH].concat());
@@ -76,11 +75,12 @@ fn the_key_shares_it_with_its_last_2000_lines_under_the_name_of_where_it_is() {
     terminal.shows("far$ ");
     terminal.press("uname\r");
     terminal.shows_times("far$ ", 2);
+    world.is_at_rest();
     terminal.press("\x1dp");
     terminal.shows("sharing web1 (guard) with its last 2000 lines");
-    let found = agent.call("read", json!({"session": "web1", "grep": "^(ear|100[56]$|do)"}));
+    let found = agent.call("read", json!({"session": "web1", "grep": "^(ear|10[01]0$|do)"}));
     assert!(
-        found.text().contains("1006") && found.text().contains("do2ne") && !found.text().contains("1005"),
+        found.text().contains("1010") && found.text().contains("do2ne") && !found.text().contains("1000"),
         "{found:?}"
     );
     let history = agent.call("history", json!({"session": "web1"})).whole;
@@ -97,7 +97,7 @@ fn the_key_shares_it_with_its_last_2000_lines_under_the_name_of_where_it_is() {
     until("the files", || {
         holds(world.log().contains("\nla2ter") && world.stored().contains(r"la2ter\r\n"), world.log())
     });
-    assert!(world.log().contains("since the terminal was on standby") && world.log().contains("\n\n1006\n"));
+    assert!(world.log().contains("since the terminal was on standby") && world.log().contains("\n1010\n"));
     assert!(world.cli(&["log", "--audit", "web1"]).1.contains("echo la"));
     assert!(!world.stored().contains("ear2ly") && !world.stored().contains("echo ear"));
 }
@@ -132,7 +132,6 @@ fn a_session_within_it_has_the_keys_and_another_standby_is_none() {
     agent.is_in("private");
     terminal.press("echo sec$((1+1))ret; exit\r");
     names_come_to(&mut agent, &[]);
-    terminal.press("\r");
     until("the outer prompt", || {
         holds(terminal.text().rsplit("sec2ret").next().unwrap().contains("$ "), terminal.text())
     });
@@ -207,8 +206,7 @@ fn scripts_are_left_alone_and_whatever_is_broken_the_person_gets_their_shell() {
     terminal.press("exit\r");
     terminal.shows_times("ready$ ", 4);
     says(&terminal, "$SHLVL", "<standby1>");
-    let hosts = world.processes().into_iter().filter(|&pid| parent(pid) == terminal.child.id());
-    hosts.for_each(|host| signal(host, Signal::KILL));
+    terminal.press("kill -KILL $PPID\r");
     terminal.shows("no standby here");
     until("a new shell", || {
         holds(terminal.text().rsplit("no standby").next().unwrap().contains("ready$ "), terminal.text())

@@ -34,10 +34,9 @@ fn one_key_stops_agents_in_every_session_and_spares_servers_and_the_persons_comm
     let world = World::new();
     let (pane, mut agent) = (Pane::start(&world, BASH), world.agent(&[]));
     let (own, asked) = (wrap_as(&world, "own", BASH), wrap_as(&world, "asked", &[&["--mode", "ask"], BASH].concat()));
-    for (name, command) in [("server", "echo up; cat"), ("shell", "echo up; exec bash --norc")] {
+    for (name, command) in [("server", "echo up; cat"), ("shell", "PS1='up$ ' exec bash --norc")] {
         agent.call("spawn", json!({"name": name, "command": command, "wait_for": "^up"})).expect("matched");
     }
-    call_in(&mut agent, "shell", "read", json!({"wait_for": r"[$#] $"}));
     ["s", "shell"].into_iter().for_each(|session| leave_running(&mut agent, session));
     call_in(&mut agent, "server", "send", json!({"text": "hello", "wait_for": "hello"})).expect("matched");
     own.press("sh -c 'echo mi$0; cat; echo sur$1' ne vived\r");

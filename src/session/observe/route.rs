@@ -8,7 +8,7 @@ use crate::model::{Code, Connection, Error, Hop, Process, Result, Route, timers}
 use crate::session::owner::Session;
 use crate::session::state::prompt_lines::PromptLine;
 use crate::shell::route::{self, Prompt, USER_SWITCHES};
-use crate::shell::{Class, Shell};
+use crate::shell::{Class, Shell, text};
 
 /// How many connections one command may make, each in the command of the one before.
 const NESTED_HOPS: usize = 8;
@@ -140,6 +140,10 @@ async fn logins(session: &Session, situation: &Situation, is_far: impl Fn(&Shell
         let is_doubtful = line.is_doubtful;
         line.add_to(&mut logins);
         logins.last_mut().into_iter().for_each(|last| last.is_doubtful |= is_doubtful);
+    }
+    // The prompt behind a login that has been left may be yet to come.
+    if logins.pop_if(|last| last.login.is_none() && last.typed.as_deref().is_some_and(text::leaves)).is_some() {
+        logins.last_mut().into_iter().for_each(|last| last.typed = None);
     }
     logins
 }
