@@ -208,8 +208,8 @@ pub fn main() -> ExitCode {
     // A host has no use for the parser, which would only cost it time and memory.
     let outcome = if std::env::args_os().nth(1).is_some_and(|first| first == HOST_COMMAND) {
         host::run().map(|()| 0)
-    } else if let Some(printed) = init::answer() {
-        printed.map(|()| 0)
+    } else if let Some(outcome) = init::answer().map(|printed| printed.map(|()| 0)).or_else(wrap::answer) {
+        outcome
     } else if completions::answer(command) {
         Ok(0)
     } else {

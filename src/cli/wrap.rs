@@ -1,5 +1,8 @@
 //! `pairtty wrap`.
 
+use std::collections::HashMap;
+use std::ffi::OsString;
+
 use clap::{ArgMatches, Command};
 
 use super::{new_name, switch, text, words};
@@ -50,4 +53,12 @@ pub fn run(matches: &ArgMatches, settings: Result<Settings>) -> Result<u8> {
     let status =
         if wrap.standby { console::standby(wrap, settings) } else { console::wrap(wrap, &Launcher::Itself, settings?) };
     status.map(process::exit_status)
+}
+
+/// Does that if this program was called just as `pairtty init` has it called. Each shell's start would wait for the parser.
+pub fn answer() -> Option<Result<u8>> {
+    let words: Vec<OsString> = std::env::args_os().skip(1).collect();
+    let command = words.strip_prefix(&[NAME, "--standby", "--"].map(OsString::from))?.to_vec();
+    let wrap = Wrap { command, standby: true, inherited: Some(Inherited::take()), ..Wrap::default() };
+    Some(console::standby(wrap, Settings::load(&HashMap::new(), &process::variable)).map(process::exit_status))
 }

@@ -30,7 +30,7 @@ impl Unshared {
         words.map_or_else(|| self.name.clone(), |words| Name::for_command(&words))
     }
 
-    /// Nothing is left of it if it fails.
+    /// If it fails, the terminal is still on standby.
     pub fn share(
         &self,
         home: &Home,

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::harness::{Agent, BASH, PAIRTTY, Pane, Reply, Sshd, Terminal, World, holds, left_out, until};
+use crate::harness::{Agent, BASH, Lab, PAIRTTY, Pane, Reply, Sshd, Terminal, World, holds, left_out, until};
 
 /// A command of the person's that keeps their terminal, and has it by the time it prints.
 const BUSY: &str = "sh -c 'echo bu$0; exec cat' sy";
@@ -218,4 +218,14 @@ fn it_enters_the_same_container_and_asks_before_it_uses_sudo_for_that() {
 
     drop(terminal);
     ends(&mut agent, "local");
+}
+
+#[test]
+fn beside_another_machines_session_it_is_spawned_on_that_machine() {
+    let lab = Lab::new(1);
+    let mut agent = lab.agent_with_shells();
+    run_in(&mut agent, "m1/s", "cd /usr").expect("exit 0");
+    let reply = agent.call("spawn", json!({"beside": "m1/s", "command": "pwd", "wait_for": "never"}));
+    assert_eq!(reply.expect("ended 0").notes("m1/s-2").text(), "/usr");
+    agent.call("spawn", json!({"beside": "s", "name": "m1/t"})).error("bad_argument");
 }
