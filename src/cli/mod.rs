@@ -3,9 +3,11 @@
 mod attach;
 mod audit;
 mod completions;
+mod cotty;
 mod doctor;
 mod events;
 mod files;
+mod help;
 mod history;
 mod hook;
 mod init;
@@ -22,6 +24,7 @@ mod reference;
 mod remote;
 mod serial;
 mod serve;
+mod setup;
 mod share;
 mod stop;
 mod undo;
@@ -133,6 +136,7 @@ fn command() -> Command {
         .args(SETTINGS.iter().map(flag))
         .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), web::command()])
         .subcommand(mcp::command())
+        .subcommand(setup::command())
         .subcommands(VERBS.iter().map(verb::command))
         .subcommands([
             undo::command(),
@@ -181,6 +185,7 @@ fn run(matches: &ArgMatches) -> Result<u8> {
         attach::NAME => attach::run(matches, &settings(matches)?),
         web::NAME => web::run(matches, &settings(matches)?).map(|()| 0),
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
+        setup::NAME => setup::run(matches, &settings(matches)?),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),
         events::NAME => events::run(matches, settings(matches)?).map(|()| 0),
         mask::NAME => mask::run(&settings(matches)?).map(|()| 0),
@@ -215,6 +220,7 @@ pub fn main() -> ExitCode {
     } else {
         command().try_get_matches().map_or_else(
             |usage| {
+                let usage = help::in_full(usage, command);
                 let _ = usage.print();
                 Ok(if usage.use_stderr() { BAD_USAGE } else { 0 })
             },
