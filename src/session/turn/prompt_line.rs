@@ -113,7 +113,7 @@ impl Turn<'_> {
         self.session.keyboard.announce(keys.as_bytes(), None);
         let check = if is_key { Check::None } else { Check::Always };
         self.write_checked(keys, check, endings.map(str::as_bytes), &mut taken).await?;
-        if taken == keys.len() { Ok(()) } else { Err(not_read()) }
+        if taken == keys.len() { Ok(()) } else { Err(self.cut_short()) }
     }
 
     /// Waits until the screen shows `text` after the prompt at `start`, for as long as an echo may still come. Gives the line

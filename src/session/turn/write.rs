@@ -6,7 +6,7 @@ use tokio::time::{Instant, timeout_at};
 
 use super::held::{Turn, not_read};
 use super::serial_echo::Check;
-use crate::model::{Result, timers};
+use crate::model::{Code, Error, Result, timers};
 use crate::session::state::screen::SessionState;
 use crate::shell::submit::PromptId;
 use crate::shell::{Nonce, Shell, submit};
@@ -35,7 +35,7 @@ impl Turn<'_> {
         self.session.state().shells.last_input = progress;
         while done < bytes.len() {
             let give_up = deadline.min(progress + self.reading_time() + 4 * pause);
-            if Instant::now() >= give_up {
+            if Instant::now() >= deadline {
                 return Ok(());
             }
             let is_line_end = |byte: &u8| b"\r\n".contains(byte);
@@ -60,6 +60,8 @@ impl Turn<'_> {
                 if done + more == total { then } else { [closing.unwrap_or_default(), &cleanup].concat() }
             };
             match keyboard.write(self.granted, piece, Box::new(unfinished)).await? {
+                // It must have refused a write, since the time may have passed in a stall of the host's own.
+                0 if Instant::now() >= give_up => return Ok(()),
                 0 => drop(timeout_at(give_up, keyboard.writable()).await),
                 more => {
                     self.target.wrote(self.session, &piece[..more]);
@@ -81,8 +83,15 @@ impl Turn<'_> {
         self.write_checked(&String::from_utf8_lossy(bytes), Check::Always, [b"\x03", then], &mut taken).await?;
         match taken == bytes.len() {
             true => Ok(()),
-            false => Err(not_read()),
+            false => Err(self.cut_short()),
         }
+    }
+
+    /// Why a line has been written only in part.
+    pub(super) fn cut_short(&self) -> Error {
+        let message = "the time was up before the line had been typed, so it was cancelled and did not run; give a \
+                       longer timeout_ms";
+        if Instant::now() < self.deadline { not_read() } else { Error::new(Code::NotReady, message) }
     }
 
     /// Writes a line and its Enter, to a prompt.
