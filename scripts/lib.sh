@@ -15,7 +15,7 @@ need_programs() {
 
 install_packages() {
     if ! command -v apt-get >/dev/null; then
-        echo "Install these with your package manager, and run this again: $*" >&2
+        echo "Install what Debian has as these packages, and run this again: $*" >&2
         exit 1
     fi
     as_root apt-get update -qq
@@ -37,7 +37,9 @@ need_rust() {
     PATH="$PATH:${CARGO_HOME:-$HOME/.cargo}/bin"
     need_programs cc:build-essential
     if ! command -v cargo >/dev/null; then
-        need_programs curl:curl update-ca-certificates:ca-certificates
+        need_programs curl:curl
+        # Only Debian's curl can be without them.
+        if command -v apt-get >/dev/null; then need_programs update-ca-certificates:ca-certificates; fi
         echo "Installing Rust with rustup." >&2
         curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y
     fi
@@ -50,8 +52,13 @@ need_venv() {
     need_programs python3:python3
     python3 -c 'import ensurepip' 2>/dev/null || install_packages python3-venv
     python3 -m venv --clear "$folder"
-    "$folder/bin/pip" install --quiet --disable-pip-version-check -r "$requirements"
+    "$(venv_program "$folder" python)" -m pip install --quiet --disable-pip-version-check -r "$requirements"
     cp "$requirements" "$folder/installed.txt"
+}
+
+# Prints the full path of PROGRAM in the virtual environment FOLDER.
+venv_program() {
+    (cd "$1" && if [[ -d Scripts ]]; then echo "$PWD/Scripts/$2"; else echo "$PWD/bin/$2"; fi)
 }
 
 # Installs the locked npm packages of FOLDER.

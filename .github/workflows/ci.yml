@@ -35,6 +35,32 @@ jobs:
           name: putty
           path: /tmp/cache/pairtty/putty
 
+  # These start without Rust. Two have no apt, and Ubuntu 22.04 has tmux 3.2a.
+  distributions:
+    strategy:
+      matrix:
+        include:
+          - { image: "fedora:latest", install: dnf install -y gcc tmux }
+          - { image: "archlinux:latest", install: pacman -Syu --noconfirm gcc tmux }
+          - { image: "ubuntu:22.04", install: apt-get update && apt-get install -y tmux }
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    container: ${{ matrix.image }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 20
+      - run: ${{ matrix.install }}
+      - run: scripts/install doctor
+      - name: A pane can be shared
+        run: |
+          PATH=$PATH:$HOME/.cargo/bin
+          tmux new-session -d bash --norc
+          pairtty share -n s tmux:%0
+          pairtty read s --wait-for '# $'
+          pairtty run s 'expr 6 + 36' | grep -x 42
+
   macos:
     runs-on: macos-15
     timeout-minutes: 40
@@ -49,7 +75,7 @@ jobs:
       - run: cargo test --locked --lib --test architecture
       - run: cargo test --locked --doc
       # The other modules need Linux's /proc, its programs, or to see what a process is waiting for.
-      - run: 'cargo test --locked --test e2e -- commands:: modes:: reading:: settings:: waits::'
+      - run: 'cargo test --locked --test e2e -- commands:: modes:: platforms:: reading:: settings:: waits::'
 
   windows:
     needs: linux

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use crate::model::{Error, Result};
 use crate::sys::process;
-use crate::sys::socket::LocalStream;
+use crate::sys::socket::{self, LocalStream};
 use crate::sys::tty::Output;
 use crate::wire::frames::{self, Frame};
 use crate::wire::start::{Begun, HOST_COMMAND, Origin, SPAWNED, Start};
@@ -40,6 +40,7 @@ impl Launcher {
 
     fn ask(&self, start: &Start, output: Option<Output>) -> io::Result<(LocalStream, Result<Begun>)> {
         let (line, theirs) = LocalStream::pair()?;
+        line.set_read_timeout(Some(STARTING))?;
         let command = |program| {
             let mut command = Command::new(program);
             command.arg(HOST_COMMAND).envs(matches!(start.origin, Origin::Spawn { .. }).then_some((SPAWNED, "1")));
@@ -53,9 +54,9 @@ impl Launcher {
             }
         }
         frames::write_message(&line, start)?;
-        line.set_read_timeout(Some(STARTING))?;
         let Frame::Message(begun) = frames::read(&line)? else { return Err(io::ErrorKind::InvalidData.into()) };
-        line.set_read_timeout(None)?;
+        // macOS refuses a socket's options once its peer has closed, as a host that has failed or is done may have.
+        line.set_read_timeout(None).or_else(|error| if socket::peer_closed(&line) { Ok(()) } else { Err(error) })?;
         Ok((line, begun))
     }
 }

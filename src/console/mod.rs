@@ -136,6 +136,7 @@ impl Console {
                 Some(Event::Typed { detaches }) => self.watchdog.typed(detaches, Instant::now()),
                 Some(Event::Signal(Signal::Quit(status))) => self.hang_up(status),
                 Some(Event::Signal(Signal::Suspend)) => self.events.send(ToHost::Release),
+                Some(Event::Signal(Signal::Break)) => self.events.send(ToHost::Break),
                 Some(Event::Signal(Signal::Resized)) => self.events.send(ToHost::Resize(size())),
                 // After a SIGSTOP, the shell has put its own settings back.
                 Some(Event::Signal(Signal::Continued)) => {

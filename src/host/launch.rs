@@ -55,7 +55,9 @@ fn hook(home: &Home, program: &mut Program, token: Token) -> bool {
         Some((_, value)) => value.clone(),
         None => std::env::var_os(name),
     };
-    let startup = Startup { nonce: Nonce { token, serial: 0 }, folder: &folder, environment };
+    let path = environment("PATH").unwrap_or_default();
+    let ignores_env = program.words.first().is_some_and(|shell| process::is_bash_without_env(shell, &path));
+    let startup = Startup { nonce: Nonce { token, serial: 0 }, folder: &folder, environment, ignores_env };
     let Some(launch) = startup.launch(&program.words) else { return false };
     program.words = launch.words;
     program.variables.extend(launch.variables.into_iter().map(|(name, value)| (name.into(), Some(value))));

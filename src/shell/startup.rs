@@ -57,6 +57,8 @@ pub struct Startup<'a> {
     /// Makes the folder that holds [`FILES`].
     pub folder: &'a dyn Fn() -> Option<PathBuf>,
     pub environment: &'a dyn Fn(&str) -> Option<OsString>,
+    /// Whether the shell is Apple's bash, which can be hooked only through an rcfile.
+    pub ignores_env: bool,
 }
 
 fn quoted(text: &OsStr) -> Option<String> {
@@ -125,6 +127,7 @@ impl Startup<'_> {
                 launch.words = vec!["--rcfile".into(), file.into()];
                 format!("[ ! -r {rc} ] || . {rc}")
             }
+            None if self.ignores_env => return None,
             // Such a bash reads no rcfile. In POSIX mode it reads `$ENV`, and nothing else.
             None => {
                 launch.words = vec!["--posix".into()];

@@ -234,11 +234,12 @@ fn control(csi: Csi<'_>) -> Unit {
 
 /// `ESC [ virtual key ; scan code ; character ; down ; control keys ; repeats _`
 fn win32(csi: Csi<'_>) -> Unit {
-    const SHIFT_CTRL_ALT: std::ops::RangeInclusive<u32> = 0x10..=0x12;
+    /// Shift, Ctrl, Alt, Caps Lock, the two Windows keys, Num Lock and Scroll Lock.
+    const MODIFIERS: [u32; 8] = [0x10, 0x11, 0x12, 0x14, 0x5b, 0x5c, 0x90, 0x91];
     let id = csi.param(0);
     let action = if csi.param(3) == 0 { Action::Release } else { Action::Press };
     match u8::try_from(csi.param(2)).ok().filter(|&byte| byte != 0).map(plain) {
-        _ if SHIFT_CTRL_ALT.contains(&id) => Unit::Event,
+        _ if MODIFIERS.contains(&id) => Unit::Event,
         Some(Unit::Key { key, .. }) => Unit::Key { key, base: None, action, id },
         _ => Unit::Key { key: None, base: None, action, id },
     }

@@ -15,6 +15,22 @@ pub const PASTE_END: &str = "\x1b[201~";
 const CLICK: &str = "\x1b[99~";
 const WHEEL: &str = "\x1b[6~";
 
+/// Ctrl-Break in win32-input-mode. It has no other code.
+pub const CTRL_BREAK: &str = "\x1b[3;70;0;1;8;1_\x1b[3;70;0;0;8;1_";
+
+/// The keys whose old codes are also the start of a sequence: Escape, and Alt with some characters. Each has its virtual
+/// key, and its held keys as win32-input-mode gives them (2 is Alt, and 16 is Shift).
+const OPENERS: [(&str, u8, u8); 8] = [
+    ("\x1b", 0x1b, 0),
+    ("\x1b[", 0xdb, 2),
+    ("\x1b]", 0xdd, 2),
+    ("\x1bO", b'O', 18),
+    ("\x1bP", b'P', 18),
+    ("\x1bX", b'X', 18),
+    ("\x1b^", b'6', 18),
+    ("\x1b_", 0xbd, 18),
+];
+
 /// Input, ready to be written.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Keystrokes {
@@ -36,6 +52,17 @@ pub fn encode(input: &Input, modes: &Modes, pastes: bool) -> Result<Keystrokes> 
         }
         Input::Keys(keys) => encode_keys(keys, modes),
         Input::Click { .. } => Ok(Keystrokes { writes: vec![CLICK.into()], ..Keystrokes::default() }),
+    }
+}
+
+/// Gives a key at the end of `write` a code that a Windows console doesn't take for an unfinished sequence. Once it has had
+/// one key in win32-input-mode, it waits for the rest of those (`StateMachine::ProcessString` in microsoft/terminal).
+pub fn finish_last_key(write: &mut String, modes: &Modes) {
+    let opener = OPENERS.iter().find(|(old, ..)| modes.win32_keys() && write.ends_with(old));
+    if let Some((old, key, held)) = opener {
+        let character = old.as_bytes()[old.len() - 1];
+        write.truncate(write.len() - old.len());
+        write.extend([1, 0].map(|down| format!("\x1b[{key};0;{character};{down};{held};1_")));
     }
 }
 
@@ -193,6 +220,18 @@ mod tests {
         assert_eq!(text("a\n\tb", true, "\x1b[?2004h").unwrap(), ["\x1b[200~a\n\tb\x1b[201~\r"]);
         assert_eq!(text("a\n\tb", true, "").unwrap(), ["a\r\tb\r"]);
         assert!(text("a\x1b[201~\nrm x", true, "\x1b[?2004h").unwrap_err().message.contains("U+001B"));
+    }
+
+    #[test]
+    fn a_windows_console_gets_no_key_that_it_would_hold() {
+        let finished = |write: &str, modes: &str| {
+            let mut write = write.into();
+            finish_last_key(&mut write, &Modes::after(modes));
+            write
+        };
+        assert_eq!(finished("a\x1b", "\x1b[?9001h"), "a\x1b[27;0;27;1;0;1_\x1b[27;0;27;0;0;1_");
+        assert_eq!(finished("\x1b[", "\x1b[?9001h"), "\x1b[219;0;91;1;2;1_\x1b[219;0;91;0;2;1_");
+        assert_eq!([finished("\x1bOP", "\x1b[?9001h"), finished("\x1b", "")], ["\x1bOP", "\x1b"]);
     }
 
     #[test]

@@ -29,7 +29,7 @@ mod watch;
 pub use decode::{Action, Decoder, Unit};
 pub use echo::{expect_echo, is_echoed};
 pub use emulator::{Bookmark, Emulator, Overlay, SLICE_BYTES};
-pub use encode::{PASTE_END, PASTE_START, encode};
+pub use encode::{CTRL_BREAK, PASTE_END, PASTE_START, encode, finish_last_key};
 pub use mask::{AROUND_BYTES, Context, MaskRules, Masker, mask_in};
 pub use mirror::{Looks, Mirror, Update};
 pub use modes::Modes;

@@ -15,6 +15,7 @@ const FOCUS: u32 = 1004;
 const ALTERNATE_SCROLL: u32 = 1007;
 const PASTE: u32 = 2004;
 const SYNCHRONIZED: u32 = 2026;
+const WIN32_INPUT: u32 = 9001;
 
 /// The DEC private modes that would trouble the next program, each with its value at rest.
 /// Numbers are from xterm's ctlseqs; 2026 and up are from kitty, contour and Windows Terminal.
@@ -39,7 +40,7 @@ const PRIVATE: [(u32, bool); 21] = [
     (PASTE, false),
     (2031, false), // colour scheme reports
     (2048, false), // size reports
-    (9001, false), // win32-input-mode
+    (WIN32_INPUT, false),
 ];
 
 /// Deeper than any terminal's own stack of keyboard flags.
@@ -202,6 +203,11 @@ impl Modes {
     pub fn kitty_keys(&self) -> bool {
         let kitty = &self.kitty[usize::from(self.full_screen())];
         *kitty.pushed.last().unwrap_or(&kitty.base) != 0
+    }
+
+    /// Whether a Windows console has asked for keys as its own events (win32-input-mode).
+    pub fn win32_keys(&self) -> bool {
+        self.is_on(WIN32_INPUT)
     }
 
     pub fn modify_other_keys(&self) -> bool {

@@ -27,6 +27,8 @@ pub enum ToHost {
     Within(Name),
     /// Asks for [`ToTerminal::Pong`].
     Ping,
+    /// The person has pressed Ctrl-Break, which a Windows console gives no code for.
+    Break,
     /// The input, which was not a terminal, has ended.
     EndOfInput,
 }

@@ -43,6 +43,7 @@ mod pane_link;
 mod pane_sharing;
 mod passwords;
 mod places;
+mod platforms;
 mod prompts;
 mod protocol;
 mod reading;

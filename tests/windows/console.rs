@@ -33,6 +33,34 @@ fn the_person_and_the_agent_share_cmd_at_the_consoles_size() {
 }
 
 #[test]
+#[ignore = "Wine's console has no win32-input-mode"]
+fn an_agents_escape_arrives_after_the_persons_keys() {
+    let world = World::new();
+    let (mut terminal, mut agent) = wrapped(&world, &[]);
+    terminal.enter("echo %PAIRTTY_SESSION%-person");
+    agent.read_until("^s-person");
+    agent.call("send", json!({"text": "rem ", "enter": false})).expect("ok");
+    // It clears cmd.exe's line.
+    agent.press("escape");
+    agent.send_until("echo %PAIRTTY_SESSION%-agent", "^s-agent");
+}
+
+#[test]
+#[ignore = "Wine's console has no win32-input-mode"]
+fn ctrl_break_goes_to_the_program() {
+    let world = World::new();
+    let (mut terminal, mut agent) = wrapped(&world, &[]);
+    terminal.enter("ping -t 127.0.0.1");
+    agent.read_until("TTL=");
+    terminal.send("\x1b[3;70;0;1;8;1_\x1b[3;70;0;0;8;1_");
+    agent.read_until("Control-Break");
+    terminal.press("ctrl-c");
+    agent.read_until(PROMPT);
+    terminal.enter("exit 7");
+    assert_eq!(terminal.exit_code(), 7);
+}
+
+#[test]
 fn the_console_is_given_back_as_it_was() {
     let world = World::new();
     let mut terminal = Terminal::start(&world, &["cmd"]);

@@ -12,11 +12,11 @@ use crate::host::shared::Host;
 use crate::host::terminals::notice::{HELP_LIFE, Notice};
 use crate::host::terminals::presence::Attachment;
 use crate::host::{modes, stop};
-use crate::model::{LineAct, Size, Stroke};
+use crate::model::{Key, KeyCode, LineAct, Modifiers, Size, Stroke};
 use crate::session::Event;
 use crate::sys::socket;
 use crate::sys::socket::LocalStream;
-use crate::term::{Decoder, Unit, add_stroke, strokes};
+use crate::term::{CTRL_BREAK, Decoder, Unit, add_stroke, finish_last_key, strokes};
 use crate::wire::frames;
 use crate::wire::frames::{Frame, ToHost};
 
@@ -95,6 +95,19 @@ fn arrives(line: &mut BufReader<LocalStream>, time: Duration) -> bool {
     !timed_out
 }
 
+/// The old code of a key that the help and a request's view act on. A terminal may be sending newer ones.
+fn old_code(unit: Unit) -> Option<&'static [u8]> {
+    let Unit::Key { key: Some(Key { code, modifiers }), .. } = unit else { return None };
+    match code {
+        _ if modifiers != Modifiers::default() => None,
+        KeyCode::Escape => Some(b"\x1b"),
+        KeyCode::Enter => Some(b"\r"),
+        KeyCode::Char(' ') => Some(b" "),
+        KeyCode::Char('q') => Some(b"q"),
+        _ => None,
+    }
+}
+
 /// The person's keys on their way to the program.
 struct PersonKeys<'a> {
     host: &'a Host,
@@ -114,7 +127,7 @@ impl PersonKeys<'_> {
     fn hold(&self) -> Duration {
         let modes = self.host.modes();
         match self.decoder.held() {
-            b"\x1b" if modes.kitty_keys() || modes.modify_other_keys() => HOLD_ESCAPE,
+            b"\x1b" if modes.kitty_keys() || modes.modify_other_keys() || modes.win32_keys() => HOLD_ESCAPE,
             b"\x1b" => Duration::ZERO,
             _ => HOLD,
         }
@@ -153,6 +166,8 @@ impl PersonKeys<'_> {
                 self.report_first(TerminalEvent::Resized(size));
                 self.answering.resized(size);
             }
+            ToHost::Break if self.attachment.keys && self.host.modes().win32_keys() => self.take(CTRL_BREAK.as_bytes()),
+            ToHost::Break => {}
             ToHost::Within(outer) => *self.host.seen_in.lock() = Some(outer),
             ToHost::Ping => self.report(TerminalEvent::Pinged),
             ToHost::Release => self.report(TerminalEvent::Released),
@@ -192,20 +207,27 @@ impl PersonKeys<'_> {
                     self.prefix.is_pending() && (host.open_request.open().is_some() || !host.modes().full_screen());
                 self.prefix.take(unit, bytes, &mut out)
             };
+            let plain = old_code(unit).unwrap_or(bytes);
             if let Some(command) = command {
                 self.answering.close_help();
                 self.carry_out(command);
-            } else if unit.types() && out.len() > before && self.answering.press_in_help(bytes, self.size) {
+            } else if unit.types() && out.len() > before && self.answering.press_in_help(plain, self.size) {
                 out.truncate(before);
             } else if unit.types() && self.answering.has_view() {
                 let mut pressed = Vec::new();
                 add_stroke(&mut pressed, unit, bytes);
                 out.truncate(before);
                 // A lone Escape closes it. A paste answers nothing.
-                let stroke = if bytes == b"\x1b" { Some(Stroke::Interrupt) } else { pressed.pop() };
+                let stroke = if plain == b"\x1b" { Some(Stroke::Interrupt) } else { pressed.pop() };
                 stroke.filter(|_| unit != Unit::Paste).inspect(|stroke| self.answering.press(stroke, self.size));
             } else if out.len() > before {
                 add_stroke(&mut strokes, unit, bytes);
+                // Another terminal may be sending win32-input-mode's keys, which this one doesn't know.
+                if bytes == b"\x1b" && unit != Unit::Paste && out.ends_with(bytes) {
+                    let mut escape = "\x1b".to_owned();
+                    finish_last_key(&mut escape, &host.modes());
+                    out.extend(&escape.as_bytes()[1..]);
+                }
                 self.helped.take_if(|_| unit.types());
                 only_answers &= matches!(unit, Unit::Answer | Unit::CursorReport(_));
                 if unit.types() && !attachment.read_only && host.presence.take_noticed() {

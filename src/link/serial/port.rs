@@ -45,7 +45,7 @@ pub fn open(path: &str, line: &Serial) -> Result<Port> {
     if let Some(pid) = serial::locker(path) {
         return Err(busy(path, &[pid.to_string()]));
     }
-    let builder = serialport::new(path, line.baud)
+    let builder = serialport::new(path, serial::rate(path, line.baud))
         .data_bits(DataBits::try_from(line.data_bits).unwrap_or(DataBits::Eight))
         .stop_bits(StopBits::try_from(line.stop_bits).unwrap_or(StopBits::One))
         .parity(match line.parity {

@@ -19,7 +19,7 @@ use crate::session::turn::recipient::{ERASE_LINE, INTERRUPT};
 use crate::session::turn::serial_echo::Check;
 use crate::session::turn::take::Purpose;
 use crate::shell::{Class, Phase, Program, Shell, text};
-use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, is_echoed, strokes};
+use crate::term::{PASTE_END, PASTE_START, encode, expect_echo, finish_last_key, is_echoed, strokes};
 
 /// Text up to this size, on one line, is typed the same in every mode.
 const PLAIN_BYTES: usize = 200;
@@ -215,7 +215,10 @@ pub async fn type_in(authorization: &Authorization<'_>, input: &Input, deadline:
         let _ = timeout_at(deadline, see_last_enter_answered(session)).await;
     }
     let (mut turn, situation, reports) = Turn::take(session, &who, &Send { authorization, input }, deadline).await?;
-    let (mut keys, tty) = (encode(input, &session.output.modes(), situation.pastes(input))?, situation.evidence.tty);
+    let (modes, tty) = (session.output.modes(), situation.evidence.tty);
+    let mut keys = encode(input, &modes, situation.pastes(input))?;
+    // The rules have seen the old codes, which they know.
+    keys.writes.iter_mut().for_each(|write| finish_last_key(write, &modes));
     let all = keys.writes.concat();
     check_intact(session, &all, situation.evidence.pastes)?;
 

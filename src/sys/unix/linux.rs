@@ -28,6 +28,12 @@ pub const PEER_CLOSED: PollFlags = PollFlags::RDHUP;
 /// Names this process's program, whatever has become of its file.
 pub const OWN_PROGRAM: &str = "/proc/self/exe";
 
+/// A bash that doesn't read `$ENV` in POSIX mode.
+pub const BASH_WITHOUT_ENV: Option<&str> = None;
+
+/// Whether a pty can be given any rate, as a serial port can.
+pub const PTYS_HAVE_RATES: bool = true;
+
 /// Whether [`adopt_orphans`] works.
 pub const ADOPTS_ORPHANS: bool = true;
 
@@ -83,6 +89,9 @@ pub fn tty_name(tty: BorrowedFd<'_>) -> rustix::io::Result<CString> {
 pub fn wait_hung_up(tty: BorrowedFd<'_>, timeout: Option<Duration>) -> bool {
     super::ready(tty, PollFlags::empty(), timeout)
 }
+
+/// Closes our copy of a pty's slave. What has been written to it can still be read.
+pub fn close_slave(_slave: OwnedFd) {}
 
 /// What stands for `name` in a file's name.
 pub fn file_name(name: &str) -> String {

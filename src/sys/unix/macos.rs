@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString, c_int};
 use std::fs::{self, DirBuilder};
 use std::io;
-use std::os::fd::{AsRawFd, BorrowedFd};
+use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::ptr::null_mut;
@@ -27,6 +27,12 @@ pub const PEER_CLOSED: PollFlags = PollFlags::HUP;
 
 /// Nothing names a program whose file has gone, so then `PATH` must.
 pub const OWN_PROGRAM: &str = "pairtty";
+
+/// Apple's own bash doesn't read `$ENV` in POSIX mode (`run_startup_files` in its shell.c).
+pub const BASH_WITHOUT_ENV: Option<&str> = Some("/bin/bash");
+
+/// `serialport` sets a rate with `IOSSIOSPEED`, which a pty refuses.
+pub const PTYS_HAVE_RATES: bool = false;
 
 /// Waits as [`super::poll`] does. poll and kqueue don't work on all ttys here, so reads and writes use select.
 pub fn wait<const N: usize>(wanted: Wanted<'_, N>, timeout: Option<Duration>) -> io::Result<[PollFlags; N]> {
@@ -152,6 +158,21 @@ pub fn wait_hung_up(tty: BorrowedFd<'_>, timeout: Option<Duration>) -> bool {
         }
     }
     true
+}
+
+/// Closes our copy of a pty's slave, once its output has been read. The last close drops what is still unread after
+/// 0.6 s (`ptsclose` in XNU), which a slow terminal can cause. Output that Ctrl-S has stopped may never be read.
+pub fn close_slave(slave: OwnedFd) {
+    const LONGEST: Duration = Duration::from_secs(10);
+    const LOOK: Duration = Duration::from_millis(2);
+    let (start, mut unread): (_, c_int) = (Instant::now(), 0);
+    // SAFETY: it writes one int.
+    while unsafe { libc::ioctl(slave.as_raw_fd(), libc::TIOCOUTQ, &raw mut unread) } == 0 && unread > 0 {
+        if start.elapsed() > LONGEST {
+            return;
+        }
+        std::thread::sleep(LOOK);
+    }
 }
 
 /// One of libproc's records, which hold nothing but numbers.

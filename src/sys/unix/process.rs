@@ -68,6 +68,15 @@ pub fn is_program(path: &Path) -> bool {
     path.is_file() && rustix::fs::access(path, rustix::fs::Access::EXEC_OK).is_ok()
 }
 
+/// Whether `program`, found through `path`, is a bash that doesn't read `$ENV` in POSIX mode.
+pub fn is_bash_without_env(program: &OsStr, path: &OsStr) -> bool {
+    os::BASH_WITHOUT_ENV.is_some_and(|bash| {
+        let path = if program.as_bytes().contains(&b'/') { OsStr::new(".") } else { path };
+        let found = std::env::split_paths(path).map(|folder| folder.join(program)).find(|file| is_program(file));
+        found.and_then(|file| file.canonicalize().ok()).is_some_and(|file| file == Path::new(bash))
+    })
+}
+
 /// This program, even if an upgrade has replaced its file since it started.
 pub fn own_program() -> PathBuf {
     std::env::current_exe().ok().filter(|path| path.exists()).unwrap_or_else(|| os::OWN_PROGRAM.into())

@@ -169,7 +169,7 @@ impl Pty {
     }
 
     pub fn resize(&self, size: Size) {
-        let _ = termios::tcsetwinsize(&self.master, window(size));
+        let _ = from_background(|| termios::tcsetwinsize(&self.master, window(size)));
     }
 
     pub fn discipline(&self) -> Option<Discipline> {
@@ -214,7 +214,8 @@ impl Pty {
         if let Some(signal) = changed.ok().and_then(|status| status.stopping_signal()) {
             return Ok(if signal == libc::SIGTSTP { Fate::Suspended } else { Fate::Stopped });
         }
-        self.slave().take();
+        let slave = self.slave().take();
+        slave.into_iter().for_each(os::close_slave);
         let status = changed?.exit_status().or_else(|| Some(128 + changed.ok()?.terminating_signal()?));
         status.map(Fate::Ended).ok_or_else(|| io::Error::other("the program's status is unknown"))
     }
@@ -263,16 +264,21 @@ pub(super) fn unread(tty: impl AsFd) -> usize {
 }
 
 pub(super) fn discard_input(tty: impl AsFd) -> bool {
+    from_background(|| termios::tcflush(tty, termios::QueueSelector::IFlush)).is_ok()
+}
+
+/// Calls `change` with SIGTTOU blocked. A host is a background job of its own pty, which it could otherwise not flush
+/// (tcflush(3p)), nor resize on macOS, even through the master (`ttioctl_locked` in XNU).
+fn from_background<T>(change: impl FnOnce() -> T) -> T {
     // SAFETY: both sets are initialised before they are read, and the second call puts back this thread's mask.
-    // A host is a background job of its own pty, and may flush that only with SIGTTOU blocked (tcflush(3p)).
     unsafe {
         let (mut blocked, mut before) = (std::mem::zeroed(), std::mem::zeroed());
         libc::sigemptyset(&mut blocked);
         libc::sigaddset(&mut blocked, libc::SIGTTOU);
         libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut before);
-        let flushed = termios::tcflush(tty, termios::QueueSelector::IFlush);
+        let outcome = change();
         libc::pthread_sigmask(libc::SIG_SETMASK, &before, std::ptr::null_mut());
-        flushed.is_ok()
+        outcome
     }
 }
 

@@ -77,6 +77,11 @@ pub fn absolute(port: &str) -> String {
     std::path::absolute(port).map_or_else(|_| port.into(), |path| path.to_string_lossy().into())
 }
 
+/// The rate to open the port with. 0 leaves it as it is.
+pub fn rate(port: &str, baud: u32) -> u32 {
+    if os::PTYS_HAVE_RATES || Pseudo::of(port).is_none() { baud } else { 0 }
+}
+
 pub fn exists(port: &str) -> bool {
     Path::new(port).exists()
 }

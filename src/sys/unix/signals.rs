@@ -15,6 +15,8 @@ pub enum Signal {
     Resized,
     Suspend,
     Continued,
+    #[expect(dead_code, reason = "only Windows has Ctrl-Break")]
+    Break,
     /// End, with this exit status.
     Quit(i32),
 }

@@ -1,6 +1,6 @@
 //! Starting a host, what it inherits, and who descends from whom.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io;
 use std::os::windows::io::{AsHandle, BorrowedHandle, OwnedHandle};
@@ -85,6 +85,11 @@ pub fn variable(name: &str) -> Option<OsString> {
 /// Whether `path` is a file that we may run.
 pub fn is_program(path: &Path) -> bool {
     path.is_file() && programs::is_startable(path)
+}
+
+/// Whether `program` is a bash that doesn't read `$ENV` in POSIX mode. Only Apple's doesn't.
+pub fn is_bash_without_env(_program: &OsStr, _path: &OsStr) -> bool {
+    false
 }
 
 /// This program. Its file can't be replaced while it runs.

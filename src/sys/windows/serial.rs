@@ -65,6 +65,10 @@ pub fn absolute(port: &str) -> String {
     port.into()
 }
 
+pub fn rate(_: &str, baud: u32) -> u32 {
+    baud
+}
+
 pub fn exists(port: &str) -> bool {
     let name = port.trim_start_matches(r"\\.\");
     serialport::available_ports()

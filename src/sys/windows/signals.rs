@@ -9,7 +9,7 @@ use windows_sys::Win32::System::Console::{CTRL_BREAK_EVENT, CTRL_C_EVENT, SetCon
 use windows_sys::Win32::System::Threading::{PROCESS_TERMINATE, TerminateProcess};
 use windows_sys::core::BOOL;
 
-use super::{check, inspect};
+use super::{check, inspect, tty};
 use crate::model::{Code, Error, Result};
 
 /// What an event asks for.
@@ -19,6 +19,8 @@ pub enum Signal {
     Resized,
     Suspend,
     Continued,
+    /// Ctrl-Break, while the keys are a session's. No mode makes a console pass it on as a key.
+    Break,
     /// End, with this exit status.
     Quit(i32),
 }
@@ -65,7 +67,10 @@ pub(super) fn deliver(signal: Signal) -> bool {
 
 extern "system" fn on_event(event: u32) -> BOOL {
     let is_key = matches!(event, CTRL_C_EVENT | CTRL_BREAK_EVENT);
-    let handled = deliver(Signal::Quit(if is_key { INTERRUPTED } else { HUNG_UP }));
+    let handled = deliver(match event {
+        CTRL_BREAK_EVENT if tty::is_raw() => Signal::Break,
+        _ => Signal::Quit(if is_key { INTERRUPTED } else { HUNG_UP }),
+    });
     if handled && !is_key {
         std::thread::sleep(CLOSING);
     }

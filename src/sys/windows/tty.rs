@@ -7,6 +7,7 @@ use std::collections::VecDeque;
 use std::fs::File;
 use std::io::{self, IsTerminal, Read, Write};
 use std::os::windows::io::{AsRawHandle, OwnedHandle};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
 use std::time::Duration;
 
@@ -63,6 +64,13 @@ pub fn check_wrappable() -> Result<()> {
     mode(&io::stdin()).and(mode(&io::stdout())).map(drop).map_err(|_| Error::new(Code::Unsupported, message))
 }
 
+static IS_RAW: AtomicBool = AtomicBool::new(false);
+
+/// Whether this process has the console in raw mode.
+pub(super) fn is_raw() -> bool {
+    IS_RAW.load(Ordering::Acquire)
+}
+
 /// Keeps the console in raw mode, until it is dropped.
 pub struct Raw {
     input: CONSOLE_MODE,
@@ -72,6 +80,7 @@ pub struct Raw {
 impl Raw {
     pub fn enter() -> io::Result<Self> {
         let raw = Self { input: mode(&io::stdin())?, output: mode(&io::stdout())? };
+        IS_RAW.store(true, Ordering::Release);
         raw.renew()?;
         Ok(raw)
     }
@@ -87,6 +96,7 @@ impl Raw {
 impl Drop for Raw {
     fn drop(&mut self) {
         let _ = (set_mode(&io::stdin(), self.input), set_mode(&io::stdout(), self.output));
+        IS_RAW.store(false, Ordering::Release);
     }
 }
 

@@ -30,6 +30,12 @@ impl Terminal {
         self.driver.call("send", json!({"session": "terminal", "text": text})).expect("ok");
     }
 
+    /// Sends what a terminal would for a key that has no name.
+    #[track_caller]
+    pub fn send(&mut self, code: &str) {
+        self.driver.call("send", json!({"session": "terminal", "text": code, "enter": false})).expect("ok");
+    }
+
     /// Presses keys, as `send_key` names them.
     #[track_caller]
     pub fn press(&mut self, keys: &str) {
