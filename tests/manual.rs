@@ -49,13 +49,15 @@ fn each_manifest_has_the_crates_version() {
     for (file, place) in [
         ("server.json", "/version"),
         ("server.json", "/packages/0/version"),
+        ("server.json", "/packages/1/version"),
+        ("server.json", "/packages/2/version"),
         (".claude-plugin/plugin.json", "/version"),
         ("gemini-extension.json", "/version"),
     ] {
         let manifest: Value = serde_json::from_str(&read(file)).unwrap();
         assert_eq!(manifest.pointer(place).unwrap(), env!("CARGO_PKG_VERSION"), "{file}");
     }
-    // By this line the registry knows that the crate is the server's.
+    // By this line the registry knows that the crate and the wheel are the server's.
     let server: Value = serde_json::from_str(&read("server.json")).unwrap();
     assert!(read("README.md").contains(&format!("mcp-name: {}", server["name"].as_str().unwrap())));
 }
