@@ -130,7 +130,7 @@ def from_archive(machine: Machine) -> list[str]:
 
 def spawns(machine: Machine, pairtty: list[str]) -> None:
     with machine.agent(pairtty) as call:
-        call("spawn", name="own", wait_for="> ?$")
+        assert "[matched" in (started := call("spawn", name="own", wait_for="[$#>] ?$")), started
         answer = call("run", session="own", command="set /a 6 * 7" if IS_WINDOWS else "expr 6 + 36")
         call("close", session="own")
     assert "42" in answer and "exit 0" in answer, answer

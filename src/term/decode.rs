@@ -236,11 +236,17 @@ fn control(csi: Csi<'_>) -> Unit {
 fn win32(csi: Csi<'_>) -> Unit {
     /// Shift, Ctrl, Alt, Caps Lock, the two Windows keys, Num Lock and Scroll Lock.
     const MODIFIERS: [u32; 8] = [0x10, 0x11, 0x12, 0x14, 0x5b, 0x5c, 0x90, 0x91];
+    const ALT_KEYS: u32 = 0b11;
+    const CTRL_KEYS: u32 = 0b1100;
     let id = csi.param(0);
     let action = if csi.param(3) == 0 { Action::Release } else { Action::Press };
-    match u8::try_from(csi.param(2)).ok().filter(|&byte| byte != 0).map(plain) {
-        _ if MODIFIERS.contains(&id) => Unit::Event,
-        Some(Unit::Key { key, .. }) => Unit::Key { key, base: None, action, id },
-        _ => Unit::Key { key: None, base: None, action, id },
-    }
+    let pressed = match u8::try_from(csi.param(2)).ok().filter(|byte| (1..0x80).contains(byte)).map(plain) {
+        _ if MODIFIERS.contains(&id) => return Unit::Event,
+        Some(Unit::Key { key, .. }) => key,
+        _ => key(csi.param(2), Modifiers::default()),
+    };
+    // With Ctrl it is AltGr, which only chooses the character.
+    let alt = csi.param(4) & ALT_KEYS != 0 && csi.param(4) & CTRL_KEYS == 0;
+    let key = pressed.map(|key| Key { modifiers: Modifiers { alt, ..key.modifiers }, ..key });
+    Unit::Key { key, base: None, action, id }
 }

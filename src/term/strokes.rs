@@ -96,6 +96,13 @@ mod tests {
     }
 
     #[test]
+    fn a_windows_terminals_keys_type_what_they_would_anywhere() {
+        let (caps_lock, accented, alt_gr_q) = ("\x1b[20;58;0;1;128;1_", "\x1b[50;3;233;1;0;1_", "\x1b[81;16;64;1;9;1_");
+        let keys = [caps_lock, accented, alt_gr_q, "\x1b[66;48;98;1;2;1_"].concat();
+        assert_eq!(strokes(keys.as_bytes()), [Stroke::Text("é@".into()), Stroke::Other]);
+    }
+
+    #[test]
     fn reports_type_nothing_and_a_pasted_newline_is_no_enter() {
         assert_eq!(strokes(b"\x1b[I\x1b[<0;1;1M\x1b[3;1R\x1b[?62c\x1b[97;1:3u"), []);
         assert_eq!(strokes("é\x1b[200~a\nb\x1b[201~".as_bytes()), [Stroke::Text("éa\nb".into())]);
