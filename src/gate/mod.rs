@@ -3,9 +3,10 @@
 //! `viewer` judges keys for a pager or a full-screen program; `request` is what the person is shown to approve. `line_limits` says
 //! whether the bytes would arrive as they were sent, `echoed` and `prompt_echo` whether they have, `drafts` whether someone has an unfinished
 //! line (`screen_drafts`, where the person's keys can't be seen), and `place` whether the terminal is still where a reader left
-//! it. `prefix` picks the person's commands out of their keys, and `help` explains those.
+//! it. `prefix` picks the person's commands out of their keys, and `help` explains those. `conversation` lays out messages.
 
 mod agent_line;
+mod conversation;
 mod drafts;
 mod echoed;
 mod help;
@@ -19,6 +20,7 @@ mod screen_drafts;
 pub mod viewer;
 
 pub use agent_line::{AgentLine, Listener, Typing};
+pub use conversation::{conversation_page, editor_row, receipt, talk_notice};
 pub use drafts::{Drafts, EmptyPrompt};
 pub use echoed::{Echoed, echoed};
 pub use help::{brief_help, help};
@@ -158,7 +160,9 @@ impl Gate {
     pub fn hidden(&self) -> Error {
         let message = match self.inner.as_ref().filter(|_| self.mode() != Mode::Private).map(|inner| &inner.name) {
             Some(Some(name)) => format!("this terminal is showing the session {name}; use that one"),
-            Some(None) => "this terminal is showing another session; list_sessions has it".into(),
+            Some(None) => {
+                "this terminal is showing another session, which list_sessions has unless it is on standby".into()
+            }
             None => "the person has made this session private; wait until they say that it no longer is".into(),
         };
         Error::new(Code::Private, message)
@@ -170,6 +174,10 @@ impl Gate {
 
     pub fn set_suspended(&mut self, suspended: bool) {
         self.suspended = suspended;
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.ended
     }
 
     pub fn end(&mut self) {

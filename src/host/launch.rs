@@ -16,26 +16,28 @@ use super::ports::{draw, open_core};
 use super::rules::LiveRules;
 use super::server::HostServer;
 use super::shared::{Host, Parts, own_attachment};
-use super::sinks::recorder::Recorder;
-use super::sinks::{log_writer, recorder};
+use super::sharing::Unshared;
+use super::spawned::Terms;
+use super::storage::{Files, Writers};
+use super::talk::{calls as talk, news};
 use super::terminals::writer::TerminalWriter;
-use super::worker::{Worker, thread};
-use super::{modes, nesting, stop};
-use crate::gate::Request;
+use super::worker::thread;
+use super::{beside, modes, nesting, retention, spawned, stop};
 use crate::link;
 use crate::link::{Change, Link};
 use crate::model::{Code, End, Error, Mode, Name, Result, Who};
-use crate::session::{Bounds, Reach, floor, hook_soon, judge_start, named_in, note_start, off_on_that_machine};
+use crate::session::{Session, hook_soon, note_start, watch_for_password};
+use crate::shell::login::word;
 use crate::shell::startup::Startup;
-use crate::shell::{Nonce, Token, startup};
-use crate::store::{AuditFile, Cast, Claim, Ended, Home, Log, Spawned};
+use crate::shell::{Kind, Nonce, Token, startup};
+use crate::store::{Claim, Ended, Home, Spawned};
 use crate::sys::pty::Setup;
 use crate::sys::signals::Signal;
 use crate::sys::socket::LocalStream;
 use crate::sys::tty::Output;
 use crate::sys::{process, signals};
-use crate::term::{MaskRules, Mirror};
-use crate::wire::start::{Begun, Open, Origin, Program, Start};
+use crate::term::{MaskRules, Mirror, Pattern};
+use crate::wire::start::{Begun, Open, Origin, Program, STANDBY, Start};
 
 /// How many of the person's acts on a serial line may wait for the one that is under way.
 const LINE_ACTS: usize = 8;
@@ -57,7 +59,13 @@ fn hook(home: &Home, program: &mut Program, token: Token) -> bool {
     };
     let path = environment("PATH").unwrap_or_default();
     let ignores_env = program.words.first().is_some_and(|shell| process::is_bash_without_env(shell, &path));
-    let startup = Startup { nonce: Nonce { token, serial: 0 }, folder: &folder, environment, ignores_env };
+    let startup = Startup {
+        nonce: Nonce { token, serial: 0 },
+        folder: &folder,
+        environment,
+        ignores_env,
+        prelude: &program.prelude,
+    };
     let Some(launch) = startup.launch(&program.words) else { return false };
     program.words = launch.words;
     program.variables.extend(launch.variables.into_iter().map(|(name, value)| (name.into(), Some(value))));
@@ -89,30 +97,6 @@ fn connect(home: &Home, name: &Name, start: &mut Start, leads: bool, held: bool)
     Ok(Box::new(link::spawn(name, &start.program, Setup { size: start.size, settings, leads, afresh, held })?))
 }
 
-/// What holds for the session from its start, and what the person must be asked if an agent spawns it.
-async fn bound(home: &Home, name: &Name, start: &Start, rules: &LiveRules) -> Result<(Bounds, Option<Request>)> {
-    let Origin::Spawn { reader, intent, is_relayed, .. } = &start.origin else { return Ok(Default::default()) };
-    if home.is_stopped() {
-        return Err(Error::stopped());
-    }
-    let line = start.program.shown.join(" ");
-    let machine = Some(named_in(&line)).filter(|names| *is_relayed || !names.is_empty());
-    let (policy, persons_mode) = rules.bounds(name, Some(home), machine.as_deref()).await;
-    let mode = machine.as_ref().map_or(start.settings.mode, |_| start.settings.mode.max(floor(persons_mode)));
-    if mode > start.settings.mode.max(Mode::Ask) {
-        return Err(off_on_that_machine());
-    }
-    let place = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
-    let request = judge_start(&Who::Agent(reader.clone()), line, mode, &policy)?;
-    let reach = match machine {
-        Some(names) if names.is_empty() => Reach::Relayed,
-        Some(names) => Reach::Connects(names),
-        None => Reach::Here,
-    };
-    let bounds = Bounds { policy: policy.into(), persons_mode: persons_mode.into(), reach, ..Bounds::default() };
-    Ok((bounds, request.map(|request| Request { place, intent: intent.clone(), ..request })))
-}
-
 /// All that can be refused comes before the command starts.
 pub async fn launch(
     mut start: Start,
@@ -123,6 +107,8 @@ pub async fn launch(
     if start.name.remote().is_some() {
         return Err(Error::bad_argument("a session is started on its own machine, under its name there"));
     }
+    let watch = if let Origin::Spawn { watch, .. } = &start.origin { watch.as_deref() } else { None };
+    let watch = watch.map(Pattern::new).transpose()?;
     let (offered, server) = match &start.origin {
         Origin::Share { terminal, .. } => Some(terminal.offered_as()).unzip(),
         _ => (None, None),
@@ -131,14 +117,22 @@ pub async fn launch(
     // A terminal has one host, under whatever name.
     let offered =
         offered.filter(|offered| *offered != start.name).map(|offered| claim(&home, &offered, false)).transpose()?;
-    let claim = claim(&home, &start.name, start.numbered)?;
+    let unshared = matches!(start.origin, Origin::Wrap { standby: true, .. }).then(|| Unshared {
+        name: start.name.clone(),
+        is_chosen: !start.numbered,
+        settings: start.settings.clone(),
+    });
+    let (socket_home, claim) = match unshared {
+        Some(_) => (home.clone().on_standby(), home.clone().on_standby().claim_like(&"standby".parse()?)?),
+        None => (home.clone(), claim(&home, &start.name, start.numbered)?),
+    };
     let name = claim.name().clone();
     let token = Token(crate::sys::random() as u32);
     let id = format!("{:x}-{:x}", jiff::Timestamp::now().as_millisecond(), crate::sys::random() as u16);
-    let listeners = Listeners::open(&home, &name, &id, &start.origin)?;
+    let listeners = Listeners::open(&socket_home, &name, &id, &start.origin)?;
     let rules = LiveRules::open(start.home.clone().into())?;
     let masks = MaskRules::of(start.settings.mask, rules.masks());
-    let (bounds, request) = bound(&home, &name, &start, &rules).await?;
+    let Terms { bounds, request, leader } = spawned::terms(&home, &name, &mut start, &rules).await?;
     let twins = match start.origin {
         Origin::Spawn { most, .. } => {
             let folder = start.program.folder.as_deref().unwrap_or_default().to_string_lossy().into();
@@ -149,36 +143,29 @@ pub async fn launch(
     };
     let copy = || line.try_clone().map_err(|error| Error::failed("start the host", error));
     let (incoming, outgoing) = (copy()?, copy()?);
-    let log = start.settings.log_max.map(|max| Log::create(&home, &name, max)).transpose()?;
-    log.iter().for_each(|log| claim.note_log(&log.path()));
-    let cast = match log.as_ref().zip(start.settings.log_max).filter(|_| start.settings.record) {
-        Some((log, max)) => Some(Cast::create(&log.path(), max).map_err(|error| {
-            Error::failed("make the recording", format_args!("{error}; fix that, or start without --record"))
-        })?),
-        None => None,
-    };
+    let files = if unshared.is_some() { None } else { Files::create(&home, &claim, &start.settings)? };
+    if unshared.is_some() {
+        let names = [("PAIRTTY_SESSION", None), ("COTTY_SESSION", None), (STANDBY, Some(name.as_str().into()))];
+        start.program.variables.extend(names.map(|(variable, value)| (variable.into(), value)));
+    }
     let is_hooked = start.settings.hook && start.program.line.is_none() && hook(&home, &mut start.program, token);
     let link = match connect(&home, &name, &mut start, is_process, request.is_some()) {
         Ok(link) => link,
         Err(error) => {
-            log.into_iter().for_each(Log::discard);
+            files.into_iter().for_each(|files| files.log.discard());
             return Err(error);
         }
     };
-    Ended::forget(&home, &name);
+    Ended::forget(&socket_home, &name);
 
     let root = if is_process && link.capabilities().owns_terminal { std::process::id() } else { link.pid() };
     let held = request.is_some();
-    let (recorder, cast_queue) = cast.is_some().then(Recorder::new).unzip();
     // A window whose text is copied has its own setting for that.
     start.settings.encoding.take_if(|_| !link.capabilities().streams);
-    let audit = log.as_ref().zip(start.settings.log_max).map(|(log, max)| AuditFile::new(&home, &log.path(), max));
     let parts = Parts {
         name: name.clone(),
         id,
         link: link.into(),
-        audit,
-        recorder,
         token,
         root,
         masks,
@@ -186,10 +173,13 @@ pub async fn launch(
         rules,
         held,
         is_hooked,
+        leader,
     };
     let (host, orders) = Host::new(&start, parts)?;
     let offload = |job| drop(tokio::task::spawn_blocking(job));
-    let session = open_core(&host, &start.settings, bounds, log.as_ref().map(Log::view), offload);
+    let session = open_core(&host, &start.settings, bounds, files.as_ref().map(|files| files.log.view()), offload);
+    session.state().is_on_standby = unshared.is_some();
+    let writers = files.map_or(Ok(Writers::default()), |files| files.write(&home, &host, &session))?;
     if !host.capabilities.owns_terminal {
         nesting::look_for_inner(&host, &session);
     }
@@ -231,34 +221,38 @@ pub async fn launch(
         drawn_session.masker.text(" ");
         draw(drawing, drawn_session).await;
     });
-    let write =
-        |log| Ok(spawn_local(log_writer::write(Rc::clone(&session), host.orders.clone(), Worker::start("log")?, log)));
-    let logged = log.map(write).transpose()?;
-    let record = |(cast_queue, cast)| {
-        let (size, is_masked) = (start.size, start.settings.mask);
-        let write = move |host: &Host| {
-            if let Some(recorder) = &host.recorder {
-                let masker = is_masked.then(|| host.masks.masker());
-                recorder::write(recorder, &host.orders, cast_queue, cast, size, masker);
-            }
-        };
-        with_host("recorder", Box::new(write))
-    };
-    let recorded = cast_queue.zip(cast).map(record).transpose()?;
+    record_program(&start, &host, &session);
+    session.draws_the_past(matches!(start.origin, Origin::Share { .. }));
+    let pruned = unshared.is_none().then(|| retention::prune(&host, &home)).flatten();
     let (pumping, private) = (Arc::clone(&host), start.settings.mode == Mode::Private);
     let pumped = thread("pump", move || pump::run(&pumping, orders, private))?;
     if let Origin::Share { hook, .. } = start.origin {
         with_host("notices", Box::new(crate::host::external::notices::attend))?;
         screen::take_history(&host, &session).await;
+        session.draws_the_past(false);
         hook.then(|| spawn_local(hook_soon(Rc::clone(&session))));
     }
     if let Origin::Spawn { reader, .. } = &start.origin {
         note_start(&session, Who::Agent(reader.clone()), start.program.shown.join(" "), request)?;
+        if host.leader.is_some() {
+            spawn_local(beside::accompany(Arc::clone(&host), Rc::clone(&session), reader.clone()));
+            spawn_local(watch_for_password(Rc::clone(&session)));
+        }
     }
-    let _ = host.with_link(stop::follow_home).await;
+    if unshared.is_none() {
+        let _ = host.with_link(stop::follow_home).await;
+    }
+    spawn_local(talk::attend(Arc::clone(&host), Rc::clone(&session)));
+    let watched = watch.map(|pattern| spawn_local(news::watch(Arc::clone(&host), Rc::clone(&session), pattern)));
     let leave_after = name.is_offered().then_some(start.settings.leave_after);
-    let begun =
-        Begun { name, address: listeners.address(), twins, held, confined: is_process && process::is_confined() };
+    let begun = Begun {
+        name,
+        address: listeners.address(),
+        twins,
+        held,
+        confined: is_process && process::is_confined(),
+        notes: Vec::new(),
+    };
     Ok((
         HostServer {
             host,
@@ -268,12 +262,32 @@ pub async fn launch(
             listeners,
             pumped,
             drawn,
-            logged,
-            recorded,
+            writers,
+            unshared,
+            pruned,
+            watched,
             leave_after,
         },
         begun,
     ))
+}
+
+/// A program that is no shell is itself a command of the history's, as a build that an agent spawns is.
+fn record_program(start: &Start, host: &Host, session: &Session) {
+    let text = if let [line] = &host.command[..] {
+        line.clone()
+    } else {
+        Vec::from_iter(host.command.iter().map(|it| word(it))).join(" ")
+    };
+    let is_shell = Kind::interactive(&text.split_whitespace().map(String::from).collect::<Vec<_>>()).is_some();
+    let by = match &start.origin {
+        _ if is_shell || text.is_empty() || start.program.line.is_some() => return,
+        Origin::Share { .. } => return,
+        Origin::Spawn { reader, .. } => Who::Agent(reader.clone()),
+        _ => Who::Person,
+    };
+    let folder = start.program.folder.as_ref().map(Into::into).or_else(|| std::env::current_dir().ok());
+    session.record_program(&by, &folder.unwrap_or_default().to_string_lossy(), text);
 }
 
 /// Tells the pump when the program stops and ends.

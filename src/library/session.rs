@@ -21,7 +21,7 @@ impl Session {
     }
 
     fn begin(&self, verb: &'static str) -> Call<'_> {
-        Call { pairtty: &self.pairtty, verb, arguments: Map::new() }.with("session", &self.name)
+        Call::new(&self.pairtty, verb).with("session", &self.name)
     }
 
     /// Its name.
@@ -99,6 +99,11 @@ impl Session {
         self.begin("copy_file").with("path", path).with("local", local.display()).with("direction", direction)
     }
 
+    /// Shows the person `text`. `.with("wait", true)` returns their next message, and `""` then only waits.
+    pub fn talk(&self, text: &str) -> Call<'_> {
+        self.begin("talk").with("text", text)
+    }
+
     /// Changes its size, unless a person's terminal sets that.
     pub fn resize(&self, cols: u16, rows: u16) -> Call<'_> {
         self.begin("resize").with("cols", cols).with("rows", rows)
@@ -129,7 +134,11 @@ fn milliseconds(time: Duration) -> u128 {
     time.as_millis().max(1)
 }
 
-impl Call<'_> {
+impl<'a> Call<'a> {
+    pub(super) fn new(pairtty: &'a Pairtty, verb: &'static str) -> Self {
+        Self { pairtty, verb, arguments: Map::new() }
+    }
+
     /// Waits for a line that has this, as a regular expression or as plain text.
     pub fn wait_for(self, pattern: &str) -> Self {
         self.with("wait_for", pattern)
@@ -153,7 +162,7 @@ impl Call<'_> {
 
     /// Makes the call. A wait that runs out of time is no error, so look at the reply's status.
     pub fn call(self) -> Result<Reply, Error> {
-        self.pairtty.call(self.verb, self.arguments).map(Reply::of)
+        self.pairtty.call(self.verb, self.arguments).and_then(Reply::of)
     }
 }
 
@@ -164,7 +173,7 @@ pub struct Spawn<'a>(Call<'a>);
 
 impl<'a> Spawn<'a> {
     pub(super) fn new(pairtty: &'a Pairtty, command: &str) -> Self {
-        Self(Call { pairtty, verb: "spawn", arguments: Map::new() }.with("command", command))
+        Self(Call::new(pairtty, "spawn").with("command", command))
     }
 
     /// Its name, in place of one made from the command.
@@ -177,16 +186,33 @@ impl<'a> Spawn<'a> {
         Self(self.0.with("cwd", folder.as_ref().display()))
     }
 
+    /// Starts it on the machine and in the folder where `session` is. It follows that session's mode, and ends with it.
+    pub fn beside(self, session: &str) -> Self {
+        Self(self.0.with("beside", session))
+    }
+
+    /// Adds a variable to its environment. The value is one line.
+    pub fn env(mut self, name: &str, value: &str) -> Self {
+        let lines = self.0.arguments.entry("env").or_insert_with(|| Value::Array(Vec::new())).as_array_mut();
+        lines.into_iter().for_each(|lines| lines.push(format!("{name}={value}").into()));
+        self
+    }
+
     /// Its size, in place of 120 by 40.
     pub fn size(self, cols: u16, rows: u16) -> Self {
         Self(self.0.with("cols", cols).with("rows", rows))
+    }
+
+    /// Has `pairtty events` report the lines that have this, as a regular expression or as plain text.
+    pub fn watch(self, pattern: &str) -> Self {
+        Self(self.0.with("watch", pattern))
     }
 
     /// Starts it. The first wait covers all that it has printed.
     pub fn start(self) -> Result<Session, Error> {
         let Call { pairtty, verb, arguments } = self.0;
         let names = arguments.get("name").and_then(Value::as_str).unwrap_or_default().to_owned();
-        match pairtty.call(verb, arguments)? {
+        match pairtty.call(verb, arguments)?.outcome.map_err(Error)? {
             verbs::Reply::Text { session: Some(name), .. } => Ok(Session::new(pairtty, name.into())),
             verbs::Reply::Text { status: verbs::Status::Ok, .. } if !names.is_empty() => {
                 Ok(Session::new(pairtty, names))

@@ -1,7 +1,9 @@
 //! Session names, which are also file names.
 
 use std::fmt;
+use std::ops::Deref;
 use std::str::FromStr;
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -9,7 +11,7 @@ use super::Error;
 use super::limits::NAME_CHARS;
 
 /// The options of ssh(1) that take a value, which is therefore not the destination.
-const SSH_VALUE_OPTIONS: &str = "BbcDEeFIiJLlmOoPpQRSWw";
+pub const SSH_VALUE_OPTIONS: &str = "BbcDEeFIiJLlmOoPpQRSWw";
 
 /// The longest name of a machine, which is a part of a file's name too.
 const HOST_CHARS: usize = 180;
@@ -99,6 +101,11 @@ impl Name {
         self.0.contains(':') && self.remote().is_none()
     }
 
+    /// The id that it is, without its machine, if it has the shape of one.
+    pub fn as_id(&self) -> Option<&str> {
+        self.0.rsplit('/').next().filter(|own| is_id(own))
+    }
+
     /// As a part of a file's name.
     pub fn file(&self) -> String {
         self.0.replace(':', "@").replace('/', "%")
@@ -106,6 +113,40 @@ impl Name {
 
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+}
+
+/// A session's name. That of a terminal on standby is a stand-in, until it is shared under its own.
+#[derive(Debug)]
+pub struct CurrentName(Arc<(Name, OnceLock<Name>)>);
+
+impl CurrentName {
+    pub fn new(name: Name) -> Self {
+        Self(Arc::new((name, OnceLock::new())))
+    }
+
+    /// One that changes with this.
+    pub fn handle(&self) -> Self {
+        Self(Arc::clone(&self.0))
+    }
+
+    /// Only the first call counts.
+    pub fn settle(&self, name: Name) {
+        let _ = self.0.1.set(name);
+    }
+}
+
+impl Deref for CurrentName {
+    type Target = Name;
+
+    fn deref(&self) -> &Name {
+        self.0.1.get().unwrap_or(&self.0.0)
+    }
+}
+
+impl fmt::Display for CurrentName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        (**self).fmt(f)
     }
 }
 
@@ -155,6 +196,15 @@ impl fmt::Display for Name {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
+}
+
+/// Whether `text` has the shape of a session's id: the millisecond of its start and a random number, both in hex.
+pub fn is_id(text: &str) -> bool {
+    let is_hex = |digits: &str| digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'));
+    let fits = |(time, number): (&str, &str)| {
+        time.len() == 11 && (1..=8).contains(&number.len()) && is_hex(time) && is_hex(number)
+    };
+    text.split_once('-').is_some_and(fits)
 }
 
 /// The name by which a machine is compared with others: `db1` of `DB1.example.com`, or all of an address.

@@ -6,7 +6,8 @@
 //! and `submit` hands it to a hooked shell's editor. Without marks, `text` says what a line looks
 //! like, `classify` what the program is waiting for, `repl` whose a prompt is and when it is back, and `markers` what a
 //! command printed between two visible lines. `dialect` has the shells with a language of their own, and
-//! `cmd` the markers for cmd.exe. `files` has the helper that reads and writes files. `route` leads a second terminal to where a first one is.
+//! `cmd` the markers for cmd.exe. `files` has the helper that reads and writes files. `route` leads a second terminal to where a first one is,
+//! and `init` has the start-up lines for standby.
 
 mod classify;
 pub mod cmd;
@@ -14,6 +15,7 @@ pub mod dialect;
 pub mod files;
 mod filter;
 pub mod hook;
+pub mod init;
 pub mod login;
 pub mod markers;
 pub mod menu;
@@ -29,6 +31,7 @@ pub mod startup;
 pub mod submit;
 pub mod text;
 mod tracker;
+mod unhooked;
 
 pub use classify::{Class, Classification, Evidence, Program};
 pub use dialect::Dialect;
@@ -39,6 +42,7 @@ pub use password_prompts::is_password;
 pub use quote::{Editor, Plan, plan};
 pub use split::split;
 pub use tracker::{Command, Delivery, INTERRUPTED, Phase, Shell, Tracker};
+pub use unhooked::{Sighting, Unhooked};
 
 /// The shells that differ in how they are hooked and quoted for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,7 +2,7 @@
 
 use super::param::{Kind, Param, obvious, optional, positional, required};
 use super::verb::Verb;
-use super::{control, files, listing, read, run, spawn, typing};
+use super::{control, files, history, listing, read, run, spawn, talk, typing};
 
 /// What a model is told of the tools as a whole. Some clients show only the first 512 characters.
 pub const INSTRUCTIONS: &str = "\
@@ -29,9 +29,9 @@ pub const VERBS: &[Verb] = &[
     Verb {
         name: "list_sessions",
         help: "List the shared and spawned terminals.",
-        params: &[],
+        params: &[optional("skip", Kind::Count, "For the rest of a long list")],
         read_only: true,
-        run: |agent, _| Box::pin(listing::list_sessions(agent)),
+        run: |agent, args| Box::pin(listing::list_sessions(agent, args)),
     },
     Verb {
         name: "read",
@@ -46,7 +46,9 @@ pub const VERBS: &[Verb] = &[
             obvious(optional("to_line", Kind::Count, "Last line of the page")),
             optional("from_byte", Kind::Count, "Within from_line"),
             optional("grep", Kind::Pattern, "Regex; searches the whole log, or in a wait only new text"),
+            optional("times", Kind::Flag, "Give each line's time"),
             optional("context", Kind::Count, "Lines around a match"),
+            optional("first", Kind::Flag, "Of several sessions: return at the first match"),
             MAX_BYTES,
         ],
         read_only: true,
@@ -72,6 +74,32 @@ pub const VERBS: &[Verb] = &[
         params: &[SESSION],
         read_only: true,
         run: |agent, args| Box::pin(listing::status(agent, args)),
+    },
+    Verb {
+        name: "history",
+        help: "Get past commands, the person's too, even of ended terminals. read takes their ids.",
+        params: &[
+            optional("session", Kind::Pattern, "Name, id or glob (default all)"),
+            optional("since", Kind::Pattern, "2h, monday or a UTC time"),
+            optional("until", Kind::Pattern, "Likewise"),
+            optional("grep", Kind::Pattern, "Regex for commands and output"),
+            optional("failed", Kind::Flag, "Only failures"),
+            MAX_BYTES,
+        ],
+        read_only: true,
+        run: |agent, args| Box::pin(history::history(agent, args)),
+    },
+    Verb {
+        name: "talk",
+        help: "Show the person a message in their terminal, or wait for theirs. Theirs also lead your other results.",
+        params: &[
+            SESSION,
+            obvious(positional("text", Kind::Pattern, "What to show")),
+            optional("wait", Kind::Flag, "Return their next message"),
+            TIMEOUT_MS,
+        ],
+        read_only: true,
+        run: |agent, args| Box::pin(talk::talk(agent, args)),
     },
     Verb {
         name: "run",
@@ -177,14 +205,17 @@ pub const VERBS: &[Verb] = &[
     },
     Verb {
         name: "spawn",
-        help: "Start a terminal of your own, for a server, a long build or a shell. It outlives you until \
+        help: "Start a terminal of your own on this machine, for a server, a long build or a shell. It outlives you until \
                it ends or you close it. With wait_for or idle_ms, returns its output.",
         params: &[
             positional("command", Kind::Pattern, "A shell line (default: a shell)"),
             optional("name", Kind::Pattern, "NAME; HOST/NAME for another machine; or a list, with {name} in command"),
+            optional("beside", Kind::Pattern, "A busy session: start on its machine, in its folder"),
             obvious(optional("cwd", Kind::Pattern, "Folder")),
+            optional("env", Kind::Pattern, "NAME=value lines"),
             obvious(optional("cols", Kind::Count, "Width (default 120)")),
             obvious(optional("rows", Kind::Count, "Height (default 40)")),
+            optional("watch", Kind::Pattern, "Regex for lines that pairtty events reports"),
             WAIT_FOR,
             IDLE_MS,
             TIMEOUT_MS,

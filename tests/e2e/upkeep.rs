@@ -26,7 +26,7 @@ fn prune_removes_only_old_files_of_sessions_that_have_ended() {
     let kept = ["notes.log", "s-20200102-000000.log.bak", "t-20200101-000000.log", "t-20200101-000000.audit.jsonl"];
     old.iter().chain(&kept).for_each(|file| drop(world.write(&format!(".pairtty/log/{file}"), "text\n")));
     std::os::unix::fs::symlink(world.write("precious", ""), world.path(".pairtty/log/u-20200101-000000.log")).unwrap();
-    age(&world, "40", "log/* ended/* ../precious");
+    age(&world, "40", "log/* ended/* history/* times/* ../precious");
     age(&world, "29", "log/t-*.jsonl");
     let all = sorted(world.files("log"));
 
@@ -36,14 +36,14 @@ fn prune_removes_only_old_files_of_sessions_that_have_ended() {
         (&["prune", "--older-than", "-1d"], 2, "like 30d"),
         (&["prune", "--older-than", ""], 2, "like 30d"),
         (&["prune", "--older-than", "9999w"], 0, "Removed 0 files"),
-        (&["prune", "--older-than", "30d", "--dry-run"], 0, "Would remove 6 files"),
+        (&["prune", "--older-than", "30d", "--dry-run"], 0, "Would remove 9 files"),
     ] {
         let (found, text, error) = world.cli(words);
         assert!(found == code && (text.clone() + &error).contains(said), "{words:?}: {text}{error}");
         assert_eq!(sorted(world.files("log")), all);
     }
     let (code, text, _) = world.cli(&["prune", "--older-than", "30d"]);
-    assert!(code == 0 && text.contains("Removed 6 files") && text.contains("/ended/gone.json\n"), "{text}");
+    assert!(code == 0 && text.contains("Removed 9 files") && text.contains("/ended/gone.json\n"), "{text}");
     let left = kept.into_iter().chain([live.as_str(), "u-20200101-000000.log"]).map(String::from).collect();
     assert_eq!((sorted(world.files("log")), world.files("ended")), (sorted(left), Vec::new()));
 
@@ -122,7 +122,7 @@ fn doctor_goes_through_the_server_leaves_nothing_and_prints_registrations_that_w
     let output = command.env("PAIRTTY_MODE", "deny").output().unwrap();
     let text = String::from_utf8(output.stdout).unwrap();
     assert!(
-        output.status.success() && !text.contains("note ") && text.contains("ok     server    it has 14 tools"),
+        output.status.success() && !text.contains("note ") && text.contains("ok     server    it has 16 tools"),
         "{text}"
     );
     let entries = std::fs::read_dir(&home).unwrap().map(|entry| entry.unwrap().file_name().into_string().unwrap());

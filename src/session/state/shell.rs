@@ -12,7 +12,9 @@ use crate::gate::{AgentLine, Drafts, KeyHistory, ScreenDrafts};
 use crate::link::Capabilities;
 use crate::model::{LineNo, Need, Outcome, Stroke, Who, timers};
 use crate::session::event::Keys;
-use crate::shell::{Command, Delivery, INTERRUPTED, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, hook, text};
+use crate::shell::{
+    Command, Delivery, INTERRUPTED, Kind, Mark, Nonce, Phase, Signal, Token, Tracker, Unhooked, hook, text,
+};
 use crate::store::Entry;
 use crate::term::{Emulator, Live};
 
@@ -39,6 +41,7 @@ pub struct Called {
 
 pub struct ShellState {
     pub tracker: Tracker,
+    pub unhooked: Unhooked,
     pub drafts: Drafts,
     pub key_history: KeyHistory,
     /// The commands that have been seen to start ssh or its like.
@@ -85,6 +88,7 @@ impl ShellState {
         tracker.noisy = link.noisy;
         Self {
             tracker,
+            unhooked: Unhooked::new(link.sees_keys),
             drafts: Drafts::default(),
             key_history: KeyHistory::default(),
             connections: Vec::new(),
@@ -115,6 +119,10 @@ impl ShellState {
     /// A moment as the pure modules take it.
     pub fn time(&self, at: Instant) -> Duration {
         at.saturating_duration_since(self.epoch)
+    }
+
+    pub fn instant(&self, time: Duration) -> Instant {
+        self.epoch + time
     }
 
     pub fn nonce(&mut self) -> Nonce {
@@ -178,6 +186,7 @@ impl ShellState {
         self.read_prompt(emulator);
         self.infer_enter(emulator);
         self.drafts.observe(|| emulator.caret());
+        self.prompt_lines.observe(emulator);
         self.tracker.observe(|| emulator.caret());
         self.is_agents_screen =
             emulator.full_screen().then(|| self.is_agents_screen.unwrap_or_else(|| self.is_agents_program()));
