@@ -123,7 +123,7 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
-fn command() -> Command {
+fn without_subcommands() -> Command {
     Command::new("pairtty")
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
@@ -134,6 +134,10 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .args_override_self(true)
         .args(SETTINGS.iter().map(flag))
+}
+
+fn command() -> Command {
+    without_subcommands()
         .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), web::command()])
         .subcommand(mcp::command())
         .subcommand(setup::command())
@@ -218,7 +222,10 @@ pub fn main() -> ExitCode {
     } else if completions::answer(command) {
         Ok(0)
     } else {
-        command().try_get_matches().map_or_else(
+        // Declaring the other commands would be a good part of the server's start.
+        let is_server = std::env::args_os().nth(1).is_some_and(|first| first == mcp::NAME);
+        let parser = if is_server { without_subcommands().subcommand(mcp::command()) } else { command() };
+        parser.try_get_matches().map_or_else(
             |usage| {
                 let usage = help::in_full(usage, command);
                 let _ = usage.print();
