@@ -54,11 +54,15 @@ impl Cast {
         Ok(Self { file, written: 0, max, pending: Vec::new(), unfinished: Vec::new() })
     }
 
-    /// Adds the header, which comes first.
-    pub fn begin(&mut self, size: Size) {
+    /// Adds the header, which comes first. The events' times count from `age` ago.
+    pub fn begin(&mut self, size: Size, age: Duration) {
         let term = std::env::var("TERM").unwrap_or_default();
-        let (env, now) = (json!({"TERM": fitting(&term, LABEL_BYTES)}), jiff::Timestamp::now().as_second());
-        let header = json!({"version": 2, "width": size.cols, "height": size.rows, "timestamp": now, "env": env});
+        let (env, start) = (json!({"TERM": fitting(&term, LABEL_BYTES)}), jiff::Timestamp::now() - age);
+        // Whole seconds are too coarse to find a command by its time.
+        let (seconds, ms) = (start.as_second(), start.as_millisecond());
+        let header = json!({
+            "version": 2, "width": size.cols, "height": size.rows, "timestamp": seconds, "timestamp_ms": ms, "env": env
+        });
         let _ = writeln!(self.pending, "{header}");
     }
 
@@ -125,7 +129,7 @@ mod tests {
     fn it_has_all_the_output_and_can_be_cut_at_any_page() {
         let folder = tempfile::tempdir().unwrap();
         let mut cast = Cast::create(&folder.path().join("s.1-2.log"), u64::MAX).unwrap();
-        cast.begin(Size::FALLBACK);
+        cast.begin(Size::FALLBACK, Duration::ZERO);
         let text = "plain \"é漢😀\\\x1b[m\x08\x7f\r\n".repeat(4000);
         let (mut rest, mut markers) = (text.as_bytes(), 0);
         for size in (1..).map(|step| step * step % 5003) {

@@ -148,7 +148,7 @@ pub fn write(
         events: VecDeque::new(),
         unsearched: None,
     });
-    cast.begin(size);
+    cast.begin(size, recorder.start.elapsed());
     loop {
         if let Err(cause) = cast.flush() {
             return orders.notice(format!("pairtty: the recording has stopped: {cause}"));
