@@ -19,12 +19,17 @@ pub fn command() -> Command {
         .after_help("It listens on 127.0.0.1 only. Whoever has the address that it prints acts as you.")
         .arg(port.help("The port [default: a free one]"))
         .arg(switch("read-only", "Serve a page that can only watch"))
+        .arg(switch("stdio", "Serve this machine's sessions to another's page, on stdio").hide(true))
 }
 
 pub fn run(matches: &ArgMatches, settings: &Settings) -> Result<()> {
     check_is_person("serve the page")?;
+    let (home, read_only) = (Home::open(&settings.home)?, matches.get_flag("read-only"));
+    if matches.get_flag("stdio") {
+        return web::serve_stdio(home, read_only);
+    }
     let port = matches.get_one("port").copied().unwrap_or(0);
-    web::serve(Home::open(&settings.home)?, port, matches.get_flag("read-only"), |address| {
+    web::serve(home, settings.remote.clone(), port, read_only, |address| {
         let _ = writeln!(std::io::stderr(), "Open this in a browser, and keep it to yourself. Ctrl-C stops the page.");
         print(&format!("{address}\n"))
     })

@@ -15,6 +15,8 @@ pub async fn overview(host: &Host, session: &Session, with_commands: bool, answe
     let commands = if with_commands { timeline(session, COMMANDS).await? } else { Vec::new() };
     let request = host.open_request.for_page().map(|(id, request)| Asked {
         id,
+        key: format!("{:x}", request.key),
+        session: request.session.as_deref().map(visible),
         who: request.who.clone(),
         verb: request.verb.clone(),
         lines: match request.is_diff {

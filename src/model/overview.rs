@@ -21,6 +21,10 @@ pub struct Overview {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Asked {
     pub id: u64,
+    /// The same wherever it is shown, and in all sessions of a fleet.
+    pub key: String,
+    /// Its session, if that is another machine's.
+    pub session: Option<String>,
     pub who: String,
     /// Completes "asks to".
     pub verb: String,

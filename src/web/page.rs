@@ -1,10 +1,15 @@
 //! The page's files, which `build.rs` has bundled.
 
-use axum::extract::Path;
+use std::sync::{Arc, LazyLock};
+
+use axum::extract::{Path, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{Html, IntoResponse, Response};
+use serde_json::json;
+use unicode_width::UnicodeWidthChar;
 
+use super::Site;
 use super::guard::NOTHING;
 use crate::model::{Code, Error, Result};
 
@@ -22,13 +27,22 @@ pub fn check_built() -> Result<()> {
     })
 }
 
+/// How many cells each character takes in a session's emulator: each code point at which that changes, with its width.
+static WIDTHS: LazyLock<String> = LazyLock::new(|| {
+    let mut last = None;
+    let widths = ('\0'..=char::MAX).map(|c| (u32::from(c), c.width().unwrap_or(0).min(2)));
+    json!(widths.filter(|&(_, width)| last.replace(width) != Some(width)).collect::<Vec<_>>()).to_string()
+});
+
 /// The script gives its nonce to the style sheets that xterm.js makes.
-pub async fn index() -> Result<Response> {
+pub async fn index(State(site): State<Arc<Site>>) -> Response {
     let nonce = crate::sys::secret();
     let policy =
         format!("{NOTHING}; script-src 'self'; style-src 'self' 'nonce-{nonce}'; img-src 'self'; connect-src 'self'");
     let html = include_str!("../../web/src/index.html").replace("@NONCE@", &nonce);
-    Ok(([(CONTENT_SECURITY_POLICY, policy)], Html(html)).into_response())
+    // A machine's name has no space, nor anything that HTML would read.
+    let html = html.replace("@WIDTHS@", &WIDTHS).replace("@MACHINES@", &site.remote.hosts.join(" "));
+    ([(CONTENT_SECURITY_POLICY, policy)], Html(html)).into_response()
 }
 
 pub async fn file(Path(wanted): Path<String>) -> Response {

@@ -3,21 +3,22 @@
 //! Output is taken from the host only as fast as the page says that it has drawn it, and at a bounded rate. So in a
 //! flood the page falls behind, and the host repaints it as it does any slow terminal.
 
-use std::io::{self, Write};
+use std::io::BufReader;
 use std::net::Shutdown;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::extract::ws::{Message, WebSocket, WebSocketUpgrade};
-use axum::extract::{Path, State};
-use axum::response::Response;
-use serde_json::json;
-use tokio::sync::mpsc;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::mpsc::{Receiver, Sender, channel};
+use tokio::sync::watch;
+use tokio::task::JoinHandle;
 
-use super::Site;
-use crate::model::{Code, Error, Result};
+use super::line::{Line, tell};
+use super::visit::Visit;
+use crate::model::{Code, Error, Result, Size};
 use crate::sys::socket::LocalStream;
-use crate::wire::frames::{self, Frame, ToHost, ToTerminal};
+use crate::wire::frames::{Frame, ToHost, ToTerminal};
 
 /// Output that the page may have yet to draw.
 const UNDRAWN_BYTES: usize = 128 << 10;
@@ -28,99 +29,134 @@ const LUMP_BYTES: usize = 48 << 10;
 const ASKED_BYTES: usize = 320 << 10;
 const LUMP: Duration = Duration::from_millis(500);
 
-/// The longest paste, and the frames that one is cut into.
-const PASTE_BYTES: usize = 16 << 20;
+/// The frames that a paste is cut into, and how many keys or pastes may wait for a host.
 const KEYS_BYTES: usize = 16 << 10;
+const WAITING: usize = 1024;
 
-/// A terminal's line, with a thread for each direction. Dropping it detaches.
+#[derive(Deserialize)]
+pub struct Join {
+    session: String,
+    size: Size,
+    /// It is said back first, so that the page can tell what still comes from its last session.
+    turn: u64,
+}
+
+/// A page's terminal, which is in one session at a time. Dropping it detaches.
+#[derive(Default)]
+pub struct Terminal {
+    input: Option<Sender<Frame<ToHost>>>,
+    /// How many bytes the page has drawn in this session.
+    drawn: watch::Sender<usize>,
+    task: Option<JoinHandle<Option<()>>>,
+}
+
+impl Terminal {
+    pub fn join(&mut self, visit: Arc<Visit>, Join { session, size, turn }: Join, page: Sender<Frame<Value>>) {
+        let ((input, typed), last) = (channel(WAITING), self.task.take());
+        (self.input, self.drawn) = (Some(input), watch::Sender::default());
+        self.send(Frame::Message(ToHost::Attach(size.clamped())));
+        let drawn = self.drawn.subscribe();
+        self.task = Some(tokio::spawn(async move {
+            if let Some(last) = last {
+                let _ = last.await;
+            }
+            tell(&page, json!({"turn": turn})).await?;
+            let parting = match Attached::to(&visit, &session).await {
+                Ok(host) => bridge(host, typed, drawn, &page).await.map(|last| json!(last)),
+                Err(error) if error.code == Code::Unreachable => None,
+                Err(error) if matches!(error.code, Code::Ended | Code::NoSession) => {
+                    Some(json!({"ended": {"exit_code": null}}))
+                }
+                Err(error) => Some(json!({"refused": error.message})),
+            };
+            tell(&page, json!({"terminal": parting.unwrap_or_else(|| "lost".into())})).await
+        }));
+    }
+
+    pub fn leave(&mut self) {
+        self.input = None;
+    }
+
+    /// It never waits, so that a host that takes no keys holds up no button. The page then hears that it is lost.
+    pub fn send(&mut self, frame: Frame<ToHost>) {
+        self.input.take_if(|input| input.try_send(frame).is_err());
+    }
+
+    pub fn drawn(&self, bytes: usize) {
+        self.drawn.send_modify(|drawn| *drawn = drawn.saturating_add(bytes));
+    }
+}
+
+/// A terminal's line to its host.
 struct Attached {
-    line: LocalStream,
-    outgoing: std::sync::mpsc::Sender<Vec<u8>>,
-    incoming: mpsc::Receiver<Frame<ToTerminal>>,
+    stream: LocalStream,
+    line: Line<ToTerminal, ToHost>,
 }
 
 impl Attached {
-    fn new(line: LocalStream) -> io::Result<Self> {
-        let (mut reading, writing) = (io::BufReader::new(line.try_clone()?), line.try_clone()?);
-        let ((outgoing, to_write), (received, incoming)) = (std::sync::mpsc::channel::<Vec<u8>>(), mpsc::channel(1));
-        let attached = Self { line, outgoing, incoming };
-        let read = move || while frames::read(&mut reading).is_ok_and(|frame| received.blocking_send(frame).is_ok()) {};
-        std::thread::Builder::new().spawn(read)?;
-        std::thread::Builder::new().spawn(move || to_write.iter().try_for_each(|out| (&writing).write_all(&out)))?;
-        Ok(attached)
-    }
-
-    fn pass_on(&self, message: &Message) -> io::Result<()> {
-        let mut out = Vec::new();
-        match message {
-            Message::Binary(keys) => {
-                keys.chunks(KEYS_BYTES).try_for_each(|keys| frames::write_bytes(&mut out, keys))?
-            }
-            Message::Text(text) => match serde_json::from_str(text)? {
-                ToHost::Attach(size) => frames::write_message(&mut out, &ToHost::Attach(size.clamped()))?,
-                ToHost::Resize(size) => frames::write_message(&mut out, &ToHost::Resize(size.clamped()))?,
-                _ => {}
-            },
-            _ => {}
-        }
-        // If the host has gone, its last frames are still to be read.
-        let _ = self.outgoing.send(out);
-        Ok(())
+    async fn to(visit: &Visit, id: &str) -> Result<Self> {
+        let stream = visit.open(id).await?.attach(visit.read_only).await?;
+        let open = || Line::over_pipes(BufReader::new(stream.try_clone()?), stream.try_clone()?);
+        Ok(Self { line: open().map_err(|error| Error::failed("attach", error))?, stream })
     }
 }
 
 impl Drop for Attached {
     fn drop(&mut self) {
-        let _ = self.line.shutdown(Shutdown::Both);
+        let _ = self.stream.shutdown(Shutdown::Both);
     }
 }
 
-async fn attach(site: &Site, id: &str) -> Result<Attached> {
-    let line = site.open(id).await?.attach(site.read_only).await?;
-    Attached::new(line).map_err(|error| Error::failed("attach", error))
-}
-
-/// Returns when either side has gone.
-async fn bridge(mut host: Attached, socket: &mut WebSocket) -> Option<()> {
-    let (mut undrawn, mut allowed, mut renewal) = (0usize, ASKED_BYTES, Instant::now());
-    loop {
-        tokio::select! {
-            message = socket.recv() => match message?.ok()? {
-                Message::Text(text) if text.parse::<usize>().is_ok() => undrawn = undrawn.saturating_sub(text.parse().ok()?),
-                message => {
-                    (allowed, renewal) = (ASKED_BYTES, Instant::now() + LUMP);
-                    host.pass_on(&message).ok()?;
-                }
-            },
-            () = tokio::time::sleep_until(renewal.into()), if allowed == 0 => allowed = LUMP_BYTES,
-            frame = host.incoming.recv(), if allowed > 0 && undrawn < UNDRAWN_BYTES => match frame? {
-                Frame::Bytes(bytes) => {
-                    if renewal <= Instant::now() {
-                        (allowed, renewal) = (LUMP_BYTES, Instant::now() + LUMP);
+/// Returns when either side has gone, with the host's last word if it had one.
+async fn bridge(
+    mut host: Attached,
+    mut typed: Receiver<Frame<ToHost>>,
+    mut drawn: watch::Receiver<usize>,
+    page: &Sender<Frame<Value>>,
+) -> Option<ToTerminal> {
+    tell(page, json!({"terminal": "joined"})).await?;
+    let (Line { incoming, outgoing }, (act, mut acted)) = (&mut host.line, watch::channel(()));
+    // If the host has gone, its last frames are still to be read.
+    let input = async {
+        loop {
+            let frame = typed.recv().await?;
+            act.send_replace(());
+            let Frame::Bytes(keys) = frame else {
+                let _ = outgoing.send(frame).await;
+                continue;
+            };
+            for keys in keys.chunks(KEYS_BYTES) {
+                let _ = outgoing.send(Frame::Bytes(keys.into())).await;
+            }
+            if !outgoing.is_closed() {
+                tell(page, json!({"terminal": "typed"})).await?;
+            }
+        }
+    };
+    let output = async {
+        let (mut sent, mut allowed, mut renewal) = (0usize, ASKED_BYTES, Instant::now());
+        loop {
+            let has_room = allowed > 0 && sent.saturating_sub(*drawn.borrow_and_update()) < UNDRAWN_BYTES;
+            tokio::select! {
+                Ok(()) = drawn.changed() => {}
+                _ = acted.changed() => (allowed, renewal) = (ASKED_BYTES, Instant::now() + LUMP),
+                () = tokio::time::sleep_until(renewal.into()), if allowed == 0 => allowed = LUMP_BYTES,
+                frame = incoming.recv(), if has_room => match frame? {
+                    Frame::Bytes(bytes) => {
+                        if renewal <= Instant::now() {
+                            (allowed, renewal) = (LUMP_BYTES, Instant::now() + LUMP);
+                        }
+                        (sent, allowed) = (sent + bytes.len(), allowed.saturating_sub(bytes.len()));
+                        page.send(Frame::Bytes(bytes)).await.ok()?;
                     }
-                    (undrawn, allowed) = (undrawn + bytes.len(), allowed.saturating_sub(bytes.len()));
-                    socket.send(Message::binary(bytes)).await.ok()?;
-                }
-                Frame::Message(last @ (ToTerminal::Detached | ToTerminal::Ended(_))) => {
-                    return socket.send(Message::text(json!(last).to_string())).await.ok();
-                }
-                Frame::Message(_) => {}
-            },
+                    Frame::Message(last @ (ToTerminal::Detached | ToTerminal::Ended(_))) => return Some(last),
+                    Frame::Message(_) => {}
+                },
+            }
         }
+    };
+    tokio::select! {
+        last = input => last,
+        last = output => last,
     }
-}
-
-pub async fn connect(State(site): State<Arc<Site>>, Path(id): Path<String>, upgrade: WebSocketUpgrade) -> Response {
-    upgrade.max_message_size(PASTE_BYTES).on_upgrade(async move |mut socket| {
-        match attach(&site, &id).await {
-            Ok(host) => _ = bridge(host, &mut socket).await,
-            // The page tries again.
-            Err(error) if error.code == Code::Unreachable => {}
-            Err(error) => _ = socket.send(Message::text(json!({"refused": error.message}).to_string())).await,
-        }
-        // Closing with the page's last words unread would reset the connection, and lose ours.
-        let _ = socket.send(Message::Close(None)).await;
-        let _ =
-            tokio::time::timeout(LUMP, async { while socket.recv().await.is_some_and(|more| more.is_ok()) {} }).await;
-    })
 }

@@ -1,4 +1,4 @@
-//! `pairtty web`: its server here, and its page in Chromium by `web/tests`.
+//! `pairtty web`: its server here, and its page in Chromium and Firefox by `web/tests`.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
@@ -6,7 +6,7 @@ use std::process::{Child, Stdio};
 
 use serde_json::json;
 
-use crate::harness::{BASH, PAIRTTY, ROOT, World};
+use crate::harness::{BASH, Lab, PAIRTTY, ROOT, World};
 
 struct Web {
     child: Child,
@@ -36,12 +36,21 @@ impl Drop for Web {
     }
 }
 
+fn passes(world: &World, browser: &str, tests: usize) {
+    let script = format!("{ROOT}/web/tests/run.mjs");
+    let done = world.command(&["timeout", "900", "node", &script, browser]).output().unwrap();
+    let said = String::from_utf8_lossy(&done.stdout) + String::from_utf8_lossy(&done.stderr);
+    assert!(done.status.success() && said.contains(&format!(" pass {tests}\n")), "{said}");
+}
+
 #[test]
 fn the_page_works_in_chromium() {
-    let world = World::new();
-    let done = world.command(&["timeout", "400", "node", &format!("{ROOT}/web/tests/page.mjs")]).output().unwrap();
-    let said = String::from_utf8_lossy(&done.stdout) + String::from_utf8_lossy(&done.stderr);
-    assert!(done.status.success() && said.contains(" pass 8\n"), "{said}");
+    passes(&Lab::new(1).desk, "chromium", 13);
+}
+
+#[test]
+fn the_pages_main_paths_work_in_firefox() {
+    passes(&World::new(), "firefox", 3);
 }
 
 #[test]
@@ -51,7 +60,7 @@ fn every_request_needs_the_token_a_loopback_name_and_no_foreign_origin() {
     let (Web { host, token, .. }, ours) = (&web, format!("Host: {}\r\n", web.host));
     assert!(host.starts_with("127.0.0.1:"));
     let status = |path: &str, headers: &str| web.get(path, headers)[9..12].to_owned();
-    for path in ["", "page.js", "events", "sessions/1/terminal", "sessions/1/mode", "other/thing"] {
+    for path in ["", "page.js", "line", "line/lab", "other/thing"] {
         for wrong in ["/", "/pairtty_web_/", &format!("/{token}0/"), &format!("/x/{token}/")] {
             assert_eq!(status(&format!("{wrong}{path}"), &ours), "401", "{wrong}{path}");
         }

@@ -1,144 +1,154 @@
 /** One session's terminal. It keeps the session's size until the person has it fit the window. */
 
-import { type ITheme, Terminal } from "@xterm/xterm";
 import { byId, setText } from "./dom";
-import { RECONNECT_MS, type Session, socket } from "./server";
+import { Emulator, RESET } from "./emulator";
+import { type Joiner, RECONNECT_MS } from "./machine";
+import type { Size, TerminalNews } from "./server";
+import type { Session } from "./sessions";
+import { ending, sentence } from "./words";
 
-const [LARGEST_FONT, SMALLEST_FONT, SCROLL_BAR] = [14, 10, 14];
-const dark = matchMedia("(prefers-color-scheme: dark)");
+/** What a terminal sends by itself, after Escape: its answers to queries, and reports of the focus. */
+const REPORT = /^(\[[?>]?[\d;]*(\$y|[cnRtIO])|[P\]])/;
 
-function theme(): ITheme {
-  return dark.matches
-    ? { background: "#161b22", foreground: "#e3e8ef", cursor: "#79a8ff", selectionBackground: "#2d4a78" }
-    : { background: "#ffffff", foreground: "#1b2028", cursor: "#245fd6", selectionBackground: "#c9dbfd" };
-}
+const [ESCAPE, INTERRUPT] = ["\x1b", "\x03"];
 
-type Message = { ended: { exit_code: number | null } } | { refused: string } | "detached";
+export class Screen implements Joiner {
+  /** Whether it has shown anything of its session. */
+  hasPicture = false;
 
-export class Screen {
-  private readonly frame = byId("terminal");
-  private readonly terminal: Terminal;
-  private readonly closing = new AbortController();
-  private readonly watcher = new ResizeObserver(() => this.arrange());
-  private line: WebSocket | undefined;
+  private readonly emulator: Emulator;
+  private size: Size;
   private fits = false;
+  private state: "away" | "joined" | "parted" = "away";
+  private retry = 0;
+  private exitCode: number | null = null;
+  /** Keys that have gone out, and aren't known to have arrived. */
+  private underWay = 0;
+  /** After keys were lost, the rest of their line could do anything. So no more are sent until the person has looked. */
+  private isHeld = false;
 
   constructor(
-    private session: Session,
+    public session: Session,
+    size: Size,
     readOnly: boolean,
   ) {
-    this.terminal = new Terminal({
-      ...session.size,
-      theme: theme(),
-      fontFamily: getComputedStyle(document.body).getPropertyValue("--mono"),
-      scrollback: 5000,
-      minimumContrastRatio: 4.5,
-      disableStdin: readOnly,
-      linkHandler: { activate: () => {} },
-    });
-    const { terminal, closing } = this;
-    terminal.open(this.frame);
-    terminal.onData((text) => this.send(new TextEncoder().encode(text)));
-    terminal.onBinary((text) => this.send(Uint8Array.from(text, (byte) => byte.charCodeAt(0))));
-    terminal.onResize(({ cols, rows }) => this.send(JSON.stringify({ resize: { cols, rows } })));
-    terminal.attachCustomKeyEventHandler((event) => {
-      if (event.key !== "F6") return !(event.ctrlKey && event.shiftKey && event.code === "KeyV");
-      event.preventDefault();
-      document.querySelector<HTMLElement>(event.shiftKey || readOnly ? "#sessions [aria-current=true]" : "#fit")?.focus();
-      return false;
-    });
-    dark.addEventListener("change", () => (terminal.options.theme = theme()), closing);
+    this.size = size;
+    this.emulator = new Emulator(byId("terminal"), () => (this.fits ? undefined : this.size), readOnly);
+    const { terminal, closing } = this.emulator;
+    terminal.onData((text) => this.type(text, new TextEncoder().encode(text)));
+    terminal.onBinary((text) => this.type(text, Uint8Array.from(text, (byte) => byte.charCodeAt(0))));
+    terminal.onResize(({ cols, rows }) => this.state === "joined" && session.machine.send({ resize: { cols, rows } }) && this.say(""));
     byId("fit").addEventListener("click", () => this.setFit(!this.fits), closing);
-    byId("rejoin").addEventListener("click", () => this.connect(), closing);
-    byId("fit").hidden = readOnly;
-    this.watcher.observe(this.frame);
+    byId("rejoin").addEventListener("click", () => (this.join(), this.focus()), closing);
+    byId("resume").addEventListener("click", () => (this.hold(false), this.focus()), closing);
+    // The terminal keeps the focus, and so a phone its keyboard.
+    byId("keys").addEventListener("mousedown", (event) => event.preventDefault(), closing);
+    byId("keys").addEventListener("click", ({ target }) => this.press((target as HTMLElement).dataset), closing);
+    // A phone's keyboard has come up.
+    addEventListener("resize", () => document.activeElement === terminal.textarea && byId("link").scrollIntoView({ block: "nearest" }), closing);
+    byId("fit").hidden = byId("keys").hidden = readOnly;
+    this.hold(false);
     this.setFit(false);
-    this.connect();
-  }
-
-  get id(): string {
-    return this.session.info.id;
+    this.join();
   }
 
   update(session: Session): void {
-    const changed = session.size.cols !== this.session.size.cols || session.size.rows !== this.session.size.rows;
-    this.session = session;
-    if (changed) this.arrange();
+    const size = session.live?.size ?? this.size;
+    const changed = size.cols !== this.size.cols || size.rows !== this.size.rows;
+    [this.session, this.size] = [session, size];
+    if (changed) this.emulator.arrange();
+    if (session.live || this.state === "joined") return;
+    clearTimeout(this.retry);
+    this.part(ending(session.past?.exit_code ?? this.exitCode));
+    byId("fit").hidden = byId("keys").hidden = true;
+  }
+
+  focus(): void {
+    this.emulator.terminal.focus();
   }
 
   close(): void {
-    this.closing.abort();
-    this.watcher.disconnect();
-    this.line?.close();
-    this.terminal.dispose();
+    clearTimeout(this.retry);
+    this.session.machine.leave();
+    this.emulator.close();
+  }
+
+  /** The server sends no more than it has been told is drawn, and the session repaints a tab that is behind. */
+  output(bytes: Uint8Array): void {
+    const { terminal, closing } = this.emulator;
+    this.hasPicture = true;
+    terminal.write(bytes, () => closing.signal.aborted || this.session.machine.send({ drawn: bytes.length }));
+  }
+
+  hear(news: TerminalNews): void {
+    if (news === "typed") {
+      this.underWay--;
+    } else if (news === "joined") {
+      this.emulator.terminal.write(RESET);
+      this.say("");
+    } else if (news === "lost") {
+      this.lose();
+    } else if (news === "detached") {
+      this.part("Detached", true);
+    } else if ("refused" in news) {
+      this.part(sentence(news.refused), true);
+    } else {
+      this.exitCode = news.ended.exit_code ?? this.session.past?.exit_code ?? null;
+      this.part(ending(this.exitCode));
+    }
+  }
+
+  private join(): void {
+    const [{ cols, rows }, { machine, id }] = [this.emulator.terminal, this.session];
+    [this.state, this.underWay] = ["joined", 0];
+    this.say("Connecting…");
+    if (!machine.join(this, id, { cols, rows })) this.lose();
+  }
+
+  private lose(): void {
+    if (this.state !== "joined") return;
+    this.state = "away";
+    if (this.underWay > 0) this.hold(true);
+    this.say("Reconnecting…");
+    this.retry = setTimeout(() => this.join(), RECONNECT_MS);
+    this.update(this.session);
+  }
+
+  private part(why: string, canRejoin = false): void {
+    this.state = "parted";
+    this.hold(false);
+    this.say(why, canRejoin);
+  }
+
+  private type(text: string, bytes: Uint8Array): void {
+    const isKey = !(text.startsWith(ESCAPE) && REPORT.test(text.slice(1)));
+    if (this.state === "parted" || (this.isHeld && isKey && text !== INTERRUPT)) return;
+    const isSent = this.state === "joined" && this.session.machine.send(bytes);
+    if (isSent) this.underWay++;
+    if (isKey) this.hold(!isSent);
+  }
+
+  /** A key that phones lack: an arrow, by its final letter, or a control character, by its code. */
+  private press({ arrow, code }: DOMStringMap): void {
+    const { terminal } = this.emulator;
+    if (arrow) terminal.input(`${ESCAPE}${terminal.modes.applicationCursorKeysMode ? "O" : "["}${arrow}`);
+    if (code) terminal.input(String.fromCharCode(Number(code)));
+  }
+
+  private hold(isHeld: boolean): void {
+    this.isHeld = isHeld;
+    byId("held").hidden = !isHeld;
   }
 
   private setFit(fits: boolean): void {
     this.fits = fits;
     byId("fit").setAttribute("aria-pressed", String(fits));
-    this.arrange();
-  }
-
-  private cell(): { width: number; height: number } {
-    const { width = 0, height = 0 } = this.frame.querySelector(".xterm-screen")?.getBoundingClientRect() ?? {};
-    return { width: width / this.terminal.cols, height: height / this.terminal.rows };
-  }
-
-  /** Sets the size by the window, or else the letters by the size. */
-  private arrange(): void {
-    const { terminal, frame } = this;
-    const { width, height } = frame.getBoundingClientRect();
-    terminal.options.fontSize = LARGEST_FONT;
-    const cell = this.cell();
-    const [cols, rows] = [Math.floor((width - SCROLL_BAR) / cell.width), Math.floor(height / cell.height)];
-    if (!(cols >= 2 && rows >= 2 && Number.isFinite(cols * rows))) return;
-    const size = this.fits ? { cols, rows } : this.session.size;
-    terminal.resize(size.cols, size.rows);
-    terminal.options.fontSize = Math.max(SMALLEST_FONT, Math.floor(LARGEST_FONT * Math.min(1, cols / size.cols, rows / size.rows)));
-    if (this.line?.readyState === WebSocket.OPEN) this.say("");
-  }
-
-  private send(data: string | Uint8Array<ArrayBuffer>): void {
-    if (this.line?.readyState === WebSocket.OPEN) this.line.send(data);
+    this.emulator.arrange();
   }
 
   private say(text: string, canRejoin = false): void {
-    setText(byId("link"), text || `${this.terminal.cols} × ${this.terminal.rows}`);
+    const { cols, rows } = this.emulator.terminal;
+    setText(byId("link"), text || `${cols} × ${rows}`);
     byId("rejoin").hidden = !canRejoin;
-  }
-
-  private connect(): void {
-    if (this.closing.signal.aborted) return;
-    const { terminal, closing } = this;
-    const line = socket(`sessions/${encodeURIComponent(this.id)}/terminal`);
-    let parted = false;
-    const opened = (): void => {
-      // In the stream, so that it comes after what the last connection has left to be drawn.
-      terminal.write("\x18\x1bc");
-      this.send(JSON.stringify({ attach: { cols: terminal.cols, rows: terminal.rows } }));
-      this.say("");
-    };
-    const received = ({ data }: MessageEvent<ArrayBuffer | string>): void => {
-      if (typeof data !== "string") {
-        // The server sends no more than it has been told is drawn, and the session repaints a tab that is behind.
-        terminal.write(new Uint8Array(data), () => line.readyState === WebSocket.OPEN && line.send(String(data.byteLength)));
-        return;
-      }
-      const message = JSON.parse(data) as Message;
-      parted = true;
-      line.close();
-      if (message === "detached") this.say("Detached", true);
-      else if ("refused" in message) this.say(message.refused, true);
-      else this.say(message.ended.exit_code === null ? "Ended" : `Ended, with status ${message.ended.exit_code}`);
-    };
-    const closed = (): void => {
-      if (parted) return;
-      this.say("Reconnecting…");
-      setTimeout(() => this.connect(), RECONNECT_MS);
-    };
-    line.addEventListener("open", opened, closing);
-    line.addEventListener("message", received, closing);
-    line.addEventListener("close", closed, closing);
-    this.line = line;
   }
 }

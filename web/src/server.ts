@@ -1,7 +1,16 @@
-/** What `pairtty web` says, and how it is asked. Every address is relative, and so has the token in it. */
+/** What a machine says, and what it can be asked. */
+
+export interface Size {
+  cols: number;
+  rows: number;
+}
 
 export interface Request {
   id: number;
+  /** The same wherever it is shown. */
+  key: string;
+  /** Its session, if that is another machine's. */
+  session: string | null;
   who: string;
   verb: string;
   /** Exactly what would be typed, with what can't be seen spelt out. */
@@ -13,17 +22,18 @@ export interface Request {
   alike: string | null;
 }
 
-export interface Command {
-  command: string | null;
-  by: string;
-  exit_code: number | null;
-  running: boolean;
-  from_line: number | null;
-  to_line: number | null;
-  duration_ms?: number;
+export interface Message {
+  id: number;
+  time: string;
+  /** Null for the person's. */
+  agent: string | null;
+  lines: string[];
+  /** The agents that have had the person's, and whether `pairtty events` has printed it. */
+  read_by: string[];
+  is_streamed: boolean;
 }
 
-export interface Session {
+export interface Live {
   info: {
     id: string;
     name: string;
@@ -34,33 +44,116 @@ export interface Session {
     last_line: string;
     spawned?: boolean;
   };
-  size: { cols: number; rows: number };
+  size: Size;
   request: Request | null;
-  /** Only for the session that the page has open. */
-  commands: Command[];
-  untracked: boolean;
+  /** The screen's last rows, which the request's input would answer. */
+  question: string[];
+  /** Oldest first. Only the chosen session has more than its last. */
+  messages: Message[];
   /** Why it can't be joined from here. */
   refusal: string | null;
 }
 
-export interface Overview {
+/** What is stored of a session. */
+export interface Past {
+  id: string;
+  name: string;
+  command: string[];
+  /** When it ended, or else when it started. */
+  time: string;
+  exit_code: number | null;
+  is_recorded: boolean;
+}
+
+export interface News {
   read_only: boolean;
-  sessions: Session[];
+  is_stopped: boolean;
+  sessions: Live[];
+  /** The names of those whose hosts have yet to answer on this line. */
+  silent: string[];
+  past: {
+    /** Those that have ended last, and whether there are more. */
+    latest: Past[];
+    more: boolean;
+    /** The id that the page has chosen, and that session. */
+    asked: string;
+    chosen: Past | null;
+    /** It changes whenever the timeline of that one does. */
+    stamp: string;
+  };
 }
 
-export const RECONNECT_MS = 1000;
+export type TerminalNews = "joined" | "typed" | "lost" | "detached" | { ended: { exit_code: number | null } } | { refused: string };
 
-export function socket(path: string): WebSocket {
-  const opened = new WebSocket(new URL(path, location.href).href.replace(/^http/, "ws"));
-  opened.binaryType = "arraybuffer";
-  return opened;
+/** A place among the entries: a time in ms since 1970, and an order within that. */
+export type Cursor = [number, number];
+
+/** One entry of a timeline. */
+export interface Entry {
+  key: string;
+  session: string;
+  name: string;
+  cursor: Cursor;
+  /** Whether its time is only its session's start. */
+  untimed: boolean;
+  /** `person`, or an agent's name. */
+  by: string;
+  /** What was done, unless it is a command that has run. */
+  verb: string;
+  lines: string[];
+  diff: string[];
+  /** The first lines of its output that the search has found. */
+  matches: string[];
+  place: string;
+  note: string;
+  outcome: string;
+  has_failed: boolean;
+  duration_ms: number | null;
+  /** The first and last line of its output. The last is unknown while it runs. */
+  from_line: number | null;
+  to_line: number | null;
+  /** Only among all sessions. The news says it of the chosen one. */
+  is_recorded: boolean;
 }
 
-/** Gives the answer's text, or throws it if it is a refusal. */
-export async function ask(session: string, what: string, body: object): Promise<string> {
-  const headers = { "Content-Type": "application/json" };
-  const answer = await fetch(`sessions/${encodeURIComponent(session)}/${what}`, { method: "POST", headers, body: JSON.stringify(body) });
-  const text = await answer.text();
-  if (!answer.ok) throw new Error(text);
-  return text;
+/** Entries, the latest first. If there are earlier ones, `until` gives those. */
+export interface Entries {
+  entries: Entry[];
+  until: Cursor | null;
+  /** What is missing, and why. */
+  notes: string[];
+}
+
+export interface Resume {
+  line: number;
+  byte: number;
+}
+
+export interface Lines {
+  text: string;
+  first: number;
+  last: number;
+  total: number;
+  /** Where the next page starts, if there is one. */
+  next: Resume | null;
+}
+
+export interface Piece {
+  text: string;
+  next: number;
+  duration: number;
+}
+
+/** Each call's details, and its result. */
+export interface Calls {
+  answer: [{ session: string; verdict: { id: number; approved: boolean; alike: boolean; reason: string } }, null];
+  mode: [{ session: string; mode: string }, string];
+  /** Gives whether it goes out now, and not only once the session is no longer private. */
+  say: [{ session: string; text: string }, boolean];
+  /** Gives the sessions that didn't answer. */
+  stop: [{ stopped: boolean }, string[]];
+  lines: [{ session: string; from?: Resume; count: number }, Lines];
+  recording: [{ session: string; start: number }, Piece];
+  find: [{ like: string; count: number }, { sessions: Past[]; more: boolean }];
+  timeline: [{ session?: string; search: string; failed: boolean; until?: Cursor }, Entries];
 }

@@ -2,7 +2,7 @@
 import { createInterface } from "node:readline";
 import { launch, shows } from "./desk.mjs";
 
-const browser = await launch();
+const browser = await launch("chromium");
 const page = await browser.newPage();
 await page.goto(process.argv[2]);
 for await (const line of createInterface(process.stdin)) {
