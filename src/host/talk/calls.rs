@@ -6,31 +6,19 @@ use std::sync::Arc;
 use tokio::task::spawn_local;
 use tokio::time::sleep_until;
 
+use super::composer::write;
 use super::conversation::Written;
 use super::{news, popup};
 use crate::gate::receipt;
 use crate::host::notifier::{self, Event};
 use crate::host::output::orders::Order;
 use crate::host::shared::Host;
-use crate::model::limits::{MESSAGE_CHARS, TALK_BYTES};
+use crate::model::limits::TALK_BYTES;
 use crate::model::{Code, Error, Extent, Inbox, Listen, Message, NewsEvent, Result, Talk, Talked, Who};
 use crate::session::{Session, deadline, timeline, untracked};
 use crate::store::Entry;
 
-/// Takes a message of the person's. One that is written in private waits for the end of that.
-pub fn write(host: &Host, text: &str) -> Result<()> {
-    if text.chars().count() > MESSAGE_CHARS {
-        let message = format!("a message has at most {MESSAGE_CHARS} characters; shorten it");
-        return Err(Error::new(Code::TooLarge, message));
-    }
-    let is_private = host.private.is_set();
-    if is_private {
-        host.orders.notice(format!("pairtty {}: your message waits until this is no longer private", host.name));
-    }
-    host.conversation.write(text, is_private)
-}
-
-/// The same from a page, where they have all the agents' messages before them.
+/// Takes the person's message from a page, where they have all the agents' messages before them.
 pub fn say(host: &Host, text: &str) -> Result<bool> {
     host.conversation.mark_seen(&host.conversation.unseen());
     write(host, text).map(|()| !host.private.is_set())

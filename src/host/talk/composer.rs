@@ -2,14 +2,27 @@
 
 use std::borrow::Cow;
 
-use super::calls;
 use crate::gate::{conversation_page, editor_row};
 use crate::host::output::orders::{Order, TerminalEvent};
 use crate::host::shared::Host;
 use crate::host::terminals::presence::Attachment;
 use crate::host::terminals::terminal::HELP_PAGE;
-use crate::model::{Message, Size, timers};
+use crate::model::limits::MESSAGE_CHARS;
+use crate::model::{Code, Error, Message, Result, Size, timers};
 use crate::term::{EditKey, LineEditor, Unit};
+
+/// Takes a message of the person's. One that is written in private waits for the end of that.
+pub fn write(host: &Host, text: &str) -> Result<()> {
+    if text.chars().count() > MESSAGE_CHARS {
+        let message = format!("a message has at most {MESSAGE_CHARS} characters; shorten it");
+        return Err(Error::new(Code::TooLarge, message));
+    }
+    let is_private = host.private.is_set();
+    if is_private {
+        host.orders.notice(format!("pairtty {}: your message waits until this is no longer private", host.name));
+    }
+    host.conversation.write(text, is_private)
+}
 
 /// What a terminal is to show. None takes it away.
 pub enum Shown {
@@ -138,7 +151,7 @@ impl<'a> Composer<'a> {
             Some(EditKey::Enter) => {
                 let text = editor.text();
                 self.host.conversation.mark_seen(&self.host.conversation.unseen());
-                match calls::write(self.host, &text) {
+                match write(self.host, &text) {
                     Ok(()) => self.editor = None,
                     Err(error) => self.host.orders.notice(format!("pairtty {}: {}", self.host.name, error.message)),
                 }
