@@ -185,7 +185,9 @@ fn under_wine_a_shell_gives_whole_output_and_exit_codes_and_is_interrupted() {
     assert_eq!(agent.output("true", "exit 0"), "");
     let long = agent.run("seq -f 'line %g' 1500").expect("exit 0");
     assert_eq!((long.text().to_owned() + "\n", long.has_note("isn't whole")), (numbered(1..=1500), false));
-    assert_eq!(agent.output(&format!("echo {} |\nwc -c", "x".repeat(1500)), "exit 0"), "1501");
+    // Each key is a round trip to the window, which on a busy machine is too slow for the default timeout.
+    let typed = json!({"command": format!("echo {} |\nwc -c", "x".repeat(1500)), "timeout_ms": 400_000});
+    assert_eq!(agent.call("run", typed).expect("exit 0").text(), "1501");
     assert_eq!(agent.run("read -p 'Go on? ' a; echo $a").needs("question").text(), "Go on?");
     agent.call("send", json!({"text": "yes"})).expect("ok");
     assert!(agent.go_on().expect("exit 0").text().ends_with("yes"));
