@@ -57,8 +57,15 @@ fn hook(home: &Home, program: &mut Program, token: Token) -> bool {
         Some((_, value)) => value.clone(),
         None => std::env::var_os(name),
     };
-    let startup =
-        Startup { nonce: Nonce { token, serial: 0 }, folder: &folder, environment, prelude: &program.prelude };
+    let path = environment("PATH").unwrap_or_default();
+    let ignores_env = program.words.first().is_some_and(|shell| process::is_bash_without_env(shell, &path));
+    let startup = Startup {
+        nonce: Nonce { token, serial: 0 },
+        folder: &folder,
+        environment,
+        ignores_env,
+        prelude: &program.prelude,
+    };
     let Some(launch) = startup.launch(&program.words) else { return false };
     program.words = launch.words;
     program.variables.extend(launch.variables.into_iter().map(|(name, value)| (name.into(), Some(value))));
@@ -229,8 +236,11 @@ pub async fn launch(
     }
     if let Origin::Spawn { reader, .. } = &start.origin {
         note_start(&session, Who::Agent(reader.clone()), start.program.shown.join(" "), request)?;
-        if host.leader.is_some() {
-            spawn_local(beside::accompany(Arc::clone(&host), Rc::clone(&session), reader.clone()));
+        if let Some(leader) = &host.leader {
+            if !held {
+                leader.announce_start().await;
+            }
+            spawn_local(beside::accompany(Arc::clone(&host), Rc::clone(&session)));
             spawn_local(watch_for_password(Rc::clone(&session)));
         }
     }
