@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use serde::de::DeserializeOwned;
@@ -9,11 +10,13 @@ use tokio::time::{sleep, timeout};
 
 use super::connection::{Connection, Endpoint};
 use super::remote::Machine;
+use super::stop::passing_on_stop;
 use super::{Client, unreachable};
 use crate::model::limits::GRACE_MS;
 use crate::model::{
-    Arm, Closed, Code, Done, End, Error, Excerpt, FileAnswer, FileCall, Follow, Followed, Info, Input, Mode, Name,
-    Overview, Read, Result, Run, Signalled, Size, Standing, Started, Status, Typed, Verdict, Wait, Waited, Whereabouts,
+    Arm, Closed, Code, Companion, Done, End, Error, Excerpt, FileAnswer, FileCall, Follow, Followed, Inbox, Info,
+    Input, Lead, Listen, Mode, Name, Overview, Read, Result, Route, Run, Signalled, Size, Standing, Started, Status,
+    Talk, Talked, Typed, Verdict, Wait, Waited, Whereabouts,
 };
 use crate::store::{self, Ended, Search};
 use crate::sys::process::Identity;
@@ -33,6 +36,12 @@ const PACING: Duration = Duration::from_secs(9);
 const CLOSING: Duration = Duration::from_secs(10);
 const LEAVING: Duration = Duration::from_secs(1);
 
+/// How long a host may take to write its log.
+const FLUSHING: Duration = Duration::from_secs(10);
+
+/// For a stop, a host may have to ask tmux, or copy a window's text.
+const STOPPING: Duration = Duration::from_secs(5);
+
 /// For a call that lasts as long as its caller waits.
 const UNBOUNDED: Duration = Duration::from_secs(365 * 24 * 3600);
 
@@ -45,6 +54,8 @@ pub struct Session {
     name: Name,
     id: String,
     source: Source,
+    /// The id of the person's latest message, as of the host's last answer.
+    latest_message: Arc<AtomicU64>,
 }
 
 enum Source {
@@ -90,23 +101,28 @@ impl Drop for Session {
 }
 
 impl Session {
+    fn new(client: &Client, name: Name, id: String, source: Source) -> Self {
+        Self { client: client.clone(), name, id, source, latest_message: Arc::default() }
+    }
+
     pub(super) fn live(client: &Client, name: Name, endpoint: Endpoint, connection: Connection) -> Self {
         let Hello { id, pid, revision, .. } = connection.hello.clone();
-        Self {
-            client: client.clone(),
-            name,
-            id,
-            source: Source::Host { endpoint, pid, revision, connection: Some(connection.into()) },
-        }
+        Self::new(client, name, id, Source::Host { endpoint, pid, revision, connection: Some(connection.into()) })
     }
 
     pub(super) fn ended(client: &Client, ended: Ended) -> Self {
         let Info { name, id, .. } = ended.info.clone();
-        Self { client: client.clone(), name, id, source: Source::Files(Arc::new(ended)) }
+        Self::new(client, name, id, Source::Files(Arc::new(ended)))
     }
 
     pub(super) fn remote(client: &Client, name: Name, id: String, machine: Arc<Machine>) -> Self {
-        Self { client: client.clone(), name, id, source: Source::Remote { machine, lost: false } }
+        Self::new(client, name, id, Source::Remote { machine, lost: false })
+    }
+
+    /// The same, where results call it `name`.
+    pub(super) fn going_by(mut self, name: &Name) -> Self {
+        self.name = name.clone();
+        self
     }
 
     pub fn name(&self) -> &Name {
@@ -123,35 +139,58 @@ impl Session {
         &self.id
     }
 
+    /// Has each call store the id of the person's latest message in `latest`.
+    pub fn note_messages_in(&mut self, latest: &Arc<AtomicU64>) {
+        self.latest_message = Arc::clone(latest);
+    }
+
+    fn note_stored_messages(&self) {
+        if let Source::Files(ended) = &self.source {
+            self.latest_message.store(ended.messages.last().map_or(0, |message| message.id), Ordering::Relaxed);
+        }
+    }
+
     /// Calls the host, which may take `time` over it. None if the session has ended, and its files
     /// must answer instead.
     async fn call<T: DeserializeOwned>(&mut self, request: &Request, time: Duration) -> Result<Option<T>> {
         if let (Source::Remote { machine, lost }, Some((_, name))) = (&mut self.source, self.name.remote()) {
             let start = Instant::now();
             let ask = || {
-                let mut request = Box::new(request.clone());
-                if let Request::Wait(Wait { timeout_ms, .. }) | Request::Follow(Follow { timeout_ms, .. }) =
-                    &mut *request
+                let mut request = request.clone();
+                if let Request::Wait(Wait { timeout_ms, .. })
+                | Request::Follow(Follow { timeout_ms, .. })
+                | Request::Listen(Listen { timeout_ms, .. }) = &mut request
                 {
                     *timeout_ms = timeout_ms.saturating_sub(start.elapsed().as_millis() as u64);
                 }
-                Ask::Call { name: name.clone(), id: self.id.clone(), request }
+                Ask::call(&name, &self.id, request)
             };
+            let (home, call) = (&self.client.home, |request| Ask::call(&name, &self.id, request));
             return match request {
-                Request::Wait(_) | Request::Follow(_) | Request::Read(_) | Request::Screen | Request::Status => {
-                    machine.ask(ask).await
+                Request::Read(_) | Request::Screen | Request::Status | Request::Info | Request::Listen(_) => {
+                    machine.call(ask, &self.latest_message).await
                 }
+                Request::Wait(_) | Request::Follow(_) => {
+                    passing_on_stop(home, machine, &call(Request::Interrupt), machine.call(ask, &self.latest_message))
+                        .await
+                }
+                _ if request.is_act() && home.is_stopped() => Err(Error::stopped()),
                 _ => {
-                    let (ask, call) = (ask(), |request| Ask::Call { name: name.clone(), id: self.id.clone(), request });
+                    let (ask, interrupt) = (ask(), call(Request::Interrupt));
                     // Its host can't reach the person's terminals on this machine.
                     let bring_request = async {
                         sleep(MAY_BE_ASKED).await;
-                        let request: gate::Request = machine.ask(|| call(Request::Unseen.into())).await?;
+                        let request: gate::Request = machine.ask(|| call(Request::Unseen)).await?;
                         let decision =
                             self.client.show_to_person(&request.elsewhere(self.name.as_str()), None, &|| {}).await;
-                        machine.ask::<bool>(|| call(Request::Decide(decision.clone()).into())).await
+                        machine.ask::<bool>(|| call(Request::Decide(decision.clone()))).await
                     };
-                    let mut outcome = std::pin::pin!(machine.ask_once(&ask));
+                    let mut outcome = std::pin::pin!(passing_on_stop(
+                        home,
+                        machine,
+                        &interrupt,
+                        machine.call_once(&ask, &self.latest_message)
+                    ));
                     let outcome = tokio::select! {
                         outcome = &mut outcome => outcome,
                         _ = bring_request => outcome.await,
@@ -160,6 +199,7 @@ impl Session {
                 }
             };
         }
+        self.note_stored_messages();
         let Source::Host { endpoint, revision, connection: slot, .. } = &mut self.source else { return Ok(None) };
         // An upgrade never takes a terminal from the person, nor the means to guard it or to end it.
         if !matches!(
@@ -179,6 +219,7 @@ impl Session {
                 },
             };
             let outcome = connection.channel.call(request).await?;
+            self.latest_message.store(connection.channel.latest_message, Ordering::Relaxed);
             *slot = Some(connection);
             Ok(outcome)
         };
@@ -189,6 +230,7 @@ impl Session {
         };
         let ended = Ended::load(&self.client.home, &self.name)?.filter(|ended| ended.info.id == self.id);
         self.source = Source::Files(Arc::new(ended.ok_or_else(|| unreachable(&self.name, cause))?));
+        self.note_stored_messages();
         Ok(None)
     }
 
@@ -207,10 +249,46 @@ impl Session {
     /// None if it has ended. The connection isn't kept, since a listing makes one to every host.
     pub(super) async fn describe(mut self) -> Result<Option<Info>> {
         let info = self.call(&Request::Info, Duration::ZERO).await;
+        self.disconnect();
+        info
+    }
+
+    pub(super) fn disconnect(&mut self) {
         if let Source::Host { connection, .. } = &mut self.source {
             *connection = None;
         }
-        info
+    }
+
+    pub async fn talk(&mut self, talk: Talk) -> Result<Talked> {
+        self.call_while_live(&Request::Talk(talk), Duration::ZERO).await
+    }
+
+    pub async fn listen(&mut self, listen: Listen) -> Result<Inbox> {
+        let time = Duration::from_millis(listen.timeout_ms);
+        if let Some(inbox) = self.call(&Request::Listen(listen.clone()), time).await? {
+            return Ok(inbox);
+        }
+        self.in_files(move |ended| Ok(Inbox { end: ended.snapshot.end, ..listen.select(ended.messages.iter()) })).await
+    }
+
+    /// Sends a message of the person's. False if it waits for the end of `private`.
+    pub async fn say(&mut self, text: String) -> Result<bool> {
+        self.call_while_live(&Request::Say { text }, Duration::ZERO).await
+    }
+
+    /// Opens the person's editor for a message over a tmux pane.
+    pub async fn compose(&mut self) -> Result<()> {
+        self.call_while_live::<bool>(&Request::Compose, Duration::ZERO).await.map(drop)
+    }
+
+    /// Has its host store all that it has, and says whether it is still live. It is refused while the session is private.
+    pub(super) async fn flush(mut self) -> Result<bool> {
+        let flushed = self.call::<bool>(&Request::Flush, FLUSHING).await;
+        // A history makes a connection to every host.
+        if let Source::Host { connection, .. } = &mut self.source {
+            *connection = None;
+        }
+        Ok(flushed?.is_some())
     }
 
     pub async fn input(&mut self, input: Input, seen: Option<Whereabouts>, caller: Caller) -> Result<Typed> {
@@ -220,7 +298,7 @@ impl Session {
     }
 
     pub async fn arm(&mut self, arm: Arm) -> Result<Done> {
-        let time = Duration::from_millis(arm.timeout_ms);
+        let time = Duration::from_millis(arm.approval_ms.unwrap_or(arm.timeout_ms));
         self.call_to_type(&Request::Arm(arm), time).await
     }
 
@@ -286,6 +364,29 @@ impl Session {
 
     pub async fn tighten(&mut self, mode: Mode) -> Result<Mode> {
         self.call_while_live(&Request::Tighten { mode }, Duration::ZERO).await
+    }
+
+    /// The way to where it is, and that as it may be shown.
+    pub async fn route(&mut self) -> Result<(Route, String)> {
+        self.call_while_live(&Request::Route, Duration::ZERO).await
+    }
+
+    pub async fn accompany(&mut self, companion: Companion) -> Result<Lead> {
+        let time = if companion.known.is_some() { UNBOUNDED } else { Duration::ZERO };
+        self.call_while_live(&Request::Accompany(companion), time).await
+    }
+
+    /// Says whether a command was interrupted.
+    pub async fn stop(&mut self) -> Result<bool> {
+        self.call_while_live(&Request::Stop, STOPPING).await
+    }
+
+    pub async fn interrupt(&mut self) -> Result<bool> {
+        self.call_while_live(&Request::Interrupt, STOPPING).await
+    }
+
+    pub async fn resume(&mut self) -> Result<Mode> {
+        self.call_while_live(&Request::Resume, STOPPING).await
     }
 
     pub async fn overview(&mut self, commands: bool, answers: bool) -> Result<Overview> {
@@ -385,7 +486,9 @@ impl Session {
 
     pub async fn status(&mut self) -> Result<Status> {
         if let Some(mut status) = self.call::<Status>(&Request::Status, Duration::ZERO).await? {
-            status.info.name = self.name.clone();
+            // One that has ended on another machine, and was asked for by its id, has a name of its own.
+            let by_id = self.name.remote().filter(|_| self.name.as_id().is_some());
+            status.info.name = by_id.map_or_else(|| self.name.clone(), |(host, _)| status.info.name.at(host));
             return Ok(status);
         }
         self.in_files(|Ended { info, commands, snapshot, .. }| {

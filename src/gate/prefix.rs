@@ -15,7 +15,11 @@ pub enum Command {
     Answer(Answer),
     /// Declines with a reason, which is typed next.
     Explain,
+    /// Starts a message to the agents.
+    Message,
     Detach,
+    /// Stops all agents, in every session.
+    Stop,
     Help,
     /// For a serial line alone. `Release` also stands for taking it again.
     Line(LineAct),
@@ -54,6 +58,8 @@ pub struct Prefix {
     has_line: bool,
     /// Whether `l` and `w` are commands. With no request they are a full-screen program's: in vim they follow a jump to a tag.
     pub takes_answers: bool,
+    /// If there are any, all other commands are the program's keys.
+    pub only: &'static [Command],
     /// The prefix as the terminal sent it, while the key after it is awaited.
     pending: Option<Vec<u8>>,
     /// Keys whose press the program didn't get, so that it must not get their release.
@@ -63,7 +69,14 @@ pub struct Prefix {
 impl Prefix {
     /// `has_line` says that the session is a serial line.
     pub fn new(key: Key, has_line: bool) -> Self {
-        Self { byte: key.control_byte(), has_line, takes_answers: false, pending: None, swallowed: Vec::new() }
+        Self {
+            byte: key.control_byte(),
+            has_line,
+            takes_answers: false,
+            only: &[],
+            pending: None,
+            swallowed: Vec::new(),
+        }
     }
 
     /// Whether the prefix has come, and the key after it hasn't.
@@ -98,6 +111,7 @@ impl Prefix {
         let command = command.filter(|command| {
             self.takes_answers || !matches!(command, Command::Explain | Command::Answer(Answer::Alike))
         });
+        let command = command.filter(|command| self.only.is_empty() || self.only.contains(command));
         match (self.pending.take(), command) {
             (None, _) if is_prefix => self.pending = Some(bytes.into()),
             (Some(_), Some(_)) => {}
@@ -108,11 +122,18 @@ impl Prefix {
                 return None;
             }
         }
-        if self.swallowed.len() == HELD_KEYS {
-            self.swallowed.remove(0);
-        }
-        self.swallowed.push(id);
+        self.swallow(unit);
         command
+    }
+
+    /// Keeps the release of a key from the program, which hasn't had its press.
+    pub fn swallow(&mut self, unit: Unit) {
+        if let Unit::Key { id, action: Action::Press, .. } = unit {
+            if self.swallowed.len() == HELD_KEYS {
+                self.swallowed.remove(0);
+            }
+            self.swallowed.push(id);
+        }
     }
 }
 
@@ -127,6 +148,8 @@ fn command(key: Key) -> Option<Command> {
         KeyCode::Char('u' | 'U') => Some(Command::Toggle(Mode::Allow)),
         KeyCode::Char('w' | 'W') => Some(Command::Explain),
         KeyCode::Char('p' | 'P') => Some(Command::Toggle(Mode::Private)),
+        KeyCode::Char('m' | 'M') => Some(Command::Message),
+        KeyCode::Char('s' | 'S') => Some(Command::Stop),
         KeyCode::Char('d' | 'D') => Some(Command::Detach),
         KeyCode::Char('?') => Some(Command::Help),
         // Unless asked for more, kitty reports only the unshifted key.

@@ -14,11 +14,14 @@ use tokio::time::timeout;
 use super::bounds::update_bounds;
 use super::external::screen;
 use super::shared::Host;
+use super::talk::{calls as talk, news, popup};
 use super::transfer::driver;
-use super::{attach, control, files, forwarding, modes, nesting, overview, status};
+use super::{attach, beside, control, files, forwarding, modes, nesting, overview, status, stop};
 use crate::gate::Inner;
 use crate::model::limits::GRACE_MS;
-use crate::model::{Arm, Code, Done, Error, Excerpt, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who};
+use crate::model::{
+    Arm, Code, Done, Error, Excerpt, Info, LineAct, LineNo, Result, Run, Select, Started, Ties, Typed, Who,
+};
 use crate::session::{
     Act, Session, carry_on, catch_up, deadline, follow, forget_ended_shells, own_end, prompt_result, reported_state,
     selection, submit, watch_for_password,
@@ -61,10 +64,19 @@ pub async fn serve(
             call = channel.next_call() => call?,
             () = host.gone.wait(), if !has_run => return Ok(()),
         };
+        if host.standby.is_on() && !matches!(request, Request::Nest { .. }) {
+            let message = "this terminal is on standby, and only the person's keys in it can share it";
+            channel.answer(id, Err(Error::new(Code::Private, message))).await?;
+            continue;
+        }
         has_run = matches!(request, Request::Run(_) | Request::Await(_) | Request::File(_));
         if is_at_port && matches!(&request, Request::File(call) if call.op.is_copy()) {
             let message = "a file of the host's machine can't be named through a port; use the session's own socket";
             channel.answer(id, Err(Error::new(Code::Denied, message))).await?;
+            continue;
+        }
+        if is_at_port && matches!(request, Request::Route | Request::Accompany(_)) {
+            channel.answer(id, Err(Error::new(Code::Denied, "no session can be beside one through a port"))).await?;
             continue;
         }
         if let Request::Attach { read_only } = request {
@@ -89,6 +101,8 @@ pub async fn serve(
                 | Request::SetMode { .. }
                 | Request::Unseen
                 | Request::Decide(_)
+                | Request::Say { .. }
+                | Request::Compose
         ) && let Err(error) = attach::check_is_person(&host, channel.peer(), "watch over")
         {
             channel.answer(id, Err(error)).await?;
@@ -97,14 +111,24 @@ pub async fn serve(
         tokio::select! {
             biased;
             () = channel.closed() => return Ok(()),
-            outcome = answer(&host, &session, request) => channel.answer(id, outcome).await?,
+            outcome = answer(&host, &session, request) => {
+                channel.latest_message = talk::latest(&host);
+                channel.answer(id, outcome).await?;
+            }
         }
     }
 }
 
 /// The answer to any call that leaves its connection as it is.
 pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -> Result<Box<RawValue>> {
+    if request.is_act() && host.home.as_ref().is_some_and(store::Home::is_stopped) {
+        host.with_link(stop::follow_home).await?;
+    }
     match request {
+        Request::Accompany(companion) => return value(beside::lead(host, session, companion).await?),
+        Request::Stop => return value(stop::stop(host, session).await?),
+        Request::Interrupt => return value(stop::interrupt(host, session).await),
+        Request::Resume => return value(host.with_link(stop::resume).await?),
         Request::Release => return value(control::release(host).await?),
         Request::Panes => return value(host.with_link(panes).await?),
         Request::Overview { commands, answers } => {
@@ -120,9 +144,34 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
             host.with_link(modes::follow_mode).await?;
             return value(overview::standing(host, session, &machine));
         }
+        Request::Talk(words) => {
+            host.with_link(modes::follow_mode).await?;
+            return value(talk::talk(host, session, words)?);
+        }
+        Request::Listen(listen) => {
+            host.with_link(modes::follow_mode).await?;
+            return value(talk::listen(host, listen).await);
+        }
+        Request::Say { text } => {
+            host.with_link(modes::follow_mode).await?;
+            return value(talk::say(host, &text)?);
+        }
+        Request::Compose => {
+            let shared = Arc::clone(host);
+            return value(host.with_link(move |_| popup::compose(&shared)).await?);
+        }
         // A listing and a change of mode are no cause to disturb the person's clipboard.
-        Request::Info | Request::Tighten { .. } if !host.capabilities.streams => {}
+        Request::Info | Request::Flush | Request::Tighten { .. } if !host.capabilities.streams => {}
         _ => catch_up(session).await?,
+    }
+    match request {
+        Request::Info | Request::Tighten { .. } => {}
+        Request::Close { .. } => drop(beside::follow(host, session).await),
+        // One that is about to end with the session that it is beside can still be read.
+        _ => beside::follow(host, session).await.or_else(|error| match error.code {
+            Code::Ended if !request.is_act() => Ok(()),
+            _ => Err(error),
+        })?,
     }
     session.catch_up();
     forget_ended_shells(session);
@@ -140,7 +189,8 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         }
         Request::Resize { cols, rows, caller } => (Act::Resize { cols, rows }, caller),
         Request::Arm(arm) => {
-            (Act::Arm(arm.clone()), Caller { reader: arm.reader, timeout_ms: arm.timeout_ms, intent: arm.intent })
+            let timeout_ms = arm.approval_ms.unwrap_or(arm.timeout_ms);
+            (Act::Arm(arm.clone()), Caller { reader: arm.reader, timeout_ms, intent: arm.intent })
         }
         Request::Signal { pid: Some(_), .. } if host.link.serial().is_some() => {
             return Err(Error::bad_argument("no process beyond a serial line can be signalled; leave pid out"));
@@ -174,7 +224,8 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
             let tighten = move |host: &Host| modes::switch(host, "pairtty mode", |gate| gate.tighten(mode));
             return value(host.with_link(tighten).await?);
         }
-        Request::Info => return value(status::info(host, session)),
+        Request::Route => return value(beside::route(host, session).await?),
+        Request::Info => return value(Info { extent: talk::extent(host, session), ..status::info(host, session) }),
         request => return unless_private(host, look(host, session, request)).await?,
     };
     let wanted = if let Act::Run(run) = &act { run.result } else { None };
@@ -219,10 +270,20 @@ async fn unless_private<T>(host: &Host, reading: impl Future<Output = T>) -> Res
     }
 }
 
-async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<Box<RawValue>> {
+async fn look(host: &Arc<Host>, session: &Rc<Session>, request: Request) -> Result<Box<RawValue>> {
     match request {
         Request::Status => value(status::status(host, session).await?),
-        Request::Follow(request) => value(follow(session, request).await?),
+        Request::Flush => {
+            session.flush().await;
+            host.audit.failure().await;
+            value(true)
+        }
+        Request::Follow(request) => {
+            let _following = request.id.map(|id| news::follow(host, session, id));
+            let followed = follow(session, request).await?;
+            (followed.finished && followed.own).then(|| host.open_runs.close(followed.id));
+            value(followed)
+        }
         Request::Wait(wait) => value(crate::session::wait(session, wait).await?),
         Request::Screen | Request::StyledScreen => {
             let Excerpt { here, menu, highlights, .. } = selection(session);
@@ -233,11 +294,15 @@ async fn look(host: &Arc<Host>, session: &Session, request: Request) -> Result<B
         Request::Read(read) => {
             // Taken before the text, so that all that came before them is in it.
             let report = own_end(session, read.own.as_ref());
+            report.iter().for_each(|report| _ = host.open_runs.close(report.id));
             let state = (!matches!(read.select, Select::Range { .. })).then(|| reported_state(session));
             let Excerpt { here, menu, highlights, .. } =
                 if state.is_some() && read.filter.is_none() { selection(session) } else { Excerpt::default() };
             let snapshot = session.snapshot(Some(LineNo::FIRST));
             let armed = read.own.as_ref().map(|own| session.triggers.collect(&own.reader)).unwrap_or_default();
+            if read.times {
+                let _ = tokio::time::timeout_at(deadline(read.timeout_ms), session.flush()).await;
+            }
             let is_for_news = matches!(read.select, Select::Since(_)) && !host.capabilities.streams;
             let excerpt =
                 session.offload(deadline(read.timeout_ms), move |give_up| store::excerpt(&snapshot, &read, give_up));

@@ -174,13 +174,16 @@ pub async fn release(host: &Host) -> Result<End> {
 async fn start(host: &Host) -> Result<()> {
     host.stopped.notified().await;
     host.keyboard.with_gate(|gate| gate.admit())?;
+    if let Some(leader) = &host.leader {
+        leader.announce_start().await;
+    }
     host.held.store(false, Ordering::Release);
     host.link.resume();
     Ok(())
 }
 
 /// Returns the processes that had to be killed, and those that can't be.
-async fn end_processes(host: Arc<Host>, grace: Duration) -> (Vec<u32>, Vec<u32>) {
+pub async fn end_processes(host: Arc<Host>, grace: Duration) -> (Vec<u32>, Vec<u32>) {
     let _closing = host.closing.lock().await;
     let (killed, left) =
         process::end_all(|| host.link.processes().iter().map(|process| process.pid).collect(), grace).await;

@@ -15,6 +15,8 @@ pub async fn overview(host: &Host, session: &Session, with_commands: bool, answe
     let commands = if with_commands { timeline(session, COMMANDS).await? } else { Vec::new() };
     let request = host.open_request.for_page().map(|(id, request)| Asked {
         id,
+        key: format!("{:x}", request.key),
+        session: request.session.as_deref().map(visible),
         who: request.who.clone(),
         verb: request.verb.clone(),
         lines: match request.is_diff {
@@ -30,12 +32,15 @@ pub async fn overview(host: &Host, session: &Session, with_commands: bool, answe
         request.iter().for_each(|request| host.open_request.appeared(request.id));
     }
     let is_untracked = with_commands && untracked(session).is_some();
+    let mut messages = host.conversation.messages(|_| true);
+    messages.drain(..if with_commands { 0 } else { messages.len().saturating_sub(1) });
     Ok(Overview {
         info: status::info(host, session),
         size: host.size().clamped(),
         request,
         commands,
         untracked: is_untracked,
+        messages,
     })
 }
 
@@ -70,7 +75,7 @@ pub fn standing(host: &Host, session: &Session, machine: &[String]) -> Standing 
 }
 
 pub fn set_mode(host: &Host, mode: Mode) -> Result<Mode> {
-    modes::switch(host, "person", |gate| {
+    modes::switch(host, modes::PERSON, |gate| {
         gate.set(mode);
         Ok(())
     })

@@ -10,6 +10,7 @@ use tokio::sync::Notify;
 use super::external::notice_queue::NoticeQueue;
 use super::flag::Flag;
 use super::input::keyboard::Keyboard;
+use super::lead::Leader;
 use super::open_request::OpenRequest;
 use super::output::capture::Capture;
 use super::output::hook_filter::HookFilter;
@@ -18,6 +19,9 @@ use super::output::queue::EventQueue;
 use super::rules::LiveRules;
 use super::sinks::audit::Audit;
 use super::sinks::recorder::{CastEvent, Recorder};
+use super::standby::Standby;
+use super::talk::conversation::Conversation;
+use super::talk::open_runs::OpenRuns;
 use super::terminals::presence::{Attachment, Presence};
 use super::transfer::job::Jobs;
 use super::transfer::tap::Tap;
@@ -25,17 +29,17 @@ use super::worker::Worker;
 use crate::config::SessionSettings;
 use crate::gate::Gate;
 use crate::link::{Capabilities, ExternalTerminal, Link, ViewerState};
-use crate::model::{Encoding, End, Key, LineAct, Mode, Name, Result, Size};
+use crate::model::{CurrentName, Encoding, End, Key, LineAct, Mode, Name, Result, Size};
 use crate::session::{Event, Later, Owner};
 use crate::shell::Token;
-use crate::store::{AuditFile, Home};
+use crate::store::Home;
 use crate::term::{MaskRules, Modes};
 use crate::tmux::Server;
 use crate::wire::start::{Origin, Start};
 
 /// One session's host.
 pub struct Host {
-    pub name: Name,
+    pub name: CurrentName,
     pub id: String,
     /// As listings show them.
     pub command: Vec<String>,
@@ -69,6 +73,8 @@ pub struct Host {
 
     pub presence: Presence,
     pub open_request: OpenRequest,
+    pub conversation: Conversation,
+    pub open_runs: OpenRuns,
     /// Where the person's other sessions are. The simulator has none.
     pub home: Option<Home>,
     pub rules: LiveRules,
@@ -80,10 +86,17 @@ pub struct Host {
     /// Whether the mode is `private` or another session is shown here, and what is held while the mode is being switched.
     pub private: Flag,
     pub switching: Mutex<()>,
+    /// Notified after each change of the gate.
+    pub switched: Notify,
+    /// The session that this one is beside.
+    pub leader: Option<Leader>,
+    /// Tells the other sessions of each stop and its end, in their order.
+    pub stop_teller: OnceLock<Result<Worker>>,
     /// An outer session that shows this one to its own agents.
     pub seen_in: Mutex<Option<Name>>,
     pub audit: Audit,
-    pub recorder: Option<Recorder>,
+    pub recorder: OnceLock<Recorder>,
+    pub standby: Standby,
 
     /// Whether its program waits for approval to start, and the signal that it has stopped for that.
     pub held: AtomicBool,
@@ -103,8 +116,6 @@ pub struct Parts {
     pub name: Name,
     pub id: String,
     pub link: Arc<dyn Link>,
-    pub audit: Option<AuditFile>,
-    pub recorder: Option<Recorder>,
     pub token: Token,
     pub root: u32,
     pub masks: MaskRules,
@@ -113,6 +124,7 @@ pub struct Parts {
     pub held: bool,
     /// Whether its shell starts with the hook.
     pub is_hooked: bool,
+    pub leader: Option<Leader>,
 }
 
 /// The attachment of `wrap`'s terminal, if there is one.
@@ -124,15 +136,16 @@ pub fn own_attachment(origin: &Origin) -> Option<Attachment> {
 impl Host {
     /// The host, and the receiving end of its orders to the pump.
     pub fn new(start: &Start, parts: Parts) -> Result<(Arc<Self>, mpsc::Receiver<Order>)> {
-        let Parts { name, id, link, audit, recorder, token, root, masks, home, rules, held, is_hooked } = parts;
+        let Parts { name, id, link, token, root, masks, home, rules, held, is_hooked, leader } = parts;
         let SessionSettings { mode, encoding, prefix, log_wait, .. } = start.settings;
         let capabilities = link.capabilities();
         let (orders, received) = Orders::new(Arc::clone(&link));
-        let (events, private) = (Arc::new(EventQueue::new(capabilities.output_wait(log_wait))), Flag::default());
+        let events = EventQueue::new(capabilities.output_wait(log_wait)).timed(capabilities.noisy);
+        let (events, private) = (Arc::new(events), Flag::default());
         let hook_filter = Arc::new(HookFilter::new(Arc::clone(&link), orders.clone(), is_hooked));
         private.set(mode == Mode::Private);
         let host = Self {
-            name,
+            name: CurrentName::new(name),
             id,
             command: masks.words_of_command(&start.program.shown),
             started_at: Timestamp::now().strftime("%Y-%m-%dT%H:%M:%SZ").to_string(),
@@ -160,6 +173,8 @@ impl Host {
             size: start.size.into(),
             presence: Presence::new(own_attachment(&start.origin)),
             open_request: OpenRequest::new(orders.clone()),
+            conversation: Conversation::default(),
+            open_runs: OpenRuns::default(),
             home,
             rules,
             notifiers: AtomicUsize::new(0),
@@ -168,10 +183,14 @@ impl Host {
             line_acts: OnceLock::new(),
             private,
             switching: Mutex::default(),
+            switched: Notify::new(),
+            leader,
+            stop_teller: OnceLock::new(),
             seen_in: Mutex::default(),
-            audit: Audit::new(audit),
+            audit: Audit::default(),
             masks,
-            recorder,
+            recorder: OnceLock::new(),
+            standby: Standby::new(matches!(start.origin, Origin::Wrap { standby: true, .. })),
             held: held.into(),
             stopped: Notify::new(),
             kept: matches!(start.origin, Origin::Wrap { keep: true, .. }).into(),
@@ -180,6 +199,7 @@ impl Host {
             end: OnceLock::new(),
             gone: Flag::default(),
         };
+        host.leader.iter().for_each(|leader| host.keyboard.with_gate(|gate| gate.floor = leader.first.mode));
         Ok((Arc::new(host), received))
     }
 
@@ -220,7 +240,7 @@ impl Host {
     pub fn resize(&self, size: Size) {
         // The emulator must have the new size before the program redraws for it.
         self.events.push(Event::Resize(size));
-        self.recorder.iter().for_each(|recorder| recorder.add(CastEvent::Resize(size)));
+        self.recorder.get().iter().for_each(|recorder| recorder.add(CastEvent::Resize(size)));
         *self.size.lock() = size;
         self.link.resize(size);
     }

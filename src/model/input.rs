@@ -44,6 +44,9 @@ pub struct Intent {
     pub why: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fleet: Option<Fleet>,
+    /// When the agent made the call, which may then have waited behind others: microseconds since 1970.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub made_us: Option<i64>,
 }
 
 /// One call to several sessions, whose requests have one answer.
@@ -70,6 +73,8 @@ pub struct Arm {
     pub input: Input,
     pub after: String,
     pub timeout_ms: u64,
+    /// How long the call waits for approval, if less than that.
+    pub approval_ms: Option<u64>,
     #[serde(default)]
     pub reader: String,
     #[serde(flatten)]
@@ -186,6 +191,15 @@ impl Who {
         let Self::Agent(reader) = self else { return "the person".into() };
         let label = reader.split(['/', '#']).next().filter(|label| !label.is_empty()).unwrap_or("an agent");
         label.chars().take(40).map(|c| if c.is_ascii_alphanumeric() || " ._-".contains(c) { c } else { '_' }).collect()
+    }
+
+    /// What the history calls it. No agent is called `person` there.
+    pub fn in_history(&self) -> String {
+        match (self, self.label()) {
+            (Self::Person, _) => "person".into(),
+            (_, label) if label.to_lowercase().contains("person") => format!("agent {label}"),
+            (_, label) => label,
+        }
     }
 
     /// Whether a line that one began is the other's to finish. Readers whose names agree up to a `/` are

@@ -8,6 +8,7 @@ use std::fmt::Write;
 use super::scan::{Csi, Token, number};
 
 const APP_CURSOR: u32 = 1;
+const CURSOR: u32 = 25;
 const ORIGIN: u32 = 6;
 const AUTOWRAP: u32 = 7;
 const SIDE_MARGINS: u32 = 69;
@@ -15,6 +16,7 @@ const FOCUS: u32 = 1004;
 const ALTERNATE_SCROLL: u32 = 1007;
 const PASTE: u32 = 2004;
 const SYNCHRONIZED: u32 = 2026;
+const WIN32_INPUT: u32 = 9001;
 
 /// The DEC private modes that would trouble the next program, each with its value at rest.
 /// Numbers are from xterm's ctlseqs; 2026 and up are from kitty, contour and Windows Terminal.
@@ -24,8 +26,8 @@ const PRIVATE: [(u32, bool); 21] = [
     (5, false), // reverse video
     (ORIGIN, false),
     (AUTOWRAP, true),
-    (9, false),  // mouse: presses
-    (25, true),  // visible cursor
+    (9, false), // mouse: presses
+    (CURSOR, true),
     (66, false), // application keypad
     (SIDE_MARGINS, false),
     (1000, false), // mouse: buttons
@@ -39,7 +41,7 @@ const PRIVATE: [(u32, bool); 21] = [
     (PASTE, false),
     (2031, false), // colour scheme reports
     (2048, false), // size reports
-    (9001, false), // win32-input-mode
+    (WIN32_INPUT, false),
 ];
 
 /// Deeper than any terminal's own stack of keyboard flags.
@@ -194,6 +196,10 @@ impl Modes {
         self.is_on(PASTE)
     }
 
+    pub fn shows_cursor(&self) -> bool {
+        !self.changed().any(|(mode, _)| mode == CURSOR)
+    }
+
     /// Whether the program has asked for arrows when the wheel turns.
     pub fn alternate_scroll(&self) -> bool {
         self.alternate_scroll && self.full_screen()
@@ -202,6 +208,11 @@ impl Modes {
     pub fn kitty_keys(&self) -> bool {
         let kitty = &self.kitty[usize::from(self.full_screen())];
         *kitty.pushed.last().unwrap_or(&kitty.base) != 0
+    }
+
+    /// Whether a Windows console has asked for keys as its own events (win32-input-mode).
+    pub fn win32_keys(&self) -> bool {
+        self.is_on(WIN32_INPUT)
     }
 
     pub fn modify_other_keys(&self) -> bool {

@@ -8,7 +8,7 @@ use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::rpc::Request;
-use crate::model::{Intent, Mode, Name, Result};
+use crate::model::{Intent, Mode, Name, Query, Result};
 
 /// The command that is the relay.
 pub const COMMAND: &str = "relay";
@@ -35,12 +35,25 @@ pub enum Ask {
     List,
     /// Gives the names of the live sessions.
     Names,
+    /// Gives `History`.
+    History(Query),
+    /// Gives the sessions that have ended, as `Client::past_sessions` does.
+    Past { like: String, most: usize },
     /// Gives the session's own name, and its id.
     Open(Name),
-    /// Gives what the session with that id does, be it live or ended.
-    Call { name: Name, id: String, request: Box<Request> },
+    /// Gives what the session with that id does, be it live or ended. `sent_us` is by the clock of the call's `made_us`.
+    Call { name: Name, id: String, request: Box<Request>, sent_us: i64 },
+    /// Gives `News`, once there is any.
+    News,
     /// Gives `Begun`. The session's mode is no looser than `mode`.
     Spawn { arguments: Map<String, Value>, reader: String, mode: Mode, intent: Intent },
+}
+
+impl Ask {
+    pub fn call(name: &Name, id: &str, request: Request) -> Self {
+        let sent_us = jiff::Timestamp::now().as_microsecond();
+        Self::Call { name: name.clone(), id: id.into(), request: request.into(), sent_us }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,6 +66,8 @@ pub struct Call<A> {
 pub struct Answer {
     pub id: u64,
     pub outcome: Result<Box<RawValue>>,
+    /// For a call to a session: the id of the person's latest message there.
+    pub latest_message: u64,
 }
 
 pub fn line(message: &impl Serialize) -> Vec<u8> {

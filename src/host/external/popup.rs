@@ -6,8 +6,9 @@ use std::time::{Duration, Instant};
 
 use crate::gate::{Command, Prefix, Request};
 use crate::host::input::answers::{Answering, Shown};
-use crate::host::modes;
 use crate::host::shared::Host;
+use crate::host::talk::popup::{Opening, converse};
+use crate::host::{modes, stop};
 use crate::link::{ExternalTerminal, Popup};
 use crate::model::{Size, Stroke, timers};
 use crate::term::{Decoder, Unit, add_stroke};
@@ -18,9 +19,6 @@ const KEY_LOOK: Duration = Duration::from_millis(20);
 
 /// How long a popup that was closed stays away, at least.
 const AWAY: Duration = Duration::from_secs(2);
-
-/// What it leaves of the viewer's screen.
-const MARGIN: Size = Size::new(2, 4);
 
 /// One request, before one viewer.
 pub struct Asking<'a> {
@@ -43,9 +41,7 @@ impl Asking<'_> {
 
     pub fn ask(&self) {
         let Self { host, external, viewer, .. } = *self;
-        // tmux 3.2 keeps a popup out of the last column.
-        let cols = viewer.size.cols - MARGIN.cols - u16::from(viewer.is_oldest);
-        let size = Size::new(cols, viewer.size.rows - MARGIN.rows).clamped();
+        let Some(size) = viewer.popup_size() else { return };
         let notice = self.request.notice(size.cols, host.prefix).0;
         let height = (notice.len() as u16).min(size.rows);
         let notice = notice[..height.into()].join("\r\n ");
@@ -60,9 +56,9 @@ impl Asking<'_> {
         let (shown, mut stray) = (RefCell::new(None), Vec::new());
         let mut answering = Answering::new(host, |new| *shown.borrow_mut() = Some(new));
         let (mut decoder, mut prefix, mut buffer) = (Decoder::default(), Prefix::new(host.prefix, false), [0; 256]);
-        let (mut is_large, mut told_at) = (false, None::<Instant>);
+        let (mut is_large, mut told_at, mut writes) = (false, None::<Instant>, false);
         prefix.takes_answers = true;
-        while (self.is_open() || answering.is_explaining()) && stray.is_empty() {
+        while (self.is_open() || answering.is_explaining()) && stray.is_empty() && !writes {
             let Some(count) = popup.read(&mut buffer, KEY_LOOK) else { break };
             if count > 0 && !self.is_whole() {
                 stray.extend(&buffer[..count]);
@@ -73,6 +69,8 @@ impl Asking<'_> {
                 Some(Command::Help) => answering.show(0, size),
                 Some(Command::Explain) => answering.explain(size),
                 Some(Command::Toggle(mode)) => modes::toggle(host, mode),
+                Some(Command::Message) => writes = true,
+                Some(Command::Stop) => stop::press(host),
                 Some(Command::Detach | Command::Line(_) | Command::Quit) => {}
                 None if answering.has_view() && !stray.is_empty() => {
                     let mut pressed = Vec::new();
@@ -107,12 +105,14 @@ impl Asking<'_> {
                 None => {}
             }
         }
-        if stray.is_empty() {
+        if writes {
+            return converse(host, external, viewer, Opening::Editor([stray, popup.close()].concat()));
+        } else if stray.is_empty() {
             // Keys that come as it closes are too late for an answer, and otherwise do what they would have done.
-            decoder.feed(&popup.close(), |unit, bytes| {
-                if let Some(Command::Toggle(mode)) = prefix.take(unit, bytes, &mut stray) {
-                    modes::toggle(host, mode);
-                }
+            decoder.feed(&popup.close(), |unit, bytes| match prefix.take(unit, bytes, &mut stray) {
+                Some(Command::Toggle(mode)) => modes::toggle(host, mode),
+                Some(Command::Stop) => stop::press(host),
+                _ => {}
             });
             external.pass_on(viewer, &[&stray, decoder.held()].concat());
         } else {

@@ -9,14 +9,16 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use tokio::time::{Instant, timeout_at};
 
-use super::agent::Agent;
+pub use self::names::expand;
+use super::agent::{Agent, Deadline};
 use super::args::Args;
-use super::reply::Reply;
+use super::progress::{self, Activity};
+use super::reply::{Reply, Status};
 use super::verb::Verb;
 use super::waits::Waits;
 use super::wording::Sizes;
 use crate::client::{self, Client};
-use crate::model::{Code, Error, Fleet, Result};
+use crate::model::{Code, Error, Fleet, Result, timers};
 
 /// The verbs that take several sessions. `spawn` takes several names.
 const FOR_MANY: [&str; 5] = ["run", "read", "send", "send_key", "close"];
@@ -30,10 +32,14 @@ const NAMED: usize = 64;
 /// A session whose machine is still being connected to when the time is up gets this much longer.
 const GRACE: Duration = Duration::from_secs(20);
 
+/// The time that is left for making one result.
+const FOLDING: Duration = Duration::from_secs(1);
+
 /// The argument that names several sessions, if one does.
 pub fn many(verb: &Verb, args: &Args) -> Result<Option<&'static str>> {
     let argument = if verb.name == "spawn" { "name" } else { "session" };
     match args.text(argument).filter(|text| names::is_list(text)) {
+        Some(_) if verb.name == "history" => Ok(None),
         Some(_) if verb.name == "spawn" || FOR_MANY.contains(&verb.name) => Ok(Some(argument)),
         Some(_) => {
             Err(Error::bad_argument(format!("{} takes one session; {} take several", verb.name, FOR_MANY.join(", "))))
@@ -87,7 +93,15 @@ async fn resolve(client: &Client, list: &str, is_new: bool) -> Result<Vec<(Strin
 }
 
 pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> Result<Reply> {
-    let deadline = agent.deadline(&args).0;
+    let Deadline(deadline, cut, _) = agent.deadline(&args);
+    // What the others have answered must reach a client that is about to give up.
+    let overdue = (deadline + GRACE).min(Instant::now() + timers::last_answer(agent.longest_wait()) - FOLDING);
+    let first = args.flag("first") == Some(true);
+    if first && !Waits::of(&args)?.any() && args.count("timeout_ms").is_none() {
+        return Err(Error::bad_argument("first ends a wait; add wait_for, or leave first out"));
+    }
+    // Each session may be the one, so all must be waited for at once.
+    let at_once = if first { names::MOST } else { AT_ONCE };
     let sessions = resolve(&agent.client, args.text(argument).unwrap_or_default(), verb.name == "spawn").await?;
     let named = sessions.iter().take(NAMED).map(|(name, _)| name.clone()).collect();
     let command = args.text("command").filter(|_| verb.name == "spawn").map(String::from);
@@ -97,15 +111,16 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
         let outcome = async {
             error.map_or(Ok(()), Err)?;
             let left = deadline.saturating_duration_since(Instant::now());
-            if left.is_zero() && index >= AT_ONCE {
+            if left.is_zero() && index >= at_once {
                 return Err(Error::new(
                     Code::Busy,
                     "the time ran out before its turn, so nothing was done here; call again",
                 ));
             }
             let mut own = args.with(argument, name.as_str());
-            // Given alone, a timeout makes `read` wait.
-            if args.count("timeout_ms").is_some() || verb.name != "read" || Waits::of(args)?.any() {
+            // Given alone, a timeout makes `read` wait. For these it is also the time of something that outlives the call.
+            let outlives = args.count("timeout_ms").is_some() && (verb.name == "close" || args.text("after").is_some());
+            if !outlives && (args.count("timeout_ms").is_some() || verb.name != "read" || Waits::of(args)?.any()) {
                 own = own.with("timeout_ms", (left.as_millis() as u64).max(1));
             }
             if let Some(command) = args.text("command").filter(|_| verb.name == "spawn") {
@@ -114,7 +129,7 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
             }
             let late =
                 |_| Error::new(Code::Unreachable, "it didn't answer in time, and what was done is unknown; read it");
-            timeout_at(deadline + GRACE, (verb.run)(agent, own)).await.map_err(late)?.or_else(Reply::for_approval)
+            timeout_at(overdue, (verb.run)(agent, own)).await.map_err(late)?.or_else(Reply::for_approval)
         };
         let outcome = outcome.await;
         (name, outcome)
@@ -123,11 +138,22 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
     for session in sessions.into_iter().enumerate() {
         calls.push(call(session));
     }
-    let (mut calls, mut results) = (stream::iter(calls).buffer_unordered(AT_ONCE), Vec::new());
+    let sizes = Sizes::new(agent.settings.reader.read_max, args.count("max_bytes"));
+    let (mut calls, mut results) = (stream::iter(calls).buffer_unordered(at_once), Vec::new());
     loop {
+        progress::note(Activity::Fleet { done: results.len(), total });
         agent.progress.iter().for_each(|report| report(results.len(), total));
         let Some(result) = calls.next().await else { break };
-        results.push(result);
+        let is_sought =
+            |status| status == Status::Matched || (status == Status::Idle && args.text("wait_for").is_none());
+        match result {
+            (_, Ok(Reply::Text { status, .. })) if first && is_sought(status) => {
+                results.push(result);
+                agent.progress.iter().for_each(|report| report(total, total));
+                return Ok(folding::first(results, total, status, sizes));
+            }
+            _ => results.push(result),
+        }
     }
     // What is wrong with the call is wrong for each.
     let is_bad = |(_, outcome): &(String, Result<Reply>)| {
@@ -139,6 +165,12 @@ pub async fn fan_out(verb: &Verb, agent: &Agent, args: Args, argument: &str) -> 
         .filter(|first| results.iter().all(|result| is_bad(result).as_ref() == Some(first)))
     {
         Some(error) => Err(error),
-        None => Ok(folding::reply(results, Sizes::new(agent.settings.reader.read_max, args.count("max_bytes")))),
+        None => {
+            let mut reply = folding::reply(results, sizes);
+            if let Reply::Text { status: Status::Partial { unfinished: true, .. }, notes, .. } = &mut reply {
+                notes.extend(cut);
+            }
+            Ok(reply)
+        }
     }
 }
