@@ -9,7 +9,7 @@ pub mod start;
 use crate::model::{Code, Error, Result};
 
 /// The revision of all that pairtty's own processes say to each other, documented or not. Both sides must have the same.
-pub const REVISION: u64 = 6;
+pub const REVISION: u64 = 7;
 
 /// Refuses a `peer` of another revision. `cure` says what to do about it.
 pub fn check_revision(revision: Option<u64>, peer: impl std::fmt::Display, cure: &str) -> Result<()> {
