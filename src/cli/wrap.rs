@@ -58,10 +58,11 @@ pub fn run(matches: &ArgMatches, settings: Result<Settings>) -> Result<u8> {
     status.map(process::exit_status)
 }
 
-/// Does that if this program was called just as `pairtty init` has it called. Each shell's start would wait for the parser.
+/// Does that if this program was called just as `pairtty init` has it called. It spares each shell's start the parser of
+/// all other commands.
 pub fn answer() -> Option<Result<u8>> {
     let words: Vec<OsString> = std::env::args_os().skip(1).collect();
-    let command = words.strip_prefix(&[NAME, "--standby", "--"].map(OsString::from))?.to_vec();
-    let wrap = Wrap { command, standby: true, inherited: Some(Inherited::take()), ..Wrap::default() };
-    Some(console::standby(wrap, Settings::load(&HashMap::new(), &process::variable)).map(process::exit_status))
+    words.starts_with(&[NAME, "--standby", "--"].map(OsString::from)).then_some(())?;
+    let matches = command().try_get_matches_from(words).ok()?;
+    Some(run(&matches, Settings::load(&HashMap::new(), &process::variable)))
 }
