@@ -14,3 +14,4 @@ pub mod record;
 pub mod runs;
 pub mod screen;
 pub mod shell;
+mod unhooked;
