@@ -58,7 +58,16 @@ impl Typed {
 struct Entered {
     by: Who,
     typed: Typed,
+    /// The first line of its keys, or nothing if only the screen can tell. Each line of output is compared with it.
+    first_line: String,
     at: Duration,
+}
+
+impl Entered {
+    fn new(by: Who, typed: Typed, at: Duration) -> Self {
+        let first_line = typed.exact().and_then(|keys| keys.split(['\r', '\n']).next()).unwrap_or_default().into();
+        Self { by, typed, first_line, at }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -128,7 +137,7 @@ impl Unhooked {
             Stroke::Erase => while draft.text.pop().is_some_and(|byte| byte & 0xc0 == 0x80) {},
             Stroke::Interrupt => (self.draft, self.entered) = Default::default(),
             Stroke::Enter => {
-                let entered = Entered { by: by.clone(), typed: self.draft.take().unwrap_or_default(), at: now };
+                let entered = Entered::new(by.clone(), self.draft.take().unwrap_or_default(), now);
                 self.entered.drain(..usize::from(self.entered.len() == ENTERED));
                 self.entered.extend(is_shown.then_some(entered));
             }
@@ -150,7 +159,7 @@ impl Unhooked {
         }
         let first = std::mem::replace(&mut self.next, cursor);
         let is_on_prompt = self.prompt.as_ref().is_some_and(|prompt| prompt.line == first);
-        let awaits = |entered: &Entered| entered.typed.exact().is_some_and(|text| !text.is_empty());
+        let awaits = |entered: &Entered| !entered.first_line.is_empty();
         let most =
             if self.entered.iter().any(awaits) || !self.pasted.is_empty() { SEARCHED } else { is_on_prompt.into() };
         Span::between(first, cursor.min(first + most))
@@ -200,10 +209,10 @@ impl Unhooked {
         let seen =
             self.prompt.clone().filter(|prompt| prompt.line == line && shown.starts_with(prompt.text.trim_end()));
         // On a slow link, the prompt and the echo of what was typed ahead come together.
+        let has_mask = shown.contains("[masked");
         let before_echo = |entered: &Entered| {
-            let keys = entered.typed.exact()?.split(['\r', '\n']).next().filter(|keys| !keys.is_empty())?;
-            let before =
-                shown.strip_suffix(keys).or_else(|| shown.contains('[').then(|| shown.strip_suffix(&mask(keys)))?)?;
+            let keys = Some(&entered.first_line).filter(|keys| !keys.is_empty())?;
+            let before = shown.strip_suffix(keys).or_else(|| has_mask.then(|| shown.strip_suffix(&mask(keys)))?)?;
             could_be_prompt(before).then(|| before.to_owned())
         };
         let echoed = self.entered.iter().enumerate().find_map(|(at, entered)| Some((at, before_echo(entered)?)));
@@ -215,7 +224,7 @@ impl Unhooked {
                     Some(at) => (at, seen.text),
                     None if !self.sees_keys && seen.is_plain && !is_ours => {
                         let typed = Typed { is_edited: true, ..Typed::default() };
-                        return Some((seen.text, Entered { by: Who::Person, typed, at: now }));
+                        return Some((seen.text, Entered::new(Who::Person, typed, now)));
                     }
                     None => return None,
                 }
@@ -307,7 +316,7 @@ impl Unhooked {
         if *stroke == Stroke::Enter {
             let typed = self.draft.take().unwrap_or_default();
             let Some(prompt) = self.pane_prompt.take() else { return };
-            let entered = Entered { by: by.clone(), typed, at: now };
+            let entered = Entered::new(by.clone(), typed, now);
             let after = if caret.ends_line() { "" } else { &caret.after };
             let shown = caret.before.strip_prefix(&prompt).map(|before| format!("{before}{after}"));
             match shown.filter(|shown| entered.typed.is_edited && is_echoed && !shown.trim().is_empty()) {
