@@ -1,4 +1,4 @@
-"""A client for pairtty's socket protocol (docs/protocol.md). The session must be at a shell prompt."""
+"""A client for pairtty's socket protocol (docs/api.md). The session must be at a shell prompt."""
 
 import json
 import socket

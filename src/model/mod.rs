@@ -1,6 +1,6 @@
 //! Plain data that every other module shares. It knows no OS, runtime or clock.
 //!
-//! Types that derive `Serialize` cross the socket or are stored. A field that `docs/protocol.md` shows or that a stored
+//! Types that derive `Serialize` cross the socket or are stored. A field that `docs/api.md` shows or that a stored
 //! file has keeps its name. A change to any other raises `wire::REVISION`.
 
 mod address;

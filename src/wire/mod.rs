@@ -1,4 +1,4 @@
-//! The socket protocol: `rpc` for agents' calls, and `frames` for an attached terminal. `docs/protocol.md` describes both.
+//! The socket protocol: `rpc` for agents' calls, and `frames` for an attached terminal. `docs/api.md` describes both.
 //! `start` is how a host is told what to run, and `relay` carries calls over ssh.
 
 pub mod frames;

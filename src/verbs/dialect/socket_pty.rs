@@ -1,4 +1,4 @@
-//! socket-pty's tools, as `docs/socket-pty.md` reads its documentation.
+//! socket-pty's tools, as `docs/comparison.md` reads its documentation.
 
 use std::time::Duration;
 
