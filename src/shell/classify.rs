@@ -187,6 +187,7 @@ impl Evidence {
             None if self.pastes && !self.caret.is_blank() && self.caret.ends_line() => {
                 Class::Prompt(Program::Unknown).read()
             }
+            None if !self.line_mode() && text::offers_a_default(line) => Class::Question.suspected(),
             None if text::ends_like_a_prompt(line) && !line.trim_end().contains(' ') => {
                 Class::Prompt(Program::Unknown).suspected()
             }

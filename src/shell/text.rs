@@ -147,6 +147,12 @@ pub fn ends_like_a_question(line: &str) -> bool {
 }
 
 looks! {
+    /// A label with its default answer after it, as `npm init` asks.
+    offers_a_default:
+    r"\w: (\([^()]+\)|\[[^\[\]]+\]) $"
+}
+
+looks! {
     /// A device's `--More--`, in its makers' spellings, with nothing after it but a count or the keys to press.
     is_more:
     r"(?i)^[^$#>]*<?-{2,} ?\(?more( \d+%)?\)? ?-{2,}>?( ?\(\d+%\)| or \(q\)uit|, next page: Space.*quit: Control-C)?\s*$"

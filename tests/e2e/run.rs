@@ -114,6 +114,17 @@ fn a_local_program_is_known_to_read_or_not_whatever_it_has_printed() {
 }
 
 #[test]
+fn a_question_that_ends_with_its_default_is_reported_though_node_is_not_seen_to_read() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(BASH);
+    let ask =
+        "r = readline.createInterface(process.stdin, process.stdout); r.question('name: (shop) ', _ => r.close())";
+    agent.run(&format!("node -e \"{ask}\"")).needs("question");
+    agent.call("send", json!({"text": ""}));
+    agent.go_on().expect("exit 0");
+}
+
+#[test]
 fn the_end_of_the_session_ends_the_run() {
     let world = World::new();
     let (mut terminal, mut agent) = world.shell(BASH);

@@ -152,6 +152,10 @@ fn questions_and_passwords_are_told_from_output_that_has_paused() {
         (local("make", LINE_MODE, Busy), "Go on? ", None),
         (far("ssh web1"), "Proceed [Y/n] ", Some((Question, Read))),
         (far("ssh web1"), "Building: ", Some((Question, Suspected))),
+        (local("npm", RAW, Perhaps), "package name: (shop) ", Some((Question, Suspected))),
+        (far("ssh web1"), "Port: [8080] ", Some((Question, Suspected))),
+        (local("make", LINE_MODE, Perhaps), "Linking: (3/10) ", None),
+        (far("ssh web1").pasting(), "shop: (main) ", Some((Prompt(Unknown), Read))),
         (far("ssh web1"), "copying 45%", None),
         (far("ssh web1"), "", None),
     ]);
