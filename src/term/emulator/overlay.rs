@@ -45,8 +45,14 @@ impl Emulator {
                 lines[at].clone()
             }
         };
+        // What is left of a row beside one of several lines would read as the end of that line.
+        let padded = |at: usize, row: usize| {
+            let (text, under) = (text(at), trimmed(&self.term.grid()[Line(row as i32)][..]).len());
+            let blanks = if count > 1 { under.saturating_sub(banner(&text, usize::MAX).1) } else { 0 };
+            text + &" ".repeat(blanks)
+        };
         let (draw, erase): (String, String) =
-            rows.clone().enumerate().map(|(at, row)| self.cover(row, &text(at))).unzip();
+            rows.clone().enumerate().map(|(at, row)| self.cover(row, &padded(at, row))).unzip();
         Overlay { draw: room + &draw, erase }
     }
 

@@ -369,3 +369,15 @@ proptest! {
         prop_assert_eq!(state(&theirs), state(&ours));
     }
 }
+
+#[test]
+fn a_notice_of_several_rows_hides_all_the_text_under_it() {
+    let mut emulator = Emulator::new(Size::new(40, 3));
+    emulator.feed("update orders set cents = 0;\r\n漢字 and a longer row\r\n$ ".as_bytes());
+    let Overlay { draw, erase } = emulator.overlay(&["asks to run".into(), "where: db".into()]);
+    let before = emulator.screen().rows;
+    emulator.feed(draw.as_bytes());
+    assert_eq!(emulator.screen().rows[..2], [" asks to run", " where: db"]);
+    emulator.feed(erase.as_bytes());
+    assert_eq!(emulator.screen().rows, before);
+}
