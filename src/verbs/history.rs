@@ -17,6 +17,8 @@ const NOTE_BYTES: usize = 200;
 /// A match that has come so long after its entry began is given with its own time.
 const LATER_MS: i64 = 10_000;
 
+const UNJUDGED: &str = "commands with no code, as at a REPL or a device, are left out: try grep";
+
 /// What the call asks for, whatever its size.
 pub(super) fn query(agent: &Agent, args: &Args) -> Result<Query> {
     let now = jiff::Timestamp::now();
@@ -144,5 +146,7 @@ fn reply(mut history: History, sizes: Sizes) -> Reply {
 pub async fn history(agent: &Agent, args: Args) -> Result<Reply> {
     let sizes = Sizes::new(agent.settings.reader.read_max, args.count("max_bytes"));
     let query = Query { max_bytes: Some(sizes.whole), ..query(agent, &args)? };
-    Ok(reply(agent.client.history(&query).await?, sizes))
+    let mut history = agent.client.history(&query).await?;
+    history.notes.extend(query.failed.then(|| UNJUDGED.into()));
+    Ok(reply(history, sizes))
 }

@@ -432,3 +432,12 @@ fn another_machines_history_comes_with_ids_that_read_its_old_sessions() {
     assert_eq!(listed(&lab.desk, &["--failed"]), ["agent: echo on $MACHINE; false = 1"]);
     assert!(lab.desk.cli(&["ls", "--all"]).1.contains(words[2]));
 }
+
+#[test]
+fn a_search_for_failures_says_that_it_cannot_judge_a_command_without_a_code() {
+    let world = World::new();
+    let (_terminal, mut agent) = world.shell(&["python3", "-q"]);
+    agent.run("1 / 0").expect("prompt");
+    agent.call("history", json!({"failed": true})).notes("no entries").notes("commands with no code");
+    assert!(!agent.call("history", json!({})).has_note("commands with no code"));
+}
