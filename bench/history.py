@@ -30,7 +30,7 @@ USUAL = ["git status", "ls -l /var/log", "systemctl status nginx", "df -h", "tai
 
 
 def write_session(home: Path, number: int, started_ms: int, outputs: list[str], is_rare: bool) -> None:
-    """Its files, as docs/logs.md has them. Its record and its audit are empty, since no query here opens those."""
+    """Its files, as docs/history.md has them. Its record and its audit are empty, since no query here opens those."""
     name, session_id = f"web{number % 200}", f"{started_ms:x}-{number:x}"
     stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S', time.gmtime(started_ms // 1000))}"
     records, log = ['{"format":1,"command":["bash"],"kind":"pty","spawned":false}\n'], []
