@@ -34,7 +34,7 @@ impl SessionState {
         let tracker = &self.shells.tracker;
         let is_its = |command: &Command| !command.full_screen && (command.typed_at.0..command.from).contains(&line);
         tracker.shell().is_some_and(|shell| shell.prompt.line == line || shell.phase == Phase::More)
-            || tracker.commands().any(is_its)
+            || tracker.with_dropped().any(is_its)
     }
 
     fn follow_keys(&mut self, keys: &Keys, at: Instant, masker: &Masker) {

@@ -195,10 +195,15 @@ impl Tracker {
 
     /// Gives the commands that have begun or ended since the last call these times for that.
     pub fn stamp(&mut self, began: Option<Duration>, ended: Duration) {
-        for command in &mut self.commands {
+        for command in self.dropped.iter_mut().chain(&mut self.commands) {
             command.began = command.began.or(began);
             command.ended = command.outcome.as_ref().map(|_| command.ended.unwrap_or(ended));
         }
+    }
+
+    /// Its commands, after those that are yet to be taken with [`Self::take_dropped`].
+    pub fn with_dropped(&self) -> impl Iterator<Item = &Command> {
+        self.dropped.iter().chain(&self.commands)
     }
 
     /// The commands that have made room for later ones since the last call.

@@ -275,3 +275,14 @@ fn bashs_prompt_is_read_whole_though_it_comes_in_pieces() {
         assert_eq!(playback.tracker.shell().unwrap().prompt.before, "me$ ", "{script:?}");
     }
 }
+
+#[test]
+fn commands_that_come_and_make_room_within_one_piece_of_output_are_still_seen_and_timed() {
+    let (mut tracker, now) = (Tracker::default(), Duration::from_secs(5));
+    for _ in 0..COMMANDS + 3 {
+        tracker.open(Who::Person, Some(":"), &Caret::default());
+    }
+    tracker.stamp(Some(now), now);
+    assert_eq!(tracker.with_dropped().count(), COMMANDS + 3);
+    assert_eq!(tracker.take_dropped().iter().map(|command| command.began).collect::<Vec<_>>(), [Some(now); 3]);
+}
