@@ -3,12 +3,18 @@
 mod attach;
 mod audit;
 mod completions;
+mod cotty;
 mod doctor;
+mod events;
 mod files;
+mod help;
+mod history;
 mod hook;
+mod init;
 mod judge;
 mod log;
 mod ls;
+mod markdown;
 mod mask;
 mod mcp;
 mod mode;
@@ -18,7 +24,9 @@ mod reference;
 mod remote;
 mod serial;
 mod serve;
+mod setup;
 mod share;
+mod stop;
 mod undo;
 mod verb;
 mod web;
@@ -115,7 +123,7 @@ fn print(text: &str) -> Result<()> {
     }
 }
 
-fn command() -> Command {
+fn without_subcommands() -> Command {
     Command::new("pairtty")
         .version(env!("CARGO_PKG_VERSION"))
         .about(env!("CARGO_PKG_DESCRIPTION"))
@@ -126,19 +134,26 @@ fn command() -> Command {
         .arg_required_else_help(true)
         .args_override_self(true)
         .args(SETTINGS.iter().map(flag))
+}
+
+fn command() -> Command {
+    without_subcommands()
         .subcommands([wrap::command(), serial::command(), share::command(), attach::command(), web::command()])
         .subcommand(mcp::command())
+        .subcommand(setup::command())
         .subcommands(VERBS.iter().map(verb::command))
         .subcommands([
             undo::command(),
             mode::command(),
+            stop::command(),
             judge::command(),
+            events::command(),
             log::command(),
             mask::command(),
             prune::command(),
             doctor::command(),
         ])
-        .subcommands([serve::command(), hook::command(), completions::command()])
+        .subcommands([serve::command(), hook::command(), init::command(), completions::command()])
         .subcommand(
             Command::new(wire::relay::COMMAND).about("Serve this machine's sessions to --remote, on stdio").hide(true),
         )
@@ -168,21 +183,25 @@ fn run(matches: &ArgMatches) -> Result<u8> {
     }
     match name {
         wire::relay::COMMAND => relay::serve(settings(matches)?).map(|()| 0),
-        wrap::NAME => wrap::run(matches, settings(matches)?),
+        wrap::NAME => wrap::run(matches, settings(matches)),
         serial::NAME => serial::run(matches, settings(matches)?),
         share::NAME => share::run(matches, &settings(matches)?).map(|()| 0),
         attach::NAME => attach::run(matches, &settings(matches)?),
         web::NAME => web::run(matches, &settings(matches)?).map(|()| 0),
         mcp::NAME => mcp::run(matches, settings(matches)?).map(|()| 0),
+        setup::NAME => setup::run(matches, &settings(matches)?),
         log::NAME => log::run(matches, &settings(matches)?).map(|()| 0),
+        events::NAME => events::run(matches, settings(matches)?).map(|()| 0),
         mask::NAME => mask::run(&settings(matches)?).map(|()| 0),
         judge::NAME => judge::run(matches, &settings(matches)?).map(|()| 0),
         mode::NAME => mode::run(matches, &settings(matches)?),
+        stop::NAME => stop::run(matches.get_flag("quiet"), &settings(matches)?),
         undo::NAME => undo::run(matches, settings(matches)?),
         prune::NAME => prune::run(matches, &settings(matches)?),
         doctor::NAME => doctor::run(settings(matches)),
         serve::NAME => serve::run(matches, settings(matches)?),
         hook::NAME => hook::run(matches).map(|()| 0),
+        init::NAME => init::run(matches).map(|()| 0),
         completions::NAME => completions::run(matches).map(|()| 0),
         _ => verb::run(name, matches, settings(matches)),
     }
@@ -198,11 +217,17 @@ pub fn main() -> ExitCode {
     // A host has no use for the parser, which would only cost it time and memory.
     let outcome = if std::env::args_os().nth(1).is_some_and(|first| first == HOST_COMMAND) {
         host::run().map(|()| 0)
+    } else if let Some(outcome) = init::answer().map(|printed| printed.map(|()| 0)).or_else(wrap::answer) {
+        outcome
     } else if completions::answer(command) {
         Ok(0)
     } else {
-        command().try_get_matches().map_or_else(
+        // Declaring the other commands would be a good part of the server's start.
+        let is_server = std::env::args_os().nth(1).is_some_and(|first| first == mcp::NAME);
+        let parser = if is_server { without_subcommands().subcommand(mcp::command()) } else { command() };
+        parser.try_get_matches().map_or_else(
             |usage| {
+                let usage = help::in_full(usage, command);
                 let _ = usage.print();
                 Ok(if usage.use_stderr() { BAD_USAGE } else { 0 })
             },

@@ -11,8 +11,10 @@
 //! `input` and `output` have threads of their own, so that no call is ever in the person's way. The core and the calls
 //! share one more, which leaves whatever blocks to a `worker`. `shared` is what all these threads have in common, `launch`
 //! starts them, and `server` takes calls until the end. A `transfer` takes the link for a while, and `files` moves files that way.
+//! `talk` has the messages between the person and the agents.
 
 mod attach;
+mod beside;
 mod bounds;
 mod calls;
 mod control;
@@ -22,6 +24,7 @@ mod flag;
 mod forwarding;
 mod input;
 mod launch;
+mod lead;
 mod listeners;
 mod modem;
 mod modes;
@@ -31,13 +34,20 @@ mod open_request;
 mod output;
 mod overview;
 mod ports;
+mod retention;
 mod rules;
 mod server;
 mod shared;
+mod sharing;
 #[cfg(test)]
 mod simulator;
 mod sinks;
+mod spawned;
+mod standby;
 mod status;
+mod stop;
+mod storage;
+mod talk;
 mod terminals;
 mod transfer;
 mod worker;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{CommandInfo, Info, Mode, Size};
+use super::{CommandInfo, Info, Message, Mode, Size};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Overview {
@@ -13,12 +13,18 @@ pub struct Overview {
     pub commands: Vec<Timed>,
     /// Whether the person's commands would not be among them.
     pub untracked: bool,
+    /// The conversation, oldest first. Without the commands, it has only the latest message.
+    pub messages: Vec<Message>,
 }
 
 /// A request that waits for the person's answer.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Asked {
     pub id: u64,
+    /// The same wherever it is shown, and in all sessions of a fleet.
+    pub key: String,
+    /// Its session, if that is another machine's.
+    pub session: Option<String>,
     pub who: String,
     /// Completes "asks to".
     pub verb: String,

@@ -15,6 +15,8 @@ pub struct Home {
     path: PathBuf,
     /// The tmux server whose panes the names of panes stand for.
     server: u32,
+    /// Whether names stand for terminals on standby, which no listing has.
+    is_standby: bool,
 }
 
 /// `name` as a part of a file's name, on this system.
@@ -25,6 +27,14 @@ pub(super) fn file(name: &Name) -> String {
 fn name_of_socket(socket: &str) -> Option<Name> {
     let stem = socket.strip_suffix(".sock")?;
     sys::fs::name_in(stem).parse().ok().filter(|name| file(name) == stem)
+}
+
+/// It follows no link.
+fn bytes_in(folder: &Path) -> u64 {
+    let size = |entry: fs::DirEntry| {
+        entry.metadata().map_or(0, |found| if found.is_dir() { bytes_in(&entry.path()) } else { found.len() })
+    };
+    fs::read_dir(folder).into_iter().flatten().flatten().map(size).sum()
 }
 
 impl Home {
@@ -56,11 +66,19 @@ impl Home {
             );
             return Err(Error::new(Code::Denied, message));
         }
-        Ok(Self { path: path.into(), server: 0 })
+        Ok(Self { path: path.into(), server: 0, is_standby: false })
     }
 
     pub fn path(&self) -> &Path {
         &self.path
+    }
+
+    pub fn on_standby(self) -> Self {
+        Self { is_standby: true, ..self }
+    }
+
+    pub fn server(&self) -> u32 {
+        self.server
     }
 
     pub fn with_server(self, server: u32) -> Self {
@@ -70,6 +88,9 @@ impl Home {
     /// What the files of `name` are called. Those of a terminal that is only offered are no session's name, so a client
     /// that isn't offered it doesn't list it.
     pub(super) fn stem(&self, name: &Name) -> String {
+        if self.is_standby {
+            return format!("{}@", file(name));
+        }
         let server = if name.pane().is_some() { self.server } else { 0 };
         if name.is_offered() { format!("{}@{server:x}", file(name)) } else { file(name) }
     }
@@ -133,6 +154,21 @@ impl Home {
         Ok(folder)
     }
 
+    /// The sockets at which `pairtty events` listens. Those of processes that have gone are removed.
+    pub fn listeners(&self) -> Vec<PathBuf> {
+        let pid = |path: &Path| path.file_name()?.to_str()?.split_once('-')?.0.parse::<u32>().ok();
+        let paths = fs::read_dir(self.path.join("events")).into_iter().flatten().flatten().map(|entry| entry.path());
+        let (live, dead): (Vec<_>, Vec<_>) =
+            paths.filter(|path| pid(path).is_some()).partition(|path| pid(path).is_some_and(sys::process::is_running));
+        dead.iter().for_each(|path| drop(fs::remove_file(path)));
+        live
+    }
+
+    /// The path for one more of those, of this process.
+    pub fn new_listener(&self) -> io::Result<PathBuf> {
+        Ok(self.folder("events")?.join(format!("{}-{:x}.sock", std::process::id(), sys::random() as u32)))
+    }
+
     pub(super) fn logs(&self) -> PathBuf {
         self.path.join("log")
     }
@@ -160,13 +196,9 @@ impl Home {
             .max()
     }
 
-    /// The size of all logs, with their audits and recordings.
-    pub fn log_bytes(&self) -> u64 {
-        fs::read_dir(self.logs())
-            .into_iter()
-            .flatten()
-            .filter_map(|entry| Some(entry.ok()?.metadata().ok()?.len()))
-            .sum()
+    /// The size of all its files.
+    pub fn bytes(&self) -> u64 {
+        bytes_in(&self.path)
     }
 
     /// The names that have a socket, in order. Some may be dead.

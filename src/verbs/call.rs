@@ -5,6 +5,7 @@
 //! twice. It doesn't hold it while it waits, so a Ctrl-C can overtake a wait.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use serde::Serialize;
@@ -15,6 +16,7 @@ use super::args::Args;
 use super::belief::{CallId, Moment};
 use super::memory::{Memory, MemoryGuard, Reader};
 use super::note::Note;
+use super::progress::{self, Activity};
 use super::waits::Waits;
 use super::wording::Sizes;
 use crate::client::{Session, Target};
@@ -58,7 +60,18 @@ impl Agent {
     pub(super) async fn begin(&self, args: &Args) -> Result<Call<'_>> {
         let name = args.text("session").unwrap_or_default();
         let name = Name::of_session(name).map_err(|_| self.client.no_session(name))?;
-        Ok(Call { intent: args.intent(), ..self.begin_at(Target::Name(name), self.deadline(args)).await? })
+        let deadline = self.deadline(args);
+        // A live session has one memory, whether it is called by its name or by its id.
+        let by_id = match name.as_id() {
+            Some(_) => Some(self.client.open(&Target::Name(name.clone())).await?),
+            None => None,
+        };
+        let (name, id) = by_id.map_or((name, None), |session| (session.name().clone(), Some(session.id().to_owned())));
+        let call = self.begin_at(Target::Name(name), deadline).await?;
+        if id.is_some_and(|id| id != call.session.id()) {
+            return Err(Error::new(Code::Ended, "the session has just ended, and a new one has its name; call again"));
+        }
+        Ok(Call { intent: args.intent(), ..call })
     }
 
     pub(super) async fn begin_at(&self, target: Target, Deadline(deadline, cut, made): Deadline) -> Result<Call<'_>> {
@@ -68,19 +81,22 @@ impl Agent {
             Error::new(Code::Busy, "an earlier call of yours is still typing or searching in this session; try again")
         };
         let memory = timeout_at(deadline, Arc::clone(&shared.memory).lock_owned()).await.map_err(busy)?;
-        let session = self.client.open(&target).await.inspect_err(|error| {
+        let mut session = self.client.open(&target).await.inspect_err(|error| {
             if error.code == Code::NoSession {
                 sessions().remove(&target);
             }
         })?;
         let held = MemoryGuard::new(memory, self.client.home(), &self.kind, session.name());
         let mut memory = timeout_at(deadline, held).await.map_err(busy)??;
-        let mut notes = Vec::from_iter(cut.map(Note::from));
+        let mut notes = Vec::from_iter(cut);
+        progress::note(Activity::In(target));
         if memory.session != session.id() {
             notes.extend((!memory.session.is_empty()).then_some(Note::Renewed));
             *memory = Memory::of(session.id());
         }
         memory.belief.begin(made);
+        session.note_messages_in(&shared.latest_message);
+        shared.had_message.store(memory.messages.after, Ordering::Relaxed);
         Ok(Call {
             agent: self,
             session,
@@ -98,6 +114,19 @@ impl Agent {
 impl Call<'_> {
     pub fn time_left(&self) -> Duration {
         self.deadline.saturating_duration_since(Instant::now())
+    }
+
+    /// Says that the call waits less than it asked, for a dialect's result, which has no notes.
+    pub fn cut_note(&self) -> Option<&Note> {
+        self.notes.iter().find(|note| note.is_of_the_wait())
+    }
+
+    /// How long something may last that outlives the call, and for which the client's limit so doesn't matter.
+    pub fn lifetime_ms(&mut self, asked_ms: u64) -> u64 {
+        let granted_ms = asked_ms.min(self.agent.settings.reader.max_timeout.as_millis() as u64);
+        self.notes.retain(|note| !note.is_of_the_wait());
+        self.notes.extend((granted_ms < asked_ms).then(|| format!("timeout_ms was cut to {granted_ms}").into()));
+        granted_ms
     }
 
     /// The reader's memory, which stays this call's until it waits or ends.
@@ -121,6 +150,14 @@ impl Call<'_> {
     /// Lets this reader's other calls go on while this one waits.
     pub fn unlock_memory(&mut self) {
         self.held = None;
+    }
+
+    /// Notes that the reader is given the person's messages up to the id `after`.
+    pub async fn had_messages(&mut self, after: u64) -> Result<()> {
+        let cursor = &mut self.memory().await?.messages;
+        cursor.after = cursor.after.max(after);
+        self.shared.had_message.fetch_max(after, Ordering::Relaxed);
+        Ok(())
     }
 
     /// How much text the result may hold.
@@ -171,7 +208,8 @@ impl Call<'_> {
 
     pub fn caller(&self) -> Caller {
         let timeout_ms = self.time_left().as_millis() as u64;
-        Caller { reader: self.agent.reader().into(), timeout_ms, intent: self.intent.clone() }
+        let intent = Intent { made_us: Some(self.made.0), ..self.intent.clone() };
+        Caller { reader: self.agent.reader().into(), timeout_ms, intent }
     }
 
     /// Makes a call that the person may have to approve. If that takes a while, this reader's other calls go on.

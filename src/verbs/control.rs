@@ -49,7 +49,7 @@ pub async fn end(call: &mut Call<'_>, grace_ms: Option<u64>) -> Result<(Option<E
 
 pub async fn close(agent: &Agent, args: Args) -> Result<Reply> {
     let mut call = agent.begin(&args).await?;
-    let grace_ms = args.count("timeout_ms").map(|ms| ms.min(agent.settings.reader.max_timeout.as_millis() as u64));
+    let grace_ms = args.count("timeout_ms").map(|ms| call.lifetime_ms(ms));
     let (mut end, killed) = end(&mut call, grace_ms).await?;
     if !killed.is_empty() {
         let what =

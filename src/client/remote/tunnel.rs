@@ -7,7 +7,6 @@ use std::process::{Child, Stdio};
 use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
-use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
 
@@ -23,6 +22,9 @@ const CONNECTING: Duration = Duration::from_secs(20);
 const QUIET: Duration = Duration::from_secs(1);
 const SILENT: Duration = Duration::from_secs(6);
 
+/// A wait for news lasts for days, and has so many times those.
+const FOR_NEWS: u32 = 30;
+
 /// What is kept of ssh's complaints, and how long the last of them is waited for.
 const SAID_BYTES: u64 = 16 << 10;
 const LAST_WORDS: Duration = Duration::from_millis(500);
@@ -30,14 +32,12 @@ const LAST_WORDS: Duration = Duration::from_millis(500);
 /// How many lines the login's start-up files may print.
 const BANNER_LINES: usize = 1000;
 
-type Outcome = Result<Box<RawValue>>;
-
 /// The connection has gone, and whether the call had been carried out is unknown.
 pub struct Lost;
 
 struct TunnelState {
     /// None once the connection has gone.
-    waiting: Option<HashMap<u64, oneshot::Sender<Outcome>>>,
+    waiting: Option<HashMap<u64, oneshot::Sender<Answer>>>,
     last_id: u64,
     heard: Instant,
     pinged: Instant,
@@ -72,9 +72,9 @@ fn listen(output: impl Read, state: &Arc<Mutex<TunnelState>>, greeted: mpsc::Sen
     let mut lines = std::iter::from_fn(|| relay::read_line(&mut output).ok());
     let hello = lines.by_ref().take(BANNER_LINES).find_map(|line| serde_json::from_slice(&line).ok());
     if hello.is_some_and(|hello| greeted.send(hello).is_ok()) {
-        for Answer { id, outcome } in lines.map_while(|line| serde_json::from_slice(&line).ok()) {
-            let waiter = state.lock().waiting.as_mut().and_then(|waiting| waiting.remove(&id));
-            waiter.map(|waiter| waiter.send(outcome));
+        for answer in lines.map_while(|line| serde_json::from_slice::<Answer>(&line).ok()) {
+            let waiter = state.lock().waiting.as_mut().and_then(|waiting| waiting.remove(&answer.id));
+            waiter.map(|waiter| waiter.send(answer));
         }
     }
     state.lock().waiting = None;
@@ -148,7 +148,7 @@ impl Tunnel {
         let _ = ssh.kill().and_then(|()| ssh.wait());
     }
 
-    pub async fn ask(&self, ask: &Ask) -> Result<Outcome, Lost> {
+    pub async fn ask(&self, ask: &Ask) -> Result<Answer, Lost> {
         let ((waiter, mut answer), start) = (oneshot::channel(), Instant::now());
         let id = {
             let TunnelState { waiting, last_id, .. } = &mut *self.state.lock();
@@ -158,15 +158,17 @@ impl Tunnel {
         };
         let _pending = Pending(self, id);
         self.send(id, ask);
+        let (quiet, silent) =
+            if matches!(ask, Ask::News) { (QUIET * FOR_NEWS, SILENT * FOR_NEWS) } else { (QUIET, SILENT) };
         loop {
-            if let Ok(answer) = timeout(QUIET, &mut answer).await {
+            if let Ok(answer) = timeout(quiet, &mut answer).await {
                 return answer.map_err(|_| Lost);
             }
             let mut state = self.state.lock();
-            if state.heard.max(start).elapsed() > SILENT {
+            if state.heard.max(start).elapsed() > silent {
                 drop(state);
                 self.close();
-            } else if state.heard.max(state.pinged).elapsed() >= QUIET {
+            } else if state.heard.max(state.pinged).elapsed() >= quiet {
                 state.pinged = Instant::now();
                 self.send(0, &Ask::Ping);
             }

@@ -54,8 +54,6 @@ impl Rig {
             name,
             id: String::new(),
             link: world.link.clone(),
-            audit: None,
-            recorder: None,
             token: TOKEN,
             root: SHELL_PID,
             masks: MaskRules::new(Vec::new()),
@@ -63,6 +61,7 @@ impl Rig {
             rules: Default::default(),
             held: false,
             is_hooked,
+            leader: None,
         };
         let (host, orders) = Host::new(&start, parts).unwrap();
         let session = open_core(&host, &start.settings, Default::default(), None, |job| job());
