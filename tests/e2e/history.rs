@@ -272,6 +272,9 @@ fn the_markdown_has_approvals_refusals_and_diffs_and_no_terminal_text_is_markup(
     }
     agent.call("edit_file", json!({"path": "app.conf", "old": "a = 1", "new": "password = Zx81kkQp2w"})).expect("ok");
     agent.call("edit_file", json!({"path": "app.conf", "old": "absent", "new": "b"})).error("bad_argument");
+    let mut failed = entries(&world, &["--failed"]);
+    failed.retain(|entry| entry["state"] == "file");
+    assert!(matches!(&failed[..], [edit] if edit["decision"] == "bad_argument"), "{failed:?}");
     agent.run("echo '`` <img src=x> [a](b)'").expect("exit 0");
     agent.run("cat <<'E'\n```\n# no heading\nE").expect("exit 0");
     agent.call("talk", json!({"text": "done, see <a>"})).expect("ok");
@@ -385,6 +388,7 @@ fn sessions_of_the_first_release_are_listed_and_searched_with_what_they_have() {
         let all = world.cli(&["ls", "--all"]).1;
         assert!(all.contains(id) && all.contains(page[1]), "{all}");
         assert_eq!(world.cli(&["wrap", "-n", "s", "--no-log", "true"]).0, 0);
+        until("its host's end", || holds(world.files("lock").is_empty(), world.files("lock")));
     }
     assert_eq!(world.cli(&["ls", "--all"]).1.lines().filter(|row| row.starts_with("s ")).count(), 3);
 }

@@ -89,8 +89,9 @@ fn place_of(session: &Stored, commands: &[Recorded<&str>], at: usize) -> Cursor 
     )
 }
 
-fn is_failure(ending: Ending) -> bool {
-    matches!(ending, Ending::SyntaxError | Ending::Exit(_)) && ending != Ending::Exit(0)
+/// Only the audit tells what became of a file tool.
+fn may_have_failed(ending: Ending) -> bool {
+    matches!(ending, Ending::SyntaxError | Ending::Exit(_) | Ending::File) && ending != Ending::Exit(0)
 }
 
 fn entry_of(command: &Recorded<&str>, session: &Stored) -> HistoryEntry {
@@ -189,7 +190,7 @@ impl Reader<'_> {
             } else if command.ending == Ending::Lost {
                 let (time, cause) = (utc(command.time_ms), command.text);
                 history.notes.push(format!("{}: commands from {time} on are missing, since {cause}", session.name));
-            } else if (query.failed && !is_failure(command.ending))
+            } else if (query.failed && !may_have_failed(command.ending))
                 || (query.events && command.ending == Ending::File)
                 || (found.is_none() && !matches(command.text))
             {
@@ -223,6 +224,7 @@ impl Reader<'_> {
             history.entries.extend(events);
         } else {
             add_outcomes_of_files(home, &session, &mut history.entries);
+            history.entries.retain(|entry| !(query.failed && is_file(entry)) || has_failed(entry));
         }
         unread += parsed.get().map_or(0, |(_, damaged)| *damaged);
         let damaged =
@@ -279,9 +281,12 @@ fn unless_gone<T>(read: io::Result<T>) -> io::Result<()> {
     read.map(drop).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
+fn is_file(entry: &HistoryEntry) -> bool {
+    entry.state.as_deref() == Some("file")
+}
+
 /// Gives each entry that has started a file tool what the audit says became of that. One that has only started over goes.
 fn add_outcomes_of_files(home: &Home, session: &Stored, entries: &mut Vec<HistoryEntry>) {
-    let is_file = |entry: &HistoryEntry| entry.state.as_deref() == Some("file");
     if !entries.iter().any(is_file) {
         return;
     }
