@@ -203,10 +203,11 @@ impl TimesFile {
         }
         let size = out.len() as u64;
         out.extend(later);
-        sys::fs::replace_private(&self.path, &out)?;
-        (self.bytes, self.compacted) = (size, size);
+        // Windows doesn't replace a file that is open.
+        self.file = None;
+        let replaced = sys::fs::replace_private(&self.path, &out);
         self.file = Some(sys::fs::open_private(&self.path, false)?);
-        Ok(())
+        replaced.map(|()| (self.bytes, self.compacted) = (size, size))
     }
 }
 
