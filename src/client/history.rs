@@ -184,9 +184,10 @@ impl Client {
         let ended = stored.into_iter().filter(|session| !session.is_live);
         let mut ended: Vec<_> = ended.map(|session| (session.last_ms(&self.home), session)).collect();
         ended.sort_by_key(|(last_ms, _)| std::cmp::Reverse(*last_ms));
-        let logged: HashSet<(&Name, i64)> =
-            ended.iter().map(|(last_ms, session)| (&session.name, last_ms / 1000)).collect();
-        let unlogged = Ended::without_logs(&self.home, |name, ended_ms| !logged.contains(&(name, ended_ms / 1000)));
+        // A name's record is that of a session with a log, unless it was written after the last of those had ended.
+        let logged: HashMap<&Name, i64> =
+            ended.iter().rev().filter_map(|(_, session)| Some((&session.name, session.ended_ms?))).collect();
+        let unlogged = Ended::without_logs(&self.home, |name, ended_ms| logged.get(name) < Some(&ended_ms));
         let unlogged =
             unlogged.into_iter().filter(|(it, _)| self.offers(&it.info.name) && wanted(&it.info.name, &it.info.id));
         let mut past: Vec<_> =
