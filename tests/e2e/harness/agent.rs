@@ -90,7 +90,11 @@ impl Reply {
 }
 
 impl Agent {
-    pub fn start(command: Command) -> Self {
+    pub fn start(mut command: Command) -> Self {
+        // This client never gives up, so it has no use for the short wait of one that pairtty doesn't know.
+        if !command.get_envs().any(|(name, _)| name == "PAIRTTY_MAX_TIMEOUT") {
+            command.env("PAIRTTY_MAX_TIMEOUT", "10m");
+        }
         Self::start_as(command, "test", "1")
     }
 
