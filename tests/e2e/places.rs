@@ -91,6 +91,11 @@ fn a_folder_that_a_key_changes_is_a_change() {
         agent.run("true").expect("exit 0");
         terminal.press("\x07");
         world.file_has("moved", "up\n");
+        let mut other = world.agent(&[]);
+        until("the shell's word of it", || {
+            let status = other.call("status", json!({})).json();
+            holds(status["cwd"] == "/usr", status)
+        });
         assert!(agent.run("true").error("changed").contains(":/usr"), "{shell}");
     }
 }
