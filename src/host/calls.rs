@@ -111,7 +111,7 @@ pub async fn serve(
         tokio::select! {
             biased;
             () = channel.closed() => return Ok(()),
-            outcome = answer(&host, &session, request) => {
+            outcome = Box::pin(answer(&host, &session, request)) => {
                 channel.latest_message = talk::latest(&host);
                 channel.answer(id, outcome).await?;
             }
@@ -233,7 +233,7 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         driver::interrupt(&job, deadline(timeout_ms)).await;
     }
     update_bounds(host, session, &act).await;
-    let done = submit(session, Who::Agent(reader.clone()), act, ties, intent, deadline(timeout_ms)).await;
+    let done = Box::pin(submit(session, Who::Agent(reader.clone()), act, ties, intent, deadline(timeout_ms))).await;
     let unaudited = host.audit.failure().await;
     if let Some(cause) = &unaudited {
         let text = format!("pairtty {}: an agent has acted, and the audit can't be written: {cause}", host.name);
@@ -262,11 +262,15 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
 }
 
 /// Gives `reading` up as soon as the session is private.
-async fn unless_private<T>(host: &Host, reading: impl Future<Output = T>) -> Result<T> {
-    tokio::select! {
-        biased;
-        () = host.private.wait() => Err(host.keyboard.with_gate(|gate| gate.hidden())),
-        seen = reading => Ok(seen),
+fn unless_private<T>(host: &Host, reading: impl Future<Output = T>) -> impl Future<Output = Result<T>> {
+    // An async function would hold it twice.
+    let reading = Box::pin(reading);
+    async move {
+        tokio::select! {
+            biased;
+            () = host.private.wait() => Err(host.keyboard.with_gate(|gate| gate.hidden())),
+            seen = reading => Ok(seen),
+        }
     }
 }
 

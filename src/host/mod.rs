@@ -99,7 +99,7 @@ fn serve(line: LocalStream, output: Option<Output>, mut inherited: Option<Inheri
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(WORKERS).build()?;
     LocalSet::new().block_on(&runtime, async {
         let is_served = start.as_ref().is_ok_and(|start| matches!(start.origin, Origin::Serve(_)));
-        let launched = async { launch::launch(start?, &line, output, is_process).await }.await;
+        let launched = async { Box::pin(launch::launch(start?, &line, output, is_process)).await }.await;
         drop(inherited);
         if is_process {
             sys::process::leave_folder();
@@ -107,7 +107,7 @@ fn serve(line: LocalStream, output: Option<Output>, mut inherited: Option<Inheri
         // If the terminal has gone already, its thread finds that out and hangs up.
         let _ = frames::write_message(&line, &launched.as_ref().map(|(_, begun)| begun));
         if let Ok((server, _)) = launched {
-            let end = server.run().await;
+            let end = Box::pin(server.run()).await;
             let _ = is_served.then(|| frames::write_message(&line, &ToTerminal::Ended(end)));
         }
     });
