@@ -221,6 +221,9 @@ pub async fn launch(
     let drawn = spawn_local(async move {
         // The first use builds its tables, which is better done while the program starts.
         drawn_session.masker.text(" ");
+        if is_process {
+            process::give_back_memory();
+        }
         draw(drawing, drawn_session).await;
     });
     record_program(&start, &host, &session);
@@ -292,7 +295,7 @@ fn record_program(start: &Start, host: &Host, session: &Session) {
         _ => Who::Person,
     };
     let folder = start.program.folder.as_ref().map(Into::into).or_else(|| std::env::current_dir().ok());
-    session.record_program(&by, &folder.unwrap_or_default().to_string_lossy(), text);
+    session.record_program(&by, &folder.unwrap_or_default().to_string_lossy(), &text);
 }
 
 /// Tells the pump when the program stops and ends.

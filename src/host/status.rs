@@ -1,7 +1,7 @@
 //! Answers `info` and `status`: what the session is doing, its processes, its folder and its latest commands.
 
 use super::shared::Host;
-use crate::model::{Info, Mode, Result, State, Status};
+use crate::model::{Info, Mode, Result, State, Status, shortened};
 use crate::session::{
     Owner, Session, commands, last_line, mode_now, profile_names, reported_state, shell_folder, untracked,
     whereabouts_now,
@@ -63,10 +63,7 @@ pub async fn status(host: &Host, session: &Session) -> Result<Status> {
         status.left_out = status.processes.len().saturating_sub(PROCESSES);
         status.processes.truncate(PROCESSES);
         for command in status.processes.iter_mut().map(|process| &mut process.command) {
-            *command = session.masker.command(command);
-            if command.len() > PROCESS_BYTES {
-                command.replace_range(command.floor_char_boundary(PROCESS_BYTES).., "…");
-            }
+            *command = shortened(&session.masker.command(command), PROCESS_BYTES);
         }
     }
     Ok(status)

@@ -102,6 +102,12 @@ impl HistoryEntry {
         Cursor(self.time_ms, self.order)
     }
 
+    /// Whether it is an act that was refused, or has gone wrong.
+    pub(crate) fn has_failed(&self) -> bool {
+        let fine = ["allowed", "asked", "approved", "edited", "done"];
+        self.decision.as_deref().is_some_and(|decision| !fine.contains(&decision))
+    }
+
     /// No form of it takes less room than this.
     pub fn least_bytes(&self) -> usize {
         let texts = [&self.by, &self.place, &self.command, &self.text, &self.diff].into_iter().flatten();

@@ -53,5 +53,5 @@ pub use route::{Announcement, Companion, Connection, Hop, Lead, Route};
 pub use serial::{Device, Flow, LineAct, Newline, Parity, Pin, Protocol, Serial};
 pub use session::{Closed, End, Highlight, Info, Mode, Screen, Size, State, Status};
 pub use style::{Attribute, Colour, Style, Styled};
-pub use text::{is_secret, stable_hash, visible};
+pub use text::{MASK_OPENING, is_secret, shortened, stable_hash, visible};
 pub use whereabouts::{Place, Recipient, Ties, Whereabouts};

@@ -2,6 +2,9 @@
 
 use subtle::ConstantTimeEq;
 
+/// How each text that stands for a secret begins.
+pub const MASK_OPENING: &str = "[masked: ";
+
 /// Whether a character shows as nothing, as a plain space, or changes the order of others. The ranges are
 /// Unicode's format characters, other default ignorable ones, and spaces.
 fn is_unseen(c: char) -> bool {
@@ -28,6 +31,11 @@ pub fn visible(text: &str) -> String {
         }
     }
     shown
+}
+
+/// The first `bytes` of `text`, and an ellipsis if it has more.
+pub fn shortened(text: &str, bytes: usize) -> String {
+    format!("{}{}", &text[..text.floor_char_boundary(bytes)], if text.len() > bytes { "…" } else { "" })
 }
 
 /// FNV-1a, for file names that must be the same in every release.

@@ -153,6 +153,7 @@ fn line(fields: &str) -> Option<Signal> {
         "y" => Ok(()),
         "n" => Err(Refusal::Occupied),
         "o" => Err(Refusal::Late),
+        "m" => Err(Refusal::Moved),
         "r" => Err(Refusal::Rewritten),
         _ => return None,
     };

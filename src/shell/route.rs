@@ -7,7 +7,7 @@ use regex::Regex;
 
 use super::login::word;
 use super::{Kind, split, text};
-use crate::model::{Hop, Route, SSH_VALUE_OPTIONS, is_connection};
+use crate::model::{Hop, MASK_OPENING, Route, SSH_VALUE_OPTIONS, is_connection};
 
 /// Programs that make a shell another user's, and the options of the first two that take a value.
 pub const USER_SWITCHES: [&str; 5] = ["sudo", "doas", "su", "runuser", "run0"];
@@ -88,7 +88,7 @@ pub fn typed_hop(line: &str) -> Option<Result<Hop, Obstacle>> {
         let call = command.call();
         Some((command, hop(call.strip_prefix(&["exec".into()]).unwrap_or(call))?))
     })?;
-    if parts.commands.len() > 1 || line.contains(['$', '`', '*', '<', '>', '…']) || line.contains("[masked") {
+    if parts.commands.len() > 1 || line.contains(['$', '`', '*', '<', '>', '…']) || line.contains(MASK_OPENING) {
         return Some(Err("the line that led there has more than a plain command, or can't be seen whole".into()));
     }
     let assignments = command.words.iter().take_while(|word| word.contains('=')).cloned().collect::<Vec<_>>();

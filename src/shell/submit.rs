@@ -1,9 +1,10 @@
 //! Hands a line to the editor of a hooked bash, zsh or fish, through keys that the hook has bound.
 //!
-//! No Enter is sent. The hook accepts the line only if it is for the prompt that is up, has come whole, and nothing else
-//! is typed there. It prints a mark that says which, so the command that follows is known to be this line.
+//! No Enter is sent. The hook accepts the line only if it is for the prompt that is up and for the shell's folder, has come
+//! whole, and nothing else is typed there. It prints a mark that says which, so the command that follows is known to be
+//! this line.
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, NON_ALPHANUMERIC, percent_encode};
 
 use super::{Kind, Nonce};
 use crate::model::Encoding;
@@ -14,11 +15,13 @@ const NEWLINE: &str = "\x1f";
 /// From this size on, bash and zsh read a line in blocks.
 const LONG_BYTES: usize = 64 << 10;
 
-/// The prompt for which a line is meant: its shell, and how many prompts that has shown.
+/// The prompt for which a line is meant: its shell, how many prompts that has shown, and the folder, which a key binding
+/// can change under the same prompt. An empty one stands for any.
 #[derive(Clone, Copy, Debug)]
-pub struct PromptId {
+pub struct PromptId<'a> {
     pub nonce: Nonce,
     pub prompt: u64,
+    pub folder: &'a str,
 }
 
 /// One of two keys that ask the editor what it holds. They take turns, so that a late answer is told from the next.
@@ -53,6 +56,10 @@ pub enum Refusal {
     Occupied,
     /// Its prompt had gone.
     Late,
+    /// The shell was in another folder.
+    Moved,
+    /// The shell said that, and then named the same folder, so something on the way changes its bytes.
+    Misread,
     /// The editor changed it.
     Rewritten,
 }
@@ -66,7 +73,8 @@ pub fn is_shown_ahead(kind: Kind, line: &str) -> bool {
 pub fn keys(kind: Kind, prompt_id: PromptId, id: u64, line: &str, encoding: Option<Encoding>) -> String {
     // The prompt's id comes last, so that a line that was cut short has none. If ssh ends and another shell is left with
     // the line as text, the bracket makes all of it a syntax error.
-    let around = |line: String| format!("){id};{line};{}.{}", prompt_id.nonce, prompt_id.prompt);
+    let folder = escaped_folder(kind, prompt_id.folder, encoding);
+    let around = |line: String| format!("){id}:{folder};{line};{}.{}", prompt_id.nonce, prompt_id.prompt);
     // No more may be read in blocks than is sure to come, and a character is at least a byte in any encoding.
     let size = || format!(")={}", if encoding.is_some() { line.chars().count() } else { line.len() });
     match kind {
@@ -82,9 +90,22 @@ pub fn keys(kind: Kind, prompt_id: PromptId, id: u64, line: &str, encoding: Opti
     }
 }
 
+fn encoded(text: &str, encoding: Option<Encoding>) -> Vec<u8> {
+    encoding.map_or_else(|| text.into(), |encoding| encoding.encode_from(&mut text.into()))
+}
+
 /// `line` as printable ASCII, for fish's `string unescape --style=url`.
 fn escaped(line: &str, encoding: Option<Encoding>) -> String {
     const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
-    let bytes = encoding.map_or_else(|| line.into(), |encoding| encoding.encode_from(&mut line.into()));
-    percent_encode(&bytes, ESCAPED).to_string()
+    percent_encode(&encoded(line, encoding), ESCAPED).to_string()
+}
+
+/// `folder` with escapes that no locale changes, or nothing if its mark may have lost some of its bytes.
+fn escaped_folder(kind: Kind, folder: &str, encoding: Option<Encoding>) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
+    if folder.contains(['?', char::REPLACEMENT_CHARACTER]) {
+        return String::new();
+    }
+    let escaped = percent_encode(&encoded(folder, encoding), ESCAPED).to_string();
+    if kind == Kind::Fish { escaped } else { escaped.replace('%', "\\x") }
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use unicode_width::UnicodeWidthStr;
 
 use super::{is_password, text};
-use crate::model::{Caret, LineNo, Span, Stroke, Who, timers};
+use crate::model::{Caret, LineNo, MASK_OPENING, Span, Stroke, Who, timers};
 use crate::profile::PROMPT_BYTES;
 
 /// How many entered lines may wait for their echo, and how much of a line's keys and of a command's text is kept.
@@ -209,7 +209,7 @@ impl Unhooked {
         let seen =
             self.prompt.clone().filter(|prompt| prompt.line == line && shown.starts_with(prompt.text.trim_end()));
         // On a slow link, the prompt and the echo of what was typed ahead come together.
-        let has_mask = shown.contains("[masked");
+        let has_mask = shown.contains(MASK_OPENING);
         let before_echo = |entered: &Entered| {
             let keys = Some(&entered.first_line).filter(|keys| !keys.is_empty())?;
             let before = shown.strip_suffix(keys).or_else(|| has_mask.then(|| shown.strip_suffix(&mask(keys)))?)?;

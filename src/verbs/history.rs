@@ -7,7 +7,7 @@ use super::moment::moment;
 use super::note::Note;
 use super::reply::{Reply, Status};
 use super::wording::Sizes;
-use crate::model::{Cursor, Error, History, HistoryEntry, MatchedLine, Query, Result, visible};
+use crate::model::{Cursor, Error, History, HistoryEntry, MatchedLine, Query, Result, shortened, visible};
 use crate::store::utc;
 
 /// How many notes on missing sessions a result has, and how long each may be.
@@ -69,10 +69,6 @@ pub fn facts(entry: &HistoryEntry) -> Vec<String> {
     [outcome, entry.duration_ms.map(duration), lines, matches, untimed].into_iter().flatten().collect()
 }
 
-fn cut(text: &str, bytes: usize) -> String {
-    format!("{}{}", &text[..text.floor_char_boundary(bytes)], if text.len() > bytes { "…" } else { "" })
-}
-
 /// A line that was found in the output of `entry`, with its own time if that is much later.
 pub fn match_text(entry: &HistoryEntry, found: &MatchedLine) -> String {
     let later = found.time_ms.filter(|time_ms| time_ms.saturating_sub(entry.time_ms) >= LATER_MS);
@@ -92,15 +88,16 @@ pub fn entry_text(entry: &HistoryEntry) -> String {
     let mut text = words
         .into_iter()
         .flatten()
-        .map(|word| visible(&cut(word, HistoryEntry::SHOWN_BYTES)) + " ")
+        .map(|word| visible(&shortened(word, HistoryEntry::SHOWN_BYTES)) + " ")
         .collect::<String>();
     let facts = facts(entry);
     text.extend((!facts.is_empty()).then(|| format!("[{}] ", facts.join("; "))));
-    let own = cut(entry.command.as_ref().or(entry.text.as_ref()).map_or("", String::as_str), HistoryEntry::SHOWN_BYTES);
+    let own =
+        shortened(entry.command.as_ref().or(entry.text.as_ref()).map_or("", String::as_str), HistoryEntry::SHOWN_BYTES);
     let shown = |line: &str| visible(&line.replace('\t', " "));
     text += &own.split('\n').map(shown).collect::<Vec<_>>().join("\n  > ");
     text.truncate(text.trim_end().len());
-    text.extend(entry.note.iter().map(|note| format!(" ({})", shown(&cut(note, NOTE_BYTES)))));
+    text.extend(entry.note.iter().map(|note| format!(" ({})", shown(&shortened(note, NOTE_BYTES)))));
     text.extend(entry.matches.iter().map(|found| format!("\n  {}", shown(&match_text(entry, found)))));
     text + "\n"
 }
@@ -115,7 +112,7 @@ pub fn earlier_note(history: &History) -> Option<String> {
 /// The reply that has the latest of `history` that fit.
 fn reply(mut history: History, sizes: Sizes) -> Reply {
     let more = history.notes.len().checked_sub(NOTES + 1).map(|more| format!("{} more such notes", more + 1));
-    let missing = history.notes.iter().take(NOTES).map(|note| cut(&visible(note), NOTE_BYTES.min(sizes.cut / 8)));
+    let missing = history.notes.iter().take(NOTES).map(|note| shortened(&visible(note), NOTE_BYTES.min(sizes.cut / 8)));
     let missing: Vec<String> = missing.chain(more).collect();
     let (size, for_notes) =
         (|entry: &HistoryEntry| entry_text(entry).len(), missing.iter().map(|note| note.len() + 2).sum());
@@ -129,7 +126,7 @@ fn reply(mut history: History, sizes: Sizes) -> Reply {
     let mut text: String = history.entries.iter().map(entry_text).collect();
     let count = match history.entries.len() {
         _ if text.len() > room => {
-            text = cut(&text, room.saturating_sub("…\n".len())) + "\n";
+            text = shortened(&text, room.saturating_sub("…\n".len())) + "\n";
             "cut short, so narrow it or raise max_bytes".into()
         }
         0 => "no entries".into(),

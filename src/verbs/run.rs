@@ -122,7 +122,13 @@ async fn follow(
     };
     call.unlock_memory();
     let typed_but = |error: Error| Error::new(error.code, format!("the command was typed, but {}", error.message));
-    call.session.follow(follow).await.map_err(|error| if typed { typed_but(error) } else { error })
+    match call.session.follow(follow).await {
+        Err(Error { here: Some(here), code, message }) => {
+            call.was_refused(*here).await?;
+            Err(Error::new(code, message))
+        }
+        followed => followed.map_err(|error| if typed { typed_but(error) } else { error }),
+    }
 }
 
 /// Notes what the reader is about to be told.

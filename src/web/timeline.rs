@@ -65,10 +65,7 @@ fn outcome(entry: &HistoryEntry) -> (String, bool) {
         (Some(code), _) => (format!("exit {code}"), code != 0),
         (_, "unknown") => ("no code".into(), false),
         (_, "allowed") => (String::new(), false),
-        (_, "" | "asked" | "approved" | "edited" | "done" | "running" | "suspended" | "unconfirmed") => {
-            (word.into(), false)
-        }
-        _ => (visible(&word.replace('_', " ")), true),
+        _ => (visible(&word.replace('_', " ")), entry.has_failed() || matches!(word, "syntax_error" | "lost")),
     }
 }
 

@@ -78,25 +78,47 @@ fn the_persons_moves_are_a_change_and_the_agents_own_are_not() {
     agent.run("true").error("changed");
 }
 
+/// A shell in which Ctrl-G goes up a folder. bash reports nothing of that, and nor does zsh after `cd -q`.
+fn shells_with_a_key_that_goes_up() -> impl Iterator<Item = (&'static str, World)> {
+    let zsh = |flag| format!("PS1='$ '; up() {{ cd {flag} ..; echo up >~/moved }}; zle -N up; bindkey '^G' up");
+    let fish = "function fish_prompt; printf '$ '; end; bind \\cg 'cd ..; echo up >~/moved'";
+    let setups = [
+        ("bash", ".bashrc", r#"PS1='$ '; bind -x '"\C-g":cd ..; echo up >~/moved'"#.into()),
+        ("zsh", ".zshrc", zsh("")),
+        ("zsh", ".zshrc", zsh("-q")),
+        ("fish", ".config/fish/config.fish", fish.into()),
+    ];
+    setups.into_iter().map(|(shell, name, text)| {
+        let world = World::new();
+        world.write(name, &text);
+        world.spare_fish_the_manuals();
+        (shell, world)
+    })
+}
+
 #[test]
 fn a_folder_that_a_key_changes_is_a_change() {
-    let zsh = (".zshrc", "PS1='$ '; up() { cd /usr; echo up >~/moved }; zle -N up; bindkey '^G' up");
-    let fish =
-        (".config/fish/config.fish", "function fish_prompt; printf '$ '; end; bind \\cg 'cd /usr; echo up >~/moved'");
-    for (shell, (name, text)) in [("zsh", zsh), ("fish", fish)] {
-        let world = World::new();
-        world.write(name, text);
-        world.spare_fish_the_manuals();
+    for (shell, world) in shells_with_a_key_that_goes_up() {
         let (terminal, mut agent) = world.shell(&[shell]);
+        agent.run("mkdir -p ~/文書/'a; b:%41\\x41*'; cd ~/文書/a*").expect("exit 0");
         agent.run("true").expect("exit 0");
         terminal.press("\x07");
         world.file_has("moved", "up\n");
-        let mut other = world.agent(&[]);
-        until("the shell's word of it", || {
-            let status = other.call("status", json!({})).json();
-            holds(status["cwd"] == "/usr", status)
-        });
-        assert!(agent.run("true").error("changed").contains(":/usr"), "{shell}");
+        assert!(agent.run("echo ran >>~/runs").error("changed").contains("/文書\""), "{shell}");
+        agent.run("echo ran >>~/runs").expect("exit 0");
+        world.file_has("runs", "ran\n");
+    }
+}
+
+#[test]
+fn commands_run_in_a_folder_whose_name_is_no_text() {
+    for (shell, world) in shells_with_a_key_that_goes_up() {
+        let (_terminal, mut agent) = world.shell(&[shell]);
+        for (number, name) in [r"\377", r"\t", "?"].into_iter().enumerate() {
+            let make = format!(r#"sh -c 'mkdir "$(printf "{number}{name}")"'; cd {number}*"#);
+            agent.run(&make).expect("exit 0");
+            agent.run("true").expect("exit 0");
+        }
     }
 }
 

@@ -87,6 +87,7 @@ impl Shell {
     async fn take_line(&self, end: &str, buffer: &mut String) -> Result<bool, Interrupted> {
         let text = self.tty().read_until(&[end]).await?;
         let (id, rest) = text.split_once(';').unwrap_or_default();
+        let (id, _folder) = id.split_once(':').unwrap_or_default();
         let (line, prompt) = rest.rsplit_once(';').unwrap_or_default();
         let verdict = match self.nonce.is_some_and(|nonce| prompt == format!("{nonce}.{}", self.prompts)) {
             _ if !buffer.is_empty() => "n",

@@ -5,7 +5,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::situation::Situation;
-use crate::model::{CommandInfo, LineNo, Outcome, Result, Resume, Span, Timed, Who};
+use crate::model::{CommandInfo, LineNo, Outcome, Result, Resume, Span, Timed, Who, shortened};
 use crate::session::owner::Session;
 use crate::session::state::screen::SessionState;
 use crate::shell::{Class, Command, Delivery, Sighting};
@@ -56,9 +56,9 @@ fn describe(command: &Command, snapshot: &Snapshot) -> Option<CommandInfo> {
 /// The same for a command at a prompt without marks.
 fn sighted(Sighting { by, text, lines, began, ended, .. }: &Sighting, state: &SessionState) -> Timed {
     let end = ended.map_or_else(|| state.emulator.live().end(), |(until, _)| until);
-    let (output, cut) = (lines.and_then(|(_, from)| Span::between(from, end)), text.floor_char_boundary(COMMAND_BYTES));
+    let output = lines.and_then(|(_, from)| Span::between(from, end));
     let command = CommandInfo {
-        command: Some(format!("{}{}", &text[..cut], if cut < text.len() { "…" } else { "" })),
+        command: Some(shortened(text, COMMAND_BYTES)),
         by: if *by == Who::Person { "person" } else { "agent" }.into(),
         exit_code: None,
         running: ended.is_none() && lines.is_some() && state.end.is_none(),

@@ -2,7 +2,7 @@
 
 use tokio::time::Instant;
 
-use crate::model::{LineNo, NewsEvent, Outcome, Who};
+use crate::model::{LineNo, NewsEvent, Outcome, Who, shortened};
 use crate::session::owner::Session;
 use crate::session::state::screen::Pin;
 use crate::store;
@@ -11,17 +11,13 @@ use crate::term::Pattern;
 /// How much of a command or of a line an event has.
 const TEXT_BYTES: usize = 300;
 
-fn cut(text: &str) -> String {
-    let end = text.floor_char_boundary(TEXT_BYTES);
-    format!("{}{}", &text[..end], if end < text.len() { "…" } else { "" })
-}
-
 /// Waits for the end of the run `id`. None if it is forgotten first.
 pub async fn end_of_run(session: &Session, id: u64) -> Option<NewsEvent> {
     let has_ended = || session.state().shells.run(id).is_none_or(|run| run.outcome.is_some());
     session.milestones().wait_for(has_ended).await;
     let shells = &mut session.state().shells;
-    let command = cut(&session.masker.command(shells.tracker.command(id)?.text.as_deref().unwrap_or_default()));
+    let command =
+        shortened(&session.masker.command(shells.tracker.command(id)?.text.as_deref().unwrap_or_default()), TEXT_BYTES);
     let run = shells.run(id)?;
     let exit_code = if let Some(Outcome::Exit(code)) = run.outcome { Some(code) } else { None };
     Some(NewsEvent::Exit { agent: Who::Agent(run.reader.clone()).label(), command, exit_code })
@@ -58,6 +54,10 @@ impl LineWatch {
         let search = move |_: &dyn Fn() -> bool| store::count_matches(&snapshot, from, &pattern);
         let matches = session.offload(Instant::now(), search).await.ok()?;
         self.next.set(matches.next);
-        matches.first.map(|(line, text)| NewsEvent::Match { line, text: cut(text.trim_end()), count: matches.count })
+        matches.first.map(|(line, text)| NewsEvent::Match {
+            line,
+            text: shortened(text.trim_end(), TEXT_BYTES),
+            count: matches.count,
+        })
     }
 }

@@ -55,8 +55,10 @@ fn forgotten(had_one: bool) -> Error {
     Error::new(Code::BadArgument, format!("{why}; give command, or use read"))
 }
 
-fn refused(refusal: Refusal) -> Error {
+fn refused(session: &Session, refusal: Refusal) -> Error {
     let (code, why) = match refusal {
+        Refusal::Moved => return place::refusal(session, "the shell's folder has changed", &whereabouts_now(session)),
+        Refusal::Misread => (Code::NotReady, "the shell didn't confirm its folder; try again"),
         Refusal::Occupied => (Code::PersonTyping, "something else was typed at the prompt; wait, and try again"),
         Refusal::Late => (Code::NotReady, "its prompt had gone when it arrived; read, and try again"),
         Refusal::Rewritten => (Code::NotReady, "the shell's line editor changed it; use send, or ask the person"),
@@ -82,12 +84,12 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
         session.announce();
     }
     let mut follower = Follower { session, follow: &follow, id, deadline: deadline(follow.timeout_ms), seeker: None };
-    let (found, need) = follower.wait().await?;
+    let (found, need) = Box::pin(follower.wait()).await?;
     drop(guard);
 
     let (run, command) = current(session, id).ok_or_else(|| forgotten(true))?;
     if let Delivery::Refused(refusal) = command.delivery {
-        return Err(refused(refusal));
+        return Err(refused(session, refusal));
     }
     let need = need.filter(|_| run.outcome.is_none());
     let here = match &need {

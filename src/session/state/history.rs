@@ -5,7 +5,7 @@ use tokio::time::Instant;
 use super::record::Noted;
 use super::screen::SessionState;
 use crate::model::limits::APPROVAL_BYTES;
-use crate::model::{End, LineNo, Outcome, Place, Span, Who};
+use crate::model::{End, LineNo, Outcome, Place, Span, Who, shortened};
 use crate::session::event::Event;
 use crate::session::owner::Session;
 use crate::shell::{Command, Delivery, Kind, Phase, Sighting, without_right_prompt};
@@ -27,13 +27,6 @@ fn ending(command: &Command) -> Ending {
         (Some(Outcome::Suspended), _) => Ending::Suspended,
         _ => Ending::Unknown,
     }
-}
-
-fn shortened(mut text: String) -> String {
-    if text.len() > APPROVAL_BYTES {
-        text.replace_range(text.floor_char_boundary(APPROVAL_BYTES).., "…");
-    }
-    text
 }
 
 impl SessionState {
@@ -129,10 +122,10 @@ impl SessionState {
             (Some(text), _) => {
                 let sent =
                     text.split_inclusive('\n').take(unsent.map_or(usize::MAX, |first| first.max(2) as usize - 1));
-                shortened(masker.command(sent.collect::<String>().trim_end()))
+                shortened(&masker.command(sent.collect::<String>().trim_end()), APPROVAL_BYTES)
             }
             (None, Some(earlier)) if earlier.from == Some(command.from) => earlier.text.clone(),
-            (None, _) => shortened(self.typed(command)),
+            (None, _) => shortened(&self.typed(command), APPROVAL_BYTES),
         };
         noted.state = state;
         if earlier.is_none() && (text.is_empty() || ending == Ending::Withdrawn) {
@@ -193,9 +186,9 @@ impl SessionState {
 
 impl Session {
     /// Has the session's own program count as a command, which `by` has started in the folder `place`.
-    pub fn record_program(&self, by: &Who, place: &str, text: String) {
+    pub fn record_program(&self, by: &Who, place: &str, text: &str) {
         let (by, place, from) = (by.in_history(), self.masker.command(place), Some(LineNo::FIRST));
-        let program = Recorded { by, place, text: shortened(text), from, ..Recorded::default() };
+        let program = Recorded { by, place, text: shortened(text, APPROVAL_BYTES), from, ..Recorded::default() };
         self.state().record.program = Some(((Instant::now(), program), false));
     }
 

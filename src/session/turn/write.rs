@@ -141,7 +141,8 @@ impl Turn<'_> {
 pub async fn submit_line(turn: &mut Turn<'_>, shell: &Shell, id: u64, line: &str) -> Result<()> {
     let nonce = Nonce { token: turn.session.token, serial: shell.serial.unwrap_or_default() };
     turn.spare_row();
-    let keys = submit::keys(shell.kind, PromptId { nonce, prompt: shell.prompts }, id, line, turn.session.encoding);
+    let prompt_id = PromptId { nonce, prompt: shell.prompts, folder: shell.folder_to_check() };
+    let keys = submit::keys(shell.kind, prompt_id, id, line, turn.session.encoding);
     turn.write_all(keys.as_bytes(), b"").await?;
     match turn.see_read().await {
         // If ssh has read the line before it ended, the run's result says that it may have run.

@@ -50,8 +50,8 @@ __pairtty_heal() {
     __pairtty_query "$@"
 }
 
-# Reads the line that follows our key, and prints it if it is for this prompt and nothing is typed there. The argument
-# says that it is long. Its size then comes first, and it is shown here.
+# Reads the line that follows our key, and prints it if it is for this prompt and this folder, and nothing is typed there.
+# The argument says that it is long. Its size then comes first, and it is shown here.
 __pairtty_keys() {
     local t v=y LC_ALL=C IFS= b= c n=0
     [[ ${1-} ]] && read -rsd $'\a' -t 30 t && n=${t//[^0-9]}
@@ -60,10 +60,12 @@ __pairtty_keys() {
     read -rsd $'\a' -t 30 t&&[[ $t == *";@NONCE@.$__pairtty_number" ]] || v=o
     [[ $READLINE_LINE ]] && v=n
     b+=$t
-    t=${b#*;}
+    t=${b#*;} c=${b%%;*}
+    printf -v n %b "${c#*:}"
+    [[ $v == y && ${n:-$PWD} != "$PWD" ]] && v=m && printf '%sW;%s\a' "$__pairtty_mark" "${PWD//[[:cntrl:]]/?}" >&3
     # This is a subshell then. The text is split at its newlines, since a substitution takes time by the square of the length.
     [[ $v == y ]] && set -f && IFS=$'\37' t=${t%;*} && [[ ${1-} ]] && printf '%s\n' $t >&3
-    printf '%sL;%s;%s\a' "$__pairtty_mark" "${b%%;*}" $v >&3
+    printf '%sL;%s;%s\a' "$__pairtty_mark" "${c%%:*}" $v >&3
     [[ $v != y ]] || printf '%s\n' $t
 }
 

@@ -47,17 +47,19 @@ function __pairtty_stop
     commandline -C $__pairtty_typed[1]
 end
 
-# Runs the line if it is for this prompt and nothing is typed there. The space after it keeps its last word from being
-# expanded as an abbreviation.
+# Runs the line if it is for this prompt and this folder, and nothing is typed there. The space after it keeps its last
+# word from being expanded as an abbreviation.
 function __pairtty_line
-    set -l p (commandline | string match -r '^#.(\d+);(.*);(.*)')
+    set -l p (commandline | string match -r '^#.(\d+):(.*?);(.*);(.*)')
     __pairtty_stop
     set -l v y
-    test "$p[4]" = @NONCE@.$__pairtty_number; or set v o
+    contains -- (string unescape --style=url -- "$p[3]x") x "$PWD"x; or set v m
+    test "$p[5]" = @NONCE@.$__pairtty_number; or set v o
     test -z "$__pairtty_typed[2]"; or set v n
+    test $v = m; and __pairtty_where
     __pairtty_mark L "$p[2]" $v
     test $v = y; or return
-    commandline -r -- (string unescape --style=url -- "$p[3]%20" | string collect)
+    commandline -r -- (string unescape --style=url -- "$p[4]%20" | string collect)
     commandline -f execute
 end
 # }

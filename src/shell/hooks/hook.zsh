@@ -92,7 +92,7 @@ __pairtty_query() { {
     printf '%sA;%s;%s;\a' $__pairtty_mark $KEYS[4] $v >&3
 } 3>&2 2>/dev/null;}
 
-# Reads the line that follows our key, and accepts it if it is for this prompt and nothing is typed there.
+# Reads the line that follows our key, and accepts it if it is for this prompt and this folder, and nothing is typed there.
 __pairtty_line() { {
     emulate -L zsh
     local t v=y b c n
@@ -107,7 +107,9 @@ __pairtty_line() { {
     fi
     [[ $t == *";@NONCE@.$__pairtty_number" ]] || v=o
     [[ $CONTEXT == start && -z $BUFFER ]] || v=n
-    printf '%sL;%s;%s\a' $__pairtty_mark "${t%%;*}" $v >&3
+    c=${t%%;*} b=${(g::)c#*:}
+    [[ $v == y && ${b:-$PWD} != "$PWD" ]] && v=m && __pairtty_where 2>&3
+    printf '%sL;%s;%s\a' $__pairtty_mark "${c%%:*}" $v >&3
     t=${${t#*;}%";@NONCE@.$__pairtty_number"}
     [[ $v == y ]] || return 0
     # A substitution with `//` takes time by the square of the length. So would `%;*` above.

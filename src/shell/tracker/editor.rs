@@ -1,7 +1,7 @@
 //! What a hooked shell's editor answers: to a line that was submitted, and to the keys that ask what it holds.
 
-use super::{Command, Delivery, INTERRUPTED, Phase, Tracker};
-use crate::model::{Caret, LineNo, Outcome, Who};
+use super::{Command, Delivery, INTERRUPTED, Phase, Shell, Tracker};
+use crate::model::{Caret, LineNo, Outcome, Place, Who};
 use crate::shell::Kind;
 use crate::shell::submit::{Buffer, Question, Refusal};
 
@@ -12,6 +12,13 @@ pub(super) struct Questions {
     answer: Option<Buffer>,
     /// The line that Ctrl-C may have taken out of the tty before this question, which nothing has interrupted since.
     pub follows: Option<u64>,
+}
+
+impl Shell {
+    /// The folder that a submitted line insists on.
+    pub fn folder_to_check(&self) -> &str {
+        if self.misread_folder.as_ref() == Some(&self.login.folder) { "" } else { &self.login.folder }
+    }
 }
 
 impl Tracker {
@@ -58,7 +65,17 @@ impl Tracker {
         let Some(own) = shell.command.filter(|own| id.is_none_or(|id| id == *own)) else { return };
         // bash has cleared the row, and draws its prompt there afresh.
         let prompt = (shell.kind == Kind::Bash).then(|| shell.readline.move_to(&mut shell.prompt, caret));
-        let Some(command) = self.command_mut(own).filter(|command| !command.started) else { return };
+        let here = Place::Shell(shell.login.clone());
+        let Some(command) = self.commands.iter_mut().rfind(|command| command.id == own && !command.started) else {
+            return;
+        };
+        let verdict = match verdict {
+            Err(Refusal::Moved) if command.place == here => {
+                shell.misread_folder = Some(shell.login.folder.clone());
+                Err(Refusal::Misread)
+            }
+            verdict => verdict,
+        };
         match verdict {
             Ok(()) => {
                 if command.delivery == Delivery::Sent {

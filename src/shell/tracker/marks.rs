@@ -1,7 +1,7 @@
 //! What each mark does to the shells and their commands.
 
-use super::{Command, Delivery, INTERRUPTED, Phase, SHELLS, Shell, Tracker, long_text, same_process, shortened};
-use crate::model::{Caret, LineNo, Login, Outcome};
+use super::{Command, Delivery, INTERRUPTED, Phase, SHELLS, Shell, TEXT_BYTES, Tracker, long_text, same_process};
+use crate::model::{Caret, LineNo, Login, Outcome, shortened};
 use crate::shell::osc_marks::Done;
 use crate::shell::{Kind, Mark, Signal};
 
@@ -39,7 +39,7 @@ impl Tracker {
                 own.for_each(|shell| shell.readline.mode_string = Some(caret.clone()));
             }
             _ if !on_top => {}
-            Signal::Moved(folder) if phase == Some(Phase::Prompt) => {
+            Signal::Moved(folder) if matches!(phase, Some(Phase::Prompt | Phase::Entered)) => {
                 if let Some(shell) = self.shells.last_mut() {
                     shell.login.folder.clone_from(&folder);
                 }
@@ -97,7 +97,7 @@ impl Tracker {
             // The time that it took to type its further lines isn't the command's.
             command.began.take_if(|_| command.continued && command.text.is_none());
             if let Some(text) = text.filter(|_| command.text.is_none()) {
-                (command.text, command.long_text) = (Some(shortened(&text)), long_text(&text));
+                (command.text, command.long_text) = (Some(shortened(&text, TEXT_BYTES)), long_text(&text));
             }
         }
         self.set_phase(Phase::Running);
@@ -172,6 +172,7 @@ impl Tracker {
             has_stopped: None,
             submits: false,
             is_moved: false,
+            misread_folder: None,
             readline: Default::default(),
             phase: Phase::Ending(None),
             prompt: Caret::default(),

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use super::Kind;
 use super::submit::Refusal;
-use crate::model::{Caret, LineNo, Login, Outcome, Place, Stroke, Who};
+use crate::model::{Caret, LineNo, Login, Outcome, Place, Stroke, Who, shortened};
 
 /// How many commands are remembered, and how many shells, nested or left.
 const COMMANDS: usize = 64;
@@ -68,6 +68,8 @@ pub struct Shell {
     /// Whether its editor answers our keys, and whether its hook waits for that to put itself back.
     pub submits: bool,
     pub is_moved: bool,
+    /// A folder that it doesn't know again by the name that its marks have brought.
+    misread_folder: Option<String>,
     readline: readline::Prompts,
     pub phase: Phase,
     /// The cursor at the last `B`, and whether that is where the prompt ends.
@@ -320,7 +322,7 @@ impl Tracker {
         self.commands.push_back(Command {
             id: self.last_id,
             by,
-            text: text.map(shortened),
+            text: text.map(|text| shortened(text, TEXT_BYTES)),
             long_text: text.and_then(long_text),
             place: match self.shell().filter(|shell| shell.serial.is_some() && shell.phase != Phase::Running) {
                 Some(shell) => Place::Shell(shell.login.clone()),
@@ -444,11 +446,6 @@ impl Tracker {
 
 fn same_process(a: &Login, b: &Login) -> bool {
     a.pid != 0 && (a.pid, &a.host, &a.user) == (b.pid, &b.host, &b.user)
-}
-
-fn shortened(text: &str) -> String {
-    let cut = text.floor_char_boundary(TEXT_BYTES);
-    format!("{}{}", &text[..cut], if cut < text.len() { "…" } else { "" })
 }
 
 fn long_text(text: &str) -> Option<Box<str>> {

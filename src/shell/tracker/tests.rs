@@ -286,3 +286,14 @@ fn commands_that_come_and_make_room_within_one_piece_of_output_are_still_seen_an
     assert_eq!(tracker.with_dropped().count(), COMMANDS + 3);
     assert_eq!(tracker.take_dropped().iter().map(|command| command.began).collect::<Vec<_>>(), [Some(now); 3]);
 }
+
+#[test]
+fn a_line_insists_on_its_folder_unless_the_shell_fails_to_know_that_again() {
+    let after = |script: &str| {
+        let playback = Playback::play(&format!("{ZSH}{script}"));
+        (playback.told(), playback.tracker.shell().unwrap().folder_to_check().to_owned())
+    };
+    assert_eq!(after("{submit a}<W;/usr><W;/usr><L;1;m>"), ("agent Moved".into(), "/usr".into()));
+    assert_eq!(after("{submit a}<W;/><L;1;m>"), ("agent Misread".into(), String::new()));
+    assert_eq!(after("{submit a}<W;/><L;1;m><W;/usr>"), ("agent Misread".into(), "/usr".into()));
+}

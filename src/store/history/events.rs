@@ -53,12 +53,6 @@ pub(super) fn is_news(event: &HistoryEntry) -> bool {
     event.kind != "exit" && !((is_run(event) || is_for_file) && event.decision.as_deref() == Some("allowed"))
 }
 
-/// Whether it was refused, or has gone wrong.
-pub(super) fn has_failed(event: &HistoryEntry) -> bool {
-    let fine = ["allowed", "asked", "approved", "edited", "done"];
-    event.decision.as_deref().is_some_and(|decision| !fine.contains(&decision))
-}
-
 /// The agents' commands, for a session that has no record of them.
 pub(super) fn commands_among(events: &[HistoryEntry]) -> Vec<HistoryEntry> {
     let (mut commands, mut open) = (Vec::<HistoryEntry>::new(), None::<usize>);

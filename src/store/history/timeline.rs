@@ -7,7 +7,7 @@ use std::io::{self, ErrorKind, Read};
 
 use super::catalog::Stored;
 use super::commands::{self, Ending, Recorded};
-use super::events::{commands_among, events, has_failed, is_news};
+use super::events::{commands_among, events, is_news};
 use super::output::Searcher;
 use crate::model::{Cursor, History, HistoryEntry, LineNo, MatchedLine, Query, stable_hash};
 use crate::store::Home;
@@ -217,14 +217,15 @@ impl Reader<'_> {
         }));
         if query.events {
             events.iter_mut().for_each(|event| event.order = place(&session, 0, 0).1);
-            events
-                .retain(|event| is_news(event) && query.covers(event.cursor()) && (!query.failed || has_failed(event)));
+            events.retain(|event| {
+                is_news(event) && query.covers(event.cursor()) && (!query.failed || event.has_failed())
+            });
             let texts = |event: &HistoryEntry| [&event.text, &event.note, &event.diff].map(Option::clone);
             events.retain(|event| self.searcher.is_none() || texts(event).iter().flatten().any(|text| matches(text)));
             history.entries.extend(events);
         } else {
             add_outcomes_of_files(home, &session, &mut history.entries);
-            history.entries.retain(|entry| !(query.failed && is_file(entry)) || has_failed(entry));
+            history.entries.retain(|entry| !(query.failed && is_file(entry)) || entry.has_failed());
         }
         unread += parsed.get().map_or(0, |(_, damaged)| *damaged);
         let damaged =

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-const OPENING: &str = "[masked: ";
+use crate::model::MASK_OPENING;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -34,12 +34,12 @@ pub type Secret = (Range<usize>, Kind);
 
 /// The mask in `text`, if it has one.
 pub fn mask_in(text: &str) -> Option<&'static str> {
-    text.contains(OPENING).then(|| MASKS.into_iter().find(|mask| text.contains(mask)))?
+    text.contains(MASK_OPENING).then(|| MASKS.into_iter().find(|mask| text.contains(mask)))?
 }
 
 /// Puts the `secrets` of `line` in order, joins those that overlap, and drops those that are masks already.
 pub fn tidy(line: &str, secrets: &mut Vec<Secret>) {
-    secrets.retain(|(secret, _)| !secret.is_empty() && !line[secret.start..].starts_with(OPENING));
+    secrets.retain(|(secret, _)| !secret.is_empty() && !line[secret.start..].starts_with(MASK_OPENING));
     secrets.sort_by_key(|(secret, _)| secret.start);
     secrets.dedup_by(|(later, _), (earlier, _)| {
         let overlaps = later.start < earlier.end;

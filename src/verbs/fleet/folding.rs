@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::{Value, json};
 
 use super::names;
-use crate::model::{Error, Result};
+use crate::model::{Error, Result, shortened};
 use crate::verbs::note::Note;
 use crate::verbs::reply::{Reply, Status};
 use crate::verbs::wording::Sizes;
@@ -81,8 +81,7 @@ impl Block {
 
     fn head(&self, room: usize) -> String {
         let names = names::fold(&self.sessions.iter().map(String::as_str).collect::<Vec<_>>());
-        let shown =
-            if names.len() > room { format!("{}…", &names[..names.floor_char_boundary(room)]) } else { names };
+        let shown = shortened(&names, room);
         let count = if self.sessions.len() > 1 { format!(" ({})", self.sessions.len()) } else { String::new() };
         let notes: String = self.notes.iter().map(|note| format!("; {note}")).collect();
         format!("{HEAD}{shown}{count} [{}{notes}]\n", self.word())
