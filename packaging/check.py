@@ -147,6 +147,9 @@ if sys.platform != "win32":
         def __init__(self, machine: Machine) -> None:
             self.pid, self.master = pty.fork()
             if self.pid == 0:
+                # A job in the background or under nohup ignores these, and the shell's commands would too.
+                for number in (signal.SIGINT, signal.SIGHUP):
+                    signal.signal(number, signal.SIG_DFL)
                 os.chdir(machine.home)
                 os.execve("/bin/dash", ["dash", "-i"], machine.environment)
             self.unseen = ""
