@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from . import (
+    builds,
     chart,
     files,
     fleet,
@@ -40,6 +41,7 @@ PARTS = {
     "start": jobs.start,
     "listen": listen.listen,
     "memory": resources.memory,
+    "builds": builds.builds,
     "search": search.search,
     "history": history.history,
     "exit": resources.leaving,

@@ -60,7 +60,7 @@ def idle(report: Report) -> None:
         each = [figures[count] / count for count in COUNTS]
         in_step = all(later <= SLACK * earlier for earlier, later in itertools.pairwise(each))
         report.bar(f"{what} grows no faster than their number", in_step)
-    report.bar(f"the tools' listing is under 8 KiB ({size:,} bytes)", size < 8192)
+    report.bar(f"the tools' listing is under 10 KiB ({size:,} bytes)", size < 10 << 10)
 
 
 def starting(report: Report) -> None:

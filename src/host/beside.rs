@@ -20,7 +20,7 @@ const RETRY: Duration = Duration::from_secs(1);
 /// How an agent would get to where this session is, and that masked.
 pub async fn route(host: &Host, session: &Session) -> Result<(Route, String)> {
     host.keyboard.with_gate(|gate| gate.admit())?;
-    let route = crate::session::route(session, &process::arguments).await?;
+    let route = Box::pin(crate::session::route(session, &process::arguments)).await?;
     let shown = session.masker.command(&crate::shell::route::shown(&route));
     Ok((route, shown))
 }

@@ -31,7 +31,7 @@ impl Leader {
         let client = Client::for_person(home.clone().with_server(beside.server));
         let companion =
             Companion { name: own_name.clone(), connection: beside.connection, announcement: None, known: None };
-        let first = ask(&client, beside, companion).await?;
+        let first = Box::pin(ask(&client, beside, companion)).await?;
         Ok(Self {
             client,
             own_name: own_name.clone(),
@@ -51,6 +51,6 @@ impl Leader {
     pub async fn ask(&self, announcement: Option<Announcement>, known: Option<Mode>) -> Result<Mode> {
         let companion =
             Companion { name: self.own_name.clone(), connection: self.beside.connection, announcement, known };
-        ask(&self.client, &self.beside, companion).await.map(|lead| lead.mode)
+        Box::pin(ask(&self.client, &self.beside, companion)).await.map(|lead| lead.mode)
     }
 }

@@ -1,6 +1,6 @@
 //! Reads the tables, whose format `tables/README.md` describes. Only their headings are read ahead, at the first use.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use super::findings::Effect;
@@ -22,7 +22,7 @@ pub const TABLES: [&str; 14] = [
     include_str!("tables/powershell.txt"),
 ];
 
-static PROGRAMS: LazyLock<HashMap<&str, Program>> = LazyLock::new(|| {
+static PROGRAMS: LazyLock<BTreeMap<&str, Program>> = LazyLock::new(|| {
     sections().flat_map(|(names, program)| names.split_whitespace().map(move |name| (name, program))).collect()
 });
 

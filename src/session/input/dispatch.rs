@@ -73,7 +73,7 @@ impl<'a> Attempt<'a> {
         }
         let done = match authorization.act {
             Act::Input(input) if authorization.edits => typing::offer(authorization, input, deadline).await,
-            Act::Input(input) => typing::type_in(authorization, input, deadline).await.map(Done::Input),
+            Act::Input(input) => Box::pin(typing::type_in(authorization, input, deadline)).await.map(Done::Input),
             Act::Arm(arm) => triggers::arm(session, authorization, arm, fire).map(|()| Done::Armed),
             Act::Run(run) => start(session, authorization, run, deadline).await.map(Done::Run),
             Act::File(act) => start(session, authorization, &act.run(authorization.who), deadline).await.map(Done::Run),

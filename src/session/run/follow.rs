@@ -220,11 +220,13 @@ impl Follower<'_> {
                 return Ok((None, None));
             }
             tokio::select! {
-            biased;
-                            look = watcher.next(session), if command.outcome.is_none() => need = self.need(&run, &command, look).await,
-                            () = sleep_until(self.deadline) => {}
-                            () = changes.changed() => {}
-                        }
+                biased;
+                look = watcher.next(session), if command.outcome.is_none() => {
+                    need = Box::pin(self.need(&run, &command, look)).await;
+                }
+                () = sleep_until(self.deadline) => {}
+                () = changes.changed() => {}
+            }
         }
     }
 

@@ -117,6 +117,16 @@ impl<'a> Turn<'a> {
         purpose: &P,
         deadline: Instant,
     ) -> Result<(Self, Situation, P::Choice), Stop> {
+        // Each future that awaits this would hold it, and its function would copy it on the stack several times.
+        Box::pin(Self::wait_until_free(session, who, purpose, deadline)).await
+    }
+
+    async fn wait_until_free<P: Purpose>(
+        session: &'a Session,
+        who: &Who,
+        purpose: &P,
+        deadline: Instant,
+    ) -> Result<(Self, Situation, P::Choice), Stop> {
         let (start, mut changes, mut may_cure) = (Instant::now(), session.changes(), true);
         let (mut ready_by, mut has_waited, mut possible_since) = (start + timers::READY, false, None);
         loop {

@@ -66,7 +66,7 @@ pub async fn start(
             .count()
     });
     let mut starter = Starter { turn, who, run, situation, authorization, offered: None };
-    let (started, offered) = (starter.start(target).await, starter.offered.take());
+    let (started, offered) = (Box::pin(starter.start(target)).await, starter.offered.take());
     drop(starter);
     let mut started = match offered {
         Some(offered) => offered.adopt(session, &run.reader).await?,
