@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
+use aho_corasick::Anchored;
 use aho_corasick::automaton::{Automaton, StateID};
 use aho_corasick::nfa::contiguous::NFA;
-use aho_corasick::{Anchored, Input};
 use parking_lot::Mutex;
 
 /// Each step of the automaton waits for the one before, so four stretches of this many bytes are walked side by side.
@@ -19,7 +19,9 @@ const UNKNOWN: u16 = u16::MAX;
 
 /// Words, each with the rule that it belongs to.
 pub struct Words<R> {
+    /// It has only small letters, which halves its size.
     automaton: NFA,
+    start: StateID,
     steps: Mutex<Steps>,
     rules: Vec<R>,
 }
@@ -63,7 +65,7 @@ impl Steps {
 
     #[cold]
     fn learn(&mut self, automaton: &NFA, row: usize, byte: u8) -> Result<u16, usize> {
-        let state = automaton.next_state(Anchored::No, self.states[row], byte);
+        let state = automaton.next_state(Anchored::No, self.states[row], byte.to_ascii_lowercase());
         if automaton.is_match(state) {
             return Err(automaton.pattern_len(automaton.match_pattern(state, 0)));
         }
@@ -98,15 +100,23 @@ impl<R: Copy> Words<R> {
     pub fn of(rules: impl IntoIterator<Item = (&'static str, R)>) -> Option<Self> {
         let words = rules.into_iter().flat_map(|(words, rule)| words.split('|').map(move |word| (word, rule)));
         let (words, rules): (Vec<&str>, Vec<R>) = words.unzip();
-        let automaton = NFA::builder().ascii_case_insensitive(true).prefilter(false).build(&words).ok()?;
-        let steps = Steps::new(&words, automaton.start_state(Anchored::No).ok()?)?.into();
-        Some(Self { automaton, steps, rules })
+        let small = words.iter().map(|word| word.to_ascii_lowercase());
+        let automaton = NFA::builder().prefilter(false).build(small).ok()?;
+        let start = automaton.start_state(Anchored::No).ok()?;
+        Some(Self { steps: Steps::new(&words, start)?.into(), automaton, start, rules })
     }
 
     /// Each word in `line`, in the order of their ends.
     pub fn all_in(&self, line: &str) -> impl Iterator<Item = (Range<usize>, R)> {
-        let words = self.automaton.try_find_overlapping_iter(Input::new(line)).into_iter().flatten();
-        words.map(|word| (word.range(), self.rules[word.pattern()]))
+        let automaton = &self.automaton;
+        let states = line.bytes().scan(self.start, |state, byte| {
+            *state = automaton.next_state(Anchored::No, *state, byte.to_ascii_lowercase());
+            Some(*state)
+        });
+        states.zip(1..).filter(|&(state, _)| automaton.is_match(state)).flat_map(move |(state, end)| {
+            let words = (0..automaton.match_len(state)).map(move |at| automaton.match_pattern(state, at));
+            words.map(move |word| (end - automaton.pattern_len(word)..end, self.rules[word]))
+        })
     }
 
     /// Where a word starts, on the first line of `text` that has one.
@@ -128,6 +138,9 @@ impl<R: Copy> Words<R> {
 
 #[cfg(test)]
 mod tests {
+    use std::sync::LazyLock;
+
+    use aho_corasick::AhoCorasick;
     use proptest::prelude::*;
 
     use super::super::rules::{Rule, all};
@@ -142,11 +155,20 @@ mod tests {
             (stretches, back, after) in (0..10usize, 0..20usize, 0..6 * STRETCH),
             noise in "[a-zA-Z_ =é-]{0,200}",
         ) {
-            static WORDS: std::sync::LazyLock<Words<Rule>> = std::sync::LazyLock::new(|| Words::of(all()).unwrap());
+            static WORDS: LazyLock<Words<Rule>> = LazyLock::new(|| Words::of(all()).unwrap());
             let before = "0".repeat((stretches * STRETCH).saturating_sub(back));
             let text = format!("{noise}{}{}{}", &before[noise.len().min(before.len())..], word.to_uppercase(), "0".repeat(after));
             prop_assert!(WORDS.find(&text).is_some());
-            prop_assert_eq!(WORDS.find(&text), WORDS.automaton.try_find(&Input::new(&text)).unwrap().map(|word| word.start()));
+            prop_assert_eq!(WORDS.find(&text), WORDS.all_in(&text).next().map(|(word, _)| word.start));
+            static PLAIN: LazyLock<AhoCorasick> = LazyLock::new(|| {
+                let words = all().flat_map(|(words, _)| words.split('|'));
+                AhoCorasick::builder().ascii_case_insensitive(true).build(words).unwrap()
+            });
+            let mut plain: Vec<_> = PLAIN.find_overlapping_iter(&text).map(|word| word.range()).collect();
+            let mut ours: Vec<_> = WORDS.all_in(&text).map(|(word, _)| word).collect();
+            plain.dedup();
+            ours.dedup();
+            prop_assert_eq!(ours, plain);
         }
     }
 }
