@@ -171,6 +171,10 @@ impl OutputPort for Ports {
         self.host.events.next()
     }
 
+    fn recycle(&self, buffer: Vec<u8>) {
+        self.host.events.recycle(buffer);
+    }
+
     fn is_ahead_of(&self, drawn: u64) -> bool {
         self.host.events.is_ahead_of(drawn)
     }

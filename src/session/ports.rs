@@ -76,6 +76,9 @@ pub trait KeyboardPort {
 pub trait OutputPort {
     fn next_event(&self) -> Option<Arrival>;
 
+    /// Takes back the buffer of a flood's event.
+    fn recycle(&self, buffer: Vec<u8>);
+
     /// Whether there is more than the `drawn` bytes.
     fn is_ahead_of(&self, drawn: u64) -> bool;
     fn modes(&self) -> Modes;

@@ -26,6 +26,9 @@ const RESERVE_BYTES: usize = 16 << 20;
 const RESERVE_WAITS: u32 = 20;
 const RESERVE_AGE: Duration = Duration::from_secs(2);
 
+/// How many of a flood's buffers are kept to be filled again. musl would map and unmap each, in the pump's time.
+const SPARE_BUFFERS: usize = 4;
+
 /// Other events that may wait. Only a terminal that has run amok could send more.
 const QUEUE_EVENTS: usize = 1024;
 
@@ -74,6 +77,8 @@ impl From<Arrival> for Queued {
 struct Queue {
     events: VecDeque<Queued>,
     bytes: usize,
+    /// Empty buffers, until the output pauses.
+    spare: Vec<Vec<u8>>,
     /// How much of the reserve the pump may use without waiting. It shrinks as the core catches up.
     reserved: usize,
     /// Whether the core has taken nothing since the pump stopped waiting for it.
@@ -165,7 +170,9 @@ impl Queue {
             _ => {
                 for (at, slice) in bytes.chunks(SLICE_BYTES).enumerate() {
                     let gap = gap(slice, (at + 1) * SLICE_BYTES >= bytes.len());
-                    self.events.push_back(Queued { arrival: arrived(Event::Output(slice.into())), gap });
+                    let mut buffer = self.spare.pop().unwrap_or_default();
+                    buffer.extend(slice);
+                    self.events.push_back(Queued { arrival: arrived(Event::Output(buffer)), gap });
                 }
             }
         }
@@ -379,6 +386,15 @@ impl EventQueue {
         Some(arrival)
     }
 
+    /// The core's side: gives back the buffer of output that it has drawn.
+    pub fn recycle(&self, mut buffer: Vec<u8>) {
+        let mut queue = self.queue.lock();
+        if queue.spare.len() < SPARE_BUFFERS {
+            buffer.clear();
+            queue.spare.push(buffer);
+        }
+    }
+
     /// The core's side, between two events: notes its `top_line`, and takes an inspection that is due.
     pub fn take_inspection(&self, top_line: LineNo) -> Option<Inspection> {
         let mut queue = self.queue.lock();
@@ -389,16 +405,22 @@ impl EventQueue {
 
     /// The core's side: waits until there is something to do. False once the queue is closed and empty.
     pub async fn ready(&self, mut expects_more: bool) -> bool {
+        let mut has_waited = false;
         loop {
-            let rest = if take(&mut expects_more) { Idle::Batching } else { Idle::Asleep };
-            {
+            let rest = {
                 let mut queue = self.queue.lock();
                 let has_work = !queue.is_empty() || queue.inspection.is_some();
-                queue.rest = if has_work { Idle::Awake } else { rest };
                 if has_work || queue.closed {
+                    queue.rest = Idle::Awake;
                     return has_work;
                 }
-            }
+                if std::mem::replace(&mut has_waited, true) {
+                    queue.spare.clear();
+                }
+                let is_flowing = take(&mut expects_more) || !queue.spare.is_empty();
+                queue.rest = if is_flowing { Idle::Batching } else { Idle::Asleep };
+                queue.rest
+            };
             match rest {
                 Idle::Batching => _ = timeout(BATCH_DELAY, self.filled.notified()).await,
                 _ => self.filled.notified().await,

@@ -23,8 +23,13 @@ impl Session {
             let Some(arrival) = (!floods && !self.is_log_behind()).then(|| self.output.next_event()).flatten() else {
                 break;
             };
-            floods = matches!(&arrival.event, Event::Output(bytes) if bytes.len() >= FLOOD_BYTES);
             self.follow(&arrival);
+            if let Event::Output(bytes) = arrival.event
+                && bytes.len() >= FLOOD_BYTES
+            {
+                floods = true;
+                self.output.recycle(bytes);
+            }
         }
         // Typing that is paced waits for each echo.
         floods || (self.state().shells.awaits_mark() && self.link.pace.is_none())

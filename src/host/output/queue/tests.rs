@@ -85,3 +85,16 @@ fn a_core_that_stays_slow_is_spared_the_reserve_but_for_its_marks() {
     let after = Event::Gap { bytes: 6, marks: Vec::new(), full_screen: true };
     assert_eq!(events[QUEUE_BYTES / SLICE_BYTES..], [before, Event::Private(true), after]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_floods_buffer_is_filled_again_and_freed_when_the_output_pauses() {
+    let events = EventQueue::new(Duration::from_millis(1));
+    (0..2 * SPARE_BUFFERS).for_each(|_| events.recycle(vec![b'x'; SLICE_BYTES]));
+    events.output(b"new", b"", false);
+    let Some(Event::Output(bytes)) = events.next().map(|arrival| arrival.event) else { panic!() };
+    assert_eq!((&bytes[..], bytes.capacity()), (&b"new"[..], SLICE_BYTES));
+    assert_eq!(events.queue.lock().spare.len(), SPARE_BUFFERS - 1);
+    assert!(timeout(2 * BATCH_DELAY, events.ready(false)).await.is_err());
+    let queue = events.queue.lock();
+    assert!(queue.spare.is_empty() && queue.rest == Idle::Asleep);
+}
