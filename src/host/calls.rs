@@ -5,6 +5,8 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 use tokio::sync::OwnedSemaphorePermit;
@@ -207,11 +209,13 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         Request::File(call) => {
             let until = deadline(call.timeout_ms);
             let job = files::start(host, session, call)?;
-            return value(unless_private(host, driver::follow(session, &job, until)).await?);
+            return value(unless_private(host, driver::follow(session, &job, until).boxed_local()).await?);
         }
         Request::FollowFile { job, timeout_ms } => {
             let job = host.jobs.find(job)?;
-            return value(unless_private(host, driver::follow(session, &job, deadline(timeout_ms))).await?);
+            return value(
+                unless_private(host, driver::follow(session, &job, deadline(timeout_ms)).boxed_local()).await?,
+            );
         }
         // The transfer itself waits for its approval.
         Request::Await(Caller { reader, .. }) if host.jobs.unfinished(&reader).is_some() => {
@@ -226,14 +230,14 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         }
         Request::Route => return value(beside::route(host, session).await?),
         Request::Info => return value(Info { extent: talk::extent(host, session), ..status::info(host, session) }),
-        request => return unless_private(host, look(host, session, request)).await?,
+        request => return unless_private(host, look(host, session, request).boxed_local()).await?,
     };
     let wanted = if let Act::Run(run) = &act { run.result } else { None };
     if let Some(job) = host.jobs.unfinished(&reader).filter(|_| act.is_ctrl_c()) {
         driver::interrupt(&job, deadline(timeout_ms)).await;
     }
     update_bounds(host, session, &act).await;
-    let done = Box::pin(submit(session, Who::Agent(reader.clone()), act, ties, intent, deadline(timeout_ms))).await;
+    let done = submit(session, Who::Agent(reader.clone()), act, ties, intent, deadline(timeout_ms)).boxed_local().await;
     let unaudited = host.audit.failure().await;
     if let Some(cause) = &unaudited {
         let text = format!("pairtty {}: an agent has acted, and the audit can't be written: {cause}", host.name);
@@ -249,7 +253,7 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
         }
         Done::Run(mut started) => {
             if let (Started::Typed { id, result, .. }, Some(wanted)) = (&mut started, wanted) {
-                let prompt = unless_private(host, prompt_result(session, reader, *id, wanted)).await;
+                let prompt = unless_private(host, prompt_result(session, reader, *id, wanted).boxed_local()).await;
                 *result = prompt.ok().flatten().map(Box::new);
             }
             value(started)
@@ -262,15 +266,11 @@ pub async fn answer(host: &Arc<Host>, session: &Rc<Session>, request: Request) -
 }
 
 /// Gives `reading` up as soon as the session is private.
-fn unless_private<T>(host: &Host, reading: impl Future<Output = T>) -> impl Future<Output = Result<T>> {
-    // An async function would hold it twice.
-    let reading = Box::pin(reading);
-    async move {
-        tokio::select! {
-            biased;
-            () = host.private.wait() => Err(host.keyboard.with_gate(|gate| gate.hidden())),
-            seen = reading => Ok(seen),
-        }
+async fn unless_private<T>(host: &Host, reading: LocalBoxFuture<'_, T>) -> Result<T> {
+    tokio::select! {
+        biased;
+        () = host.private.wait() => Err(host.keyboard.with_gate(|gate| gate.hidden())),
+        seen = reading => Ok(seen),
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::rc::Rc;
 
+use futures_util::FutureExt;
 use tokio::sync::{oneshot, watch};
 use tokio::task::spawn_local;
 use tokio::time::{Instant, timeout, timeout_at};
@@ -72,12 +73,16 @@ impl<'a> Attempt<'a> {
             session.audit_queue.begin_input(reader);
         }
         let done = match authorization.act {
-            Act::Input(input) if authorization.edits => typing::offer(authorization, input, deadline).await,
-            Act::Input(input) => Box::pin(typing::type_in(authorization, input, deadline)).await.map(Done::Input),
+            Act::Input(input) if authorization.edits => {
+                typing::offer(authorization, input, deadline).boxed_local().await
+            }
+            Act::Input(input) => typing::type_in(authorization, input, deadline).boxed_local().await.map(Done::Input),
             Act::Arm(arm) => triggers::arm(session, authorization, arm, fire).map(|()| Done::Armed),
-            Act::Run(run) => start(session, authorization, run, deadline).await.map(Done::Run),
-            Act::File(act) => start(session, authorization, &act.run(authorization.who), deadline).await.map(Done::Run),
-            act => perform(authorization, act).await,
+            Act::Run(run) => start(session, authorization, run, deadline).boxed_local().await.map(Done::Run),
+            Act::File(act) => {
+                start(session, authorization, &act.run(authorization.who), deadline).boxed_local().await.map(Done::Run)
+            }
+            act => perform(authorization, act).boxed_local().await,
         };
         let done = match done {
             Ok(done) => Ok(done),

@@ -1,5 +1,6 @@
 //! Waits for a run to end, to match or to need input, and gives what is new of its output.
 
+use futures_util::FutureExt;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::supervise::current;
@@ -84,7 +85,7 @@ pub async fn follow(session: &Session, follow: Follow) -> Result<Followed> {
         session.announce();
     }
     let mut follower = Follower { session, follow: &follow, id, deadline: deadline(follow.timeout_ms), seeker: None };
-    let (found, need) = Box::pin(follower.wait()).await?;
+    let (found, need) = follower.wait().boxed_local().await?;
     drop(guard);
 
     let (run, command) = current(session, id).ok_or_else(|| forgotten(true))?;
@@ -222,7 +223,7 @@ impl Follower<'_> {
             tokio::select! {
                 biased;
                 look = watcher.next(session), if command.outcome.is_none() => {
-                    need = Box::pin(self.need(&run, &command, look)).await;
+                    need = self.need(&run, &command, look).boxed_local().await;
                 }
                 () = sleep_until(self.deadline) => {}
                 () = changes.changed() => {}

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use futures_util::FutureExt;
 use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::held::{LOOK, Turn};
@@ -117,8 +118,8 @@ impl<'a> Turn<'a> {
         purpose: &P,
         deadline: Instant,
     ) -> Result<(Self, Situation, P::Choice), Stop> {
-        // Each future that awaits this would hold it, and its function would copy it on the stack several times.
-        Box::pin(Self::wait_until_free(session, who, purpose, deadline)).await
+        // Unboxed, it would add its size to each future that awaits it, and its stack frame to theirs.
+        Self::wait_until_free(session, who, purpose, deadline).boxed_local().await
     }
 
     async fn wait_until_free<P: Purpose>(

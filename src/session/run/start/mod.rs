@@ -8,6 +8,7 @@ mod windows;
 
 use std::rc::Rc;
 
+use futures_util::FutureExt;
 use tokio::task::spawn_local;
 use tokio::time::Instant;
 
@@ -66,7 +67,7 @@ pub async fn start(
             .count()
     });
     let mut starter = Starter { turn, who, run, situation, authorization, offered: None };
-    let (started, offered) = (Box::pin(starter.start(target)).await, starter.offered.take());
+    let (started, offered) = (starter.start(target).boxed_local().await, starter.offered.take());
     drop(starter);
     let mut started = match offered {
         Some(offered) => offered.adopt(session, &run.reader).await?,
