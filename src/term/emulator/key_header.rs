@@ -14,10 +14,11 @@ pub struct KeyHeader {
 }
 
 impl KeyHeader {
-    /// Tells of the output whose tokens follow.
-    pub fn expect(&mut self, output: &[u8]) {
+    /// Tells of the output whose tokens follow, and whether the scanner `holds` earlier bytes that may turn out to be text.
+    pub fn expect(&mut self, output: &[u8], holds: bool) {
         let starts = (1..WORDS.len()).any(|length| output.ends_with(&WORDS[..length]));
-        self.is_near = self.matched > 0 || starts || memchr::memmem::find(output, WORDS).is_some();
+        let is_begun = self.matched > 0 || (self.is_near && holds);
+        self.is_near = is_begun || starts || memchr::memmem::find(output, WORDS).is_some();
     }
 
     /// Whether they end in `token`.

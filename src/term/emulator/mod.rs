@@ -209,7 +209,7 @@ impl Emulator {
     /// Draws the program's output. `on_osc` gets each OSC string, with the screen as it was then.
     pub fn draw(&mut self, bytes: &[u8], mut on_osc: impl FnMut(&Self, &[u8])) {
         let mut key_header = std::mem::take(&mut self.key_header);
-        key_header.expect(bytes);
+        key_header.expect(bytes, !self.scanner.at_rest());
         self.spare(bytes, |emulator, bytes| {
             let mut scanner = std::mem::take(&mut emulator.scanner);
             scanner.feed(bytes, |token| {
