@@ -110,7 +110,9 @@ impl Console {
             Some(Step::Ping) => self.events.ping(),
             Some(Step::Warn) => {
                 let Self { name, prefix, .. } = self;
-                say(&format!("\r\npairtty: the host of {name} is stopped or stuck; wait, or leave with {prefix} d\r"));
+                // CAN ends the escape sequence in which the host may have stopped, and which would swallow this.
+                let advice = format!("wait, or leave with {prefix} d");
+                say(&format!("\x18\r\npairtty: the host of {name} is stopped or stuck; {advice}\r"));
             }
             Some(Step::Leave) => return true,
             None => {}

@@ -5,8 +5,9 @@ use std::time::{Duration, Instant};
 /// How long after a key the host is asked for a sign of life. Sooner, the question could delay the key's echo.
 const PING_AFTER: Duration = Duration::from_millis(250);
 
-/// How long it gets to answer.
-const MAX_WAIT: Duration = Duration::from_secs(3);
+/// How many waits of this length it gets to answer. If this process is paused too, that costs one of them.
+const WAIT: Duration = Duration::from_secs(1);
+const WAITS: u32 = 3;
 
 /// What is to be done now.
 #[derive(Debug, PartialEq, Eq)]
@@ -22,6 +23,7 @@ pub struct Watchdog {
     is_known: bool,
     ping_at: Option<Instant>,
     answer_by: Option<Instant>,
+    waited: u32,
     is_stuck: bool,
     /// Whether the person has asked to detach since the host last answered.
     wants_out: bool,
@@ -49,14 +51,33 @@ impl Watchdog {
         if self.is_stuck {
             Some(Step::Leave)
         } else if self.answer_by.is_none() {
-            (self.ping_at, self.answer_by) = (None, Some(now + MAX_WAIT));
+            (self.ping_at, self.answer_by) = (None, Some(now + WAIT));
             Some(Step::Ping)
         } else if is_backed_up() {
-            self.answer_by = Some(now + MAX_WAIT);
+            (self.answer_by, self.waited) = (Some(now + WAIT), 0);
+            None
+        } else if self.waited + 1 < WAITS {
+            (self.answer_by, self.waited) = (Some(now + WAIT), self.waited + 1);
             None
         } else {
             self.is_stuck = true;
             Some(if self.wants_out { Step::Leave } else { Step::Warn })
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_pause_of_this_process_is_not_blamed_on_the_host() {
+        let (mut watchdog, start) = (Watchdog::default(), Instant::now());
+        watchdog.answered();
+        watchdog.typed(false, start);
+        assert_eq!(watchdog.step(|| false, start + PING_AFTER), Some(Step::Ping));
+        assert_eq!(watchdog.step(|| false, start + 60 * WAIT), None);
+        let mut when_due = || watchdog.step(|| false, watchdog.due(start).unwrap());
+        assert_eq!([when_due(), when_due()], [None, Some(Step::Warn)]);
     }
 }

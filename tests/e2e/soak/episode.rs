@@ -31,6 +31,8 @@ struct Episode<'a> {
     callers: [Caller; 2],
     /// Each input's length, and what its sender was told.
     inputs: BTreeMap<u64, (usize, Fate)>,
+    /// How often its host has been stopped. Each time, `wrap` may tell the person.
+    host_stops: usize,
 }
 
 fn fate(reply: &Reply) -> Fate {
@@ -126,7 +128,10 @@ impl Episode<'_> {
                 ground.count("servers killed", 1);
             }
             32 => self.while_stopped("servers", self.callers[1 - who].agent.child.id(), who),
-            33 => self.while_stopped("hosts", self.host, who),
+            33 => {
+                self.host_stops += 1;
+                self.while_stopped("hosts", self.host, who);
+            }
             34 => self.while_stopped("wraps", self.wrap, who),
             35..37 => {
                 let _stalled = self.terminal.stall();
@@ -171,7 +176,8 @@ pub fn live(ground: &Ground, name: String, dice: TestRng, ending: u64) {
     });
     let host = parent(status["pid"].as_u64().unwrap() as u32);
     let wrap = parent(host);
-    let mut episode = Episode { ground, name, dice, terminal, host, wrap, callers, inputs: BTreeMap::new() };
+    let mut episode =
+        Episode { ground, name, dice, terminal, host, wrap, callers, inputs: BTreeMap::new(), host_stops: 0 };
     (0..STEPS).for_each(|_| episode.step());
     (0..2).for_each(|who| episode.hear(who));
 
@@ -194,6 +200,9 @@ pub fn live(ground: &Ground, name: String, dice: TestRng, ending: u64) {
     }
     // The shell's words may fall within the last output of a host that has yet to notice.
     let shown = Regex::new("(Killed|status 137)\r?\n").unwrap().replace_all(&terminal.text(), "").into_owned();
+    let warning = Regex::new("\x18\r\npairtty: the host of [^ ]+ is stopped or stuck.*\n").unwrap();
+    assert!(warning.find_iter(&shown).count() <= episode.host_stops, "a host that ran was said to be stuck");
+    let shown = warning.replace_all(&shown, "");
     exit_of(&mut terminal.close());
     until("the host's end", || holds(!world.processes().contains(&host), how));
     assert!(how != "hosts killed" || shown.contains("was killed"));
