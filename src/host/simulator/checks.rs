@@ -66,6 +66,8 @@ fn check_result(world: &World, result: &Followed, run: Option<&Entered>) -> Resu
                 result.command.split(' ').nth(1).is_some_and(|own| own.starts_with(id) || id.starts_with(own))
             };
             let ids = told.filter_map(|line| line.split_once(" of ")?.1.split(|c: char| !c.is_alphanumeric()).next());
+            // ssh's last words may follow half a line.
+            let ids = ids.filter(|id| !(facts.cut_off && *id == "Connection"));
             let is_whole = is_cut_short
                 || facts.unconfirmed
                 || facts.private

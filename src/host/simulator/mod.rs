@@ -78,7 +78,7 @@ async fn session(world: &Rc<World>) {
 }
 
 /// Seeds that have found a race which the first thousand don't.
-const RARE: [u64; 9] = [11355, 35512, 51146, 57779, 85998, 95488, 1_000_273, 1_000_368, 1_000_500];
+const RARE: [u64; 11] = [11355, 15962, 35512, 51146, 57779, 85163, 85998, 95488, 1_000_273, 1_000_368, 1_000_500];
 
 /// Fails with the bad seeds, and the trace of the first. Otherwise it gives how often each thing has happened.
 fn simulate(seeds: impl IntoIterator<Item = u64>) -> BTreeMap<&'static str, u64> {

@@ -236,6 +236,11 @@ pub fn check(session: &Session, who: &Who, sent: Sent, then: &Whereabouts, now: 
         }
     };
     let why = match change {
+        // The far side's prompt is still up, and says nothing of what reads now. So a repeated call is refused too.
+        Some(Change::Connection) if now.is_at_prompt() && (now.line, &now.text) == (then.line, &then.text) => {
+            let here = Some(Box::new(Whereabouts { refused: false, ..then.clone() }));
+            return Err(Error { here, ..refusal(session, "the connection has ended", &Whereabouts::default()) });
+        }
         Some(Change::Connection) => "the connection has ended",
         Some(Change::Place) => "the terminal is no longer where you left it",
         Some(Change::Question) => "the question that you saw is no longer up",
@@ -251,7 +256,9 @@ pub fn check(session: &Session, who: &Who, sent: Sent, then: &Whereabouts, now: 
 pub fn refusal(session: &Session, why: &str, now: &Whereabouts) -> Error {
     let there = match (&now.place, now.recipient) {
         (Place::Shell(login), Recipient::Shell) => format!(": it is now in {:?}", visible(&login.to_string())),
-        (_, Recipient::Shell | Recipient::Repl) => format!(": it is now at the prompt {:?}", now.text),
+        (_, Recipient::Shell | Recipient::Repl) if !now.text.is_empty() => {
+            format!(": it is now at the prompt {:?}", now.text)
+        }
         (_, Recipient::Question) => format!(": it now asks {:?}", now.text),
         _ => String::new(),
     };
