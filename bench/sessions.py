@@ -30,7 +30,8 @@ def timed_ms(work: Callable[[], object]) -> float:
 
 def server(world: World) -> Client:
     (world.home / ".bash_profile").write_text(f"PS1='{PROMPT} '\n")
-    return Client(world, [PAIRTTY, "mcp", "--max-spawned", str(max(COUNTS))])
+    # With the usual limit, a long list comes in pages.
+    return Client(world, [PAIRTTY, "mcp", "--max-spawned", str(max(COUNTS)), "--read-max", "1M"])
 
 
 def spawn(client: Client) -> None:
