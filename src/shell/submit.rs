@@ -71,9 +71,9 @@ pub fn is_shown_ahead(kind: Kind, line: &str) -> bool {
 
 /// The keys that submit `line`, which holds no control character but tabs and newlines. `id` comes back in the mark.
 pub fn keys(kind: Kind, prompt_id: PromptId, id: u64, line: &str, encoding: Option<Encoding>) -> String {
+    let folder = escaped_folder(kind, prompt_id.folder, encoding);
     // The prompt's id comes last, so that a line that was cut short has none. If ssh ends and another shell is left with
     // the line as text, the bracket makes all of it a syntax error.
-    let folder = escaped_folder(kind, prompt_id.folder, encoding);
     let around = |line: String| format!("){id}:{folder};{line};{}.{}", prompt_id.nonce, prompt_id.prompt);
     // No more may be read in blocks than is sure to come, and a character is at least a byte in any encoding.
     let size = || format!(")={}", if encoding.is_some() { line.chars().count() } else { line.len() });

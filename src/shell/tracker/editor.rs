@@ -65,17 +65,8 @@ impl Tracker {
         let Some(own) = shell.command.filter(|own| id.is_none_or(|id| id == *own)) else { return };
         // bash has cleared the row, and draws its prompt there afresh.
         let prompt = (shell.kind == Kind::Bash).then(|| shell.readline.move_to(&mut shell.prompt, caret));
-        let here = Place::Shell(shell.login.clone());
-        let Some(command) = self.commands.iter_mut().rfind(|command| command.id == own && !command.started) else {
-            return;
-        };
-        let verdict = match verdict {
-            Err(Refusal::Moved) if command.place == here => {
-                shell.misread_folder = Some(shell.login.folder.clone());
-                Err(Refusal::Misread)
-            }
-            verdict => verdict,
-        };
+        let verdict = verdict.map_err(|refusal| self.allow_for_misreading(own, refusal));
+        let Some(command) = self.command_mut(own).filter(|command| !command.started) else { return };
         match verdict {
             Ok(()) => {
                 if command.delivery == Delivery::Sent {
@@ -91,6 +82,19 @@ impl Tracker {
                 self.set_phase(Phase::Prompt);
                 self.finish(own, Outcome::SyntaxError, LineNo::FIRST);
             }
+        }
+    }
+
+    /// `Moved` becomes `Misread` if the shell is still in the folder for which the command `id` was sent.
+    fn allow_for_misreading(&mut self, id: u64, refusal: Refusal) -> Refusal {
+        let sent = self.command(id).filter(|command| refusal == Refusal::Moved && !command.started);
+        let meant = sent.map(|command| command.place.clone());
+        match self.shells.last_mut() {
+            Some(shell) if matches!(&meant, Some(Place::Shell(login)) if *login == shell.login) => {
+                shell.misread_folder = Some(shell.login.folder.clone());
+                Refusal::Misread
+            }
+            _ => refusal,
         }
     }
 
